@@ -1,0 +1,150 @@
+"""Parse ARFF data lines, dense (`1.5,'a b',?`) or sparse (`{0 1.5, 1 'a b'}`)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import helper, kernel
+from .layout import Array, ParsedRows, ParseResult
+from .numerals import COMMA, NEWLINE, SPACE, TAB, byte_at, end_of_line, is_blank, read_index, read_number, skip_blanks
+from .tabulating import first_at_least
+
+NUMBER, ZERO_OR_ONE, NOMINAL, TEXT = range(4)
+BAD_VALUE, BAD_INDEX, TOO_FEW, TOO_MANY, UNCLOSED = range(1, 6)
+
+_PERCENT, _OPEN, _CLOSE, _MISSING, _QUOTE, _DOUBLE_QUOTE, _BACKSLASH, _N, _T, _R, _RETURN = b"%{}?'\"\\ntr\r"
+_FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+
+
+class Attributes(NamedTuple):
+    """The columns that a header declares."""
+
+    kinds: Array
+    places: Array  # p for feature p; ~p for label p
+    offsets: Array  # a nominal column's range in the next two
+    hashes: Array  # of its declared values, rising
+    codes: Array  # the position at which each was declared
+
+
+@helper
+def _mix(state: int, byte: int) -> int:
+    return (state ^ np.uint64(byte)) * _FNV_PRIME
+
+
+@kernel
+def hash_values(text: Array, offsets: Array, hashes: Array) -> None:
+    """Hash each range of `text` as `parse_arff` hashes a nominal value."""
+    for i in range(len(hashes)):
+        state = _FNV_START
+        for byte in text[offsets[i] : offsets[i + 1]]:
+            state = _mix(state, byte)
+        hashes[i] = state
+
+
+@helper
+def _ends_row(byte: int) -> bool:
+    return (byte == NEWLINE) | (byte == _PERCENT)
+
+
+@helper
+def _ends_value(byte: int) -> bool:
+    return is_blank(byte) | (byte == COMMA) | (byte == _CLOSE) | _ends_row(byte)
+
+
+@helper
+def _read_quoted(text: Array, start: int) -> tuple[int, int]:
+    state, at = _FNV_START, start + 1
+    while text[at] != text[start]:
+        byte = byte_at(text, at)
+        if byte == _BACKSLASH:
+            at += 1
+            byte = byte_at(text, at)
+            byte = NEWLINE if byte == _N else TAB if byte == _T else _RETURN if byte == _R else byte
+        if text[at] == NEWLINE:
+            return state, start
+        state = _mix(state, byte)
+        at += 1
+    return state, at + 1
+
+
+@helper
+def _read_bare(text: Array, start: int) -> tuple[int, int]:
+    """A value without quotes may hold spaces, and a percent sign that follows none."""
+    state, running, end, at = _FNV_START, _FNV_START, start, start
+    while not _ends_value(text[at]) or text[at] == SPACE or (text[at] == _PERCENT and start < at == end):
+        running = _mix(running, text[at])
+        at += 1
+        if text[at - 1] != SPACE:
+            state, end = running, at
+    return state, end
+
+
+@helper
+def _read_value(text: Array, start: int, column: int, attributes: Attributes) -> tuple[float, int]:
+    """Return a number, a nominal's code, or 1 + a text's place; and where it ends: `start` if it is no value."""
+    kind, first = attributes.kinds[column], byte_at(text, start)
+    quoted = (first == _QUOTE) | (first == _DOUBLE_QUOTE)
+    if first == _MISSING and _ends_value(text[start + 1]):
+        return np.nan, start + 1
+    if kind <= ZERO_OR_ONE:
+        value, end = read_number(text, start + quoted)
+        is_value = end > start + quoted and (not quoted or text[end] == first)
+        is_value = is_value and (kind == NUMBER or value == 0 or value == 1)
+        end += quoted
+    else:
+        state, end = _read_quoted(text, start) if quoted else _read_bare(text, start)
+        value, is_value = start + 1.0, True
+        if kind == NOMINAL:
+            low, high = attributes.offsets[column], attributes.offsets[column + 1]
+            found = low + first_at_least(attributes.hashes[low:high], state)
+            is_value = found < high and attributes.hashes[found] == state
+            value = attributes.codes[min(found, high - 1)]
+    return value, end if is_value and _ends_value(byte_at(text, end)) else start
+
+
+@kernel
+def parse_arff(text: Array, attributes: Attributes, out: ParsedRows) -> ParseResult:
+    """Fill `out` with the values that are not zero."""
+    features, labels, n_columns = out.features, out.labels, len(attributes.kinds)
+    at, line, n_rows, n_features, n_labels = 0, 0, 0, 0, 0
+    while at < len(text):
+        at = skip_blanks(text, at)
+        if not _ends_row(text[at]):
+            sparse = text[at] == _OPEN
+            at, column = skip_blanks(text, at + sparse), 0
+            while not (_ends_row(byte_at(text, at)) or (sparse and text[at] == _CLOSE)):
+                if sparse:
+                    column, end = read_index(text, at)
+                    if text[end] == NEWLINE:
+                        return n_rows, UNCLOSED, at, 0
+                    if end == at or column >= n_columns or not is_blank(text[end]):
+                        return n_rows, BAD_INDEX, at, 0
+                    at = skip_blanks(text, end)
+                elif column == n_columns:
+                    return n_rows, TOO_MANY, at, 0
+                value, end = _read_value(text, at, column, attributes)
+                if end == at:
+                    return n_rows, BAD_VALUE, at, column
+                place = attributes.places[column]
+                if value != 0 and place >= 0:
+                    features.indices[n_features], features.values[n_features] = place, value
+                    n_features += 1
+                elif value != 0:
+                    labels.indices[n_labels], labels.values[n_labels] = ~place, value
+                    n_labels += 1
+                at = skip_blanks(text, end)
+                at = skip_blanks(text, at + (text[at] == COMMA))
+                column += 1
+            if not sparse and column < n_columns:
+                return n_rows, TOO_FEW, at, column
+            if sparse and text[at] != _CLOSE:
+                return n_rows, UNCLOSED, at, 0
+            at = skip_blanks(text, at + sparse)
+            if not _ends_row(text[at]):
+                return n_rows, TOO_MANY, at, 0
+            out.lines[n_rows] = line
+            n_rows += 1
+            features.indptr[n_rows], labels.indptr[n_rows] = n_features, n_labels
+        at = end_of_line(text, at) + 1
+        line += 1
+    return n_rows, 0, at, 0

@@ -1,0 +1,49 @@
+"""The groups of arrays that kernels take."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+LINE_BYTES = 64
+"""A cache line. Dense rows of a table start on one and fill whole ones."""
+
+
+class Rows(NamedTuple):
+    """A checked CSR matrix: in each row, indices rise strictly and lie below `width`."""
+
+    indptr: Array  # int64
+    indices: Array  # uint32, which spares numba the test for a negative index
+    values: Array  # float32 or float64
+    width: int
+
+    @property
+    def height(self) -> int:
+        return len(self.indptr) - 1
+
+
+class Table(NamedTuple):
+    """The scores `bias + x @ W`, with W (features x labels) held in memory that follows its sparse part.
+
+    A feature with weights for many labels has a whole row of W in `dense`. For the others,
+    W[f] = factors[f] @ dense[:rank] + sparse[f].
+    """
+
+    bias: Array  # (labels, padded)
+    dense: Array  # (rank + dense features, labels padded)
+    dense_row: Array  # (features,) int32: the feature's row of `dense`, or -1
+    factors: Array  # (features, rank)
+    sparse: Rows  # features x labels
+
+
+class ParsedRows(NamedTuple):
+    """What a parser fills. Indices stand as in the file: perhaps out of order, or twice."""
+
+    features: Rows
+    labels: Rows
+    lines: Array  # int64: the line of each row
+
+
+ParseResult = tuple[int, int, int, int]
+"""The number of rows parsed; then a fault's code (0 for none), its place in the text, and its column."""

@@ -1,0 +1,122 @@
+"""The few operations that numba does not offer, in generic LLVM, so they compile for any processor."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .layout import LINE_BYTES
+
+TILE_LINES = 7
+"""The cache lines that AVX2's or NEON's registers hold, with one to spare."""
+
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    return context.make_array(array_type)(context, builder, array).data
+
+
+def _vector_at(builder: Any, data: Any, position: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+
+
+def _load(builder: Any, data: Any, position: Any, vector: Any) -> Any:
+    return builder.load(_vector_at(builder, data, position, vector), align=1)
+
+
+def _line_of(context: Any, dtype: Any) -> Any:
+    return ir.VectorType(context.get_value_type(dtype), LINE_BYTES * 8 // dtype.bitwidth)
+
+
+def _repeat(builder: Any, scalar: Any, vector: Any) -> Any:
+    first = builder.insert_element(vector(ir.Undefined), scalar, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
+
+
+@intrinsic
+def trailing_zeros(typer: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a 64-bit word."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def fused_multiply_add(typer: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
+def prefetch(typer: Any, array: Any, position: Any) -> Any:
+    """Start to load element `position` of a contiguous array. A position past its end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.gep(_data(context, builder, array, arguments[0]), [arguments[1]])
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def mask_above(typer: Any, scores: Any, start: Any, bound: Any) -> Any:
+    """Bit i says whether `scores[start + i] > bound`, over one cache line of scores."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _line_of(context, scores.dtype)
+        line = _load(builder, _data(context, builder, scores, arguments[0]), arguments[1], vector)
+        above = builder.fcmp_ordered(">", line, _repeat(builder, arguments[2], vector))
+        return builder.zext(builder.bitcast(above, ir.IntType(vector.count)), _INT64)
+
+    return types.uint64(scores, types.int64, scores.dtype), generate
+
+
+@intrinsic
+def add_rows(typer: Any, out: Any, base: Any, matrix: Any, offsets: Any, scales: Any, start: Any, lines: Any) -> Any:
+    """Over 1 to TILE_LINES cache lines from `start`: out = base + the sum of `scales[i] * matrix.flat[offsets[i]:]`.
+
+    The sum stays in vector registers from the first row to the last.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out_data, base_data, matrix_data, offset_data, scale_data = (
+            _data(context, builder, kind, array) for kind, array in zip(signature.args[:5], arguments[:5], strict=True)
+        )
+        n_rows = context.make_array(offsets)(context, builder, arguments[3]).nitems
+        vector = _line_of(context, out.dtype)
+        multiply_add = f"llvm.fmuladd.v{vector.count}f{out.dtype.bitwidth}"
+
+        def add_lines(count: int) -> None:
+            places = [builder.add(arguments[5], _INT64(line * vector.count)) for line in range(count)]
+            totals = [cgutils.alloca_once_value(builder, _load(builder, base_data, at, vector)) for at in places]
+            with cgutils.for_range(builder, n_rows) as loop:
+                row = builder.gep(matrix_data, [builder.load(builder.gep(offset_data, [loop.index]))])
+                scale = _repeat(builder, builder.load(builder.gep(scale_data, [loop.index])), vector)
+                for at, total in zip(places, totals, strict=True):
+                    terms = scale, _load(builder, row, at, vector), builder.load(total)
+                    builder.store(_call(builder, multiply_add, vector, *terms), total)
+            for at, total in zip(places, totals, strict=True):
+                builder.store(builder.load(total), _vector_at(builder, out_data, at, vector), align=1)
+
+        # Registers cannot be indexed, so each width has a loop of its own.
+        for count in range(1, TILE_LINES + 1):
+            with builder.if_then(builder.icmp_signed("==", arguments[6], _INT64(count))):
+                add_lines(count)
+
+    return types.void(out, base, matrix, offsets, scales, types.int64, types.int64), generate

@@ -1,0 +1,55 @@
+"""Turn weights that are listed label by label into a table that is read feature by feature."""
+
+import numpy as np
+
+from .counting import row_of
+from .jit import helper, kernel
+from .layout import Array, Rows, Table
+
+
+@helper
+def first_at_least(ascending: Array, bound: int) -> int:
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < bound:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def count_by_feature(weights: Rows, counts: Array) -> None:
+    """Add to `counts` each feature's number of weights that are not zero."""
+    for j in range(len(weights.indices)):
+        counts[weights.indices[j]] += weights.values[j] != 0
+
+
+@kernel
+def fill_table(weights: Rows, label_factors: Array, start: int, stop: int, cursor: Array, table: Table) -> None:
+    """Write features `start` to `stop` of `weights` (labels x features) into `table`, whose `dense` is zero.
+
+    `cursor` starts as a copy of `table.sparse.indptr`.
+    """
+    for label in range(len(weights.indptr) - 1):
+        features, values = row_of(weights, label)
+        for j in range(first_at_least(features, start), len(features)):
+            feature = features[j]
+            if feature >= stop:
+                break
+            if table.dense_row[feature] >= 0:
+                table.dense[table.dense_row[feature], label] = values[j]
+            elif values[j] != 0:
+                table.sparse.indices[cursor[feature]] = label
+                table.sparse.values[cursor[feature]] = values[j]
+                cursor[feature] += 1
+
+    # The parts of a weight are large and mostly cancel. Adding them up here keeps that rounding out of the scores.
+    for feature in range(start, stop):
+        if table.dense_row[feature] >= 0:
+            row = table.dense[table.dense_row[feature]]
+            for k in range(len(label_factors)):
+                factor = np.float64(table.factors[feature, k])
+                for label in range(label_factors.shape[1]):
+                    row[label] += factor * label_factors[k, label]
