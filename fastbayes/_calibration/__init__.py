@@ -1,0 +1,1 @@
+"""From scores to honest probabilities, and from those to decisions."""

@@ -1,0 +1,1 @@
+"""What every model shares: checks, labels, statistics, tables, threads and state."""

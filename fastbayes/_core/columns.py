@@ -1,0 +1,80 @@
+"""The feature columns that a model was fitted on, and how later input is matched to them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernels.layout import Array
+from .checks import check_matrix
+from .errors import sample_of
+from .records import Record, require, require_array
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Record):
+    """How many features there are, and their names if those are known."""
+
+    count: int
+    names: Array | None = None
+
+    def joined(self, other: Self) -> Self:
+        """Return the columns that two shards share, or refuse them."""
+        if self.count != other.count:
+            raise ValueError(f"the models have different numbers of features: {self.count} and {other.count}")
+        if self.names is None or other.names is None:
+            return other if self.names is None else self
+        if differing := np.flatnonzero(self.names != other.names).tolist():
+            first = differing[0]
+            raise ValueError(
+                f"feature {first} is {self.names[first]!r} in one model and {other.names[first]!r} in another"
+            )
+        return self
+
+    def check_names(self, names: list[Any]) -> None:
+        """Refuse names that are not the fitted ones in some order."""
+        known = [] if self.names is None else self.names.tolist()
+        for what, some, others in ("lacks the columns", known, set(names)), ("has new columns", names, set(known)):
+            if odd := [name for name in some if name not in others]:
+                raise ValueError(
+                    f"X does not have the features that the model was fitted on: it {what} {sample_of(odd)}"
+                )
+
+    def check(self) -> None:
+        require(type(self.count) is int and self.count > 0, "number of features")
+        if self.names is not None:
+            require_array(self.names, object, (self.count,), "feature names")
+
+
+def as_dataframe(data: Any) -> Any:
+    """Wrap any library's dataframe in narwhals; return None for anything else."""
+    if isinstance(data, np.ndarray | list) or sp.issparse(data) or not nw.dependencies.is_into_dataframe(data):
+        return None
+    return nw.from_native(data, eager_only=True)
+
+
+def numeric_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    """Return X as a matrix with its columns in the fitted order, and those columns."""
+    names = None
+    if (frame := as_dataframe(X)) is not None:
+        if all(isinstance(name, str) for name in frame.columns):
+            names = np.array(frame.columns, object)
+        if (
+            fitted is not None
+            and fitted.names is not None
+            and names is not None
+            and not np.array_equal(names, fitted.names)
+        ):
+            fitted.check_names(frame.columns)
+            frame = frame.select(fitted.names.tolist())
+        if nominal := [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical, nw.Enum)]:
+            raise ValueError(f"{model} needs numbers, but these columns are nominal or text: {sample_of(nominal)}")
+        X = frame.to_native() if frame.implementation.is_pandas() else frame.to_numpy()
+    X = check_matrix(X)
+    if fitted is None and X.shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required")
+    if fitted is not None and X.shape[1] != fitted.count:
+        raise ValueError(f"X has {X.shape[1]} features, but {model} is expecting {fitted.count} features as input")
+    return X, fitted or Columns(X.shape[1], names)

@@ -1,0 +1,126 @@
+"""The sufficient statistics of the count models. They are sums, so batches and shards add up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._kernels import counting
+from .._kernels.layout import Array, Rows
+from .records import Record, require, require_array, require_rows
+from .rows import empty_rows, from_csr, make_rows, offsets_of, row_numbers, row_range, stack, to_csr, trimmed
+from .threads import Workers, split
+
+_PAIRS_IN_CACHE = 50_000
+
+
+class Pairs(NamedTuple):
+    """Some of the counted (label, feature) pairs, one array entry each."""
+
+    labels: Array
+    features: Array
+    counts: Array
+
+    def add_by_label(self, values: Array, sums: Array) -> None:
+        """Add each label's values to its entry of `sums`."""
+        starts = np.flatnonzero(np.diff(self.labels, prepend=-1))
+        sums[self.labels[starts]] += np.add.reduceat(values, starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Record):
+    """Weighted sums over the training rows. What is not a label's is the total less the label's own."""
+
+    pairs: Rows  # labels x features: Y'X
+    feature_totals: Array
+    label_rows: Array
+    rows: float
+
+    @classmethod
+    def of(cls, rows: Rows, labels: Rows, weights: Array, workers: Workers) -> Self:
+        """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
+        by_label = to_csr(labels).tocsc()
+        members = make_rows(by_label.indptr, by_label.indices, weights[by_label.indices], rows.height)
+        label_rows = np.bincount(row_numbers(members), members.values, members.height).astype(np.float64)
+        pairs = _sum_by_label(rows, members, workers)
+        return cls(pairs, _sum_columns(rows, weights, workers), label_rows, float(weights.sum()))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            from_csr(to_csr(self.pairs) + to_csr(other.pairs)),
+            self.feature_totals + other.feature_totals,
+            self.label_rows + other.label_rows,
+            self.rows + other.rows,
+        )
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        """Move the labels to `positions`, which rise, among `n_labels`."""
+        lengths, label_rows = np.zeros(n_labels, np.int64), np.zeros(n_labels)
+        lengths[positions], label_rows[positions] = np.diff(self.pairs.indptr), self.label_rows
+        return replace(self, pairs=self.pairs._replace(indptr=offsets_of(lengths)), label_rows=label_rows)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pairs.height, self.pairs.width
+
+    @property
+    def size(self) -> int:
+        """The number of values held."""
+        return len(self.pairs.values) + sum(self.shape)
+
+    def rows_without_label(self) -> Array:
+        """Return the rows that lack each label: exactly 0 for one that is always on, however weights were rounded."""
+        without = self.rows - self.label_rows
+        return np.where(without > 1e-12 * self.rows, without, 0.0)
+
+    def label_totals(self) -> Array:
+        """Return the sum of all features under each label."""
+        return to_csr(self.pairs) @ np.ones(self.pairs.width)
+
+    def map_pairs(self, formula: Callable[[Pairs], Array], dtype: type, workers: Workers) -> Rows:
+        """Evaluate a NumPy formula at every counted pair, a few whole labels at a time, so that it stays in cache."""
+        indptr = self.pairs.indptr
+        values = np.empty(indptr[-1], dtype)
+
+        def evaluate(start: int, stop: int) -> None:
+            while start < stop:
+                end = min(max(np.searchsorted(indptr, indptr[start] + _PAIRS_IN_CACHE), start + 1), stop)
+                block = row_range(self.pairs, start, end)
+                pairs = Pairs(row_numbers(block) + start, block.indices.astype(np.intp), block.values)
+                values[indptr[start] : indptr[end]] = formula(pairs)
+                start = end
+
+        workers.map(evaluate, split(indptr, 20), "estimating")
+        return make_rows(indptr, self.pairs.indices, values, self.pairs.width)
+
+    def check(self) -> None:
+        require_rows(self.pairs, np.float64, self.shape, "counts")
+        require_array(self.feature_totals, np.float64, (self.pairs.width,), "feature totals")
+        require_array(self.label_rows, np.float64, (self.pairs.height,), "label totals")
+        require(isinstance(self.rows, float) and self.rows >= 0, "number of rows")
+
+
+def _sum_by_label(rows: Rows, members: Rows, workers: Workers) -> Rows:
+    work = np.empty(members.height, np.int64)
+    counting.measure_labels(rows, members, work)
+
+    def count(start: int, stop: int) -> Rows:
+        out = empty_rows(stop - start, np.minimum(work[start:stop], rows.width).sum() + 1, rows.width)
+        sums, bitmap = np.zeros(rows.width), np.zeros((2, rows.width // 64 + 1), np.uint64)
+        counting.sum_by_label(rows, members, work, start, sums, bitmap, out)
+        return trimmed(out)
+
+    # Each chunk clears a scratch row, which its work should outweigh.
+    spans = split(offsets_of(work), 2, 50, setup=8 * rows.width)
+    return stack(workers.map(count, spans, "counting"))
+
+
+def _sum_columns(rows: Rows, weights: Array, workers: Workers) -> Array:
+    def add_up(start: int, stop: int) -> Array:
+        sums = np.zeros(rows.width)
+        counting.sum_columns(rows, weights, start, stop, sums)
+        return sums
+
+    first, *others = workers.map(add_up, split(rows.indptr, setup=16 * rows.width))
+    return sum(others, first)

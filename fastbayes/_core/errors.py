@@ -1,0 +1,26 @@
+"""Errors that know their place, and help with wording them."""
+
+from typing import Any, SupportsInt
+
+
+class RowError(ValueError):
+    """A fault in one row of an argument. The command line turns the row into a file and line."""
+
+    def __init__(self, argument: str, row: SupportsInt, cause: str) -> None:
+        super().__init__(argument, row, cause)
+        self.argument, self.row, self.cause = argument, int(row), cause
+
+    def __str__(self) -> str:
+        return f"{self.argument}, row {self.row}: {self.cause}"
+
+
+def sample_of(values: Any, most: int = 5) -> str:
+    """List the first few values, for a message."""
+    items = values.tolist() if hasattr(values, "tolist") else list(values)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + more
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a user's text cannot steer the terminal or break a line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

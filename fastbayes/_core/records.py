@@ -1,0 +1,63 @@
+"""The state protocol: a fitted model is a tree of records, whose leaves are arrays and plain values.
+
+The model file stores any such tree, by the names of the classes and of their fields, and knows nothing else of a
+model. Those names are therefore part of the file format.
+"""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._kernels.layout import Rows
+from .checks import check_structure
+from .rows import read_only
+from .threads import Workers
+
+
+class Record:
+    """Base of the frozen dataclasses that make up a model's state. Their arrays are read-only."""
+
+    classes_by_name: ClassVar[dict[str, type["Record"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Record.classes_by_name[cls.__name__] = cls
+
+    def __post_init__(self) -> None:
+        for name, value in self.fields().items():
+            object.__setattr__(self, name, _frozen(value))
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), tuple(self.fields().values())  # through the constructor, which freezes the copies
+
+    def fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    def check(self) -> None:
+        """Raise ValueError unless this record, read from a file, is safe to use. Its parts are checked already."""
+        raise NotImplementedError
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return read_only(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*map(_frozen, value))
+    return value
+
+
+def require(condition: Any, what: str) -> None:
+    if not condition:
+        raise ValueError(f"wrong {what}")
+
+
+def require_array(array: Any, dtype: Any, shape: tuple[int, ...], what: str) -> None:
+    require(isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape, f"type or shape of {what}")
+
+
+def require_rows(rows: Any, dtype: Any, shape: tuple[int, int], what: str) -> None:
+    require(isinstance(rows, Rows) and type(rows.width) is int and rows.width == shape[1], f"width of {what}")
+    require_array(rows.indptr, np.int64, (shape[0] + 1,), what)
+    require_array(rows.indices, np.uint32, (rows.indptr[-1],), what)
+    require_array(rows.values, dtype, (rows.indptr[-1],), what)
+    require(check_structure(rows.indptr, rows.indices, len(rows.values), shape, Workers(), what), f"order in {what}")

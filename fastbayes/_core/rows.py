@@ -1,0 +1,83 @@
+"""Move sparse matrices between SciPy's form and the kernels'."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernels.layout import Array, Rows
+
+
+def read_only(array: Array) -> Array:
+    """View an array as kernels read it. Writable, read-only and mapped input then share one compiled signature."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def make_rows(indptr: Array, indices: Array, values: Array, width: int) -> Rows:
+    """Wrap arrays that are known to be a sound, ordered CSR matrix."""
+    indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
+    return Rows(read_only(indptr.astype(np.int64, copy=False)), read_only(indices), read_only(values), int(width))
+
+
+def empty_rows(height: int, capacity: int, width: int, dtype: Any = np.float64) -> Rows:
+    """Allocate rows for a kernel to fill."""
+    return Rows(np.zeros(height + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), width)
+
+
+def trimmed(rows: Rows) -> Rows:
+    """Copy the filled part of `empty_rows`, so that the rest can be freed."""
+    size = rows.indptr[-1]
+    return Rows(rows.indptr, rows.indices[:size].copy(), rows.values[:size].copy(), rows.width)
+
+
+def from_csr(matrix: Any) -> Rows:
+    """Wrap a CSR matrix that is known to be sound and ordered."""
+    return make_rows(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+
+
+def to_csr(rows: Rows, *, hand_over: bool = False) -> Any:
+    """View rows as a `csr_array`. With `hand_over` it is writable: for rows that were just made and are not kept."""
+    small = len(rows.indices) < 2**31
+    indptr = rows.indptr.astype(np.int32 if small else np.int64)
+    indices = rows.indices.view(np.int32) if small else rows.indices.astype(np.int64)
+    values = rows.values.view()
+    if hand_over:
+        indices.flags.writeable = values.flags.writeable = True
+    matrix = sp.csr_array((values, indices, indptr), shape=(rows.height, rows.width))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def row_range(rows: Rows, start: int, stop: int) -> Rows:
+    first, last = rows.indptr[start], rows.indptr[stop]
+    return make_rows(
+        rows.indptr[start : stop + 1] - first, rows.indices[first:last], rows.values[first:last], rows.width
+    )
+
+
+def row_numbers(rows: Any) -> Array:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(len(rows.indptr) - 1), np.diff(rows.indptr))
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def stack(parts: list[Rows]) -> Rows:
+    """Join rows top to bottom. `parts` is emptied on the way, so that memory does not double."""
+    if len(parts) == 1:
+        return make_rows(*parts.pop())
+    indptr = offsets_of(np.concatenate([np.diff(part.indptr) for part in parts]))
+    end, width = indptr[-1], max(part.width for part in parts)
+    indices, values = np.empty(end, np.uint32), np.empty(end, parts[0].values.dtype)
+    while parts:
+        part = parts.pop()
+        start = end - len(part.indices)
+        indices[start:end], values[start:end] = part.indices, part.values
+        end = start
+    return make_rows(indptr, indices, values, width)

@@ -1,0 +1,125 @@
+"""A fitted model's state: the sums over its training rows, and what is estimated from them."""
+
+import os
+import threading
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from .._kernels.layout import Array, Rows
+from .columns import Columns
+from .counts import Counts
+from .records import Record, require, require_array
+from .rows import make_rows
+from .scorer import TableScorer
+from .target import Target
+from .threads import Workers
+
+_NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(Record):
+    """What some training rows add up to, under the labels that they brought."""
+
+    target: Target
+    statistics: Counts
+
+    def __add__(self, other: Self) -> Self:
+        target = self.target.joined(other.target)
+        mine, theirs = self.widened(target), other.widened(target)
+        return type(self)(target, mine.statistics + theirs.statistics)
+
+    def widened(self, target: Target) -> Self:
+        return type(self)(target, self.statistics.relabelled(self.target.positions_in(target), target.size))
+
+    def check(self) -> None:
+        require(isinstance(self.target, Target) and self.statistics.shape[0] == self.target.size, "labels in counts")
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate(Record):
+    """All that prediction needs."""
+
+    scorer: TableScorer
+    thresholds: Array | None = None
+
+    def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> Rows:
+        """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
+        scorer, thresholds = self.scorer, self.thresholds
+        if scorer.bounds is None:
+            assert thresholds is not None
+            on = scorer.above(rows, thresholds, workers)
+            return on if with_probabilities else on._replace(values=np.ones(len(on.values), np.float32))
+        if thresholds is not None and len(thresholds) == 2 and thresholds[1] != 0.5:
+            columns = (scorer.scores(rows, workers, as_probabilities=True)[:, 1:] > thresholds[1]).astype(np.intp)
+        else:
+            columns = scorer.best_classes(rows, workers) + scorer.bounds[:-1]
+        values = np.ones(columns.shape, np.float32)
+        if with_probabilities:
+            values = np.take_along_axis(scorer.scores(rows, workers, as_probabilities=True), columns, axis=1)
+        indptr = np.arange(rows.height + 1) * columns.shape[1]
+        return make_rows(indptr, columns.ravel(), values.ravel(), scorer.shape[0])
+
+    def check(self) -> None:
+        if self.thresholds is not None:
+            require_array(self.thresholds, np.float64, self.scorer.shape[:1], "thresholds")
+
+
+@dataclass(frozen=True, eq=False)
+class State(Record):
+    """Everything that a fitted estimator knows. Training replaces it whole, so a call that fails changes nothing."""
+
+    settings: Any  # an unfitted copy of the estimator, as it was when last trained
+    columns: Columns
+    target: Target
+    tallies: tuple[Tally, ...]  # still to be added up; none in a model saved for prediction alone
+    estimate: Estimate | None = None
+    reading: dict[str, Any] = field(default_factory=dict)  # how the command line read the training files
+
+    def extended(self, other: Self) -> Self:
+        """Return the state of this one's rows and the other's, with the other's settings."""
+        if not self.tallies or not other.tallies:
+            raise ValueError(_NOT_TRAINABLE)
+        columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
+        tallies = [*self.tallies, *other.tallies]
+        # Only tallies of like size are added now. Adding each small batch to the whole would take quadratic time.
+        while len(tallies) > 1 and 2 * tallies[-1].statistics.size > tallies[-2].statistics.size:
+            tallies[-2:] = [tallies[-2] + tallies[-1]]
+        return type(self)(other.settings, columns, target, tuple(tallies), None, other.reading | self.reading)
+
+    def estimated(self, workers: Workers) -> Estimate:
+        """Return the estimate, which the first caller makes."""
+        if self.estimate is None:
+            # One lock for each process: a forked child must not wait for a thread that it does not have.
+            with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
+                if self.estimate is None:
+                    object.__setattr__(self, "estimate", self.settings._estimate(self.tally(), workers))
+        assert self.estimate is not None
+        return self.estimate
+
+    def tally(self) -> Tally:
+        """Return the sum over all training rows."""
+        if len(tallies := self.tallies) > 1:
+            object.__setattr__(self, "tallies", tallies := (reduce(add, reversed(tallies)),))
+        return replace(tallies[0], target=self.target)
+
+    def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
+        if trainable and not self.tallies:
+            raise ValueError(_NOT_TRAINABLE)
+        self.estimated(workers)
+        return replace(self, tallies=(self.tally(),) if trainable else ())
+
+    def check(self) -> None:
+        require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
+        require(isinstance(self.reading, dict) and all(isinstance(tally, Tally) for tally in self.tallies), "state")
+        require(isinstance(self.estimate, Estimate), "estimate")
+        assert self.estimate is not None
+        shapes = {self.estimate.scorer.shape, *(tally.statistics.shape for tally in self.tallies)}
+        require(shapes == {(self.target.size, self.columns.count)}, "number of labels or features")
+        bounds = self.target.bounds if self.target.exclusive else None
+        require(np.array_equal(self.estimate.scorer.bounds, bounds), "class bounds")  # type: ignore[arg-type]
+        self.settings._check_settings()

@@ -1,0 +1,72 @@
+"""Lay a linear model's weights out for the scoring kernels."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels import tabulating
+from .._kernels.layout import LINE_BYTES, Array, Rows, Table
+from .records import require, require_array, require_rows
+from .rows import offsets_of
+from .threads import Workers, split
+
+# A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
+# then faster than scattering its weights.
+_DENSE_FILL = 0.25
+
+
+def tabulate(bias: Array, weights: Rows, terms: list[tuple[Any, Any]], workers: Workers) -> Table:
+    """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
+
+    W[f, l] = weights[l, f] + the sum of `of_feature[f] * of_label[l]` over `terms`. Either part of a term may be a
+    number.
+    """
+    n_labels, n_features, rank, dtype = weights.height, weights.width, len(terms), weights.values.dtype
+    factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
+    for k, (of_feature, of_label) in enumerate(terms):
+        factors[:, k], label_factors[k] = of_feature, of_label
+
+    lengths = np.zeros(n_features, np.int64)
+    tabulating.count_by_feature(weights, lengths)
+    is_dense = lengths > _DENSE_FILL * n_labels
+    dense_row = np.where(is_dense, np.cumsum(is_dense) + rank - 1, -1).astype(np.int32)
+    dense = _aligned_zeros((rank + int(is_dense.sum()), _padded(n_labels, dtype)), dtype)
+    dense[:rank, :n_labels] = label_factors
+    padded_bias = np.full(dense.shape[1], -np.inf, dtype)
+    padded_bias[:n_labels] = bias
+    indptr = offsets_of(np.where(is_dense, 0, lengths))
+    sparse = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1], dtype), n_labels)
+    table, cursor = Table(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
+
+    def fill(start: int, stop: int) -> None:
+        tabulating.fill_table(weights, label_factors, start, stop, cursor, table)
+
+    # Each chunk searches every label for its first feature, which its work should outweigh.
+    workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "tabulating")
+    return table
+
+
+def check_table(table: Table) -> None:
+    """Refuse a table from a file that a kernel could not safely read."""
+    require(isinstance(table, Table) and table.bias.dtype in (np.float32, np.float64), "type of table")
+    dtype, n_labels, (n_features, rank) = table.bias.dtype, table.sparse.width, table.factors.shape
+    require_rows(table.sparse, dtype, (n_features, n_labels), "weights")
+    require_array(table.bias, dtype, (_padded(n_labels, dtype),), "bias")
+    require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
+    require_array(table.dense_row, np.int32, (n_features,), "dense rows")
+    require_array(table.factors, dtype, (n_features, rank), "factors")
+    require(max(rank - 1, table.dense_row.max(initial=-1)) < len(table.dense), "number of dense rows")
+    # Padding that scored above -inf would be selected as a label.
+    require(np.all(table.bias[n_labels:] == -np.inf) and not table.dense[:, n_labels:].any(), "padding")
+
+
+def _padded(n_labels: int, dtype: np.dtype) -> int:
+    line = LINE_BYTES // dtype.itemsize
+    return -(-n_labels // line) * line
+
+
+def _aligned_zeros(shape: tuple[int, int], dtype: np.dtype) -> Array:
+    size = shape[0] * shape[1] * dtype.itemsize
+    memory = np.zeros(size + LINE_BYTES, np.uint8)
+    start = -memory.ctypes.data % LINE_BYTES
+    return memory[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,109 @@
+"""What a model predicts: the kind of target, and the class or label behind each column of its scores."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._kernels.layout import Array, Rows
+from .errors import sample_of
+from .limits import MAX_LABELS, check_size
+from .records import Record, require
+from .rows import offsets_of, to_csr
+
+KINDS = ("tags", "single", "indicator", "multidimensional")
+
+
+@dataclass(frozen=True, eq=False)
+class Target(Record):
+    """The columns of the scores. A multi-dimensional target has a run of them for each of its dimensions."""
+
+    kind: str
+    classes: tuple[Array, ...]  # one array a dimension; sorted, but for an indicator's column names
+    names: Array | None = None  # of a multi-dimensional target's columns
+    dtype: str = "int64"  # of 0/1 predictions
+    sparse: bool = True  # whether 0/1 predictions are
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether a row has one class in each dimension, rather than any number of labels."""
+        return self.kind in ("single", "multidimensional")
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.classes))
+
+    @property
+    def bounds(self) -> Array:
+        return offsets_of(np.array([len(classes) for classes in self.classes]))
+
+    @property
+    def is_named(self) -> bool:
+        """Whether an indicator's columns have names of their own."""
+        return self.classes[0].dtype.kind != "i" or not np.array_equal(self.classes[0], np.arange(self.size))
+
+    def joined(self, other: Self) -> Self:
+        """Return the target that holds the classes of both."""
+        if other.kind != self.kind:
+            raise ValueError(f"target_type is {self.kind!r} in one part of the data and {other.kind!r} in another")
+        if self.kind == "indicator":
+            self._check_same_columns(
+                other.size, self.size, other.classes[0] if other.is_named and self.is_named else None, self.classes[0]
+            )
+            return replace(self, classes=other.classes) if other.is_named else self
+        self._check_same_columns(len(other.classes), len(self.classes), other.names, self.names)
+        joined = replace(self, classes=tuple(map(_union, self.classes, other.classes)))
+        check_size(joined.size, MAX_LABELS, "labels")
+        return joined
+
+    def positions_in(self, wider: Self) -> Array:
+        """Return where each column lies in a target that this one was joined into."""
+        if self.size == wider.size:
+            return np.arange(self.size)
+        runs = zip(wider.bounds, wider.classes, self.classes, strict=False)
+        return np.concatenate([start + find(some, among) for start, among, some in runs])
+
+    def decoded(self, decided: Rows) -> Any:
+        """Return predicted columns in the form that Y had: a 0/1 matrix, or classes."""
+        if not self.exclusive:
+            matrix = to_csr(decided._replace(values=decided.values.astype(self.dtype)), hand_over=True)
+            return matrix if self.sparse else matrix.toarray()
+        positions = decided.indices.reshape(-1, len(self.classes)) - self.bounds[:-1]
+        columns = [classes[chosen] for classes, chosen in zip(self.classes, positions.T, strict=True)]
+        return columns[0] if self.kind == "single" else np.column_stack(columns)
+
+    def labels(self) -> list[Any]:
+        """Return the class or label of each column."""
+        return [label for classes in self.classes for label in classes.tolist()]
+
+    def check(self) -> None:
+        require(self.kind in KINDS and isinstance(self.classes, tuple), "kind of target")
+        require(len(self.classes) == 1 or self.kind == "multidimensional", "number of targets")
+        require(all(classes.ndim == 1 for classes in self.classes), "shape of classes")
+        require(np.dtype(self.dtype).kind in "biuf", "type of predictions")
+        require(self.names is None or self.names.shape == (len(self.classes),), "number of target names")
+        if self.kind != "indicator":
+            require(all((classes[:-1] < classes[1:]).all() for classes in self.classes), "order of classes")
+
+    def _check_same_columns(self, width: int, known_width: int, names: Array | None, known: Array | None) -> None:
+        if width != known_width:
+            raise ValueError(f"Y has {width} columns, but had {known_width} before (target_type is {self.kind!r})")
+        if names is not None and known is not None and names.tolist() != known.tolist():
+            differs = names.astype(object) != known.astype(object)
+            raise ValueError(f"Y has the columns {sample_of(names[differs])} where it had {sample_of(known[differs])}")
+
+
+def find(values: Array, among: Array) -> Array:
+    """Return the position of each value in `among`, or -1."""
+    positions = dict(zip(among.tolist(), range(len(among)), strict=True))
+    return np.fromiter(map(positions.get, values.tolist(), [-1] * len(values)), np.int64, len(values))
+
+
+def _union(known: Array, new: Array) -> Array:
+    if not len(known) or not len(new):
+        return known if len(known) else new
+    if isinstance(known[0], str) != isinstance(new[0], str):
+        raise ValueError(f"the labels mix text and numbers: {sample_of(known, 2)} and {sample_of(new, 2)}")
+    unseen = new[find(new, known) < 0]
+    # A stable sort only has to merge the two sorted runs.
+    return np.sort(np.concatenate([known, unseen]), kind="stable") if len(unseen) else known

@@ -1,0 +1,89 @@
+"""Run a kernel over ranges of rows or labels, on several threads.
+
+Each call has a pool of its own. A shared pool hangs after `fork`, and numba's `prange` either kills a forked child or
+aborts when two Python threads call it.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from numbers import Integral
+from typing import TypeVar
+
+import numpy as np
+
+from .._kernels.layout import Array
+
+Result = TypeVar("Result")
+Span = tuple[int, int]
+
+# Work is counted in steps of about a nanosecond. The shortest chunk pays for starting a pool; the longest still lets
+# Ctrl-C and a progress bar through.
+SHORTEST_CHUNK, _LONGEST_CHUNK = 1_000_000, 50_000_000
+_CHUNKS = 64
+
+
+def available_cores() -> int:
+    """Return the cores that this process may use, capped by NUMBA_NUM_THREADS or OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        cap = os.environ.get(name, "").partition(",")[0].strip()
+        if cap.isdecimal() and int(cap) > 0:
+            cores = min(cores, int(cap))
+    return cores
+
+
+def split(offsets: Array, per_entry: float = 1, per_item: float = 0, *, setup: float = 0) -> list[Span]:
+    """Cut items into ranges of about equal work; item i has `offsets[i + 1] - offsets[i]` entries.
+
+    The cuts do not depend on the number of threads, so neither does a sum over them. No range has less work than
+    `setup`, which is for a task with a cost of its own to outweigh.
+    """
+    size = len(offsets) - 1
+    total = int(offsets[-1]) * per_entry + size * per_item
+    chunks = int(total // max(SHORTEST_CHUNK, setup, min(total / _CHUNKS, _LONGEST_CHUNK)))
+    if chunks < 2:
+        return [(0, size)]
+    work = offsets * float(per_entry) + np.arange(size + 1) * float(per_item)
+    cuts = np.searchsorted(work, np.arange(1, chunks) * (total / chunks))
+    return list(pairwise(np.unique([0, *cuts, size]).tolist()))
+
+
+def split_evenly(size: int, per_item: float) -> list[Span]:
+    """Cut `size` items of equal work into ranges."""
+    step = max(1, int(max(SHORTEST_CHUNK, min(size * per_item / _CHUNKS, _LONGEST_CHUNK)) // max(per_item, 1)))
+    return [(start, min(start + step, size)) for start in range(0, max(size, 1), step)]
+
+
+class Workers:
+    """The threads and the progress bar of one call."""
+
+    def __init__(self, n_jobs: int | None = None, verbose: bool | int = False) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
+        self.n_jobs, self.verbose = n_jobs, verbose
+
+    @property
+    def threads(self) -> int:
+        n_jobs = self.n_jobs or -1
+        return n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
+
+    def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
+        """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""
+        # No pool can start once the main thread has ended.
+        if len(spans) == 1 or self.threads == 1 or not threading.main_thread().is_alive():
+            return self._collect((task(*span) for span in spans), len(spans), title)
+        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="fastbayes")
+        try:
+            return self._collect(pool.map(lambda span: task(*span), spans), len(spans), title)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _collect(self, results: Iterable[Result], total: int, title: str) -> list[Result]:
+        if self.verbose and title:
+            from tqdm.auto import tqdm
+
+            results = tqdm(results, desc=title, total=total, unit="chunk")
+        return list(results)

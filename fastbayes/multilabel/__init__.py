@@ -1,0 +1,1 @@
+"""Classifiers of many labels or targets."""

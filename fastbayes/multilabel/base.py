@@ -1,0 +1,99 @@
+"""The prediction methods of the multi-label models, for every form of target."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from .._core.checks import check_weights
+from .._core.estimator import CountingClassifier
+from .._core.rows import to_csr
+from .._core.settings import check_number
+from .._core.target import Target
+from .._core.truth import true_labels
+from .._kernels.layout import Array
+from ..naive.base import CERTAIN
+
+
+class MultiLabelClassifier(CountingClassifier):
+    """Presents a scorer's results in the form that Y had."""
+
+    target_type: str
+
+    @property
+    def target_type_(self) -> str:
+        """How Y was read: "tags", "indicator", "single" or "multidimensional"."""
+        return self._fitted().target.kind
+
+    @property
+    def threshold_(self) -> Array:
+        """A label is on when its probability is above its entry here."""
+        thresholds = self._fitted().estimated(self._workers()).thresholds
+        assert thresholds is not None
+        return thresholds
+
+    def predict_labels(self, X: Any) -> list[list[Any]]:
+        """Return a list of `classes_` values for each row, in the order of `classes_`."""
+        state, estimate, rows, workers = self._prepared(X)
+        on = estimate.decide(rows, workers)
+        labels = np.fromiter(state.target.labels(), object)[on.indices].tolist()
+        return [labels[start:stop] for start, stop in pairwise(on.indptr.tolist())]
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return every probability: (n_rows, n_labels), or a list with an array for each dimension of the target."""
+        state, estimate, rows, workers = self._prepared(X)
+        probabilities = estimate.scorer.scores(rows, workers, as_probabilities=True)
+        return _by_target(probabilities, state.target) if state.target.kind == "multidimensional" else probabilities
+
+    def predict_proba_above(self, X: Any, min_probability: float) -> Any:
+        """Return the probabilities above `min_probability` as a `csr_array`, without building the dense array."""
+        check_number("min_probability", min_probability, 0, 1)
+        state, estimate, rows, workers = self._prepared(X)
+        self._refuse_multidimensional(state, "predict_proba_above")
+        thresholds = np.full(state.target.size, float(min_probability))
+        return to_csr(estimate.scorer.above(rows, thresholds, workers), hand_over=True)
+
+    def decision_function(self, X: Any) -> Any:
+        """Return log-odds, shaped like `predict_proba`; for one target of two classes, only the second one's."""
+        state, estimate, rows, workers = self._prepared(X)
+        scores, target = estimate.scorer.scores(rows, workers), state.target
+        if not target.exclusive:
+            return scores
+        log_odds = [_against_the_rest(classes) for classes in _by_target(scores, target)]
+        if target.kind == "multidimensional":
+            return log_odds
+        return log_odds[0][:, 1] if target.size == 2 else log_odds[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose labels are all right. A true tag that the model never saw is a miss."""
+        predicted, truth = to_csr(self._decided(X)), true_labels(y, self._fitted().target)
+        if truth.shape[0] != predicted.shape[0]:
+            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
+        predicted.resize(truth.shape)
+        all_right = np.diff((truth != predicted).indptr) == 0
+        return float(np.average(all_right, weights=check_weights(sample_weight, len(all_right))))
+
+    def _target_type(self) -> str:
+        return self.target_type
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _by_target(scores: Array, target: Target) -> list[Array]:
+    return np.split(scores, target.bounds[1:-1], axis=1)
+
+
+def _against_the_rest(scores: Array) -> Array:
+    """Turn joint log-likelihoods into each class's log-odds."""
+    is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
+    total = logsumexp(scores, axis=1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        rest = total + np.log1p(-np.exp(scores - total))
+        # The best class may hold all but 1e-300 of the total, so its rest is summed and not subtracted.
+        rest[is_best] = logsumexp(np.where(is_best, -np.inf, scores), axis=1)
+    return np.clip(scores - rest, -CERTAIN, CERTAIN)

@@ -1,0 +1,1 @@
+"""Naive Bayes: one file for each likelihood."""

@@ -1,0 +1,119 @@
+"""Naive Bayes for features that are present or absent."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.checks import check_rows, refuse_values
+from .._core.counts import Counts, Pairs
+from .._core.rows import from_csr, read_only, to_csr
+from .._core.settings import check_number
+from .._core.tables import tabulate
+from .._core.target import Target
+from .._core.threads import Workers, split_evenly
+from .._kernels.encoding import mark_presence
+from .._kernels.layout import Array, Rows, Table
+from .discrete import DiscreteNB
+from .neither import expand_log_neither
+
+
+class BernoulliNB(DiscreteNB):
+    """Naive Bayes for features that are present or absent. An absent feature is evidence too.
+
+    With c the rows of class k that have feature f, and n all its rows, p = (c + alpha) / (n + 2 alpha), and
+    ln P(x, k) = ln P(k) + sum of ln p over the present features + sum of ln(1 - p) over the absent ones.
+
+    Parameters
+    ----------
+    alpha : float, default 1.0
+        The pseudo-count.
+    binarize : float or None, default 0.0
+        A feature is present when above this. With None, values must lie from 0 to 1, and are taken as they are.
+    force_alpha, fit_prior, class_prior, n_jobs, verbose
+        As in `MultinomialNB`.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.binarize = binarize
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def feature_log_prob_(self) -> Array:
+        """ln P(f is present | k), as a dense (n_classes, n_features) array."""
+        alpha = self._fitted().settings._smoothing(1)
+        return np.log(self.feature_count_ + alpha) - np.log(self.class_count_[:, None] + 2 * alpha)
+
+    def _check_settings(self) -> None:
+        check_number("alpha", self.alpha, 0)
+        if self.binarize is not None:
+            check_number("binarize", self.binarize, 0)
+        super()._check_settings()
+
+    def _encode(self, X: Any, workers: Workers) -> Rows:
+        rows = check_rows(X, workers)
+        if self.binarize is None:
+            refuse_values(rows, (rows.values < 0) | (rows.values > 1), "with binarize=None, values lie from 0 to 1")
+            return rows
+        present, cutoff = np.empty(len(rows.values), np.float32), float(rows.values.dtype.type(self.binarize))
+        spans = split_evenly(len(present), 0.5)
+        workers.map(lambda start, stop: mark_presence(rows.values[start:stop], cutoff, present[start:stop]), spans)
+        return rows._replace(values=read_only(present))
+
+    def _counting_settings(self) -> dict[str, Any]:
+        return {"binarize": self.binarize}
+
+    def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
+        # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).
+        # Both start from c = 0, and the counted pairs correct them.
+        (alpha,), n = self._smoothing(1), counts.label_rows
+        bias = self._log_priors(counts, target) + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
+
+        def gain(pairs: Pairs) -> Array:
+            rows = n[pairs.labels]
+            absent = np.log((np.maximum(rows - pairs.counts, 0) + alpha) / (rows + alpha))
+            pairs.add_by_label(absent, bias)
+            return np.log1p(pairs.counts / alpha) - absent
+
+        weights = counts.map_pairs(gain, np.float64, workers)
+        return tabulate(bias, weights, [(1, np.log(alpha / (n + alpha)))], workers)
+
+    def _label_table(self, counts: Counts, workers: Workers) -> Table:
+        # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
+        # adds ln(both * neither / (label only * feature only)), and absence ln(label only / neither) plus a constant.
+        (alpha,), totals = self._label_smoothing(1), counts.feature_totals
+        on, off = counts.label_rows, counts.rows_without_label()
+        neither = expand_log_neither(off, totals, counts.rows, alpha)
+        bias = self._prior_log_odds(counts) - neither.label_sums
+        bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
+
+        def gain(pairs: Pairs) -> Array:
+            both, label, feature = pairs.counts, on[pairs.labels], totals[pairs.features]
+            spare = off[pairs.labels] - feature
+            absent = np.log(
+                (np.maximum(label - both, 0) + alpha)
+                / (label + alpha)
+                * ((np.maximum(spare, 0) + alpha) / (np.maximum(spare + both, 0) + alpha))
+            )
+            pairs.add_by_label(absent, bias)
+            return (
+                np.log((both + alpha) / alpha * ((feature + alpha) / (np.maximum(feature - both, 0) + alpha))) - absent
+            )
+
+        weights = from_csr(to_csr(counts.map_pairs(gain, np.float32, workers)) + neither.remainder)
+        terms = [(np.log(alpha / (totals + alpha)) + neither.of_feature, 1), (1, np.log((off + alpha) / (on + alpha)))]
+        return tabulate(bias, weights, terms + neither.products, workers)

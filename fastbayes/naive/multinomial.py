@@ -1,0 +1,92 @@
+"""Naive Bayes for counts."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.checks import check_rows
+from .._core.counts import Counts, Pairs
+from .._core.tables import tabulate
+from .._core.target import Target
+from .._core.threads import Workers
+from .._kernels.layout import Array, Rows, Table
+from .discrete import DiscreteNB
+
+
+class MultinomialNB(DiscreteNB):
+    """Naive Bayes for counts, such as words in a document.
+
+    With c the count of feature f in class k and N the count of all features in it,
+    P(f | k) = (c + alpha) / (N + alpha * n_features), and ln P(x, k) = ln P(k) + sum of x_f ln P(f | k).
+
+    Parameters
+    ----------
+    alpha : float or array of shape (n_features,), default 1.0
+        The pseudo-count.
+    force_alpha : bool, default True
+        If False, an alpha below 1e-10 is raised to that.
+    fit_prior : bool, default True
+        If False, the classes are equally likely.
+    class_prior : array of shape (n_classes,), optional
+        Given priors, which take the place of `fit_prior`.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def feature_log_prob_(self) -> Array:
+        """ln P(f | k), as a dense (n_classes, n_features) array."""
+        smoothed = self.feature_count_ + self._fitted().settings._smoothing(self.n_features_in_)
+        return np.log(smoothed) - np.log(smoothed.sum(axis=1, keepdims=True))
+
+    def _encode(self, X: Any, workers: Workers) -> Rows:
+        return check_rows(X, workers, if_negative="Negative values in data cannot be counted by MultinomialNB")
+
+    def _counting_settings(self) -> dict[str, Any]:
+        return {}
+
+    def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
+        # ln P(f | k) = ln(alpha) - ln(N + sum(alpha)) + ln(1 + c / alpha), and the last term is as sparse as c.
+        alpha = self._smoothing(counts.shape[1])
+        weights = counts.map_pairs(lambda pairs: np.log1p(pairs.counts / alpha[pairs.features]), np.float64, workers)
+        terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals() + alpha.sum()))]
+        return tabulate(self._log_priors(counts, target), weights, terms, workers)
+
+    def _label_table(self, counts: Counts, workers: Workers) -> Table:
+        # With T the feature's count in all rows, the weight is ln((c + alpha) / (T - c + alpha)) plus a term of the
+        # label. Where c = 0 the first part depends on the feature alone; the table holds what c adds to that.
+        alpha, totals = self._label_smoothing(counts.shape[1]), counts.feature_totals
+
+        def gain(pairs: Pairs) -> Array:
+            inside, smoothing, total = pairs.counts, alpha[pairs.features], totals[pairs.features]
+            outside = np.maximum(total - inside, 0)
+            return np.log((inside + smoothing) / smoothing * ((total + smoothing) / (outside + smoothing)))
+
+        inside = counts.label_totals()
+        outside = np.maximum(totals.sum() - inside, 0)
+        terms = [(np.log(alpha / (totals + alpha)), 1), (1, np.log((outside + alpha.sum()) / (inside + alpha.sum())))]
+        return tabulate(self._prior_log_odds(counts), counts.map_pairs(gain, np.float32, workers), terms, workers)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
