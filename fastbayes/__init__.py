@@ -1,0 +1,26 @@
+"""Bayesian classifiers for large, sparse, multi-label data."""
+
+from . import datasets, metrics
+from ._core.dataset import Dataset
+from ._core.estimator import merge
+from .io.model_file import load, save
+from .io.reading import read, read_batches
+from .multilabel.binary_relevance import BinaryRelevance
+from .naive.bernoulli import BernoulliNB
+from .naive.multinomial import MultinomialNB
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BernoulliNB",
+    "BinaryRelevance",
+    "Dataset",
+    "MultinomialNB",
+    "datasets",
+    "load",
+    "merge",
+    "metrics",
+    "read",
+    "read_batches",
+    "save",
+]

@@ -1,0 +1,153 @@
+"""The commands' flags and help."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from ..io.options import FORMATS
+from .demo import demo
+from .evaluate import evaluate
+from .fit import fit
+from .inspect import inspect
+from .predict import predict
+
+_OVERVIEW = """\
+examples:
+  fastbayes demo
+  fastbayes fit train.arff -o model.fbm
+  fastbayes predict model.fbm new.arff --top-k 5 -o tags.jsonl
+  fastbayes evaluate model.fbm test.arff
+
+exit codes:
+  0    success
+  1    bad input, or a file that cannot be read or written
+  2    wrong use of the command line
+  130  interrupted (143: terminated)
+  141  the reader of standard output closed it
+"""
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "fastbayes",
+        description="Bayesian classifiers for large, sparse, multi-label data.",
+        epilog=_OVERVIEW,
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"fastbayes {version('fastbayes')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(run: Callable[..., None], *examples: str) -> ArgumentParser:
+        epilog = "examples:\n" + "".join(f"  fastbayes {run.__name__} {example}\n" for example in examples)
+        added = commands.add_parser(
+            run.__name__,
+            help=run.__doc__,
+            description=run.__doc__,
+            epilog=epilog,
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or a new flag could break a script that abbreviates an old one
+        )
+        added.set_defaults(run=run)
+        return added
+
+    flags = command(
+        fit,
+        "train.arff -o model.fbm",
+        "part1.svm.gz part2.svm.gz --one-based -o model.fbm",
+        "train.arff --model BernoulliNB --set alpha=0.1 --set threshold=0.9 -o model.fbm",
+    )
+    _add_data(flags)
+    flags.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    flags.add_argument(
+        "--model",
+        default="BinaryRelevance",
+        metavar="NAME",
+        help="an estimator's class (default: %(default)s); on multi-label data, a classifier of one target is put "
+        "inside BinaryRelevance",
+    )
+    flags.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="NAME=VALUE",
+        help="an argument of the model or of the estimator inside it; may be repeated",
+    )
+    flags.add_argument("--trainable", action="store_true", help="keep the counts that further training needs")
+
+    flags = command(predict, "model.fbm new.arff --top-k 5 -o tags.jsonl", "model.fbm a.svm b.svm -o tags.parquet")
+    _add_model(flags)
+    _add_data(flags)
+    flags.add_argument(
+        "-o", "--output", help="a .jsonl, .csv or .parquet file (default: JSON Lines on standard output)"
+    )
+    flags.add_argument(
+        "--top-k", type=_positive, metavar="K", help="write the K best labels, not those above threshold"
+    )
+
+    flags = command(evaluate, "model.fbm test.arff", "model.fbm test.arff --json")
+    _add_model(flags)
+    _add_data(flags)
+    flags.add_argument("--json", action="store_true", help="print one JSON object of fractions")
+    flags.add_argument("--per-label", action="store_true", help="add precision, recall and F1 for each label")
+
+    _add_model(command(inspect, "model.fbm"))
+
+    flags = command(demo, "", "--rows 200000 --labels 4000")
+    for name, default in ("rows", 50_000), ("features", 20_000), ("labels", 200):
+        flags.add_argument(f"--{name}", type=_positive, default=default, metavar="N", help="(default: %(default)s)")
+    _add_jobs(flags)
+    return parser
+
+
+def _add_model(flags: ArgumentParser) -> None:
+    flags.add_argument("model", metavar="MODEL", help="a file written by `fastbayes fit` or `fastbayes.save`")
+
+
+def _add_jobs(flags: ArgumentParser) -> None:
+    flags.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: every core)")
+
+
+def _add_data(flags: ArgumentParser) -> None:
+    flags.add_argument(
+        "data", nargs="+", metavar="DATA", help="ARFF, svmlight or extreme-classification text; .gz and .bz2 too"
+    )
+    _add_jobs(flags)
+    flags.add_argument("-q", "--quiet", action="store_true", help="show no progress bar or summary")
+    reading = flags.add_argument_group("reading")
+    reading.add_argument("--format", choices=FORMATS, help="(default: by the first lines)")
+    reading.add_argument(
+        "--labels",
+        nargs="+",
+        metavar="LABELS",
+        help="column names, a Mulan XML file, or a count: of the first columns or, if negative, of the last",
+    )
+    reading.add_argument("--n-features", type=_positive, metavar="N", help="svmlight: the number of features")
+    reading.add_argument(
+        "--one-based",
+        "--no-zero-based",
+        dest="zero_based",
+        action="store_false",
+        default=None,
+        help="svmlight: features count from 1; a model remembers this",
+    )
+    reading.add_argument(
+        "--zero-based", action="store_true", default=None, help="svmlight: they count from 0 (default)"
+    )
+    reading.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
+
+
+def _positive(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text) or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals or not name:
+        raise ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.strip().replace("-", "_"), value.strip()

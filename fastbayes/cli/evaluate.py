@@ -1,0 +1,78 @@
+"""`fastbayes evaluate`."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .. import metrics
+from .._core.dataset import Dataset
+from .._core.errors import sample_of
+from .._core.labels import encode_labels
+from .._core.rows import to_csr
+from .._core.truth import align_labels
+from .inputs import SCORING_BATCH, Inputs, labels_as, load_model
+
+_RANKS = 1, 3, 5
+_PER_LABEL = "label", "precision", "recall", "f1", "support"
+
+
+def evaluate(arguments: Namespace) -> None:
+    """Measure a model on labelled data."""
+    model = load_model(arguments)
+    inputs, target = Inputs(arguments, model), model._fitted().target
+    unseen: dict[Any, int] = {}
+
+    def compare(data: Dataset) -> tuple[Any, Any, Any]:
+        Y = labels_as(target.kind, data)
+        if not target.exclusive and not sp.issparse(Y):
+            raise ValueError(
+                f"the model is multi-label, but the file has the classes of {sample_of(data.label_names or [])}"
+            )
+        # Labels are matched by name or, in a file without names, by number, where the model has the like.
+        by_name = not target.exclusive and isinstance(target.classes[0][0], str)
+        names = None if target.exclusive else data.label_names if by_name else np.arange(Y.shape[1])
+        if by_name and names is None:
+            names = [*target.classes[0], *map(str, range(target.size, Y.shape[1]))][: Y.shape[1]]
+        truth = align_labels(*encode_labels(Y, target.kind if target.exclusive else "indicator", names), target, unseen)
+        best = None if target.kind == "multidimensional" else model.predict_top_k(data.X, max(_RANKS))[0]
+        return truth, to_csr(model._decided(data.X)), best
+
+    batches = list(inputs.map(compare, SCORING_BATCH))
+    inputs.require_rows()
+    truths, predictions, best = zip(*batches, strict=True)
+    for matrix in (*truths, *predictions):
+        matrix.resize(matrix.shape[0], target.size + len(unseen))
+    truth, predicted = sp.vstack(truths), sp.vstack(predictions)
+    names = [*target.labels(), *(label for _, label in unseen)]
+    report = metrics.report(truth, predicted, label_names=names)
+
+    figures: dict[str, Any] = {"accuracy": report.exact_match} if target.kind == "single" else {}
+    if best[0] is not None:
+        figures |= {f"precision_at_{k}": _precision(truth, np.vstack(best), k) for k in _RANKS}
+    figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
+    # Where each target has one class, the loss is the share of the targets that are wrong.
+    figures["hamming_loss"] = 1 - report.micro_recall if target.exclusive else report.hamming_loss
+    _print(figures, report, arguments, inputs.n_rows)
+
+
+def _precision(truth: Any, best: Any, k: int) -> float:
+    """With fewer than k labels in the model, the places left over count as wrong."""
+    filled = min(k, best.shape[1])
+    return metrics.precision_at_k(truth, best, filled) * filled / k
+
+
+def _print(figures: dict[str, Any], report: metrics.Report, arguments: Namespace, n_rows: int) -> None:
+    if arguments.json:
+        if arguments.per_label:
+            columns = report.label_names, *(getattr(report, name).tolist() for name in _PER_LABEL[1:])
+            figures["labels"] = [dict(zip(_PER_LABEL, row, strict=True)) for row in zip(*columns, strict=True)]
+        print(json.dumps(figures))
+        return
+    if arguments.per_label:
+        print(report, end="\n\n")
+    print(f"{'rows':16}{n_rows:,}")
+    for name, value in figures.items():
+        print(f"{name:16}{value:.4f}")

@@ -1,0 +1,122 @@
+"""An ARFF header: the attributes, and which of them are labels."""
+
+import os
+import re
+from collections import Counter
+from numbers import Integral
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from .._core.errors import sample_of
+from .options import ReadOptions
+from .text_file import TextFile, uncompressed_name
+
+QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_DECLARATION = re.compile(rf"@(\w+)\s*({QUOTED}|[^\s{{]*)\s*(.*)")
+_NOMINAL_VALUE = re.compile(rf"\s*+({QUOTED}|(?!['\"])[^,}}]*+)\s*+([,}}]|\Z)")
+_MEKA_LABELS = re.compile(r":(?:[^:]*?\s)?-C\s*(-?[0-9]{1,12})")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_TYPES = {"numeric": "number", "real": "number", "integer": "number", "string": "text", "date": "text"}
+
+
+class Attribute(NamedTuple):
+    name: str
+    kind: str  # "number", "text" or "nominal"
+    values: tuple[str, ...] = ()
+
+    @property
+    def is_zero_or_one(self) -> bool:
+        return self.values in (("0", "1"), ("1", "0"))
+
+
+def unquoted(token: str) -> str:
+    """Only inside quotes does a backslash escape."""
+    if token[:1] not in ("'", '"'):
+        return token.strip()
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+
+
+def read_header(file: TextFile) -> tuple[str, list[Attribute]]:
+    """Return the relation and the attributes, and leave the file after `@data`."""
+    relation, attributes = "", {}
+    for line in map(str.strip, file.lines()):
+        if not line or line.startswith("%"):
+            continue
+        declaration = _DECLARATION.match(line)
+        keyword, name, rest = declaration.groups() if declaration else ("", "", "")
+        if keyword.lower() == "relation":
+            relation = f"{unquoted(name)} {rest.partition('%')[0]}" if name[:1] not in "'\"" else unquoted(name)
+        elif keyword.lower() == "attribute":
+            if (name := unquoted(name)) in attributes:
+                raise file.error(f"attribute {name!r} is declared twice")
+            attributes[name] = _attribute(name, rest, file)
+        elif keyword.lower() == "data" and attributes and (not name or name.startswith("%")):
+            return relation, list(attributes.values())
+        else:
+            raise file.error(f"expected @relation, @attribute or, after those, @data, but found {line[:40]!r}")
+    raise file.error("the file ends before @data: it is cut short, or is not ARFF")
+
+
+def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
+    if not declared.startswith("{"):
+        if not (kind := _TYPES.get(re.split(r"[\s%\[]", declared)[0].lower())):
+            raise file.error(f"attribute {name!r} has type {declared[:40]!r}, not numeric, string, date or {{a,b}}")
+        return Attribute(name, kind)
+    values, at = [], 1
+    while match := _NOMINAL_VALUE.match(declared, at):
+        if match[1]:
+            values.append(unquoted(match[1]))
+        at = match.end()
+        if match[2] == "}":
+            if not values or len(set(values)) < len(values):
+                twice = [value for value, count in Counter(values).items() if count > 1]
+                raise file.error(
+                    f"attribute {name!r} declares {f'twice: {sample_of(twice)}' if twice else 'no values'}"
+                )
+            return Attribute(name, "nominal", tuple(values))
+        if not match[2]:  # the list goes on in the next line
+            declared, at = next(file.lines(), "@").strip(), 0
+            if declared.startswith("@"):
+                break
+    raise file.error(f"the values of attribute {name!r} lack a closing quote or brace")
+
+
+def label_columns(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:
+    """Return the label columns in file order, and whether a multi-label convention named them."""
+    labels, remembered = options.labels, options.remembered
+    if labels is None:
+        stem = re.sub(r"[-_](train|test)$", "", uncompressed_name(path).stem)
+        if (beside := path.with_name(f"{stem}.xml")).is_file():
+            labels = beside
+        elif meka := _MEKA_LABELS.search(relation):
+            return _counted(path, int(meka[1]), len(names)), True
+        elif known := set(remembered.get("label_names") or ()):
+            return [i for i, name in enumerate(names) if name in known], remembered.get("multi_label", False)
+        else:
+            labels = 0 if len(names) == remembered.get("n_features") else -1
+    if isinstance(labels, Integral):
+        return _counted(path, int(labels), len(names)), False
+    is_xml = isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml"))
+    wanted = _mulan_labels(Path(labels)) if is_xml else {labels} if isinstance(labels, str) else set(labels)
+    missing = sorted(wanted - set(names))
+    # A file to be scored may leave out all labels of the XML beside it.
+    if missing and not (len(missing) == len(wanted) and options.labels is None and remembered):
+        raise ValueError(f"{path}: no attribute is named {sample_of(missing)}{f', which {labels} lists' * is_xml}")
+    return [i for i, name in enumerate(names) if name in wanted], is_xml
+
+
+def _counted(path: Path, count: int, n_columns: int) -> list[int]:
+    if abs(count) >= n_columns:
+        raise ValueError(f"{path}: {abs(count)} label columns leave no features among {n_columns} attributes")
+    return list(range(count) if count >= 0 else range(n_columns + count, n_columns))
+
+
+def _mulan_labels(path: Path) -> set[str]:
+    try:
+        labels = {element.attrib["name"] for element in ElementTree.parse(path).iterfind(".//{*}label[@name]")}
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise ValueError(f"{path}: not a Mulan XML file: {error}") from None
+    if not labels:
+        raise ValueError(f'{path}: not a Mulan XML file: it has no <label name="...">')
+    return labels

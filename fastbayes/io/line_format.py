@@ -1,0 +1,118 @@
+"""What the formats with a row on each line share: parsing on threads, and cutting rows into batches."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.dataset import Dataset
+from .._core.rows import empty_rows, from_csr, make_rows, row_numbers, row_range, stack, to_csr, trimmed
+from .._core.threads import Workers
+from .._kernels import checking
+from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
+from .text_file import TextFile, count_lines
+
+_PIECE = 2**19  # bytes for one call of a parser
+
+
+class Piece(NamedTuple):
+    """Some rows of a file."""
+
+    features: Rows
+    labels: Rows
+    lines: Array
+    texts: Array  # rows x text columns
+
+    def cut(self, start: int, stop: int) -> "Piece":
+        features, labels = row_range(self.features, start, stop), row_range(self.labels, start, stop)
+        return Piece(features, labels, self.lines[start:stop], self.texts[start:stop])
+
+
+class LineFormat(ABC):
+    """An open file whose header has been read."""
+
+    file: TextFile
+    widths: tuple[int, int]  # bounds on the indices of features and of labels
+
+    @abstractmethod
+    def dataset(self, piece: Piece) -> Dataset: ...
+
+    @abstractmethod
+    def _run_kernel(self, text: Array, out: ParsedRows) -> ParseResult: ...
+
+    @abstractmethod
+    def _describe(self, fault: int, rest_of_line: str, column: int) -> str: ...
+
+    @abstractmethod
+    def _finished(self, piece: Piece, text: bytes) -> Piece:
+        """Check and tidy what the kernel made of `text`."""
+
+    def choices(self) -> dict[str, Any]:
+        """Return what a model fitted on this file should remember, to read later files in the same way."""
+        return {}
+
+    def pieces(self, workers: Workers) -> Iterator[Piece]:
+        """Yield all rows, in order."""
+        for block, first_line in self.file.blocks():
+            yield from self._parse_block(block, first_line, workers)
+
+    def whole(self, workers: Workers) -> Dataset:
+        return self.dataset(_joined([self._parse(b"", 0), *self.pieces(workers)]))
+
+    def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[Dataset]:
+        """Yield `size` rows at a time; fewer at the end, or when they took about `max_bytes` of the file."""
+        waiting: list[Piece] = []
+        n_waiting = 0
+        for piece in self.pieces(workers):
+            waiting.append(piece)
+            n_waiting += len(piece.lines)
+            if n_waiting >= size or len(waiting) * _PIECE >= max_bytes:
+                joined, rest = _joined(waiting), n_waiting % size if n_waiting >= size else 0
+                for start in range(0, n_waiting - rest, size):
+                    yield self.dataset(joined.cut(start, min(start + size, n_waiting)))
+                waiting, n_waiting = [joined.cut(n_waiting - rest, n_waiting)], rest
+        if n_waiting:
+            yield self.dataset(_joined(waiting))
+
+    def _parse_block(self, block: bytes, first_line: int, workers: Workers) -> list[Piece]:
+        cuts = sorted({0, len(block), *(block.index(b"\n", at) + 1 for at in range(_PIECE, len(block), _PIECE))})
+        texts = [block[start:stop] for start, stop in pairwise(cuts)]
+        first_lines = np.cumsum([first_line, *map(count_lines, texts)])
+        return workers.map(lambda i, _: self._parse(texts[i], int(first_lines[i])), list(pairwise(range(len(cuts)))))
+
+    def _parse(self, text: bytes, first_line: int) -> Piece:
+        n_lines, room = count_lines(text), len(text) // 2  # a value and what ends it take two bytes
+        features, labels = (empty_rows(n_lines, room, width) for width in self.widths)
+        out = ParsedRows(features, labels, np.empty(n_lines, np.int64))
+        n_rows, fault, at, column = self._run_kernel(np.frombuffer(text, np.uint8), out)
+        if fault:
+            rest_of_line = text[at : text.index(b"\n", at)][:200].decode(errors="replace")
+            raise self.file.error(self._describe(fault, rest_of_line, column), first_line + text.count(b"\n", 0, at))
+        features, labels = (make_rows(*trimmed(rows._replace(indptr=rows.indptr[: n_rows + 1]))) for rows in out[:2])
+        return self._finished(
+            Piece(features, labels, out.lines[:n_rows] + first_line, np.empty((n_rows, 0), object)), text
+        )
+
+    def _ordered(self, rows: Rows, lines: Array) -> Rows:
+        """Sort each row and drop its zeros. An index that stands twice is refused: is it a sum or a correction?"""
+        unordered = checking.find_index_faults(rows.indptr, rows.indices, rows.width) & checking.UNORDERED
+        if not unordered and rows.values.all():
+            return rows
+        matrix = to_csr(rows, hand_over=True)
+        matrix.has_canonical_format = matrix.has_sorted_indices = False
+        matrix.sort_indices()
+        row = row_numbers(matrix)
+        if len(twice := np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(row) == 0))):
+            raise self.file.error("the same index stands twice in this row", lines[row[twice[0]]])
+        matrix.eliminate_zeros()
+        return from_csr(matrix)
+
+
+def _joined(pieces: list[Piece]) -> Piece:
+    """Join pieces, emptying the list so that each is freed once it is copied."""
+    features, labels, lines, texts = map(list, zip(*pieces, strict=True))
+    pieces.clear()
+    return Piece(stack(features), stack(labels), np.concatenate(lines), np.concatenate(texts))

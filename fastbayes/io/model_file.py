@@ -1,0 +1,143 @@
+"""Save and load models. The header describes a tree of records and values; no code is stored or run."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .._core.estimator import CountingClassifier
+from .._core.records import Record
+from .._kernels.layout import Array, Rows, Table
+from .archive import Archive, write_archive
+from .atomic import replacing
+from .text_file import FilePath
+
+FORMAT, FORMAT_VERSION = "fastbayes model", 1
+_ARRAY_GROUPS = {"Rows": Rows, "Table": Table}
+
+
+def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
+    """Write a fitted model to `path`. If that fails, a file that was there stays as it was.
+
+    Parameters
+    ----------
+    model : a fitted estimator of this package
+    path : path
+    trainable : bool, default False
+        Also keep what `partial_fit` and `merge` need of a multi-label model: its counts. Without them the file is
+        smaller.
+    """
+    with replacing(path) as file:
+        write_model(model, file, trainable=trainable)
+
+
+def write_model(model: Any, file: BinaryIO, *, trainable: bool) -> None:
+    arrays: dict[str, Array] = {}
+    header = {"format": FORMAT, "version": FORMAT_VERSION, "model": _described(model, arrays)}
+    header["state"] = _described(model._state_for_saving(trainable=trainable), arrays)
+    write_archive(file, header, arrays)
+
+
+def load(path: FilePath, *, verify: bool = True) -> Any:
+    """Read a model that `save` wrote.
+
+    Parameters
+    ----------
+    path : path
+    verify : bool, default True
+        Read the file into memory and check the checksum of all its bytes. False maps the file instead, so that
+        processes share it; indices are still checked, but a changed weight goes unnoticed.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is cut short or altered, or is of a newer format.
+    """
+    try:
+        archive = Archive(Path(path), mapped=not verify)
+        if archive.header["format"] != FORMAT:
+            raise ValueError("its header is another program's")
+        if (version := archive.header["version"]) <= FORMAT_VERSION:
+            if verify:
+                archive.verify()
+            model = _built(archive.header["model"], archive.array)
+            model._restore(_built(archive.header["state"], archive.array))
+            return model
+    except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
+        raise
+    except Exception as error:  # a damaged file can fail in zipfile, json or NumPy in any way
+        raise ValueError(f"{path}: not a fastbayes model file, or cut short or altered: {error}") from error
+    raise ValueError(f"{path}: model format version {version} is newer than {FORMAT_VERSION}: upgrade fastbayes")
+
+
+def estimator_classes(base: Any = CountingClassifier) -> dict[str, type]:
+    """Return this package's estimators by name."""
+    found = {}
+    for subclass in base.__subclasses__():
+        if subclass.__module__.startswith("fastbayes.") and not subclass.__abstractmethods__:
+            found[subclass.__name__] = subclass
+        found |= estimator_classes(subclass)
+    return found
+
+
+def _described(value: Any, arrays: dict[str, Array]) -> Any:
+    """Return JSON for a value, and move its arrays into `arrays`. Every JSON object is one tagged value."""
+
+    def fields(named: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: _described(part, arrays) for name, part in named.items()}
+
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Record):
+        return {"record": type(value).__name__, "fields": fields(value.fields())}
+    if type(value) in _ARRAY_GROUPS.values():
+        return {"record": type(value).__name__, "fields": fields(value._asdict())}
+    if isinstance(value, BaseEstimator) and type(value) in estimator_classes().values():
+        return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
+    if isinstance(value, list | tuple):
+        items = [_described(item, arrays) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, Mapping):
+        return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
+    if hasattr(value, "__array__"):
+        if (array := np.asarray(value)).dtype == object:
+            return {"objects": array.tolist()}
+        arrays[name := f"{len(arrays)}.npy"] = array
+        return {"array": name}
+    raise ValueError(
+        f"save cannot store a {type(value).__module__}.{type(value).__name__}, which is not fastbayes's own: use pickle"
+    )
+
+
+def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
+    """Invert `_described`. Each record is checked, as kernels will trust it."""
+
+    def fields(named: dict[str, Any]) -> dict[str, Any]:
+        return {name: _built(part, array_named) for name, part in named.items()}
+
+    match node:
+        case list():
+            return [_built(item, array_named) for item in node]
+        case {"tuple": items}:
+            return tuple(_built(items, array_named))
+        case {"mapping": pairs}:
+            return dict(_built(pairs, array_named))
+        case {"objects": items}:
+            return np.array(items, object)
+        case {"array": name}:
+            return array_named(name)
+        case {"estimator": name, "arguments": arguments}:
+            return estimator_classes()[name](**fields(arguments))
+        case {"record": name, "fields": parts} if name in _ARRAY_GROUPS:
+            return _ARRAY_GROUPS[name](**fields(parts))
+        case {"record": name, "fields": parts}:
+            record = Record.classes_by_name[name](**fields(parts))
+            record.check()
+            return record
+        case dict():
+            raise ValueError(f"unknown entry {sorted(node)}")
+    return node

@@ -1,0 +1,149 @@
+"""Multi-label svmlight, and the extreme-classification format: the same lines under a header of three sizes."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.dataset import Dataset
+from .._core.limits import MAX_FEATURES, MAX_LABELS
+from .._core.rows import row_numbers, to_csr
+from .._core.settings import check_number
+from .._core.threads import Workers
+from .._kernels import svmlight
+from .._kernels.layout import Array, ParsedRows, ParseResult
+from .line_format import LineFormat, Piece
+from .options import ReadOptions
+from .text_file import TextFile
+
+XC_HEADER = re.compile(r"\s*([0-9]{1,99})\s+([0-9]{1,99})\s+([0-9]{1,99})\s*")
+_MAX_XC_ROWS = 10**11
+
+
+class Extent(NamedTuple):
+    """What only the whole of an svmlight file tells."""
+
+    n_features: int = 0
+    n_labels: int = 0
+    has_classes: bool = False  # a negative label is no column number, so the labels are classes, such as -1 and +1
+
+    @classmethod
+    def of(cls, piece: Piece) -> Self:
+        labels = piece.labels.values
+        return cls(piece.features.width, int(labels.max(initial=-1)) + 1, bool(labels.min(initial=0) < 0))
+
+    def covering(self, other: Self) -> Self:
+        return type(self)(*map(max, self, other))  # type: ignore[arg-type]
+
+
+class Svmlight(LineFormat):
+    """Every line that is not a comment is a row, an empty one too."""
+
+    def __init__(self, file: TextFile, options: ReadOptions) -> None:
+        self.file = file
+        self.n_labels: Any = 0 if options.labels is None and not options.needs_labels else options.labels
+        if self.n_labels is not None:
+            check_number(f"{file.path} has no label columns, so labels", self.n_labels, 0, MAX_LABELS, whole=True)
+        self.n_features = options.n_features or options.remembered.get("n_features")
+        self.zero_based = (
+            options.remembered.get("zero_based", True) if options.zero_based is None else options.zero_based
+        )
+        self.extent = Extent()
+
+    @property
+    def widths(self) -> tuple[int, int]:  # type: ignore[override]
+        return int(self.n_features or MAX_FEATURES), 1
+
+    @property
+    def knows_its_size(self) -> bool:
+        return self.n_features is not None and self.n_labels is not None
+
+    def choices(self) -> dict[str, Any]:
+        return {"zero_based": self.zero_based}
+
+    def dataset(self, piece: Piece) -> Dataset:
+        extent = self.extent.covering(Extent.of(piece))
+        X = to_csr(piece.features._replace(width=self.n_features or extent.n_features), hand_over=True)
+        labels, n_labels = piece.labels, extent.n_labels if self.n_labels is None else self.n_labels
+        if self.n_labels is None and extent.has_classes:
+            if len(odd := np.flatnonzero(np.diff(labels.indptr) != 1)):
+                cause = "negative labels make this a file of classes, which needs one label on each line"
+                raise self.file.error(cause, piece.lines[odd[0]])
+            return Dataset(X, labels.values.astype(np.int64), lines=piece.lines)
+        if not n_labels:
+            return Dataset(X, None, lines=piece.lines)
+        places = row_numbers(labels).astype(np.int32), labels.values.astype(np.int32)
+        Y = sp.csr_array((np.ones(len(labels.values), bool), places), shape=(labels.height, n_labels))
+        return Dataset(X, Y.astype(np.int64), lines=piece.lines)
+
+    def _run_kernel(self, text: Array, out: ParsedRows) -> ParseResult:
+        return svmlight.parse_svmlight(text, int(not self.zero_based), out)
+
+    def _describe(self, fault: int, rest_of_line: str, column: int) -> str:
+        word = re.split(r"[ \t]", rest_of_line)[0][:40]
+        if "\0" in rest_of_line:
+            return "the line holds zero bytes: if this is UTF-16 text, give its encoding (--encoding)"
+        if fault == svmlight.BAD_LABEL:
+            return f"expected label numbers, as in '3,17 0:1.5' (the svmlight format), but found {word!r}"
+        if fault == svmlight.BAD_PAIR:
+            return f"expected index:value with a finite value (the svmlight format), but found {word!r}"
+        index, first = word.partition(":")[0], int(not self.zero_based)
+        if int(index) < first:
+            return "feature index 0 is out of range, since indices count from 1 (zero_based=False)"
+        if self.n_features is None:
+            return f"feature index {index} is past the limit of {MAX_FEATURES:,} features"
+        advice = (
+            ""
+            if first or int(index) > self.n_features
+            else "; if they count from 1, set zero_based=False (--one-based)"
+        )
+        return f"feature index {index} is out of range for {self.n_features} features counted from {first}{advice}"
+
+    def _finished(self, piece: Piece, text: bytes) -> Piece:
+        labels, limit = piece.labels.values, self.n_labels or MAX_LABELS
+        wrong = (labels != np.floor(labels)) | (labels >= limit) | (labels < (0 if self.n_labels else -limit))
+        if wrong.any():
+            line = piece.lines[row_numbers(piece.labels)[wrong.argmax()]]
+            raise self.file.error(f"label {labels[wrong][0]:.15g} is not a whole number from 0 to {limit - 1}", line)
+        indices = piece.features.indices
+        features = piece.features._replace(width=int(indices.max()) + 1 if len(indices) else 0)
+        return piece._replace(features=self._ordered(features, piece.lines))
+
+
+class ExtremeClassification(Svmlight):
+    """The first line gives the numbers of rows, features and labels."""
+
+    def __init__(self, file: TextFile, options: ReadOptions) -> None:
+        super().__init__(file, options)
+        first = next((line for line in file.lines() if line.strip() and not line.lstrip().startswith("#")), "")
+        if not (header := XC_HEADER.fullmatch(first)):
+            raise file.error(f"expected the numbers of rows, features and labels, but found {first.strip()[:40]!r}")
+        self.n_rows, n_features, n_labels = sizes = list(map(int, header.groups()))
+        for size, limit, what in zip(
+            sizes, (_MAX_XC_ROWS, MAX_FEATURES, MAX_LABELS), ("rows", "features", "labels"), strict=True
+        ):
+            if size > limit:
+                raise file.error(f"the header claims {size:,} {what}, which is past the limit of {limit:,}")
+        if self.n_features not in (None, n_features) or not n_features:
+            raise file.error(f"the header says {n_features} features, but {self.n_features or 'some'} are expected")
+        if self.n_labels not in (None, 0, n_labels):
+            raise file.error(f"the header says {n_labels} labels, but {self.n_labels} are expected")
+        self.n_features, self.n_labels = n_features, n_labels if self.n_labels is None else self.n_labels
+
+    def pieces(self, workers: Workers) -> Iterator[Piece]:
+        left = self.n_rows
+        for piece in super().pieces(workers):
+            kept = min(left, len(piece.lines))
+            # Empty lines after the last row are no rows.
+            if len(filled := np.flatnonzero(np.diff(piece.features.indptr[kept:] + piece.labels.indptr[kept:]))):
+                raise self.file.error(
+                    f"there are more rows than the header's {self.n_rows}", piece.lines[kept + filled[0]]
+                )
+            left -= kept
+            yield piece.cut(0, kept)
+        if left:
+            raise self.file.error(
+                f"the file is cut short: it has {self.n_rows - left} of the header's {self.n_rows} rows"
+            )

@@ -1,0 +1,24 @@
+"""Measures of quality. Each takes the true labels as a sparse or dense 0/1 matrix, and keeps a sparse one sparse."""
+
+from .ranking import (
+    label_propensities,
+    ndcg_at_k,
+    precision_at_k,
+    propensity_scored_precision_at_k,
+    ranking_loss,
+    recall_at_k,
+)
+from .reliability import calibration_error
+from .sets import Report, report
+
+__all__ = [
+    "Report",
+    "calibration_error",
+    "label_propensities",
+    "ndcg_at_k",
+    "precision_at_k",
+    "propensity_scored_precision_at_k",
+    "ranking_loss",
+    "recall_at_k",
+    "report",
+]

@@ -1,0 +1,22 @@
+"""Check what the metrics are given."""
+
+from typing import Any
+
+from .._core.labels import encode_labels
+from .._core.rows import to_csr
+
+
+def indicator(Y: Any, name: str = "Y") -> Any:
+    """Return a 0/1 matrix as checked CSR."""
+    try:
+        matrix = to_csr(encode_labels(Y, "indicator")[1])
+    except ValueError as error:
+        raise ValueError(f"{name} must be a 0/1 matrix of rows x labels. {error}") from None
+    if not matrix.shape[0]:
+        raise ValueError(f"{name} has no rows")
+    return matrix
+
+
+def check_same_shape(truth: Any, other: Any, name: str) -> None:
+    if truth.shape != other.shape:
+        raise ValueError(f"Y has shape {truth.shape}, but {name} has shape {other.shape}")

@@ -1,0 +1,82 @@
+"""How well labels are ranked.
+
+`positions` is the first result of `predict_top_k`: each row's best labels, best first. `k` defaults to its width.
+Every row counts in a mean, and one with no true label scores 0.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import label_ranking_loss
+
+from .._core.rows import row_numbers
+from .._core.settings import check_number
+from .._kernels.layout import Array
+from ._checks import check_same_shape, indicator
+
+
+def precision_at_k(Y: Any, positions: Any, k: int | None = None) -> float:
+    """Return the mean share of the k best labels that are true."""
+    _, _, hits, k = _hits(Y, positions, k)
+    return float(hits.sum() / (k * len(hits)))
+
+
+def recall_at_k(Y: Any, positions: Any, k: int | None = None) -> float:
+    """Return the mean share of a row's true labels that are among its k best."""
+    truth, _, hits, _ = _hits(Y, positions, k)
+    return float(np.mean(hits.sum(axis=1) / np.maximum(np.diff(truth.indptr), 1)))
+
+
+def ndcg_at_k(Y: Any, positions: Any, k: int | None = None) -> float:
+    """Return the mean gain of the k best labels, discounted by log2(1 + rank), over the best gain possible."""
+    truth, _, hits, _ = _hits(Y, positions, k)
+    discounts = 1 / np.log2(2 + np.arange(hits.shape[1]))
+    ideal = np.cumsum(discounts)[np.clip(np.diff(truth.indptr), 1, len(discounts)) - 1]
+    return float(np.mean(hits @ discounts / ideal))
+
+
+def label_propensities(Y_train: Any, *, a: float = 0.55, b: float = 1.5) -> Array:
+    """Return the chance that each label was recorded where it applied, by the model of Jain, Prabhu and Varma (2016).
+
+    It is 1 / (1 + (ln n - 1) ((b + 1) / (n_l + b))^a) for a label on n_l of n training rows.
+    """
+    truth = indicator(Y_train, "Y_train")
+    n_rows, n_labels = truth.shape
+    return 1 / (1 + max(np.log(n_rows) - 1, 0) * ((b + 1) / (np.bincount(truth.indices, minlength=n_labels) + b)) ** a)
+
+
+def propensity_scored_precision_at_k(Y: Any, positions: Any, propensities: Any, k: int | None = None) -> float:
+    """Return precision at k with each hit weighted by 1 / propensity, over the most that any ranking could reach."""
+    truth, positions, hits, k = _hits(Y, positions, k)
+    propensities = np.asarray(propensities, np.float64)
+    if propensities.shape != truth.shape[1:] or not (propensities > 0).all():
+        raise ValueError(f"propensities must be {truth.shape[1]} numbers above 0, one for each label")
+    rows, gains = row_numbers(truth), 1 / propensities[truth.indices]
+    rank = np.arange(len(rows)) - truth.indptr[rows]
+    best = gains[np.lexsort((-gains, rows))][rank < k].sum()
+    return float((hits / propensities[positions]).sum() / best) if best else 0.0
+
+
+def ranking_loss(Y: Any, scores: Any) -> float:
+    """Return the mean share of a row's (true, false) label pairs that dense `scores` rank wrongly or tie."""
+    truth, scores = indicator(Y), np.asarray(scores)
+    check_same_shape(truth, scores, "scores")
+    return float(label_ranking_loss(truth.copy(), scores)) if truth.shape[1] > 1 else 0.0
+
+
+def _hits(Y: Any, positions: Any, k: int | None) -> tuple[Any, Array, Array, int]:
+    truth, positions = indicator(Y), np.asarray(positions)
+    n_rows, n_labels = truth.shape
+    if positions.ndim != 2 or len(positions) != n_rows or positions.dtype.kind not in "iu" or not positions.size:
+        raise ValueError(
+            f"positions must be integers of shape ({n_rows}, k), not {positions.dtype} of {positions.shape}"
+        )
+    if positions.min() < 0 or positions.max() >= n_labels:
+        raise ValueError(f"positions must lie from 0 to {n_labels - 1}, as Y has {n_labels} labels")
+    k = positions.shape[1] if k is None else k
+    check_number("k", k, 1, whole=True)
+    if positions.shape[1] < min(k, n_labels):
+        raise ValueError(f"k is {k}, but positions has only {positions.shape[1]} columns")
+    positions = positions[:, :k]
+    hits = truth[np.repeat(np.arange(n_rows), positions.shape[1]), positions.ravel()]
+    return truth, positions, hits.reshape(positions.shape) != 0, k

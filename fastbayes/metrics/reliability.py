@@ -1,0 +1,32 @@
+"""Whether stated probabilities come true as often as they say."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.checks import check_matrix, check_rows, refuse_values
+from .._core.rows import row_numbers
+from .._core.settings import check_number
+from .._core.threads import Workers
+from ._checks import check_same_shape, indicator
+
+
+def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.1, n_bins: int = 10) -> float:
+    """Return the mean gap between the probabilities above `min_probability` and how often they came true.
+
+    They are put in `n_bins` equal bins from 0 to 1; the result is the summed |sum(p - y)| of the bins over the number
+    of such probabilities, or 0 if there is none. Smaller ones are left out because among many labels they are so
+    many, and so nearly 0, that they would hide any error. `probabilities` may come from `predict_proba_above`.
+    """
+    check_number("min_probability", min_probability, 0, 1)
+    check_number("n_bins", n_bins, 1, whole=True)
+    truth, probabilities = indicator(Y), check_matrix(probabilities)
+    check_same_shape(truth, probabilities, "probabilities")
+    stated = check_rows(probabilities, Workers(), name="probabilities")
+    refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
+    counted = stated.values > min_probability
+    if not counted.any():
+        return 0.0
+    p, came_true = stated.values[counted], truth[row_numbers(stated)[counted], stated.indices[counted]]
+    gaps = np.bincount(np.minimum(p * n_bins, n_bins - 1).astype(int), p - came_true)
+    return float(np.abs(gaps).sum() / len(p))

@@ -1,0 +1,46 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import fastbayes as fb
+
+# No deadline: the first example of a test may compile a kernel.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    folder = Path(os.environ.get("FASTBAYES_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no public data sets in {folder}; FASTBAYES_DATA names their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bibtex(data_folder):
+    return [fb.read(data_folder / "bibtex" / f"bibtex-{part}.arff") for part in ("train", "test")]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return fb.datasets.make_corpus(600, 300, 40, words=20)
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    """Cut even small jobs into many chunks, so that they run on threads."""
+    monkeypatch.setattr("fastbayes._core.threads.SHORTEST_CHUNK", 200)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="data.txt"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write

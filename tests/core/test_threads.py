@@ -1,0 +1,47 @@
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastbayes as fb
+from fastbayes._core import threads
+from fastbayes._core.rows import offsets_of
+
+
+@given(st.lists(st.integers(0, 10**7), max_size=50))
+def test_ranges_cover_every_item_once(work):
+    for spans in threads.split(offsets_of(np.array(work, int))), threads.split_evenly(len(work), sum(work)):
+        assert [item for span in spans for item in range(*span)] == list(range(len(work)))
+
+
+def test_thread_counts(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert [threads.Workers(n).threads for n in (None, -1, -2, -99, 3)] == [8, 8, 7, 1, 3]
+    monkeypatch.setenv("OMP_NUM_THREADS", "4,2")
+    assert threads.Workers().threads == 4
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    assert (threads.Workers().threads, threads.Workers(5).threads) == (2, 5)
+
+
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
+def test_wrong_n_jobs_is_refused(corpus, n_jobs):
+    with pytest.raises(ValueError, match="n_jobs"):
+        fb.BinaryRelevance(n_jobs=n_jobs).fit(*corpus)
+
+
+def test_an_error_in_a_task_leaves_no_thread_behind():
+    before = threading.active_count()
+    with pytest.raises(ZeroDivisionError):
+        threads.Workers(3).map(lambda start, _: 1 / (start - 2), [(i, i + 1) for i in range(50)])
+    assert threading.active_count() == before
+
+
+def test_progress_is_shown_only_when_asked_for(corpus, capsys):
+    fb.BinaryRelevance().fit(*corpus)
+    assert capsys.readouterr().err == ""
+    fb.BinaryRelevance(verbose=True).fit(*corpus)
+    assert "counting" in capsys.readouterr().err

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+
+from fastbayes._core.checks import check_rows, check_weights
+from fastbayes._core.counts import Counts
+from fastbayes._core.rows import to_csr
+from fastbayes._core.threads import Workers
+from tests.support import random_problem, seeds
+
+pytestmark = pytest.mark.usefixtures("small_chunks")
+
+
+def count(X, Y, weights=None, n_jobs=2):
+    workers = Workers(n_jobs)
+    return Counts.of(check_rows(X, workers), check_rows(Y, workers), check_weights(weights, X.shape[0]), workers)
+
+
+@given(seeds)
+def test_counts_are_the_weighted_sums(seed):
+    X, Y, weights = random_problem(seed)
+    weights[::7] = 0
+    counts = count(X, Y, weights)
+    counts.check()
+    np.testing.assert_allclose(to_csr(counts.pairs).toarray(), (Y.T * weights) @ X)
+    np.testing.assert_allclose(counts.feature_totals, weights @ X)
+    np.testing.assert_allclose(counts.label_rows, weights @ Y)
+    assert counts.pairs.values.all()
+
+
+def test_wide_sparse_counts_equal_scipys_product():
+    rng = np.random.default_rng(0)
+    X = sp.random_array((300, 70_000), density=0.001, rng=rng, format="lil")
+    X[:, [0, 63, 64, 4095, 4096, 69_999]] = 1  # the edges of the bitmap's words
+    Y = (sp.random_array((300, 50), density=0.05, rng=rng) > 0).tocsr()
+    counts = count(X.tocsr(), Y)
+    counts.check()
+    assert abs(to_csr(counts.pairs) - Y.T @ X).max() < 1e-12
+
+
+@given(seeds)
+def test_fractional_sums_do_not_depend_on_the_threads(seed):
+    X, Y, weights = random_problem(seed)
+    one, many = count(X / 3, Y, weights, 1), count(X / 3, Y, weights, 5)
+    np.testing.assert_array_equal(one.pairs.values, many.pairs.values)
+    np.testing.assert_array_equal(one.feature_totals, many.feature_totals)
+
+
+@given(seeds)
+def test_counts_add_up(seed):
+    X, Y, _ = random_problem(seed)
+    half = len(X) // 2
+    whole, summed = count(X, Y), count(sp.csr_array(X)[:half], sp.csr_array(Y)[:half]) + count(X[half:], Y[half:])
+    for name, value in whole.fields().items():
+        np.testing.assert_equal(tuple(value) if name == "pairs" else value, getattr(summed, name))

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, softmax
+
+from fastbayes._core.checks import check_rows
+from fastbayes._core.rows import from_csr, to_csr
+from fastbayes._core.scorer import TableScorer
+from fastbayes._core.tables import tabulate
+from fastbayes._core.threads import Workers
+from tests.reference.naive import top_k
+from tests.support import seeds
+
+pytestmark = pytest.mark.usefixtures("small_chunks")
+WORKERS = Workers(2)
+# Around each width at which the kernel changes its tiles.
+label_counts = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 40, 56, 57, 80, 96, 112, 113, 257, 513, 700])
+
+
+def linear_model(seed, n_labels, dtype, exclusive=False):
+    """A scorer, rows and their scores. Eighths add up exactly, and so tie often."""
+    rng = np.random.default_rng(seed)
+    n_features, rank = rng.integers(1, 50), rng.integers(0, 3)
+
+    def eighths(*shape):
+        return rng.integers(-8, 9, shape) / 8
+
+    S = eighths(n_labels, n_features) * (rng.random((n_labels, n_features)) < rng.random(n_features) ** 2)
+    bias, A, V = eighths(n_labels), eighths(rank, n_features), eighths(rank, n_labels)
+    X = rng.integers(1, 3, (30, n_features)) * (rng.random((30, n_features)) < rng.random((30, 1)) ** 2)
+    table = tabulate(bias, from_csr(sp.csr_array(S.astype(dtype))), list(zip(A, V, strict=True)), WORKERS)
+    scorer = TableScorer(table, np.array([0, n_labels]) if exclusive else None)
+    scorer.check()
+    return scorer, check_rows(X, WORKERS), bias + X @ (S.T + A.T @ V)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@given(seeds, label_counts)
+def test_scores_equal_the_dense_product(dtype, seed, n_labels):
+    scorer, rows, expected = linear_model(seed, n_labels, dtype)
+    np.testing.assert_array_equal(scorer.scores(rows, WORKERS), expected)
+    np.testing.assert_allclose(scorer.scores(rows, WORKERS, as_probabilities=True), expit(expected), rtol=1e-13)
+
+
+@pytest.mark.parametrize(("dtype", "exclusive"), [(np.float32, False), (np.float64, True)])
+@given(seeds, label_counts, st.sampled_from([1, 2, 5, 16, 17, 100, 10_000]))
+def test_top_k_equals_a_stable_sort(dtype, exclusive, seed, n_labels, k):
+    scorer, rows, expected = linear_model(seed, n_labels, dtype, exclusive)
+    labels, probabilities = scorer.top_k(rows, k, WORKERS)
+    np.testing.assert_array_equal(labels, top_k(expected, k))
+    every = scorer.scores(rows, WORKERS, as_probabilities=True)
+    np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
+
+
+@pytest.mark.parametrize(("dtype", "exclusive"), [(np.float32, False), (np.float64, True)])
+@given(seeds, label_counts, st.sampled_from([0, 0.01, 0.5, 1, "each", "met"]))
+def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, exclusive, seed, n_labels, threshold):
+    scorer, rows, _ = linear_model(seed, n_labels, dtype, exclusive)
+    every = scorer.scores(rows, WORKERS, as_probabilities=True)
+    special = {"each": np.random.default_rng(seed).random(n_labels), "met": every[0]}
+    thresholds = special[threshold] if threshold in special else np.full(n_labels, float(threshold))
+    kept = to_csr(scorer.above(rows, thresholds, WORKERS)).toarray()
+    np.testing.assert_array_equal(kept, np.where(every > thresholds, every, 0))
+
+
+@given(seeds)
+def test_classes_are_normalised_and_chosen_within_each_target(seed):
+    scorer, rows, expected = linear_model(seed, 12, np.float64)
+    scorer, parts = TableScorer(scorer.table, np.array([0, 1, 5, 12])), np.split(expected, [1, 5], axis=1)
+    probabilities = scorer.scores(rows, WORKERS, as_probabilities=True)
+    np.testing.assert_allclose(probabilities, np.hstack([softmax(part, axis=1) for part in parts]), rtol=1e-12)
+    np.testing.assert_array_equal(scorer.best_classes(rows, WORKERS).T, [part.argmax(axis=1) for part in parts])

@@ -1,0 +1,1 @@
+"""Slow, obvious versions of the models, in dense NumPy. None imports fastbayes."""

@@ -1,0 +1,31 @@
+import numpy as np
+
+
+def multinomial_joint(X, members, weights, queries, alpha=1.0):
+    """ln P(x, k) for the classes whose rows the columns of `members` mark."""
+    columns = []
+    for member in members.T:
+        counts = (weights * member) @ X + alpha
+        with np.errstate(divide="ignore"):
+            prior = np.log(weights @ member / weights.sum())
+        columns.append(prior + queries @ np.log(counts / counts.sum()))
+    return np.column_stack(columns)
+
+
+def bernoulli_joint(X, members, weights, queries, alpha=1.0):
+    columns = []
+    for member in members.T:
+        p = ((weights * member) @ (X > 0) + alpha) / (weights @ member + 2 * alpha)
+        with np.errstate(divide="ignore"):
+            prior = np.log(weights @ member / weights.sum())
+        columns.append(prior + np.where(queries > 0, np.log(p), np.log1p(-p)).sum(axis=1))
+    return np.column_stack(columns)
+
+
+def one_against_the_rest(joint, X, Y, weights, queries, alpha=1.0):
+    """The log-odds of each label, from a classifier of its own."""
+    return joint(X, Y, weights, queries, alpha) - joint(X, 1 - Y, weights, queries, alpha)
+
+
+def top_k(scores, k):
+    return np.argsort(-scores, axis=1, kind="stable")[:, :k]
