@@ -15,19 +15,20 @@ from .threads import Workers, split
 _DENSE_FILL = 0.25
 
 
-def tabulate(bias: Array, weights: Rows, terms: list[tuple[Any, Any]], workers: Workers) -> Table:
+def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers) -> Table:
     """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
 
-    W[f, l] = weights[l, f] + the sum of `of_feature[f] * of_label[l]` over `terms`. Either part of a term may be a
-    number.
+    W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
+    of a term may be a number.
     """
-    n_labels, n_features, rank, dtype = weights.height, weights.width, len(terms), weights.values.dtype
+    n_labels, n_features, rank, dtype = weights[0].height, weights[0].width, len(terms), weights[0].values.dtype
     factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
     for k, (of_feature, of_label) in enumerate(terms):
         factors[:, k], label_factors[k] = of_feature, of_label
 
     lengths = np.zeros(n_features, np.int64)
-    tabulating.count_by_feature(weights, lengths)
+    for part in weights:
+        tabulating.count_by_feature(part, lengths)
     is_dense = lengths > _DENSE_FILL * n_labels
     dense_row = np.where(is_dense, np.cumsum(is_dense) + rank - 1, -1).astype(np.int32)
     dense = _aligned_zeros((rank + int(is_dense.sum()), _padded(n_labels, dtype)), dtype)
@@ -39,7 +40,7 @@ def tabulate(bias: Array, weights: Rows, terms: list[tuple[Any, Any]], workers: 
     table, cursor = Table(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
 
     def fill(start: int, stop: int) -> None:
-        tabulating.fill_table(weights, label_factors, start, stop, cursor, table)
+        tabulating.fill_table(tuple(weights), label_factors, start, stop, cursor, table)
 
     # Each chunk searches every label for its first feature, which its work should outweigh.
     workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "tabulating")
@@ -50,7 +51,7 @@ def check_table(table: Table) -> None:
     """Refuse a table from a file that a kernel could not safely read."""
     require(isinstance(table, Table) and table.bias.dtype in (np.float32, np.float64), "type of table")
     dtype, n_labels, (n_features, rank) = table.bias.dtype, table.sparse.width, table.factors.shape
-    require_rows(table.sparse, dtype, (n_features, n_labels), "weights")
+    require_rows(table.sparse, dtype, (n_features, n_labels), "weights", ordered=False)
     require_array(table.bias, dtype, (_padded(n_labels, dtype),), "bias")
     require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
     require_array(table.dense_row, np.int32, (n_features,), "dense rows")

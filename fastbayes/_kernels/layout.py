@@ -34,7 +34,7 @@ class Table(NamedTuple):
     dense: Array  # (rank + dense features, labels padded)
     dense_row: Array  # (features,) int32: the feature's row of `dense`, or -1
     factors: Array  # (features, rank)
-    sparse: Rows  # features x labels
+    sparse: Rows  # features x labels; a label may stand twice in a row
 
 
 class ParsedRows(NamedTuple):

@@ -1,5 +1,6 @@
 """The `fastbayes` command."""
 
+import io
 import os
 import signal
 import sys
@@ -32,6 +33,8 @@ class _CompilationNotice(event.Listener):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show is no failure
     # As an exception, the signal lets a half-written file be removed.
     former_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:

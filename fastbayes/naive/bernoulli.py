@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.checks import check_rows, refuse_values
 from .._core.counts import Counts, Pairs
-from .._core.rows import from_csr, read_only, to_csr
+from .._core.rows import from_csr, read_only
 from .._core.settings import check_number
 from .._core.tables import tabulate
 from .._core.target import Target
@@ -90,7 +90,7 @@ class BernoulliNB(DiscreteNB):
             return np.log1p(pairs.counts / alpha) - absent
 
         weights = counts.map_pairs(gain, np.float64, workers)
-        return tabulate(bias, weights, [(1, np.log(alpha / (n + alpha)))], workers)
+        return tabulate(bias, [weights], [(1, np.log(alpha / (n + alpha)))], workers)
 
     def _label_table(self, counts: Counts, workers: Workers) -> Table:
         # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
@@ -114,6 +114,6 @@ class BernoulliNB(DiscreteNB):
                 np.log((both + alpha) / alpha * ((feature + alpha) / (np.maximum(feature - both, 0) + alpha))) - absent
             )
 
-        weights = from_csr(to_csr(counts.map_pairs(gain, np.float32, workers)) + neither.remainder)
+        weights = [counts.map_pairs(gain, np.float32, workers), from_csr(neither.remainder)]
         terms = [(np.log(alpha / (totals + alpha)) + neither.of_feature, 1), (1, np.log((off + alpha) / (on + alpha)))]
         return tabulate(bias, weights, terms + neither.products, workers)

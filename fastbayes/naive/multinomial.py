@@ -69,7 +69,7 @@ class MultinomialNB(DiscreteNB):
         alpha = self._smoothing(counts.shape[1])
         weights = counts.map_pairs(lambda pairs: np.log1p(pairs.counts / alpha[pairs.features]), np.float64, workers)
         terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals() + alpha.sum()))]
-        return tabulate(self._log_priors(counts, target), weights, terms, workers)
+        return tabulate(self._log_priors(counts, target), [weights], terms, workers)
 
     def _label_table(self, counts: Counts, workers: Workers) -> Table:
         # With T the feature's count in all rows, the weight is ln((c + alpha) / (T - c + alpha)) plus a term of the
@@ -84,7 +84,7 @@ class MultinomialNB(DiscreteNB):
         inside = counts.label_totals()
         outside = np.maximum(totals.sum() - inside, 0)
         terms = [(np.log(alpha / (totals + alpha)), 1), (1, np.log((outside + alpha.sum()) / (inside + alpha.sum())))]
-        return tabulate(self._prior_log_odds(counts), counts.map_pairs(gain, np.float32, workers), terms, workers)
+        return tabulate(self._prior_log_odds(counts), [counts.map_pairs(gain, np.float32, workers)], terms, workers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

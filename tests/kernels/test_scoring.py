@@ -30,7 +30,7 @@ def linear_model(seed, n_labels, dtype, exclusive=False):
     S = eighths(n_labels, n_features) * (rng.random((n_labels, n_features)) < rng.random(n_features) ** 2)
     bias, A, V = eighths(n_labels), eighths(rank, n_features), eighths(rank, n_labels)
     X = rng.integers(1, 3, (30, n_features)) * (rng.random((30, n_features)) < rng.random((30, 1)) ** 2)
-    table = tabulate(bias, from_csr(sp.csr_array(S.astype(dtype))), list(zip(A, V, strict=True)), WORKERS)
+    table = tabulate(bias, [from_csr(sp.csr_array(S.astype(dtype)))], list(zip(A, V, strict=True)), WORKERS)
     scorer = TableScorer(table, np.array([0, n_labels]) if exclusive else None)
     scorer.check()
     return scorer, check_rows(X, WORKERS), bias + X @ (S.T + A.T @ V)
