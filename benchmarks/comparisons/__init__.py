@@ -1,0 +1,1 @@
+"""What `compare.py` runs: a module for each group of comparisons."""

@@ -1,0 +1,110 @@
+"""Each kernel on one thread, through the smallest function that calls it. Run: pytest benchmarks"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from sklearn.datasets import dump_svmlight_file
+
+import fastbayes as fb
+from fastbayes._core import counts
+from fastbayes._core.checks import check_rows, check_structure, check_weights
+from fastbayes._core.rows import from_csr, row_range
+from fastbayes._core.tables import tabulate
+from fastbayes._core.threads import Workers
+from fastbayes._kernels import checking, encoding, probability
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.reading import open_data
+
+ONE = Workers(1)
+
+
+@pytest.fixture(autouse=True)
+def _warm(benchmark: Any) -> None:
+    benchmark._warmup = 1  # so that compilation is not timed
+
+
+@pytest.fixture(scope="module", params=[100, 4000], ids="{} labels".format)
+def corpus(request: Any) -> Any:
+    return fb.datasets.make_corpus(20_000, 20_000, request.param)
+
+
+@pytest.fixture(scope="module")
+def X() -> Any:
+    return fb.datasets.make_corpus(20_000, 20_000, 100)[0]
+
+
+def test_find_index_faults(benchmark: Any, X: Any) -> None:
+    assert benchmark(check_structure, X.indptr, X.indices, X.nnz, X.shape, ONE, "X")
+
+
+def test_find_value_faults(benchmark: Any, X: Any) -> None:
+    assert benchmark(checking.find_value_faults, X.data) == 0
+
+
+def test_gather_nonzeros(benchmark: Any, X: Any) -> None:
+    assert len(benchmark(check_rows, X[:200].toarray(), ONE).values) == X[:200].nnz
+
+
+def test_mark_presence(benchmark: Any, X: Any) -> None:
+    benchmark(encoding.mark_presence, X.data, 0.0, present := np.empty_like(X.data))
+    assert present.all()
+
+
+def test_sum_columns(benchmark: Any, X: Any) -> None:
+    assert benchmark(counts._sum_columns, from_csr(X), check_weights(None, 20_000), ONE).sum() == X.sum()
+
+
+def test_sum_by_label(benchmark: Any, corpus: Any) -> None:
+    X, Y = corpus
+    members = from_csr(Y.T.tocsr().astype(np.float64))
+    assert len(benchmark(counts._sum_by_label, from_csr(X), members, ONE).values) == (Y.T @ X).nnz
+
+
+def test_fill_table(benchmark: Any, corpus: Any) -> None:
+    X, Y = corpus
+    weights = from_csr((Y.T @ X).tocsr().sorted_indices())
+    table = benchmark(tabulate, np.zeros(Y.shape[1]), [weights], [], ONE)
+    assert np.count_nonzero(table.dense) + len(table.sparse.values) == len(weights.values)
+
+
+@pytest.mark.parametrize("estimator", [fb.MultinomialNB()], ids=repr)
+@pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above"])
+def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> None:
+    _, estimate, rows, _ = fb.BinaryRelevance(estimator).fit(*corpus)._prepared(corpus[0])
+    scorer, rows = estimate.scorer, row_range(rows, 0, 2000)
+    calls = {
+        "score_all": lambda: scorer.scores(rows, ONE),
+        "score_top_k": lambda: scorer.top_k(rows, 5, ONE)[0],
+        "score_above": lambda: scorer.above(rows, estimate.thresholds, ONE).indptr[1:],
+    }
+    assert len(benchmark(calls[kernel])) == 2000
+
+
+def test_score_best_classes(benchmark: Any, X: Any) -> None:
+    _, estimate, rows, _ = fb.MultinomialNB().fit(X, np.arange(20_000) % 20)._prepared(X)
+    assert benchmark(estimate.scorer.best_classes, rows, ONE).max() == 19
+
+
+@pytest.mark.parametrize("kernel", ["apply_sigmoid", "apply_softmax"])
+def test_probabilities(benchmark: Any, kernel: str) -> None:
+    scores = np.random.default_rng(0).normal(0, 5, (10_000, 20))
+    benchmark(getattr(probability, kernel), scores, *[np.array([0, 20])] * (kernel == "apply_softmax"))
+    assert 0 < scores.min() < scores.max() < 1
+
+
+@pytest.mark.parametrize("kernel", ["parse_svmlight", "parse_arff"])
+def test_parsing(benchmark: Any, X: Any, tmp_path: Path, kernel: str) -> None:
+    path = tmp_path / "data"
+    if kernel == "parse_svmlight":
+        dump_svmlight_file(X[:5000], np.zeros(5000), str(path))
+    else:
+        header = "".join(f"@attribute a{i} real\n" for i in range(100)) + "@data"
+        np.savetxt(path, np.random.default_rng(0).random((5000, 100)), "%.6f", ",", header=header, comments="")
+
+    def parse() -> Any:
+        with open_data(path, ReadOptions()) as source:
+            return source.whole(ONE)
+
+    assert benchmark(parse).X.shape[0] == 5000
