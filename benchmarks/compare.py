@@ -7,7 +7,7 @@ import argparse
 import importlib
 import os
 
-GROUPS = ["textbook", "reading", "memory"]
+GROUPS = ["default_model", "textbook", "information", "reading", "memory"]
 
 
 def main() -> None:

@@ -53,13 +53,13 @@ def test_mark_presence(benchmark: Any, X: Any) -> None:
 
 
 def test_sum_columns(benchmark: Any, X: Any) -> None:
-    assert benchmark(counts._sum_columns, from_csr(X), check_weights(None, 20_000), ONE).sum() == X.sum()
+    assert benchmark(counts.sum_columns, from_csr(X), check_weights(None, 20_000), ONE).sum() == X.sum()
 
 
 def test_sum_by_label(benchmark: Any, corpus: Any) -> None:
     X, Y = corpus
     members = from_csr(Y.T.tocsr().astype(np.float64))
-    assert len(benchmark(counts._sum_by_label, from_csr(X), members, ONE).values) == (Y.T @ X).nnz
+    assert len(benchmark(counts.sum_by_label, from_csr(X), members, ONE).values) == (Y.T @ X).nnz
 
 
 def test_fill_table(benchmark: Any, corpus: Any) -> None:

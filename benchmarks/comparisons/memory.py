@@ -8,6 +8,7 @@ import fastbayes as fb
 from .measure import PeakMemory, Row, duration, in_new_process, timed
 
 _MODELS = [
+    ("Default model", fb.BinaryRelevance(), 3),
     ("MultinomialNB", fb.BinaryRelevance(fb.MultinomialNB()), 2),
     ("BernoulliNB", fb.BinaryRelevance(fb.BernoulliNB()), 2),
 ]

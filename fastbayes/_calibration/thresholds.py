@@ -9,36 +9,42 @@ from .._core.errors import sample_of
 from .._core.settings import check_choice, check_number
 from .._core.target import Target, find
 from .._kernels.layout import Array
+from .tuning import TUNERS
 
 
 def check_threshold(threshold: Any) -> None:
     if isinstance(threshold, str):
-        check_choice("threshold", threshold, ("auto",))
+        check_choice("threshold", threshold, ("auto", *TUNERS))
     else:
         for value in threshold.values() if isinstance(threshold, Mapping) else np.ravel(threshold).tolist():
             check_number("threshold", value, 0, 1)
 
 
-def thresholds_for(threshold: Any, target: Target) -> Array:
-    """Return one threshold for each label."""
-    thresholds = np.full(target.size, 0.5)
-    if isinstance(threshold, str):
-        return thresholds
+def measure_to_tune(threshold: Any, automatic: str | None) -> str | None:
+    """Return the measure that thresholds are tuned for, if any. `automatic` is the one that "auto" stands for."""
+    if isinstance(threshold, str) and threshold != "auto":
+        return threshold
+    return automatic if isinstance(threshold, str | Mapping) else None
+
+
+def given_thresholds(threshold: Any, target: Target) -> Array:
+    """Return one threshold for each label: NaN where the argument leaves it open."""
+    thresholds = np.full(target.size, np.nan)
+    is_text, is_number = isinstance(threshold, str), np.isscalar(threshold) and not isinstance(threshold, str)
     if target.exclusive:
-        is_number = not isinstance(threshold, Mapping) and np.ndim(threshold) == 0
         if target.kind == "single" and is_number and target.size == 2:
             return np.array([1 - threshold, threshold], np.float64)
-        if target.kind == "single" and is_number and threshold == 0.5:
-            return thresholds
-        raise ValueError(f"threshold={threshold!r} would do nothing: each row gets its most probable class")
-    if isinstance(threshold, Mapping):
+        # A class above 0.5 is the most probable one, so for one target that number agrees with the rule.
+        if not ((is_text and threshold == "auto") or (is_number and threshold == 0.5 and target.kind == "single")):
+            raise ValueError(f"threshold={threshold!r} would do nothing: each row gets its most probable class")
+    elif isinstance(threshold, Mapping):
         labels = np.fromiter(threshold, object)
         positions = find(labels, target.classes[0])
         if (positions < 0).any():
             raise ValueError(f"threshold names labels that the model does not have: {sample_of(labels[positions < 0])}")
         thresholds[positions] = list(threshold.values())
-    elif np.shape(threshold) in ((), (target.size,)):
+    elif not is_text:
+        if np.shape(threshold) not in ((), (target.size,)):
+            raise ValueError(f"threshold has shape {np.shape(threshold)}, but there are {target.size} labels")
         thresholds[:] = threshold
-    else:
-        raise ValueError(f"threshold has shape {np.shape(threshold)}, but there are {target.size} labels")
     return thresholds

@@ -33,7 +33,9 @@ def check_matrix(X: Any) -> Any:
     return X
 
 
-def check_rows(matrix: Any, workers: Workers, *, name: str = "X", if_negative: str | None = None) -> Rows:
+def check_rows(
+    matrix: Any, workers: Workers, *, name: str = "X", if_negative: str | None = None, allow_nan: bool = False
+) -> Rows:
     """Return a sparse or dense matrix as ordered rows of finite values, with no duplicates and no stored zeros.
 
     With `if_negative`, a negative value is refused with that advice.
@@ -50,8 +52,10 @@ def check_rows(matrix: Any, workers: Workers, *, name: str = "X", if_negative: s
     spans = split_evenly(len(rows.values), 0.25)
     faults = reduce(or_, workers.map(lambda start, stop: checking.find_value_faults(rows.values[start:stop]), spans))
     if faults & checking.TOO_LARGE:
-        cause = f"values must be finite (no NaN or inf) and within {checking.MAX_VALUE:g}"
-        refuse_values(rows, ~(np.abs(rows.values) <= checking.MAX_VALUE), cause, name)
+        cause = f"values must be finite (no {'' if allow_nan else 'NaN or '}inf) and within {checking.MAX_VALUE:g}"
+        refuse_values(
+            rows, (np.abs(rows.values) > checking.MAX_VALUE) | (np.isnan(rows.values) & (not allow_nan)), cause, name
+        )
     if faults & checking.NEGATIVE and if_negative:
         refuse_values(rows, rows.values < 0, if_negative, name)
     return _tidied(rows, workers) if faults & checking.STORED_ZERO else rows
@@ -65,23 +69,27 @@ def refuse_values(rows: Rows, wrong: Array, cause: str, name: str = "X") -> None
         raise RowError(name, row, f"column {rows.indices[entry]} is {rows.values[entry]:g}: {cause}")
 
 
-def check_structure(
-    indptr: Array, indices: Array, n_values: int, shape: tuple[int, int], workers: Workers, name: str
-) -> bool:
-    """Refuse CSR index arrays that point outside the matrix. Return whether each row's indices rise strictly."""
+def check_indptr(indptr: Array, indices: Array, n_values: int, n_rows: int, name: str) -> Array:
+    """Return `indptr` as int64, if it marks off `n_rows` ranges of the indices and values."""
     if any(array.ndim != 1 or array.dtype.kind not in "iu" or not array.dtype.isnative for array in (indptr, indices)):
         raise ValueError(f"{name}: indptr and indices must be 1-D arrays of integers")
-    if len(indptr) != shape[0] + 1:
-        raise ValueError(f"{name}: indptr has {len(indptr)} entries, but {shape[0]} rows need {shape[0] + 1}")
+    if len(indptr) != n_rows + 1:
+        raise ValueError(f"{name}: indptr has {len(indptr)} entries, but {n_rows} rows need {n_rows + 1}")
     offsets, size = read_only(indptr.astype(np.int64, copy=False)), min(len(indices), n_values)
     if (row := checking.find_broken_row(offsets, size)) >= 0:
         found = offsets[row : row + 2].tolist()
         raise RowError(name, row, f"indptr is broken: it holds {found}, and must rise from 0 to at most {size}")
+    return offsets
 
-    wide = indices.itemsize != 4
-    unsigned: Array = read_only(indices.astype(np.int64, copy=False) if wide else indices).view(
-        np.uint64 if wide else np.uint32
-    )
+
+def check_structure(
+    indptr: Array, indices: Array, n_values: int, shape: tuple[int, int], workers: Workers, name: str
+) -> bool:
+    """Refuse CSR index arrays that point outside the matrix. Return whether each row's indices rise strictly."""
+    offsets = check_indptr(indptr, indices, n_values, shape[0], name)
+    is_narrow = indices.dtype.kind == "i" and indices.itemsize < 4  # as unsigned, -1 could then be in range
+    unsigned: Array = read_only(indices.astype(np.int32) if is_narrow else indices)
+    unsigned = unsigned.view(f"u{unsigned.itemsize}")
 
     def find(start: int, stop: int) -> int:
         return checking.find_index_faults(offsets[start : stop + 1], unsigned, shape[1])

@@ -12,6 +12,8 @@ from .checks import check_matrix
 from .errors import sample_of
 from .records import Record, require, require_array
 
+_FOR_NOMINAL = "MixedNB is the model for such columns"
+
 
 @dataclass(frozen=True, eq=False)
 class Columns(Record):
@@ -70,11 +72,21 @@ def numeric_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, C
             fitted.check_names(frame.columns)
             frame = frame.select(fitted.names.tolist())
         if nominal := [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical, nw.Enum)]:
-            raise ValueError(f"{model} needs numbers, but these columns are nominal or text: {sample_of(nominal)}")
+            raise ValueError(
+                f"{model} needs numbers, but these columns are nominal or text: {sample_of(nominal)}; {_FOR_NOMINAL}"
+            )
         X = frame.to_native() if frame.implementation.is_pandas() else frame.to_numpy()
+    elif _holds_text(X):
+        raise ValueError(f"{model} needs numbers, but X holds nominal values or text; {_FOR_NOMINAL}")
     X = check_matrix(X)
     if fitted is None and X.shape[1] == 0:
         raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required")
     if fitted is not None and X.shape[1] != fitted.count:
         raise ValueError(f"X has {X.shape[1]} features, but {model} is expecting {fitted.count} features as input")
     return X, fitted or Columns(X.shape[1], names)
+
+
+def _holds_text(X: Any) -> bool:
+    """Look at the first row only. Text further down fails when it is converted."""
+    is_generic = isinstance(X, list) or (isinstance(X, np.ndarray) and X.ndim > 0 and X.dtype.kind in "UO")
+    return is_generic and any(isinstance(value, str) for value in np.array(X[:1], object).ravel())

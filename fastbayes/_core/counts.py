@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from .records import Record, require, require_array, require_rows
 from .rows import empty_rows, from_csr, make_rows, offsets_of, row_numbers, row_range, stack, to_csr, trimmed
 from .threads import Workers, split
 
+CERTAIN = 1e30
+"""The log-odds of a label that was always on: finite, and beyond the reach of any evidence."""
+
+_ROUNDING = 1e-9  # what is left of a sum, relative to it, when all its terms are taken off in another order
 _PAIRS_IN_CACHE = 50_000
 
 
@@ -36,15 +40,15 @@ class Counts(Record):
     feature_totals: Array
     label_rows: Array
     rows: float
+    stored: float  # the number of stored values
 
     @classmethod
     def of(cls, rows: Rows, labels: Rows, weights: Array, workers: Workers) -> Self:
         """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
-        by_label = to_csr(labels).tocsc()
-        members = make_rows(by_label.indptr, by_label.indices, weights[by_label.indices], rows.height)
-        label_rows = np.bincount(row_numbers(members), members.values, members.height).astype(np.float64)
-        pairs = _sum_by_label(rows, members, workers)
-        return cls(pairs, _sum_columns(rows, weights, workers), label_rows, float(weights.sum()))
+        members, label_rows = weighted_members(labels, weights)
+        pairs = sum_by_label(rows, members, workers)
+        stored = float((weights * np.diff(rows.indptr)).sum())
+        return cls(pairs, sum_columns(rows, weights, workers), label_rows, float(weights.sum()), stored)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -52,6 +56,24 @@ class Counts(Record):
             self.feature_totals + other.feature_totals,
             self.label_rows + other.label_rows,
             self.rows + other.rows,
+            self.stored + other.stored,
+        )
+
+    def __sub__(self, part: Self) -> Self:
+        """Take off rows that were counted."""
+
+        def less(whole: Any, some: Any) -> Any:
+            return np.where(whole - some > _ROUNDING * whole, whole - some, 0.0)
+
+        whole = to_csr(self.pairs)
+        pairs = whole - to_csr(part.pairs)
+        pairs = pairs.multiply(pairs > whole * _ROUNDING)
+        return type(self)(
+            from_csr(pairs),
+            less(self.feature_totals, part.feature_totals),
+            less(self.label_rows, part.label_rows),
+            float(less(self.rows, part.rows)),
+            float(less(self.stored, part.stored)),
         )
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
@@ -74,6 +96,11 @@ class Counts(Record):
         without = self.rows - self.label_rows
         return np.where(without > 1e-12 * self.rows, without, 0.0)
 
+    def with_constant_labels(self, log_odds: Array) -> Array:
+        """Make certain of the labels that were never, or always, on."""
+        constant = [self.label_rows == 0, self.rows_without_label() == 0]
+        return np.select(constant, [-CERTAIN, CERTAIN], np.clip(log_odds, -CERTAIN, CERTAIN))
+
     def label_totals(self) -> Array:
         """Return the sum of all features under each label."""
         return to_csr(self.pairs) @ np.ones(self.pairs.width)
@@ -95,13 +122,25 @@ class Counts(Record):
         return make_rows(indptr, self.pairs.indices, values, self.pairs.width)
 
     def check(self) -> None:
-        require_rows(self.pairs, np.float64, self.shape, "counts")
+        require(require_rows(self.pairs, np.float64, self.shape, "counts"), "order in counts")
         require_array(self.feature_totals, np.float64, (self.pairs.width,), "feature totals")
         require_array(self.label_rows, np.float64, (self.pairs.height,), "label totals")
-        require(isinstance(self.rows, float) and self.rows >= 0, "number of rows")
+        require(all(type(total) is float and total >= 0 for total in (self.rows, self.stored)), "totals")
 
 
-def _sum_by_label(rows: Rows, members: Rows, workers: Workers) -> Rows:
+def weighted_members(labels: Rows, weights: Array) -> tuple[Rows, Array]:
+    """Return each label's rows with their weights (labels x rows), and each label's total weight."""
+    indptr, totals = (
+        offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.width)),
+        np.zeros(labels.width),
+    )
+    members = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), labels.height)
+    counting.list_members(labels, weights, indptr.copy(), members, totals)
+    return make_rows(*members), totals
+
+
+def sum_by_label(rows: Rows, members: Rows, workers: Workers) -> Rows:
+    """Return `members @ rows`."""
     work = np.empty(members.height, np.int64)
     counting.measure_labels(rows, members, work)
 
@@ -116,7 +155,7 @@ def _sum_by_label(rows: Rows, members: Rows, workers: Workers) -> Rows:
     return stack(workers.map(count, spans, "counting"))
 
 
-def _sum_columns(rows: Rows, weights: Array, workers: Workers) -> Array:
+def sum_columns(rows: Rows, weights: Array, workers: Workers) -> Array:
     def add_up(start: int, stop: int) -> Array:
         sums = np.zeros(rows.width)
         counting.sum_columns(rows, weights, start, stop, sums)

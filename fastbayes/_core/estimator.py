@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
@@ -14,7 +15,10 @@ from .._kernels.layout import Array, Rows
 from .checks import check_weights
 from .columns import Columns, numeric_features
 from .counts import Counts
+from .explaining import explain
 from .labels import encode_labels
+from .rows import to_csr
+from .sample import Sample
 from .settings import check_number, first_difference, settings_of
 from .state import Estimate, State, Tally
 from .threads import Workers
@@ -42,6 +46,10 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _counting_settings(self) -> dict[str, Any]:
         """Return the settings that the counts depend on, which must not change between batches."""
+
+    @abstractmethod
+    def _needs_sample(self) -> bool:
+        """Return whether estimating needs some training rows beside the sums."""
 
     @abstractmethod
     def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
@@ -98,6 +106,28 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self._refuse_multidimensional(state, "predict_top_k")
         return estimate.scorer.top_k(rows, int(k), workers)
 
+    def explain(self, X: Any, label: Any) -> tuple[Any, Array]:
+        """Split the log-odds of one label or class among the features of each row.
+
+        Under calibration the shares are those of the evidence, rescaled. A class is compared with each row's
+        strongest other class.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        label : a value of `classes_`; for a multi-dimensional target, (column, class)
+
+        Returns
+        -------
+        shares : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
+        remainder : array of shape (n_rows,)
+            The prior, absent features and other labels. With a row's shares, it sums to the log-odds.
+        """
+        state, estimate, rows, workers = self._prepared(X)
+        shares, remainder = explain(estimate.scorer, rows, state.target.column_of(label), workers)
+        matrix = to_csr(rows._replace(values=shares))
+        return matrix.copy() if sp.issparse(X) else matrix.toarray(), remainder
+
     @property
     def classes_(self) -> Any:
         """The classes or labels; for a multi-dimensional target, a list with an array for each dimension."""
@@ -142,7 +172,8 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if labels.height != rows.height:
             raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
         weights = check_weights(sample_weight, rows.height)
-        return State(clone(self), columns, target, (Tally(target, Counts.of(rows, labels, weights, workers)),))
+        sample = Sample.of(rows, labels, weights, target, workers) if self._needs_sample() else None
+        return State(clone(self), columns, target, (Tally(target, Counts.of(rows, labels, weights, workers), sample),))
 
     def _prepared(self, X: Any) -> tuple[State, Estimate, Rows, Workers]:
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""

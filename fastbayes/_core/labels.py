@@ -100,7 +100,7 @@ def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple
         *(_factorized(column, one_a_row, more) for column, more in zip(Y.T, extra, strict=True)), strict=True
     )
     target = Target(kind, classes, names)
-    indices = (np.column_stack(codes) + target.bounds[:-1]).ravel()
+    indices = codes[0] if len(codes) == 1 else (np.column_stack(codes) + target.bounds[:-1]).ravel()
     return target, make_rows(one_a_row * Y.shape[1], indices, np.ones(len(indices), np.float32), target.size)
 
 
@@ -122,7 +122,7 @@ def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]
     if values.dtype != object:
         if everything.dtype.kind not in "biufU":
             raise ValueError(f"Unknown label type {everything.dtype}: classes must be strings or whole numbers")
-        classes, codes = np.unique(everything, return_inverse=True)
+        classes, codes = _unique(everything)
         if classes.dtype.kind in "fU":
             _check_classes(classes.tolist(), refuse)
         return classes, codes[: len(values)]
@@ -135,6 +135,13 @@ def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]
         sorted(value.item() if isinstance(value, np.generic) else value for value in distinct), object
     )
     return classes, find(values, classes)
+
+
+def _unique(values: Array) -> tuple[Array, Array]:
+    if values.dtype.kind != "i" or not len(values) or values.min() < 0 or values.max() > len(values):
+        return np.unique(values, return_inverse=True)
+    occurs = np.bincount(values) > 0  # the usual class numbers need no sorting
+    return np.flatnonzero(occurs).astype(values.dtype), offsets_of(occurs).astype(np.uint32).take(values)
 
 
 def _check_classes(distinct: list[Any], refuse: Any) -> None:

@@ -1,5 +1,7 @@
 """Sizes past which input is refused, before memory is taken for it."""
 
+import os
+
 MAX_FEATURES = 2**27
 MAX_LABELS = 2**24
 MAX_ROWS = 2**31 - 1  # in one call; `partial_fit` and `merge` add up any number
@@ -9,3 +11,10 @@ MAX_LINE = 2**26  # characters in a line of a data file
 def check_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise ValueError(f"{size:,} {what} is more than the limit of {limit:,}")
+
+
+def check_memory(n_bytes: int, what: str) -> None:
+    """Refuse to take more than half of the machine's memory for one array. Windows refuses by itself."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**63
+    if n_bytes > memory / 2:
+        raise ValueError(f"{what} would take {n_bytes / 1e9:,.0f} GB: too much for {memory / 1e9:,.0f} GB of memory")

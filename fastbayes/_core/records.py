@@ -55,12 +55,10 @@ def require_array(array: Any, dtype: Any, shape: tuple[int, ...], what: str) -> 
     require(isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape, f"type or shape of {what}")
 
 
-def require_rows(rows: Any, dtype: Any, shape: tuple[int, int], what: str, *, ordered: bool = True) -> None:
+def require_rows(rows: Any, dtype: Any, shape: tuple[int, int], what: str, index_type: Any = np.uint32) -> bool:
+    """Return whether the indices rise strictly, which not all users need."""
     require(isinstance(rows, Rows) and type(rows.width) is int and rows.width == shape[1], f"width of {what}")
     require_array(rows.indptr, np.int64, (shape[0] + 1,), what)
-    require_array(rows.indices, np.uint32, (rows.indptr[-1],), what)
+    require_array(rows.indices, index_type, (rows.indptr[-1],), what)
     require_array(rows.values, dtype, (rows.indptr[-1],), what)
-    require(
-        check_structure(rows.indptr, rows.indices, len(rows.values), shape, Workers(), what) or not ordered,
-        f"order in {what}",
-    )
+    return check_structure(rows.indptr, rows.indices, len(rows.values), shape, Workers(), what)

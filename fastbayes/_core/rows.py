@@ -57,6 +57,10 @@ def row_range(rows: Rows, start: int, stop: int) -> Rows:
     )
 
 
+def take_rows(rows: Rows, which: Array) -> Rows:
+    return from_csr(to_csr(rows)[which])
+
+
 def row_numbers(rows: Any) -> Array:
     """Return the row of each stored entry."""
     return np.repeat(np.arange(len(rows.indptr) - 1), np.diff(rows.indptr))
@@ -74,7 +78,7 @@ def stack(parts: list[Rows]) -> Rows:
         return make_rows(*parts.pop())
     indptr = offsets_of(np.concatenate([np.diff(part.indptr) for part in parts]))
     end, width = indptr[-1], max(part.width for part in parts)
-    indices, values = np.empty(end, np.uint32), np.empty(end, parts[0].values.dtype)
+    indices, values = np.empty(end, np.uint32), np.empty(end, np.result_type(*{part.values.dtype for part in parts}))
     while parts:
         part = parts.pop()
         start = end - len(part.indices)

@@ -1,101 +1,129 @@
-"""Score rows against a table, on several threads."""
+"""What a fitted model does with rows: all scores, the best few, or those above a threshold."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .._kernels import probability, scoring
-from .._kernels.layout import Array, Rows, Table
+from .._kernels import probability
+from .._kernels.layout import Array, Rows
 from .records import Record, require
-from .rows import empty_rows, read_only, stack, trimmed
-from .tables import check_table
-from .threads import Span, Workers, split
+from .rows import make_rows, offsets_of, row_numbers, stack
+from .selection import best_entries
+from .threads import Span, Workers
+
+Result = TypeVar("Result")
+
+_SCORES_IN_CACHE = 2**16
 
 
-@dataclass(frozen=True, eq=False)
-class TableScorer(Record):
-    """Scores that are linear in a row: log-odds of independent labels, or joint log-likelihoods of classes.
+class Scorer(Record, ABC):
+    """Gives log-odds of independent labels or, if it has `bounds`, joint log-likelihoods of classes.
 
-    For classes, `bounds` marks off the columns of each target, whose probabilities sum to one.
+    `bounds` marks off the columns of each target, whose probabilities sum to one. A model supplies the scores of a
+    few rows at a time, and the selections here never hold more than those.
     """
 
-    table: Table
-    bounds: Array | None = None
+    bounds: Array | None
 
     @property
+    @abstractmethod
     def shape(self) -> tuple[int, int]:
-        return self.table.sparse.width, len(self.table.dense_row)
+        """The numbers of labels and of features."""
 
-    def scores(self, rows: Rows, workers: Workers, *, as_probabilities: bool = False) -> Array:
+    @abstractmethod
+    def shares(self, rows: Any, columns: Array, workers: Workers) -> Array:
+        """Return what each value in `rows` adds to the score of its row's entry of `columns`."""
+
+    @abstractmethod
+    def _fill(self, rows: Any, start: int, out: Array) -> None:
+        """Write the scores of the rows from `start` on."""
+
+    @abstractmethod
+    def _spans(self, rows: Any, per_label: float) -> list[Span]:
+        """Cut the rows into chunks, given the further work on each score."""
+
+    def scores(self, rows: Any, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return every score, or every probability: (rows, labels)."""
         out = np.empty((rows.height, self.shape[0]))
 
         def score(start: int, stop: int) -> None:
-            scoring.score_all(self.table, rows, start, self._scratch(rows, start, stop), out[start:stop])
-            if as_probabilities and self.bounds is not None:
-                probability.apply_softmax(out[start:stop], self.bounds)
-            elif as_probabilities:
-                probability.apply_sigmoid(out[start:stop])
+            self._fill(rows, start, out[start:stop])
+            if as_probabilities:
+                self._to_probabilities(out[start:stop])
 
-        workers.map(score, self._spans(rows, per_label=5), "scoring")
+        workers.map(score, self._spans(rows, 5), "scoring")
         return out
 
-    def best_classes(self, rows: Rows, workers: Workers) -> Array:
+    def scores_at(self, rows: Any, asked: Rows, workers: Workers) -> Array:
+        """Return the score of each stored (row, label) pair of `asked`."""
+        row = row_numbers(asked)
+
+        def gather(start: int, block: Array) -> Array:
+            pairs = slice(asked.indptr[start], asked.indptr[start + len(block)])
+            return block[row[pairs] - start, asked.indices[pairs]]
+
+        return np.concatenate(self.map_blocks(gather, rows, workers))
+
+    def scores_in(self, rows: Any, columns: Array, workers: Workers) -> Array:
+        """Return each row's score in its entry of `columns`."""
+        return self.scores_at(rows, Rows(np.arange(rows.height + 1), columns, columns, self.shape[0]), workers)
+
+    def best_classes(self, rows: Any, workers: Workers) -> Array:
         """Return the position of each target's most probable class: (rows, targets)."""
         assert self.bounds is not None
-        out, bounds = np.empty((rows.height, len(self.bounds) - 1), np.int64), self.bounds
+        cuts = self.bounds[1:-1]
 
-        def score(start: int, stop: int) -> None:
-            scoring.score_best_classes(
-                self.table, rows, start, self._scratch(rows, start, stop), bounds, out[start:stop]
-            )
+        def choose(_: int, block: Array) -> Array:
+            return np.column_stack([classes.argmax(axis=1) for classes in np.split(block, cuts, axis=1)])
 
-        workers.map(score, self._spans(rows, per_label=1), "scoring")
-        return out
+        return np.concatenate(self.map_blocks(choose, rows, workers))
 
-    def top_k(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
+    def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
         """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
-        shape = rows.height, min(k, self.shape[0])
-        labels, probabilities = np.empty(shape, np.int64), np.empty(shape)
+        n_labels = self.shape[0]
 
-        def score(start: int, stop: int) -> None:
-            scratch, exclusive = self._scratch(rows, start, stop), self.bounds is not None
-            scoring.score_top_k(
-                self.table, rows, start, scratch, exclusive, labels[start:stop], probabilities[start:stop]
-            )
+        def select(_: int, block: Array) -> tuple[Array, Array]:
+            entries = best_entries(np.arange(len(block) + 1) * n_labels, block.ravel(), k, Workers(1))[1]
+            entries = entries.reshape(len(block), min(k, n_labels))
+            self._to_probabilities(block)
+            return entries % max(n_labels, 1), block.ravel()[entries]
 
-        workers.map(score, self._spans(rows), "scoring")
-        return labels, probabilities
+        labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
+        return np.concatenate(labels), np.concatenate(probabilities)
 
-    def above(self, rows: Rows, thresholds: Array, workers: Workers) -> Rows:
+    def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
         """Return the probabilities above each label's threshold."""
-        thresholds, lowest, n_labels = read_only(thresholds), float(thresholds.min(initial=1)), len(thresholds)
 
-        def score(start: int, stop: int) -> Rows:
-            scratch, exclusive = self._scratch(rows, start, stop), self.bounds is not None
-            parts: list[Rows] = []
-            capacity = n_labels + 8 * (stop - start)
-            while not parts or start < stop:
-                out = empty_rows(stop - start, capacity, n_labels)
-                done = scoring.score_above(self.table, rows, start, scratch, exclusive, thresholds, lowest, out)
-                parts.append(trimmed(out._replace(indptr=out.indptr[: done + 1])))
-                start, capacity = start + done, 2 * capacity
-            return stack(parts)
+        def select(_: int, block: Array) -> Rows:
+            self._to_probabilities(block)
+            is_on = block > thresholds
+            return make_rows(offsets_of(is_on.sum(axis=1)), is_on.nonzero()[1], block[is_on], len(thresholds))
 
-        return stack(workers.map(score, self._spans(rows), "scoring"))
+        return stack(self.map_blocks(select, rows, workers))
 
     def check(self) -> None:
-        check_table(self.table)
         if self.bounds is not None:
             require(self.bounds.dtype == np.int64 and self.bounds.ndim == 1, "type of class bounds")
             require((np.diff(self.bounds) > 0).all() and self.bounds[[0, -1]].tolist() == [0, self.shape[0]], "bounds")
 
-    def _spans(self, rows: Rows, per_label: float = 0.2) -> list[Span]:
-        return split(rows.indptr, 5 + self.shape[0] / 30, 100 + self.shape[0] * per_label)
+    def _to_probabilities(self, scores: Array) -> None:
+        if self.bounds is None:
+            probability.apply_sigmoid(scores)
+        else:
+            probability.apply_softmax(scores, self.bounds)
 
-    def _scratch(self, rows: Rows, start: int, stop: int) -> scoring.Scratch:
-        bias, rank = self.table.bias, self.table.factors.shape[1]
-        room = min(int(rows.indptr[stop] - rows.indptr[start]), rows.width) + rank + 1
-        return scoring.Scratch(
-            np.empty_like(bias), np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.uint32)
-        )
+    def map_blocks(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
+        """Return `task(first row, scores)` for each block of rows. Zero rows are one block."""
+        n_labels = self.shape[0]
+        step = 1 + _SCORES_IN_CACHE // (n_labels + 1)
+
+        def score(start: int, stop: int) -> list[Result]:
+            results = []
+            for first in range(start, max(stop, start + 1), step):
+                self._fill(rows, first, block := np.empty((min(step, stop - first), n_labels)))
+                results.append(task(first, block))
+            return results
+
+        return [result for results in workers.map(score, self._spans(rows, 5), "scoring") for result in results]

@@ -14,7 +14,8 @@ from .columns import Columns
 from .counts import Counts
 from .records import Record, require, require_array
 from .rows import make_rows
-from .scorer import TableScorer
+from .sample import Sample
+from .scorer import Scorer
 from .target import Target
 from .threads import Workers
 
@@ -27,24 +28,29 @@ class Tally(Record):
 
     target: Target
     statistics: Counts
+    sample: Sample | None = None
 
     def __add__(self, other: Self) -> Self:
         target = self.target.joined(other.target)
         mine, theirs = self.widened(target), other.widened(target)
-        return type(self)(target, mine.statistics + theirs.statistics)
+        sample = mine.sample and theirs.sample and mine.sample + theirs.sample
+        return type(self)(target, mine.statistics + theirs.statistics, sample)
 
     def widened(self, target: Target) -> Self:
-        return type(self)(target, self.statistics.relabelled(self.target.positions_in(target), target.size))
+        moves = self.target.positions_in(target), target.size
+        return type(self)(target, self.statistics.relabelled(*moves), self.sample and self.sample.relabelled(*moves))
 
     def check(self) -> None:
         require(isinstance(self.target, Target) and self.statistics.shape[0] == self.target.size, "labels in counts")
+        if self.sample is not None:
+            require((self.sample.labels.width, self.sample.rows.width) == self.statistics.shape, "width of the sample")
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate(Record):
     """All that prediction needs."""
 
-    scorer: TableScorer
+    scorer: Scorer
     thresholds: Array | None = None
 
     def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> Rows:
@@ -123,3 +129,4 @@ class State(Record):
         bounds = self.target.bounds if self.target.exclusive else None
         require(np.array_equal(self.estimate.scorer.bounds, bounds), "class bounds")  # type: ignore[arg-type]
         self.settings._check_settings()
+        require(all(bool(tally.sample) == self.settings._needs_sample() for tally in self.tallies), "sample")

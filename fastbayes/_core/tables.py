@@ -36,7 +36,7 @@ def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], wor
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
     indptr = offsets_of(np.where(is_dense, 0, lengths))
-    sparse = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1], dtype), n_labels)
+    sparse = Rows(indptr, np.empty(indptr[-1], _label_type(n_labels)), np.empty(indptr[-1], dtype), n_labels)
     table, cursor = Table(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
 
     def fill(start: int, stop: int) -> None:
@@ -51,7 +51,7 @@ def check_table(table: Table) -> None:
     """Refuse a table from a file that a kernel could not safely read."""
     require(isinstance(table, Table) and table.bias.dtype in (np.float32, np.float64), "type of table")
     dtype, n_labels, (n_features, rank) = table.bias.dtype, table.sparse.width, table.factors.shape
-    require_rows(table.sparse, dtype, (n_features, n_labels), "weights", ordered=False)
+    require_rows(table.sparse, dtype, (n_features, n_labels), "weights", _label_type(n_labels))
     require_array(table.bias, dtype, (_padded(n_labels, dtype),), "bias")
     require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
     require_array(table.dense_row, np.int32, (n_features,), "dense rows")
@@ -59,6 +59,10 @@ def check_table(table: Table) -> None:
     require(max(rank - 1, table.dense_row.max(initial=-1)) < len(table.dense), "number of dense rows")
     # Padding that scored above -inf would be selected as a label.
     require(np.all(table.bias[n_labels:] == -np.inf) and not table.dense[:, n_labels:].any(), "padding")
+
+
+def _label_type(n_labels: int) -> type:
+    return np.uint16 if n_labels <= 2**16 else np.uint32  # scoring waits for memory, so fewer bytes are faster
 
 
 def _padded(n_labels: int, dtype: np.dtype) -> int:

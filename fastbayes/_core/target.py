@@ -72,6 +72,18 @@ class Target(Record):
         columns = [classes[chosen] for classes, chosen in zip(self.classes, positions.T, strict=True)]
         return columns[0] if self.kind == "single" else np.column_stack(columns)
 
+    def column_of(self, label: Any) -> int:
+        """Return the column of a label or class; for a multi-dimensional target, of (column name or number, class)."""
+        dimension, value = 0, label
+        if self.kind == "multidimensional":
+            names = [] if self.names is None else self.names.tolist()
+            if not (isinstance(label, tuple) and len(label) == 2 and label[0] in [*names, *range(len(self.classes))]):
+                raise ValueError(f"label must be (column of Y, class) for a multi-dimensional target, not {label!r}")
+            dimension, value = names.index(label[0]) if label[0] in names else label[0], label[1]
+        if not np.isscalar(value) or value not in (classes := self.classes[dimension].tolist()):
+            raise ValueError(f"label {label!r} is not among {sample_of(self.classes[dimension])}")
+        return int(self.bounds[dimension]) + classes.index(value)
+
     def labels(self) -> list[Any]:
         """Return the class or label of each column."""
         return [label for classes in self.classes for label in classes.tolist()]

@@ -1,16 +1,16 @@
 """Run a kernel over ranges of rows or labels, on several threads.
 
-Each call has a pool of its own. A shared pool hangs after `fork`, and numba's `prange` either kills a forked child or
-aborts when two Python threads call it.
+Each call starts its own threads. A shared pool hangs after `fork`, and numba's `prange` either kills a forked child
+or aborts when two Python threads call it.
 """
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from .._kernels.layout import Array
 Result = TypeVar("Result")
 Span = tuple[int, int]
 
-# Work is counted in steps of about a nanosecond. The shortest chunk pays for starting a pool; the longest still lets
+# Work is counted in steps of about a nanosecond. The shortest chunk pays for starting a thread; the longest still lets
 # Ctrl-C and a progress bar through.
-SHORTEST_CHUNK, _LONGEST_CHUNK = 1_000_000, 50_000_000
+SHORTEST_CHUNK, _LONGEST_CHUNK = 400_000, 50_000_000
 _CHUNKS = 64
 
 
@@ -51,9 +51,9 @@ def split(offsets: Array, per_entry: float = 1, per_item: float = 0, *, setup: f
     return list(pairwise(np.unique([0, *cuts, size]).tolist()))
 
 
-def split_evenly(size: int, per_item: float) -> list[Span]:
+def split_evenly(size: int, per_item: float, *, setup: float = 0) -> list[Span]:
     """Cut `size` items of equal work into ranges."""
-    step = max(1, int(max(SHORTEST_CHUNK, min(size * per_item / _CHUNKS, _LONGEST_CHUNK)) // max(per_item, 1)))
+    step = max(1, int(max(SHORTEST_CHUNK, setup, min(size * per_item / _CHUNKS, _LONGEST_CHUNK)) // max(per_item, 1)))
     return [(start, min(start + step, size)) for start in range(0, max(size, 1), step)]
 
 
@@ -72,18 +72,43 @@ class Workers:
 
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""
-        # No pool can start once the main thread has ended.
-        if len(spans) == 1 or self.threads == 1 or not threading.main_thread().is_alive():
-            return self._collect((task(*span) for span in spans), len(spans), title)
-        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="fastbayes")
+        results: dict[int, Result] = {}
+        errors: dict[int, BaseException] = {}
+        waiting = deque(enumerate(spans))
+        bar = _progress_bar(title, len(spans)) if self.verbose and title else None
+
+        def work() -> None:
+            while not errors:
+                try:
+                    number, span = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    results[number] = task(*span)
+                except Exception as error:
+                    errors[number] = error
+                if bar is not None:
+                    bar.update()
+
+        # The calling thread works too, rather than waking for every chunk. None can start once the main one has ended.
+        n_helpers = min(self.threads, len(spans)) - 1 if len(spans) > 1 and threading.main_thread().is_alive() else 0
+        helpers = [threading.Thread(target=work, name="fastbayes") for _ in range(n_helpers)]
         try:
-            return self._collect(pool.map(lambda span: task(*span), spans), len(spans), title)
+            for helper in helpers:
+                helper.start()
+            work()
         finally:
-            pool.shutdown(cancel_futures=True)
+            waiting.clear()
+            for helper in filter(threading.Thread.is_alive, helpers):
+                helper.join()
+            if bar is not None:
+                bar.close()
+        if errors:
+            raise errors[min(errors)]  # chunks start in order, so this is the one that a single thread would meet
+        return [results[number] for number in range(len(spans))]
 
-    def _collect(self, results: Iterable[Result], total: int, title: str) -> list[Result]:
-        if self.verbose and title:
-            from tqdm.auto import tqdm
 
-            results = tqdm(results, desc=title, total=total, unit="chunk")
-        return list(results)
+def _progress_bar(title: str, total: int) -> Any:
+    from tqdm.auto import tqdm
+
+    return tqdm(desc=title, total=total, unit="chunk")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .hashing import FNV_START, add_byte
 from .jit import helper, kernel
 from .layout import Array, ParsedRows, ParseResult
 from .numerals import COMMA, NEWLINE, SPACE, TAB, byte_at, end_of_line, is_blank, read_index, read_number, skip_blanks
@@ -13,7 +14,6 @@ NUMBER, ZERO_OR_ONE, NOMINAL, TEXT = range(4)
 BAD_VALUE, BAD_INDEX, TOO_FEW, TOO_MANY, UNCLOSED = range(1, 6)
 
 _PERCENT, _OPEN, _CLOSE, _MISSING, _QUOTE, _DOUBLE_QUOTE, _BACKSLASH, _N, _T, _R, _RETURN = b"%{}?'\"\\ntr\r"
-_FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 class Attributes(NamedTuple):
@@ -24,21 +24,6 @@ class Attributes(NamedTuple):
     offsets: Array  # a nominal column's range in the next two
     hashes: Array  # of its declared values, rising
     codes: Array  # the position at which each was declared
-
-
-@helper
-def _mix(state: int, byte: int) -> int:
-    return (state ^ np.uint64(byte)) * _FNV_PRIME
-
-
-@kernel
-def hash_values(text: Array, offsets: Array, hashes: Array) -> None:
-    """Hash each range of `text` as `parse_arff` hashes a nominal value."""
-    for i in range(len(hashes)):
-        state = _FNV_START
-        for byte in text[offsets[i] : offsets[i + 1]]:
-            state = _mix(state, byte)
-        hashes[i] = state
 
 
 @helper
@@ -53,7 +38,7 @@ def _ends_value(byte: int) -> bool:
 
 @helper
 def _read_quoted(text: Array, start: int) -> tuple[int, int]:
-    state, at = _FNV_START, start + 1
+    state, at = FNV_START, start + 1
     while text[at] != text[start]:
         byte = byte_at(text, at)
         if byte == _BACKSLASH:
@@ -62,7 +47,7 @@ def _read_quoted(text: Array, start: int) -> tuple[int, int]:
             byte = NEWLINE if byte == _N else TAB if byte == _T else _RETURN if byte == _R else byte
         if text[at] == NEWLINE:
             return state, start
-        state = _mix(state, byte)
+        state = add_byte(state, byte)
         at += 1
     return state, at + 1
 
@@ -70,9 +55,9 @@ def _read_quoted(text: Array, start: int) -> tuple[int, int]:
 @helper
 def _read_bare(text: Array, start: int) -> tuple[int, int]:
     """A value without quotes may hold spaces, and a percent sign that follows none."""
-    state, running, end, at = _FNV_START, _FNV_START, start, start
+    state, running, end, at = FNV_START, FNV_START, start, start
     while not _ends_value(text[at]) or text[at] == SPACE or (text[at] == _PERCENT and start < at == end):
-        running = _mix(running, text[at])
+        running = add_byte(running, text[at])
         at += 1
         if text[at - 1] != SPACE:
             state, end = running, at

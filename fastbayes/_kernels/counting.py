@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import helper, kernel
-from .layout import Array, Rows
+from .layout import LINE_BYTES, Array, Rows
 from .simd import prefetch, trailing_zeros
 
 _ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
@@ -17,6 +17,16 @@ def row_of(rows: Rows, row: int) -> tuple[Array, Array]:
 
 
 @helper
+def prefetch_row(rows: Rows, row: int) -> None:
+    """Start to load a row's first 96 entries; the processor foresees the rest."""
+    start = rows.indptr[row]
+    for step in range(0, 96, 16):
+        prefetch(rows.values, start + step)
+        if step * rows.indices.itemsize % LINE_BYTES == 0:
+            prefetch(rows.indices, start + step)
+
+
+@helper
 def _add_row(rows: Rows, row: int, weight: float, sums: Array) -> None:
     features, values = row_of(rows, row)
     for j in range(len(features)):
@@ -27,6 +37,16 @@ def _add_row(rows: Rows, row: int, weight: float, sums: Array) -> None:
 def sum_columns(rows: Rows, weights: Array, start: int, stop: int, sums: Array) -> None:
     for row in range(start, stop):
         _add_row(rows, row, weights[row], sums)
+
+
+@kernel
+def list_members(labels: Rows, weights: Array, cursor: Array, members: Rows, totals: Array) -> None:
+    """Transpose `labels` into `members`, with the rows' weights. `cursor` starts as a copy of `members.indptr`."""
+    for row in range(len(weights)):
+        for label in row_of(labels, row)[0]:
+            members.indices[cursor[label]], members.values[cursor[label]] = row, weights[row]
+            cursor[label] += 1
+            totals[label] += weights[row]
 
 
 @kernel
@@ -81,10 +101,7 @@ def sum_by_label(rows: Rows, members: Rows, work: Array, start: int, sums: Array
         # A large label is cheaper to collect by looking at every feature than by keeping track.
         is_large = 2 * work[start + position] > rows.width
         for i in range(len(label_rows)):
-            coming = rows.indptr[label_rows[min(i + _ROWS_AHEAD, len(label_rows) - 1)]]
-            for step in range(0, 64, 16):
-                prefetch(rows.indices, coming + step)
-                prefetch(rows.values, coming + step)
+            prefetch_row(rows, np.int64(label_rows[min(i + _ROWS_AHEAD, len(label_rows) - 1)]))
             row = np.int64(label_rows[i])
             _add_row(rows, row, weights[i], sums)
             if not is_large:

@@ -18,7 +18,8 @@ _SOURCES = hashlib.sha256(
 
 # Without numba's runtime, slices cost no reference counting. No fastmath: tests for NaN hold, and a vectorised loop
 # rounds as its scalar remainder does, so results do not depend on where a batch is cut.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 
 
 class _CacheBySignature(FunctionCache):
@@ -53,4 +54,9 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, into its callers."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    return numba.njit(**_HELPER_OPTIONS)(function)
+
+
+def reordering_helper(function: Function) -> Function:
+    """Compile a helper whose sum may be reordered, so that it vectorises. Equal input still gives equal output."""
+    return numba.njit(**_HELPER_OPTIONS | {"fastmath": {"reassoc", "contract"}})(function)

@@ -37,6 +37,17 @@ class Table(NamedTuple):
     sparse: Rows  # features x labels; a label may stand twice in a row
 
 
+class Link(NamedTuple):
+    """Calibration: a label's log-odds are curve(b + p t + q m + h g).
+
+    t is a root of its evidence, m the largest t of the other labels, and g grows with the row's length.
+    """
+
+    coefficients: Array  # float32 (4, labels): b, p, q, h
+    inverse_scale: float  # of the evidence
+    curve: Array  # (2, knots): a rising, piecewise linear map that all labels share
+
+
 class ParsedRows(NamedTuple):
     """What a parser fills. Indices stand as in the file: perhaps out of order, or twice."""
 

@@ -1,24 +1,13 @@
 """Select from one row's scores, which are padded with -inf to whole cache lines."""
 
-import math
-
 import numpy as np
 
-from .jit import helper
-from .layout import LINE_BYTES, Array
-from .probability import log_normalizer, probability
-from .simd import mask_above, trailing_zeros
+from .jit import helper, kernel
+from .layout import LINE_BYTES, Array, Link
+from .probability import curved, sigmoid
+from .simd import mask_above, reached_by, trailing_zeros
 
 _ONE = np.uint64(1)
-
-
-@helper
-def position_of_best(scores: Array) -> int:
-    position, best = 0, scores[0]
-    for k in range(1, len(scores)):
-        position = k if scores[k] > best else position
-        best = max(best, scores[k])
-    return position
 
 
 @helper
@@ -44,16 +33,22 @@ def _sink(labels: Array, best: Array, size: int, place: int, label: int, score: 
 def select_top_k(scores: Array, labels: Array, best: Array) -> None:
     """Fill `labels` and `best` with the highest scores in falling order; ties go to the lower label."""
     k = len(labels)
+    if k == 0:
+        return
     for label in range(k - 1, -1, -1):
         _sink(labels, best, k, label, label, np.float64(scores[label]))
     line = LINE_BYTES // scores.itemsize
+    # With a floor just under the k-th best, few labels enter the heap only to be pushed out again.
+    floor = np.float64(reached_by(scores, min(k, line + 1)))
+    floor -= 1e-6 * abs(floor) + 1e-30
     for start in range(k - k % line, len(scores), line):
-        candidates = mask_above(scores, start, best[0])
+        candidates = mask_above(scores, start, floor)
         while candidates:
             label = start + np.int64(trailing_zeros(candidates))
             candidates &= candidates - _ONE
             if label >= k and scores[label] > best[0]:
                 _sink(labels, best, k, 0, label, np.float64(scores[label]))
+            floor = max(floor, best[0])
     for size in range(k - 1, 0, -1):
         worst, worst_score = labels[0], best[0]
         _sink(labels, best, size, 0, labels[size], best[size])
@@ -61,19 +56,35 @@ def select_top_k(scores: Array, labels: Array, best: Array) -> None:
 
 
 @helper
-def select_above(scores: Array, exclusive: bool, thresholds: Array, lowest: float, labels: Array, found: Array) -> int:
-    """Fill `labels` and `found` with the probabilities above `thresholds`, and return their number."""
-    normalizer = log_normalizer(scores[: len(thresholds)], exclusive)
-    # The cut only spares most labels an exponential. It errs on the low side, and the probability itself decides.
-    cut = normalizer[0] + math.log(lowest * normalizer[1]) if exclusive else math.log(lowest / (1.0 - lowest))
-    cut = min(cut, 30.0) - 1e-3 * (1.0 + abs(min(cut, 30.0))) if lowest > 1e-300 else -np.inf
+def select_above(scores: Array, link: Link | None, thresholds: Array, cut: float, labels: Array, found: Array) -> int:
+    """Fill `labels` and `found` with the probabilities above `thresholds`, and return their number.
+
+    No score at or below `cut` can pass, which spares most labels an exponential.
+    """
     size = 0
     for start in range(0, len(scores), LINE_BYTES // scores.itemsize):
         candidates = mask_above(scores, start, cut)
         while candidates:
             label = start + np.int64(trailing_zeros(candidates))
             candidates &= candidates - _ONE
-            labels[size] = label
-            found[size] = probability(np.float64(scores[label]), exclusive, normalizer)
+            labels[size], found[size] = label, sigmoid(curved(scores[label], link))
             size += found[size] > thresholds[label]
     return size
+
+
+@kernel
+def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entries: Array, best: Array) -> None:
+    """Fill each range of `kept` with the places of the largest values in that range of `indptr`, and those values.
+
+    `padded` has room for the longest range and a cache line more.
+    """
+    line = LINE_BYTES // padded.itemsize
+    for row in range(len(indptr) - 1):
+        first, length = indptr[row], indptr[row + 1] - indptr[row]
+        scores = padded[: (length + line - 1) // line * line]
+        for j in range(len(scores)):
+            scores[j] = values[first + j] if j < length else -np.inf
+        places = entries[kept[row] : kept[row + 1]]
+        select_top_k(scores, places, best[kept[row] : kept[row + 1]])
+        for j in range(len(places)):
+            places[j] += first

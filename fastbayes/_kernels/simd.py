@@ -1,5 +1,6 @@
 """The few operations that numba does not offer, in generic LLVM, so they compile for any processor."""
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -63,6 +64,16 @@ def fused_multiply_add(typer: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(typer: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` in the precision of `c`: fused where the processor can, in vector and scalar code alike."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.f{c.bitwidth}", arguments[2].type, *arguments)
+
+    return c(c, c, c), generate
+
+
+@intrinsic
 def prefetch(typer: Any, array: Any, position: Any) -> Any:
     """Start to load element `position` of a contiguous array. A position past its end does no harm."""
 
@@ -88,23 +99,56 @@ def mask_above(typer: Any, scores: Any, start: Any, bound: Any) -> Any:
 
 
 @intrinsic
-def add_rows(typer: Any, out: Any, base: Any, matrix: Any, offsets: Any, scales: Any, start: Any, lines: Any) -> Any:
-    """Over 1 to TILE_LINES cache lines from `start`: out = base + the sum of `scales[i] * matrix.flat[offsets[i]:]`.
+def reached_by(typer: Any, scores: Any, k: Any) -> Any:
+    """A value that at least k of the scores reach, or -inf; found without a branch that could be mispredicted.
+
+    It is the k-th highest of the maxima at each position within a cache line. `scores` fills whole lines.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, vector = context.make_array(scores)(context, builder, arguments[0]), _line_of(context, scores.dtype)
+        lowest = vector([-math.inf] * vector.count)
+
+        def larger(a: Any, b: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+        def largest_everywhere(line: Any) -> Any:
+            for bit in range(vector.count.bit_length() - 1):
+                partners = ir.VectorType(_INT32, vector.count)([lane ^ (1 << bit) for lane in range(vector.count)])
+                line = larger(builder.shuffle_vector(line, line, partners), line)
+            return line
+
+        maxima = cgutils.alloca_once_value(builder, lowest)
+        with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(vector.count)) as (start, _):
+            builder.store(larger(_load(builder, array.data, start, vector), builder.load(maxima)), maxima)
+        with cgutils.for_range(builder, arguments[1], start=_INT64(1)):
+            line = builder.load(maxima)
+            builder.store(
+                builder.select(builder.fcmp_ordered("<", line, largest_everywhere(line)), line, lowest), maxima
+            )
+        return builder.extract_element(largest_everywhere(builder.load(maxima)), _INT32(0))
+
+    return scores.dtype(scores, types.int64), generate
+
+
+@intrinsic
+def add_rows(typer: Any, out: Any, matrix: Any, offsets: Any, scales: Any, start: Any, lines: Any) -> Any:
+    """Over 1 to TILE_LINES cache lines from `start`: add to `out` the sum of `scales[i] * matrix.flat[offsets[i]:]`.
 
     The sum stays in vector registers from the first row to the last.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        out_data, base_data, matrix_data, offset_data, scale_data = (
-            _data(context, builder, kind, array) for kind, array in zip(signature.args[:5], arguments[:5], strict=True)
+        out_data, matrix_data, offset_data, scale_data = (
+            _data(context, builder, kind, array) for kind, array in zip(signature.args[:4], arguments[:4], strict=True)
         )
-        n_rows = context.make_array(offsets)(context, builder, arguments[3]).nitems
+        n_rows = context.make_array(offsets)(context, builder, arguments[2]).nitems
         vector = _line_of(context, out.dtype)
         multiply_add = f"llvm.fmuladd.v{vector.count}f{out.dtype.bitwidth}"
 
         def add_lines(count: int) -> None:
-            places = [builder.add(arguments[5], _INT64(line * vector.count)) for line in range(count)]
-            totals = [cgutils.alloca_once_value(builder, _load(builder, base_data, at, vector)) for at in places]
+            places = [builder.add(arguments[4], _INT64(line * vector.count)) for line in range(count)]
+            totals = [cgutils.alloca_once_value(builder, _load(builder, out_data, at, vector)) for at in places]
             with cgutils.for_range(builder, n_rows) as loop:
                 row = builder.gep(matrix_data, [builder.load(builder.gep(offset_data, [loop.index]))])
                 scale = _repeat(builder, builder.load(builder.gep(scale_data, [loop.index])), vector)
@@ -116,7 +160,7 @@ def add_rows(typer: Any, out: Any, base: Any, matrix: Any, offsets: Any, scales:
 
         # Registers cannot be indexed, so each width has a loop of its own.
         for count in range(1, TILE_LINES + 1):
-            with builder.if_then(builder.icmp_signed("==", arguments[6], _INT64(count))):
+            with builder.if_then(builder.icmp_signed("==", arguments[5], _INT64(count))):
                 add_lines(count)
 
-    return types.void(out, base, matrix, offsets, scales, types.int64, types.int64), generate
+    return types.void(out, matrix, offsets, scales, types.int64, types.int64), generate

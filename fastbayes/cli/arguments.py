@@ -94,7 +94,11 @@ def build_parser() -> ArgumentParser:
     flags.add_argument("--json", action="store_true", help="print one JSON object of fractions")
     flags.add_argument("--per-label", action="store_true", help="add precision, recall and F1 for each label")
 
-    _add_model(command(inspect, "model.fbm"))
+    flags = command(inspect, "model.fbm", "model.fbm --top 20")
+    _add_model(flags)
+    flags.add_argument(
+        "--top", type=_whole, default=5, metavar="N", help="features a label (default: 5; 0 for no list)"
+    )
 
     flags = command(demo, "", "--rows 200000 --labels 4000")
     for name, default in ("rows", 50_000), ("features", 20_000), ("labels", 200):
@@ -140,10 +144,14 @@ def _add_data(flags: ArgumentParser) -> None:
     reading.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
 
 
-def _positive(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,18}", text) or int(text) < 1:
-        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+def _whole(text: str, least: int = 0) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text) or int(text) < least:
+        raise ArgumentTypeError(f"{text!r} is not a whole number of at least {least}")
     return int(text)
+
+
+def _positive(text: str) -> int:
+    return _whole(text, 1)
 
 
 def _setting(text: str) -> tuple[str, Any]:

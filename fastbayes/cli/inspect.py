@@ -1,14 +1,18 @@
 """`fastbayes inspect`."""
 
 from argparse import Namespace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from .._core.errors import printable, sample_of
+from .._core.explaining import strongest_features
+from .._core.state import State
 from ..io.model_file import load
 
 
 def inspect(arguments: Namespace) -> None:
-    """Describe a model file."""
+    """Describe a model file, and list the strongest features of each label."""
     model = load(arguments.model)
     state = model._fitted()
     target, columns, thresholds = state.target, state.columns, state.estimate.thresholds
@@ -29,3 +33,15 @@ def inspect(arguments: Namespace) -> None:
         facts["svmlight"] = f"features count from {0 if state.reading['zero_based'] else 1}"
     for name, fact in facts.items():
         print(f"{name:11}{printable(fact)}")
+    if arguments.top:
+        _print_strongest(state, arguments.top)
+
+
+def _print_strongest(state: State, k: int) -> None:
+    scorer: Any = state.estimate and state.estimate.scorer
+    strongest = strongest_features(scorer.table, k, centred=state.target.exclusive and scorer.link is None)
+    names = strongest.indices if state.columns.names is None else state.columns.names[strongest.indices]
+    entries = [f"{name} ({weight:.3g})" for name, weight in zip(names.tolist(), strongest.values.tolist(), strict=True)]
+    print("\nstrongest features (weight)")
+    for label, (start, stop) in zip(state.target.labels(), pairwise(strongest.indptr.tolist()), strict=True):
+        print(printable(f"{label}: {', '.join(entries[start:stop]) or 'none'}"))

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from .._core.dataset import Dataset
 from .._core.errors import sample_of
 from .._core.rows import offsets_of, to_csr
+from .._core.texts import hash_texts
 from .._kernels import arff
 from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
 from .arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
@@ -140,9 +141,7 @@ def _for_kernel(attributes: list[Attribute], is_label: Array, is_indicator: bool
     kinds[is_label & is_indicator & (kinds == arff.NUMBER)] = arff.ZERO_OR_ONE
     places = np.where(is_label, ~(np.cumsum(is_label) - 1), np.cumsum(~is_label) - 1)
 
-    values = [value.encode() for column in attributes for value in column.values]
-    hashes = np.empty(len(values), np.uint64)
-    arff.hash_values(np.frombuffer(b"".join(values), np.uint8), offsets_of(np.fromiter(map(len, values), int)), hashes)
+    hashes = hash_texts(value for column in attributes for value in column.values)
     offsets = offsets_of(np.array([len(column.values) for column in attributes]))
     owners = np.repeat(np.arange(len(attributes)), np.diff(offsets))
     order = np.lexsort((hashes, owners))

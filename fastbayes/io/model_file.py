@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator
 
 from .._core.estimator import CountingClassifier
 from .._core.records import Record
-from .._kernels.layout import Array, Rows, Table
+from .._kernels.layout import Array, Link, Rows, Table
 from .archive import Archive, write_archive
 from .atomic import replacing
 from .text_file import FilePath
 
 FORMAT, FORMAT_VERSION = "fastbayes model", 1
-_ARRAY_GROUPS = {"Rows": Rows, "Table": Table}
+_ARRAY_GROUPS = {"Link": Link, "Rows": Rows, "Table": Table}
 
 
 def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
@@ -109,7 +109,7 @@ def _described(value: Any, arrays: dict[str, Array]) -> Any:
         arrays[name := f"{len(arrays)}.npy"] = array
         return {"array": name}
     raise ValueError(
-        f"save cannot store a {type(value).__module__}.{type(value).__name__}, which is not fastbayes's own: use pickle"
+        f"save cannot store a {type(value).__module__}.{type(value).__name__}, only fastbayes's classifiers: use pickle"
     )
 
 

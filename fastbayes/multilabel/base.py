@@ -4,16 +4,15 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from .._core.checks import check_weights
 from .._core.estimator import CountingClassifier
+from .._core.explaining import against_the_rest
 from .._core.rows import to_csr
 from .._core.settings import check_number
 from .._core.target import Target
 from .._core.truth import true_labels
 from .._kernels.layout import Array
-from ..naive.base import CERTAIN
 
 
 class MultiLabelClassifier(CountingClassifier):
@@ -60,7 +59,7 @@ class MultiLabelClassifier(CountingClassifier):
         scores, target = estimate.scorer.scores(rows, workers), state.target
         if not target.exclusive:
             return scores
-        log_odds = [_against_the_rest(classes) for classes in _by_target(scores, target)]
+        log_odds = [against_the_rest(classes) for classes in _by_target(scores, target)]
         if target.kind == "multidimensional":
             return log_odds
         return log_odds[0][:, 1] if target.size == 2 else log_odds[0]
@@ -86,14 +85,3 @@ class MultiLabelClassifier(CountingClassifier):
 
 def _by_target(scores: Array, target: Target) -> list[Array]:
     return np.split(scores, target.bounds[1:-1], axis=1)
-
-
-def _against_the_rest(scores: Array) -> Array:
-    """Turn joint log-likelihoods into each class's log-odds."""
-    is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
-    total = logsumexp(scores, axis=1, keepdims=True)
-    with np.errstate(divide="ignore"):
-        rest = total + np.log1p(-np.exp(scores - total))
-        # The best class may hold all but 1e-300 of the total, so its rest is summed and not subtracted.
-        rest[is_best] = logsumexp(np.where(is_best, -np.inf, scores), axis=1)
-    return np.clip(scores - rest, -CERTAIN, CERTAIN)

@@ -6,13 +6,14 @@ import numpy as np
 
 from .._core.checks import check_rows, refuse_values
 from .._core.counts import Counts, Pairs
-from .._core.rows import from_csr, read_only
+from .._core.rows import from_csr, read_only, row_numbers
 from .._core.settings import check_number
 from .._core.tables import tabulate
 from .._core.target import Target
 from .._core.threads import Workers, split_evenly
 from .._kernels.encoding import mark_presence
 from .._kernels.layout import Array, Rows, Table
+from ..information.pairs import most_informative
 from .discrete import DiscreteNB
 from .neither import expand_log_neither
 
@@ -92,13 +93,15 @@ class BernoulliNB(DiscreteNB):
         weights = counts.map_pairs(gain, np.float64, workers)
         return tabulate(bias, [weights], [(1, np.log(alpha / (n + alpha)))], workers)
 
-    def _label_table(self, counts: Counts, workers: Workers) -> Table:
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
+        if max_features is not None:
+            return self._selective_table(counts, bias, max_features, workers)
         # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
         # adds ln(both * neither / (label only * feature only)), and absence ln(label only / neither) plus a constant.
         (alpha,), totals = self._label_smoothing(1), counts.feature_totals
         on, off = counts.label_rows, counts.rows_without_label()
         neither = expand_log_neither(off, totals, counts.rows, alpha)
-        bias = self._prior_log_odds(counts) - neither.label_sums
+        bias = bias - neither.label_sums
         bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
 
         def gain(pairs: Pairs) -> Array:
@@ -117,3 +120,18 @@ class BernoulliNB(DiscreteNB):
         weights = [counts.map_pairs(gain, np.float32, workers), from_csr(neither.remainder)]
         terms = [(np.log(alpha / (totals + alpha)) + neither.of_feature, 1), (1, np.log((off + alpha) / (on + alpha)))]
         return tabulate(bias, weights, terms + neither.products, workers)
+
+    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> Table:
+        """Let each label see only its own best features."""
+        kept = most_informative(counts, counts.label_rows, counts.rows, max_features, workers)
+        (alpha,), labels = self._label_smoothing(1), row_numbers(kept)
+        on, off, feature = (
+            counts.label_rows[labels],
+            counts.rows_without_label()[labels],
+            counts.feature_totals[kept.indices],
+        )
+        cells = kept.values, on - kept.values, feature - kept.values, off - feature + kept.values
+        both, label_only, feature_only, neither = np.log(np.maximum(cells, 0) + alpha)
+        absent = label_only - neither + np.log((off + 2 * alpha) / (on + 2 * alpha))
+        weights = read_only((both + neither - label_only - feature_only).astype(np.float32))
+        return tabulate(bias + np.bincount(labels, absent, len(bias)), [kept._replace(values=weights)], [], workers)

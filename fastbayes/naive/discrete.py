@@ -10,7 +10,7 @@ from .._core.rows import to_csr
 from .._core.settings import check_flag, check_number
 from .._core.target import Target
 from .._kernels.layout import Array
-from .base import CERTAIN, NaiveBayes
+from .base import NaiveBayes
 
 _UNFORCED_ALPHA = 1e-10
 # Stands for alpha=0 in a table, whose terms are differences from ln(alpha). It makes an unseen pair all but impossible.
@@ -54,6 +54,10 @@ class DiscreteNB(NaiveBayes):
             if prior.ndim != 1 or not (prior >= 0).all() or not np.isclose(prior.sum(), 1, atol=1e-4):
                 raise ValueError(f"class_prior must be probabilities that sum to 1, not {self.class_prior!r}")
 
+    def _check_calibration(self) -> None:
+        if self.class_prior is not None or not self.fit_prior:
+            raise ValueError("class_prior and fit_prior=False would do nothing: calibration learns the priors")
+
     def _smoothing(self, n_features: int) -> Array:
         """Return alpha for each feature."""
         alpha = np.asarray(self.alpha, np.float64)
@@ -80,15 +84,12 @@ class DiscreteNB(NaiveBayes):
             return np.log(priors)
 
     def _prior_log_odds(self, counts: Counts) -> Array:
-        on, off = counts.label_rows, counts.rows_without_label()
-        if self.class_prior is not None and len(self.class_prior) != 2:
+        if self.class_prior is None and self.fit_prior:
+            return super()._prior_log_odds(counts)
+        if len(prior := (0.5, 0.5) if self.class_prior is None else self.class_prior) != 2:
             raise ValueError("for a multi-label target, class_prior must be two numbers: P(off) and P(on)")
-        prior_off, prior_on = (
-            self.class_prior if self.class_prior is not None else (off, on) if self.fit_prior else (1, 1)
-        )
         with np.errstate(divide="ignore"):
-            log_odds = np.clip(np.log(prior_on) - np.log(prior_off), -CERTAIN, CERTAIN)
-        return np.select([on == 0, off == 0], [-CERTAIN, CERTAIN], log_odds)
+            return counts.with_constant_labels(np.full(counts.shape[0], np.log(prior[1]) - np.log(prior[0])))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -6,10 +6,13 @@ import numpy as np
 
 from .._core.checks import check_rows
 from .._core.counts import Counts, Pairs
+from .._core.rows import read_only, row_numbers
 from .._core.tables import tabulate
 from .._core.target import Target
 from .._core.threads import Workers
 from .._kernels.layout import Array, Rows, Table
+from ..information.pairs import most_informative
+from .base import NOT_A_COUNT
 from .discrete import DiscreteNB
 
 
@@ -59,10 +62,7 @@ class MultinomialNB(DiscreteNB):
         return np.log(smoothed) - np.log(smoothed.sum(axis=1, keepdims=True))
 
     def _encode(self, X: Any, workers: Workers) -> Rows:
-        return check_rows(X, workers, if_negative="Negative values in data cannot be counted by MultinomialNB")
-
-    def _counting_settings(self) -> dict[str, Any]:
-        return {}
+        return check_rows(X, workers, if_negative=NOT_A_COUNT)
 
     def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
         # ln P(f | k) = ln(alpha) - ln(N + sum(alpha)) + ln(1 + c / alpha), and the last term is as sparse as c.
@@ -71,7 +71,9 @@ class MultinomialNB(DiscreteNB):
         terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals() + alpha.sum()))]
         return tabulate(self._log_priors(counts, target), [weights], terms, workers)
 
-    def _label_table(self, counts: Counts, workers: Workers) -> Table:
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
+        if max_features is not None:
+            return self._selective_table(counts, bias, max_features, workers)
         # With T the feature's count in all rows, the weight is ln((c + alpha) / (T - c + alpha)) plus a term of the
         # label. Where c = 0 the first part depends on the feature alone; the table holds what c adds to that.
         alpha, totals = self._label_smoothing(counts.shape[1]), counts.feature_totals
@@ -84,7 +86,17 @@ class MultinomialNB(DiscreteNB):
         inside = counts.label_totals()
         outside = np.maximum(totals.sum() - inside, 0)
         terms = [(np.log(alpha / (totals + alpha)), 1), (1, np.log((outside + alpha.sum()) / (inside + alpha.sum())))]
-        return tabulate(self._prior_log_odds(counts), [counts.map_pairs(gain, np.float32, workers)], terms, workers)
+        return tabulate(bias, [counts.map_pairs(gain, np.float32, workers)], terms, workers)
+
+    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> Table:
+        """Give each label a multinomial over its own best features."""
+        kept = most_informative(counts, counts.label_totals(), counts.feature_totals.sum(), max_features, workers)
+        labels, alpha = row_numbers(kept), self._label_smoothing(counts.shape[1])[kept.indices]
+        inside, outside = kept.values + alpha, np.maximum(counts.feature_totals[kept.indices] - kept.values, 0) + alpha
+        weights = np.log(
+            inside / outside * (np.bincount(labels, outside)[labels] / np.bincount(labels, inside)[labels])
+        )
+        return tabulate(bias, [kept._replace(values=read_only(weights.astype(np.float32)))], [], workers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

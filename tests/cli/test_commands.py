@@ -129,7 +129,8 @@ def test_one_target(run, write):
 
 def test_settings_reach_the_model_or_its_estimator(run, fitted):
     run(
-        "fit train.svm -o model.fbm --set alpha=0.5 --set estimator=BernoulliNB --set threshold=0.9 --set fit_prior=false --trainable"
+        "fit train.svm -o model.fbm --trainable --set alpha=0.5 --set estimator=BernoulliNB "
+        "--set threshold=0.9 --set fit_prior=false"
     )
     assert repr(fb.load("model.fbm").estimator) == "BernoulliNB(alpha=0.5, fit_prior=False)"
     facts = run("inspect model.fbm")

@@ -94,7 +94,8 @@ def test_a_missing_label_is_never_read_as_off(write):
 
 def test_batches_have_the_same_columns(write):
     path = write(
-        "@relation 'r: -C 2'\n@attribute p {0,1,2}\n@attribute q {0,1}\n@attribute a {x,y}\n@data\n2,0,x\n0,1,y\n1,1,y\n"
+        "@relation 'r: -C 2'\n"
+        "@attribute p {0,1,2}\n@attribute q {0,1}\n@attribute a {x,y}\n@data\n2,0,x\n0,1,y\n1,1,y\n"
     )
     batches, whole = list(fb.read_batches(path, 2)), fb.read(path)
     pd.testing.assert_frame_equal(pd.concat([batch.X for batch in batches], ignore_index=True), whole.X)

@@ -1,0 +1,85 @@
+"""The (row, label) pairs of the sample that calibration is fitted on.
+
+All of a row's true labels and its best-scoring ones are taken. Each other label is drawn with a known chance and
+weighted by its inverse, so a sum over the pairs estimates the sum over all rows x labels, which is never formed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from .._core.counts import Counts
+from .._core.rows import make_rows, offsets_of, row_numbers, row_range
+from .._core.sample import Sample, hash_rows
+from .._core.scorer import Scorer
+from .._core.state import Tally
+from .._core.threads import Workers
+from .._kernels.layout import Array, Rows
+
+_BEST_LABELS = 10
+_DRAWS_BY_FREQUENCY, _EVEN_DRAWS = 5, 5
+_LARGEST_FOLD = 0.1  # of all training rows
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs in order of row, then of label."""
+
+    outcomes: Rows  # sample rows x labels: 1 where the row has the label, else a stored 0
+    weights: Array
+    row_weights: Array
+
+    @property
+    def rows(self) -> Array:
+        return row_numbers(self.outcomes)
+
+    @property
+    def labels(self) -> Array:
+        return self.outcomes.indices
+
+    @cached_property
+    def by_label(self) -> tuple[Array, Array]:
+        """The order that sorts the pairs by label, and where each label's pairs start in it."""
+        n_labels = self.outcomes.width
+        narrow = self.labels.astype(np.min_scalar_type(n_labels))  # NumPy sorts 16 bits or fewer in linear time
+        return np.argsort(narrow, kind="stable"), offsets_of(np.bincount(self.labels, minlength=n_labels))
+
+
+def draw_pairs(sample: Sample, counts: Counts, scorer: Scorer, workers: Workers) -> Pairs:
+    n_rows, n_labels = sample.rows.height, counts.shape[0]
+    row_starts = np.arange(n_rows)[:, None] * n_labels
+    best = scorer.top_k(sample.rows, _BEST_LABELS, workers)[0]
+
+    # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
+    chances = np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_rows / counts.rows + _EVEN_DRAWS / max(n_labels, 1))
+    starts = (hash_rows(sample.rows, workers) >> np.uint64(32)) / 2.0**32
+    drawn = np.searchsorted(np.cumsum(chances), starts[:, None] + np.arange(np.ceil(chances.sum())), side="right")
+
+    # A pair is one number, whose last two bits say why it was taken. After sorting, the first reason wins.
+    true = row_numbers(sample.labels) * n_labels + sample.labels.indices
+    keys = np.sort(
+        np.concatenate([true * 4, (row_starts + best).ravel() * 4 + 1, (row_starts + drawn)[drawn < n_labels] * 4 + 2])
+    )
+    keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
+    (rows, labels), reasons = np.divmod(keys >> 2, max(n_labels, 1)), keys & 3
+    outcomes = make_rows(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
+    row_weights = sample.loss_weights()
+    return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights)
+
+
+def scores_by_folds(tally: Tally, pairs: Pairs, estimate: Callable[[Counts], Scorer], workers: Workers) -> Array:
+    """Score each fold of the sample with the model of all other rows, whose statistics are found by subtraction."""
+    counts, sample = tally.statistics, tally.sample
+    assert sample is not None
+    weights = sample.weights / sample.copies
+    n_folds = int(min(np.ceil(weights.sum() / counts.rows / _LARGEST_FOLD - 1e-6), len(weights)))
+    scores = []
+    # The sample is in order of hash, so a range of it is a random fold.
+    for start, stop in pairwise(np.linspace(0, len(weights), max(n_folds, 1) + 1).astype(int)):
+        rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
+        rest = counts - Counts.of(rows, labels, weights[start:stop], workers)
+        scores.append(estimate(rest).scores_at(rows, asked, workers))
+    return np.concatenate(scores)

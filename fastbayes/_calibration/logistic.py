@@ -1,0 +1,76 @@
+"""Ridge logistic regression by Newton's method: one model for all examples, or one for each group of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core.rows import offsets_of, read_only
+from .._core.threads import Workers, split
+from .._kernels.layout import Array
+from .._kernels.logistic import SCRATCH_SHAPE, Examples, logistic_sums
+
+_MOST_STEPS = 60
+_LONGEST_STEP = 4.0  # where the loss is flat, Newton's step is far too long
+_CLOSE_ENOUGH = 1e-3  # a step this short leaves an error of about its square
+_RANGE = 8192
+
+
+def fit_shared(examples: Examples, ridge: Array, centre: Array, workers: Workers) -> Array:
+    """Minimise the weighted log loss + sum(ridge * (coefficients - centre)^2) / 2."""
+    starts = np.arange(0, len(examples.weights), _RANGE)
+    stops = np.minimum(starts + _RANGE, len(examples.weights))
+
+    def sums(_: Array, coefficients: Array) -> Array:
+        each = _sums(examples, starts, stops, np.repeat(coefficients, len(starts), axis=0), workers)
+        return each.sum(axis=0, keepdims=True)
+
+    return _minimise(sums, 1, ridge, centre)[0][0]
+
+
+def fit_groups(examples: Examples, bounds: Array, ridge: Array, workers: Workers) -> tuple[Array, Array]:
+    """Fit each range of examples that `bounds` marks off, with a ridge around 0. Return coefficients and Hessians."""
+
+    def sums(groups: Array, coefficients: Array) -> Array:
+        return _sums(examples, bounds[groups], bounds[groups + 1], coefficients, workers)
+
+    return _minimise(sums, len(bounds) - 1, ridge, np.zeros(len(ridge)))
+
+
+def _sums(examples: Examples, starts: Array, stops: Array, coefficients: Array, workers: Workers) -> Array:
+    examples, k = Examples(*map(read_only, examples)), coefficients.shape[1]
+    out = np.zeros((len(starts), k + 2, k))
+
+    def add_up(first: int, last: int) -> None:
+        some = slice(first, last)
+        logistic_sums(examples, starts[some], stops[some], coefficients[some], np.empty(SCRATCH_SHAPE), out[some])
+
+    workers.map(add_up, split(offsets_of(stops - starts), 15))
+    return out
+
+
+def _minimise(sums: Callable[[Array, Array], Array], n_models: int, ridge: Array, centre: Array) -> tuple[Array, Array]:
+    k = len(ridge)
+    best, steps, hessians = (
+        np.tile(centre, (n_models, 1)),
+        np.zeros((n_models, k)),
+        np.tile(np.diag(ridge), (n_models, 1, 1)),
+    )
+    lowest, active = np.full(n_models, np.inf), np.arange(n_models)
+    for _ in range(_MOST_STEPS):
+        if not len(active):
+            break
+        trial = best[active] - steps[active]
+        terms = sums(active, trial)
+        loss = terms[:, k + 1, 0] + (ridge * (trial - centre) ** 2).sum(axis=1) / 2
+        is_better = loss <= lowest[active]
+        steps[active[~is_better]] /= 2
+
+        better, terms, trial = active[is_better], terms[is_better], trial[is_better]
+        lower = terms[:, :k]
+        # The small share of the diagonal keeps the system solvable under huge weights and collinear features.
+        hessians[better] = lower + np.tril(lower, -1).mT + np.eye(k) * (ridge + 1e-10 * lower)
+        step = np.linalg.solve(hessians[better], (terms[:, k] + ridge * (trial - centre))[..., None])[..., 0]
+        steps[better] = step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)
+        best[better], lowest[better] = trial, loss[is_better]
+        active = active[np.abs(steps[active]).max(axis=1) > _CLOSE_ENOUGH]
+    return best - steps, hessians

@@ -1,0 +1,68 @@
+"""Choose thresholds for a measure, from the held-out probabilities of the sample's pairs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core.rows import row_numbers
+from .._kernels.layout import Array
+from .._kernels.tuning import best_f1_cuts
+from .held_out import Pairs
+
+_FEWEST_POSITIVES = 20  # to tune anything on
+_FEWEST_FOR_OWN_THRESHOLD = 8
+# Where a label cannot be told, its F1 is best when it is always on. It may fire this many times as often as it occurs.
+_MOST_FIRING = 3.0
+
+
+def tuned_thresholds(measure: str, pairs: Pairs, probabilities: Array) -> Array:
+    """Return a threshold for each label; 0.5 if the sample is too small to tell."""
+    thresholds = np.full(pairs.outcomes.width, 0.5)
+    if pairs.outcomes.values.sum() >= _FEWEST_POSITIVES:
+        thresholds[:] = TUNERS[measure](pairs, probabilities)
+    return thresholds
+
+
+def _best_cuts(
+    pairs: Pairs, probabilities: Array, order: Array, bounds: Array, most_firing: float, default: float
+) -> Array:
+    cuts = np.full(len(bounds) - 1, default)
+    best_f1_cuts(probabilities[order], pairs.outcomes.values[order], pairs.weights[order], bounds, most_firing, cuts)
+    return cuts
+
+
+def _micro_f1(pairs: Pairs, probabilities: Array) -> float:
+    order = np.argsort(-probabilities)
+    return _best_cuts(pairs, probabilities, order, np.array([0, len(order)]), np.inf, 0.5)[0]
+
+
+def _macro_f1(pairs: Pairs, probabilities: Array) -> Array:
+    """Each label gets its own best threshold, but those with few positives share one."""
+    n_labels = pairs.outcomes.width
+    is_rare = np.bincount(pairs.labels, pairs.outcomes.values, n_labels) < _FEWEST_FOR_OWN_THRESHOLD
+    group = np.where(is_rare, n_labels, np.arange(n_labels))
+    order = np.lexsort((-probabilities, group[pairs.labels]))
+    bounds = np.searchsorted(group[pairs.labels[order]], np.arange(n_labels + 2))
+    return _best_cuts(pairs, probabilities, order, bounds, _MOST_FIRING, _micro_f1(pairs, probabilities))[group]
+
+
+def _exact_match(pairs: Pairs, probabilities: Array) -> float:
+    """A row is all right from its highest false label's probability up to its lowest true label's."""
+    rows, is_true, n_rows = row_numbers(pairs.outcomes), pairs.outcomes.values > 0, pairs.outcomes.height
+    low, high = np.zeros(n_rows), np.ones(n_rows)
+    np.maximum.at(low, rows[~is_true], probabilities[~is_true])
+    np.minimum.at(high, rows[is_true], probabilities[is_true])
+    if not (can_be_right := low < high).any():
+        return 0.5
+    ends, which = np.unique(np.concatenate([low[can_be_right], high[can_be_right]]), return_inverse=True)
+    weights = pairs.row_weights[can_be_right]
+    best = np.cumsum(np.bincount(which, np.concatenate([weights, -weights])))[:-1].argmax()
+    middle = (ends[best] + ends[best + 1]) / 2
+    return middle if middle < ends[best + 1] else ends[best]
+
+
+TUNERS: dict[str, Callable[[Pairs, Array], float | Array]] = {
+    "micro_f1": _micro_f1,
+    "macro_f1": _macro_f1,
+    "exact_match": _exact_match,
+}

@@ -1,0 +1,110 @@
+"""Make features discrete: categories, bins or presence."""
+
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernels import levels as kernels
+from .._kernels.layout import Array, Rows
+from .checks import check_rows
+from .columns import as_dataframe, numeric_features
+from .rows import make_rows, offsets_of, read_only, to_csr
+from .settings import check_choice
+from .threads import Workers, split, split_evenly
+
+METHODS = ("auto", "presence", "categories", "bins")
+
+
+class Levels(NamedTuple):
+    """Each value of each feature as a 0/1 column of its own. Zero has none, so sparse data stay sparse."""
+
+    rows: Rows
+    offsets: Array  # each feature's range of columns
+
+
+def automatic_bins(n_rows: int) -> int:
+    """Few enough that chance fills a table of them with little information."""
+    return int(np.clip(round(n_rows ** (1 / 3)), 2, 32))
+
+
+def as_numbers(X: Any) -> tuple[Any, Array]:
+    """Return X as a matrix in which nominal values are numbered, and which of its columns are nominal."""
+    frame = as_dataframe(X)
+    if frame is None and not sp.issparse(X) and (X := np.asarray(X)).dtype.kind in "UO" and X.ndim == 2:
+        import pandas as pd
+
+        frame = as_dataframe(pd.DataFrame(X).infer_objects())
+    nominal = (
+        []
+        if frame is None
+        else [kind in (nw.String, nw.Categorical, nw.Enum, nw.Object) for kind in frame.schema.dtypes()]
+    )
+    if any(nominal):
+        import pandas as pd
+
+        columns = zip((column.to_numpy() for column in frame.iter_columns()), nominal, strict=True)
+        X = np.column_stack(
+            [pd.factorize(values)[0] if is_nominal else values.astype(float) for values, is_nominal in columns]
+        )
+    X = numeric_features(X, None, "")[0]
+    return X, np.array(nominal or np.zeros(X.shape[1], bool))
+
+
+def to_levels(X: Any, nominal: Array, method: str, workers: Workers) -> Levels:
+    """Discretise the result of `as_numbers`. A missing value is a level of its own."""
+    check_choice("discretize", method, METHODS)
+    rows = check_rows(X, workers, allow_nan=True)
+    if kernels.are_all_ones(rows.values):
+        return Levels(rows, np.arange(rows.width + 1))
+    if method == "presence":
+        values = np.where(nominal[rows.indices] | np.isnan(rows.values), rows.values, 1)
+        rows = rows._replace(values=read_only(values))
+
+    def find_maxima(start: int, stop: int) -> Array:
+        kernels.find_column_maxima(rows.indices[start:stop], rows.values[start:stop], maxima := np.zeros(rows.width))
+        return maxima
+
+    n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.width)), axis=0)
+    n_bins = automatic_bins(rows.height)
+    # Small whole numbers are their own levels. Only other columns need sorting.
+    if len(irregular := np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))):
+        methods = np.where(nominal[irregular], "categories", method)
+        rows, n_levels[irregular] = _renumbered(rows, irregular, methods, n_bins, workers)
+
+    offsets = offsets_of(n_levels.astype(np.int64))
+    levels, ones = np.empty(len(rows.values), np.uint32), np.empty(len(rows.values), np.float32)
+
+    def number(start: int, stop: int) -> None:
+        some = slice(start, stop)
+        kernels.number_levels(rows.indices[some], rows.values[some], offsets, levels[some], ones[some])
+
+    workers.map(number, split_evenly(len(levels), 2))
+    return Levels(make_rows(rows.indptr, levels, ones, offsets[-1]), offsets)
+
+
+def _renumbered(rows: Rows, columns: Array, methods: Array, n_bins: int, workers: Workers) -> tuple[Rows, Array]:
+    """Replace the values of some columns by level numbers from 1, and return how many levels each has."""
+    places = to_csr(rows._replace(values=np.arange(len(rows.values))))[:, columns].tocsc()
+    values, n_levels = rows.values.astype(np.float64), np.empty(len(columns))
+
+    def renumber(start: int, stop: int) -> None:
+        for i in range(start, stop):
+            column = places.data[places.indptr[i] : places.indptr[i + 1]]
+            tops = _level_tops(values[column], methods[i], n_bins)
+            values[column] = np.searchsorted(tops, values[column]) + 1  # NaN sorts last
+            n_levels[i] = values[column].max()
+
+    workers.map(renumber, split(places.indptr, 30, 30_000))
+    return rows._replace(values=read_only(values)), n_levels
+
+
+def _level_tops(values: Array, method: str, n_bins: int) -> Array:
+    """Return the largest value of each level. Bins hold about equally many values, and never part equal ones."""
+    values = np.sort(values[~np.isnan(values)])
+    distinct = values[np.diff(values, append=np.inf) > 0]
+    look_nominal = len(distinct) <= kernels.MOST_CATEGORIES and (distinct == np.floor(distinct)).all()
+    if method == "categories" or len(distinct) <= n_bins or (method == "auto" and look_nominal):
+        return distinct
+    return np.unique(values[np.arange(1, n_bins + 1) * len(values) // n_bins - 1])

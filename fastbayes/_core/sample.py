@@ -1,0 +1,89 @@
+"""The training rows kept for calibration: those with the smallest content hash, so that samples merge."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._kernels import hashing
+from .._kernels.layout import Array, Rows
+from .records import Record, require, require_array, require_rows
+from .rows import make_rows, stack, take_rows
+from .target import Target
+from .texts import hash_texts
+from .threads import Workers, split
+
+SAMPLE_ROWS = 10_000
+_MOST_COPIES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Record):
+    """Distinct rows, in order of hash. Equal rows are held once, so that a much repeated one cannot fill the sample."""
+
+    hashes: Array
+    rows: Rows
+    labels: Rows
+    weights: Array  # summed over the copies
+    copies: Array
+
+    @classmethod
+    def of(cls, rows: Rows, labels: Rows, weights: Array, target: Target, workers: Workers) -> Self:
+        hashes = hash_rows(rows, workers)
+        hashing.mix_in_labels(labels, _label_hashes(target), hashes)
+        return cls(hashes, rows, labels, weights, np.ones(rows.height))._smallest()
+
+    def __add__(self, other: Self) -> Self:
+        both = (
+            stack([mine, theirs]) if isinstance(mine, Rows) else np.concatenate([mine, theirs])
+            for mine, theirs in zip(self.fields().values(), other.fields().values(), strict=True)
+        )
+        return type(self)(*both)._smallest()  # type: ignore[arg-type]
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        labels = self.labels
+        return replace(self, labels=make_rows(labels.indptr, positions[labels.indices], labels.values, n_labels))
+
+    def loss_weights(self) -> Array:
+        """Return how much each row counts in a fit. One drawn by chance does not bring all of its many copies."""
+        is_everything = len(self.hashes) < SAMPLE_ROWS
+        return self.weights if is_everything else self.weights * np.minimum(1, _MOST_COPIES / self.copies)
+
+    def _smallest(self) -> Self:
+        counted = np.flatnonzero(self.weights)
+        hashes, first, which = np.unique(self.hashes[counted], return_index=True, return_inverse=True)
+        kept = counted[first[:SAMPLE_ROWS]]
+        weights, copies = (
+            np.bincount(which, each[counted]).astype(np.float64)[:SAMPLE_ROWS] for each in (self.weights, self.copies)
+        )
+        return type(self)(
+            hashes[:SAMPLE_ROWS].copy(),
+            take_rows(self.rows, kept),
+            take_rows(self.labels, kept),
+            weights.copy(),
+            copies.copy(),
+        )
+
+    def check(self) -> None:
+        size = len(self.hashes)
+        require_array(self.hashes, np.uint64, (size,), "sample")
+        for rows in self.rows, self.labels:
+            require(rows.values.dtype in (np.float32, np.float64), "type of sample")
+            require(require_rows(rows, rows.values.dtype, (size, rows.width), "sample"), "order in sample")
+        for array in self.weights, self.copies:
+            require_array(array, np.float64, (size,), "sample weights")
+
+
+def hash_rows(rows: Rows, workers: Workers) -> Array:
+    hashes = np.empty(rows.height, np.uint64)
+    workers.map(lambda start, stop: hashing.hash_rows(rows, start, hashes[start:stop]), split(rows.indptr, 2, 10))
+    return hashes
+
+
+def _label_hashes(target: Target) -> Array:
+    """Tags and classes are hashed by name, since their positions differ from shard to shard."""
+    if target.kind == "indicator":
+        return np.arange(target.size, dtype=np.uint64)
+    dimensions = np.repeat(np.arange(len(target.classes)), np.diff(target.bounds)).tolist()
+    labels = (label if isinstance(label, str) else int(label) for label in target.labels())
+    return hash_texts(map("{}:{}".format, dimensions, labels))

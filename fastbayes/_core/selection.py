@@ -1,0 +1,22 @@
+"""Find the largest entries in each row of a sparse matrix."""
+
+import numpy as np
+
+from .._kernels.layout import LINE_BYTES, Array
+from .._kernels.ranking import best_of_rows
+from .rows import offsets_of
+from .threads import Workers, split
+
+
+def best_entries(indptr: Array, values: Array, k: int, workers: Workers) -> tuple[Array, Array]:
+    """Return `indptr` for the k largest values of each row, and their places in `values`, largest first."""
+    lengths = np.diff(indptr)
+    kept = offsets_of(np.minimum(lengths, k))
+    entries, best = np.empty(kept[-1], np.int64), np.empty(kept[-1])
+
+    def select(start: int, stop: int) -> None:
+        padded = np.empty(lengths[start:stop].max(initial=0) + LINE_BYTES, values.dtype)
+        best_of_rows(indptr[start : stop + 1], values, padded, kept[start : stop + 1], entries, best)
+
+    workers.map(select, split(indptr, 5))
+    return kept, entries

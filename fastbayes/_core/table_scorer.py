@@ -1,0 +1,98 @@
+"""Score sparse rows against a table. For labels, accumulating and selecting are one kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_expit
+
+from .._kernels import link, scoring
+from .._kernels.layout import Array, Link, Rows, Table
+from .records import require, require_array
+from .rows import empty_rows, read_only, stack, trimmed
+from .scorer import Scorer
+from .tables import check_table
+from .threads import Span, Workers, split
+
+
+@dataclass(frozen=True, eq=False)
+class TableScorer(Scorer):
+    """Scores that are linear in a row. With a `link` they are evidence, which it turns into each label's log-odds."""
+
+    table: Table
+    bounds: Array | None = None
+    link: Link | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.table.sparse.width, len(self.table.dense_row)
+
+    def top_k(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
+        if self.bounds is not None:
+            return super().top_k(rows, k, workers)
+        shape = rows.height, min(k, self.shape[0])
+        labels, probabilities = np.empty(shape, np.int64), np.empty(shape)
+
+        def score(start: int, stop: int) -> None:
+            scratch = self._scratch(rows, start, stop)
+            scoring.score_top_k(
+                self.table, self.link, rows, start, scratch, labels[start:stop], probabilities[start:stop]
+            )
+
+        workers.map(score, self._spans(rows, 0.2), "scoring")
+        return labels, probabilities
+
+    def above(self, rows: Rows, thresholds: Array, workers: Workers) -> Rows:
+        if self.bounds is not None:
+            return super().above(rows, thresholds, workers)
+        thresholds, n_labels = read_only(thresholds), len(thresholds)
+
+        def score(start: int, stop: int) -> Rows:
+            scratch, capacity = self._scratch(rows, start, stop), n_labels + 8 * (stop - start)
+            parts: list[Rows] = []
+            while not parts or start < stop:
+                out = empty_rows(stop - start, capacity, n_labels)
+                done = scoring.score_above(self.table, self.link, rows, start, scratch, thresholds, out)
+                parts.append(trimmed(out._replace(indptr=out.indptr[: done + 1])))
+                start, capacity = start + done, 2 * capacity
+            return stack(parts)
+
+        return stack(workers.map(score, self._spans(rows, 0.2), "scoring"))
+
+    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        weights = np.empty(len(rows.values))
+
+        def look_up(start: int, stop: int) -> None:
+            scoring.look_up_weights(self.table, rows._replace(indptr=rows.indptr[start:]), columns[start:stop], weights)
+
+        workers.map(look_up, split(rows.indptr, 30))
+        shares = weights * rows.values
+        if self.link is None:
+            return shares
+        # Scale them to sum to what the evidence adds to the log-odds.
+        evidence = TableScorer(self.table).scores_in(rows, columns, workers)
+        rates = TableScorer(self.table, link=self.link).scores_in(rows, columns, workers)
+        link.rate_evidence(self.link, columns, evidence, rates)
+        return shares * np.repeat(rates, np.diff(rows.indptr))
+
+    def check(self) -> None:
+        check_table(self.table)
+        if self.link is not None:
+            require(isinstance(self.link, Link) and type(self.link.inverse_scale) is float, "link")
+            require_array(self.link.coefficients, np.float32, (4, self.shape[0]), "link")
+            require_array(self.link.curve, np.float64, (2, max(2, self.link.curve.shape[1])), "curve")
+            require((np.diff(self.link.curve) > 0).all(), "order in the curve")
+        super().check()
+
+    def _fill(self, rows: Rows, start: int, out: Array) -> None:
+        scoring.score_all(self.table, self.link, rows, start, self._scratch(rows, start, start + len(out)), out)
+        if self.link is not None and self.bounds is not None:
+            log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
+
+    def _spans(self, rows: Rows, per_label: float) -> list[Span]:
+        return split(rows.indptr, 5 + self.shape[0] / 30, 100 + self.shape[0] * per_label)
+
+    def _scratch(self, rows: Rows, start: int, stop: int) -> scoring.Scratch:
+        bias, rank = self.table.bias, self.table.factors.shape[1]
+        room = min(int(rows.indptr[stop] - rows.indptr[start]), rows.width) + rank + 1
+        lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
+        return scoring.Scratch(np.empty_like(bias), *lists, np.empty(2, np.int64), np.empty(2))

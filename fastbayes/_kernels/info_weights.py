@@ -1,0 +1,149 @@
+"""The weights of `InfoWeightedNB`, from all rows and with one left out.
+
+Most pairs are ruled out by a cheap bound. The others wait in a queue, so that their logarithms run in vector loops.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .counting import prefetch_row, row_of
+from .elementary import exp, log
+from .jit import helper, kernel
+from .layout import Array, Rows
+
+QUEUE_SHAPE = 7, 256
+_INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE = range(7)
+_ROUNDING, _TINY = 1e-9, 1e-300
+
+
+class Totals(NamedTuple):
+    """The margins of the counts and the model's constants. All counts here are multiplied by `scale` already."""
+
+    features: Array
+    labels: Array
+    overall: float
+    pseudo_base: float  # a feature's pseudo-count is this + `pseudo_share` * its total
+    pseudo_share: float
+    pseudo_total: float
+    least_information: Array  # for each label, the G below which a pair has no weight
+    power: float
+    scale: float
+
+
+@helper
+def _information(inside: float, feature: float, expected: float) -> float:
+    """G: the pair's share of the mutual information between the features and the label, in counts x nats."""
+    outside = feature - inside
+    share_outside = outside * log(max(outside, _TINY) / max(feature - expected, _ROUNDING * feature))
+    return inside * log(inside / expected) + (share_outside if outside > _ROUNDING * feature else 0.0)
+
+
+@helper
+def _may_inform(inside: float, feature: float, share: float, least: float) -> bool:
+    """G is at most chi-square."""
+    return (inside - feature * share) ** 2 >= least * feature * share * (1 - share)
+
+
+@helper
+def _enqueue(
+    queue: Array, size: int, sums: tuple[float, float, float, float], counted: float, factor: float, place: int
+) -> None:
+    """`sums` are the pair's and its three margins. `counted` is the feature's total with no row left out."""
+    queue[_INSIDE, size], queue[_FEATURE, size], queue[_LABEL, size], queue[_OVERALL, size] = sums
+    queue[_COUNTED, size], queue[_FACTOR, size], queue[_PLACE, size] = counted, factor, place
+
+
+@helper
+def _empty(queue: Array, size: int, least: float, totals: Totals, out: Array) -> None:
+    """Add factor * weight to `out` at each queued pair's place."""
+    insides, features, labels, overalls = queue[_INSIDE], queue[_FEATURE], queue[_LABEL], queue[_OVERALL]
+    counted, factors = queue[_COUNTED], queue[_FACTOR]
+    for i in range(size):
+        inside, feature, label, overall = insides[i], features[i], labels[i], overalls[i]
+        information = _information(inside, feature, feature * label / overall)
+        pseudo = totals.pseudo_base + totals.pseudo_share * counted[i]
+        odds = (inside + pseudo) * (max(overall - label, 0.0) + totals.pseudo_total)
+        odds /= (max(feature - inside, 0.0) + pseudo) * (label + totals.pseudo_total)
+        weight = log(odds) * exp(totals.power * log(max(information / (label + 1), _TINY)))
+        is_kept = (information >= least) & (information > _ROUNDING * feature)
+        factors[i] *= weight if is_kept else 0.0
+    for i in range(size):
+        out[np.uint64(np.int64(queue[_PLACE, i]))] += factors[i]
+
+
+@kernel
+def measure_pairs(pairs: Rows, totals: Totals, start: int, stop: int, out: Array) -> None:
+    """Write G for each counted pair of labels `start` to `stop`."""
+    for label in range(start, stop):
+        for j in range(pairs.indptr[label], pairs.indptr[label + 1]):
+            feature = totals.features[pairs.indices[j]]
+            out[j] = _information(
+                pairs.values[j] * totals.scale, feature, feature * totals.labels[label] / totals.overall
+            )
+
+
+@kernel
+def weigh_pairs(pairs: Rows, totals: Totals, start: int, stop: int, queue: Array, out: Array) -> None:
+    """Add to `out` the weight of each counted pair of labels `start` to `stop`, times `scale`."""
+    for label in range(start, stop):
+        features, counts = row_of(pairs, label)
+        first, total, least, size = pairs.indptr[label], totals.labels[label], totals.least_information[label], 0
+        for j in range(len(features)):
+            inside, feature = counts[j] * totals.scale, totals.features[features[j]]
+            _enqueue(queue, np.uint64(size), (inside, feature, total, totals.overall), feature, totals.scale, first + j)
+            size += _may_inform(inside, feature, total / totals.overall, least)
+            if size == QUEUE_SHAPE[1] or j == len(features) - 1:
+                _empty(queue, size, least, totals, out)
+                size = 0
+
+
+@kernel
+def leave_one_out(
+    pairs: Rows,
+    totals: Totals,
+    rows: Rows,
+    weights: Array,
+    asked: Rows,
+    span: tuple[int, int],
+    counts: Array,
+    queue: Array,
+    out: Array,
+) -> None:
+    """Add to `out` the evidence that each row would have for a label, had the row not been counted.
+
+    `asked` (labels x rows) is 1 where the row has the label, else 0. `counts`, one a feature, is zero before and after.
+    """
+    for label in range(*span):
+        first, last, least, size = asked.indptr[label], asked.indptr[label + 1], totals.least_information[label], 0
+        if first == last:
+            continue
+        counted, label_counts = row_of(pairs, label)
+        for j in range(len(counted)):
+            counts[counted[j]] = label_counts[j] * totals.scale
+        for pair in range(first, last):
+            prefetch_row(rows, np.int64(asked.indices[min(pair + 2, len(asked.indices) - 1)]))
+            row = np.int64(asked.indices[pair])
+            features, values = row_of(rows, row)
+            own, own_inside, length = weights[row] * totals.scale, weights[row] * totals.scale * asked.values[pair], 0.0
+            for j in range(len(values)):
+                length += values[j]
+            total, overall = totals.labels[label] - own_inside * length, totals.overall - own * length
+            for j in range(len(features)):
+                counted_inside, counted_feature, value = counts[features[j]], totals.features[features[j]], values[j]
+                inside, feature = counted_inside - own_inside * value, counted_feature - own * value
+                _enqueue(
+                    queue,
+                    np.uint64(size),
+                    (inside, feature, total, overall),
+                    counted_feature,
+                    value * totals.scale,
+                    pair,
+                )
+                size += (inside > _ROUNDING * counted_inside) & _may_inform(inside, feature, total / overall, least)
+                if size == QUEUE_SHAPE[1]:
+                    _empty(queue, size, least, totals, out)
+                    size = 0
+        _empty(queue, size, least, totals, out)
+        for feature_index in counted:
+            counts[feature_index] = 0.0

@@ -1,0 +1,123 @@
+"""Mutual information from counts. Results are in nats times the number of rows.
+
+A feature's values other than zero are its levels. Only they are counted; its zeros are what is left over.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .counting import prefetch_row, row_of
+from .elementary import log
+from .jit import helper, kernel
+from .layout import Array, Rows
+
+
+class Margins(NamedTuple):
+    """Weighted numbers of rows."""
+
+    feature_of: Array  # for each level
+    with_level: Array
+    with_feature: Array
+    with_label: Array
+    total: float
+
+
+class ClassMargins(NamedTuple):
+    """Weighted numbers of rows in each class."""
+
+    offsets: Array  # each feature's range of levels
+    with_level: Array  # (classes, levels)
+    with_feature: Array  # (classes, features)
+    total: Array
+
+
+@helper
+def _x_log_x(count: float) -> float:
+    return max(count, 0.0) * log(max(count, 1e-300))
+
+
+@kernel
+def information_by_pair(counts: Rows, margins: Margins, exclusive: bool, start: int, out: Rows) -> None:
+    """For the labels from `start` on, fill `out` at each feature that occurs with the label.
+
+    `counts` is labels x levels. The value is the mutual information; for `exclusive` classes it is the class's term
+    of -H(feature | target).
+    """
+    size = 0
+    for position in range(len(out.indptr) - 1):
+        levels, both = row_of(counts, start + position)
+        on, j = margins.with_label[start + position], 0
+        off = margins.total - on
+        constant = -_x_log_x(on) if exclusive else _x_log_x(margins.total) - _x_log_x(on) - _x_log_x(off)
+        while j < len(levels):
+            feature, together, value = margins.feature_of[levels[j]], 0.0, constant
+            while j < len(levels) and margins.feature_of[levels[j]] == feature:
+                together += both[j]
+                value += _x_log_x(both[j])
+                if not exclusive:
+                    value += _x_log_x(margins.with_level[levels[j]] - both[j]) - _x_log_x(margins.with_level[levels[j]])
+                j += 1
+            value += _x_log_x(on - together)
+            if not exclusive:
+                present = margins.with_feature[feature]
+                value += _x_log_x(off - present + together) - _x_log_x(margins.total - present)
+            out.indices[size], out.values[size] = feature, value
+            size += 1
+        out.indptr[position + 1] = size
+
+
+@helper
+def _count_with_later(rows: Rows, classes: Array, members: Rows, first: int, last: int, table: Array) -> None:
+    """Add to `table` (levels `first` to `last`, classes, all levels) the rows with one of those and a later level."""
+    for level in range(first, last):
+        level_rows, weights = row_of(members, level)
+        for i in range(len(level_rows)):
+            prefetch_row(rows, np.int64(level_rows[min(i + 4, len(level_rows) - 1)]))
+            levels, counts = row_of(rows, np.int64(level_rows[i]))[0], table[level - first, classes[level_rows[i]]]
+            j = len(levels) - 1
+            while levels[j] >= last:  # it ends at `level` itself
+                counts[levels[j]] += weights[i]
+                j -= 1
+
+
+@helper
+def _take_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int) -> float:
+    """Return class k's term of the information between two features, and clear their part of `table`."""
+    first, n_levels = margins.offsets[one], margins.offsets[one + 1] - margins.offsets[one]
+    others, alone = range(margins.offsets[other], margins.offsets[other + 1]), margins.with_level[k]
+    value, together = 0.0, 0.0
+    for a in range(n_levels):
+        with_other = 0.0
+        for b in others:
+            with_other += table[a, k, b]
+        if with_other > 0:
+            value += _x_log_x(alone[first + a] - with_other) - _x_log_x(alone[first + a])
+            together += with_other
+    if together > 0:
+        for b in others:
+            with_one = 0.0
+            for a in range(n_levels):
+                value += _x_log_x(table[a, k, b])
+                with_one += table[a, k, b]
+                table[a, k, b] = 0.0
+            value += _x_log_x(alone[b] - with_one) - _x_log_x(alone[b])
+    lacking_one, with_other = margins.total[k] - margins.with_feature[k, one], margins.with_feature[k, other]
+    return value + _x_log_x(lacking_one - with_other + together)
+
+
+@kernel
+def conditional_information(
+    rows: Rows, classes: Array, members: Rows, margins: ClassMargins, span: tuple[int, int], table: Array, out: Array
+) -> None:
+    """For each feature i of `span` and each later j, write I(i; j | class) to `out`, but for the terms of one alone.
+
+    `members` is levels x rows, and holds the weights. `table` is zero before and after.
+    """
+    for one in range(*span):
+        _count_with_later(rows, classes, members, margins.offsets[one], margins.offsets[one + 1], table)
+        for k in range(len(margins.total)):
+            for other in range(one + 1, len(out)):
+                out[one, other] += _take_pair(table, k, margins, one, other)
+        for other in range(one + 1, len(out)):
+            out[other, one] = out[one, other]

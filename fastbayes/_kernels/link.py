@@ -1,0 +1,70 @@
+"""Turn a row's evidence into calibrated log-odds."""
+
+import math
+
+import numpy as np
+
+from .jit import helper, kernel
+from .layout import Array, Link, Rows
+from .probability import curved, uncurved
+from .ranking import select_top_k
+from .simd import multiply_add
+
+_KNEE, _ROOT_OF_KNEE = np.float32(0.1), np.sqrt(np.float32(0.1))
+
+
+@helper
+def strength(evidence: float, inverse_scale: float) -> float:
+    """t: a signed root of the evidence, which is linear near 0. In float32, so that a loop over it vectorises."""
+    return math.copysign(math.sqrt(abs(evidence) * inverse_scale + _KNEE) - _ROOT_OF_KNEE, evidence)
+
+
+@helper
+def length_term(n_features: int) -> float:
+    """g."""
+    return np.float32(math.log1p(n_features) / 2)
+
+
+@helper
+def _log_odds(link: Link, label: int, t: float, m: float, g: float) -> float:
+    b, p, q, h = link.coefficients[0], link.coefficients[1], link.coefficients[2], link.coefficients[3]
+    return multiply_add(p[label], t, multiply_add(q[label], m, multiply_add(h[label], g, b[label])))
+
+
+@helper
+def apply_link(link: Link, n_features: int, scores: Array, leaders: Array, leading: Array) -> None:
+    """Replace the evidence in `scores` by b + p t + q m + h g. `leaders` and `leading` have room for two labels."""
+    n_labels, inverse_scale, g = link.coefficients.shape[1], np.float32(link.inverse_scale), length_term(n_features)
+    if n_labels == 0:
+        return
+    leading[1] = 0.0
+    select_top_k(scores, leaders[:n_labels], leading[:n_labels])
+    first, second = strength(np.float32(leading[0]), inverse_scale), strength(np.float32(leading[1]), inverse_scale)
+    for label in range(n_labels):
+        t = strength(np.float32(scores[label]), inverse_scale)
+        scores[label] = _log_odds(link, label, t, first, g)
+    scores[leaders[0]] = _log_odds(link, leaders[0], first, second, g)
+
+
+@kernel
+def link_terms(evidence: Rows, n_features: Array, inverse_scale: float, out: Array) -> None:
+    """Write rows of t, m and g for each (row, label) pair of `evidence`; m goes by the pairs that are listed."""
+    for row in range(len(n_features)):
+        start, stop = evidence.indptr[row], evidence.indptr[row + 1]
+        first, second = -np.inf, -np.inf if stop - start > 1 else 0.0
+        for pair in range(start, stop):
+            t = out[0, pair] = strength(np.float32(evidence.values[pair]), np.float32(inverse_scale))
+            first, second = max(first, t), max(second, min(first, t))
+        for pair in range(start, stop):
+            out[1, pair] = second if out[0, pair] == first else first
+            out[2, pair] = length_term(n_features[row])
+
+
+@kernel
+def rate_evidence(link: Link, labels: Array, evidence: Array, log_odds: Array) -> None:
+    """Replace each of `log_odds` by what its label's own evidence added to it, per unit of that evidence."""
+    for i in range(len(labels)):
+        added = link.coefficients[1, labels[i]] * strength(np.float32(evidence[i]), np.float32(link.inverse_scale))
+        without = curved(uncurved(log_odds[i], link) - added, link)
+        is_rated = abs(evidence[i]) > 1e-9 and abs(log_odds[i]) < 1e20  # a constant label owes nothing to evidence
+        log_odds[i] = (log_odds[i] - without) / evidence[i] if is_rated else 0.0

@@ -1,0 +1,1 @@
+"""Mutual information, and feature selection by it."""

@@ -1,0 +1,107 @@
+"""Mutual information between features and targets, and between features given the class."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.counts import weighted_members
+from .._core.levels import Levels, as_numbers
+from .._core.limits import check_memory
+from .._core.rows import make_rows, offsets_of, row_numbers, to_csr
+from .._core.threads import Workers, split, split_evenly
+from .._kernels.information import ClassMargins, conditional_information
+from .._kernels.layout import Array
+from .joint import in_nats, information_apart, x_log_x
+from .problem import Problem, counted_in_one_pass, encode_target
+
+
+def mutual_information(
+    X: Any, y: Any, *, discretize: str = "auto", sample_weight: Any = None, n_jobs: int | None = None
+) -> Any:
+    """Return the mutual information between each feature and the target, in nats.
+
+    Parameters
+    ----------
+    X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        Nominal columns are always categories. A missing value counts as a value of its own.
+    y : classes, a 0/1 matrix, lists of tags, or a 2-D array of classes
+    discretize : {"auto", "presence", "categories", "bins"}, default "auto"
+        "presence" tells zero from the rest. "categories" tells all values apart. "bins" puts the values other than
+        zero into n_rows^(1/3) bins, from 2 to 32, of about equal size. "auto" takes a column of at most 256 distinct
+        whole numbers as categories, and bins any other.
+    sample_weight : array of shape (n_rows,), optional
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+
+    Returns
+    -------
+    array of shape (n_features,) for one target, else (n_features, n_labels)
+        For sparse `y` or tags (in sorted order) it is a `csr_array`, which holds only the pairs that occur together.
+    """
+    (X, nominal), workers = as_numbers(X), Workers(n_jobs)
+    target, labels = encode_target(y, X.shape[0])
+    if not target.sparse:
+        check_memory(24 * X.shape[1] * target.size, "a dense result (a sparse y gives a sparse one)")
+    joint = None
+    if sample_weight is None and discretize in ("auto", "categories", "presence"):
+        joint = counted_in_one_pass(X, target, labels, workers, presence=discretize == "presence")
+    joint = joint or Problem.of(X, nominal, (target, labels), discretize, sample_weight, workers).counted()
+    if target.exclusive:
+        return joint.by_target()[:, 0] if target.kind == "single" else joint.by_target()
+    pairs, margins = joint.by_pair(), joint.margins
+    if target.sparse:
+        return sp.csr_array(to_csr(pairs._replace(values=in_nats(pairs.values.copy(), margins.total))).T)
+    information = information_apart(margins.with_feature[:, None], margins.with_label, margins.total)
+    information[pairs.indices, row_numbers(pairs)] = pairs.values
+    return in_nats(information, margins.total)
+
+
+def conditional_mutual_information(
+    X: Any, y: Any, *, discretize: str = "auto", sample_weight: Any = None, n_jobs: int | None = None
+) -> Array:
+    """Return I(Xi; Xj | y) for each two features, in nats: shape (n_features, n_features).
+
+    `y` is one target. The diagonal holds H(Xi | y). The other arguments are those of `mutual_information`.
+    """
+    X, nominal = as_numbers(X)
+    d = X.shape[1]
+    check_memory(9 * d * d, f"the {d:,} x {d:,} result (InformationSelector can keep fewer features)")
+    problem = Problem.of(X, nominal, encode_target(y, X.shape[0]), discretize, sample_weight, Workers(n_jobs))
+    if problem.target.kind != "single":
+        raise ValueError(f"y must be one target, a 1-D array of classes, not {problem.target.kind}")
+    problem = problem._replace(levels=_without_unused(problem.levels))
+    (rows, offsets), n_classes, workers = problem.levels, problem.target.size, problem.workers
+    sizes = np.diff(offsets)
+    largest = f"the joint counts of column {sizes.argmax()}'s {sizes.max():,} values in {n_classes:,} classes"
+    check_memory(8 * (int(sizes.max()) * workers.threads + 4) * n_classes * max(rows.width, d), largest)
+
+    counts, totals, *_ = problem.counted()
+    with_level = to_csr(counts).toarray()
+    with_feature = np.ascontiguousarray(
+        with_level @ sp.csr_array((np.ones(rows.width), (np.arange(rows.width), totals.feature_of)), (rows.width, d))
+    )
+    margins = ClassMargins(offsets, with_level, with_feature, totals.with_label)
+    members, out = weighted_members(rows, problem.weights)[0], np.zeros((d, d))
+
+    def add_up(start: int, stop: int) -> None:
+        table = np.zeros((sizes[start:stop].max(), n_classes, rows.width))
+        conditional_information(rows, problem.labels.indices, members, margins, (start, stop), table, out)
+
+    counting = np.diff(members.indptr[offsets]) * (10 + len(rows.indices) / rows.height * np.linspace(1, 0, d))
+    workers.map(
+        add_up, split(offsets_of((counting + 10 * n_classes * sizes * (rows.width - offsets[1:])).astype(np.int64)))
+    )
+
+    zeros, whole = x_log_x(margins.total[:, None] - with_feature).sum(axis=0), x_log_x(margins.total).sum()
+    alone = whole / 2 - zeros
+    for start, stop in split_evenly(d, 10 * d):  # in blocks, as the result may fill half of memory
+        out[start:stop] += alone[start:stop, None] + alone
+    np.fill_diagonal(out, whole - zeros - np.bincount(totals.feature_of, x_log_x(with_level).sum(axis=0), d))
+    return in_nats(out, totals.total)
+
+
+def _without_unused(levels: Levels) -> Levels:
+    rows = levels.rows
+    numbers = offsets_of(np.bincount(rows.indices, minlength=rows.width) > 0)
+    return Levels(make_rows(rows.indptr, numbers[rows.indices], rows.values, numbers[-1]), numbers[levels.offsets])

@@ -1,0 +1,29 @@
+"""Choose each label's most informative features from a count model's own statistics."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from .._core.counts import Counts, Pairs
+from .._core.rows import make_rows
+from .._core.selection import best_entries
+from .._core.threads import Workers
+from .._kernels.layout import Array, Rows
+
+
+def most_informative(counts: Counts, label_totals: Array, overall: float, k: int, workers: Workers) -> Rows:
+    """Return the counts of each label's k best pairs.
+
+    The totals are of the model's events, rows or words. A pair's information is that between "the event is this
+    feature" and "its row has this label".
+    """
+
+    def information(pairs: Pairs) -> Array:
+        both, label, feature = pairs.counts, label_totals[pairs.labels], counts.feature_totals[pairs.features]
+        cells = np.maximum([both, label - both, feature - both, overall - label - feature + both], 0)
+        margins = np.maximum([feature, overall - feature], 0)  # the label's margins are the same for all its pairs
+        return xlogy(cells, cells).sum(axis=0) - xlogy(margins, margins).sum(axis=0)
+
+    scores = counts.map_pairs(information, np.float64, workers)
+    indptr, best = best_entries(scores.indptr, scores.values, k, workers)
+    best.sort()
+    return make_rows(indptr, scores.indices[best], counts.pairs.values[best], scores.width)

@@ -1,0 +1,136 @@
+"""Feature selection by mutual information."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._core.checks import check_rows
+from .._core.columns import as_dataframe
+from .._core.labels import encode_labels
+from .._core.levels import as_numbers
+from .._core.settings import check_choice, check_number
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from .problem import Problem, encode_target
+
+_DECIMALS = 10  # scores that differ by rounding alone are tied
+
+
+class InformationSelector(SelectorMixin, BaseEstimator):
+    """Keep the k features that say most about the target. With many labels, information is summed over them.
+
+    Parameters
+    ----------
+    k : int
+        The number of features to keep; all of them if there are fewer.
+    method : {"max_relevance", "mrmr", "cmim"}, default "max_relevance"
+        "max_relevance" ranks the features by I(f; y). The others pick one at a time, with a pass over the data for
+        each, and avoid what the chosen features s already say: "mrmr" by I(f; y) less the mean of I(f; s), and "cmim"
+        by the least of I(f; y) and all I(f; y | s). Ties go to the first column.
+    discretize : {"auto", "presence", "categories", "bins"}, default "auto"
+        As in `mutual_information`.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+
+    Attributes
+    ----------
+    scores_ : array of shape (n_features,)
+        I(f; y), in nats.
+    selected_ : array of shape (k,)
+        The columns that are kept, in the order in which they were picked.
+    """
+
+    def __init__(
+        self,
+        k: int,
+        *,
+        method: str = "max_relevance",
+        discretize: str = "auto",
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.k = k
+        self.method = method
+        self.discretize = discretize
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the features. X and y are as in `mutual_information`."""
+        check_number("k", self.k, 1, whole=True)
+        check_choice("method", self.method, ("max_relevance", "mrmr", "cmim"))
+        if y is None:
+            raise ValueError("InformationSelector requires y to be passed, but the target y is None")
+        (matrix, nominal), workers = as_numbers(X), Workers(self.n_jobs, self.verbose)
+        problem = Problem.of(
+            matrix, nominal, encode_target(y, matrix.shape[0]), self.discretize, sample_weight, workers
+        )
+        relevance, k = problem.counted().relevance(), min(self.k, matrix.shape[1])
+        if self.method == "max_relevance":
+            selected = np.argsort(-relevance.round(_DECIMALS), kind="stable")[:k]
+        else:
+            selected = self._pick(problem._replace(workers=Workers(self.n_jobs)), relevance, k)
+        validate_data(self, X, skip_check_array=True)  # records the number and names of the features
+        self.scores_, self.selected_ = relevance, selected
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return the kept columns, in their order in X. A dataframe stays one."""
+        check_is_fitted(self)
+        if (frame := as_dataframe(X)) is not None:
+            validate_data(self, X, skip_check_array=True, reset=False)
+            return frame[:, self.get_support(indices=True).tolist()].to_native()
+        if sp.issparse(X):
+            check_rows(X, Workers(self.n_jobs), allow_nan=True)  # SciPy trusts the indices as our kernels do
+        return super().transform(X)
+
+    def _pick(self, problem: Problem, relevance: Array, k: int) -> Array:
+        scores, redundancy, selected = relevance.copy(), np.zeros_like(relevance), list[int]()
+
+        def pick(*_: int) -> None:
+            if selected and self.method == "mrmr":
+                target, labels = encode_labels(_values_of(problem, selected[-1]))
+                redundancy[:] += problem._replace(target=target, labels=labels).counted().relevance()
+                scores[:] = relevance - redundancy / len(selected)
+            elif selected:
+                np.minimum(scores, _relevance_given(problem, _values_of(problem, selected[-1])), out=scores)
+            scores[selected] = -np.inf
+            selected.append(int(scores.round(_DECIMALS).argmax()))
+
+        Workers(1, self.verbose).map(pick, [(i, i + 1) for i in range(k)], "selecting")
+        return np.array(selected)
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.isin(np.arange(len(self.scores_)), self.selected_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _values_of(problem: Problem, feature: int) -> Array:
+    """Return a feature's level in each row, or 0."""
+    rows, offsets = problem.levels
+    entries = np.flatnonzero((rows.indices >= offsets[feature]) & (rows.indices < offsets[feature + 1]))
+    values = np.zeros(rows.height, np.int64)
+    values[np.searchsorted(rows.indptr, entries, side="right") - 1] = rows.indices[entries] - offsets[feature] + 1
+    return values
+
+
+def _relevance_given(problem: Problem, values: Array) -> Array:
+    """I(f; y | s) is the mean of I(f; y) over the groups of rows with one value of s."""
+    shares = np.bincount(values, problem.weights) / problem.weights.sum()
+    groups = np.split(np.argsort(values, kind="stable"), np.cumsum(np.bincount(values))[:-1])
+    terms = (
+        share * problem.subset(rows).counted().relevance() for share, rows in zip(shares, groups, strict=True) if share
+    )
+    return sum(terms, np.zeros(len(problem.levels.offsets) - 1))
