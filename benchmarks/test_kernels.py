@@ -8,9 +8,13 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
+from fastbayes._calibration.held_out import draw_pairs
+from fastbayes._calibration.link import fit_link
+from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._core import counts
 from fastbayes._core.checks import check_rows, check_structure, check_weights
 from fastbayes._core.rows import from_csr, row_range
+from fastbayes._core.sample import hash_rows
 from fastbayes._core.tables import tabulate
 from fastbayes._core.threads import Workers
 from fastbayes._kernels import checking, encoding, probability
@@ -69,7 +73,7 @@ def test_fill_table(benchmark: Any, corpus: Any) -> None:
     assert np.count_nonzero(table.dense) + len(table.sparse.values) == len(weights.values)
 
 
-@pytest.mark.parametrize("estimator", [fb.MultinomialNB()], ids=repr)
+@pytest.mark.parametrize("estimator", [fb.MultinomialNB(), fb.InfoWeightedNB()], ids=repr)
 @pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above"])
 def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> None:
     _, estimate, rows, _ = fb.BinaryRelevance(estimator).fit(*corpus)._prepared(corpus[0])
@@ -82,9 +86,48 @@ def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> No
     assert len(benchmark(calls[kernel])) == 2000
 
 
-def test_score_best_classes(benchmark: Any, X: Any) -> None:
+def test_best_classes(benchmark: Any, X: Any) -> None:
     _, estimate, rows, _ = fb.MultinomialNB().fit(X, np.arange(20_000) % 20)._prepared(X)
     assert benchmark(estimate.scorer.best_classes, rows, ONE).max() == 19
+
+
+def test_log_normalize(benchmark: Any, X: Any) -> None:
+    assert benchmark(fb.InfoWeightedNB()._encode, X, ONE).values.max() <= 1
+
+
+def test_hash_rows(benchmark: Any, X: Any) -> None:
+    assert len(set(benchmark(hash_rows, from_csr(X), ONE))) > 19_900
+
+
+@pytest.mark.parametrize("kernel", ["weigh_pairs", "leave_one_out", "logistic_sums", "best_f1_cuts"])
+def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
+    base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
+    tally, bias = state.tally(), np.zeros(corpus[1].shape[1])
+    pairs = draw_pairs(tally.sample, tally.statistics, state.estimate.scorer, ONE)
+    evidence = base._held_out_scores(tally, pairs, True, None, ONE)
+    calls = {
+        "weigh_pairs": lambda: base._label_table(tally.statistics, bias, None, ONE).sparse.values,
+        "leave_one_out": lambda: base._held_out_scores(tally, pairs, True, None, ONE),
+        "logistic_sums": lambda: fit_link(pairs, evidence, tally.sample, tally.statistics, ONE)[1],
+        "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
+    }
+    assert np.isfinite(benchmark(calls[kernel])).all()
+
+
+def test_look_up_weights(benchmark: Any, corpus: Any) -> None:
+    _, estimate, rows, _ = fb.BinaryRelevance(calibrate=False).fit(*corpus)._prepared(corpus[0])
+    assert benchmark(estimate.scorer.shares, rows, np.zeros(20_000, np.int64), ONE).any()
+
+
+@pytest.mark.parametrize("kernel", ["count_small_values", "information_by_pair", "conditional_information"])
+def test_information(benchmark: Any, kernel: str) -> None:
+    X, Y = fb.datasets.make_corpus(20_000, 500, 20, words=20, tags=1)
+    calls = {
+        "count_small_values": lambda: fb.mutual_information(X, Y.indices, n_jobs=1),
+        "information_by_pair": lambda: fb.mutual_information(X, Y, n_jobs=1),
+        "conditional_information": lambda: fb.conditional_mutual_information(X, Y.indices, n_jobs=1),
+    }
+    assert benchmark(calls[kernel]).max() > 0
 
 
 @pytest.mark.parametrize("kernel", ["apply_sigmoid", "apply_softmax"])

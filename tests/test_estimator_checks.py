@@ -8,7 +8,10 @@ import fastbayes as fb
 ESTIMATORS = [
     fb.MultinomialNB(),
     fb.BernoulliNB(),
+    fb.InfoWeightedNB(),
+    fb.InformationSelector(2, method="cmim"),
     fb.BinaryRelevance(),
+    fb.BinaryRelevance(threshold=0.5, calibrate=False),
     fb.BinaryRelevance(fb.BernoulliNB(), threshold=0.5, calibrate=False),
 ]
 
@@ -17,6 +20,12 @@ def exemptions(estimator):
     exempt = {}
     if get_tags(estimator).input_tags.positive_only and hasattr(estimator, "decision_function"):
         exempt["check_decision_proba_consistency"] = "it ignores the positive_only tag, and passes negative counts"
+    if getattr(estimator, "_needs_sample", bool)():
+        for form in "dense", "sparse":
+            reason = "leave-one-out takes out a whole row of weight 2, but only one of two copies"
+            exempt[f"check_sample_weight_equivalence_on_{form}_data"] = reason
+        if hasattr(estimator, "threshold"):
+            exempt["check_classifier_multioutput"] = "it wants a cut at 0.5, not the tuned threshold"
     return exempt
 
 

@@ -6,7 +6,7 @@ import fastbayes as fb
 
 
 class BinaryRelevance:
-    params = (["MultinomialNB", "BernoulliNB"], [100, 4000])
+    params = (["InfoWeightedNB", "MultinomialNB", "BernoulliNB"], [100, 4000])
     param_names = ("estimator", "labels")
     timeout = 300
 

@@ -24,7 +24,7 @@ class Levels(NamedTuple):
     offsets: Array  # each feature's range of columns
 
 
-def automatic_bins(n_rows: int) -> int:
+def automatic_bins(n_rows: float) -> int:
     """Few enough that chance fills a table of them with little information."""
     return int(np.clip(round(n_rows ** (1 / 3)), 2, 32))
 
@@ -52,7 +52,7 @@ def as_numbers(X: Any) -> tuple[Any, Array]:
     return X, np.array(nominal or np.zeros(X.shape[1], bool))
 
 
-def to_levels(X: Any, nominal: Array, method: str, workers: Workers) -> Levels:
+def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Workers) -> Levels:
     """Discretise the result of `as_numbers`. A missing value is a level of its own."""
     check_choice("discretize", method, METHODS)
     rows = check_rows(X, workers, allow_nan=True)
@@ -67,11 +67,11 @@ def to_levels(X: Any, nominal: Array, method: str, workers: Workers) -> Levels:
         return maxima
 
     n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.width)), axis=0)
-    n_bins = automatic_bins(rows.height)
+    n_bins = automatic_bins(max(weights.sum(), np.count_nonzero(weights)))
     # Small whole numbers are their own levels. Only other columns need sorting.
     if len(irregular := np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))):
         methods = np.where(nominal[irregular], "categories", method)
-        rows, n_levels[irregular] = _renumbered(rows, irregular, methods, n_bins, workers)
+        rows, n_levels[irregular] = _renumbered(rows, irregular, methods, n_bins, weights, workers)
 
     offsets = offsets_of(n_levels.astype(np.int64))
     levels, ones = np.empty(len(rows.values), np.uint32), np.empty(len(rows.values), np.float32)
@@ -84,15 +84,18 @@ def to_levels(X: Any, nominal: Array, method: str, workers: Workers) -> Levels:
     return Levels(make_rows(rows.indptr, levels, ones, offsets[-1]), offsets)
 
 
-def _renumbered(rows: Rows, columns: Array, methods: Array, n_bins: int, workers: Workers) -> tuple[Rows, Array]:
+def _renumbered(
+    rows: Rows, columns: Array, methods: Array, n_bins: int, weights: Array, workers: Workers
+) -> tuple[Rows, Array]:
     """Replace the values of some columns by level numbers from 1, and return how many levels each has."""
     places = to_csr(rows._replace(values=np.arange(len(rows.values))))[:, columns].tocsc()
     values, n_levels = rows.values.astype(np.float64), np.empty(len(columns))
 
     def renumber(start: int, stop: int) -> None:
         for i in range(start, stop):
-            column = places.data[places.indptr[i] : places.indptr[i + 1]]
-            tops = _level_tops(values[column], methods[i], n_bins)
+            entries = slice(places.indptr[i], places.indptr[i + 1])
+            column = places.data[entries]
+            tops = _level_tops(values[column], weights[places.indices[entries]], methods[i], n_bins)
             values[column] = np.searchsorted(tops, values[column]) + 1  # NaN sorts last
             n_levels[i] = values[column].max()
 
@@ -100,11 +103,12 @@ def _renumbered(rows: Rows, columns: Array, methods: Array, n_bins: int, workers
     return rows._replace(values=read_only(values)), n_levels
 
 
-def _level_tops(values: Array, method: str, n_bins: int) -> Array:
-    """Return the largest value of each level. Bins hold about equally many values, and never part equal ones."""
-    values = np.sort(values[~np.isnan(values)])
-    distinct = values[np.diff(values, append=np.inf) > 0]
+def _level_tops(values: Array, weights: Array, method: str, n_bins: int) -> Array:
+    """Return the largest value of each level. Bins hold about equal weight, and never part equal values."""
+    counted = ~np.isnan(values) & (weights > 0)
+    distinct, which = np.unique(values[counted], return_inverse=True)
     look_nominal = len(distinct) <= kernels.MOST_CATEGORIES and (distinct == np.floor(distinct)).all()
     if method == "categories" or len(distinct) <= n_bins or (method == "auto" and look_nominal):
         return distinct
-    return np.unique(values[np.arange(1, n_bins + 1) * len(values) // n_bins - 1])
+    up_to = np.cumsum(np.bincount(which, weights[counted]))
+    return np.unique(distinct[np.searchsorted(up_to, np.arange(1, n_bins + 1) / n_bins * up_to[-1] * (1 - 1e-12))])

@@ -47,7 +47,9 @@ def _find_cells(features: Array, values: Array, table: Array, cells: Array) -> i
 
 
 @kernel
-def count_small_values(rows: Rows, classes: Array, start: int, stop: int, cells: Array, table: Array, flat: Array) -> int:
+def count_small_values(
+    rows: Rows, classes: Array, start: int, stop: int, cells: Array, table: Array, flat: Array
+) -> int:
     """Count rows into `table` (values, classes, features), of which `flat` is a view, and return the largest value.
 
     Only `rows.indptr` is trusted. At an index that is out of order or range, or a value with no place, return -1.

@@ -40,7 +40,7 @@ class Problem(NamedTuple):
         weights = check_weights(sample_weight, X.shape[0])
         if not weights.any():
             raise ValueError("every sample_weight is zero: at least one row must have weight")
-        return cls(to_levels(X, nominal, discretize, workers), *y, weights, workers)
+        return cls(to_levels(X, nominal, discretize, weights, workers), *y, weights, workers)
 
     def subset(self, rows: Array) -> Self:
         levels = self.levels._replace(rows=take_rows(self.levels.rows, rows))

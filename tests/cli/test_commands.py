@@ -194,6 +194,14 @@ def test_wrong_use_exits_with_2(line):
         main(line.split())
 
 
+def test_inspect_lists_each_labels_strongest_features(run, write):
+    write(arff("pqab", ["1,0,9,0", "0,1,1,9"] * 3, "r: -C 2"), "train.arff")
+    for model in "BinaryRelevance", "MultinomialNB", "MultinomialNB --set target_type=single":
+        run(f"fit train.arff -o model.fbm --model {model}")
+        assert [line[:6] for line in run("inspect model.fbm --top 1").splitlines()[-2:]] == ["p: a (", "q: b ("]
+    assert "strongest" not in run("inspect model.fbm --top 0")
+
+
 def test_demo(run):
     out = run("demo --rows 2000 --features 500 --labels 20")
     assert out.count("rows/s") == 2

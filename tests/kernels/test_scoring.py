@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from fastbayes._core.checks import check_rows
 from fastbayes._core.rows import from_csr, to_csr
-from fastbayes._core.scorer import TableScorer
+from fastbayes._core.table_scorer import TableScorer
 from fastbayes._core.tables import tabulate
 from fastbayes._core.threads import Workers
 from tests.reference.naive import top_k

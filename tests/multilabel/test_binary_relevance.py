@@ -78,9 +78,10 @@ def test_long_documents_keep_their_precision(name):
 
 
 @pytest.mark.parametrize("threshold", ["auto", 0.0, 0.99, 1, np.linspace(0, 1, 40), {"tag003": 0.01}])
-def test_every_prediction_method_tells_the_same_story(corpus, threshold):
+@pytest.mark.parametrize("name", ["MultinomialNB", "InfoWeightedNB"])
+def test_every_prediction_method_tells_the_same_story(corpus, name, threshold):
     X, Y = corpus
-    model = textbook(threshold=threshold).fit(X, as_tags(Y))
+    model = textbook(name, threshold=threshold).fit(X, as_tags(Y))
     probabilities, on = model.predict_proba(X), model.predict(X)
     assert isinstance(on, sp.csr_array)
     assert model.threshold_.shape == (40,)
@@ -136,7 +137,7 @@ def test_zero_rows_give_zero_rows(corpus, empty):
     assert model.predict_labels(empty) == []
 
 
-@both_likelihoods
+@pytest.mark.parametrize("name", [*JOINTS, "InfoWeightedNB"])
 def test_memory_follows_the_counts(name):
     X, Y = fb.datasets.make_corpus(2000, 200_000, 20_000, words=10)  # 16 GB as a dense float32 table
     weights = np.random.default_rng(0).random(2000)

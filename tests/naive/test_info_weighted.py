@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+import fastbayes as fb
+from fastbayes._calibration.held_out import draw_pairs
+from fastbayes._core.rows import to_csr
+from fastbayes._core.table_scorer import TableScorer
+from fastbayes._core.threads import Workers
+from tests.reference import info_weighted as reference
+from tests.support import random_problem, seeds
+
+WORKERS = Workers(2)
+
+
+def evidence_of(model, X):
+    _, estimate, rows, _ = model._prepared(X)
+    return TableScorer(estimate.scorer.table).scores(rows, WORKERS)
+
+
+def reference_table(X, Y, weights, base, counted=None):
+    least = base.min_information * min(1, weights.sum() / 100)
+    constants = reference.constants(X, weights, base.alpha)
+    return reference.table(X, Y, weights if counted is None else counted, *constants, base.power, least)
+
+
+@given(seeds, st.sampled_from([{}, {"alpha": 0.1, "power": 0, "min_information": 0}, {"power": 1, "alpha": 5}]))
+def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
+    X, Y, weights = random_problem(seed, max_labels=20)
+    assume(X.any())
+    base = fb.InfoWeightedNB(**arguments)
+    model = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)
+    evidence = reference.encoded(X) @ reference_table(X, Y, weights, base)[0]
+    np.testing.assert_allclose(evidence_of(model, X), evidence, atol=1e-4)
+    log_odds = reference.linked(evidence, (X > 0).sum(axis=1), *model._state.estimate.scorer.link)
+    np.testing.assert_allclose(model.decision_function(X), log_odds, atol=2e-3, rtol=1e-5)
+
+
+@settings(max_examples=12)
+@given(seeds)
+def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed):
+    X, Y, weights = random_problem(seed, max_labels=8)
+    X, Y, weights = np.vstack([X[:40], X[:1]]), np.vstack([Y[:40], Y[:1]]), np.r_[weights[:40], weights[0]]
+    assume(X.any())
+    base = fb.InfoWeightedNB()
+    state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
+    sample = state.tally().sample
+    pairs = draw_pairs(sample, state.tally().statistics, state.estimate.scorer, WORKERS)
+    evidence = base._held_out_scores(state.tally(), pairs, True, None, WORKERS)
+
+    for i, (u, y) in enumerate(zip(to_csr(sample.rows).toarray(), to_csr(sample.labels).toarray(), strict=True)):
+        copies = (np.abs(reference.encoded(X) - u).max(axis=1) < 1e-6) & (y == Y).all(axis=1)
+        counted = weights * (1 - copies / copies.sum())  # one copy of average weight is left out
+        expected = u @ reference_table(X, Y, weights, base, counted)[0]
+        np.testing.assert_allclose(evidence[pairs.rows == i], expected[pairs.labels[pairs.rows == i]], atol=1e-4)
+
+
+def test_max_features_keeps_each_labels_most_informative(corpus):
+    X, Y = (matrix.toarray().astype(float) for matrix in corpus)
+    W, G = reference_table(X, Y, np.ones(600), fb.InfoWeightedNB())
+    W[np.sort(G, axis=0)[-4] > G] = 0
+    model = fb.BinaryRelevance(max_features=4).fit(*corpus)
+    np.testing.assert_allclose(evidence_of(model, X), reference.encoded(X) @ W, atol=1e-4)
+
+
+def test_empty_columns_change_nothing(corpus):
+    X, Y = corpus
+    wide = sp.hstack([X, sp.csr_array((600, 5000))], format="csr")
+    np.testing.assert_array_equal(*(fb.BinaryRelevance().fit(Z, Y).predict_proba(Z) for Z in (X, wide)))
+
+
+def test_alone_it_normalises_one_against_the_rest(corpus):
+    X, y = corpus[0], corpus[1].argmax(axis=1) % 7
+    model = fb.InfoWeightedNB().fit(X[:500], y[:500])
+    each = fb.BinaryRelevance().fit(X[:500], np.eye(7)[y[:500]]).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(X), each / each.sum(axis=1, keepdims=True), atol=1e-5)
+    np.testing.assert_array_equal(model.predict_top_k(X, 1)[0][:, 0], model.predict(X))
+    assert model.score(X[500:], y[500:]) > np.bincount(y[500:]).max() / 100
+
+
+def test_uncalibrated_it_adds_the_prior(corpus):
+    X, Y = corpus
+    model, on = fb.BinaryRelevance(calibrate=False).fit(X, Y), Y.sum(axis=0)
+    expected = expit(evidence_of(fb.BinaryRelevance().fit(X, Y), X) + np.log(on / (600 - on)))
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-4)
+    assert set(model.threshold_) == {0.5}
+
+
+def test_a_toy_gets_the_obvious_answers():
+    X, tags = np.kron(np.eye(3), np.ones(3)), [["a"], ["b"], ["c"]]
+    model = fb.BinaryRelevance().fit(X, tags)
+    assert model.predict_labels(X) == tags
+    assert model.predict_labels(np.zeros((1, 9))) == [[]]
+    assert 0.15 < model.predict_proba(np.zeros((1, 9))).mean() < 0.5
+
+
+@pytest.mark.parametrize("base", [None, fb.MultinomialNB(), fb.BernoulliNB()])
+@pytest.mark.parametrize("X", [[[1, 0]], [[0, 0]], [[1, 0], [0, 0], [2, 5], [2, 5]], [[0, 0]] * 30])
+def test_tiny_data_gives_sensible_probabilities(base, X):
+    Y = [[0, 1, int(i == 0)] for i in range(len(X))]  # never on, always on, once on
+    model = fb.BinaryRelevance(base, calibrate=True).fit(X, Y)
+    queries = [[0, 0], [1, 0], [1e9, 3]]
+    assert np.isfinite(model.decision_function(queries)).all()
+    assert model.predict(queries)[:, :2].tolist() == [[0, 1]] * 3
+    if len(X) > 1:
+        assert 0.005 < model.predict_proba(queries)[0, 2] < 0.7
+
+
+def test_noise_gives_about_the_prior():
+    rng = np.random.default_rng(0)
+    X, Y = rng.poisson(0.3, (3000, 50)), rng.random((1500, 5)) < 0.3
+    low, high = np.percentile(fb.BinaryRelevance().fit(X[:1500], Y).predict_proba(X[1500:]), [2, 98])
+    assert 0.2 < low < high < 0.4
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([[1, 0], [0, -1.5]], "row 1: .*GaussianNB"),
+        (pd.DataFrame({"a": [1, 2], "b": pd.Categorical([1, 2])}), "'b'; MixedNB"),
+        ([[1, "x"], [0, "y"]], "MixedNB"),
+    ],
+)
+def test_negative_and_nominal_features_are_refused_with_the_model_to_use(X, message):
+    with pytest.raises(ValueError, match=message):
+        fb.BinaryRelevance().fit(X, [["a"], ["b"]])
+
+
+@pytest.mark.parametrize("argument", [{"alpha": 0}, {"power": -1}, {"min_information": "high"}])
+def test_wrong_settings_are_refused_by_name(corpus, argument):
+    with pytest.raises(ValueError, match=next(iter(argument))):
+        fb.BinaryRelevance(fb.InfoWeightedNB(**argument)).fit(*corpus)
+
+
+def test_quality_on_bibtex(bibtex):
+    train, test = bibtex
+    model = fb.BinaryRelevance().fit(train.X, train.Y)
+    # A linear SVM reaches 0.639 and, at the best threshold for the test set, 0.492.
+    assert fb.metrics.precision_at_k(test.Y, model.predict_top_k(test.X, 1)[0]) > 0.64
+    assert fb.metrics.report(test.Y, model.predict(test.X)).micro_f1 > 0.48
+    assert fb.metrics.calibration_error(test.Y, model.predict_proba_above(test.X, 0.1)) < 0.03
