@@ -31,10 +31,16 @@ class Pairs:
     outcomes: Rows  # sample rows x labels: 1 where the row has the label, else a stored 0
     weights: Array
     row_weights: Array
+    copies: Array  # of each pair, as equal rows are held once
 
     @property
     def rows(self) -> Array:
         return row_numbers(self.outcomes)
+
+    @property
+    def positives(self) -> Array:
+        """The number of true labels that each pair stands for."""
+        return self.outcomes.values * self.copies
 
     @property
     def labels(self) -> Array:
@@ -66,8 +72,9 @@ def draw_pairs(sample: Sample, counts: Counts, scorer: Scorer, workers: Workers)
     keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
     (rows, labels), reasons = np.divmod(keys >> 2, max(n_labels, 1)), keys & 3
     outcomes = make_rows(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
-    row_weights = sample.loss_weights()
-    return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights)
+    copies = sample.counted_copies()
+    row_weights = sample.weights / sample.copies * copies
+    return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])
 
 
 def scores_by_folds(tally: Tally, pairs: Pairs, estimate: Callable[[Counts], Scorer], workers: Workers) -> Array:

@@ -37,7 +37,7 @@ def fit_link(pairs: Pairs, evidence: Array, sample: Sample, counts: Counts, work
     )
     certainty = counts.with_constant_labels(np.zeros(len(on)))
     weights = pairs.weights * (certainty == 0)[labels]
-    inverse_scale = 1 / _mean_size(evidence, weights * outcomes)
+    inverse_scale = 1 / _mean_size(evidence, weights * outcomes, pairs.copies)
     prior, features = np.log((on + 0.5) / (off + 0.5)), np.empty((5, len(evidence)))
     features[0], features[4] = 1, prior[labels]
     by_row = pairs.outcomes._replace(values=read_only(evidence))
@@ -48,7 +48,7 @@ def fit_link(pairs: Pairs, evidence: Array, sample: Sample, counts: Counts, work
     coefficients[0] += shared[4] * prior
 
     examples = Examples(features[:4], np.einsum("a,ai->i", shared, features), outcomes, weights)
-    corrections, log_odds = _fit_corrections(examples, *pairs.by_label, workers)
+    corrections, log_odds = _fit_corrections(examples, pairs, workers)
     coefficients += corrections
     coefficients[1] = np.maximum(coefficients[1], _LEAST_SLOPE)
     coefficients[0] += certainty
@@ -59,14 +59,15 @@ def fit_link(pairs: Pairs, evidence: Array, sample: Sample, counts: Counts, work
     return link, log_odds
 
 
-def _mean_size(evidence: Array, weights: Array) -> float:
-    n_weighted = np.count_nonzero(weights)
+def _mean_size(evidence: Array, weights: Array, copies: Array) -> float:
+    n_weighted = copies[weights > 0].sum()
     mean = np.average(np.abs(evidence), weights=weights) if n_weighted else 0.0
     return float((n_weighted * mean + _USUAL_POSITIVES * _USUAL_EVIDENCE) / (n_weighted + _USUAL_POSITIVES))
 
 
-def _fit_corrections(examples: Examples, order: Array, bounds: Array, workers: Workers) -> tuple[Array, Array]:
+def _fit_corrections(examples: Examples, pairs: Pairs, workers: Workers) -> tuple[Array, Array]:
     """Return each label's correction, and each example's log-odds under the correction fitted without it."""
+    order, bounds = pairs.by_label
     terms, _, outcomes, weights = by_label = Examples(*(np.take(array, order, axis=-1) for array in examples))
     sizes = np.diff(bounds)
 
@@ -81,7 +82,8 @@ def _fit_corrections(examples: Examples, order: Array, bounds: Array, workers: W
 
     # In its own fit, a rare label would seem better known than it is.
     log_odds = np.empty(len(order))
-    leave_examples_out(by_label, bounds, corrections, np.linalg.inv(hessians), order, log_odds)
+    one_copy = by_label._replace(weights=weights / pairs.copies[order])
+    leave_examples_out(one_copy, bounds, corrections, np.linalg.inv(hessians), order, log_odds)
     corrections[:, 0] -= (corrections[:, 1:] * centres.T).sum(axis=1)
     return corrections.T, log_odds
 

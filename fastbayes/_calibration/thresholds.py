@@ -12,7 +12,12 @@ from .._kernels.layout import Array
 from .tuning import TUNERS
 
 
+def _plain(threshold: Any) -> Any:
+    return threshold.to_dict() if hasattr(threshold, "to_dict") else threshold  # a pandas Series names its labels
+
+
 def check_threshold(threshold: Any) -> None:
+    threshold = _plain(threshold)
     if isinstance(threshold, str):
         check_choice("threshold", threshold, ("auto", *TUNERS))
     else:
@@ -24,19 +29,30 @@ def measure_to_tune(threshold: Any, automatic: str | None) -> str | None:
     """Return the measure that thresholds are tuned for, if any. `automatic` is the one that "auto" stands for."""
     if isinstance(threshold, str) and threshold != "auto":
         return threshold
-    return automatic if isinstance(threshold, str | Mapping) else None
+    return automatic if isinstance(_plain(threshold), str | Mapping) else None
+
+
+def check_not_outgrown(threshold: Any, target: Target) -> None:
+    """Refuse a threshold that does not fit the target, unless labels still to come could make it fit."""
+    if target.exclusive:
+        may_come_to_fit = target.kind == "single" and target.size < 2
+    else:
+        may_come_to_fit = isinstance(_plain(threshold), Mapping) or np.size(threshold) > target.size
+    if not may_come_to_fit:
+        given_thresholds(threshold, target)
 
 
 def given_thresholds(threshold: Any, target: Target) -> Array:
     """Return one threshold for each label: NaN where the argument leaves it open."""
-    thresholds = np.full(target.size, np.nan)
+    threshold, thresholds = _plain(threshold), np.full(target.size, np.nan)
     is_text, is_number = isinstance(threshold, str), np.isscalar(threshold) and not isinstance(threshold, str)
     if target.exclusive:
         if target.kind == "single" and is_number and target.size == 2:
             return np.array([1 - threshold, threshold], np.float64)
         # A class above 0.5 is the most probable one, so for one target that number agrees with the rule.
         if not ((is_text and threshold == "auto") or (is_number and threshold == 0.5 and target.kind == "single")):
-            raise ValueError(f"threshold={threshold!r} would do nothing: each row gets its most probable class")
+            rule = "each row gets its most probable class; only between two classes can a number move the cut"
+            raise ValueError(f"threshold={threshold!r} would do nothing: {rule}")
     elif isinstance(threshold, Mapping):
         labels = np.fromiter(threshold, object)
         positions = find(labels, target.classes[0])

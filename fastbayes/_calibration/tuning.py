@@ -18,7 +18,7 @@ _MOST_FIRING = 3.0
 def tuned_thresholds(measure: str, pairs: Pairs, probabilities: Array) -> Array:
     """Return a threshold for each label; 0.5 if the sample is too small to tell."""
     thresholds = np.full(pairs.outcomes.width, 0.5)
-    if pairs.outcomes.values.sum() >= _FEWEST_POSITIVES:
+    if pairs.positives.sum() >= _FEWEST_POSITIVES:
         thresholds[:] = TUNERS[measure](pairs, probabilities)
     return thresholds
 
@@ -39,7 +39,7 @@ def _micro_f1(pairs: Pairs, probabilities: Array) -> float:
 def _macro_f1(pairs: Pairs, probabilities: Array) -> Array:
     """Each label gets its own best threshold, but those with few positives share one."""
     n_labels = pairs.outcomes.width
-    is_rare = np.bincount(pairs.labels, pairs.outcomes.values, n_labels) < _FEWEST_FOR_OWN_THRESHOLD
+    is_rare = np.bincount(pairs.labels, pairs.positives, n_labels) < _FEWEST_FOR_OWN_THRESHOLD
     group = np.where(is_rare, n_labels, np.arange(n_labels))
     order = np.lexsort((-probabilities, group[pairs.labels]))
     bounds = np.searchsorted(group[pairs.labels[order]], np.arange(n_labels + 2))

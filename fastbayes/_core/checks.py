@@ -106,7 +106,10 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
     """Return one finite, non-negative float64 a row."""
     if sample_weight is None:
         return read_only(np.ones(n_rows))
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"sample_weight must be a number for each row, not {sample_weight!r:.40}") from None
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows")

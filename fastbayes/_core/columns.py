@@ -1,6 +1,7 @@
 """The feature columns that a model was fitted on, and how later input is matched to them."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -11,6 +12,7 @@ from .._kernels.layout import Array
 from .checks import check_matrix
 from .errors import sample_of
 from .records import Record, require, require_array
+from .target import find
 
 _FOR_NOMINAL = "MixedNB is the model for such columns"
 
@@ -26,7 +28,7 @@ class Columns(Record):
         """Return the columns that two shards share, or refuse them."""
         if self.count != other.count:
             raise ValueError(f"the models have different numbers of features: {self.count} and {other.count}")
-        if self.names is None or other.names is None:
+        if self.names is None or other.names is None or not _are_alike(self.names, other.names):
             return other if self.names is None else self
         if differing := np.flatnonzero(self.names != other.names).tolist():
             first = differing[0]
@@ -35,19 +37,35 @@ class Columns(Record):
             )
         return self
 
-    def check_names(self, names: list[Any]) -> None:
-        """Refuse names that are not the fitted ones in some order."""
-        known = [] if self.names is None else self.names.tolist()
-        for what, some, others in ("lacks the columns", known, set(names)), ("has new columns", names, set(known)):
-            if odd := [name for name in some if name not in others]:
+    def order_in(self, names: Array | None) -> Array | None:
+        """Return where each column stands among `names`, or None if they are taken by position."""
+        if (
+            names is None
+            or self.names is None
+            or not _are_alike(names, self.names)
+            or np.array_equal(names, self.names)
+        ):
+            return None
+        order = find(self.names, names)
+        for what, odd in (
+            ("lacks the columns", self.names[order < 0]),
+            ("has new columns", np.delete(names, order[order >= 0])),
+        ):
+            if len(odd):
                 raise ValueError(
                     f"X does not have the features that the model was fitted on: it {what} {sample_of(odd)}"
                 )
+        return order
 
     def check(self) -> None:
         require(type(self.count) is int and self.count > 0, "number of features")
         if self.names is not None:
             require_array(self.names, object, (self.count,), "feature names")
+
+
+def _are_alike(names: Array, others: Array) -> bool:
+    """Names are matched with names, and numbers with numbers."""
+    return min(len(names), len(others)) > 0 and isinstance(names[0], str) == isinstance(others[0], str)
 
 
 def as_dataframe(data: Any) -> Any:
@@ -57,20 +75,21 @@ def as_dataframe(data: Any) -> Any:
     return nw.from_native(data, eager_only=True)
 
 
+def column_names(frame: Any) -> Array | None:
+    """Return a dataframe's column names if they are all strings, or all whole numbers."""
+    for kind, plain in (str, str), (Integral, int):
+        if all(isinstance(name, kind) for name in frame.columns):
+            return np.array(list(map(plain, frame.columns)), object)
+    return None
+
+
 def numeric_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
     """Return X as a matrix with its columns in the fitted order, and those columns."""
     names = None
     if (frame := as_dataframe(X)) is not None:
-        if all(isinstance(name, str) for name in frame.columns):
-            names = np.array(frame.columns, object)
-        if (
-            fitted is not None
-            and fitted.names is not None
-            and names is not None
-            and not np.array_equal(names, fitted.names)
-        ):
-            fitted.check_names(frame.columns)
-            frame = frame.select(fitted.names.tolist())
+        names = column_names(frame)
+        if fitted is not None and (order := fitted.order_in(names)) is not None:
+            frame = frame[:, order.tolist()]
         if nominal := [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical, nw.Enum)]:
             raise ValueError(
                 f"{model} needs numbers, but these columns are nominal or text: {sample_of(nominal)}; {_FOR_NOMINAL}"

@@ -21,6 +21,7 @@ from .rows import to_csr
 from .sample import Sample
 from .settings import check_number, first_difference, settings_of
 from .state import Estimate, State, Tally
+from .target import Target
 from .threads import Workers
 
 
@@ -55,6 +56,9 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
         """Turn the sums into tables."""
 
+    def _check_not_outgrown(self, target: Target) -> None:
+        """Refuse, before a batch is taken in, settings made for fewer classes or labels."""
+
     def _all_settings(self) -> dict[str, Any]:
         return {"the class": type(self).__name__, **settings_of(self)}
 
@@ -84,7 +88,10 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """
         known = self._state
         batch = self._counted(X, y, sample_weight, classes, known)
-        self._state = known.extended(batch) if known and batch else known or batch
+        state = known.extended(batch) if known and batch else known or batch
+        if state is not None:
+            self._check_not_outgrown(state.target)
+        self._state = state
         return self
 
     def predict(self, X: Any) -> Any:
@@ -140,7 +147,7 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     @property
     def feature_names_in_(self) -> Array:
-        if (names := self._fitted().columns.names) is None:
+        if (names := self._fitted().columns.names) is None or not isinstance(names[0], str):
             raise AttributeError("feature_names_in_ exists only after fitting on named columns")
         return names
 
@@ -225,4 +232,5 @@ def merge(models: Iterable[Model]) -> Model:
             raise ValueError(f"models with different settings cannot be merged: {difference}")
     merged = clone(states[0].settings).set_params(n_jobs=models[0].n_jobs, verbose=models[0].verbose)
     merged._state = reduce(State.extended, states)
+    merged._check_not_outgrown(merged._state.target)
     return merged

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.layout import Array
-from .columns import as_dataframe
+from .columns import as_dataframe, column_names
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -27,8 +27,7 @@ def unwrapped(Y: Any) -> tuple[Any, Array | None]:
     if (frame := as_dataframe(Y)) is not None:
         if len(frame.columns) == 1 and frame.schema.dtypes()[0] in (nw.List, nw.Array):
             return _ListColumn(frame[:, 0].to_list()), None
-        if all(isinstance(name, str) for name in frame.columns):
-            names = np.array(frame.columns, object)
+        names = column_names(frame)
         native = frame.to_native()
         is_sparse = frame.implementation.is_pandas() and hasattr(native, "sparse")
         Y = native.sparse.to_coo() if is_sparse else frame.to_numpy()

@@ -56,7 +56,7 @@ def _encode_indicator(Y: Any, names: Any) -> tuple[Target, Rows]:
     if names is None:
         classes = np.arange(Y.shape[1])
     else:
-        classes = np.array(names, object if len(names) and isinstance(next(iter(names)), str) else None)
+        classes = np.array(list(names), object if len(names) and isinstance(next(iter(names)), str) else None)
         if classes.shape != (Y.shape[1],) or len(set(classes.tolist())) != len(classes):
             raise ValueError(f"Y's {Y.shape[1]} columns need as many different names, not {sample_of(classes)}")
     return Target("indicator", (classes,), dtype=Y.dtype.name, sparse=sp.issparse(Y)), rows

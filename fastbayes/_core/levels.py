@@ -67,7 +67,7 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         return maxima
 
     n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.width)), axis=0)
-    n_bins = automatic_bins(max(weights.sum(), np.count_nonzero(weights)))
+    n_bins = automatic_bins(float(max(weights.sum(), np.count_nonzero(weights))))
     # Small whole numbers are their own levels. Only other columns need sorting.
     if len(irregular := np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))):
         methods = np.where(nominal[irregular], "categories", method)

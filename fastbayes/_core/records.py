@@ -43,7 +43,7 @@ def _frozen(value: Any) -> Any:
         return read_only(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return type(value)(*map(_frozen, value))
-    return value
+    return tuple(map(_frozen, value)) if isinstance(value, tuple) else value
 
 
 def require(condition: Any, what: str) -> None:

@@ -44,10 +44,9 @@ class Sample(Record):
         labels = self.labels
         return replace(self, labels=make_rows(labels.indptr, positions[labels.indices], labels.values, n_labels))
 
-    def loss_weights(self) -> Array:
-        """Return how much each row counts in a fit. One drawn by chance does not bring all of its many copies."""
-        is_everything = len(self.hashes) < SAMPLE_ROWS
-        return self.weights if is_everything else self.weights * np.minimum(1, _MOST_COPIES / self.copies)
+    def counted_copies(self) -> Array:
+        """Return how many copies of each row a fit counts. One drawn by chance does not bring all of its many."""
+        return self.copies if len(self.hashes) < SAMPLE_ROWS else np.minimum(self.copies, _MOST_COPIES)
 
     def _smallest(self) -> Self:
         counted = np.flatnonzero(self.weights)

@@ -14,7 +14,7 @@ _EXECUTION = ("n_jobs", "verbose")
 def check_number(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:
     """Refuse anything but a finite number from `low` to `high`."""
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high and value < math.inf):
+    if not (is_number and low <= float(value) <= high and math.isfinite(value)):
         limits = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be a {'whole ' * whole}number {limits}, not {value!r}")
 

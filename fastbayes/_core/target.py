@@ -42,13 +42,17 @@ class Target(Record):
         """Whether an indicator's columns have names of their own."""
         return self.classes[0].dtype.kind != "i" or not np.array_equal(self.classes[0], np.arange(self.size))
 
+    def is_matched_by_name(self, known: Self) -> bool:
+        """Whether this indicator's columns are found among the known ones by name, rather than by position."""
+        return self.is_named and (known.is_named or self.classes[0].dtype.kind == "i")
+
     def joined(self, other: Self) -> Self:
         """Return the target that holds the classes of both."""
         if other.kind != self.kind:
             raise ValueError(f"target_type is {self.kind!r} in one part of the data and {other.kind!r} in another")
         if self.kind == "indicator":
             self._check_same_columns(
-                other.size, self.size, other.classes[0] if other.is_named and self.is_named else None, self.classes[0]
+                other.size, self.size, other.classes[0] if other.is_matched_by_name(self) else None, self.classes[0]
             )
             return replace(self, classes=other.classes) if other.is_named else self
         self._check_same_columns(len(other.classes), len(self.classes), other.names, self.names)

@@ -20,7 +20,7 @@ def true_labels(Y: Any, target: Target) -> Any:
         is_one_column = kind == "indicator" and target.size == 1
         kind = "indicator" if is_one_column or kind_of(plain) == "indicator" else "tags"
     own, rows = encode_labels(Y, kind)
-    if kind == "indicator" and not (own.is_named and target.is_named):
+    if kind == "indicator" and not own.is_matched_by_name(target):
         if own.size != target.size:
             raise ValueError(f"Y has {own.size} columns, but the model has {target.size} labels")
         own = target

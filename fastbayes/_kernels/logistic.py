@@ -74,7 +74,7 @@ def logistic_sums(
 def leave_examples_out(
     examples: Examples, bounds: Array, coefficients: Array, inverses: Array, places: Array, out: Array
 ) -> None:
-    """Write each example's log-odds under its group's fit, less the Newton step that takes the example out of it.
+    """Write each example's log-odds under its group's fit, less the Newton step that takes its weight out of it.
 
     `inverses` are those of the groups' Hessians. Example i is written to `out[places[i]]`.
     """

@@ -34,6 +34,8 @@ def evaluate(arguments: Namespace) -> None:
         # Labels are matched by name or, in a file without names, by number, where the model has the like.
         by_name = not target.exclusive and isinstance(target.classes[0][0], str)
         names = None if target.exclusive else data.label_names if by_name else np.arange(Y.shape[1])
+        if by_name and names is None and target.kind == "tags":
+            raise ValueError(f"the file's labels are numbers, but the model's are {sample_of(target.classes[0])}")
         if by_name and names is None:
             names = [*target.classes[0], *map(str, range(target.size, Y.shape[1]))][: Y.shape[1]]
         truth = align_labels(*encode_labels(Y, target.kind if target.exclusive else "indicator", names), target, unseen)

@@ -16,7 +16,6 @@ from tqdm import tqdm
 from .._core.columns import Columns
 from .._core.dataset import Dataset
 from .._core.errors import RowError
-from .._core.target import find
 from .._core.threads import Workers
 from ..io.model_file import load
 from ..io.options import ReadOptions
@@ -53,7 +52,7 @@ class Inputs:
             arguments.zero_based,
             arguments.encoding,
             needs_labels,
-            model._fitted().reading | {"n_features": model.n_features_in_} if model else {},
+            _remembered(model) if model else {},
         )
 
     def map(self, task: Callable[[Dataset], Result], batch: tuple[int, int]) -> Iterator[Result]:
@@ -66,7 +65,9 @@ class Inputs:
                 self.choices = source.choices() | self.choices
                 try:
                     if data.Y is None and self.options.needs_labels:
-                        raise ValueError("these rows have no labels; --labels says which columns hold them")
+                        raise ValueError(
+                            "these rows have no labels: they are all missing, or --labels must name their columns"
+                        )
                     result = task(self._aligned(data))
                 except RowError as error:
                     assert data.lines is not None
@@ -89,11 +90,9 @@ class Inputs:
             raise ValueError("the feature is a text, but the model needs numbers")
         names = None if data.feature_names is None else np.array(data.feature_names, object)
         self.columns = self.columns or Columns(data.X.shape[1], names)
-        if names is None or self.columns.names is None or np.array_equal(names, self.columns.names):
+        if (order := self.columns.order_in(names)) is None:
             return data
-        self.columns.check_names(names.tolist())
-        is_matrix = sp.issparse(data.X) or isinstance(data.X, np.ndarray)
-        return replace(data, X=data.X[:, find(self.columns.names, names)] if is_matrix else data.X[self.columns.names])
+        return replace(data, X=getattr(data.X, "iloc", data.X)[:, order])
 
 
 def labels_as(kind: str, data: Dataset) -> Any:
@@ -103,6 +102,11 @@ def labels_as(kind: str, data: Dataset) -> Any:
     if len(odd := np.flatnonzero(np.diff(data.Y.indptr) != 1)):
         raise RowError("Y", odd[0], "there must be exactly one, as the model's target_type is 'single'")
     return data.Y.indices.astype(np.int64) if data.label_names is None else np.array(data.label_names)[data.Y.indices]
+
+
+def _remembered(model: Any) -> dict[str, Any]:
+    features = {"n_features": model.n_features_in_, "feature_names": getattr(model, "feature_names_in_", ())}
+    return model._fitted().reading | features
 
 
 def _labels(words: list[str] | None) -> Any:

@@ -84,6 +84,15 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
 
 def label_columns(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:
     """Return the label columns in file order, and whether a multi-label convention named them."""
+    columns, by_convention = _declared_labels(path, relation, names, options)
+    if options.labels is not None or not (known := set(options.remembered.get("label_names") or ())):
+        return columns, by_convention
+    # What the model was fitted on comes first. A convention may only add labels that it never saw.
+    known |= {names[i] for i in columns if by_convention} - set(options.remembered["feature_names"])
+    return [i for i, name in enumerate(names) if name in known], options.remembered["multi_label"]
+
+
+def _declared_labels(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:
     labels, remembered = options.labels, options.remembered
     if labels is None:
         stem = re.sub(r"[-_](train|test)$", "", uncompressed_name(path).stem)
@@ -91,8 +100,6 @@ def label_columns(path: Path, relation: str, names: list[str], options: ReadOpti
             labels = beside
         elif meka := _MEKA_LABELS.search(relation):
             return _counted(path, int(meka[1]), len(names)), True
-        elif known := set(remembered.get("label_names") or ()):
-            return [i for i, name in enumerate(names) if name in known], remembered.get("multi_label", False)
         else:
             labels = 0 if len(names) == remembered.get("n_features") else -1
     if isinstance(labels, Integral):

@@ -101,7 +101,7 @@ def _described(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, list | tuple):
         items = [_described(item, arrays) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) or hasattr(value, "to_dict"):
         return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
     if hasattr(value, "__array__"):
         if (array := np.asarray(value)).dtype == object:

@@ -1,10 +1,12 @@
 """The prediction methods of the multi-label models, for every form of target."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .._calibration.thresholds import check_threshold, given_thresholds
 from .._core.checks import check_weights
 from .._core.estimator import CountingClassifier
 from .._core.explaining import against_the_rest
@@ -27,10 +29,23 @@ class MultiLabelClassifier(CountingClassifier):
 
     @property
     def threshold_(self) -> Array:
-        """A label is on when its probability is above its entry here."""
+        """A label is on when its probability is above its entry here.
+
+        Assigning a number, an array or {label: number} changes it until the model is next trained.
+        """
         thresholds = self._fitted().estimated(self._workers()).thresholds
         assert thresholds is not None
         return thresholds
+
+    @threshold_.setter
+    def threshold_(self, threshold: Any) -> None:
+        if isinstance(threshold, str):
+            raise ValueError(f"threshold_ takes numbers; to tune it, fit with threshold={threshold!r}")
+        check_threshold(threshold)
+        state = self._fitted()
+        given, estimate = given_thresholds(threshold, state.target), state.estimated(self._workers())
+        thresholds = np.where(np.isnan(given), self.threshold_, given)
+        self._state = replace(state, estimate=replace(estimate, thresholds=thresholds))
 
     def predict_labels(self, X: Any) -> list[list[Any]]:
         """Return a list of `classes_` values for each row, in the order of `classes_`."""
@@ -71,7 +86,9 @@ class MultiLabelClassifier(CountingClassifier):
             raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
         predicted.resize(truth.shape)
         all_right = np.diff((truth != predicted).indptr) == 0
-        return float(np.average(all_right, weights=check_weights(sample_weight, len(all_right))))
+        if not (weights := check_weights(sample_weight, len(all_right))).any():
+            raise ValueError("score needs at least one row with a sample_weight above zero")
+        return float(np.average(all_right, weights=weights))
 
     def _target_type(self) -> str:
         return self.target_type

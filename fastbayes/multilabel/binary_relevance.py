@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from .._calibration.thresholds import check_threshold, given_thresholds, measure_to_tune
+from .._calibration.thresholds import check_not_outgrown, check_threshold, given_thresholds, measure_to_tune
 from .._core.settings import check_choice, check_number, settings_of
 from .._core.state import Estimate, Tally
-from .._core.target import KINDS
+from .._core.target import KINDS, Target
 from .._core.threads import Workers
 from .._kernels.layout import Rows
 from ..naive.base import NaiveBayes
@@ -80,7 +80,8 @@ class BinaryRelevance(MultiLabelClassifier):
 
     def _check_settings(self) -> None:
         if not isinstance(base := self._base(), NaiveBayes):
-            raise ValueError(f"estimator must be one of fastbayes's naive models, not {type(base)}")
+            kind = repr(base) if isinstance(base, type | str) else f"{type(base).__module__}.{type(base).__name__}"
+            raise ValueError(f"estimator must be one of fastbayes's naive models, such as MultinomialNB(), not {kind}")
         base._check_settings()
         check_choice("calibrate", self.calibrate, ("auto", True, False))
         check_choice("target_type", self.target_type, ("auto", *KINDS))
@@ -89,6 +90,10 @@ class BinaryRelevance(MultiLabelClassifier):
             check_number("max_features", self.max_features, 1, whole=True)
         if self._is_calibrated():
             base._check_calibration()
+
+    def _check_not_outgrown(self, target: Target) -> None:
+        self._base()._check_not_outgrown(target)
+        check_not_outgrown(self.threshold, target)
 
     def _encode(self, X: Any, workers: Workers) -> Rows:
         return self._base()._encode(X, workers)

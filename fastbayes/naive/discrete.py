@@ -45,14 +45,20 @@ class DiscreteNB(NaiveBayes):
         return self._fitted().tally().statistics
 
     def _check_settings(self) -> None:
-        for alpha in (self.alpha,) if np.ndim(self.alpha) == 0 else (np.min(self.alpha), np.max(self.alpha)):
+        for alpha in (self.alpha,) if np.ndim(self.alpha) == 0 else set(np.ravel(self.alpha).tolist()):
             check_number("alpha", alpha, 0)
         check_flag("force_alpha", self.force_alpha)
         check_flag("fit_prior", self.fit_prior)
         if self.class_prior is not None:
-            prior = np.asarray(self.class_prior, np.float64)
-            if prior.ndim != 1 or not (prior >= 0).all() or not np.isclose(prior.sum(), 1, atol=1e-4):
-                raise ValueError(f"class_prior must be probabilities that sum to 1, not {self.class_prior!r}")
+            prior = np.asarray(self.class_prior)
+            is_list = prior.ndim == 1 and prior.dtype.kind in "iuf"
+            if not (is_list and (prior >= 0).all() and np.isclose(prior.sum(), 1, atol=1e-4)):
+                raise ValueError(f"class_prior must be a list of probabilities that sum to 1, not {self.class_prior!r}")
+
+    def _check_not_outgrown(self, target: Target) -> None:
+        n_classes = max(map(len, target.classes))
+        if target.exclusive and self.class_prior is not None and len(self.class_prior) < n_classes:
+            raise ValueError(f"class_prior has {len(self.class_prior)} entries, but there are {n_classes} classes")
 
     def _check_calibration(self) -> None:
         if self.class_prior is not None or not self.fit_prior:

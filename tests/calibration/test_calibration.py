@@ -119,7 +119,7 @@ def test_tuning_finds_the_best_of_all_thresholds(seed):
     p, weights = (rng.random((80, 3)) * 0.8 + 0.1).round(1), rng.uniform(0.5, 2, 80)
     Y = rng.random((80, 3)) < p
     outcomes = make_rows(np.arange(81) * 3, np.tile(np.arange(3), 80), Y.ravel() * 1.0, 3)
-    pairs = Pairs(outcomes, np.repeat(weights, 3), weights)
+    pairs = Pairs(outcomes, np.repeat(weights, 3), weights, np.ones(240))
 
     def f1(cut):
         hits, sizes = weights @ (Y & (p > cut)), weights @ (1 * Y + (p > cut))
@@ -179,3 +179,17 @@ def test_a_file_holds_training_rows_only_if_trainable(corpus, tmp_path):
         for trainable in True, False:
             fb.save(model, tmp_path / "model", trainable=trainable)
             assert (b'"Sample"' in (tmp_path / "model").read_bytes()) == trainable
+
+
+@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize("n_rows", [2000, 50_000])
+def test_much_repeated_rows_get_their_true_rates(base, n_rows):
+    rng, kinds, rates = (
+        np.random.default_rng(0),
+        np.eye(4)[:, :3],
+        np.array([[0.1, 0.3, 0.8, 0.3], [0.6, 0.1, 0.2, 0.2]]).T,
+    )
+    which = rng.integers(0, 4, n_rows)
+    model = fb.BinaryRelevance(base, calibrate=True).fit(kinds[which], rng.random((n_rows, 2)) < rates[which])
+    np.testing.assert_allclose(model.predict_proba(kinds), rates, atol=0.12)
+    assert 0.2 < model.threshold_[0] < 0.6

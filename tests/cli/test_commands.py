@@ -244,3 +244,14 @@ def test_only_a_run_that_compiles_says_so(run, write, tmp_path):
         process = start_python("-m", "fastbayes", "fit", "data.txt", "-o", "m", NUMBA_CACHE_DIR=tmp_path / "cache")
         assert ("compiling" in process.communicate()[1]) == compiles
     assert output_of(start_python("-m", "fastbayes", "--version")) == f"fastbayes {fb.__version__}\n"
+
+
+def test_the_labels_given_to_fit_win_over_the_files_own(run, write):
+    write(arff("pqab", ["1,0,9,0", "0,1,0,9"], "r: -C 2"), "train.arff")
+    run("fit train.arff --labels p -o model.fbm --model multinomial")
+    assert json.loads(run("evaluate model.fbm train.arff --json"))["accuracy"] == 1
+
+
+def test_numbers_do_not_stand_for_tags(run, write):
+    fb.save(fb.BinaryRelevance().fit(np.eye(2), [["b"], ["a"]]), "model.fbm")
+    assert "labels are numbers" in run("evaluate model.fbm", write("0 0:1\n"), fails=True)

@@ -29,7 +29,7 @@ def dense(data):
         ("# 1 2 3\n2, 0,2 qid:7 3:25e-1 2:0 0:+1 # é\n  # more\n1.0 1:3.#\n", "a"),
         ("2 4 3\n" + CLEAN, "a"),
         ("2 4 3\r\n" + CLEAN + "\n\n", "a"),
-        (gzip.compress(CLEAN.encode()), "a.svm.gz"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "a.svm.gz"),
         (bz2.compress(CLEAN.encode()), "a.BZ2"),
     ],
 )

@@ -213,6 +213,7 @@ def test_dataframe_columns_are_matched_by_name(frame):
         (textbook(base={"class_prior": [0.2, 0.3, 0.5]}), "class_prior"),
         (textbook(base={"class_prior": [0.2, 0.3]}), "class_prior"),
         (textbook("BernoulliNB", {"binarize": None}), "binarize=None"),
+        (textbook(base={"class_prior": {0: 0.5, 1: 0.5}}), "class_prior"),
         (textbook(threshold=1.5), "threshold"),
         (textbook(threshold="best"), "threshold"),
         (textbook(threshold=[0.5, 0.5]), "threshold has shape"),
@@ -243,6 +244,8 @@ def test_wrong_data_is_refused(corpus):
         (lambda: model.fit(X, Y[:-1]), "600 rows, but y has 599"),
         (lambda: model.fit(X, Y, np.r_[1, -1, np.ones(598)]), "sample_weight, row 1"),
         (lambda: model.fit(X, Y, np.zeros(600)), "sample_weight is zero"),
+        (lambda: model.fit(X, Y, {0: 1}), "sample_weight must be"),
+        (lambda: model.score(X[:0], Y[:0]), "at least one row"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
@@ -255,3 +258,34 @@ def test_works_in_a_grid_search_over_a_pipeline_and_pickles(corpus):
     assert search.best_params_ == {"binaryrelevance__estimator__alpha": 0.05}
     copy = pickle.loads(pickle.dumps(search))
     np.testing.assert_array_equal(copy.predict_proba(corpus[0]), search.predict_proba(corpus[0]))
+
+
+def test_a_series_of_thresholds_goes_by_its_index():
+    model = textbook(threshold=pd.Series({"b": 0.1, "a": 0.4})).fit(np.eye(2), [["a"], ["b"]])
+    assert model.threshold_.tolist() == [0.4, 0.1]
+
+
+def test_a_fitted_models_thresholds_can_be_assigned(corpus, tmp_path):
+    model = fb.BinaryRelevance().fit(*corpus)
+    model.threshold_ = 0.9
+    model.threshold_ = {2: 0.1}
+    fb.save(model, tmp_path / "model")
+    on = fb.load(tmp_path / "model").predict(corpus[0]).toarray()
+    np.testing.assert_array_equal(on, model.predict_proba(corpus[0]) > np.where(np.arange(40) == 2, 0.1, 0.9))
+    for wrong in "macro_f1", 2, [0.5]:
+        with pytest.raises(ValueError, match="threshold"):
+            model.threshold_ = wrong
+
+
+@pytest.mark.parametrize("names", [[0, 1], [20, 10]])
+def test_numbered_columns_are_matched_by_their_numbers(names):
+    X, Y = pd.DataFrame([[3, 0], [0, 3]], columns=names), pd.DataFrame(np.eye(2), columns=names)
+    model = textbook().fit(X, Y)
+    assert model.classes_.tolist() == names
+    assert (
+        model.score(X.iloc[:, ::-1], Y)
+        == model.score(X, Y.iloc[:, ::-1])
+        == model.score(X.to_numpy(), Y.to_numpy())
+        == 1
+    )
+    assert not hasattr(model, "feature_names_in_")

@@ -120,3 +120,18 @@ def test_merge_needs_fitted_models():
         fb.merge([])
     with pytest.raises(NotFittedError):
         fb.merge([multinomial().fit([[1]], [["a"]]), multinomial()])
+
+
+@pytest.mark.parametrize(
+    ("model", "first", "more"),
+    [
+        (multinomial(threshold=[0.1, 0.2]), [["a"], ["b"]], [["c"]]),
+        (multinomial(threshold=0.3), [0, 1], [2]),
+        (fb.MultinomialNB(class_prior=[0.5, 0.5]), [0, 1], [2]),
+    ],
+)
+def test_a_batch_that_outgrows_a_setting_is_refused(model, first, more):
+    model.partial_fit([[1, 0]], first[:1]).partial_fit([[0, 1]], first[1:])
+    with pytest.raises(ValueError, match=r"threshold|class_prior"):
+        model.partial_fit([[1, 1]], more)
+    assert model.predict_proba([[1, 1]]).shape == (1, 2)
