@@ -1,5 +1,8 @@
 """Lay a linear model's weights out for the scoring kernels."""
 
+import contextlib
+import math
+import mmap
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from .threads import Workers, split
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
 # then faster than scattering its weights.
 _DENSE_FILL = 0.25
+_HUGE_PAGE = 2**21
 
 
 def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers) -> Table:
@@ -36,7 +40,9 @@ def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], wor
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
     indptr = offsets_of(np.where(is_dense, 0, lengths))
-    sparse = Rows(indptr, np.empty(indptr[-1], _label_type(n_labels)), np.empty(indptr[-1], dtype), n_labels)
+    sparse = Rows(
+        indptr, _aligned_zeros((indptr[-1],), _label_type(n_labels)), _aligned_zeros((indptr[-1],), dtype), n_labels
+    )
     table, cursor = Table(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
 
     def fill(start: int, stop: int) -> None:
@@ -70,8 +76,14 @@ def _padded(n_labels: int, dtype: np.dtype) -> int:
     return -(-n_labels // line) * line
 
 
-def _aligned_zeros(shape: tuple[int, int], dtype: np.dtype) -> Array:
-    size = shape[0] * shape[1] * dtype.itemsize
-    memory = np.zeros(size + LINE_BYTES, np.uint8)
-    start = -memory.ctypes.data % LINE_BYTES
-    return memory[start : start + size].view(dtype).reshape(shape)
+def _aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
+        # Scoring jumps all over the table, which is faster on huge pages. Memory that malloc reuses has small ones.
+        fresh = mmap.mmap(-1, size + 2 * _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+        with contextlib.suppress(OSError):
+            fresh.madvise(mmap.MADV_HUGEPAGE)
+        memory, alignment = np.frombuffer(fresh, np.uint8), _HUGE_PAGE
+    else:
+        memory, alignment = np.zeros(size + LINE_BYTES, np.uint8), LINE_BYTES
+    return memory[-memory.ctypes.data % alignment :][:size].view(dtype).reshape(shape)

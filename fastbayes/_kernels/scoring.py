@@ -15,6 +15,7 @@ from .simd import TILE_LINES, add_rows, multiply_add, prefetch
 from .tabulating import first_at_least
 
 _STREAMS = 8
+_TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 
 class Scratch(NamedTuple):
@@ -37,6 +38,26 @@ def _add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) 
         some_offsets, some_scales = offsets[first : first + group], scales[first : first + group]
         for start in range(0, len(scores), TILE_LINES * line):
             add_rows(scores, dense, some_offsets, some_scales, start, min(TILE_LINES, (len(scores) - start) // line))
+
+
+@helper
+def _add_entry(sparse: Rows, entry: int, value: float, scores: Array) -> None:
+    label = sparse.indices[np.uint64(entry)]
+    scores[label] = multiply_add(value, sparse.values[np.uint64(entry)], scores[label])
+
+
+@helper
+def _scatter(sparse: Rows, feature: int, value: float, scores: Array) -> None:
+    entry, stop = sparse.indptr[feature], sparse.indptr[feature + 1]
+    if entry == stop:
+        return
+    while entry + 4 <= stop:
+        for i in range(4):
+            _add_entry(sparse, entry + i, value, scores)
+        entry += 4
+    # Always three more steps, the surplus ones times zero: the end of a second loop would be mispredicted too.
+    for i in range(3):
+        _add_entry(sparse, min(entry + i, stop - 1), value * _TAIL[np.uint64(3 - (stop - entry) + i)], scores)
 
 
 @helper
@@ -64,9 +85,7 @@ def _accumulate(table: Table, rows: Rows, row: int, scratch: Scratch) -> None:
             offsets[n_dense], scales[n_dense] = table.dense_row[feature] * len(scores), value
             n_dense += 1
         else:
-            labels, weights = row_of(table.sparse, feature)
-            for i in range(len(labels)):
-                scores[labels[i]] = multiply_add(value, weights[i], scores[labels[i]])
+            _scatter(table.sparse, feature, value, scores)
             others[n_others] = entry
             n_others += 1
     for k in range(rank):

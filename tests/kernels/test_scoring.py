@@ -65,6 +65,12 @@ def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, exclusive,
     np.testing.assert_array_equal(kept, np.where(every > thresholds, every, 0))
 
 
+def test_a_table_on_huge_pages_scores_the_same(monkeypatch):
+    monkeypatch.setattr("fastbayes._core.tables._HUGE_PAGE", 64)
+    scorer, rows, expected = linear_model(0, 113, np.float32)
+    np.testing.assert_array_equal(scorer.scores(rows, WORKERS), expected)
+
+
 @given(seeds)
 def test_classes_are_normalised_and_chosen_within_each_target(seed):
     scorer, rows, expected = linear_model(seed, 12, np.float64)
