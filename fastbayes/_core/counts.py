@@ -19,7 +19,7 @@ _ROUNDING = 1e-9  # what is left of a sum, relative to it, when all its terms ar
 _PAIRS_IN_CACHE = 50_000
 
 
-class Pairs(NamedTuple):
+class CountedPairs(NamedTuple):
     """Some of the counted (label, feature) pairs, one array entry each."""
 
     labels: Array
@@ -105,7 +105,7 @@ class Counts(Record):
         """Return the sum of all features under each label."""
         return to_csr(self.pairs) @ np.ones(self.pairs.width)
 
-    def map_pairs(self, formula: Callable[[Pairs], Array], dtype: type, workers: Workers) -> Rows:
+    def map_pairs(self, formula: Callable[[CountedPairs], Array], dtype: type, workers: Workers) -> Rows:
         """Evaluate a NumPy formula at every counted pair, a few whole labels at a time, so that it stays in cache."""
         indptr = self.pairs.indptr
         values = np.empty(indptr[-1], dtype)
@@ -114,7 +114,7 @@ class Counts(Record):
             while start < stop:
                 end = min(max(np.searchsorted(indptr, indptr[start] + _PAIRS_IN_CACHE), start + 1), stop)
                 block = row_range(self.pairs, start, end)
-                pairs = Pairs(row_numbers(block) + start, block.indices.astype(np.intp), block.values)
+                pairs = CountedPairs(row_numbers(block) + start, block.indices.astype(np.intp), block.values)
                 values[indptr[start] : indptr[end]] = formula(pairs)
                 start = end
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from .._core.counts import Counts, Pairs
+from .._core.counts import CountedPairs, Counts
 from .._core.rows import make_rows
 from .._core.selection import best_entries
 from .._core.threads import Workers
@@ -17,7 +17,7 @@ def most_informative(counts: Counts, label_totals: Array, overall: float, k: int
     feature" and "its row has this label".
     """
 
-    def information(pairs: Pairs) -> Array:
+    def information(pairs: CountedPairs) -> Array:
         both, label, feature = pairs.counts, label_totals[pairs.labels], counts.feature_totals[pairs.features]
         cells = np.maximum([both, label - both, feature - both, overall - label - feature + both], 0)
         margins = np.maximum([feature, overall - feature], 0)  # the label's margins are the same for all its pairs

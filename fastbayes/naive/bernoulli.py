@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_rows, refuse_values
-from .._core.counts import Counts, Pairs
+from .._core.counts import CountedPairs, Counts
 from .._core.rows import from_csr, read_only, row_numbers
 from .._core.settings import check_number
 from .._core.tables import tabulate
@@ -84,7 +84,7 @@ class BernoulliNB(DiscreteNB):
         (alpha,), n = self._smoothing(1), counts.label_rows
         bias = self._log_priors(counts, target) + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
 
-        def gain(pairs: Pairs) -> Array:
+        def gain(pairs: CountedPairs) -> Array:
             rows = n[pairs.labels]
             absent = np.log((np.maximum(rows - pairs.counts, 0) + alpha) / (rows + alpha))
             pairs.add_by_label(absent, bias)
@@ -104,7 +104,7 @@ class BernoulliNB(DiscreteNB):
         bias = bias - neither.label_sums
         bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
 
-        def gain(pairs: Pairs) -> Array:
+        def gain(pairs: CountedPairs) -> Array:
             both, label, feature = pairs.counts, on[pairs.labels], totals[pairs.features]
             spare = off[pairs.labels] - feature
             absent = np.log(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_rows
-from .._core.counts import Counts, Pairs
+from .._core.counts import CountedPairs, Counts
 from .._core.rows import read_only, row_numbers
 from .._core.tables import tabulate
 from .._core.target import Target
@@ -78,7 +78,7 @@ class MultinomialNB(DiscreteNB):
         # label. Where c = 0 the first part depends on the feature alone; the table holds what c adds to that.
         alpha, totals = self._label_smoothing(counts.shape[1]), counts.feature_totals
 
-        def gain(pairs: Pairs) -> Array:
+        def gain(pairs: CountedPairs) -> Array:
             inside, smoothing, total = pairs.counts, alpha[pairs.features], totals[pairs.features]
             outside = np.maximum(total - inside, 0)
             return np.log((inside + smoothing) / smoothing * ((total + smoothing) / (outside + smoothing)))
