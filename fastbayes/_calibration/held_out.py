@@ -73,7 +73,7 @@ def draw_pairs(sample: Sample, counts: Counts, scorer: Scorer, workers: Workers)
     (rows, labels), reasons = np.divmod(keys >> 2, max(n_labels, 1)), keys & 3
     outcomes = make_rows(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
     copies = sample.counted_copies()
-    row_weights = sample.weights / sample.copies * copies
+    row_weights = sample.copy_weights * copies
     return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])
 
 
@@ -81,7 +81,7 @@ def scores_by_folds(tally: Tally, pairs: Pairs, estimate: Callable[[Counts], Sco
     """Score each fold of the sample with the model of all other rows, whose statistics are found by subtraction."""
     counts, sample = tally.statistics, tally.sample
     assert sample is not None
-    weights = sample.weights / sample.copies
+    weights = sample.copy_weights
     n_folds = int(min(np.ceil(weights.sum() / counts.rows / _LARGEST_FOLD - 1e-6), len(weights)))
     scores = []
     # The sample is in order of hash, so a range of it is a random fold.

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.rows import row_numbers
 from .._kernels.layout import Array
 from .._kernels.tuning import best_f1_cuts
 from .held_out import Pairs
@@ -48,7 +47,7 @@ def _macro_f1(pairs: Pairs, probabilities: Array) -> Array:
 
 def _exact_match(pairs: Pairs, probabilities: Array) -> float:
     """A row is all right from its highest false label's probability up to its lowest true label's."""
-    rows, is_true, n_rows = row_numbers(pairs.outcomes), pairs.outcomes.values > 0, pairs.outcomes.height
+    rows, is_true, n_rows = pairs.rows, pairs.outcomes.values > 0, pairs.outcomes.height
     low, high = np.zeros(n_rows), np.ones(n_rows)
     np.maximum.at(low, rows[~is_true], probabilities[~is_true])
     np.minimum.at(high, rows[is_true], probabilities[is_true])

@@ -130,10 +130,8 @@ class Counts(Record):
 
 def weighted_members(labels: Rows, weights: Array) -> tuple[Rows, Array]:
     """Return each label's rows with their weights (labels x rows), and each label's total weight."""
-    indptr, totals = (
-        offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.width)),
-        np.zeros(labels.width),
-    )
+    indptr = offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.width))
+    totals = np.zeros(labels.width)
     members = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), labels.height)
     counting.list_members(labels, weights, indptr.copy(), members, totals)
     return make_rows(*members), totals

@@ -44,6 +44,11 @@ class Sample(Record):
         labels = self.labels
         return replace(self, labels=make_rows(labels.indptr, positions[labels.indices], labels.values, n_labels))
 
+    @property
+    def copy_weights(self) -> Array:
+        """The mean weight of one copy of each row, which is what is left out."""
+        return self.weights / self.copies
+
     def counted_copies(self) -> Array:
         """Return how many copies of each row a fit counts. One drawn by chance does not bring all of its many."""
         return self.copies if len(self.hashes) < SAMPLE_ROWS else np.minimum(self.copies, _MOST_COPIES)

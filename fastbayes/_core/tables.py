@@ -35,13 +35,13 @@ def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], wor
         tabulating.count_by_feature(part, lengths)
     is_dense = lengths > _DENSE_FILL * n_labels
     dense_row = np.where(is_dense, np.cumsum(is_dense) + rank - 1, -1).astype(np.int32)
-    dense = _aligned_zeros((rank + int(is_dense.sum()), _padded(n_labels, dtype)), dtype)
+    dense = aligned_zeros((rank + int(is_dense.sum()), _padded(n_labels, dtype)), dtype)
     dense[:rank, :n_labels] = label_factors
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
     indptr = offsets_of(np.where(is_dense, 0, lengths))
     sparse = Rows(
-        indptr, _aligned_zeros((indptr[-1],), _label_type(n_labels)), _aligned_zeros((indptr[-1],), dtype), n_labels
+        indptr, aligned_zeros((indptr[-1],), _label_type(n_labels)), aligned_zeros((indptr[-1],), dtype), n_labels
     )
     table, cursor = Table(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
 
@@ -76,7 +76,7 @@ def _padded(n_labels: int, dtype: np.dtype) -> int:
     return -(-n_labels // line) * line
 
 
-def _aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
         # Scoring jumps all over the table, which is faster on huge pages. Memory that malloc reuses has small ones.

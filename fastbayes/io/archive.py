@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from .._core.tables import aligned_zeros
 from .._kernels.layout import LINE_BYTES, Array
 
 _HEADER = "header.json"
@@ -64,9 +65,7 @@ class Archive:
             if mapped:
                 self._bytes = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
             else:
-                size = file.seek(0, io.SEEK_END)
-                memory = np.empty(size + LINE_BYTES, np.uint8)
-                self._bytes = memory[-memory.ctypes.data % LINE_BYTES :][:size]
+                self._bytes = aligned_zeros((file.seek(0, io.SEEK_END),), np.uint8)
                 file.seek(0)
                 self._bytes = self._bytes[: file.readinto(self._bytes.data)]
 

@@ -102,7 +102,7 @@ class InfoWeightedNB(NaiveBayes):
         assert sample is not None
         totals, (order, bounds) = self._totals(counts, max_features, workers)[0], pairs.by_label
         asked = make_rows(bounds, pairs.rows[order], pairs.outcomes.values[order], sample.rows.height)
-        weights, by_label = sample.weights / sample.copies, np.zeros(len(order))
+        weights, by_label = sample.copy_weights, np.zeros(len(order))
 
         def leave_out(start: int, stop: int) -> None:
             scratch = np.zeros(counts.shape[1]), np.empty(info_weights.QUEUE_SHAPE)
