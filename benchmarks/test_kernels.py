@@ -8,6 +8,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
+from fastbayes._calibration.estimate import Wanted
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._calibration.link import fit_link
 from fastbayes._calibration.tuning import tuned_thresholds
@@ -92,7 +93,7 @@ def test_best_classes(benchmark: Any, X: Any) -> None:
 
 
 def test_log_normalize(benchmark: Any, X: Any) -> None:
-    assert benchmark(fb.InfoWeightedNB()._encode, X, ONE).values.max() <= 1
+    assert benchmark(fb.InfoWeightedNB()._encode, X, None, ONE).values.max() <= 1
 
 
 def test_hash_rows(benchmark: Any, X: Any) -> None:
@@ -104,11 +105,11 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
     tally, bias = state.tally(), np.zeros(corpus[1].shape[1])
     pairs = draw_pairs(tally.sample, tally.statistics, state.estimate.scorer, ONE)
-    evidence = base._held_out_scores(tally, pairs, True, None, ONE)
+    evidence = base._held_out_scores(tally, pairs, Wanted(calibrated=True), ONE)
     calls = {
         "weigh_pairs": lambda: base._label_table(tally.statistics, bias, None, ONE).sparse.values,
-        "leave_one_out": lambda: base._held_out_scores(tally, pairs, True, None, ONE),
-        "logistic_sums": lambda: fit_link(pairs, evidence, tally.sample, tally.statistics, ONE)[1],
+        "leave_one_out": lambda: base._held_out_scores(tally, pairs, Wanted(calibrated=True), ONE),
+        "logistic_sums": lambda: fit_link(pairs, evidence, np.diff(tally.sample.rows.indptr), tally.statistics, ONE)[1],
         "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
     }
     assert np.isfinite(benchmark(calls[kernel])).all()

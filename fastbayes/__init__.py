@@ -1,28 +1,43 @@
 """Bayesian classifiers for large, sparse, multi-label data."""
 
-from . import datasets, metrics
+from . import datasets, decision, metrics
 from ._core.dataset import Dataset
 from ._core.estimator import merge
+from .augmented.gaussian_bayes import GaussianBayes
+from .augmented.local import LocalNB
+from .decision import BayesDecision
 from .information.mutual import conditional_mutual_information, mutual_information
 from .information.selector import InformationSelector
 from .io.model_file import load, save
 from .io.reading import read, read_batches
 from .multilabel.binary_relevance import BinaryRelevance
 from .naive.bernoulli import BernoulliNB
+from .naive.categorical import CategoricalNB
+from .naive.complement import ComplementNB
+from .naive.gaussian import GaussianNB
 from .naive.info_weighted import InfoWeightedNB
+from .naive.mixed import MixedNB
 from .naive.multinomial import MultinomialNB
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BayesDecision",
     "BernoulliNB",
     "BinaryRelevance",
+    "CategoricalNB",
+    "ComplementNB",
     "Dataset",
+    "GaussianBayes",
+    "GaussianNB",
     "InfoWeightedNB",
     "InformationSelector",
+    "LocalNB",
+    "MixedNB",
     "MultinomialNB",
     "conditional_mutual_information",
     "datasets",
+    "decision",
     "load",
     "merge",
     "metrics",

@@ -1,5 +1,6 @@
 """scikit-learn's own checks of the estimator contract."""
 
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -8,7 +9,20 @@ import fastbayes as fb
 ESTIMATORS = [
     fb.MultinomialNB(),
     fb.BernoulliNB(),
+    fb.ComplementNB(),
+    fb.CategoricalNB(),
+    fb.GaussianNB(),
     fb.InfoWeightedNB(),
+    fb.MixedNB(),
+    fb.MixedNB(likelihoods="histogram"),
+    fb.MixedNB(likelihoods="mixture"),
+    fb.GaussianBayes(),
+    fb.GaussianBayes(covariance="shared_diagonal"),
+    fb.LocalNB(),
+    fb.BayesDecision(fb.GaussianNB()),
+    fb.BayesDecision(LogisticRegression(), rule="minimax"),
+    fb.BinaryRelevance(fb.GaussianNB()),
+    fb.BinaryRelevance(LogisticRegression()),
     fb.InformationSelector(2, method="cmim"),
     fb.BinaryRelevance(),
     fb.BinaryRelevance(threshold=0.5, calibrate=False),

@@ -4,24 +4,22 @@ All of a row's true labels and its best-scoring ones are taken. Each other label
 weighted by its inverse, so a sum over the pairs estimates the sum over all rows x labels, which is never formed.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from .._core.counts import Counts
-from .._core.rows import make_rows, offsets_of, row_numbers, row_range
+from .._core.rows import make_rows, offsets_of, row_numbers
 from .._core.sample import Sample, hash_rows
 from .._core.scorer import Scorer
-from .._core.state import Tally
-from .._core.threads import Workers
+from .._core.statistics import LabelTotals
+from .._core.threads import Span, Workers
 from .._kernels.layout import Array, Rows
 
 _BEST_LABELS = 10
 _DRAWS_BY_FREQUENCY, _EVEN_DRAWS = 5, 5
-_LARGEST_FOLD = 0.1  # of all training rows
 
 
 @dataclass(frozen=True)
@@ -54,10 +52,11 @@ class Pairs:
         return np.argsort(narrow, kind="stable"), offsets_of(np.bincount(self.labels, minlength=n_labels))
 
 
-def draw_pairs(sample: Sample, counts: Counts, scorer: Scorer, workers: Workers) -> Pairs:
-    n_rows, n_labels = sample.rows.height, counts.shape[0]
+def draw_pairs(sample: Sample, counts: LabelTotals, scorer: Scorer, workers: Workers, X: Any = None) -> Pairs:
+    """Draw the pairs. `X` is the sample in the form that the scorer takes, if that is not its rows."""
+    n_rows, n_labels = sample.rows.height, len(counts.label_rows)
     row_starts = np.arange(n_rows)[:, None] * n_labels
-    best = scorer.top_k(sample.rows, _BEST_LABELS, workers)[0]
+    best = scorer.top_k(sample.rows if X is None else X, _BEST_LABELS, workers)[0]
 
     # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
     chances = np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_rows / counts.rows + _EVEN_DRAWS / max(n_labels, 1))
@@ -77,16 +76,9 @@ def draw_pairs(sample: Sample, counts: Counts, scorer: Scorer, workers: Workers)
     return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])
 
 
-def scores_by_folds(tally: Tally, pairs: Pairs, estimate: Callable[[Counts], Scorer], workers: Workers) -> Array:
-    """Score each fold of the sample with the model of all other rows, whose statistics are found by subtraction."""
-    counts, sample = tally.statistics, tally.sample
-    assert sample is not None
+def folds_of(sample: Sample, totals: LabelTotals, largest: float) -> list[Span]:
+    """Cut the sample into the fewest folds that each hold no more than a `largest` share of the training rows."""
     weights = sample.copy_weights
-    n_folds = int(min(np.ceil(weights.sum() / counts.rows / _LARGEST_FOLD - 1e-6), len(weights)))
-    scores = []
+    n_folds = int(min(np.ceil(weights.sum() / totals.rows / largest - 1e-6), len(weights)))
     # The sample is in order of hash, so a range of it is a random fold.
-    for start, stop in pairwise(np.linspace(0, len(weights), max(n_folds, 1) + 1).astype(int)):
-        rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
-        rest = counts - Counts.of(rows, labels, weights[start:stop], workers)
-        scores.append(estimate(rest).scores_at(rows, asked, workers))
-    return np.concatenate(scores)
+    return list(pairwise(np.linspace(0, len(weights), max(n_folds, 1) + 1).astype(int).tolist()))

@@ -8,9 +8,8 @@ label keeps the shared fit; and a rising curve that mends the shape of the resul
 
 import numpy as np
 
-from .._core.counts import Counts
 from .._core.rows import read_only
-from .._core.sample import Sample
+from .._core.statistics import LabelTotals
 from .._core.threads import Workers
 from .._kernels.layout import Array, Link
 from .._kernels.link import link_terms
@@ -27,8 +26,13 @@ _LEAST_SLOPE = 0.1  # more evidence never lowers a probability
 _USUAL_EVIDENCE, _USUAL_POSITIVES = 1.0, 10
 
 
-def fit_link(pairs: Pairs, evidence: Array, sample: Sample, counts: Counts, workers: Workers) -> tuple[Link, Array]:
-    """Return the link, and the log-odds that each pair would get had it had no part in the fit."""
+def fit_link(
+    pairs: Pairs, evidence: Array, lengths: Array, counts: LabelTotals, workers: Workers
+) -> tuple[Link, Array]:
+    """Return the link, and the log-odds that each pair would get had it had no part in the fit.
+
+    `lengths` are those of the sample's rows.
+    """
     labels, outcomes, on, off = (
         pairs.labels.astype(np.intp),
         pairs.outcomes.values,
@@ -41,7 +45,7 @@ def fit_link(pairs: Pairs, evidence: Array, sample: Sample, counts: Counts, work
     prior, features = np.log((on + 0.5) / (off + 0.5)), np.empty((5, len(evidence)))
     features[0], features[4] = 1, prior[labels]
     by_row = pairs.outcomes._replace(values=read_only(evidence))
-    link_terms(by_row, np.diff(sample.rows.indptr), inverse_scale, features[1:4])
+    link_terms(by_row, lengths, inverse_scale, features[1:4])
 
     shared = fit_shared(Examples(features, np.zeros(len(labels)), outcomes, weights), _SHARED_RIDGE, _USUAL, workers)
     coefficients = np.repeat(shared[:4, None], len(on), axis=1)

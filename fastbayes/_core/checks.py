@@ -34,7 +34,13 @@ def check_matrix(X: Any) -> Any:
 
 
 def check_rows(
-    matrix: Any, workers: Workers, *, name: str = "X", if_negative: str | None = None, allow_nan: bool = False
+    matrix: Any,
+    workers: Workers,
+    *,
+    name: str = "X",
+    if_negative: str | None = None,
+    allow_nan: bool = False,
+    largest: float = checking.MAX_VALUE,
 ) -> Rows:
     """Return a sparse or dense matrix as ordered rows of finite values, with no duplicates and no stored zeros.
 
@@ -47,15 +53,14 @@ def check_rows(
         rows = make_rows(matrix.indptr, matrix.indices[:size], matrix.data[:size], matrix.shape[1])
         rows = rows._replace(values=read_only(_as_floats(rows.values))) if ordered else _tidied(rows, workers)
     else:
-        rows = _from_dense(matrix, workers)
+        rows = compress_dense(matrix, workers)
 
     spans = split_evenly(len(rows.values), 0.25)
     faults = reduce(or_, workers.map(lambda start, stop: checking.find_value_faults(rows.values[start:stop]), spans))
     if faults & checking.TOO_LARGE:
-        cause = f"values must be finite (no {'' if allow_nan else 'NaN or '}inf) and within {checking.MAX_VALUE:g}"
-        refuse_values(
-            rows, (np.abs(rows.values) > checking.MAX_VALUE) | (np.isnan(rows.values) & (not allow_nan)), cause, name
-        )
+        cause = f"values must be finite (no {'' if allow_nan else 'NaN or '}inf) and within {largest:g}"
+        too_large = np.abs(rows.values) > np.float64(largest)
+        refuse_values(rows, too_large | (np.isnan(rows.values) & (not allow_nan)), cause, name)
     if faults & checking.NEGATIVE and if_negative:
         refuse_values(rows, rows.values < 0, if_negative, name)
     return _tidied(rows, workers) if faults & checking.STORED_ZERO else rows
@@ -149,7 +154,9 @@ def _tidied(rows: Rows, workers: Workers) -> Rows:
     return stack(workers.map(tidy, split(rows.indptr, 20)))
 
 
-def _from_dense(matrix: Array, workers: Workers) -> Rows:
+def compress_dense(matrix: Array, workers: Workers) -> Rows:
+    """Return the values that are not zero, unchecked."""
+
     def compress(start: int, stop: int) -> Rows:
         block = read_only(_as_floats(matrix[start:stop]))
         lengths = np.empty(len(block), np.int64)

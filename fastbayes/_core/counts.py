@@ -1,21 +1,18 @@
-"""The sufficient statistics of the count models. They are sums, so batches and shards add up."""
+"""The sufficient statistics of the count models."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._kernels import counting
 from .._kernels.layout import Array, Rows
-from .records import Record, require, require_array, require_rows
-from .rows import empty_rows, from_csr, make_rows, offsets_of, row_numbers, row_range, stack, to_csr, trimmed
+from .records import require, require_array, require_rows
+from .rows import empty_rows, from_csr, make_rows, offsets_of, read_only, row_numbers, row_range, stack, to_csr, trimmed
+from .statistics import ROUNDING, Statistics, has_one_label_a_row, less, spread
 from .threads import Workers, split
 
-CERTAIN = 1e30
-"""The log-odds of a label that was always on: finite, and beyond the reach of any evidence."""
-
-_ROUNDING = 1e-9  # what is left of a sum, relative to it, when all its terms are taken off in another order
 _PAIRS_IN_CACHE = 50_000
 
 
@@ -33,13 +30,11 @@ class CountedPairs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Counts(Record):
-    """Weighted sums over the training rows. What is not a label's is the total less the label's own."""
+class Counts(Statistics):
+    """The sum of each feature under each label, held as sparse as it is."""
 
     pairs: Rows  # labels x features: Y'X
     feature_totals: Array
-    label_rows: Array
-    rows: float
     stored: float  # the number of stored values
 
     @classmethod
@@ -47,40 +42,28 @@ class Counts(Record):
         """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
         members, label_rows = weighted_members(labels, weights)
         pairs = sum_by_label(rows, members, workers)
+        parts = (pairs, read_only(np.ones(labels.width))) if has_one_label_a_row(labels) else (rows, weights)
         stored = float((weights * np.diff(rows.indptr)).sum())
-        return cls(pairs, sum_columns(rows, weights, workers), label_rows, float(weights.sum()), stored)
+        return cls(label_rows, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            from_csr(to_csr(self.pairs) + to_csr(other.pairs)),
-            self.feature_totals + other.feature_totals,
-            self.label_rows + other.label_rows,
-            self.rows + other.rows,
-            self.stored + other.stored,
-        )
+        pairs, totals = to_csr(self.pairs) + to_csr(other.pairs), self.feature_totals + other.feature_totals
+        return type(self)(*self._totals_with(other), from_csr(pairs), totals, self.stored + other.stored)
 
     def __sub__(self, part: Self) -> Self:
-        """Take off rows that were counted."""
-
-        def less(whole: Any, some: Any) -> Any:
-            return np.where(whole - some > _ROUNDING * whole, whole - some, 0.0)
-
         whole = to_csr(self.pairs)
         pairs = whole - to_csr(part.pairs)
-        pairs = pairs.multiply(pairs > whole * _ROUNDING)
         return type(self)(
-            from_csr(pairs),
+            *self._totals_without(part),
+            from_csr(pairs.multiply(pairs > whole * ROUNDING)),
             less(self.feature_totals, part.feature_totals),
-            less(self.label_rows, part.label_rows),
-            float(less(self.rows, part.rows)),
             float(less(self.stored, part.stored)),
         )
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
-        """Move the labels to `positions`, which rise, among `n_labels`."""
-        lengths, label_rows = np.zeros(n_labels, np.int64), np.zeros(n_labels)
-        lengths[positions], label_rows[positions] = np.diff(self.pairs.indptr), self.label_rows
-        return replace(self, pairs=self.pairs._replace(indptr=offsets_of(lengths)), label_rows=label_rows)
+        indptr = offsets_of(spread(np.diff(self.pairs.indptr), positions, n_labels).astype(np.int64))
+        label_rows = spread(self.label_rows, positions, n_labels)
+        return replace(self, pairs=self.pairs._replace(indptr=indptr), label_rows=label_rows)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -88,18 +71,7 @@ class Counts(Record):
 
     @property
     def size(self) -> int:
-        """The number of values held."""
         return len(self.pairs.values) + sum(self.shape)
-
-    def rows_without_label(self) -> Array:
-        """Return the rows that lack each label: exactly 0 for one that is always on, however weights were rounded."""
-        without = self.rows - self.label_rows
-        return np.where(without > 1e-12 * self.rows, without, 0.0)
-
-    def with_constant_labels(self, log_odds: Array) -> Array:
-        """Make certain of the labels that were never, or always, on."""
-        constant = [self.label_rows == 0, self.rows_without_label() == 0]
-        return np.select(constant, [-CERTAIN, CERTAIN], np.clip(log_odds, -CERTAIN, CERTAIN))
 
     def label_totals(self) -> Array:
         """Return the sum of all features under each label."""
@@ -125,7 +97,8 @@ class Counts(Record):
         require(require_rows(self.pairs, np.float64, self.shape, "counts"), "order in counts")
         require_array(self.feature_totals, np.float64, (self.pairs.width,), "feature totals")
         require_array(self.label_rows, np.float64, (self.pairs.height,), "label totals")
-        require(all(type(total) is float and total >= 0 for total in (self.rows, self.stored)), "totals")
+        require(type(self.stored) is float and self.stored >= 0, "totals")
+        super().check()
 
 
 def weighted_members(labels: Rows, weights: Array) -> tuple[Rows, Array]:

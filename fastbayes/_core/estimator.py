@@ -1,32 +1,50 @@
-"""The base of every classifier that learns by counting: count, estimate, score."""
+"""The base of every classifier: it owns training, and the state that training leaves."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import reduce
+from types import MethodType
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from .._kernels.layout import Array, Rows
 from .checks import check_weights
+from .coding import coded
 from .columns import Columns, numeric_features
-from .counts import Counts
-from .explaining import explain
 from .labels import encode_labels
 from .rows import to_csr
-from .sample import Sample
 from .settings import check_number, first_difference, settings_of
-from .state import Estimate, State, Tally
+from .state import Batch, Estimate, State
 from .target import Target
 from .threads import Workers
+from .truth import true_labels
+
+Reader = Callable[[Any, Columns | None, str], tuple[Any, Columns]]
 
 
-class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    """A classifier whose statistics are sums over rows. It owns training; a model supplies the abstract steps."""
+class NotAdditiveError(ValueError, AttributeError):
+    """As an AttributeError it makes `hasattr` false, by which scikit-learn tells what a model can do."""
+
+
+class _OnlyIfAdditive:
+    """Hides a method from the models whose batches do not add up."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, model: Any, owner: type) -> Callable[..., Any]:
+        if model is None:
+            return self.method
+        model._require_additive(self.method.__name__)
+        return MethodType(self.method, model)
+
+
+class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """Reads and checks X and y, and holds one `State`. A model supplies the abstract steps."""
 
     n_jobs: int | None
     verbose: bool | int
@@ -37,27 +55,42 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Refuse arguments that are wrong whatever the data."""
 
     @abstractmethod
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Any:
+        """Check a matrix, and return the values that are learned from and scored."""
+
+    @abstractmethod
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        """Return the state of one batch alone."""
+
+    @abstractmethod
+    def _why_not_additive(self) -> str | None:
+        """Say why batches would not give the model of one `fit`, if so."""
+
+    def _reader(self) -> Reader:
+        """Return the function that makes a matrix of X."""
+        return numeric_features
+
+    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
+        """Choose, from the first batch, the columns that are categories and the bins of others."""
+        return found
+
     def _target_type(self) -> str:
         """Return the kind of target that the first batch is read as."""
+        return "single"
 
-    @abstractmethod
-    def _encode(self, X: Any, workers: Workers) -> Rows:
-        """Check a matrix, and return the values that are counted and scored."""
-
-    @abstractmethod
     def _counting_settings(self) -> dict[str, Any]:
-        """Return the settings that the counts depend on, which must not change between batches."""
+        """Return the settings that the statistics depend on, which must not change between batches."""
+        return {}
 
-    @abstractmethod
     def _needs_sample(self) -> bool:
         """Return whether estimating needs some training rows beside the sums."""
+        return False
 
-    @abstractmethod
-    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        """Turn the sums into tables."""
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        """Refuse, before a batch is taken in, settings made for fewer classes, labels or categories."""
 
-    def _check_not_outgrown(self, target: Target) -> None:
-        """Refuse, before a batch is taken in, settings made for fewer classes or labels."""
+    def _check_as_a_part(self) -> None:
+        """Refuse settings that would do nothing inside another model, which takes only this one's probabilities."""
 
     def _all_settings(self) -> dict[str, Any]:
         return {"the class": type(self).__name__, **settings_of(self)}
@@ -72,13 +105,9 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         sample_weight : array of shape (n_rows,), optional
             A weight scales the row's counts.
         """
-        state = self._counted(X, y, sample_weight, None, None)
-        if state is None:
-            raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
-        state.estimated(self._workers())
-        self._state = state
-        return self
+        return self._fit(X, y, sample_weight, None)
 
+    @_OnlyIfAdditive
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one `fit` on all rows so far.
 
@@ -86,11 +115,11 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         classes that have no rows yet, or names the columns of a 0/1 matrix. Tables are rebuilt on first use, so
         many calls in a row cost only their counting.
         """
-        known = self._state
-        batch = self._counted(X, y, sample_weight, classes, known)
-        state = known.extended(batch) if known and batch else known or batch
-        if state is not None:
-            self._check_not_outgrown(state.target)
+        state = known = self._state
+        if (batch := self._batch(X, y, sample_weight, classes, known)) is not None:
+            state = self._learned(batch, self._workers())
+            state = known.extended(state) if known else state
+            self._check_not_outgrown(state.columns, state.target)
         self._state = state
         return self
 
@@ -112,28 +141,6 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         state, estimate, rows, workers = self._prepared(X)
         self._refuse_multidimensional(state, "predict_top_k")
         return estimate.scorer.top_k(rows, int(k), workers)
-
-    def explain(self, X: Any, label: Any) -> tuple[Any, Array]:
-        """Split the log-odds of one label or class among the features of each row.
-
-        Under calibration the shares are those of the evidence, rescaled. A class is compared with each row's
-        strongest other class.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        label : a value of `classes_`; for a multi-dimensional target, (column, class)
-
-        Returns
-        -------
-        shares : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
-        remainder : array of shape (n_rows,)
-            The prior, absent features and other labels. With a row's shares, it sums to the log-odds.
-        """
-        state, estimate, rows, workers = self._prepared(X)
-        shares, remainder = explain(estimate.scorer, rows, state.target.column_of(label), workers)
-        matrix = to_csr(rows._replace(values=shares))
-        return matrix.copy() if sp.issparse(X) else matrix.toarray(), remainder
 
     @property
     def classes_(self) -> Any:
@@ -162,36 +169,63 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _workers(self) -> Workers:
         return Workers(self.n_jobs, self.verbose)
 
-    def _counted(self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None) -> State | None:
-        """Return the state of one batch alone, or None if it has no rows."""
+    def _require_additive(self, call: str) -> None:
+        if reason := self._why_not_additive():
+            raise NotAdditiveError(f"this {type(self).__name__} has no {call}, as {reason}: fit it on all rows at once")
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        if (batch := self._batch(X, y, sample_weight, classes, None)) is None:
+            raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
+        self._check_not_outgrown(batch.columns, batch.target)
+        state = self._learned(batch, self._workers())
+        state.estimated(self._workers())
+        self._state = state
+        return self
+
+    def _batch(self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None) -> Batch | None:
+        """Check and encode training rows; return None if there are none."""
         self._check_settings()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         if known and (change := first_difference(known.settings._counting_settings(), self._counting_settings())):
             raise ValueError(f"the batches would be counted differently: {change}")
-        workers = self._workers()
-        X, columns = numeric_features(X, known.columns if known else None, type(self).__name__)
+        X, found = self._reader()(X, known.columns if known else None, type(self).__name__)
         if X.shape[0] == 0 and np.shape(y)[:1] == (0,):
             return None
-        rows = self._encode(X, workers)
-        kind = self._target_type()
+        weights = check_weights(sample_weight, X.shape[0])
+        X, columns = coded(X, found, known.columns if known else self._plan_columns(X, found, weights), grow=True)
+        rows, kind = self._encode(X, columns, self._workers()), self._target_type()
         target, labels = encode_labels(y, known.target.kind if known and kind == "auto" else kind, classes)
         if labels.height != rows.height:
             raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
-        weights = check_weights(sample_weight, rows.height)
-        sample = Sample.of(rows, labels, weights, target, workers) if self._needs_sample() else None
-        return State(clone(self), columns, target, (Tally(target, Counts.of(rows, labels, weights, workers), sample),))
+        return Batch(rows, labels, weights, columns, target)
 
-    def _prepared(self, X: Any) -> tuple[State, Estimate, Rows, Workers]:
+    def _prepared(self, X: Any) -> tuple[State, Estimate, Any, Workers]:
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
         state, workers = self._fitted(), self._workers()
-        X, _ = numeric_features(X, state.columns, type(self).__name__)
-        return state, state.estimated(workers), state.settings._encode(X, workers), workers
+        X, found = state.settings._reader()(X, state.columns, type(self).__name__)
+        X, _ = coded(X, found, state.columns)
+        return state, state.estimated(workers), state.settings._encode(X, state.columns, workers), workers
 
     def _decided(self, X: Any, *, with_probabilities: bool = False) -> Rows:
-        """Return the columns that are predicted in each row, with their probabilities or with ones."""
+        """Return the `_outcomes` that are predicted in each row, with their probabilities or with ones."""
         _, estimate, rows, workers = self._prepared(X)
         return estimate.decide(rows, workers, with_probabilities=with_probabilities)
+
+    def _exact_match(self, X: Any, y: Any, sample_weight: Any) -> float:
+        target = self._fitted().target
+        predicted, truth = to_csr(self._decided(X))[:, : target.size], true_labels(y, target)  # less any rejections
+        if truth.shape[0] != predicted.shape[0]:
+            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
+        predicted.resize(truth.shape)
+        all_right = np.diff((truth != predicted).indptr) == 0
+        if not (weights := check_weights(sample_weight, len(all_right))).any():
+            raise ValueError("score needs at least one row with a sample_weight above zero")
+        return float(np.average(all_right, weights=weights))
+
+    def _outcomes(self) -> list[Any]:
+        """Return the labels or classes that can be predicted."""
+        return self._fitted().target.labels()
 
     @staticmethod
     def _refuse_multidimensional(state: State, method: str) -> None:
@@ -199,38 +233,43 @@ class CountingClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             raise ValueError(f"{method} has no meaning for a multi-dimensional target: use predict or predict_proba")
 
     def _state_for_saving(self, *, trainable: bool) -> State:
-        return self._fitted().for_saving(self._workers(), trainable=trainable)
+        state = self._fitted()
+        if trainable:
+            state.settings._require_additive("counts for trainable=True (--trainable) to keep")
+        return state.for_saving(self._workers(), trainable=trainable)
 
     def _restore(self, state: State) -> None:
         if not isinstance(state, State) or type(state.settings) is not type(self):
             raise ValueError("wrong state for its estimator")
         self._state = state
 
-    def _remember_reading(self, columns: Columns, reading: dict[str, Any]) -> None:
+    def _remember_reading(self, names: Array | None, reading: dict[str, Any]) -> None:
         """Keep how the training files were read, so that later files are read in the same way."""
-        self._state = replace(self._fitted(), columns=columns, reading=reading)
+        state = self._fitted()
+        self._state = replace(state, columns=replace(state.columns, names=names), reading=reading)
 
 
-Model = TypeVar("Model", bound=CountingClassifier)
+Model = TypeVar("Model", bound=Classifier)
 
 
 def merge(models: Iterable[Model]) -> Model:
     """Return the model that one `fit` on all the models' rows would give. The models are left as they are.
 
-    They must have the same class, settings and features; their classes or tags may differ.
+    They must have the same class, settings and features; their classes, tags and categories may differ.
     """
     models = list(models)
     for position, model in enumerate(models):
-        if not isinstance(model, CountingClassifier):
+        if not isinstance(model, Classifier):
             raise ValueError(f"model {position} is a {type(model).__name__}, which cannot be merged")
     # A model that has seen only empty batches holds None, and adds nothing.
     states = [model._fitted() for model in models if vars(model).get("_state", "unfitted") is not None]
     if not states:
         raise ValueError("merge needs at least one model that has seen rows")
+    states[0].settings._require_additive("merge")
     for state in states[1:]:
         if difference := first_difference(states[0].settings._all_settings(), state.settings._all_settings()):
             raise ValueError(f"models with different settings cannot be merged: {difference}")
     merged = clone(states[0].settings).set_params(n_jobs=models[0].n_jobs, verbose=models[0].verbose)
     merged._state = reduce(State.extended, states)
-    merged._check_not_outgrown(merged._state.target)
+    merged._check_not_outgrown(merged._state.columns, merged._state.target)
     return merged

@@ -5,10 +5,10 @@ import scipy.sparse as sp
 from scipy.special import logsumexp
 
 from .._kernels.layout import Array, Rows, Table
-from .counts import CERTAIN
 from .rows import row_numbers
 from .scorer import Scorer
 from .selection import best_entries
+from .statistics import CERTAIN
 from .threads import Workers
 
 

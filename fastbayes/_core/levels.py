@@ -1,15 +1,13 @@
-"""Make features discrete: categories, bins or presence."""
+"""Make features discrete for measuring information, as sparse 0/1 columns: categories, bins or presence."""
 
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import scipy.sparse as sp
 
 from .._kernels import levels as kernels
 from .._kernels.layout import Array, Rows
 from .checks import check_rows
-from .columns import as_dataframe, numeric_features
+from .coding import automatic_bins, bin_tops, distinct_values, nominal_features
 from .rows import make_rows, offsets_of, read_only, to_csr
 from .settings import check_choice
 from .threads import Workers, split, split_evenly
@@ -24,32 +22,12 @@ class Levels(NamedTuple):
     offsets: Array  # each feature's range of columns
 
 
-def automatic_bins(n_rows: float) -> int:
-    """Few enough that chance fills a table of them with little information."""
-    return int(np.clip(round(n_rows ** (1 / 3)), 2, 32))
-
-
 def as_numbers(X: Any) -> tuple[Any, Array]:
     """Return X as a matrix in which nominal values are numbered, and which of its columns are nominal."""
-    frame = as_dataframe(X)
-    if frame is None and not sp.issparse(X) and (X := np.asarray(X)).dtype.kind in "UO" and X.ndim == 2:
-        import pandas as pd
-
-        frame = as_dataframe(pd.DataFrame(X).infer_objects())
-    nominal = (
-        []
-        if frame is None
-        else [kind in (nw.String, nw.Categorical, nw.Enum, nw.Object) for kind in frame.schema.dtypes()]
-    )
-    if any(nominal):
-        import pandas as pd
-
-        columns = zip((column.to_numpy() for column in frame.iter_columns()), nominal, strict=True)
-        X = np.column_stack(
-            [pd.factorize(values)[0] if is_nominal else values.astype(float) for values, is_nominal in columns]
-        )
-    X = numeric_features(X, None, "")[0]
-    return X, np.array(nominal or np.zeros(X.shape[1], bool))
+    X, columns = nominal_features(X, None, "")
+    nominal = np.zeros(columns.count, bool)
+    nominal[list(columns.categories)] = True
+    return X, nominal
 
 
 def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Workers) -> Levels:
@@ -67,7 +45,7 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         return maxima
 
     n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.width)), axis=0)
-    n_bins = automatic_bins(float(max(weights.sum(), np.count_nonzero(weights))))
+    n_bins = automatic_bins(weights)
     # Small whole numbers are their own levels. Only other columns need sorting.
     if len(irregular := np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))):
         methods = np.where(nominal[irregular], "categories", method)
@@ -104,11 +82,8 @@ def _renumbered(
 
 
 def _level_tops(values: Array, weights: Array, method: str, n_bins: int) -> Array:
-    """Return the largest value of each level. Bins hold about equal weight, and never part equal values."""
-    counted = ~np.isnan(values) & (weights > 0)
-    distinct, which = np.unique(values[counted], return_inverse=True)
+    """Return the largest value of each level."""
+    distinct, totals = distinct_values(values, weights)
     look_nominal = len(distinct) <= kernels.MOST_CATEGORIES and (distinct == np.floor(distinct)).all()
-    if method == "categories" or len(distinct) <= n_bins or (method == "auto" and look_nominal):
-        return distinct
-    up_to = np.cumsum(np.bincount(which, weights[counted]))
-    return np.unique(distinct[np.searchsorted(up_to, np.arange(1, n_bins + 1) / n_bins * up_to[-1] * (1 - 1e-12))])
+    is_nominal = method == "categories" or (method == "auto" and look_nominal)
+    return distinct if is_nominal else bin_tops(distinct, totals, n_bins)

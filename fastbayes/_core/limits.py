@@ -5,6 +5,7 @@ import os
 MAX_FEATURES = 2**27
 MAX_LABELS = 2**24
 MAX_ROWS = 2**31 - 1  # in one call; `partial_fit` and `merge` add up any number
+MAX_CELLS = 2**28  # categories x labels, with the labels counted as at least 8
 MAX_LINE = 2**26  # characters in a line of a data file
 
 

@@ -5,6 +5,7 @@ model. Those names are therefore part of the file format.
 """
 
 import dataclasses
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,10 +26,10 @@ class Record:
 
     def __post_init__(self) -> None:
         for name, value in self.fields().items():
-            object.__setattr__(self, name, _frozen(value))
+            object.__setattr__(self, name, frozen(value))
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), tuple(self.fields().values())  # through the constructor, which freezes the copies
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self.fields()), ()  # through the constructor, which freezes the copies
 
     def fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
@@ -38,12 +39,13 @@ class Record:
         raise NotImplementedError
 
 
-def _frozen(value: Any) -> Any:
+def frozen(value: Any) -> Any:
+    """Return a value whose arrays, and those of its tuples, are read-only."""
     if isinstance(value, np.ndarray):
         return read_only(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*map(_frozen, value))
-    return tuple(map(_frozen, value)) if isinstance(value, tuple) else value
+        return type(value)(*map(frozen, value))
+    return tuple(map(frozen, value)) if isinstance(value, tuple) else value
 
 
 def require(condition: Any, what: str) -> None:

@@ -26,6 +26,11 @@ def empty_rows(height: int, capacity: int, width: int, dtype: Any = np.float64) 
     return Rows(np.zeros(height + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), width)
 
 
+def one_label_each(labels: Array, n_labels: int) -> Rows:
+    """Return the 0/1 rows that have the given label each."""
+    return make_rows(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)
+
+
 def trimmed(rows: Rows) -> Rows:
     """Copy the filled part of `empty_rows`, so that the rest can be freed."""
     size = rows.indptr[-1]

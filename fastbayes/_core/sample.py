@@ -7,8 +7,11 @@ import numpy as np
 
 from .._kernels import hashing
 from .._kernels.layout import Array, Rows
+from .coding import looked_up
+from .columns import Columns
+from .grid import Features, Grid, as_rows
 from .records import Record, require, require_array, require_rows
-from .rows import make_rows, stack, take_rows
+from .rows import make_rows, stack, take_rows, to_csr
 from .target import Target
 from .texts import hash_texts
 from .threads import Workers, split
@@ -28,8 +31,9 @@ class Sample(Record):
     copies: Array
 
     @classmethod
-    def of(cls, rows: Rows, labels: Rows, weights: Array, target: Target, workers: Workers) -> Self:
-        hashes = hash_rows(rows, workers)
+    def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, target: Target, workers: Workers) -> Self:
+        rows = as_rows(X)
+        hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else rows, workers)
         hashing.mix_in_labels(labels, _label_hashes(target), hashes)
         return cls(hashes, rows, labels, weights, np.ones(rows.height))._smallest()
 
@@ -43,6 +47,9 @@ class Sample(Record):
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         labels = self.labels
         return replace(self, labels=make_rows(labels.indptr, positions[labels.indices], labels.values, n_labels))
+
+    def recoded(self, moves: dict[int, Array]) -> Self:
+        return replace(self, rows=_renumbered(self.rows, moves))
 
     @property
     def copy_weights(self) -> Array:
@@ -82,6 +89,22 @@ def hash_rows(rows: Rows, workers: Workers) -> Array:
     hashes = np.empty(rows.height, np.uint64)
     workers.map(lambda start, stop: hashing.hash_rows(rows, start, hashes[start:stop]), split(rows.indptr, 2, 10))
     return hashes
+
+
+def _renumbered(X: Features, numbers: dict[int, Array]) -> Rows:
+    """Replace each category by its entry of `numbers`."""
+    table = X.values.copy() if isinstance(X, Grid) else to_csr(X).toarray()
+    for position, of_categories in numbers.items():
+        table[:, position] = looked_up(table[:, position], of_categories)
+    return as_rows(Grid(table))
+
+
+def _category_hashes(columns: Columns) -> dict[int, Array]:
+    """Categories are hashed by name, as labels are."""
+    return {
+        position: hash_texts(value if isinstance(value, str) else repr(float(value)) for value in values).astype(float)
+        for position, values in columns.categories.items()
+    }
 
 
 def _label_hashes(target: Target) -> Array:

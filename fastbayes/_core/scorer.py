@@ -33,16 +33,20 @@ class Scorer(Record, ABC):
         """The numbers of labels and of features."""
 
     @abstractmethod
-    def shares(self, rows: Any, columns: Array, workers: Workers) -> Array:
-        """Return what each value in `rows` adds to the score of its row's entry of `columns`."""
-
-    @abstractmethod
     def _fill(self, rows: Any, start: int, out: Array) -> None:
         """Write the scores of the rows from `start` on."""
 
     @abstractmethod
     def _spans(self, rows: Any, per_label: float) -> list[Span]:
         """Cut the rows into chunks, given the further work on each score."""
+
+    def _block_scores(self) -> int:
+        """Return how many scores to form at once."""
+        return _SCORES_IN_CACHE
+
+    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        """Return what each value in `rows` adds to the score of its row's entry of `columns`."""
+        raise NotImplementedError
 
     def scores(self, rows: Any, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return every score, or every probability: (rows, labels)."""
@@ -112,12 +116,12 @@ class Scorer(Record, ABC):
         if self.bounds is None:
             probability.apply_sigmoid(scores)
         else:
-            probability.apply_softmax(scores, self.bounds)
+            probability.apply_softmax(scores.reshape(-1), self.bounds)
 
     def map_blocks(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
         """Return `task(first row, scores)` for each block of rows. Zero rows are one block."""
         n_labels = self.shape[0]
-        step = 1 + _SCORES_IN_CACHE // (n_labels + 1)
+        step = 1 + self._block_scores() // (n_labels + 1)
 
         def score(start: int, stop: int) -> list[Result]:
             results = []

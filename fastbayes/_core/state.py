@@ -5,43 +5,60 @@ import threading
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._kernels.layout import Array, Rows
 from .columns import Columns
-from .counts import Counts
 from .records import Record, require, require_array
 from .rows import make_rows
 from .sample import Sample
 from .scorer import Scorer
+from .statistics import Statistics
 from .target import Target
 from .threads import Workers
 
 _NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
 
 
+class Batch(NamedTuple):
+    """Training rows, checked and encoded."""
+
+    X: Any
+    labels: Rows  # rows x the target's columns
+    weights: Array
+    columns: Columns
+    target: Target
+
+
 @dataclass(frozen=True, eq=False)
 class Tally(Record):
-    """What some training rows add up to, under the labels that they brought."""
+    """What some training rows add up to, under the labels and categories that they brought."""
 
+    columns: Columns
     target: Target
-    statistics: Counts
+    statistics: Statistics
     sample: Sample | None = None
 
     def __add__(self, other: Self) -> Self:
-        target = self.target.joined(other.target)
-        mine, theirs = self.widened(target), other.widened(target)
-        sample = mine.sample and theirs.sample and mine.sample + theirs.sample
-        return type(self)(target, mine.statistics + theirs.statistics, sample)
+        columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
+        (mine, sample), (theirs, other_sample) = self._widened(columns, target), other._widened(columns, target)
+        return type(self)(columns, target, mine + theirs, sample and other_sample and sample + other_sample)
 
-    def widened(self, target: Target) -> Self:
-        moves = self.target.positions_in(target), target.size
-        return type(self)(target, self.statistics.relabelled(*moves), self.sample and self.sample.relabelled(*moves))
+    def _widened(self, columns: Columns, target: Target) -> tuple[Statistics, Sample | None]:
+        statistics, sample = self.statistics, self.sample
+        if target.size > self.target.size:
+            positions = self.target.positions_in(target), target.size
+            statistics, sample = statistics.relabelled(*positions), sample and sample.relabelled(*positions)
+        if moves := self.columns.moves_to(columns):
+            statistics, sample = statistics.recoded(moves), sample and sample.recoded(moves)
+        return statistics, sample
 
     def check(self) -> None:
-        require(isinstance(self.target, Target) and self.statistics.shape[0] == self.target.size, "labels in counts")
+        require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
+        require(isinstance(self.statistics, Statistics), "statistics")
+        require(self.statistics.shape == (self.target.size, self.columns.count), "shape of the statistics")
         if self.sample is not None:
             require((self.sample.labels.width, self.sample.rows.width) == self.statistics.shape, "width of the sample")
 
@@ -53,7 +70,7 @@ class Estimate(Record):
     scorer: Scorer
     thresholds: Array | None = None
 
-    def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> Rows:
+    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> Rows:
         """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
         scorer, thresholds = self.scorer, self.thresholds
         if scorer.bounds is None:
@@ -82,7 +99,7 @@ class State(Record):
     settings: Any  # an unfitted copy of the estimator, as it was when last trained
     columns: Columns
     target: Target
-    tallies: tuple[Tally, ...]  # still to be added up; none in a model saved for prediction alone
+    tallies: tuple[Tally, ...]  # still to be added up; none if the model has no sums, or was saved without them
     estimate: Estimate | None = None
     reading: dict[str, Any] = field(default_factory=dict)  # how the command line read the training files
 
@@ -111,7 +128,7 @@ class State(Record):
         """Return the sum over all training rows."""
         if len(tallies := self.tallies) > 1:
             object.__setattr__(self, "tallies", tallies := (reduce(add, reversed(tallies)),))
-        return replace(tallies[0], target=self.target)
+        return replace(tallies[0], columns=self.columns, target=self.target)
 
     def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
         if trainable and not self.tallies:

@@ -7,7 +7,7 @@ from scipy.special import log_expit
 
 from .._kernels import link, scoring
 from .._kernels.layout import Array, Link, Rows, Table
-from .records import require, require_array
+from .linked_scorer import check_link
 from .rows import empty_rows, read_only, stack, trimmed
 from .scorer import Scorer
 from .tables import check_table
@@ -77,10 +77,7 @@ class TableScorer(Scorer):
     def check(self) -> None:
         check_table(self.table)
         if self.link is not None:
-            require(isinstance(self.link, Link) and type(self.link.inverse_scale) is float, "link")
-            require_array(self.link.coefficients, np.float32, (4, self.shape[0]), "link")
-            require_array(self.link.curve, np.float64, (2, max(2, self.link.curve.shape[1])), "curve")
-            require((np.diff(self.link.curve) > 0).all(), "order in the curve")
+            check_link(self.link, self.shape[0])
         super().check()
 
     def _fill(self, rows: Rows, start: int, out: Array) -> None:

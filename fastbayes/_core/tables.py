@@ -35,7 +35,7 @@ def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], wor
         tabulating.count_by_feature(part, lengths)
     is_dense = lengths > _DENSE_FILL * n_labels
     dense_row = np.where(is_dense, np.cumsum(is_dense) + rank - 1, -1).astype(np.int32)
-    dense = aligned_zeros((rank + int(is_dense.sum()), _padded(n_labels, dtype)), dtype)
+    dense = aligned_zeros((rank + int(is_dense.sum()), padded_width(n_labels, dtype)), dtype)
     dense[:rank, :n_labels] = label_factors
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
@@ -58,7 +58,7 @@ def check_table(table: Table) -> None:
     require(isinstance(table, Table) and table.bias.dtype in (np.float32, np.float64), "type of table")
     dtype, n_labels, (n_features, rank) = table.bias.dtype, table.sparse.width, table.factors.shape
     require_rows(table.sparse, dtype, (n_features, n_labels), "weights", _label_type(n_labels))
-    require_array(table.bias, dtype, (_padded(n_labels, dtype),), "bias")
+    require_array(table.bias, dtype, (padded_width(n_labels, dtype),), "bias")
     require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
     require_array(table.dense_row, np.int32, (n_features,), "dense rows")
     require_array(table.factors, dtype, (n_features, rank), "factors")
@@ -71,7 +71,7 @@ def _label_type(n_labels: int) -> type:
     return np.uint16 if n_labels <= 2**16 else np.uint32  # scoring waits for memory, so fewer bytes are faster
 
 
-def _padded(n_labels: int, dtype: np.dtype) -> int:
+def padded_width(n_labels: int, dtype: np.dtype) -> int:
     line = LINE_BYTES // dtype.itemsize
     return -(-n_labels // line) * line
 

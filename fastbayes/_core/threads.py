@@ -8,11 +8,14 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from .._kernels.layout import Array
 
@@ -70,6 +73,12 @@ class Workers:
         n_jobs = self.n_jobs or -1
         return n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
 
+    def limiting_blas(self) -> AbstractContextManager[Any]:
+        """Hold BLAS to `n_jobs`, if that is given. Such a limit holds for the whole process while it lasts."""
+        if self.n_jobs in (None, -1):
+            return nullcontext()
+        return _thread_pools().limit(limits=self.threads, user_api="blas")
+
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""
         results: dict[int, Result] = {}
@@ -106,6 +115,11 @@ class Workers:
         if errors:
             raise errors[min(errors)]  # chunks start in order, so this is the one that a single thread would meet
         return [results[number] for number in range(len(spans))]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _progress_bar(title: str, total: int) -> Any:

@@ -1,14 +1,17 @@
-"""Find what is wrong with a CSR matrix, and turn a dense one into CSR."""
+"""Find what is wrong with a matrix, and turn a dense one into CSR."""
 
 import numpy as np
 
 from .jit import kernel
 from .layout import Array
 
-OUT_OF_RANGE, UNORDERED, STORED_ZERO, NEGATIVE, TOO_LARGE = 1, 2, 4, 8, 16
+OUT_OF_RANGE, UNORDERED, STORED_ZERO, NEGATIVE, TOO_LARGE, FRACTION = 1, 2, 4, 8, 16, 32
 
 MAX_VALUE = 1e18
 """Larger values could overflow a float32 score."""
+
+MAX_MEASUREMENT = 1e100
+"""Larger values could overflow a sum of squares."""
 
 
 @kernel
@@ -53,6 +56,18 @@ def find_value_faults(values: Array) -> int:
         any_negative |= values[j] < zero
         all_small &= abs(values[j]) <= limit
     return STORED_ZERO * any_zero + NEGATIVE * any_negative + TOO_LARGE * (not all_small)
+
+
+@kernel
+def find_measurement_faults(values: Array) -> int:
+    """Return NEGATIVE, TOO_LARGE and FRACTION flags. NaN raises none."""
+    any_negative, any_large, any_fraction = False, False, False
+    for j in range(len(values)):
+        any_negative |= values[j] < 0
+        if not isinstance(values[j], np.int64):
+            any_large |= abs(values[j]) > MAX_MEASUREMENT
+            any_fraction |= values[j] > np.floor(values[j])
+    return NEGATIVE * any_negative + TOO_LARGE * any_large + FRACTION * any_fraction
 
 
 @kernel

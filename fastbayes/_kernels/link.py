@@ -47,6 +47,17 @@ def apply_link(link: Link, n_features: int, scores: Array, leaders: Array, leadi
 
 
 @kernel
+def link_scores(link: Link, padded: Array, leaders: Array, leading: Array, scores: Array) -> None:
+    """Replace rows of evidence by log-odds, with g = 0. `padded` holds -inf past the labels."""
+    for row in range(len(scores)):
+        for label in range(scores.shape[1]):
+            padded[label] = scores[row, label]
+        apply_link(link, 0, padded, leaders, leading)
+        for label in range(scores.shape[1]):
+            scores[row, label] = curved(padded[label], link)
+
+
+@kernel
 def link_terms(evidence: Rows, n_features: Array, inverse_scale: float, out: Array) -> None:
     """Write rows of t, m and g for each (row, label) pair of `evidence`; m goes by the pairs that are listed."""
     for row in range(len(n_features)):

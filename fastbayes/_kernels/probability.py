@@ -9,6 +9,7 @@ from .layout import Array, Link
 # A label's probability stays strictly between 0 and 1, so that its logarithm and its odds are finite.
 _MIN_LOG_ODDS = -700.0
 _MAX_PROBABILITY = 1.0 - 2.0**-53
+_SCORES_IN_CACHE = 2048
 
 
 @helper
@@ -43,21 +44,32 @@ def apply_sigmoid(scores: Array) -> None:
             scores[row, label] = sigmoid(scores[row, label])
 
 
-@kernel
-def apply_softmax(scores: Array, bounds: Array) -> None:
-    """Normalise each row within each range of columns that `bounds` marks off."""
-    for row in range(len(scores)):
+@helper
+def normalize(scores: Array, bounds: Array) -> None:
+    """Turn a few whole rows of scores, end to end, into probabilities within each range that `bounds` marks off."""
+    for row in range(0, len(scores), bounds[-1]):
         for target in range(len(bounds) - 1):
-            classes = scores[row, bounds[target] : bounds[target + 1]]
-            largest, total = -np.inf, 0.0
+            classes, largest = scores[row + bounds[target] : row + bounds[target + 1]], -np.inf
             for k in range(len(classes)):
-                largest = max(largest, classes[k])
+                largest = classes[k] if classes[k] > largest else largest
             for k in range(len(classes)):
-                classes[k] = exp(classes[k] - largest)
+                classes[k] -= largest
+    for i in range(len(scores)):  # one long loop vectorises where a row's few classes would not
+        scores[i] = exp(scores[i])
+    for row in range(0, len(scores), bounds[-1]):
+        for target in range(len(bounds) - 1):
+            classes, total = scores[row + bounds[target] : row + bounds[target + 1]], 0.0
             for k in range(len(classes)):
                 total += classes[k]
             for k in range(len(classes)):
                 classes[k] /= total
+
+
+@kernel
+def apply_softmax(scores: Array, bounds: Array) -> None:
+    step = bounds[-1] * (1 + _SCORES_IN_CACHE // bounds[-1])
+    for start in range(0, len(scores), step):
+        normalize(scores[start : start + step], bounds)
 
 
 @kernel

@@ -34,7 +34,7 @@ def fit(arguments: Namespace) -> None:
         for _ in inputs.map(train, TRAINING_BATCH):
             pass
         inputs.require_rows()
-        model._remember_reading(inputs.columns, inputs.choices)
+        model._remember_reading(inputs.columns.names, inputs.choices)
         write_model(model, file, trainable=arguments.trainable)
     if not arguments.quiet:
         sizes = f"{inputs.n_rows:,} rows, {model.n_features_in_:,} features, {model._fitted().target.size:,} labels"

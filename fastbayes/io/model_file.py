@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
-from .._core.estimator import CountingClassifier
+from .._core.estimator import Classifier
 from .._core.records import Record
 from .._kernels.layout import Array, Link, Rows, Table
 from .archive import Archive, write_archive
@@ -16,6 +17,8 @@ from .text_file import FilePath
 
 FORMAT, FORMAT_VERSION = "fastbayes model", 1
 _ARRAY_GROUPS = {"Link": Link, "Rows": Rows, "Table": Table}
+
+Arrays = dict[Any, tuple[str, Array]]  # with their names in the file, by their place in memory
 
 
 def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
@@ -28,16 +31,20 @@ def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
     trainable : bool, default False
         Also keep what `partial_fit` and `merge` need of a multi-label model: its counts. Without them the file is
         smaller.
+
+    Raises
+    ------
+    ValueError
+        If the model holds a classifier of another library. Pickle can store that.
     """
     with replacing(path) as file:
         write_model(model, file, trainable=trainable)
 
 
 def write_model(model: Any, file: BinaryIO, *, trainable: bool) -> None:
-    arrays: dict[str, Array] = {}
-    header = {"format": FORMAT, "version": FORMAT_VERSION, "model": _described(model, arrays)}
-    header["state"] = _described(model._state_for_saving(trainable=trainable), arrays)
-    write_archive(file, header, arrays)
+    arrays: Arrays = {}
+    header = {"format": FORMAT, "version": FORMAT_VERSION, **_described_with_state(model, arrays, trainable=trainable)}
+    write_archive(file, header, dict(arrays.values()))
 
 
 def load(path: FilePath, *, verify: bool = True) -> Any:
@@ -62,9 +69,7 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
         if (version := archive.header["version"]) <= FORMAT_VERSION:
             if verify:
                 archive.verify()
-            model = _built(archive.header["model"], archive.array)
-            model._restore(_built(archive.header["state"], archive.array))
-            return model
+            return _built({part: archive.header[part] for part in ("model", "state")}, archive.array)
     except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
         raise
     except Exception as error:  # a damaged file can fail in zipfile, json or NumPy in any way
@@ -72,7 +77,7 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
     raise ValueError(f"{path}: model format version {version} is newer than {FORMAT_VERSION}: upgrade fastbayes")
 
 
-def estimator_classes(base: Any = CountingClassifier) -> dict[str, type]:
+def estimator_classes(base: Any = Classifier) -> dict[str, type]:
     """Return this package's estimators by name."""
     found = {}
     for subclass in base.__subclasses__():
@@ -82,7 +87,12 @@ def estimator_classes(base: Any = CountingClassifier) -> dict[str, type]:
     return found
 
 
-def _described(value: Any, arrays: dict[str, Array]) -> Any:
+def _described_with_state(model: Any, arrays: Arrays, *, trainable: bool) -> dict[str, Any]:
+    unfitted = _described(clone(model, safe=False), arrays)
+    return {"model": unfitted, "state": _described(model._state_for_saving(trainable=trainable), arrays)}
+
+
+def _described(value: Any, arrays: Arrays) -> Any:
     """Return JSON for a value, and move its arrays into `arrays`. Every JSON object is one tagged value."""
 
     def fields(named: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,18 +106,23 @@ def _described(value: Any, arrays: dict[str, Array]) -> Any:
         return {"record": type(value).__name__, "fields": fields(value.fields())}
     if type(value) in _ARRAY_GROUPS.values():
         return {"record": type(value).__name__, "fields": fields(value._asdict())}
-    if isinstance(value, BaseEstimator) and type(value) in estimator_classes().values():
+    if isinstance(value, FrozenEstimator):
+        return {"frozen": _described(value.estimator, arrays)}
+    if isinstance(value, Classifier) and type(value) in estimator_classes().values():
+        if value.__sklearn_is_fitted__():
+            return _described_with_state(value, arrays, trainable=False)
         return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
     if isinstance(value, list | tuple):
         items = [_described(item, arrays) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
-    if isinstance(value, Mapping) or hasattr(value, "to_dict"):
+    if isinstance(value, Mapping) or (hasattr(value, "to_dict") and np.ndim(value) == 1):
         return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
     if hasattr(value, "__array__"):
         if (array := np.asarray(value)).dtype == object:
             return {"objects": array.tolist()}
-        arrays[name := f"{len(arrays)}.npy"] = array
-        return {"array": name}
+        # An array that several records share is stored once.
+        memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
+        return {"array": arrays.setdefault(memory, (f"{len(arrays)}.npy", array))[0]}
     raise ValueError(
         f"save cannot store a {type(value).__module__}.{type(value).__name__}, only fastbayes's classifiers: use pickle"
     )
@@ -130,6 +145,12 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
             return np.array(items, object)
         case {"array": name}:
             return array_named(name)
+        case {"model": unfitted, "state": state}:
+            model = _built(unfitted, array_named)
+            model._restore(_built(state, array_named))
+            return model
+        case {"frozen": model}:
+            return FrozenEstimator(_built(model, array_named))
         case {"estimator": name, "arguments": arguments}:
             return estimator_classes()[name](**fields(arguments))
         case {"record": name, "fields": parts} if name in _ARRAY_GROUPS:

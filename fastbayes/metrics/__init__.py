@@ -1,5 +1,6 @@
-"""Measures of quality. Each takes the true labels as a sparse or dense 0/1 matrix, and keeps a sparse one sparse."""
+"""Measures of quality. Each can take the true labels as a sparse or dense 0/1 matrix, and keeps a sparse one sparse."""
 
+from .decisions import confusion_matrix, posterior_error, total_risk
 from .ranking import (
     label_propensities,
     ndcg_at_k,
@@ -14,11 +15,14 @@ from .sets import Report, report
 __all__ = [
     "Report",
     "calibration_error",
+    "confusion_matrix",
     "label_propensities",
     "ndcg_at_k",
+    "posterior_error",
     "precision_at_k",
     "propensity_scored_precision_at_k",
     "ranking_loss",
     "recall_at_k",
     "report",
+    "total_risk",
 ]

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from .._calibration.thresholds import check_threshold, given_thresholds
-from .._core.checks import check_weights
-from .._core.estimator import CountingClassifier
+from .._core.counting_estimator import CountingClassifier
 from .._core.explaining import against_the_rest
+from .._core.methods import Explainable
 from .._core.rows import to_csr
 from .._core.settings import check_number
 from .._core.target import Target
-from .._core.truth import true_labels
 from .._kernels.layout import Array
 
 
-class MultiLabelClassifier(CountingClassifier):
+class MultiLabelClassifier(Explainable, CountingClassifier):
     """Presents a scorer's results in the form that Y had."""
 
     target_type: str
@@ -81,14 +80,7 @@ class MultiLabelClassifier(CountingClassifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose labels are all right. A true tag that the model never saw is a miss."""
-        predicted, truth = to_csr(self._decided(X)), true_labels(y, self._fitted().target)
-        if truth.shape[0] != predicted.shape[0]:
-            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
-        predicted.resize(truth.shape)
-        all_right = np.diff((truth != predicted).indptr) == 0
-        if not (weights := check_weights(sample_weight, len(all_right))).any():
-            raise ValueError("score needs at least one row with a sample_weight above zero")
-        return float(np.average(all_right, weights=weights))
+        return self._exact_match(X, y, sample_weight)
 
     def _target_type(self) -> str:
         return self.target_type

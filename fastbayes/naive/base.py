@@ -4,114 +4,79 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_softmax
 
-from .._calibration.held_out import Pairs, draw_pairs, scores_by_folds
-from .._calibration.link import fit_link
-from .._calibration.tuning import tuned_thresholds
-from .._core.counts import Counts
-from .._core.estimator import CountingClassifier
-from .._core.state import Estimate, State, Tally
-from .._core.table_scorer import TableScorer
-from .._core.target import Target
+from .._calibration.estimate import HeldOut, Wanted, finished
+from .._calibration.held_out import Pairs, draw_pairs, folds_of
+from .._core.counting_estimator import GenerativeClassifier
+from .._core.methods import Explainable
+from .._core.rows import row_range
+from .._core.scorer import Scorer
+from .._core.state import Batch, Estimate, Tally
+from .._core.statistics import Statistics
 from .._core.threads import Workers
-from .._kernels.layout import Array, Table
+from .._kernels.layout import Array
 
 NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
 
+_LARGEST_FOLD = 0.1
 
-class NaiveBayes(CountingClassifier):
+
+class NaiveBayes(Explainable, GenerativeClassifier):
     """A classifier of one target that can also score many labels at once, for the multi-label models."""
 
     _is_calibrated_by_default = False
 
     @abstractmethod
-    def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
-        """Tabulate ln P(x, class) for every class."""
+    def _class_scorer(self, statistics: Any, bias: Array, bounds: Array, workers: Workers) -> Scorer:
+        """Score `bias` + ln P(x | class) for every class."""
 
     @abstractmethod
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
-        """Tabulate `bias` + ln P(x | label) - ln P(x | not label) for every label."""
+    def _label_scorer(self, statistics: Any, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
+        """Score `bias` + ln P(x | label) - ln P(x | not label) for every label."""
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return P(class | x), of shape (n_rows, n_classes)."""
-        _, estimate, rows, workers = self._prepared(X)
-        return estimate.scorer.scores(rows, workers, as_probabilities=True)
-
-    def predict_joint_log_proba(self, X: Any) -> Array:
-        """Return ln P(x, class), of shape (n_rows, n_classes), up to a term that all classes share."""
-        _, estimate, rows, workers = self._prepared(X)
-        return estimate.scorer.scores(rows, workers)
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """Return ln P(class | x), of shape (n_rows, n_classes)."""
-        return log_softmax(self.predict_joint_log_proba(X), axis=1)
+    def _is_fused(self, max_features: int | None) -> bool:
+        """Return whether `_label_scorer` serves. Otherwise the model is cloned for each label."""
+        return max_features is None
 
     def _check_calibration(self) -> None:
         """Refuse settings that calibration would override."""
-
-    def _target_type(self) -> str:
-        return "single"
-
-    def _counting_settings(self) -> dict[str, Any]:
-        return {}
+        if (priors := self._priors()).value is not None:
+            raise ValueError(f"{priors.name} would do nothing: calibration learns the priors")
 
     def _needs_sample(self) -> bool:
         return self._is_calibrated_by_default
 
-    def _state_for_saving(self, *, trainable: bool) -> State:
-        # A textbook model's fitted attributes are read from its counts.
-        return super()._state_for_saving(trainable=trainable or not self._is_calibrated_by_default)
-
     def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        return self._estimate_as(tally, workers, calibrated=self._is_calibrated_by_default)
+        return self._estimate_as(tally, Wanted(self._is_calibrated_by_default), workers)
 
-    def _estimate_as(
-        self,
-        tally: Tally,
-        workers: Workers,
-        *,
-        calibrated: bool,
-        measure: str | None = None,
-        max_features: int | None = None,
-    ) -> Estimate:
-        """Build the scorer and, if a `measure` is named, tune the labels' thresholds for it."""
-        counts, target = tally.statistics, tally.target
-        if counts.rows <= 0:
-            raise ValueError("every sample_weight is zero: at least one row must have weight")
-        bounds = target.bounds if target.exclusive else None
-        if target.exclusive and not calibrated:
-            if max_features is not None:
-                raise ValueError("max_features would do nothing: a target's classes must share their features")
-            return Estimate(TableScorer(self._class_table(counts, target, workers), bounds))
-        scorer = self._label_scorer(counts, calibrated, max_features, workers)
-        if not calibrated and measure is None:
+    def _estimate_as(self, tally: Tally, wanted: Wanted, workers: Workers) -> Estimate:
+        statistics, target = tally.statistics, tally.target
+        statistics.require_weight()
+        if wanted.scores_classes(target):
+            bias = self._priors().logs(statistics, target)
+            return Estimate(self._class_scorer(statistics, bias, target.bounds, workers))
+        scorer = self._odds_or_evidence(statistics, wanted, workers)
+        if not wanted.needs_held_out_scores:
             return Estimate(scorer)
-
         assert tally.sample is not None
-        pairs = draw_pairs(tally.sample, counts, scorer, workers)
-        log_odds = self._held_out_scores(tally, pairs, calibrated, max_features, workers)
-        if calibrated:
-            link, log_odds = fit_link(pairs, log_odds, tally.sample, counts, workers)
-            scorer = TableScorer(scorer.table, bounds, link)
-        return Estimate(scorer, tuned_thresholds(measure, pairs, expit(log_odds)) if measure else None)
+        pairs = draw_pairs(tally.sample, statistics, scorer, workers)
+        held_out = HeldOut(tally.sample, pairs, self._held_out_scores(tally, pairs, wanted, workers))
+        return finished(scorer, held_out, statistics, target, wanted, workers)
 
-    def _label_scorer(
-        self, counts: Counts, calibrated: bool, max_features: int | None, workers: Workers
-    ) -> TableScorer:
+    def _odds_or_evidence(self, statistics: Statistics, wanted: Wanted, workers: Workers) -> Scorer:
         """Score log-odds or, for a link, the evidence alone."""
-        bias = np.zeros(counts.shape[0]) if calibrated else self._prior_log_odds(counts)
-        return TableScorer(self._label_table(counts, bias, max_features, workers))
+        bias = np.zeros(statistics.shape[0]) if wanted.calibrated else self._priors().log_odds(statistics)
+        return self._label_scorer(statistics, bias, wanted.max_features, workers)
 
-    def _held_out_scores(
-        self, tally: Tally, pairs: Pairs, calibrated: bool, max_features: int | None, workers: Workers
-    ) -> Array:
-        """Return the label scorer's score for each pair, by a model that has not counted the pair's row."""
-        return scores_by_folds(
-            tally, pairs, lambda rest: self._label_scorer(rest, calibrated, max_features, workers), workers
-        )
-
-    def _prior_log_odds(self, counts: Counts) -> Array:
-        on, off = counts.label_rows, counts.rows_without_label()
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return counts.with_constant_labels(np.log(on) - np.log(off))
+    def _held_out_scores(self, tally: Tally, pairs: Pairs, wanted: Wanted, workers: Workers) -> Array:
+        """Score each fold of the sample with the model of all other rows, whose statistics are found by subtraction."""
+        sample, scores = tally.sample, []
+        assert sample is not None
+        for start, stop in folds_of(sample, tally.statistics, _LARGEST_FOLD):
+            rows, labels, asked = (
+                row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes)
+            )
+            fold = Batch(rows, labels, sample.copy_weights[start:stop], tally.columns, tally.target)
+            rest = tally.statistics - self._count(fold, workers)
+            scores.append(self._odds_or_evidence(rest, wanted, workers).scores_at(rows, asked, workers))
+        return np.concatenate(scores)

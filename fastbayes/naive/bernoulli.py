@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_rows, refuse_values
+from .._core.columns import Columns
+from .._core.counting_estimator import fitted_attribute
 from .._core.counts import CountedPairs, Counts
-from .._core.rows import from_csr, read_only, row_numbers
+from .._core.rows import from_csr, read_only, row_numbers, to_csr
 from .._core.settings import check_number
 from .._core.tables import tabulate
-from .._core.target import Target
 from .._core.threads import Workers, split_evenly
 from .._kernels.encoding import mark_presence
 from .._kernels.layout import Array, Rows, Table
 from ..information.pairs import most_informative
-from .discrete import DiscreteNB
+from .discrete import CountNB, log_ratio
 from .neither import expand_log_neither
 
 
-class BernoulliNB(DiscreteNB):
+class BernoulliNB(CountNB):
     """Naive Bayes for features that are present or absent. An absent feature is evidence too.
 
     With c the rows of class k that have feature f, and n all its rows, p = (c + alpha) / (n + 2 alpha), and
@@ -53,11 +54,11 @@ class BernoulliNB(DiscreteNB):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @property
-    def feature_log_prob_(self) -> Array:
+    @fitted_attribute
+    def feature_log_prob_(self, tally: Any) -> Array:
         """ln P(f is present | k), as a dense (n_classes, n_features) array."""
-        alpha = self._fitted().settings._smoothing(1)
-        return np.log(self.feature_count_ + alpha) - np.log(self.class_count_[:, None] + 2 * alpha)
+        alpha, counts = self._smoothing(1, 0), tally.statistics
+        return log_ratio(to_csr(counts.pairs).toarray() + alpha, counts.label_rows[:, None] + 2 * alpha)
 
     def _check_settings(self) -> None:
         check_number("alpha", self.alpha, 0)
@@ -65,7 +66,7 @@ class BernoulliNB(DiscreteNB):
             check_number("binarize", self.binarize, 0)
         super()._check_settings()
 
-    def _encode(self, X: Any, workers: Workers) -> Rows:
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
         rows = check_rows(X, workers)
         if self.binarize is None:
             refuse_values(rows, (rows.values < 0) | (rows.values > 1), "with binarize=None, values lie from 0 to 1")
@@ -78,11 +79,11 @@ class BernoulliNB(DiscreteNB):
     def _counting_settings(self) -> dict[str, Any]:
         return {"binarize": self.binarize}
 
-    def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
         # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).
         # Both start from c = 0, and the counted pairs correct them.
         (alpha,), n = self._smoothing(1), counts.label_rows
-        bias = self._log_priors(counts, target) + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
+        bias = bias + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
 
         def gain(pairs: CountedPairs) -> Array:
             rows = n[pairs.labels]

@@ -4,25 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from .._calibration.estimate import Wanted
 from .._calibration.held_out import Pairs
 from .._core.checks import check_rows
+from .._core.columns import Columns
 from .._core.counts import Counts
+from .._core.priors import Priors
 from .._core.rows import make_rows, read_only
 from .._core.selection import best_entries
 from .._core.settings import check_number
 from .._core.state import Tally
 from .._core.tables import tabulate
-from .._core.target import Target
 from .._core.threads import Workers, split
 from .._kernels import info_weights
 from .._kernels.encoding import log_normalize
 from .._kernels.layout import Array, Rows, Table
-from .base import NOT_A_COUNT, NaiveBayes
+from .base import NOT_A_COUNT
+from .linear import LinearNB
 
 _ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could reach significance, so less is asked
 
 
-class InfoWeightedNB(NaiveBayes):
+class InfoWeightedNB(LinearNB):
     """Naive Bayes for counts in which a weight is scaled by what its feature says of its label.
 
     It only counts, yet ranks labels about as well as a trained linear model, and its probabilities are calibrated.
@@ -74,7 +77,10 @@ class InfoWeightedNB(NaiveBayes):
         check_number("power", self.power, 0, 1)
         check_number("min_information", self.min_information, 0)
 
-    def _encode(self, X: Any, workers: Workers) -> Rows:
+    def _priors(self) -> Priors:
+        return Priors("priors", None)
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
         rows = check_rows(X, workers, if_negative=NOT_A_COUNT)
         values = np.empty(len(rows.values), np.float32)
         workers.map(lambda start, stop: log_normalize(rows, start, stop, values), split(rows.indptr, 3))
@@ -92,15 +98,14 @@ class InfoWeightedNB(NaiveBayes):
             weights *= kept
         return tabulate(bias, [pairs._replace(values=read_only(weights))], [], workers)
 
-    def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
-        return self._label_table(counts, self._prior_log_odds(counts), None, workers)
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
+        return self._label_table(counts, counts.prior_log_odds(), None, workers)
 
-    def _held_out_scores(
-        self, tally: Tally, pairs: Pairs, calibrated: bool, max_features: int | None, workers: Workers
-    ) -> Array:
+    def _held_out_scores(self, tally: Tally, pairs: Pairs, wanted: Wanted, workers: Workers) -> Array:
         counts, sample = tally.statistics, tally.sample
         assert sample is not None
-        totals, (order, bounds) = self._totals(counts, max_features, workers)[0], pairs.by_label
+        assert isinstance(counts, Counts)
+        totals, (order, bounds) = self._totals(counts, wanted.max_features, workers)[0], pairs.by_label
         asked = make_rows(bounds, pairs.rows[order], pairs.outcomes.values[order], sample.rows.height)
         weights, by_label = sample.copy_weights, np.zeros(len(order))
 
@@ -116,7 +121,7 @@ class InfoWeightedNB(NaiveBayes):
         )
         evidence = np.empty_like(by_label)
         evidence[order] = by_label
-        return evidence if calibrated else evidence + self._prior_log_odds(counts)[pairs.labels]
+        return evidence if wanted.calibrated else evidence + counts.prior_log_odds()[pairs.labels]
 
     def _totals(
         self, counts: Counts, max_features: int | None, workers: Workers
@@ -157,6 +162,5 @@ class InfoWeightedNB(NaiveBayes):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
-        tags.classifier_tags.poor_score = True  # the checks' blobs are not counts
+        tags.input_tags.positive_only = True
         return tags

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_rows
+from .._core.columns import Columns
+from .._core.counting_estimator import fitted_attribute
 from .._core.counts import CountedPairs, Counts
-from .._core.rows import read_only, row_numbers
+from .._core.rows import read_only, row_numbers, to_csr
 from .._core.tables import tabulate
-from .._core.target import Target
 from .._core.threads import Workers
 from .._kernels.layout import Array, Rows, Table
 from ..information.pairs import most_informative
 from .base import NOT_A_COUNT
-from .discrete import DiscreteNB
+from .discrete import CountNB, log_ratio
 
 
-class MultinomialNB(DiscreteNB):
+class MultinomialNB(CountNB):
     """Naive Bayes for counts, such as words in a document.
 
     With c the count of feature f in class k and N the count of all features in it,
@@ -55,21 +56,21 @@ class MultinomialNB(DiscreteNB):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @property
-    def feature_log_prob_(self) -> Array:
+    @fitted_attribute
+    def feature_log_prob_(self, tally: Any) -> Array:
         """ln P(f | k), as a dense (n_classes, n_features) array."""
-        smoothed = self.feature_count_ + self._fitted().settings._smoothing(self.n_features_in_)
-        return np.log(smoothed) - np.log(smoothed.sum(axis=1, keepdims=True))
+        smoothed = to_csr(tally.statistics.pairs).toarray() + self._smoothing(tally.columns.count, 0)
+        return log_ratio(smoothed, smoothed.sum(axis=1, keepdims=True))
 
-    def _encode(self, X: Any, workers: Workers) -> Rows:
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
         return check_rows(X, workers, if_negative=NOT_A_COUNT)
 
-    def _class_table(self, counts: Counts, target: Target, workers: Workers) -> Table:
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
         # ln P(f | k) = ln(alpha) - ln(N + sum(alpha)) + ln(1 + c / alpha), and the last term is as sparse as c.
         alpha = self._smoothing(counts.shape[1])
         weights = counts.map_pairs(lambda pairs: np.log1p(pairs.counts / alpha[pairs.features]), np.float64, workers)
         terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals() + alpha.sum()))]
-        return tabulate(self._log_priors(counts, target), [weights], terms, workers)
+        return tabulate(bias, [weights], terms, workers)
 
     def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
         if max_features is not None:

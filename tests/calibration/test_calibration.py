@@ -5,6 +5,7 @@ from hypothesis import given
 from sklearn.metrics import f1_score
 
 import fastbayes as fb
+from fastbayes._calibration.estimate import Wanted
 from fastbayes._calibration.held_out import Pairs, draw_pairs
 from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._core.rows import make_rows, to_csr
@@ -106,7 +107,7 @@ def test_a_textbook_models_held_out_scores_equal_a_refit_without_the_fold(corpus
     state = fb.BinaryRelevance(base, threshold="micro_f1").fit(corpus[0] > 0, corpus[1][:, :5])._state
     sample = state.tally().sample
     pairs = draw_pairs(sample, state.tally().statistics, state.estimate.scorer, Workers())
-    scores = base._held_out_scores(state.tally(), pairs, False, None, Workers())
+    scores = base._held_out_scores(state.tally(), pairs, Wanted(calibrated=False), Workers())
     X, Y = to_csr(sample.rows).toarray().astype(float), to_csr(sample.labels).toarray()
     expected = reference.one_against_the_rest(joint, X, Y, sample.weights * (np.arange(600) >= 60), X[:60])
     first = pairs.rows < 60

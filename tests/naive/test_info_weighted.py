@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import fastbayes as fb
+from fastbayes._calibration.estimate import Wanted
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._core.rows import to_csr
 from fastbayes._core.table_scorer import TableScorer
@@ -50,7 +51,7 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed):
     state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
     sample = state.tally().sample
     pairs = draw_pairs(sample, state.tally().statistics, state.estimate.scorer, WORKERS)
-    evidence = base._held_out_scores(state.tally(), pairs, True, None, WORKERS)
+    evidence = base._held_out_scores(state.tally(), pairs, Wanted(calibrated=True), WORKERS)
 
     for i, (u, y) in enumerate(zip(to_csr(sample.rows).toarray(), to_csr(sample.labels).toarray(), strict=True)):
         copies = (np.abs(reference.encoded(X) - u).max(axis=1) < 1e-6) & (y == Y).all(axis=1)

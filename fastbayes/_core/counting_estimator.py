@@ -1,0 +1,85 @@
+"""The classifiers that learn by counting: count, estimate, score."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from sklearn.base import clone
+
+from .._kernels.layout import Array
+from .columns import Columns
+from .estimator import Classifier
+from .methods import OneTarget
+from .priors import Priors
+from .records import frozen
+from .sample import Sample
+from .state import Batch, Estimate, State, Tally
+from .statistics import Statistics
+from .target import Target
+from .threads import Workers
+
+
+class CountingClassifier(Classifier):
+    """A classifier whose statistics are sums over rows."""
+
+    @abstractmethod
+    def _count(self, batch: Batch, workers: Workers) -> Statistics:
+        """Add up the rows under each label."""
+
+    @abstractmethod
+    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
+        """Turn the sums into tables."""
+
+    def _why_not_additive(self) -> str | None:
+        return None
+
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        sample = Sample.of(*batch, workers) if self._needs_sample() else None
+        tally = Tally(batch.columns, batch.target, self._count(batch, workers), sample)
+        return State(clone(self), batch.columns, batch.target, (tally,))
+
+
+def fitted_attribute(compute: Callable[[Any, Any], Any]) -> Any:
+    """Make a read-only attribute of `compute(the model as it was trained, its tally)`, worked out on first use."""
+
+    @wraps(compute)
+    def get(model: Classifier) -> Any:
+        state = model._fitted()
+        if not state.tallies:
+            raise AttributeError(f"{compute.__name__} is lost, as the model was saved without trainable=True")
+        if (known := vars(state).get(compute.__name__)) is None:
+            known = vars(state)[compute.__name__] = frozen(compute(state.settings, state.tally()))
+        return known
+
+    return property(get)
+
+
+class GenerativeClassifier(OneTarget, CountingClassifier):
+    """A model of P(class) and P(x | class), which Bayes' rule turns into P(class | x)."""
+
+    @abstractmethod
+    def _priors(self) -> Priors:
+        """Return the argument that sets P(class)."""
+
+    @fitted_attribute
+    def class_count_(self, tally: Tally) -> Array:
+        """The weighted number of rows in each class."""
+        return tally.statistics.label_rows
+
+    @fitted_attribute
+    def class_prior_(self, tally: Tally) -> Array:
+        """P(class)."""
+        return self._priors().of_classes(tally.statistics, tally.target)
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """Return ln P(x, class), of shape (n_rows, n_classes), up to a term that all classes share."""
+        return self._scores(X)
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        self._priors().check_not_outgrown(target)
+
+    def _state_for_saving(self, *, trainable: bool) -> State:
+        if trainable or self._fitted().settings._needs_sample():
+            return super()._state_for_saving(trainable=trainable)
+        return self._fitted().for_saving(self._workers(), trainable=True)  # fitted attributes are read from the sums

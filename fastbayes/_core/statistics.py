@@ -1,0 +1,106 @@
+"""What all sufficient statistics have in common. They are sums, so batches and shards add up."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .._kernels.layout import Array, Rows
+from .records import Record, require, require_array
+
+CERTAIN = 1e30
+"""The log-odds of a label that was always on: finite, and beyond the reach of any evidence."""
+
+ROUNDING = 1e-9
+"""What is left of a sum, relative to it, when all its terms are taken off in another order."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTotals(Record):
+    """The weight of each label's rows, and of all rows."""
+
+    label_rows: Array
+    rows: float
+
+    def rows_without_label(self) -> Array:
+        """Return the rows that lack each label: exactly 0 for one that is always on, however weights were rounded."""
+        without = self.rows - self.label_rows
+        return np.where(without > 1e-12 * self.rows, without, 0.0)
+
+    def with_constant_labels(self, log_odds: Array) -> Array:
+        """Make certain of the labels that were never, or always, on."""
+        constant = [self.label_rows == 0, self.rows_without_label() == 0]
+        return np.select(constant, [-CERTAIN, CERTAIN], np.clip(log_odds, -CERTAIN, CERTAIN))
+
+    def prior_log_odds(self) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.with_constant_labels(np.log(self.label_rows) - np.log(self.rows_without_label()))
+
+    def require_weight(self) -> None:
+        if self.rows <= 0:
+            raise ValueError("every sample_weight is zero: at least one row must have weight")
+
+    def check(self) -> None:
+        require_array(self.label_rows, np.float64, (len(self.label_rows),), "label totals")
+        require(type(self.rows) is float and self.rows >= 0, "totals")
+
+
+class Statistics(LabelTotals, ABC):
+    """Weighted sums over the training rows, under each label. What is not a label's is the total less its own."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The numbers of labels and of features."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of values held."""
+
+    @abstractmethod
+    def __add__(self, other: Self) -> Self: ...
+
+    @abstractmethod
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        """Move the labels to `positions`, which rise, among `n_labels`."""
+
+    def __sub__(self, part: Self) -> Self:
+        """Take off rows that were counted."""
+        raise NotImplementedError
+
+    def recoded(self, moves: dict[int, Array]) -> Self:
+        """Give category c of feature f the number `moves[f][c]`."""
+        return self
+
+    def _totals_with(self, other: Self) -> tuple[Array, float]:
+        return self.label_rows + other.label_rows, self.rows + other.rows
+
+    def _totals_without(self, part: Self) -> tuple[Array, float]:
+        return less(self.label_rows, part.label_rows), float(less(self.rows, part.rows))
+
+
+def totals_of(labels: Rows, weights: Array) -> tuple[Array, float]:
+    """Return the fields of `LabelTotals`."""
+    of_entries = weights if has_one_label_a_row(labels) else np.repeat(weights, np.diff(labels.indptr))
+    label_rows = np.bincount(labels.indices.view(np.int32), of_entries, labels.width)
+    return label_rows.astype(np.float64), float(weights.sum())
+
+
+def has_one_label_a_row(labels: Rows) -> bool:
+    """Return whether the labels part the rows, so that their sums add up to the total."""
+    return len(labels.indices) == labels.height and bool((labels.indptr[:-1] < labels.indptr[1:]).all())
+
+
+def less(whole: Any, some: Any) -> Any:
+    """Subtract sums of positive terms, leaving exactly 0 where all are taken off."""
+    return np.where(whole - some > ROUNDING * whole, whole - some, 0.0)
+
+
+def spread(by_label: Array, positions: Array, n_labels: int) -> Array:
+    """Move an array's first rows to `positions` among `n_labels`. Further rows, which hold totals, stay last."""
+    n_totals = len(by_label) - len(positions)
+    wider = np.zeros((n_labels + n_totals, *by_label.shape[1:]))
+    wider[np.r_[positions, n_labels : len(wider)]] = by_label
+    return wider

@@ -1,0 +1,1 @@
+"""Classifiers that drop the naive assumption."""

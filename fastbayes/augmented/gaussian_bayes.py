@@ -1,0 +1,165 @@
+"""The Gaussian discriminants: quadratic, linear, and nearest prototype."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from .._core.columns import Columns, numeric_features
+from .._core.counting_estimator import GenerativeClassifier, fitted_attribute
+from .._core.estimator import Reader
+from .._core.grid import Features, check_measurements
+from .._core.priors import Priors
+from .._core.settings import check_choice, check_number
+from .._core.state import Batch, Estimate, Tally
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from ..naive.gaussian_scorer import VARIANCE_FLOOR, GaussianScorer
+from ..naive.moments import Moments, variances_of
+from .quadratic_scorer import QuadraticScorer
+from .scatter import Scatter
+
+_COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spherical")
+
+
+class GaussianBayes(GenerativeClassifier):
+    """A multivariate Gaussian for each class.
+
+    ln P(x, k) = ln P(k) - ln |2 pi S_k| / 2 - D_k(x) / 2, with D_k(x) = (x - mean_k)' inverse(S_k) (x - mean_k).
+
+    Covariances are maximum-likelihood estimates, with 1e-9 times each feature's overall variance added to the
+    diagonal. A constant feature is left out, and a missing value (NaN) is integrated out.
+
+    Parameters
+    ----------
+    covariance : str, default "full"
+        - "full": each class has its own. This is the quadratic discriminant.
+        - "shared": the classes share one. This is the linear discriminant; with uniform priors, the nearest mean by
+          Mahalanobis distance.
+        - "diagonal": features are independent, as in naive Bayes.
+        - "shared_diagonal": with uniform priors, the nearest mean by weighted Euclidean distance.
+        - "shared_spherical": the same with plain Euclidean distance. This one depends on the features' units.
+    shrinkage : float from 0 to 1, default 0.0
+        Move the covariances so far toward the "shared_diagonal" one. It helps where classes have few rows.
+    priors : "uniform" or array of shape (n_classes,), optional
+        The default is the class frequencies.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+    """
+
+    def __init__(
+        self,
+        *,
+        covariance: str = "full",
+        shrinkage: float = 0.0,
+        priors: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.covariance = covariance
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @fitted_attribute
+    def means_(self, tally: Tally) -> Array:
+        """Of shape (n_classes, n_features)."""
+        return _moments(tally).means_and_variances()[0]
+
+    @fitted_attribute
+    def covariance_(self, tally: Tally) -> Array:
+        """Of shape (n_classes, n_features, n_features); without the first axis if shared, and the last if diagonal."""
+        return self._covariances(tally)[0 if self._is_shared() else ...]
+
+    @fitted_attribute
+    def coef_(self, tally: Tally) -> Array:
+        """With a shared covariance S: the weights inverse(S) mean_k, of shape (n_classes, n_features)."""
+        return self._linear_weights(tally)
+
+    @fitted_attribute
+    def intercept_(self, tally: Tally) -> Array:
+        """With a shared covariance S: ln P(k) - mean_k' inverse(S) mean_k / 2."""
+        squares = (self._linear_weights(tally) * _moments(tally).means_and_variances()[0]).sum(axis=1)
+        return self._priors().logs(tally.statistics, tally.target) - squares / 2
+
+    def mahalanobis(self, X: Any) -> Array:
+        """Return D_k(x), the squared Mahalanobis distance to each class's mean, of shape (n_rows, n_classes)."""
+        _, estimate, rows, workers = self._prepared(X)
+        assert isinstance(estimate.scorer, QuadraticScorer | GaussianScorer)
+        return estimate.scorer.distances(rows, workers)
+
+    def _check_settings(self) -> None:
+        check_choice("covariance", self.covariance, _COVARIANCES)
+        check_number("shrinkage", self.shrinkage, 0, 1)
+        if self.shrinkage and self._is_shared() and self._is_diagonal():
+            raise ValueError(f"shrinkage would do nothing: covariance={self.covariance!r} is shrunk all the way")
+        self._priors().check()
+
+    def _is_shared(self) -> bool:
+        return self.covariance.startswith("shared")
+
+    def _is_diagonal(self) -> bool:
+        return self.covariance not in ("full", "shared")
+
+    def _priors(self) -> Priors:
+        return Priors("priors", self.priors)
+
+    def _counting_settings(self) -> dict[str, Any]:
+        return {"covariance": "diagonal" if self._is_diagonal() else self.covariance}
+
+    def _reader(self) -> Reader:
+        return partial(numeric_features, numbered=True)
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
+        return check_measurements(X, workers)
+
+    def _count(self, batch: Batch, workers: Workers) -> Moments | Scatter:
+        if self._is_diagonal():
+            return Moments.of(batch.X, batch.labels, batch.weights, workers)
+        return Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
+
+    def _covariances(self, tally: Tally) -> Array:
+        """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""
+        moments = _moments(tally)
+        shared, floor = moments.variances_within_labels(), VARIANCE_FLOOR * variances_of(moments.overall)
+        own = shared[None] if self._is_shared() else moments.means_and_variances()[1]
+        variances = (1 - self.shrinkage) * own + self.shrinkage * shared + floor
+        if self.covariance == "shared_spherical":
+            variances[:] = variances.sum() / max(np.count_nonzero(moments.varies), 1)
+        if not isinstance(tally.statistics, Scatter):
+            return variances
+        covariances = (1 - self.shrinkage) * tally.statistics.cross_covariances()
+        np.einsum("kii->ki", covariances)[:] = variances
+        return covariances
+
+    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
+        (moments := _moments(tally)).require_weight()
+        gaussians = moments.means_and_variances()[0], self._covariances(tally), moments.varies
+        scorer = GaussianScorer if self._is_diagonal() else QuadraticScorer
+        with workers.limiting_blas():
+            return Estimate(scorer.of(*gaussians, self._priors().logs(moments, tally.target), tally.target.bounds))
+
+    def _linear_weights(self, tally: Tally) -> Array:
+        if not self._is_shared():
+            raise AttributeError(f"coef_ and intercept_ need a shared covariance; {self.covariance!r} is quadratic")
+        moments, covariance = _moments(tally), self._covariances(tally)[0]
+        used, weights = moments.varies, np.zeros(moments.shape)
+        means = moments.means_and_variances()[0][:, used]
+        if self._is_diagonal():
+            weights[:, used] = means / covariance[used]
+        elif used.any():
+            weights[:, used] = cho_solve(cho_factor(covariance[np.ix_(used, used)]), means.T).T
+        return weights
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
+def _moments(tally: Any) -> Moments:
+    return tally.statistics.moments if isinstance(tally.statistics, Scatter) else tally.statistics

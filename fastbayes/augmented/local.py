@@ -1,0 +1,91 @@
+"""Naive Bayes whose estimates are made only around the query."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from .._core.clones import Unencoded, check_classifier, fitted_clone, with_tags_of
+from .._core.columns import Columns, numeric_features
+from .._core.estimator import Classifier, Reader
+from .._core.grid import as_matrix, check_measurements
+from .._core.methods import OneTarget
+from .._core.rows import from_csr
+from .._core.settings import check_number
+from .._core.state import Batch, Estimate, State
+from .._core.statistics import LabelTotals, totals_of
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from ..naive.gaussian import GaussianNB
+from .local_scorer import LocalScorer
+
+
+class LocalNB(OneTarget):
+    """Fits a classifier to the training rows nearest to each query, and asks it.
+
+    Features that depend on each other over the whole space, as in XOR, may be nearly independent in a small part of it.
+
+    Nearness is Euclidean, so features in unlike units should be scaled first. For the search alone, a missing value
+    stands at its feature's mean. The model holds all its training rows.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        The default is `GaussianNB()`, for which all queries are estimated together. Any other is fitted once for each
+        query, which takes about a millisecond.
+    n_neighbors : int, default 50
+        With fewer training rows than this, all are used.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+    """
+
+    def __init__(
+        self, estimator: Any = None, *, n_neighbors: int = 50, n_jobs: int | None = None, verbose: bool | int = False
+    ) -> None:
+        self.estimator = estimator
+        self.n_neighbors = n_neighbors
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return ln P(class | x), which is -inf for a class that is not near."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _base(self) -> Any:
+        return GaussianNB() if self.estimator is None else self.estimator
+
+    def _check_settings(self) -> None:
+        check_classifier(self._base(), "predict_proba", refitted=True)
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+
+    def _why_not_additive(self) -> str:
+        return "it keeps rows and no sums"
+
+    def _reader(self) -> Reader:
+        return partial(numeric_features, numbered=True)
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Unencoded:
+        rows = as_matrix(check_measurements(X, workers))
+        if isinstance(base := self._base(), Classifier) and not isinstance(base, GaussianNB):
+            base._encode(rows, columns, workers)  # a fault is then named by its row in X, not among some neighbours
+        return Unencoded(rows, workers)
+
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        LabelTotals(*totals_of(batch.labels, batch.weights)).require_weight()
+        kept, (classes,) = np.flatnonzero(batch.weights), batch.target.classes
+        X, positions, weights = batch.X.X[kept], batch.labels.indices[kept], batch.weights[kept]
+        if isinstance(self._base(), Classifier):  # settings that do not fit the data fail now, not at the first query
+            fitted_clone(self._base(), Unencoded(X, workers), classes[positions], weights, classes)
+        rows = X.astype(np.float64, copy=False) if isinstance(X, np.ndarray) else from_csr(X)
+        n_neighbors = min(int(self.n_neighbors), len(kept))
+        scorer = LocalScorer(clone(self._base()), rows, positions, weights, classes, n_neighbors, batch.target.bounds)
+        return State(clone(self), batch.columns, batch.target, (), Estimate(scorer))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = with_tags_of(self._base(), super().__sklearn_tags__())
+        tags.input_tags.string = False
+        return tags

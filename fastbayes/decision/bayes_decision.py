@@ -1,0 +1,202 @@
+"""Decision rules over any classifier that gives probabilities."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.cloned_scorer import ClonedScorer
+from .._core.clones import Unencoded, any_features, check_classifier, fitted_clone, with_tags_of
+from .._core.columns import Columns
+from .._core.errors import sample_of
+from .._core.estimator import Reader
+from .._core.losses import check_loss, check_reject_cost, check_reject_label
+from .._core.methods import OneTarget
+from .._core.settings import check_choice, check_number
+from .._core.state import Batch, State
+from .._core.statistics import CERTAIN, LabelTotals, totals_of
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from .posteriors import out_of_sample, priors_of
+from .rule import Decision, Rule
+from .weighing import minimax, neyman_pearson
+
+_RULES = ("risk", "map", "likelihood", "majority", "minimax", "neyman_pearson")
+# The default of each argument that only some rules use, and those rules.
+_USED_BY = {
+    "loss": (None, ("risk", "minimax")),
+    "reject_cost": (None, ("risk", "minimax", "map", "likelihood")),
+    "protected_class": (None, ("neyman_pearson",)),
+    "max_error": (0.05, ("neyman_pearson",)),
+}
+
+
+class BayesDecision(OneTarget):
+    """Decides on the posteriors of another classifier, which `predict_proba` passes on unchanged.
+
+    The risk of deciding l is R(l | x) = sum over k of P(k | x) loss[k, l].
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`
+        A clone of it is fitted. Put one that is already fitted in `sklearn.frozen.FrozenEstimator`.
+    rule : str, default "risk"
+        - "risk": the decision of least risk.
+        - "map": the most probable class.
+        - "likelihood": the class with the largest P(x | class): the posterior over the estimator's prior.
+        - "majority": the class with the largest prior, whatever the row.
+        - "minimax": make the largest of the classes' mean losses least. It holds whatever the priors turn out to be.
+        - "neyman_pearson": miss at most `max_error` of `protected_class`, and make the fewest other errors.
+
+        The last two are fitted on five-fold posteriors; with a frozen estimator, on the rows given, which should be new
+        to it.
+    loss : array of shape (n_classes, n_classes), optional
+        Rows are the truth and columns the decision, both in the order of `classes_`. By default every error costs 1.
+    reject_cost : float or array of shape (n_classes,), optional
+        The cost of not deciding, or that for each true class. A row is rejected where that risks less than any class.
+    reject_label : str or number, optional
+        What `predict` gives for a rejected row. `reject_cost` needs it.
+    protected_class : a class, optional
+    max_error : float, default 0.05
+    n_jobs : int, optional
+        Threads, for an estimator of this package. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        rule: str = "risk",
+        loss: Any = None,
+        reject_cost: Any = None,
+        reject_label: Any = None,
+        protected_class: Any = None,
+        max_error: float = 0.05,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.estimator = estimator
+        self.rule = rule
+        self.loss = loss
+        self.reject_cost = reject_cost
+        self.reject_label = reject_label
+        self.protected_class = protected_class
+        self.max_error = max_error
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def estimator_(self) -> Any:
+        """The fitted estimator."""
+        return self._decision().scorer.models[0]
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's class, or `reject_label`."""
+        outcomes, classes = self._outcomes(), self.classes_
+        if len(outcomes) > len(classes):
+            is_plain = classes.dtype.kind in ("U" if isinstance(outcomes[-1], str) else "iuf")
+            classes = np.array(outcomes, None if is_plain else object)
+        return classes[self._decided(X).indices]
+
+    def predict_risk(self, X: Any) -> Array:
+        """Return R(l | x) for deciding each class, of shape (n_rows, n_classes)."""
+        return self._decision().rule.risks(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows that are decided rightly. A rejected row is not."""
+        return self._exact_match(X, y, sample_weight)
+
+    def _decision(self) -> Any:
+        return self._fitted().estimate
+
+    def _outcomes(self) -> list[Any]:
+        settings = self._fitted().settings
+        return super()._outcomes() + [settings.reject_label] * (settings.reject_cost is not None)
+
+    def _check_settings(self) -> None:
+        check_classifier(self.estimator, "predict_proba", refitted=False)
+        check_choice("rule", self.rule, _RULES)
+        check_number("max_error", self.max_error, 1e-12, 1)
+        for name, (default, rules) in _USED_BY.items():
+            is_given = (value := getattr(self, name)) is not None and (default is None or value != default)
+            if is_given and self.rule not in rules:
+                raise ValueError(f"{name} would do nothing with rule={self.rule!r}: it is for {sample_of(rules)}")
+        if (self.reject_cost is None) != (self.reject_label is None):
+            raise ValueError(
+                "reject_cost and reject_label need each other: one says when to reject, one what to answer"
+            )
+        if self.rule == "neyman_pearson" and self.protected_class is None:
+            raise ValueError("rule='neyman_pearson' needs protected_class")
+
+    def _check_as_a_part(self) -> None:
+        raise ValueError(
+            "BayesDecision would do nothing inside another model, which takes only its probabilities; "
+            "for labels, use threshold=decision.cost_threshold(false_positive, false_negative)"
+        )
+
+    def _why_not_additive(self) -> str:
+        return "it fits its estimator anew"
+
+    def _reader(self) -> Reader:
+        return any_features
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Unencoded:
+        return Unencoded(X, workers)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        if isinstance(self.estimator, FrozenEstimator):
+            check_is_fitted(self.estimator)
+            classes = self.estimator.classes_
+        return super()._fit(X, y, sample_weight, classes)
+
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        (classes,), totals = batch.target.classes, LabelTotals(*totals_of(batch.labels, batch.weights))
+        totals.require_weight()
+        rule = self._plain_rule(classes)
+        model = fitted_clone(self.estimator, batch.X, classes[batch.labels.indices], batch.weights, classes)
+        if unknown := set(classes[totals.label_rows > 0].tolist()) - set(np.asarray(model.classes_).tolist()):
+            raise ValueError(f"y holds {sample_of(unknown)}, but the estimator knows {sample_of(model.classes_)}")
+        scorer = ClonedScorer(
+            (model,), (None,), np.zeros(len(classes)), batch.columns.count, (classes,), batch.target.bounds
+        )
+        rule = self._weighed(rule, model, batch, totals)
+        return State(clone(self), batch.columns, batch.target, (), Decision(scorer, rule=rule))
+
+    def _plain_rule(self, classes: Array) -> Rule:
+        """Return the rule of least risk, having checked the arguments that depend on the classes."""
+        if self.reject_label is not None:
+            check_reject_label(self.reject_label, classes)
+        if self.protected_class is not None and not (
+            np.isscalar(self.protected_class) and self.protected_class in classes.tolist()
+        ):
+            raise ValueError(f"protected_class {self.protected_class!r} is not among {sample_of(classes)}")
+        loss = None if self.loss is None else check_loss(self.loss, classes)
+        reject_costs = None if self.reject_cost is None else check_reject_cost(self.reject_cost, classes)
+        return Rule(np.zeros(len(classes)), loss, reject_costs)
+
+    def _weighed(self, rule: Rule, model: Any, batch: Batch, totals: LabelTotals) -> Rule:
+        classes = batch.target.classes[0]
+        match self.rule:
+            case "likelihood":
+                priors = priors_of(model, totals, classes, in_posterior=True)
+                return replace(rule, log_weights=np.where(priors > 0, -np.log(np.maximum(priors, 1e-300)), -CERTAIN))
+            case "majority":
+                largest = priors_of(model, totals, classes, in_posterior=False).argmax()
+                return Rule(np.where(np.arange(len(classes)) == largest, 0, -CERTAIN))
+            case "minimax":
+                return minimax(rule, out_of_sample(self.estimator, batch, totals, np.arange(len(classes))))
+            case "neyman_pearson":
+                protected = classes.tolist().index(self.protected_class)
+                evidence = out_of_sample(self.estimator, batch, totals, np.array([protected]))
+                return neyman_pearson(evidence, protected, self.max_error)
+        return rule
+
+    def __sklearn_tags__(self) -> Any:
+        tags = with_tags_of(self.estimator, super().__sklearn_tags__())
+        tags.classifier_tags.poor_score |= self.rule in ("majority", "neyman_pearson")
+        return tags

@@ -1,0 +1,50 @@
+"""What the rules need to know of a classifier: its priors, and its posteriors on rows that it did not learn from."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.naive_bayes import ComplementNB as TheirComplementNB
+from sklearn.pipeline import Pipeline
+
+from .._core.clones import fitted_clone, log_posteriors
+from .._core.errors import sample_of
+from .._core.state import Batch
+from .._core.statistics import LabelTotals
+from .._core.target import find
+from .._kernels.layout import Array
+from ..naive.complement import ComplementNB
+from .weighing import Evidence
+
+_FOLDS = 5
+
+
+def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: bool) -> Array:
+    """Return the priors that a model states, else the class frequencies. A complement model's posteriors hold none."""
+    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
+        model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
+    if in_posterior and isinstance(model, ComplementNB | TheirComplementNB):
+        return np.ones(len(classes))
+    for name, plain in ("class_prior_", np.asarray), ("priors_", np.asarray), ("class_log_prior_", np.exp):
+        if hasattr(model, name):
+            priors = np.zeros(len(classes))
+            priors[find(np.asarray(model.classes_), classes)] = plain(getattr(model, name))
+            return priors
+    return totals.label_rows / totals.rows
+
+
+def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Array) -> Evidence:
+    """Score each row by a model that has not seen it. The classes at `needed` must have rows."""
+    (classes,), truth = batch.target.classes, batch.labels.indices.astype(np.intp)
+    if len(empty := needed[totals.label_rows[needed] == 0]):
+        raise ValueError(f"this rule measures the errors on the class {sample_of(classes[empty])}, but y has no such rows")
+    if isinstance(estimator, FrozenEstimator):
+        return Evidence(log_posteriors(estimator.estimator, batch.X, classes), truth, batch.weights)
+    # Dealt out in order of class, every fold gets its share of each.
+    order = np.argsort(truth, kind="stable")
+    order, scores = order[batch.weights[order] > 0], np.zeros((len(truth), len(classes)))
+    for fold in range(min(_FOLDS, len(order)) if len(order) > 1 else 0):
+        held, kept = np.sort(order[fold::_FOLDS]), np.sort(np.delete(order, slice(fold, None, _FOLDS)))
+        model = fitted_clone(estimator, batch.X.taken(kept), classes[truth[kept]], batch.weights[kept], classes)
+        scores[held] = log_posteriors(model, batch.X.taken(held), classes)
+    return Evidence(scores, truth, batch.weights)

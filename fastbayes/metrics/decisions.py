@@ -1,0 +1,152 @@
+"""Measures of decisions among classes, some of which may be rejections."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.checks import check_matrix, check_weights
+from .._core.errors import RowError, sample_of
+from .._core.label_forms import unwrapped
+from .._core.labels import encode_labels
+from .._core.limits import check_memory
+from .._core.losses import check_loss, check_reject_cost, check_reject_label
+from .._core.priors import Priors
+from .._core.settings import check_choice, check_flag
+from .._core.statistics import LabelTotals
+from .._core.target import Target, find
+from .._kernels.layout import Array
+from ._checks import indicator
+
+
+def confusion_matrix(
+    y: Any,
+    predicted: Any,
+    *,
+    labels: Any = None,
+    reject_label: Any = None,
+    normalize: str | None = None,
+    sample_weight: Any = None,
+) -> Array:
+    """Return the K x (K + 1) matrix of true classes (rows) and decisions (columns). The last column holds rejections.
+
+    Parameters
+    ----------
+    y, predicted : a class for each row, or a 0/1 matrix with one 1 in each
+    labels : list of classes, optional
+        Their order. The default is all that occur, sorted.
+    reject_label : optional
+        What stands in `predicted` for a rejected row.
+    normalize : {"true", "all"}, optional
+        Divide by each row's sum, which gives P(decision | class), or by the sum of all. By default rows are counted.
+    sample_weight : array, optional
+    """
+    check_choice("normalize", normalize, (None, "true", "all"))
+    matrix = _confusions(y, predicted, labels, reject_label, sample_weight)[1]
+    if normalize is None:
+        return matrix.astype(np.int64) if sample_weight is None else matrix
+    totals = matrix.sum(axis=1 if normalize == "true" else None, keepdims=True)
+    return matrix / np.where(totals > 0, totals, 1)
+
+
+def total_risk(
+    y: Any,
+    predicted: Any,
+    loss: Any = None,
+    *,
+    reject_cost: Any = None,
+    reject_label: Any = None,
+    priors: Any = None,
+    labels: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """Return the sum over classes k and decisions l of P(k) loss[k, l] P(l | k): by default, the mean loss of a row.
+
+    `loss`, `reject_cost` and `reject_label` are as in `BayesDecision`, and the others as in `confusion_matrix`.
+    `priors` ("uniform", or one for each class) take the place of the class frequencies in y.
+    """
+    classes, matrix = _confusions(y, predicted, labels, reject_label, sample_weight)
+    if (reject_cost is None) != (reject_label is None):
+        raise ValueError("reject_cost and reject_label need each other")
+    losses = 1 - np.eye(len(classes)) if loss is None else check_loss(loss, classes)
+    costs = np.column_stack([losses, check_reject_cost(0 if reject_cost is None else reject_cost, classes)])
+    totals, given = LabelTotals(matrix.sum(axis=1), float(matrix.sum())), Priors("priors", priors)
+    totals.require_weight()
+    given.check()
+    shares = given.of_classes(totals, Target("single", (classes,)))
+    if len(unknown := classes[(shares > 0) & (totals.label_rows == 0)]):
+        raise ValueError(f"priors give weight to {sample_of(unknown)}, but y has no such rows")
+    return float(shares @ ((matrix * costs).sum(axis=1) / np.where(totals.label_rows > 0, totals.label_rows, 1)))
+
+
+def posterior_error(
+    y: Any, probabilities: Any, *, labels: Any = None, normalize: bool = True, sample_weight: Any = None
+) -> float:
+    """Return the sum over the classes of |P(class | x) - [x is of it]|: from 0 to 2, as a mean over the rows.
+
+    `labels` names the columns of `probabilities`; the default is the sorted classes of y. Without `normalize` the rows
+    are summed. y may also be a 0/1 matrix shaped like `probabilities`.
+    """
+    check_flag("normalize", normalize)
+    stated = check_matrix(probabilities)
+    stated = stated.toarray() if sp.issparse(stated) else stated
+    if not ((stated >= 0) & (stated <= 1)).all():
+        raise RowError("probabilities", ((stated >= 0) & (stated <= 1)).all(axis=1).argmin(), "not a probability")
+    if sp.issparse(y) or np.ndim(y) == 2:
+        truth = indicator(y, "y")
+    else:
+        classes, (positions,) = _positions({"y": _classes_of(y, "y")}, labels)
+        truth = sp.csr_array((np.ones(len(y)), positions, np.arange(len(y) + 1)), (len(y), len(classes)))
+    if truth.shape != stated.shape:
+        raise ValueError(f"y has {truth.shape} rows and classes, but probabilities has {stated.shape}: give labels")
+    weights = check_weights(sample_weight, len(stated))
+    LabelTotals(np.empty(0), float(weights.sum())).require_weight()
+    return float(weights @ np.abs(stated - truth).sum(axis=1) / (weights.sum() if normalize else 1))
+
+
+def _confusions(y: Any, predicted: Any, labels: Any, reject_label: Any, sample_weight: Any) -> tuple[Array, Array]:
+    if labels is None and (sp.issparse(y) or np.ndim(y) == 2) and np.shape(y)[1] > 1:
+        labels = np.arange(np.shape(y)[1])
+    y, predicted = _classes_of(y, "y", labels), _classes_of(predicted, "predicted", labels)
+    if len(y) != len(predicted) or not len(y):
+        raise ValueError(
+            f"y has {len(y)} rows, and predicted has {len(predicted)}: they need the same number, at least 1"
+        )
+    is_decided = predicted.astype(object) != reject_label if reject_label is not None else np.ones(len(y), bool)
+    classes, (truth, decided) = _positions({"y": y, "predicted": predicted[is_decided]}, labels)
+    if reject_label is not None:
+        check_reject_label(reject_label, classes)
+    check_memory(8 * len(classes) ** 2, f"a confusion matrix of {len(classes):,} classes")
+    cells = truth * (len(classes) + 1) + len(classes)
+    cells[is_decided] += decided - len(classes)
+    counts = np.bincount(cells, check_weights(sample_weight, len(y)), len(classes) * (len(classes) + 1))
+    return classes, counts.reshape(len(classes), -1)
+
+
+def _classes_of(y: Any, name: str, labels: Any = None) -> Array:
+    y = unwrapped(y)[0]
+    if not sp.issparse(y) and np.shape(y)[1:] in ((), (1,)):
+        return np.ravel(y)
+    matrix = indicator(y, name)
+    if len(odd := np.flatnonzero(np.diff(matrix.indptr) != 1)):
+        raise RowError(name, odd[0], "there must be exactly one class; metrics.report is for many labels")
+    if labels is not None and len(labels) != matrix.shape[1]:
+        raise ValueError(f"{name} has {matrix.shape[1]} columns, but there are {len(labels)} labels")
+    return matrix.indices if labels is None else np.asarray(labels)[matrix.indices]
+
+
+def _positions(named: dict[str, Array], labels: Any) -> tuple[Array, list[Array]]:
+    """Return the classes, and where each array's values stand among them."""
+    encoded = [encode_labels(values, "single") for values in named.values()]
+    classes = (
+        reduce(Target.joined, (target for target, _ in encoded)).classes[0] if labels is None else np.asarray(labels)
+    )
+    if classes.ndim != 1 or len(set(classes.tolist())) < len(classes):
+        raise ValueError(f"labels must be a list of different classes, not {labels!r:.60}")
+    positions = []
+    for name, (target, rows) in zip(named, encoded, strict=True):
+        if -1 in (found := find(target.classes[0], classes)):
+            raise ValueError(f"{name} holds {sample_of(target.classes[0][found < 0])}, which labels lacks")
+        positions.append(found[rows.indices])
+    return classes, positions

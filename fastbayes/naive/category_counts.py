@@ -1,0 +1,145 @@
+"""How often each category of each feature occurs under each label."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._core.columns import Columns
+from .._core.grid import Features, dense_blocks
+from .._core.limits import MAX_CELLS
+from .._core.records import require, require_array
+from .._core.rows import offsets_of, one_label_each, read_only
+from .._core.statistics import Statistics, has_one_label_a_row, less, spread, totals_of
+from .._core.threads import Workers, split_evenly
+from .._kernels import categories as kernels
+from .._kernels.layout import Array, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryCounts(Statistics):
+    """Each feature has a run of cells, one for each category. A missing value is in none."""
+
+    sizes: Array  # of the runs
+    counts: Array  # (labels + 1, cells): the labels, and all rows
+
+    @classmethod
+    def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, workers: Workers) -> Self:
+        """Count category numbers, which are not negative. `columns` only name them in an error."""
+        sizes = check_sizes(_maxima(X, workers) + 1, labels.width, columns)
+        offsets = cell_offsets(sizes)
+
+        def count(labels: Rows) -> Array:
+            def add_up(start: int, stop: int) -> Array:
+                counts, cells = np.zeros((labels.width, offsets[-1] + 1)), np.empty(X.width, np.uint32)
+                for first, block in dense_blocks(X, start, stop):
+                    kernels.count_categories(block, first, labels, weights, offsets, cells, counts)
+                return counts[:, :-1]
+
+            # Each chunk has counts of its own to be added, which its work should outweigh.
+            per_row = X.width * (1 + len(labels.indices) / max(labels.height, 1)) / 2
+            spans = split_evenly(X.height, per_row, setup=50 * labels.width * int(offsets[-1]))
+            first, *others = workers.map(add_up, spans, "counting")
+            return sum(others, first)
+
+        by_label = count(labels)
+        is_parted = has_one_label_a_row(labels)
+        overall = by_label.sum(axis=0) if is_parted else count(one_label_each(np.zeros(X.height, np.uint32), 1))
+        return cls(*totals_of(labels, weights), sizes, np.vstack([by_label, overall]))
+
+    def __add__(self, other: Self) -> Self:
+        mine, theirs = self.widened(other.sizes), other.widened(self.sizes)
+        return type(self)(*self._totals_with(other), mine.sizes, mine.counts + theirs.counts)
+
+    def __sub__(self, part: Self) -> Self:
+        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
+        return type(self)(*self._totals_without(part), mine.sizes, less(mine.counts, theirs.counts))
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        label_rows, counts = (spread(array, positions, n_labels) for array in (self.label_rows, self.counts))
+        return replace(self, label_rows=label_rows, counts=counts)
+
+    def recoded(self, moves: dict[int, Array]) -> Self:
+        sizes, categories, offsets = self.sizes.copy(), self._categories(), offsets_of(self.sizes)
+        for feature, positions in moves.items():
+            categories[offsets[feature] : offsets[feature + 1]] = used = positions[: sizes[feature]]
+            sizes[feature] = used.max(initial=-1) + 1
+        return self._moved(categories, sizes)
+
+    def widened(self, least_sizes: Array | int) -> Self:
+        """Give each feature at least so many categories."""
+        sizes = np.maximum(self.sizes, least_sizes)
+        return self if (sizes == self.sizes).all() else self._moved(self._categories(), sizes)
+
+    def opposite(self) -> Self:
+        """Return the counts of the rows that lack each label."""
+        counts = np.vstack([less(self.counts[-1], self.counts[:-1]), self.counts[-1]])
+        return replace(self, label_rows=self.rows_without_label(), counts=counts)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.label_rows), len(self.sizes)
+
+    @property
+    def size(self) -> int:
+        return self.counts.size
+
+    @property
+    def are_seen(self) -> Array:
+        return self.counts[-1] > 0
+
+    def by_feature(self, cells: Array) -> list[Array]:
+        return np.split(cells, offsets_of(self.sizes)[1:-1], axis=1)
+
+    def log_probabilities(self, alpha: float, possible: Array | bool = True) -> Array:
+        """Return ln P(category | label), of shape (labels, cells); 0 for the cells that are not `possible`."""
+        smoothed, totals = (self.counts[:-1] + alpha) * possible, np.empty((self.shape[0], 0))
+        if len(sizes := self.sizes[self.sizes > 0]):
+            totals = np.repeat(np.add.reduceat(smoothed, offsets_of(sizes)[:-1], axis=1), sizes, axis=1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(possible, np.log(smoothed) - np.log(totals), 0)
+
+    def check(self) -> None:
+        require_sizes(self.sizes)
+        require_array(self.counts, np.float64, (len(self.label_rows) + 1, self.sizes.sum()), "category counts")
+        super().check()
+
+    def _categories(self) -> Array:
+        """Return the category of each cell."""
+        return np.arange(self.sizes.sum()) - np.repeat(offsets_of(self.sizes)[:-1], self.sizes)
+
+    def _moved(self, categories: Array, sizes: Array) -> Self:
+        check_sizes(sizes, self.shape[0], Columns(len(sizes)))
+        counts = np.zeros((len(self.counts), sizes.sum()))
+        counts[:, np.repeat(offsets_of(sizes)[:-1], self.sizes) + categories] = self.counts
+        return replace(self, sizes=sizes, counts=counts)
+
+
+def cell_offsets(sizes: Array) -> Array:
+    return read_only(offsets_of(sizes).astype(np.int32))
+
+
+def check_sizes(sizes: Array, n_labels: int, columns: Columns) -> Array:
+    """Refuse more categories than a table should hold; return their numbers as integers."""
+    if sizes.sum(dtype=np.float64) * max(n_labels, 8) > MAX_CELLS:
+        largest = f"{columns.describe(int(sizes.argmax()))} has {sizes.max():,.0f} categories"
+        raise ValueError(f"{largest}: with {n_labels:,} labels, the table would pass its limit of {MAX_CELLS:,} cells")
+    return sizes.astype(np.int64)
+
+
+def require_sizes(sizes: Array) -> None:
+    require_array(sizes, np.int64, (len(sizes),), "numbers of categories")
+    require(((sizes >= 0) & (sizes <= MAX_CELLS)).all() and sizes.sum() <= MAX_CELLS, "numbers of categories")
+
+
+def _maxima(X: Features, workers: Workers) -> Array:
+    """Return the largest category of each feature, or -1."""
+
+    def find(start: int, stop: int) -> Array:
+        maxima = None
+        for _, block in dense_blocks(X, start, stop):
+            maxima = np.full(X.width, -1, block.dtype) if maxima is None else maxima
+            kernels.raise_maxima(block, maxima)
+        return np.full(X.width, -1.0) if maxima is None else np.floor(maxima, dtype=np.float64)
+
+    return np.max(workers.map(find, split_evenly(X.height, X.width / 2)), axis=0)

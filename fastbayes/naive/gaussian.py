@@ -1,0 +1,108 @@
+"""Naive Bayes for measurements."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.columns import Columns, numeric_features
+from .._core.counting_estimator import fitted_attribute
+from .._core.estimator import Reader
+from .._core.grid import Features, check_measurements, take_columns
+from .._core.priors import Priors
+from .._core.scorer import Scorer
+from .._core.settings import check_number
+from .._core.state import Batch
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from .._kernels.moments import MEAN, WEIGHT
+from .base import NaiveBayes
+from .gaussian_scorer import GaussianScorer
+from .moments import Moments, variances_of
+
+
+class GaussianNB(NaiveBayes):
+    """Naive Bayes for measurements, with a Gaussian for each class and feature.
+
+    ln P(x, k) = ln P(k) + sum over the features of ln N(x_f; mean_kf, variance_kf).
+
+    A missing value (NaN) is summed out: it is left out of that sum, and of the mean and variance. A sparse matrix stays
+    sparse, and its zeros are values like any other.
+
+    Parameters
+    ----------
+    priors : array of shape (n_classes,) or "uniform", optional
+        The default is the class frequencies.
+    var_smoothing : float, default 1e-9
+        This share of the largest variance among the features is added to every variance. A feature in large units can
+        thus blunt the others; `MixedNB` has no such effect.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+    """
+
+    def __init__(
+        self, *, priors: Any = None, var_smoothing: float = 1e-9, n_jobs: int | None = None, verbose: bool | int = False
+    ) -> None:
+        self.priors = priors
+        self.var_smoothing = var_smoothing
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @fitted_attribute
+    def epsilon_(self, tally: Any) -> float:
+        """What was added to every variance."""
+        return self._floor(tally.statistics)
+
+    @fitted_attribute
+    def theta_(self, tally: Any) -> Array:
+        """The means, of shape (n_classes, n_features)."""
+        return tally.statistics.means_and_variances()[0]
+
+    @fitted_attribute
+    def var_(self, tally: Any) -> Array:
+        """The maximum-likelihood variances plus `epsilon_`, of shape (n_classes, n_features)."""
+        return tally.statistics.means_and_variances()[1] + self._floor(tally.statistics)
+
+    def predict_joint_log_proba(self, X: Any) -> Array:
+        """Return ln P(x, class), of shape (n_rows, n_classes)."""
+        state, estimate, rows, workers = self._prepared(X)
+        scores, moments = estimate.scorer.scores(rows, workers), state.tally().statistics
+        assert isinstance(moments, Moments)
+        # The scorer leaves out the constant features, whose term is the same in every class.
+        overall, floor = moments.overall, state.settings._floor(moments)
+        if floor and len(constant := np.flatnonzero(~moments.varies & (overall[WEIGHT] > 0))):
+            scorer = GaussianScorer.of(overall[None, MEAN, constant], floor, True, np.zeros(1))
+            scores += scorer.scores(take_columns(rows, constant), workers)
+        return scores
+
+    def _check_settings(self) -> None:
+        check_number("var_smoothing", self.var_smoothing, 0, 1e50)
+        self._priors().check()
+
+    def _priors(self) -> Priors:
+        return Priors("priors", self.priors)
+
+    def _reader(self) -> Reader:
+        return partial(numeric_features, numbered=True)
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
+        return check_measurements(X, workers)
+
+    def _count(self, batch: Batch, workers: Workers) -> Moments:
+        return Moments.of(batch.X, batch.labels, batch.weights, workers)
+
+    def _floor(self, moments: Moments) -> float:
+        return float(self.var_smoothing * variances_of(moments.unweighted).max())  # unweighted, as in scikit-learn
+
+    def _class_scorer(self, statistics: Moments, bias: Array, bounds: Array, workers: Workers) -> Scorer:
+        return GaussianScorer.of_classes(statistics, self._floor(statistics), bias, bounds)
+
+    def _label_scorer(self, statistics: Moments, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
+        return GaussianScorer.of_labels(statistics, self._floor(statistics), bias)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
