@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from .._kernels.layout import Array
 from .columns import Columns, as_dataframe, check_width, in_fitted_order, numeric_features, sorted_categories
 from .errors import RowError
-from .grid import as_matrix, check_measurements
+from .grid import as_matrix, check_measurements, checked
 from .limits import check_memory
 from .target import find
 from .threads import Workers
@@ -73,7 +73,7 @@ def coded(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tu
         if not np.array_equal(places := find(own, categories[position]), np.arange(len(own))):
             column[:] = looked_up(column, np.where(places < 0, np.nan, places))
     if columns.edges:
-        check_measurements(X, Workers(1))  # or an infinity would pass for the last bin
+        checked(check_measurements(X, Workers(1)), Workers(1))  # or an infinity would pass for the last bin
     for position, edges in columns.edges.items():
         X[:, position] = np.where(np.isnan(X[:, position]), np.nan, np.searchsorted(edges, X[:, position]))
     return X, replace(columns, categories=categories) if grow else columns

@@ -1,8 +1,6 @@
 """Dense features, in which NaN is a missing value, and what models do alike with them and with sparse rows."""
 
-from collections.abc import Iterator
-from functools import reduce
-from operator import or_
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +17,14 @@ _KERNEL_TYPES = np.float64, np.float32, np.int64
 
 
 class Grid(NamedTuple):
-    """A checked 2-D array, of any type and memory order. Kernels get it a block at a time."""
+    """A 2-D array, of any type and memory order. Kernels get it a block at a time, and no value can harm them.
+
+    With `on_faults`, the values are still to be checked, which is cheapest while a block is in the cache anyway. It is
+    then called with the flags of any block that raises some.
+    """
 
     values: Array
+    on_faults: Callable[[int], None] | None = None
 
     @property
     def height(self) -> int:
@@ -35,30 +38,39 @@ class Grid(NamedTuple):
 Features = Rows | Grid
 
 
-def check_measurements(X: Any, workers: Workers) -> Features:
-    """Refuse values whose squares could overflow. NaN passes."""
-    return check_with_faults(X, workers)[0]
+def check_measurements(X: Any, workers: Workers, on_faults: Callable[[int], None] | None = None) -> Features:
+    """Refuse values whose squares could overflow; NaN passes. `on_faults` hears of NEGATIVE and FRACTION flags.
+
+    A dense X is checked only as it is read, or by `checked`.
+    """
+
+    def respond(faults: int) -> None:
+        if faults & checking.TOO_LARGE:
+            check_rows(X, Workers(1), allow_nan=True, largest=checking.MAX_MEASUREMENT)  # which names the place
+        if on_faults is not None:
+            on_faults(faults)
+
+    if not sp.issparse(X):
+        return Grid(X, respond)
+    rows = check_rows(X, workers, allow_nan=True, largest=checking.MAX_MEASUREMENT)
+    if on_faults is not None:
+        on_faults(checking.find_measurement_faults(rows.values))
+    return rows
 
 
-def check_with_faults(X: Any, workers: Workers) -> tuple[Features, int]:
-    """As `check_measurements`, and return the NEGATIVE and FRACTION flags too."""
-    if sp.issparse(X):
-        rows = check_rows(X, workers, allow_nan=True, largest=checking.MAX_MEASUREMENT)
-        return rows, checking.find_measurement_faults(rows.values)
-    in_memory_order = Grid(X.T if X.flags.f_contiguous else X)
-
-    def find(start: int, stop: int) -> int:
-        blocks = dense_blocks(in_memory_order, start, stop)
-        return reduce(or_, (checking.find_measurement_faults(block.ravel()) for _, block in blocks), 0)
-
-    faults = reduce(or_, workers.map(find, split_rows(in_memory_order, 0.5)))
-    if faults & checking.TOO_LARGE:
-        check_rows(X, workers, allow_nan=True, largest=checking.MAX_MEASUREMENT)  # which names the place
-    return Grid(X), faults
+def checked(X: Features, workers: Workers) -> Features:
+    """Do now the checking that was put off."""
+    if not isinstance(X, Grid) or X.on_faults is None:
+        return X
+    in_memory_order = X._replace(values=X.values.T) if X.values.flags.f_contiguous else X
+    workers.map(lambda *span: sum(1 for _ in dense_blocks(in_memory_order, *span)), split_rows(in_memory_order, 0.5))
+    return Grid(X.values)
 
 
-def refuse_negative(X: Features, columns: Array, cause: str) -> None:
-    rows = as_rows(take_columns(X, columns))
+def refuse_negative(X: Any, columns: Array, cause: str) -> None:
+    """Name the first negative value in some columns of a matrix."""
+    rows = take_columns(check_rows(X, Workers(1), allow_nan=True, largest=np.inf), columns)
+    assert isinstance(rows, Rows)
     refuse_values(rows._replace(indices=columns[rows.indices]), rows.values < 0, cause)
 
 
@@ -66,9 +78,12 @@ def dense_blocks(X: Features, start: int, stop: int) -> Iterator[tuple[int, Arra
     """Yield a range of rows as (first row, contiguous block). Only what a kernel cannot read in place is copied."""
     step = max(1, _CELLS_IN_CACHE // max(X.width, 1))
     for first in range(start, stop, step):
-        part = take_range(X, first, min(first + step, stop))
-        block = part.values if isinstance(part, Grid) else to_csr(part).toarray()
-        yield first, read_only(block if block.dtype in _KERNEL_TYPES else block.astype(np.float64, order="C"))
+        last = min(first + step, stop)
+        block = X.values[first:last] if isinstance(X, Grid) else to_csr(row_range(X, first, last)).toarray()
+        block = read_only(block if block.dtype in _KERNEL_TYPES else block.astype(np.float64, order="C"))
+        if isinstance(X, Grid) and X.on_faults and (faults := checking.find_measurement_faults(block.ravel())):
+            X.on_faults(faults)
+        yield first, block
 
 
 def split_rows(X: Features, per_value: float, per_row: float = 0, *, setup: float = 0) -> list[Span]:
@@ -79,7 +94,7 @@ def split_rows(X: Features, per_value: float, per_row: float = 0, *, setup: floa
 
 
 def take_range(X: Features, start: int, stop: int) -> Features:
-    return Grid(X.values[start:stop]) if isinstance(X, Grid) else row_range(X, start, stop)
+    return X._replace(values=X.values[start:stop]) if isinstance(X, Grid) else row_range(X, start, stop)
 
 
 def take_columns(X: Features, columns: Array) -> Features:
@@ -87,7 +102,7 @@ def take_columns(X: Features, columns: Array) -> Features:
     if len(columns) == X.width:
         return X
     if isinstance(X, Grid):
-        return Grid(X.values[:, columns])
+        return X._replace(values=X.values[:, columns])
     kept = np.isin(X.indices, columns)
     return make_rows(
         offsets_of(kept)[X.indptr], np.searchsorted(columns, X.indices[kept]), X.values[kept], len(columns)
@@ -101,12 +116,12 @@ def take_dense(X: Features, rows: Array) -> Array:
 
 
 def as_matrix(X: Features) -> Any:
-    return X.values if isinstance(X, Grid) else to_csr(X)
+    return checked(X, Workers(1)).values if isinstance(X, Grid) else to_csr(X)
 
 
 def as_rows(X: Features) -> Rows:
     """Return the values that are not zero."""
-    return compress_dense(X.values, Workers(1)) if isinstance(X, Grid) else X
+    return compress_dense(as_matrix(X), Workers(1)) if isinstance(X, Grid) else X
 
 
 def stored_values(X: Features) -> Rows:
@@ -114,7 +129,7 @@ def stored_values(X: Features) -> Rows:
     if not isinstance(X, Grid):
         return X
     indices = np.tile(np.arange(X.width, dtype=np.uint32), X.height)
-    return make_rows(np.arange(X.height + 1) * X.width, indices, X.values.astype(np.float64).ravel(), X.width)
+    return make_rows(np.arange(X.height + 1) * X.width, indices, as_matrix(X).astype(np.float64).ravel(), X.width)
 
 
 def as_counts(X: Features) -> Rows:

@@ -12,6 +12,7 @@ from .rows import empty_rows, read_only, stack, trimmed
 from .scorer import Scorer
 from .tables import check_table
 from .threads import Span, Workers, split
+from .unchecked import NotClean, Unchecked
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +81,13 @@ class TableScorer(Scorer):
             check_link(self.link, self.shape[0])
         super().check()
 
-    def _fill(self, rows: Rows, start: int, out: Array) -> None:
-        scoring.score_all(self.table, self.link, rows, start, self._scratch(rows, start, start + len(out)), out)
+    def _fill(self, rows: Rows | Unchecked, start: int, out: Array) -> None:
+        scratch = self._scratch(rows.rows if isinstance(rows, Unchecked) else rows, start, start + len(out))
+        if isinstance(rows, Unchecked):
+            if not scoring.score_if_clean(self.table, rows.rows, start, rows.cutoff, scratch, out):
+                raise NotClean
+            return
+        scoring.score_all(self.table, self.link, rows, start, scratch, out)
         if self.link is not None and self.bounds is not None:
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 

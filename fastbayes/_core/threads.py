@@ -81,6 +81,8 @@ class Workers:
 
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""
+        if len(spans) == 1 and not self.verbose:
+            return [task(*spans[0])]
         results: dict[int, Result] = {}
         errors: dict[int, BaseException] = {}
         waiting = deque(enumerate(spans))

@@ -5,6 +5,7 @@ import numpy as np
 from .counting import row_of
 from .jit import helper, kernel
 from .layout import LINE_BYTES, Array, Rows
+from .prefetching import prefetch_later_row
 from .simd import TILE_LINES, add_rows
 
 
@@ -32,6 +33,7 @@ def count_categories(
 ) -> None:
     """Add the rows of `block`, which are those from `first` on, to `counts` (labels, cells)."""
     for i in range(len(block)):
+        prefetch_later_row(block, i)
         _find_cells(block[i], offsets, cells)
         weight = weights[first + i]
         for label in row_of(labels, first + i)[0]:
@@ -47,6 +49,7 @@ def score_categories(
     """Sum each row's rows of `table` (cells, labels padded to whole cache lines), in `scores`, which is as wide."""
     line = LINE_BYTES // scores.itemsize
     for i in range(len(block)):
+        prefetch_later_row(block, i)
         _find_cells(block[i], offsets, cells)
         for feature in range(len(cells)):
             cells[feature] *= len(scores)

@@ -3,27 +3,17 @@
 import numpy as np
 
 from .jit import helper, kernel
-from .layout import LINE_BYTES, Array, Rows
-from .simd import prefetch, trailing_zeros
+from .layout import Array, Rows
+from .prefetching import prefetch_members
+from .simd import trailing_zeros
 
 _ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
-_ROWS_AHEAD = 4
 
 
 @helper
 def row_of(rows: Rows, row: int) -> tuple[Array, Array]:
     start, stop = rows.indptr[row], rows.indptr[row + 1]
     return rows.indices[start:stop], rows.values[start:stop]
-
-
-@helper
-def prefetch_row(rows: Rows, row: int) -> None:
-    """Start to load a row's first 96 entries; the processor foresees the rest."""
-    start = rows.indptr[row]
-    for step in range(0, 96, 16):
-        prefetch(rows.values, start + step)
-        if step * rows.indices.itemsize % LINE_BYTES == 0:
-            prefetch(rows.indices, start + step)
 
 
 @helper
@@ -101,7 +91,7 @@ def sum_by_label(rows: Rows, members: Rows, work: Array, start: int, sums: Array
         # A large label is cheaper to collect by looking at every feature than by keeping track.
         is_large = 2 * work[start + position] > rows.width
         for i in range(len(label_rows)):
-            prefetch_row(rows, np.int64(label_rows[min(i + _ROWS_AHEAD, len(label_rows) - 1)]))
+            prefetch_members(rows, label_rows, i)
             row = np.int64(label_rows[i])
             _add_row(rows, row, weights[i], sums)
             if not is_large:

@@ -2,6 +2,7 @@
 
 from .jit import helper, kernel
 from .layout import LINE_BYTES, Array
+from .prefetching import prefetch_range
 from .simd import TILE_LINES, add_rows, multiply_add
 
 TILE = TILE_LINES * LINE_BYTES // 8
@@ -10,6 +11,7 @@ TILE = TILE_LINES * LINE_BYTES // 8
 @helper
 def _whiten(triangle: Array, centre: Array, tile: Array, offsets: Array, centred: Array, white: Array) -> None:
     for feature in range(len(centre)):
+        prefetch_range(tile, tile.size + feature * TILE, TILE)
         for row in range(len(tile)):
             centred[feature, row] = tile[row, feature] - centre[feature]
         for row in range(TILE):

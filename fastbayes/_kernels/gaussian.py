@@ -9,6 +9,7 @@ import numpy as np
 from .counting import row_of
 from .jit import helper, kernel
 from .layout import Array, Rows
+from .prefetching import prefetch_range
 from .simd import multiply_add
 
 MEAN, SCALE, LEVEL = 0, 1, 2
@@ -25,6 +26,8 @@ def log_density(value: float, mean: float, scale: float, level: float) -> float:
 
 @helper
 def gather(tile: Array, feature: int, column: Array) -> None:
+    """Copy a column, and start to load a column's share of the next tile."""
+    prefetch_range(tile, tile.size + feature * TILE, TILE)
     for row in range(len(tile)):
         column[row] = tile[row, feature]
 

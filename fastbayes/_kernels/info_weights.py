@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .counting import prefetch_row, row_of
+from .counting import row_of
 from .elementary import exp, log
 from .jit import helper, kernel
 from .layout import Array, Rows
+from .prefetching import prefetch_row
 
 QUEUE_SHAPE = 7, 256
 _INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE = range(7)

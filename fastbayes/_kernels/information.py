@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .counting import prefetch_row, row_of
+from .counting import row_of
 from .elementary import log
 from .jit import helper, kernel
 from .layout import Array, Rows
+from .prefetching import prefetch_row
 
 
 class Margins(NamedTuple):

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .counting import prefetch_row, row_of
+from .checking import MAX_VALUE
+from .counting import row_of
 from .jit import helper, kernel
 from .layout import LINE_BYTES, Array, Link, Rows, Table
 from .link import apply_link
+from .prefetching import prefetch_range, prefetch_row
 from .probability import curved, sigmoid, uncurved
 from .ranking import select_above, select_top_k
 from .simd import TILE_LINES, add_rows, multiply_add, prefetch
 from .tabulating import first_at_least
 
-_STREAMS = 8
+_STREAMS, _NARROW_BYTES = 8, 4 * LINE_BYTES
 _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 
@@ -66,23 +68,38 @@ def _look_ahead(table: Table, features: Array, entry: int) -> None:
     later, sooner = features[min(entry + 12, len(features) - 1)], features[min(entry + 3, len(features) - 1)]
     prefetch(table.dense_row, later)
     prefetch(table.sparse.indptr, later)
-    if table.dense_row[sooner] < 0:
+    if sooner < len(table.dense_row) and table.dense_row[sooner] < 0:
         prefetch_row(table.sparse, np.int64(sooner))
 
 
 @helper
-def _accumulate(table: Table, rows: Rows, row: int, scratch: Scratch) -> None:
-    """Set `scratch.scores` to `bias + x @ W`."""
+def _encoded(value: float, cutoff: float | None) -> float:
+    if cutoff is None:
+        return value
+    return np.float64(value) if cutoff < 0 else np.float64(value > cutoff)
+
+
+@helper
+def _accumulate(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> bool:
+    """Set `scratch.scores` to `bias + x @ W`. With a `cutoff`, take the row as `score_if_clean` does."""
     scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
     for label in range(len(scores)):
         scores[label] = table.bias[label]
-    rank = table.factors.shape[1]
-    n_dense, n_others = rank, 0
-    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-        _look_ahead(table, rows.indices, entry)
-        feature, value = np.int64(rows.indices[entry]), scores.dtype.type(rows.values[entry])
-        if table.dense_row[feature] >= 0:
-            offsets[n_dense], scales[n_dense] = table.dense_row[feature] * len(scores), value
+    # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
+    rank, is_narrow = table.factors.shape[1], len(scores) * scores.itemsize <= _NARROW_BYTES
+    n_dense, n_others, feature = rank, 0, -1
+    for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
+        before, feature = feature, np.int64(rows.indices[entry])
+        if cutoff is not None and not (before < feature < rows.width and 0 <= rows.values[entry] <= MAX_VALUE):
+            return False
+        if not is_narrow:
+            _look_ahead(table, rows.indices, np.int64(entry))
+        value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
+        offset = table.dense_row[np.uint64(feature)] * len(scores)
+        if offset >= 0:
+            offsets[np.uint64(n_dense)], scales[np.uint64(n_dense)] = offset, value
+            if is_narrow:
+                prefetch_range(table.dense, offset, len(scores))
             n_dense += 1
         else:
             _scatter(table.sparse, feature, value, scores)
@@ -91,15 +108,16 @@ def _accumulate(table: Table, rows: Rows, row: int, scratch: Scratch) -> None:
     for k in range(rank):
         total = 0.0
         for entry in others[:n_others]:
-            total += np.float64(rows.values[entry]) * table.factors[rows.indices[entry], k]
+            total += np.float64(_encoded(rows.values[entry], cutoff)) * table.factors[rows.indices[entry], k]
         offsets[k], scales[k] = k * len(scores), total
     _add_dense_rows(table.dense, offsets[:n_dense], scales[:n_dense], scores)
+    return True
 
 
 @helper
 def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
     """Set `scratch.scores` to the row's scores, but for a link's curve."""
-    _accumulate(table, rows, row, scratch)
+    _accumulate(table, rows, row, None, scratch)
     if link is not None:
         apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores, scratch.leaders, scratch.leading)
 
@@ -111,6 +129,20 @@ def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: 
         _score(table, link, rows, start + i, scratch)
         for label in range(out.shape[1]):
             out[i, label] = curved(scratch.scores[label], link)
+
+
+@kernel
+def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
+    """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a value that is no count.
+
+    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
+    """
+    for i in range(len(out)):
+        if not _accumulate(table, rows, start + i, cutoff, scratch):
+            return False
+        for label in range(out.shape[1]):
+            out[i, label] = scratch.scores[label]
+    return True
 
 
 @kernel

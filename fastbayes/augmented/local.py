@@ -9,7 +9,7 @@ from sklearn.base import clone
 from .._core.clones import Unencoded, check_classifier, fitted_clone, with_tags_of
 from .._core.columns import Columns, numeric_features
 from .._core.estimator import Classifier, Reader
-from .._core.grid import as_matrix, check_measurements
+from .._core.grid import as_matrix, check_measurements, checked
 from .._core.methods import OneTarget
 from .._core.rows import from_csr
 from .._core.settings import check_number
@@ -71,7 +71,7 @@ class LocalNB(OneTarget):
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Unencoded:
         rows = as_matrix(check_measurements(X, workers))
         if isinstance(base := self._base(), Classifier) and not isinstance(base, GaussianNB):
-            base._encode(rows, columns, workers)  # a fault is then named by its row in X, not among some neighbours
+            checked(base._encode(rows, columns, workers), workers)  # to name a fault by its row in X
         return Unencoded(rows, workers)
 
     def _learned(self, batch: Batch, workers: Workers) -> State:

@@ -37,7 +37,9 @@ def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Arr
     """Score each row by a model that has not seen it. The classes at `needed` must have rows."""
     (classes,), truth = batch.target.classes, batch.labels.indices.astype(np.intp)
     if len(empty := needed[totals.label_rows[needed] == 0]):
-        raise ValueError(f"this rule measures the errors on the class {sample_of(classes[empty])}, but y has no such rows")
+        raise ValueError(
+            f"this rule measures the errors on the class {sample_of(classes[empty])}, but y has no such rows"
+        )
     if isinstance(estimator, FrozenEstimator):
         return Evidence(log_posteriors(estimator.estimator, batch.X, classes), truth, batch.weights)
     # Dealt out in order of class, every fold gets its share of each.

@@ -72,7 +72,12 @@ def _for_each_label(
     constant = np.sign(LabelTotals(*totals_of(batch.labels, batch.weights)).with_constant_labels(np.zeros(len(labels))))
     features: list[Array | None] = [None] * len(labels)
     if max_features is not None and not constant.all():
-        information = mutual_information(batch.X.X, Y.toarray() if len(labels) > 1 else Y.toarray()[:, 0], sample_weight=batch.weights, n_jobs=workers.n_jobs)
+        information = mutual_information(
+            batch.X.X,
+            Y.toarray() if len(labels) > 1 else Y.toarray()[:, 0],
+            sample_weight=batch.weights,
+            n_jobs=workers.n_jobs,
+        )
         information = information.reshape(-1, len(labels))
         features = list(np.sort(np.argsort(-information.T, axis=1, kind="stable")[:, :max_features], axis=1))
     jobs = (

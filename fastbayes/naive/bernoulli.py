@@ -12,6 +12,7 @@ from .._core.rows import from_csr, read_only, row_numbers, to_csr
 from .._core.settings import check_number
 from .._core.tables import tabulate
 from .._core.threads import Workers, split_evenly
+from .._core.unchecked import NotClean
 from .._kernels.encoding import mark_presence
 from .._kernels.layout import Array, Rows, Table
 from ..information.pairs import most_informative
@@ -75,6 +76,11 @@ class BernoulliNB(CountNB):
         spans = split_evenly(len(present), 0.5)
         workers.map(lambda start, stop: mark_presence(rows.values[start:stop], cutoff, present[start:stop]), spans)
         return rows._replace(values=read_only(present))
+
+    def _cutoff(self) -> float:
+        if self.binarize is None:
+            raise NotClean  # the values must be seen to lie from 0 to 1
+        return self.binarize
 
     def _counting_settings(self) -> dict[str, Any]:
         return {"binarize": self.binarize}

@@ -10,7 +10,7 @@ from .._core.coding import nominal_features, with_plan
 from .._core.columns import Columns
 from .._core.counting_estimator import fitted_attribute
 from .._core.estimator import Reader
-from .._core.grid import Features, check_with_faults, refuse_negative
+from .._core.grid import Features, check_measurements, refuse_negative
 from .._core.scorer import Scorer
 from .._core.settings import check_number
 from .._core.state import Batch
@@ -99,14 +99,15 @@ class CategoricalNB(DiscreteNB):
         return with_plan(found, found.with_texts())  # categories that are numbers stay those, as in scikit-learn
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
-        rows, faults = check_with_faults(X, workers)
-        if faults & NEGATIVE:
-            cause = "Negative values in data are not category numbers; a missing value is NaN"
-            refuse_negative(rows, np.arange(rows.width), cause)
-        if faults & FRACTION:
-            warning = "X holds fractions, which are cut to whole category numbers; MixedNB can put them in bins"
-            warnings.warn(warning, DataConversionWarning, stacklevel=2)
-        return rows
+        def respond(faults: int) -> None:
+            if faults & NEGATIVE:
+                cause = "Negative values in data are not category numbers; a missing value is NaN"
+                refuse_negative(X, np.arange(columns.count), cause)
+            if faults & FRACTION:
+                warning = "X holds fractions, which are cut to whole category numbers; MixedNB can put them in bins"
+                warnings.warn(warning, DataConversionWarning, stacklevel=2)
+
+        return check_measurements(X, workers, respond)
 
     def _count(self, batch: Batch, workers: Workers) -> CategoryCounts:
         return CategoryCounts.of(batch.X, batch.labels, batch.weights, batch.columns, workers)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._core.columns import Columns
-from .._core.grid import Features, dense_blocks
+from .._core.grid import Features, Grid, dense_blocks
 from .._core.limits import MAX_CELLS
 from .._core.records import require, require_array
 from .._core.rows import offsets_of, one_label_each, read_only
@@ -27,7 +27,7 @@ class CategoryCounts(Statistics):
     def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, workers: Workers) -> Self:
         """Count category numbers, which are not negative. `columns` only name them in an error."""
         sizes = check_sizes(_maxima(X, workers) + 1, labels.width, columns)
-        offsets = cell_offsets(sizes)
+        offsets, X = cell_offsets(sizes), Grid(X.values) if isinstance(X, Grid) else X  # finding the maxima checked it
 
         def count(labels: Rows) -> Array:
             def add_up(start: int, stop: int) -> Array:

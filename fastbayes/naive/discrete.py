@@ -1,6 +1,7 @@
 """Smoothing, priors and fitted attributes of the discrete textbook models, as scikit-learn has them."""
 
 import warnings
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,8 +12,10 @@ from .._core.counting_estimator import fitted_attribute
 from .._core.estimator import Reader
 from .._core.priors import Priors
 from .._core.rows import to_csr
+from .._core.scorer import Scorer
 from .._core.settings import check_flag, check_number
-from .._core.state import Tally
+from .._core.state import State, Tally
+from .._core.unchecked import NotClean, Unchecked
 from .._kernels.layout import Array
 from .base import NaiveBayes
 from .linear import LinearNB
@@ -69,6 +72,28 @@ class CountNB(DiscreteNB, LinearNB):
     def feature_count_(self, tally: Any) -> Array:
         """The weighted sum of each feature in each class, as a dense (n_classes, n_features) array."""
         return to_csr(tally.statistics.pairs).toarray()
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's class."""
+        with suppress(NotClean):
+            state, scorer, rows = self._unchecked(X)
+            return state.target.classes[0][scorer.best_classes(rows, self._workers())[:, 0]]
+        return super().predict(X)
+
+    def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
+        with suppress(NotClean):
+            _, scorer, rows = self._unchecked(X)
+            return scorer.scores(rows, self._workers(), as_probabilities=as_probabilities)
+        return super()._scores(X, as_probabilities=as_probabilities)
+
+    def _unchecked(self, X: Any) -> tuple[State, Scorer, Unchecked]:
+        state = self._fitted()
+        rows = Unchecked.of(X, state.columns.count, state.settings._cutoff())
+        return state, (state.estimate or state.estimated(self._workers())).scorer, rows
+
+    def _cutoff(self) -> float | None:
+        """Return the value above which a feature is present, or None to take counts as they are."""
+        return None
 
     def _reader(self) -> Reader:
         return partial(numeric_features, numbered=True)

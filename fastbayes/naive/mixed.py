@@ -11,9 +11,8 @@ from .._core.columns import Columns
 from .._core.counting_estimator import fitted_attribute
 from .._core.counts import Counts
 from .._core.estimator import Reader
-from .._core.grid import Features, Grid, as_counts, check_with_faults, refuse_negative, take_columns
+from .._core.grid import Features, as_counts, as_matrix, as_rows, check_measurements, refuse_negative, take_columns
 from .._core.priors import Priors
-from .._core.rows import to_csr
 from .._core.scorer import Scorer
 from .._core.settings import check_number
 from .._core.state import Batch
@@ -21,7 +20,6 @@ from .._core.statistics import totals_of
 from .._core.sum_scorer import SumScorer
 from .._core.target import Target
 from .._core.threads import Workers
-from .._kernels.checking import NEGATIVE
 from .._kernels.layout import Array
 from .base import NaiveBayes
 from .category_counts import CategoryCounts
@@ -135,10 +133,11 @@ class MixedNB(NaiveBayes):
         return planned_columns(self.likelihoods, self.n_bins, X, found, weights)
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
-        rows, faults = check_with_faults(X, workers)
-        if faults & NEGATIVE and "multinomial" in names_given(self.likelihoods):
+        rows = check_measurements(X, workers)
+        if "multinomial" in names_given(self.likelihoods):
             counts = parts_of(self.likelihoods, columns)["multinomial"]
-            refuse_negative(rows, counts, "Negative values in data are not counts, which 'multinomial' needs")
+            if (as_rows(take_columns(rows, counts)).values < 0).any():
+                refuse_negative(X, counts, "Negative values in data are not counts, which 'multinomial' needs")
         return rows
 
     def _count(self, batch: Batch, workers: Workers) -> MixedStatistics:
@@ -156,8 +155,7 @@ class MixedNB(NaiveBayes):
             case "multinomial":
                 return Counts.of(as_counts(X), labels, weights, workers)
             case "mixture":
-                X = X if isinstance(X, Grid) else Grid(dense_copy(to_csr(X)))
-                return fit_mixtures(X, labels, weights, self.n_components, workers)
+                return fit_mixtures(dense_copy(as_matrix(X)), labels, weights, self.n_components, workers)
         own = Columns(len(features), features.astype(object) if names is None else names[features])
         return CategoryCounts.of(X, labels, weights, own, workers)
 

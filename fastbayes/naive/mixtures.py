@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from .._core.coding import distinct_values
 from .._core.counts import weighted_members
-from .._core.grid import Features, Grid, dense_blocks
+from .._core.grid import Features, dense_blocks
 from .._core.records import require_array
 from .._core.rows import read_only, row_numbers
 from .._core.scorer import Scorer
@@ -52,13 +52,13 @@ class MixtureScorer(Scorer):
         return split_evenly(rows.height, self.mixtures.size + len(self.bias) * per_label)
 
 
-def fit_mixtures(X: Grid, labels: Rows, weights: Array, n_components: int, workers: Workers) -> MixtureScorer:
+def fit_mixtures(X: Array, labels: Rows, weights: Array, n_components: int, workers: Workers) -> MixtureScorer:
     members = weighted_members(labels, weights)[0]
-    mixtures = np.zeros((X.width, labels.width, n_components, 3))
+    mixtures = np.zeros((X.shape[1], labels.width, n_components, 3))
 
     def fit_features(start: int, stop: int) -> None:
         for feature in range(start, stop):
-            column = X.values[:, feature].astype(np.float64)
+            column = X[:, feature]
             overall = distinct_values(column, weights)
             if len(overall[0]) < 2:
                 continue  # a constant feature adds the same to every class
@@ -68,7 +68,7 @@ def fit_mixtures(X: Grid, labels: Rows, weights: Array, n_components: int, worke
                 values = distinct_values(column[members.indices[own]], members.values[own])
                 mixtures[feature, k] = _best_mixture(*(values if len(values[0]) else overall), n_components, floor)
 
-    workers.map(fit_features, split_evenly(X.width, 500 * X.height), "fitting mixtures")
+    workers.map(fit_features, split_evenly(X.shape[1], 500 * len(X)), "fitting mixtures")
     return MixtureScorer(mixtures, np.zeros(labels.width))
 
 
