@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fastbayes.decision import costs
 from fastbayes.multilabel import binary_relevance
 
 ROOT = Path(__file__).parents[1]
@@ -23,7 +24,8 @@ def test_a_pages_samples_run(page, tmp_path, monkeypatch):
     assert "fb" in names
 
 
-def test_the_docstrings_sample():
-    results = doctest.testmod(binary_relevance)
+@pytest.mark.parametrize("module", [binary_relevance, costs])
+def test_a_docstrings_sample(module):
+    results = doctest.testmod(module)
     assert results.attempted
     assert not results.failed

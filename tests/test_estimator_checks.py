@@ -1,5 +1,6 @@
 """scikit-learn's own checks of the estimator contract."""
 
+import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -40,9 +41,17 @@ def exemptions(estimator):
             exempt[f"check_sample_weight_equivalence_on_{form}_data"] = reason
         if hasattr(estimator, "threshold"):
             exempt["check_classifier_multioutput"] = "it wants a cut at 0.5, not the tuned threshold"
+    if isinstance(getattr(estimator, "estimator", None), fb.GaussianNB) and hasattr(estimator, "threshold"):
+        for form in "dense", "sparse":
+            reason = "var_smoothing ignores weights, as in scikit-learn, and the log-odds show it"
+            exempt[f"check_sample_weight_equivalence_on_{form}_data"] = reason
+        exempt["check_classifier_multioutput"] = "it wants log-odds of 40 and 50 to give different probabilities"
+    if getattr(estimator, "rule", None) == "minimax":
+        exempt["check_classifiers_train"] = "it wants the most probable class, which is what this rule departs from"
     return exempt
 
 
+@pytest.mark.filterwarnings("ignore:X holds fractions")
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=exemptions)
 def test_contract(estimator, check):
     check(estimator)

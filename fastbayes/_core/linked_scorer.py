@@ -12,7 +12,7 @@ from .records import require, require_array
 from .scorer import Scorer
 from .threads import Span, Workers
 
-_SOFT_LIMIT = 10.0
+_SOFT_LIMIT = 100.0
 
 
 def softened(evidence: Array) -> Array:

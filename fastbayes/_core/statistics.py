@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._kernels.counting import sum_columns
 from .._kernels.layout import Array, Rows
 from .records import Record, require, require_array
 
@@ -83,9 +84,8 @@ class Statistics(LabelTotals, ABC):
 
 def totals_of(labels: Rows, weights: Array) -> tuple[Array, float]:
     """Return the fields of `LabelTotals`."""
-    of_entries = weights if has_one_label_a_row(labels) else np.repeat(weights, np.diff(labels.indptr))
-    label_rows = np.bincount(labels.indices.view(np.int32), of_entries, labels.width)
-    return label_rows.astype(np.float64), float(weights.sum())
+    sum_columns(labels, weights, 0, labels.height, label_rows := np.zeros(labels.width))
+    return label_rows, float(weights.sum())
 
 
 def has_one_label_a_row(labels: Rows) -> bool:

@@ -92,10 +92,11 @@ class TableScorer(Scorer):
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 
     def _spans(self, rows: Rows, per_label: float) -> list[Span]:
-        return split(rows.indptr, 5 + self.shape[0] / 30, 100 + self.shape[0] * per_label)
+        n_labels = self.table.sparse.width
+        return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label)
 
     def _scratch(self, rows: Rows, start: int, stop: int) -> scoring.Scratch:
         bias, rank = self.table.bias, self.table.factors.shape[1]
-        room = min(int(rows.indptr[stop] - rows.indptr[start]), rows.width) + rank + 1
+        room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.width) + rank + 1
         lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
         return scoring.Scratch(np.empty_like(bias), *lists, np.empty(2, np.int64), np.empty(2))

@@ -45,6 +45,8 @@ def split(offsets: Array, per_entry: float = 1, per_item: float = 0, *, setup: f
     `setup`, which is for a task with a cost of its own to outweigh.
     """
     size = len(offsets) - 1
+    if size < 2:
+        return [(0, size)]
     total = int(offsets[-1]) * per_entry + size * per_item
     chunks = int(total // max(SHORTEST_CHUNK, setup, min(total / _CHUNKS, _LONGEST_CHUNK)))
     if chunks < 2:

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 
 from .._kernels.checking import find_broken_row
 from .._kernels.layout import Array, Rows
-from .rows import make_rows
 
 _FORMATS, _VALUE_TYPES = (sp.csr_array, sp.csr_matrix), tuple(map(np.dtype, ("f8", "f4", "i8")))
+_INT32, _UINT32 = np.dtype(np.int32), np.dtype(np.uint32)
 
 
 class NotClean(Exception):
@@ -29,16 +29,12 @@ class Unchecked(NamedTuple):
 
     @classmethod
     def of(cls, X: Any, width: int, cutoff: float | None) -> Self:
-        if type(X) not in _FORMATS:
+        if type(X) not in _FORMATS or (shape := X.shape)[1:] != (width,):
             raise NotClean
-        indptr, indices, values, height = X.indptr, X.indices, X.data, X.shape[0]
-        is_usual = indptr.dtype == indices.dtype == np.int32 and values.dtype in _VALUE_TYPES
-        if not (
-            is_usual and X.shape[1:] == (width,) and indptr.shape == (height + 1,) and indices.ndim == values.ndim == 1
-        ):
-            raise NotClean
-        rows = make_rows(indptr, indices, values, width)
-        if find_broken_row(rows.indptr, min(len(indices), len(values))) >= 0:
+        indptr, indices, values = X.indptr, X.indices, X.data
+        is_usual = indptr.dtype == indices.dtype == _INT32 and values.dtype in _VALUE_TYPES
+        is_shaped = indptr.shape == (shape[0] + 1,) and indices.shape == values.shape == (len(values),)
+        if not (is_usual and is_shaped) or find_broken_row(indptr, len(values)) >= 0:
             raise NotClean
         cutoff = -1.0 if cutoff is None else float(np.float32(cutoff) if values.dtype == np.float32 else cutoff)
-        return cls(rows, cutoff, rows.indptr, height)
+        return cls(Rows(indptr, indices.view(_UINT32), values, width), cutoff, indptr, shape[0])

@@ -133,7 +133,7 @@ def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: 
 
 @kernel
 def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
-    """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a value that is no count.
+    """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
 
     Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
     """

@@ -58,6 +58,7 @@ def build_parser() -> ArgumentParser:
         "train.arff -o model.fbm",
         "part1.svm.gz part2.svm.gz --one-based -o model.fbm",
         "train.arff --model BernoulliNB --set alpha=0.1 --set threshold=0.9 -o model.fbm",
+        "credit.arff --model BayesDecision --set estimator=MixedNB --set 'loss=[[0,5],[1,0]]' -o model.fbm",
     )
     _add_data(flags)
     flags.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")

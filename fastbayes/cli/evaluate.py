@@ -13,6 +13,7 @@ from .._core.errors import sample_of
 from .._core.labels import encode_labels
 from .._core.rows import to_csr
 from .._core.truth import align_labels
+from ..decision import BayesDecision
 from .inputs import SCORING_BATCH, Inputs, labels_as, load_model
 
 _RANKS = 1, 3, 5
@@ -24,6 +25,7 @@ def evaluate(arguments: Namespace) -> None:
     model = load_model(arguments)
     inputs, target = Inputs(arguments, model), model._fitted().target
     unseen: dict[Any, int] = {}
+    costs: list[Any] = []
 
     def compare(data: Dataset) -> tuple[Any, Any, Any]:
         Y = labels_as(target.kind, data)
@@ -40,7 +42,11 @@ def evaluate(arguments: Namespace) -> None:
             names = [*target.classes[0], *map(str, range(target.size, Y.shape[1]))][: Y.shape[1]]
         truth = align_labels(*encode_labels(Y, target.kind if target.exclusive else "indicator", names), target, unseen)
         best = None if target.kind == "multidimensional" else model.predict_top_k(data.X, max(_RANKS))[0]
-        return truth, to_csr(model._decided(data.X)), best
+        decided = model._decided(data.X)
+        if isinstance(model, BayesDecision):
+            known = truth.indices < target.size
+            costs.append(model._decision().rule.costs(truth.indices[known], decided.indices[known]))
+        return truth, to_csr(decided)[:, : target.size], best  # a rejected row has no class
 
     batches = list(inputs.map(compare, SCORING_BATCH))
     inputs.require_rows()
@@ -57,6 +63,9 @@ def evaluate(arguments: Namespace) -> None:
     figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
     # Where each target has one class, the loss is the share of the targets that are wrong.
     figures["hamming_loss"] = 1 - report.micro_recall if target.exclusive else report.hamming_loss
+    if isinstance(model, BayesDecision):
+        figures["rejected"] = 1 - predicted.nnz / inputs.n_rows
+        figures["total_risk"] = float(np.concatenate(costs).sum() / max(sum(map(len, costs)), 1))
     _print(figures, report, arguments, inputs.n_rows)
 
 

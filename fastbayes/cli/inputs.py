@@ -5,6 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,6 +46,7 @@ class Inputs:
         self.columns: Columns | None = model._fitted().columns if model else None
         self.choices: dict[str, Any] = {}
         self.n_rows = 0
+        self._files: list[Any] = []  # of each batch so far
         self.options = ReadOptions(
             arguments.format,
             _labels(arguments.labels),
@@ -70,16 +72,22 @@ class Inputs:
                         )
                     result = task(self._aligned(data))
                 except RowError as error:
-                    assert data.lines is not None
-                    raise source.file.error(
-                        f"in {_PARTS[error.argument]}, {error.cause}", data.lines[error.row]
-                    ) from None
+                    raise _at_line(error, [source.file], [data]) from None
                 except ValueError as error:
                     raise ValueError(f"{source.file.path}: {error}") from None
+                self._files.append(source.file)
                 self.n_rows += len(data.lines)  # type: ignore[arg-type]
                 bar.update(source.file.bytes_read - (counted if source.file is file else 0))
                 file, counted = source.file, source.file.bytes_read
                 yield result
+
+    @contextmanager
+    def naming_lines(self, batches: list[Dataset]) -> Iterator[None]:
+        """Say where a fault lies that is found in all the batches joined."""
+        try:
+            yield
+        except RowError as error:
+            raise _at_line(error, self._files, batches) from None
 
     def require_rows(self) -> None:
         if not self.n_rows:
@@ -93,6 +101,15 @@ class Inputs:
         if (order := self.columns.order_in(names)) is None:
             return data
         return replace(data, X=getattr(data.X, "iloc", data.X)[:, order])
+
+
+def _at_line(error: RowError, files: list[Any], batches: list[Any]) -> Exception:
+    row = error.row
+    for file, data in zip(files, batches, strict=True):
+        if row < len(data.lines):
+            return file.error(f"in {_PARTS[error.argument]}, {error.cause}", data.lines[row])
+        row -= len(data.lines)
+    return error
 
 
 def labels_as(kind: str, data: Dataset) -> Any:

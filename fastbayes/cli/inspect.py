@@ -8,6 +8,7 @@ from typing import Any
 from .._core.errors import printable, sample_of
 from .._core.explaining import strongest_features
 from .._core.state import State
+from .._core.table_scorer import TableScorer
 from ..io.model_file import load
 
 
@@ -28,7 +29,8 @@ def inspect(arguments: Namespace) -> None:
     if not target.exclusive and target.size:
         low, high = thresholds.min(), thresholds.max()
         facts["threshold"] = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
-    facts["trainable"] = f"yes, from {state.tally().statistics.rows:,.0f} rows" if state.tallies else "no"
+    is_trainable = state.tallies and hasattr(model, "partial_fit")
+    facts["trainable"] = f"yes, from {state.tally().statistics.rows:,.0f} rows" if is_trainable else "no"
     if "zero_based" in state.reading:
         facts["svmlight"] = f"features count from {0 if state.reading['zero_based'] else 1}"
     for name, fact in facts.items():
@@ -39,6 +41,9 @@ def inspect(arguments: Namespace) -> None:
 
 def _print_strongest(state: State, k: int) -> None:
     scorer: Any = state.estimate and state.estimate.scorer
+    if not isinstance(scorer, TableScorer):
+        print("\nstrongest features are listed only for the models of counts and presence")
+        return
     strongest = strongest_features(scorer.table, k, centred=state.target.exclusive and scorer.link is None)
     names = strongest.indices if state.columns.names is None else state.columns.names[strongest.indices]
     entries = [f"{name} ({weight:.3g})" for name, weight in zip(names.tolist(), strongest.values.tolist(), strict=True)]

@@ -4,6 +4,9 @@ import ast
 import re
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
+from ..decision import BayesDecision
 from ..io.model_file import estimator_classes
 from ..multilabel.base import MultiLabelClassifier
 from ..multilabel.binary_relevance import BinaryRelevance
@@ -13,21 +16,32 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool) -> Any:
     model = _named(name)
-    settings = [(key, _named(text) if key.endswith("estimator") else _value(text)) for key, text in settings]
-    wants_wrapper = any(key not in model.get_params() and key in BinaryRelevance().get_params() for key, _ in settings)
-    if not isinstance(model, MultiLabelClassifier) and (wants_wrapper or not one_target):
+    for key, text in sorted(setting for setting in settings if setting[0].endswith("estimator")):
+        model.set_params(**{_full_name(model, key): _named(text)})
+    values = [(key, _value(text)) for key, text in settings if not key.endswith("estimator")]
+    if isinstance(model, BayesDecision) and model.estimator is None:
+        raise ValueError("BayesDecision needs a classifier to decide on, such as --set estimator=MixedNB")
+    wants_wrapper = any(key not in model.get_params() and key in BinaryRelevance().get_params() for key, _ in values)
+    if not isinstance(model, MultiLabelClassifier | BayesDecision) and (wants_wrapper or not one_target):
         model = BinaryRelevance(model)
-    for key, value in sorted(settings, key=lambda setting: not setting[0].endswith("estimator")):
-        if key not in model.get_params() and getattr(model, "estimator", ...) is None:
-            model.estimator = model._base()  # the default one, made explicit so that it can be set
-        known = model.get_params()
-        full_name = key if key in known else f"estimator__{key}"
-        if full_name not in known:
-            names = sorted({name.rpartition("__")[2] for name in known})
-            raise ValueError(f"--set {key}: the model has no such argument; it has {', '.join(names)}")
-        model.set_params(**{full_name: value})
+    for key, value in values:
+        model.set_params(**{_full_name(model, key): value})
     model._check_settings()
     return model
+
+
+def _full_name(model: Any, key: str) -> str:
+    """Find an argument in the model, or else in the nearest estimator inside it."""
+    inner, prefix = model, ""
+    while True:
+        if key in inner.get_params(deep=False):
+            return prefix + key
+        if not hasattr(inner, "estimator"):
+            names = sorted({name.rpartition("__")[2] for name in model.get_params()})
+            raise ValueError(f"--set {key}: the model has no such argument; it has {', '.join(names)}")
+        if inner.estimator is None and hasattr(inner, "_base"):
+            inner.estimator = inner._base()  # the default one, made explicit so that it can be set
+        inner, prefix, key = inner.estimator or BaseEstimator(), prefix + "estimator__", key.removeprefix("estimator__")
 
 
 def _named(name: str) -> Any:
@@ -37,7 +51,7 @@ def _named(name: str) -> Any:
     classes = estimator_classes()
     for known, kind in classes.items():
         if plain(known) == plain(name):
-            return kind()
+            return kind(None) if kind is BayesDecision else kind()
     raise ValueError(f"there is no model {name!r}; choose from {', '.join(sorted(classes))}")
 
 

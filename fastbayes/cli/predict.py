@@ -18,7 +18,7 @@ def predict(arguments: Namespace) -> None:
     """Write each row's labels and their probabilities, best first."""
     write = writer_for(arguments.output) if arguments.output else write_json_lines
     model, k = load_model(arguments), arguments.top_k
-    labels = model._fitted().target.labels()
+    labels = model._outcomes()
     n_rows, n_bytes = SCORING_BATCH
     n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, len(labels) + 1))
     batches = Inputs(arguments, model, needs_labels=False).map(

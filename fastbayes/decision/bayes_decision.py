@@ -18,6 +18,7 @@ from .._core.methods import OneTarget
 from .._core.settings import check_choice, check_number
 from .._core.state import Batch, State
 from .._core.statistics import CERTAIN, LabelTotals, totals_of
+from .._core.target import find
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from .posteriors import out_of_sample, priors_of
@@ -157,10 +158,11 @@ class BayesDecision(OneTarget):
     def _learned(self, batch: Batch, workers: Workers) -> State:
         (classes,), totals = batch.target.classes, LabelTotals(*totals_of(batch.labels, batch.weights))
         totals.require_weight()
+        known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
+        if len(unknown := classes[find(classes, np.asarray(known)) < 0]):
+            raise ValueError(f"y holds {sample_of(unknown)}, but the estimator knows {sample_of(known)}")
         rule = self._plain_rule(classes)
         model = fitted_clone(self.estimator, batch.X, classes[batch.labels.indices], batch.weights, classes)
-        if unknown := set(classes[totals.label_rows > 0].tolist()) - set(np.asarray(model.classes_).tolist()):
-            raise ValueError(f"y holds {sample_of(unknown)}, but the estimator knows {sample_of(model.classes_)}")
         scorer = ClonedScorer(
             (model,), (None,), np.zeros(len(classes)), batch.columns.count, (classes,), batch.target.bounds
         )

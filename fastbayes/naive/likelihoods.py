@@ -33,6 +33,8 @@ def likelihood_of_each(likelihoods: Any, columns: Columns) -> Array:
     if not isinstance(likelihoods, str):
         names[list(columns.categories)] = "categorical"
         names[_positions(likelihoods or {}, columns)] = list((likelihoods or {}).values())
+    texts = columns.with_texts()
+    names[texts] = np.where(names[texts] == "histogram", "categorical", names[texts])  # each text is its own bin
     return names
 
 

@@ -50,7 +50,8 @@ class MixedNB(NaiveBayes):
         - "multinomial": all such columns together are the counts of one multinomial.
         - "gaussian": 1e-9 times the column's overall variance is added to each class's.
         - "mixture": `n_components` Gaussians for each class.
-        - "histogram": the smoothed share of each of `n_bins` bins, which hold about equally many rows.
+        - "histogram": the smoothed share of each of `n_bins` bins, which hold about equally many rows. A
+          column of texts is "categorical" instead.
 
         With the last two there is no `partial_fit` or `merge`.
     alpha : float, default 1.0

@@ -29,3 +29,16 @@ def one_against_the_rest(joint, X, Y, weights, queries, alpha=1.0):
 
 def top_k(scores, k):
     return np.argsort(-scores, axis=1, kind="stable")[:, :k]
+
+
+def categorical_joint(X, members, weights, queries, alpha=1.0, *, seen_only=False):
+    """A feature's categories are 0 up to its largest, or only those seen. Any other value is left out."""
+    with np.errstate(divide="ignore"):
+        joint = np.tile(np.log(weights @ members / weights.sum()), (len(queries), 1))
+    for column, asked in zip(X.T, queries.T, strict=True):
+        there = ~np.isnan(column)
+        categories = np.unique(column[there]) if seen_only else np.arange(column[there].max(initial=-1) + 1)
+        for value in categories:
+            counts, totals = (weights * (column == value)) @ members, (weights * there) @ members
+            joint[asked == value] += np.log((counts + alpha) / (totals + alpha * len(categories)))
+    return joint
