@@ -10,7 +10,10 @@ from .information.mutual import conditional_mutual_information, mutual_informati
 from .information.selector import InformationSelector
 from .io.model_file import load, save
 from .io.reading import read, read_batches
+from .multilabel.bayesian_chain import BayesianChain
 from .multilabel.binary_relevance import BinaryRelevance
+from .multilabel.chains import CircularChain, ClassifierChain
+from .multilabel.powerset import LabelPowerset
 from .naive.bernoulli import BernoulliNB
 from .naive.categorical import CategoricalNB
 from .naive.complement import ComplementNB
@@ -23,15 +26,19 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BayesDecision",
+    "BayesianChain",
     "BernoulliNB",
     "BinaryRelevance",
     "CategoricalNB",
+    "CircularChain",
+    "ClassifierChain",
     "ComplementNB",
     "Dataset",
     "GaussianBayes",
     "GaussianNB",
     "InfoWeightedNB",
     "InformationSelector",
+    "LabelPowerset",
     "LocalNB",
     "MixedNB",
     "MultinomialNB",

@@ -26,6 +26,11 @@ ESTIMATORS = [
     fb.BinaryRelevance(LogisticRegression()),
     fb.InformationSelector(2, method="cmim"),
     fb.BinaryRelevance(),
+    fb.CircularChain(),
+    fb.ClassifierChain(fb.BernoulliNB()),
+    fb.CircularChain(threshold=0.5, calibrate=False),
+    fb.BayesianChain(fb.BernoulliNB()),
+    fb.LabelPowerset(fb.BernoulliNB()),
     fb.BinaryRelevance(threshold=0.5, calibrate=False),
     fb.BinaryRelevance(fb.BernoulliNB(), threshold=0.5, calibrate=False),
 ]
@@ -46,6 +51,8 @@ def exemptions(estimator):
             reason = "var_smoothing ignores weights, as in scikit-learn, and the log-odds show it"
             exempt[f"check_sample_weight_equivalence_on_{form}_data"] = reason
         exempt["check_classifier_multioutput"] = "it wants log-odds of 40 and 50 to give different probabilities"
+    if isinstance(estimator, fb.LabelPowerset):
+        exempt["check_classifier_multioutput"] = "it wants the marginals cut at 0.5, not the most probable set"
     if getattr(estimator, "rule", None) == "minimax":
         exempt["check_classifiers_train"] = "it wants the most probable class, which is what this rule departs from"
     return exempt

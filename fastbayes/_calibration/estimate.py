@@ -1,34 +1,30 @@
-"""Finish a scorer of labels from held-out scores: fit its link, and tune its thresholds."""
+"""Independent scores of labels, with the held-out scores that calibrate them."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from .._core.linked_scorer import LinkedScorer, softened
-from .._core.sample import Sample
 from .._core.scorer import Scorer
-from .._core.state import Estimate
 from .._core.statistics import LabelTotals
 from .._core.table_scorer import TableScorer
 from .._core.target import Target
 from .._core.threads import Workers
-from .._kernels.layout import Array
-from .held_out import Pairs
+from .held_out import BEST_LABELS, HeldOut
 from .link import fit_link
-from .tuning import tuned_thresholds
 
 
 class Wanted(NamedTuple):
     """What a multi-label model asks of its base, beyond the textbook's scores."""
 
     calibrated: bool
-    measure: str | None = None  # to tune the thresholds for
+    held_out: bool = False  # scores, even if not calibrated
     max_features: int | None = None
+    n_best: int = BEST_LABELS  # labels of each row that are sure to have one
 
     @property
     def needs_held_out_scores(self) -> bool:
-        return self.calibrated or self.measure is not None
+        return self.calibrated or self.held_out
 
     def scores_classes(self, target: Target) -> bool:
         """Return whether a target's classes are scored together, rather than each against the rest."""
@@ -37,17 +33,17 @@ class Wanted(NamedTuple):
         return target.exclusive and not self.calibrated
 
 
-class HeldOut(NamedTuple):
-    """The score of each pair, by a model that did not learn from the pair's row."""
+class Independent(NamedTuple):
+    """A scorer in which no label sees another."""
 
-    sample: Sample
-    pairs: Pairs
-    scores: Array
+    scorer: Scorer
+    held_out: HeldOut | None = None
 
 
 def finished(
     scorer: Scorer, held_out: HeldOut, totals: LabelTotals, target: Target, wanted: Wanted, workers: Workers
-) -> Estimate:
+) -> Independent:
+    """Fit a link to the held-out evidence, if one is wanted."""
     sample, pairs, log_odds = held_out
     bounds, lengths = target.bounds if target.exclusive else None, np.diff(sample.rows.indptr)
     if wanted.calibrated and isinstance(scorer, TableScorer):
@@ -56,4 +52,4 @@ def finished(
     elif wanted.calibrated:
         link, log_odds = fit_link(pairs, softened(log_odds), np.zeros_like(lengths), totals, workers)
         scorer = LinkedScorer(scorer, link, bounds)
-    return Estimate(scorer, tuned_thresholds(wanted.measure, pairs, expit(log_odds)) if wanted.measure else None)
+    return Independent(scorer, HeldOut(sample, pairs, log_odds))

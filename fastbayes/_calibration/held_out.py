@@ -6,8 +6,7 @@ weighted by its inverse, so a sum over the pairs estimates the sum over all rows
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from .._core.rows import make_rows, offsets_of, row_numbers
 from .._core.sample import Sample, hash_rows
 from .._core.scorer import Scorer
 from .._core.statistics import LabelTotals
-from .._core.threads import Span, Workers
+from .._core.threads import Workers
 from .._kernels.layout import Array, Rows
 
-_BEST_LABELS = 10
+BEST_LABELS = 10
 _DRAWS_BY_FREQUENCY, _EVEN_DRAWS = 5, 5
 
 
@@ -52,11 +51,21 @@ class Pairs:
         return np.argsort(narrow, kind="stable"), offsets_of(np.bincount(self.labels, minlength=n_labels))
 
 
-def draw_pairs(sample: Sample, counts: LabelTotals, scorer: Scorer, workers: Workers, X: Any = None) -> Pairs:
+class HeldOut(NamedTuple):
+    """The score of each pair, by a model that did not learn from the pair's row."""
+
+    sample: Sample
+    pairs: Pairs
+    scores: Array
+
+
+def draw_pairs(
+    sample: Sample, counts: LabelTotals, scorer: Scorer, workers: Workers, *, X: Any = None, n_best: int = BEST_LABELS
+) -> Pairs:
     """Draw the pairs. `X` is the sample in the form that the scorer takes, if that is not its rows."""
     n_rows, n_labels = sample.rows.height, len(counts.label_rows)
     row_starts = np.arange(n_rows)[:, None] * n_labels
-    best = scorer.top_k(sample.rows if X is None else X, _BEST_LABELS, workers)[0]
+    best = scorer.top_k(sample.rows if X is None else X, n_best, workers)[0]
 
     # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
     chances = np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_rows / counts.rows + _EVEN_DRAWS / max(n_labels, 1))
@@ -74,11 +83,3 @@ def draw_pairs(sample: Sample, counts: LabelTotals, scorer: Scorer, workers: Wor
     copies = sample.counted_copies()
     row_weights = sample.copy_weights * copies
     return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])
-
-
-def folds_of(sample: Sample, totals: LabelTotals, largest: float) -> list[Span]:
-    """Cut the sample into the fewest folds that each hold no more than a `largest` share of the training rows."""
-    weights = sample.copy_weights
-    n_folds = int(min(np.ceil(weights.sum() / totals.rows / largest - 1e-6), len(weights)))
-    # The sample is in order of hash, so a range of it is a random fold.
-    return list(pairwise(np.linspace(0, len(weights), max(n_folds, 1) + 1).astype(int).tolist()))

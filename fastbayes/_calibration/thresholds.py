@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from .._core.errors import sample_of
 from .._core.settings import check_choice, check_number
 from .._core.target import Target, find
 from .._kernels.layout import Array
-from .tuning import TUNERS
+from .held_out import HeldOut
+from .tuning import TUNERS, tuned_thresholds
 
 
 def _plain(threshold: Any) -> Any:
@@ -64,3 +66,9 @@ def given_thresholds(threshold: Any, target: Target) -> Array:
             raise ValueError(f"threshold has shape {np.shape(threshold)}, but there are {target.size} labels")
         thresholds[:] = threshold
     return thresholds
+
+
+def completed_thresholds(given: Array, measure: str | None, held_out: HeldOut | None) -> Array:
+    """Fill the open thresholds with those tuned for a measure, or with 0.5."""
+    tuned = tuned_thresholds(measure, held_out.pairs, expit(held_out.scores)) if measure and held_out else 0.5
+    return np.where(np.isnan(given), tuned, given)

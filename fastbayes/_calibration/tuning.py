@@ -8,7 +8,7 @@ from .._kernels.layout import Array
 from .._kernels.tuning import best_f1_cuts
 from .held_out import Pairs
 
-_FEWEST_POSITIVES = 20  # to tune anything on
+FEWEST_POSITIVES = 20  # to tune anything on
 _FEWEST_FOR_OWN_THRESHOLD = 8
 # Where a label cannot be told, its F1 is best when it is always on. It may fire this many times as often as it occurs.
 _MOST_FIRING = 3.0
@@ -17,7 +17,7 @@ _MOST_FIRING = 3.0
 def tuned_thresholds(measure: str, pairs: Pairs, probabilities: Array) -> Array:
     """Return a threshold for each label; 0.5 if the sample is too small to tell."""
     thresholds = np.full(pairs.outcomes.width, 0.5)
-    if pairs.positives.sum() >= _FEWEST_POSITIVES:
+    if pairs.positives.sum() >= FEWEST_POSITIVES:
         thresholds[:] = TUNERS[measure](pairs, probabilities)
     return thresholds
 

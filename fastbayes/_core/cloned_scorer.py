@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.layout import Array
-from .clones import Unencoded, log_posteriors
-from .errors import RowError
+from .clones import Unencoded, log_posteriors, rows_from
 from .estimator import Classifier
 from .records import require, require_array
 from .scorer import Scorer
@@ -45,23 +44,23 @@ class ClonedScorer(Scorer):
     def _block_scores(self) -> int:
         return 2**22  # each call of a model has a cost of its own
 
+    def columns_of(self, node: int) -> slice:
+        return slice(node, node + 1) if self.bounds is None else slice(*self.bounds[node : node + 2])
+
+    def scores_of(self, node: int, rows: Unencoded) -> Array:
+        """Return the scores of one model: (rows, its columns)."""
+        model, bias = self.models[node], self.bias[self.columns_of(node)]
+        if model is None or not rows.height:
+            return np.tile(bias, (rows.height, 1))
+        if self.bounds is not None:
+            return log_posteriors(model, rows, self.classes[node])
+        return np.clip(np.diff(log_posteriors(model, rows, _OFF_AND_ON)), -CERTAIN / 10, CERTAIN / 10)
+
     def _fill(self, rows: Unencoded, start: int, out: Array) -> None:
-        out[:] = self.bias
-        if not len(out):
-            return
         rows = rows.taken(slice(start, start + len(out)))
-        for i, (model, features) in enumerate(zip(self.models, self.features, strict=True)):
-            if model is None:
-                continue
-            classes = _OFF_AND_ON if self.bounds is None else self.classes[i]
-            try:
-                scores = log_posteriors(model, rows.with_features(features), classes)
-            except RowError as error:
-                raise RowError(error.argument, start + error.row, error.cause) from None
-            if self.bounds is None:
-                out[:, i] = np.clip(scores[:, 1] - scores[:, 0], -CERTAIN / 10, CERTAIN / 10)
-            else:
-                out[:, self.bounds[i] : self.bounds[i + 1]] = scores
+        with rows_from(start):
+            for node, features in enumerate(self.features):
+                out[:, self.columns_of(node)] = self.scores_of(node, rows.with_features(features))
 
     def _spans(self, rows: Unencoded, per_label: float) -> list[Span]:
         return [(0, rows.height)]  # the models bring their own threads

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -35,9 +36,13 @@ class CountingClassifier(Classifier):
         return None
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
-        sample = Sample.of(*batch, workers) if self._needs_sample() else None
-        tally = Tally(batch.columns, batch.target, self._count(batch, workers), sample)
+        tally = replace(
+            self._tally(batch, workers), sample=Sample.of(*batch, workers) if self._needs_sample() else None
+        )
         return State(clone(self), batch.columns, batch.target, (tally,))
+
+    def _tally(self, batch: Batch, workers: Workers) -> Tally:
+        return Tally(batch.columns, batch.target, self._count(batch, workers))
 
 
 def fitted_attribute(compute: Callable[[Any, Any], Any]) -> Any:

@@ -9,7 +9,20 @@ import numpy as np
 from .._kernels import counting
 from .._kernels.layout import Array, Rows
 from .records import require, require_array, require_rows
-from .rows import empty_rows, from_csr, make_rows, offsets_of, read_only, row_numbers, row_range, stack, to_csr, trimmed
+from .rows import (
+    empty_rows,
+    from_csr,
+    make_rows,
+    offsets_of,
+    read_only,
+    row_numbers,
+    row_range,
+    stack,
+    take_rows,
+    to_csr,
+    trimmed,
+    with_columns_at,
+)
 from .statistics import ROUNDING, Statistics, has_one_label_a_row, less, spread
 from .threads import Workers, split
 
@@ -61,9 +74,16 @@ class Counts(Statistics):
         )
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
+        pairs = take_rows(self.pairs, np.flatnonzero(positions >= 0)) if -1 in positions else self.pairs
         indptr = offsets_of(spread(np.diff(self.pairs.indptr), positions, n_labels).astype(np.int64))
-        label_rows = spread(self.label_rows, positions, n_labels)
-        return replace(self, pairs=self.pairs._replace(indptr=indptr), label_rows=label_rows)
+        return replace(
+            self, pairs=pairs._replace(indptr=indptr), label_rows=spread(self.label_rows, positions, n_labels)
+        )
+
+    def with_features_at(self, positions: Array, n_features: int) -> Self:
+        """Move the features to `positions`, which rise."""
+        totals = spread(self.feature_totals, positions, n_features)
+        return replace(self, pairs=with_columns_at(self.pairs, positions, n_features), feature_totals=totals)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from .._kernels import checking
 from .._kernels.layout import Array, Rows
 from .checks import check_rows, compress_dense, refuse_values
-from .rows import make_rows, offsets_of, read_only, row_range, to_csr
+from .rows import make_rows, offsets_of, read_only, row_range, take_rows, to_csr
 from .threads import Span, Workers, split, split_evenly
 
 _CELLS_IN_CACHE = 2**17
@@ -95,6 +95,10 @@ def split_rows(X: Features, per_value: float, per_row: float = 0, *, setup: floa
 
 def take_range(X: Features, start: int, stop: int) -> Features:
     return X._replace(values=X.values[start:stop]) if isinstance(X, Grid) else row_range(X, start, stop)
+
+
+def take_some(X: Features, rows: Array) -> Features:
+    return X._replace(values=X.values[rows]) if isinstance(X, Grid) else take_rows(X, rows)
 
 
 def take_columns(X: Features, columns: Array) -> Features:

@@ -31,6 +31,13 @@ def one_label_each(labels: Array, n_labels: int) -> Rows:
     return make_rows(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)
 
 
+def where_true(is_on: Array) -> Rows:
+    """Return a dense matrix of flags as 0/1 rows."""
+    rows, columns = np.divmod(np.flatnonzero(is_on), max(is_on.shape[1], 1))
+    indptr = np.searchsorted(rows, np.arange(len(is_on) + 1))
+    return make_rows(indptr, columns, np.ones(len(columns), np.float32), is_on.shape[1])
+
+
 def trimmed(rows: Rows) -> Rows:
     """Copy the filled part of `empty_rows`, so that the rest can be freed."""
     size = rows.indptr[-1]
@@ -64,6 +71,11 @@ def row_range(rows: Rows, start: int, stop: int) -> Rows:
 
 def take_rows(rows: Rows, which: Array) -> Rows:
     return from_csr(to_csr(rows)[which])
+
+
+def with_columns_at(rows: Rows, positions: Array, width: int) -> Rows:
+    """Move the columns to `positions`, which rise."""
+    return make_rows(rows.indptr, positions[rows.indices], rows.values, width)
 
 
 def row_numbers(rows: Any) -> Array:

@@ -11,7 +11,7 @@ from .coding import looked_up
 from .columns import Columns
 from .grid import Features, Grid, as_rows
 from .records import Record, require, require_array, require_rows
-from .rows import make_rows, stack, take_rows, to_csr
+from .rows import stack, take_rows, to_csr, with_columns_at
 from .target import Target
 from .texts import hash_texts
 from .threads import Workers, split
@@ -45,8 +45,7 @@ class Sample(Record):
         return type(self)(*both)._smallest()  # type: ignore[arg-type]
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
-        labels = self.labels
-        return replace(self, labels=make_rows(labels.indptr, positions[labels.indices], labels.values, n_labels))
+        return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
 
     def recoded(self, moves: dict[int, Array]) -> Self:
         return replace(self, rows=_renumbered(self.rows, moves))

@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from scipy.special import logit
 
 from .._kernels import probability
 from .._kernels.layout import Array, Rows
 from .records import Record, require
-from .rows import make_rows, offsets_of, row_numbers, stack
-from .selection import best_entries
+from .rows import make_rows, offsets_of, row_numbers, stack, where_true
+from .selection import best_in_rows
 from .threads import Span, Workers
 
 Result = TypeVar("Result")
@@ -60,11 +61,13 @@ class Scorer(Record, ABC):
         workers.map(score, self._spans(rows, 5), "scoring")
         return out
 
-    def scores_at(self, rows: Any, asked: Rows, workers: Workers) -> Array:
+    def scores_at(self, rows: Any, asked: Rows, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return the score of each stored (row, label) pair of `asked`."""
         row = row_numbers(asked)
 
         def gather(start: int, block: Array) -> Array:
+            if as_probabilities:
+                self._to_probabilities(block)
             pairs = slice(asked.indptr[start], asked.indptr[start + len(block)])
             return block[row[pairs] - start, asked.indices[pairs]]
 
@@ -86,13 +89,15 @@ class Scorer(Record, ABC):
 
     def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
         """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
-        n_labels = self.shape[0]
 
         def select(_: int, block: Array) -> tuple[Array, Array]:
-            entries = best_entries(np.arange(len(block) + 1) * n_labels, block.ravel(), k, Workers(1))[1]
-            entries = entries.reshape(len(block), min(k, n_labels))
-            self._to_probabilities(block)
-            return entries % max(n_labels, 1), block.ravel()[entries]
+            labels = best_in_rows(block, k)
+            if self.bounds is not None:
+                self._to_probabilities(block)
+            best = np.take_along_axis(block, labels, axis=1)
+            if self.bounds is None:
+                self._to_probabilities(best)
+            return labels, best
 
         labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
@@ -100,12 +105,24 @@ class Scorer(Record, ABC):
     def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
         """Return the probabilities above each label's threshold."""
 
+        # Log-odds well below a threshold's need no probability.
+        floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3 if self.bounds is None else thresholds
+
         def select(_: int, block: Array) -> Rows:
-            self._to_probabilities(block)
-            is_on = block > thresholds
-            return make_rows(offsets_of(is_on.sum(axis=1)), is_on.nonzero()[1], block[is_on], len(thresholds))
+            if self.bounds is not None:
+                self._to_probabilities(block)
+            near = where_true(is_near := block > floors)
+            probabilities = block[is_near]
+            if self.bounds is None:
+                self._to_probabilities(probabilities[None])
+            is_on = probabilities > thresholds[near.indices]
+            return make_rows(offsets_of(is_on)[near.indptr], near.indices[is_on], probabilities[is_on], near.width)
 
         return stack(self.map_blocks(select, rows, workers))
+
+    def with_thresholds(self, thresholds: Array) -> Self:
+        """Return the scorer for other thresholds. A chain's scores depend on them."""
+        return self
 
     def check(self) -> None:
         if self.bounds is not None:
@@ -119,15 +136,29 @@ class Scorer(Record, ABC):
             probability.apply_softmax(scores.reshape(-1), self.bounds)
 
     def map_blocks(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
-        """Return `task(first row, scores)` for each block of rows. Zero rows are one block."""
+        """Return `task(first row, scores)` for each block of rows."""
+
+        def fill(first: int, block: Array) -> Result:
+            self._fill(rows, first, block)
+            return task(first, block)
+
+        return self.map_ranges(fill, rows, workers)
+
+    def map_ranges(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
+        """Return `task(first row, room for the scores)` for each block of rows. Zero rows are one block."""
         n_labels = self.shape[0]
         step = 1 + self._block_scores() // (n_labels + 1)
 
         def score(start: int, stop: int) -> list[Result]:
-            results = []
-            for first in range(start, max(stop, start + 1), step):
-                self._fill(rows, first, block := np.empty((min(step, stop - first), n_labels)))
-                results.append(task(first, block))
-            return results
+            firsts = range(start, max(stop, start + 1), step)
+            return [task(first, np.empty((min(step, stop - first), n_labels))) for first in firsts]
 
         return [result for results in workers.map(score, self._spans(rows, 5), "scoring") for result in results]
+
+
+class JointScorer(Scorer):
+    """Also knows each row's most probable set of labels, which need not be that of its most probable labels."""
+
+    @abstractmethod
+    def most_probable(self, rows: Any, workers: Workers) -> Rows:
+        """Return the sets as 0/1 rows."""

@@ -20,3 +20,10 @@ def best_entries(indptr: Array, values: Array, k: int, workers: Workers) -> tupl
 
     workers.map(select, split(indptr, 5))
     return kept, entries
+
+
+def best_in_rows(scores: Array, k: int) -> Array:
+    """Return the columns of the k largest scores in each row of a dense matrix, largest first."""
+    n_rows, width = scores.shape
+    entries = best_entries(np.arange(n_rows + 1) * width, scores.ravel(), k, Workers(1))[1]
+    return entries.reshape(n_rows, min(k, width)) % max(width, 1)

@@ -11,11 +11,12 @@ import numpy as np
 
 from .._kernels.layout import Array, Rows
 from .columns import Columns
+from .counts import Counts
 from .records import Record, require, require_array
 from .rows import make_rows
 from .sample import Sample
-from .scorer import Scorer
-from .statistics import Statistics
+from .scorer import JointScorer, Scorer
+from .statistics import LabelTotals, Statistics, totals_of
 from .target import Target
 from .threads import Workers
 
@@ -31,6 +32,13 @@ class Batch(NamedTuple):
     columns: Columns
     target: Target
 
+    def totals(self) -> LabelTotals:
+        return LabelTotals(*totals_of(self.labels, self.weights))
+
+    def label_pairs(self, workers: Workers) -> Counts:
+        """Count the rows that each two labels share."""
+        return Counts.of(self.labels, self.labels, self.weights, workers)
+
 
 @dataclass(frozen=True, eq=False)
 class Tally(Record):
@@ -40,25 +48,33 @@ class Tally(Record):
     target: Target
     statistics: Statistics
     sample: Sample | None = None
+    label_pairs: Counts | None = None  # for chains
 
     def __add__(self, other: Self) -> Self:
         columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
-        (mine, sample), (theirs, other_sample) = self._widened(columns, target), other._widened(columns, target)
-        return type(self)(columns, target, mine + theirs, sample and other_sample and sample + other_sample)
+        parts = zip(self._widened(columns, target), other._widened(columns, target), strict=True)
+        return type(self)(columns, target, *(mine and theirs and mine + theirs for mine, theirs in parts))
 
-    def _widened(self, columns: Columns, target: Target) -> tuple[Statistics, Sample | None]:
-        statistics, sample = self.statistics, self.sample
+    def __sub__(self, part: Self) -> Self:
+        """Take off the sums of rows under the same labels and categories. The sample stays as it is."""
+        label_pairs = self.label_pairs and part.label_pairs and self.label_pairs - part.label_pairs
+        return replace(self, statistics=self.statistics - part.statistics, label_pairs=label_pairs)
+
+    def _widened(self, columns: Columns, target: Target) -> tuple[Any, Any, Any]:
+        statistics, sample, label_pairs = self.statistics, self.sample, self.label_pairs
         if target.size > self.target.size:
             positions = self.target.positions_in(target), target.size
             statistics, sample = statistics.relabelled(*positions), sample and sample.relabelled(*positions)
+            label_pairs = label_pairs and label_pairs.relabelled(*positions).with_features_at(*positions)
         if moves := self.columns.moves_to(columns):
             statistics, sample = statistics.recoded(moves), sample and sample.recoded(moves)
-        return statistics, sample
+        return statistics, sample, label_pairs
 
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
         require(isinstance(self.statistics, Statistics), "statistics")
         require(self.statistics.shape == (self.target.size, self.columns.count), "shape of the statistics")
+        require(self.label_pairs is None or self.label_pairs.shape == (self.target.size,) * 2, "pairs of labels")
         if self.sample is not None:
             require((self.sample.labels.width, self.sample.rows.width) == self.statistics.shape, "width of the sample")
 
@@ -90,6 +106,23 @@ class Estimate(Record):
     def check(self) -> None:
         if self.thresholds is not None:
             require_array(self.thresholds, np.float64, self.scorer.shape[:1], "thresholds")
+
+
+@dataclass(frozen=True, eq=False)
+class JointEstimate(Estimate):
+    """Its scorer decides on all labels together, so no threshold has a part."""
+
+    scorer: JointScorer
+
+    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> Rows:
+        chosen = self.scorer.most_probable(rows, workers)
+        if not with_probabilities:
+            return chosen
+        return chosen._replace(values=self.scorer.scores_at(rows, chosen, workers, as_probabilities=True))
+
+    def check(self) -> None:
+        require(isinstance(self.scorer, JointScorer), "scorer")
+        super().check()
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ class Statistics(LabelTotals, ABC):
 
     @abstractmethod
     def relabelled(self, positions: Array, n_labels: int) -> Self:
-        """Move the labels to `positions`, which rise, among `n_labels`."""
+        """Move the labels to `positions`, which rise, among `n_labels`. One at -1 is left only in the totals."""
 
     def __sub__(self, part: Self) -> Self:
         """Take off rows that were counted."""
@@ -102,5 +102,6 @@ def spread(by_label: Array, positions: Array, n_labels: int) -> Array:
     """Move an array's first rows to `positions` among `n_labels`. Further rows, which hold totals, stay last."""
     n_totals = len(by_label) - len(positions)
     wider = np.zeros((n_labels + n_totals, *by_label.shape[1:]))
-    wider[np.r_[positions, n_labels : len(wider)]] = by_label
+    places = np.r_[positions, n_labels : len(wider)]
+    wider[places[places >= 0]] = by_label[places >= 0]
     return wider

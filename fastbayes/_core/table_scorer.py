@@ -42,6 +42,11 @@ class TableScorer(Scorer):
         workers.map(score, self._spans(rows, 0.2), "scoring")
         return labels, probabilities
 
+    def best_classes(self, rows: Rows, workers: Workers) -> Array:
+        if self.link is None or self.bounds is None or len(self.bounds) > 2:
+            return super().best_classes(rows, workers)
+        return TableScorer(self.table, link=self.link).top_k(rows, 1, workers)[0]  # normalising keeps the order
+
     def above(self, rows: Rows, thresholds: Array, workers: Workers) -> Rows:
         if self.bounds is not None:
             return super().above(rows, thresholds, workers)

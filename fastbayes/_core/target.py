@@ -92,6 +92,12 @@ class Target(Record):
         """Return the class or label of each column."""
         return [label for classes in self.classes for label in classes.tolist()]
 
+    def nodes(self) -> list[Any]:
+        """Return what a chain links: the labels, or the names or numbers of a target's dimensions."""
+        if not self.exclusive:
+            return self.classes[0].tolist()
+        return list(range(len(self.classes))) if self.names is None else self.names.tolist()
+
     def check(self) -> None:
         require(self.kind in KINDS and isinstance(self.classes, tuple), "kind of target")
         require(len(self.classes) == 1 or self.kind == "multidimensional", "number of targets")

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.layout import Rows
+from .._kernels.layout import Array, Rows
 from .errors import sample_of
 from .label_forms import kind_of, unwrapped
 from .labels import encode_labels
+from .rows import row_numbers
 from .target import Target, find
 
 
@@ -48,3 +49,17 @@ def align_labels(own: Target, rows: Rows, target: Target, unseen: dict[Any, int]
         parts.append(positions)
     arrays = rows.values.copy(), np.concatenate(parts)[rows.indices], rows.indptr.copy()
     return sp.csr_array(arrays, shape=(rows.height, target.size + len(unseen))).sorted_indices()
+
+
+def node_values(labels: Rows, target: Target) -> Array:
+    """Return a dense (rows, nodes) array: 0 or 1 for each label, or the position of each target's class (else 0)."""
+    values, rows = (
+        np.zeros((labels.height, len(target.classes) if target.exclusive else target.size), np.int32),
+        row_numbers(labels),
+    )
+    if target.exclusive:
+        nodes = np.searchsorted(target.bounds, labels.indices, side="right") - 1
+        values[rows, nodes] = labels.indices - target.bounds[nodes]
+    else:
+        values[rows, labels.indices] = 1
+    return values

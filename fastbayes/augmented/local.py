@@ -14,7 +14,6 @@ from .._core.methods import OneTarget
 from .._core.rows import from_csr
 from .._core.settings import check_number
 from .._core.state import Batch, Estimate, State
-from .._core.statistics import LabelTotals, totals_of
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from ..naive.gaussian import GaussianNB
@@ -75,7 +74,7 @@ class LocalNB(OneTarget):
         return Unencoded(rows, workers)
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
-        LabelTotals(*totals_of(batch.labels, batch.weights)).require_weight()
+        batch.totals().require_weight()
         kept, (classes,) = np.flatnonzero(batch.weights), batch.target.classes
         X, positions, weights = batch.X.X[kept], batch.labels.indices[kept], batch.weights[kept]
         if isinstance(self._base(), Classifier):  # settings that do not fit the data fail now, not at the first query

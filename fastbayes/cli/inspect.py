@@ -26,7 +26,7 @@ def inspect(arguments: Namespace) -> None:
     facts["target"] = target.kind
     facts["features"] = f"{columns.count:,}" + ("" if columns.names is None else f": {sample_of(columns.names)}")
     facts["labels"] = f"{target.size:,}: " + "; ".join(map(sample_of, target.classes))
-    if not target.exclusive and target.size:
+    if not target.exclusive and target.size and thresholds is not None:
         low, high = thresholds.min(), thresholds.max()
         facts["threshold"] = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
     is_trainable = state.tallies and hasattr(model, "partial_fit")
@@ -41,8 +41,10 @@ def inspect(arguments: Namespace) -> None:
 
 def _print_strongest(state: State, k: int) -> None:
     scorer: Any = state.estimate and state.estimate.scorer
+    while hasattr(scorer, "base"):  # of a chain
+        scorer = scorer.base
     if not isinstance(scorer, TableScorer):
-        print("\nstrongest features are listed only for the models of counts and presence")
+        print("\nstrongest features are listed only for models with a weight for each label and feature")
         return
     strongest = strongest_features(scorer.table, k, centred=state.target.exclusive and scorer.link is None)
     names = strongest.indices if state.columns.names is None else state.columns.names[strongest.indices]

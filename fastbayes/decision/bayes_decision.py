@@ -17,7 +17,7 @@ from .._core.losses import check_loss, check_reject_cost, check_reject_label
 from .._core.methods import OneTarget
 from .._core.settings import check_choice, check_number
 from .._core.state import Batch, State
-from .._core.statistics import CERTAIN, LabelTotals, totals_of
+from .._core.statistics import CERTAIN, LabelTotals
 from .._core.target import find
 from .._core.threads import Workers
 from .._kernels.layout import Array
@@ -156,7 +156,7 @@ class BayesDecision(OneTarget):
         return super()._fit(X, y, sample_weight, classes)
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
-        (classes,), totals = batch.target.classes, LabelTotals(*totals_of(batch.labels, batch.weights))
+        (classes,), totals = batch.target.classes, batch.totals()
         totals.require_weight()
         known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
         if len(unknown := classes[find(classes, np.asarray(known)) < 0]):

@@ -1,12 +1,10 @@
 """The prediction methods of the multi-label models, for every form of target."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .._calibration.thresholds import check_threshold, given_thresholds
 from .._core.counting_estimator import CountingClassifier
 from .._core.explaining import against_the_rest
 from .._core.methods import Explainable
@@ -25,26 +23,6 @@ class MultiLabelClassifier(Explainable, CountingClassifier):
     def target_type_(self) -> str:
         """How Y was read: "tags", "indicator", "single" or "multidimensional"."""
         return self._fitted().target.kind
-
-    @property
-    def threshold_(self) -> Array:
-        """A label is on when its probability is above its entry here.
-
-        Assigning a number, an array or {label: number} changes it until the model is next trained.
-        """
-        thresholds = self._fitted().estimated(self._workers()).thresholds
-        assert thresholds is not None
-        return thresholds
-
-    @threshold_.setter
-    def threshold_(self, threshold: Any) -> None:
-        if isinstance(threshold, str):
-            raise ValueError(f"threshold_ takes numbers; to tune it, fit with threshold={threshold!r}")
-        check_threshold(threshold)
-        state = self._fitted()
-        given, estimate = given_thresholds(threshold, state.target), state.estimated(self._workers())
-        thresholds = np.where(np.isnan(given), self.threshold_, given)
-        self._state = replace(state, estimate=replace(estimate, thresholds=thresholds))
 
     def predict_labels(self, X: Any) -> list[list[Any]]:
         """Return a list of `classes_` values for each row, in the order of `classes_`."""

@@ -1,32 +1,19 @@
 """One independent classifier for each label."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-
 from .._calibration.estimate import Wanted
-from .._calibration.thresholds import check_not_outgrown, check_threshold, given_thresholds, measure_to_tune
+from .._calibration.thresholds import completed_thresholds, given_thresholds
 from .._core.cloned_scorer import ClonedScorer
-from .._core.clones import Unencoded, any_features, check_classifier, with_tags_of
-from .._core.columns import Columns
-from .._core.estimator import Reader
 from .._core.linked_scorer import LinkedScorer
-from .._core.settings import check_choice, check_number, settings_of
-from .._core.state import Batch, Estimate, State, Tally
-from .._core.statistics import Statistics
-from .._core.target import KINDS, Target
+from .._core.settings import check_number
+from .._core.state import Estimate
 from .._core.threads import Workers
-from .._kernels.layout import Array
-from ..naive.base import NaiveBayes
-from ..naive.info_weighted import InfoWeightedNB
-from .base import MultiLabelClassifier
-from .cloning import estimate_by_cloning
+from .thresholded import Thresholded
+from .wrapper import Training, totals_in
 
 
-class BinaryRelevance(MultiLabelClassifier):
+class BinaryRelevance(Thresholded):
     """One classifier for each label.
 
     Parameters
@@ -59,6 +46,8 @@ class BinaryRelevance(MultiLabelClassifier):
     [['red']]
     """
 
+    _automatic_measure = "micro_f1"
+
     def __init__(
         self,
         estimator: Any = None,
@@ -87,80 +76,17 @@ class BinaryRelevance(MultiLabelClassifier):
             raise AttributeError("a fused model has no estimators_: all its labels are in one table")
         return list(scorer.models)
 
-    def _base(self) -> Any:
-        return InfoWeightedNB() if self.estimator is None else self.estimator
-
-    def _is_fused(self) -> bool:
-        return isinstance(base := self._base(), NaiveBayes) and base._is_fused(self.max_features)
-
-    def _wanted(self) -> Wanted:
-        automatic = getattr(self._base(), "_is_calibrated_by_default", False)
-        calibrated = automatic if self.calibrate == "auto" else bool(self.calibrate)
-        return Wanted(
-            calibrated, measure_to_tune(self.threshold, "micro_f1" if calibrated else None), self.max_features
-        )
-
-    def _needs_sample(self) -> bool:
-        return self._wanted().needs_held_out_scores
-
-    def _why_not_additive(self) -> str | None:
-        return self._base()._why_not_additive() if self._is_fused() else "it fits a clone for each label"
-
     def _check_settings(self) -> None:
-        check_classifier(base := self._base(), "predict_proba", "decision_function", refitted=True)
-        check_choice("calibrate", self.calibrate, ("auto", True, False))
-        check_choice("target_type", self.target_type, ("auto", *KINDS))
-        check_threshold(self.threshold)
         if self.max_features is not None:
             check_number("max_features", self.max_features, 1, whole=True)
-        if self._is_fused() and self._wanted().calibrated:
-            base._check_calibration()
+        super()._check_settings()
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
-        if self._is_fused():
-            self._base()._check_not_outgrown(columns, target)
-        check_not_outgrown(self.threshold, target)
+    def _max_features(self) -> int | None:
+        return self.max_features
 
-    def _check_explainable(self) -> None:
-        if not self._is_fused():
-            raise ValueError("explain needs a fused naive model; this one has a clone for each label in estimators_")
-
-    def _reader(self) -> Reader:
-        return self._base()._reader() if self._is_fused() else any_features
-
-    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
-        return self._base()._plan_columns(X, found, weights) if self._is_fused() else found
-
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Any:
-        return self._base()._encode(X, columns, workers) if self._is_fused() else Unencoded(X, workers)
-
-    def _counting_settings(self) -> dict[str, Any]:
-        sample = {"the need of a sample, for calibrate or a tuned threshold,": self._needs_sample()}
-        of_base = self._base()._counting_settings() if self._is_fused() else {"fused": False}
-        return {"estimator": type(self._base()).__name__, **of_base, **sample}
-
-    def _all_settings(self) -> dict[str, Any]:
-        return super()._all_settings() | {"estimator": type(self._base()).__name__} | settings_of(self._base())
-
-    def _learned(self, batch: Batch, workers: Workers) -> State:
-        if self._is_fused():
-            return super()._learned(batch, workers)
-        estimate = self._with_thresholds(partial(estimate_by_cloning, self._base(), batch), batch.target, workers)
-        return State(clone(self), batch.columns, batch.target, (), estimate)
-
-    def _count(self, batch: Batch, workers: Workers) -> Statistics:
-        return self._base()._count(batch, workers)
-
-    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        return self._with_thresholds(partial(self._base()._estimate_as, tally), tally.target, workers)
-
-    def _with_thresholds(
-        self, estimate: Callable[[Wanted, Workers], Estimate], target: Target, workers: Workers
-    ) -> Estimate:
-        given, wanted = given_thresholds(self.threshold, target), self._wanted()
-        made = estimate(wanted._replace(measure=None) if target.exclusive else wanted, workers)
-        tuned = 0.5 if made.thresholds is None else made.thresholds
-        return Estimate(made.scorer, np.where(np.isnan(given), tuned, given))
-
-    def __sklearn_tags__(self) -> Any:
-        return with_tags_of(self._base(), super().__sklearn_tags__())
+    def _estimate(self, training: Training, workers: Workers) -> Estimate:
+        totals_in(training).require_weight()
+        given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
+        wanted = Wanted(self._is_calibrated(), measure is not None, self.max_features)
+        scorer, held_out = self._independent(training, wanted, workers)
+        return Estimate(scorer, completed_thresholds(given, measure, held_out))

@@ -1,24 +1,23 @@
 """What the naive models share."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._calibration.estimate import HeldOut, Wanted, finished
-from .._calibration.held_out import Pairs, draw_pairs, folds_of
+from .._calibration.estimate import Independent, Wanted, finished
+from .._calibration.folds import scores_by_subtraction
+from .._calibration.held_out import HeldOut, Pairs, draw_pairs
 from .._core.counting_estimator import GenerativeClassifier
 from .._core.methods import Explainable
-from .._core.rows import row_range
 from .._core.scorer import Scorer
-from .._core.state import Batch, Estimate, Tally
+from .._core.state import Estimate, Tally
 from .._core.statistics import Statistics
 from .._core.threads import Workers
 from .._kernels.layout import Array
 
 NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
-
-_LARGEST_FOLD = 0.1
 
 
 class NaiveBayes(Explainable, GenerativeClassifier):
@@ -47,19 +46,19 @@ class NaiveBayes(Explainable, GenerativeClassifier):
         return self._is_calibrated_by_default
 
     def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        return self._estimate_as(tally, Wanted(self._is_calibrated_by_default), workers)
+        tally.statistics.require_weight()
+        return Estimate(self._independent(tally, Wanted(self._is_calibrated_by_default), workers).scorer)
 
-    def _estimate_as(self, tally: Tally, wanted: Wanted, workers: Workers) -> Estimate:
+    def _independent(self, tally: Tally, wanted: Wanted, workers: Workers) -> Independent:
         statistics, target = tally.statistics, tally.target
-        statistics.require_weight()
         if wanted.scores_classes(target):
             bias = self._priors().logs(statistics, target)
-            return Estimate(self._class_scorer(statistics, bias, target.bounds, workers))
+            return Independent(self._class_scorer(statistics, bias, target.bounds, workers))
         scorer = self._odds_or_evidence(statistics, wanted, workers)
         if not wanted.needs_held_out_scores:
-            return Estimate(scorer)
+            return Independent(scorer)
         assert tally.sample is not None
-        pairs = draw_pairs(tally.sample, statistics, scorer, workers)
+        pairs = draw_pairs(tally.sample, statistics, scorer, workers, n_best=wanted.n_best)
         held_out = HeldOut(tally.sample, pairs, self._held_out_scores(tally, pairs, wanted, workers))
         return finished(scorer, held_out, statistics, target, wanted, workers)
 
@@ -69,14 +68,9 @@ class NaiveBayes(Explainable, GenerativeClassifier):
         return self._label_scorer(statistics, bias, wanted.max_features, workers)
 
     def _held_out_scores(self, tally: Tally, pairs: Pairs, wanted: Wanted, workers: Workers) -> Array:
-        """Score each fold of the sample with the model of all other rows, whose statistics are found by subtraction."""
-        sample, scores = tally.sample, []
-        assert sample is not None
-        for start, stop in folds_of(sample, tally.statistics, _LARGEST_FOLD):
-            rows, labels, asked = (
-                row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes)
-            )
-            fold = Batch(rows, labels, sample.copy_weights[start:stop], tally.columns, tally.target)
-            rest = tally.statistics - self._count(fold, workers)
-            scores.append(self._odds_or_evidence(rest, wanted, workers).scores_at(rows, asked, workers))
-        return np.concatenate(scores)
+        """Return `_odds_or_evidence` for each pair, by a model that has not counted the pair's row."""
+
+        def build(rest: Tally) -> Scorer:
+            return self._odds_or_evidence(rest.statistics, wanted, workers)
+
+        return scores_by_subtraction(tally, pairs, partial(self._tally, workers=workers), build, workers)

@@ -104,7 +104,7 @@ def test_what_clones_cannot_do_is_refused():
     model = fb.BinaryRelevance(LogisticRegression()).fit(X, Y)
     for call, message in (
         (lambda: model.explain(X, 0), "explain needs a fused naive model"),
-        (lambda: model.partial_fit(X, Y), "no partial_fit, as it fits a clone for each label"),
+        (lambda: model.partial_fit(X, Y), "no partial_fit, as it fits clones of its estimator"),
         (lambda: fb.merge([model, model]), "no merge"),
         (lambda: fb.BinaryRelevance(LinearRegression()).fit(X, Y), "estimator must be a classifier"),
         (lambda: fb.BinaryRelevance(FrozenEstimator(model.estimators_[0])).fit(X, Y), "cannot be frozen"),

@@ -1,0 +1,55 @@
+"""Score each fold of the sample with a model of all other rows."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from .._core.columns import Columns
+from .._core.grid import Grid
+from .._core.rows import row_range, take_rows
+from .._core.sample import Sample
+from .._core.scorer import Scorer
+from .._core.state import Batch, Tally
+from .._core.threads import Span, Workers
+from .._kernels.layout import Array
+from .held_out import BEST_LABELS, HeldOut, Pairs, draw_pairs
+
+# The largest share of the training rows in a fold.
+_WHEN_SUBTRACTING, _WHEN_REFITTING = 0.1, 0.2
+
+
+def scores_by_subtraction(
+    tally: Tally, pairs: Pairs, count: Callable[[Batch], Tally], build: Callable[[Tally], Scorer], workers: Workers
+) -> Array:
+    """Take each fold's sums off the whole."""
+    sample, scores = tally.sample, []
+    assert sample is not None
+    for start, stop in _folds_of(sample, tally.statistics.rows, _WHEN_SUBTRACTING):
+        rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
+        fold = Batch(rows, labels, sample.copy_weights[start:stop], tally.columns, tally.target)
+        scores.append(build(tally - count(fold)).scores_at(rows, asked, workers))
+    return np.concatenate(scores)
+
+
+def held_out_by_refitting(
+    batch: Batch, scorer: Scorer, build: Callable[[Batch], Scorer], workers: Workers, n_best: int = BEST_LABELS
+) -> HeldOut:
+    """Fit clones anew without each fold. `scorer` is that of the whole batch."""
+    # X may be anything, so the sample holds the rows' numbers, counted from 1.
+    every_row, totals = np.arange(batch.labels.height), batch.totals()
+    sample = Sample.of(Grid(every_row[:, None] + 1.0), batch.labels, batch.weights, Columns(1), batch.target, workers)
+    sampled, scores = sample.rows.values.astype(np.intp) - 1, []
+    pairs = draw_pairs(sample, totals, scorer, workers, X=batch.X.taken(sampled), n_best=n_best)
+    for start, stop in _folds_of(sample, totals.rows, _WHEN_REFITTING):
+        kept, asked = np.delete(every_row, sampled[start:stop]), row_range(pairs.outcomes, start, stop)
+        rest = batch._replace(X=batch.X.taken(kept), labels=take_rows(batch.labels, kept), weights=batch.weights[kept])
+        scores.append(build(rest).scores_at(batch.X.taken(sampled[start:stop]), asked, workers))
+    return HeldOut(sample, pairs, np.concatenate(scores))
+
+
+def _folds_of(sample: Sample, all_rows: float, largest: float) -> list[Span]:
+    weights = sample.copy_weights
+    n_folds = int(min(np.ceil(weights.sum() / all_rows / largest - 1e-6), len(weights)))
+    # The sample is in order of hash, so a range of it is a random fold.
+    return list(pairwise(np.linspace(0, len(weights), max(n_folds, 1) + 1).astype(int).tolist()))

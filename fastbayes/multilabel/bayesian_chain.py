@@ -1,0 +1,122 @@
+"""A chain along a graph, in which each label sees only its parents."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._calibration.estimate import Independent
+from .._core.columns import Columns
+from .._core.errors import sample_of
+from .._core.graph import Graph, check_structure_argument
+from .._core.rows import from_csr
+from .._core.settings import check_choice
+from .._core.state import Estimate, JointEstimate
+from .._core.target import Target
+from .._core.threads import Workers
+from .._core.truth import true_labels
+from .._kernels.layout import Array
+from ..information.chow_liu import tree_of_labels
+from .chain_base import Chain, label_pairs_in
+from .chain_scorer import Schedule
+from .joint import ExactScorer, log_probabilities
+from .wrapper import Training
+
+
+class BayesianChain(Chain):
+    """A Bayesian network over the labels: P(y | x) is the product of P(y_i | parents of i, x).
+
+    `predict_proba` gives each label's probability given the predicted values of its parents.
+
+    Parameters
+    ----------
+    structure : "tree" or {label: [parents]}, default "tree"
+        Chow and Liu's tree of the labels, rooted at the first; or any graph without a cycle. For a multi-dimensional
+        target the nodes are its columns.
+    inference : {"greedy", "exact"}, default "greedy"
+        "greedy" decides each label once its parents are decided. "exact" finds the most probable set of labels; it
+        needs a forest, with at most one parent for each label, and takes no `threshold`.
+    estimator, calibrate, threshold, target_type, n_jobs, verbose
+        As in `ClassifierChain`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        structure: Any = "tree",
+        inference: str = "greedy",
+        calibrate: bool | str = "auto",
+        threshold: Any = "auto",
+        target_type: str = "auto",
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.estimator = estimator
+        self.structure = structure
+        self.inference = inference
+        self.calibrate = calibrate
+        self.threshold = threshold
+        self.target_type = target_type
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def parents_(self) -> dict[Any, list[Any]]:
+        """The parents of each label, or of each column of a multi-dimensional target."""
+        state = self._fitted()
+        return _conditionals(state.estimated(self._workers())).schedule.graph.by_name(state.target.nodes())
+
+    def log_probability(self, X: Any, Y: Any) -> Array:
+        """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw."""
+        state, estimate, rows, workers = self._prepared(X)
+        truth, target = true_labels(Y, state.target), state.target
+        if truth.shape[0] != rows.height:
+            raise ValueError(f"X has {rows.height} rows, but Y has {truth.shape[0]}")
+        logs = log_probabilities(_conditionals(estimate), rows, from_csr(truth[:, : target.size]), target, workers)
+        return np.where(np.diff(truth[:, target.size :].indptr) > 0, -np.inf, logs)
+
+    def _check_settings(self) -> None:
+        if isinstance(self.structure, Mapping):
+            check_structure_argument(self.structure)
+        elif not (isinstance(self.structure, str) and self.structure == "tree"):
+            raise ValueError(f"structure must be 'tree' or {{label: [parents]}}, not {self.structure!r:.60}")
+        check_choice("inference", self.inference, ("greedy", "exact"))
+        given = self.structure if self.inference == "exact" and isinstance(self.structure, Mapping) else {}
+        if crowded := [label for label, parents in given.items() if len(set(parents)) > 1]:
+            raise ValueError(f"inference='exact' needs a forest, but these have several parents: {sample_of(crowded)}")
+        super()._check_settings()
+
+    def _check_threshold_has_a_part(self, threshold: Any) -> None:
+        if self.inference == "exact" and not (isinstance(threshold, str) and threshold == "auto"):
+            raise ValueError("threshold would do nothing: inference='exact' predicts the most probable set of labels")
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        if isinstance(self.structure, Mapping) and target.kind != "tags":  # a tag may still come
+            self._given_graph(target)
+        super()._check_not_outgrown(columns, target)
+
+    def _measure(self, target: Target | None = None) -> str | None:
+        return None if self.inference == "exact" else super()._measure(target)
+
+    def _given_graph(self, target: Target) -> Graph:
+        return Graph.given(self.structure, target.nodes(), "columns of Y" if target.exclusive else "labels")
+
+    def _schedule(
+        self, training: Training, thresholds: Array, calibrated: Callable[[], Independent], workers: Workers
+    ) -> Schedule:
+        if isinstance(self.structure, Mapping):
+            graph = self._given_graph(training.target)
+        else:
+            graph = tree_of_labels(label_pairs_in(training, workers), training.target)
+        return Schedule(graph.order, 1, thresholds, graph)
+
+    def _estimate(self, training: Training, workers: Workers) -> Estimate:
+        greedy = super()._estimate(training, workers)
+        if self.inference == "greedy":
+            return greedy
+        return JointEstimate(ExactScorer(_conditionals(greedy), greedy.scorer.bounds), greedy.thresholds)
+
+
+def _conditionals(estimate: Estimate) -> Any:
+    return estimate.scorer.base if isinstance(estimate.scorer, ExactScorer) else estimate.scorer

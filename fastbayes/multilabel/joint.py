@@ -1,0 +1,116 @@
+"""The probability of a whole set of labels along a graph, and the most probable set along a forest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import log_expit, log_softmax
+
+from .._core.records import require
+from .._core.rows import make_rows, read_only, row_range, stack, where_true
+from .._core.scorer import JointScorer
+from .._core.target import Target
+from .._core.threads import Span, Workers
+from .._core.truth import node_values
+from .._kernels.label_sets import max_product
+from .._kernels.layout import Array, Rows
+from .chain_scorer import ConditionalScorer
+
+
+def log_probabilities(scorer: ConditionalScorer, rows: Any, truth: Rows, target: Target, workers: Workers) -> Array:
+    """Return the sum over the nodes of ln P(value | parents, x), for each row of `truth`."""
+
+    def score(start: int, block: Array) -> Array:
+        values = node_values(row_range(truth, start, start + len(block)), target)
+        scores = scorer.given(scorer.context(rows, start, start + len(block)), values)
+        if scorer.bounds is None:
+            return log_expit(np.where(values, scores, -scores)).sum(axis=1)
+        return np.take_along_axis(_normalized(scores, scorer.bounds), values + scorer.bounds[:-1], axis=1).sum(axis=1)
+
+    return np.concatenate(scorer.map_ranges(score, rows, workers))
+
+
+@dataclass(frozen=True, eq=False)
+class ExactScorer(JointScorer):
+    """Max-product along a forest. A label's score is its conditional given its parent's value in the best set."""
+
+    base: ConditionalScorer
+    bounds: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape
+
+    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        return self.base.shares(rows, columns, workers)
+
+    def most_probable(self, rows: Any, workers: Workers) -> Rows:
+        def decide(start: int, block: Array) -> Rows:
+            values = self._best(self.base.context(rows, start, start + len(block)), len(block))
+            if self.bounds is None:
+                return where_true(values)
+            columns = (values + self.bounds[:-1]).ravel()
+            return make_rows(
+                np.arange(len(block) + 1) * values.shape[1], columns, np.ones(len(columns), np.float32), self.shape[0]
+            )
+
+        return stack(self.map_ranges(decide, rows, workers))
+
+    def check(self) -> None:
+        require(isinstance(self.base, ConditionalScorer) and self.base.schedule.graph is not None, "base of a tree")
+        require(np.array_equal(self.bounds, self.base.bounds), "class bounds")  # type: ignore[arg-type]
+        super().check()
+
+    @cached_property
+    def _parents(self) -> Array:
+        assert self.base.schedule.graph is not None
+        return read_only(self.base.schedule.graph.only_parents())
+
+    def _fill(self, rows: Any, start: int, out: Array) -> None:
+        step = 1 + self._block_scores() // (self.shape[0] + 1)
+        for first in range(0, len(out), step):
+            block = out[first : first + step]
+            context = self.base.context(rows, start + first, start + first + len(block))
+            block[:] = self.base.given(context, self._best(context, len(block)))
+
+    def _best(self, context: Any, n_rows: int) -> Array:
+        """Return the value of each node in each row's most probable set."""
+        order, parents = self.base.schedule.order, self._parents
+        sizes = np.full(len(order), 2) if self.bounds is None else np.diff(self.bounds)
+        # The scores for each value of the parents, which all take it at once.
+        values = (
+            np.broadcast_to(np.minimum(value, sizes - 1), (n_rows, len(order))) for value in range(sizes.max(initial=2))
+        )
+        scores = [np.ascontiguousarray(self.base.given(context, every)) for every in values]
+        if self.bounds is not None:
+            return _best_classes(
+                np.array([_normalized(some, self.bounds) for some in scores]), self.bounds, order, parents
+            )
+        max_product(
+            order, parents, scores[0], scores[1], np.empty((2, len(order))), on := np.empty((n_rows, len(order)), bool)
+        )
+        return on
+
+    def _block_scores(self) -> int:
+        return self.base._block_scores()
+
+    def _spans(self, rows: Any, per_label: float) -> list[Span]:
+        return self.base._spans(rows, per_label + 30)
+
+
+def _normalized(scores: Array, bounds: Array) -> Array:
+    return np.hstack([log_softmax(scores[:, start:stop], axis=1) for start, stop in pairwise(bounds)])
+
+
+def _best_classes(logs: Array, bounds: Array, order: Array, parents: Array) -> Array:
+    """Max-product over targets. `logs` is (the parent's class, rows, columns), and gains each subtree's best."""
+    columns = [slice(start, stop) for start, stop in pairwise(bounds)]
+    for node in order[::-1]:
+        if (parent := parents[node]) >= 0:
+            logs[:, :, columns[parent]] += logs[: bounds[parent + 1] - bounds[parent], :, columns[node]].max(axis=2).T
+    values = np.zeros((logs.shape[1], len(order) + 1), np.intp)  # the last column is the parent of the roots
+    for node in order:
+        values[:, node] = logs[values[:, parents[node]], np.arange(len(values)), columns[node]].argmax(axis=1)
+    return values[:, :-1]

@@ -1,0 +1,98 @@
+"""Label sets as classes: their statistics, and their scorer."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.records import require, require_rows
+from .._core.rows import read_only, stack, take_rows, with_columns_at
+from .._core.scorer import JointScorer, Scorer
+from .._core.statistics import Statistics, spread
+from .._core.threads import Span, Workers
+from .._kernels.label_sets import marginalize
+from .._kernels.layout import Array, Rows
+
+
+def distinct_sets(labels: Rows) -> tuple[Rows, Array]:
+    """Return the distinct rows, sorted as lists of their columns, and each row's position among them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    # Written big-endian, the lists sort as their bytes do.
+    buffers = [None, pa.py_buffer(labels.indptr * 4), pa.py_buffer(labels.indices.astype(">u4").view(np.uint8))]
+    positions = pc.rank(pa.Array.from_buffers(pa.large_binary(), labels.height, buffers), tiebreaker="dense")
+    positions = positions.to_numpy().astype(np.int64) - 1
+    sets = take_rows(labels, np.unique(positions, return_index=True)[1])
+    return sets._replace(values=read_only(np.ones(len(sets.values), np.float32))), positions
+
+
+@dataclass(frozen=True, eq=False)
+class SetStatistics(Statistics):
+    """A base model's statistics, with a class for each set of labels that was seen."""
+
+    sets: Rows
+    by_set: Statistics
+
+    def __add__(self, other: Self) -> Self:
+        sets, positions = distinct_sets(stack([self.sets, other.sets]))
+        mine, theirs = np.split(positions, [self.sets.height])
+        by_set = self.by_set.relabelled(mine, sets.height) + other.by_set.relabelled(theirs, sets.height)
+        return type(self)(*self._totals_with(other), sets, by_set)
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        label_rows = spread(self.label_rows, positions, n_labels)
+        return replace(self, label_rows=label_rows, sets=with_columns_at(self.sets, positions, n_labels))
+
+    def recoded(self, moves: dict[int, Array]) -> Self:
+        return replace(self, by_set=self.by_set.recoded(moves))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.label_rows), self.by_set.shape[1]
+
+    @property
+    def size(self) -> int:
+        return self.by_set.size + len(self.sets.values)
+
+    def check(self) -> None:
+        require(isinstance(self.by_set, Statistics), "statistics of the sets")
+        require(require_rows(self.sets, np.float32, (self.by_set.shape[0], self.shape[0]), "sets"), "order in sets")
+        require(np.array_equal(distinct_sets(self.sets)[1], np.arange(self.sets.height)), "order of the sets")
+        super().check()
+
+
+@dataclass(frozen=True, eq=False)
+class SetScorer(JointScorer):
+    """A label's probability is the sum of those of the sets that hold it."""
+
+    sets: Rows
+    of_sets: Scorer
+    bounds: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.sets.width, self.of_sets.shape[1]
+
+    def most_probable(self, rows: Any, workers: Workers) -> Rows:
+        return take_rows(self.sets, self.of_sets.best_classes(rows, workers)[:, 0])
+
+    def check(self) -> None:
+        require(isinstance(self.of_sets, Scorer) and self.sets.height > 0, "scorer of the sets")
+        require(np.array_equal(self.of_sets.bounds, [0, self.sets.height]), "bounds of the sets")  # type: ignore[arg-type]
+        require(require_rows(self.sets, np.float32, (self.of_sets.shape[0], self.sets.width), "sets"), "order in sets")
+        super().check()
+
+    def _fill(self, rows: Any, start: int, out: Array) -> None:
+        step, scratch = 1 + self._block_scores() // self.sets.height, np.empty(self.sets.width)
+        for first in range(0, len(out), step):
+            block = out[first : first + step]
+            self.of_sets._fill(rows, start + first, of_sets := np.empty((len(block), self.sets.height)))
+            self.of_sets._to_probabilities(of_sets)
+            marginalize(self.sets, of_sets, self.bounds is None, scratch, block)
+
+    def _block_scores(self) -> int:
+        return self.of_sets._block_scores()
+
+    def _spans(self, rows: Any, per_label: float) -> list[Span]:
+        return self.of_sets._spans(rows, per_label + 10)

@@ -1,0 +1,119 @@
+"""One class for each set of labels."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._calibration.estimate import Wanted
+from .._core.columns import Columns
+from .._core.rows import make_rows, offsets_of, one_label_each, stack, take_rows
+from .._core.settings import check_number
+from .._core.state import Batch, Estimate, JointEstimate, Tally
+from .._core.statistics import totals_of
+from .._core.target import Target
+from .._core.threads import Workers
+from .._kernels.layout import Array, Rows
+from .label_sets import SetScorer, SetStatistics, distinct_sets
+from .wrapper import Training, Wrapper, totals_in
+
+
+class LabelPowerset(Wrapper):
+    """Takes each set of labels that was seen as a class of its own, and predicts the most probable one.
+
+    `predict_proba` gives each label's marginal: the sum over the sets that hold it.
+
+    Parameters
+    ----------
+    min_count : int, default 1
+        A set with fewer rows than this is never predicted. A higher one saves memory and time.
+    estimator, calibrate, target_type, n_jobs, verbose
+        As in `BinaryRelevance`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        min_count: int = 1,
+        calibrate: bool | str = "auto",
+        target_type: str = "auto",
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.estimator = estimator
+        self.min_count = min_count
+        self.calibrate = calibrate
+        self.target_type = target_type
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def label_sets_(self) -> list[tuple[Any, ...]]:
+        """The sets that can be predicted, as tuples of `classes_` values, sorted by their positions there."""
+        state = self._fitted()
+        scorer = state.estimated(self._workers()).scorer
+        assert isinstance(scorer, SetScorer)
+        labels = np.fromiter(state.target.labels(), object)[scorer.sets.indices].tolist()
+        return [tuple(labels[start:stop]) for start, stop in pairwise(scorer.sets.indptr.tolist())]
+
+    def predict_set_proba(self, X: Any) -> Array:
+        """Return the probability of each of `label_sets_`, of shape (n_rows, n_sets)."""
+        _, estimate, rows, workers = self._prepared(X)
+        assert isinstance(estimate.scorer, SetScorer)
+        return estimate.scorer.of_sets.scores(rows, workers, as_probabilities=True)
+
+    def _check_settings(self) -> None:
+        check_number("min_count", self.min_count, 1, whole=True)
+        super()._check_settings()
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        super()._check_not_outgrown(columns, _as_classes(1))  # the priors are those of the sets
+
+    def _check_explainable(self) -> None:
+        raise ValueError("explain has no meaning for LabelPowerset: a label's marginal is no sum over the features")
+
+    def _count(self, batch: Batch, workers: Workers) -> SetStatistics:
+        sets, positions = distinct_sets(batch.labels)
+        by_set = batch._replace(labels=one_label_each(positions, sets.height), target=_as_classes(sets.height))
+        return SetStatistics(*totals_of(batch.labels, batch.weights), sets, super()._count(by_set, workers))
+
+    def _estimate(self, training: Training, workers: Workers) -> Estimate:
+        totals_in(training).require_weight()
+        sets, by_set = self._rows_by_set(training) if isinstance(training, Batch) else self._sums_by_set(training)
+        of_sets = self._independent(by_set, Wanted(self._is_calibrated()), workers).scorer
+        return JointEstimate(SetScorer(sets, of_sets, training.target.bounds if training.target.exclusive else None))
+
+    def _rows_by_set(self, batch: Batch) -> tuple[Rows, Training]:
+        sets, positions = distinct_sets(batch.labels)
+        kept, moves = self._kept(np.bincount(positions, batch.weights))
+        rows = np.flatnonzero(moves[positions] >= 0)
+        labels = one_label_each(moves[positions[rows]], len(kept))
+        return take_rows(sets, kept), Batch(
+            batch.X.taken(rows), labels, batch.weights[rows], batch.columns, _as_classes(len(kept))
+        )
+
+    def _sums_by_set(self, tally: Tally) -> tuple[Rows, Training]:
+        statistics, sample = tally.statistics, tally.sample
+        assert isinstance(statistics, SetStatistics)
+        kept, moves = self._kept(statistics.by_set.label_rows)
+        if sample is not None:
+            own = moves[distinct_sets(stack([sample.labels, statistics.sets]))[1][: sample.labels.height]]
+            labels = make_rows(offsets_of(own >= 0), own[own >= 0], np.ones((own >= 0).sum(), np.float32), len(kept))
+            sample = replace(sample, labels=labels)
+        by_set = statistics.by_set.relabelled(moves, len(kept))
+        return take_rows(statistics.sets, kept), Tally(tally.columns, _as_classes(len(kept)), by_set, sample)
+
+    def _kept(self, set_rows: Array) -> tuple[Array, Array]:
+        """Return the sets with enough rows, and each set's position among those, or -1."""
+        is_kept = set_rows >= self.min_count - 1e-9 if self.min_count > 1 else set_rows > 0
+        if not is_kept.any():
+            raise ValueError(
+                f"min_count={self.min_count} leaves no set of labels: the commonest has {set_rows.max():g} rows"
+            )
+        return np.flatnonzero(is_kept), np.where(is_kept, np.cumsum(is_kept) - 1, -1)
+
+
+def _as_classes(n_sets: int) -> Target:
+    return Target("single", (np.arange(n_sets),))

@@ -1,0 +1,62 @@
+"""The multi-label models that switch a label on when its probability is above a threshold."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._calibration.thresholds import check_not_outgrown, check_threshold, given_thresholds, measure_to_tune
+from .._core.columns import Columns
+from .._core.target import Target
+from .._kernels.layout import Array
+from .wrapper import Wrapper
+
+
+class Thresholded(Wrapper):
+    """Owns the `threshold` argument."""
+
+    threshold: Any
+    _automatic_measure: str  # what "auto" is tuned for when calibrated
+
+    @property
+    def threshold_(self) -> Array:
+        """A label is on when its probability is above its entry here.
+
+        Assigning a number, an array or {label: number} changes it until the model is next trained.
+        """
+        thresholds = self._fitted().estimated(self._workers()).thresholds
+        assert thresholds is not None
+        return thresholds
+
+    @threshold_.setter
+    def threshold_(self, threshold: Any) -> None:
+        if isinstance(threshold, str):
+            raise ValueError(f"threshold_ takes numbers; to tune it, fit with threshold={threshold!r}")
+        check_threshold(threshold)
+        state = self._fitted()
+        state.settings._check_threshold_has_a_part(threshold)
+        given, estimate = given_thresholds(threshold, state.target), state.estimated(self._workers())
+        thresholds = np.where(np.isnan(given), self.threshold_, given)
+        scorer = estimate.scorer.with_thresholds(thresholds)
+        self._state = replace(state, estimate=replace(estimate, scorer=scorer, thresholds=thresholds))
+
+    def _measure(self, target: Target | None = None) -> str | None:
+        """Return the measure that thresholds are tuned for, if any."""
+        if target is not None and target.exclusive:
+            return None
+        return measure_to_tune(self.threshold, self._automatic_measure if self._is_calibrated() else None)
+
+    def _needs_sample(self) -> bool:
+        return self._is_calibrated() or self._measure() is not None
+
+    def _check_settings(self) -> None:
+        check_threshold(self.threshold)
+        self._check_threshold_has_a_part(self.threshold)
+        super()._check_settings()
+
+    def _check_threshold_has_a_part(self, threshold: Any) -> None:
+        """Refuse a threshold that other settings leave without effect."""
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        check_not_outgrown(self.threshold, target)
+        super()._check_not_outgrown(columns, target)

@@ -1,0 +1,107 @@
+"""How a multi-label model uses its base classifier: fused if that is one of the naive models, else cloned."""
+
+from abc import abstractmethod
+from typing import Any
+
+from sklearn.base import clone
+
+from .._calibration.estimate import Independent, Wanted
+from .._core.clones import Unencoded, any_features, check_classifier, with_tags_of
+from .._core.columns import Columns
+from .._core.estimator import Reader
+from .._core.settings import check_choice, settings_of
+from .._core.state import Batch, Estimate, State, Tally
+from .._core.statistics import LabelTotals, Statistics
+from .._core.target import KINDS, Target
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from ..naive.base import NaiveBayes
+from ..naive.info_weighted import InfoWeightedNB
+from .base import MultiLabelClassifier
+from .cloning import independent_clones
+
+Training = Tally | Batch
+"""The sums of a fused model, or the rows that clones are fitted to."""
+
+
+class Wrapper(MultiLabelClassifier):
+    """Leaves reading, encoding and counting to a fused base, and passes X on as it is to a cloned one."""
+
+    estimator: Any
+    calibrate: bool | str
+
+    @abstractmethod
+    def _estimate(self, training: Training, workers: Workers) -> Estimate: ...
+
+    def _base(self) -> Any:
+        return InfoWeightedNB() if self.estimator is None else self.estimator
+
+    def _max_features(self) -> int | None:
+        return None
+
+    def _is_fused(self) -> bool:
+        return isinstance(base := self._base(), NaiveBayes) and base._is_fused(self._max_features())
+
+    def _is_calibrated(self) -> bool:
+        automatic = getattr(self._base(), "_is_calibrated_by_default", False)
+        return automatic if self.calibrate == "auto" else bool(self.calibrate)
+
+    def _needs_sample(self) -> bool:
+        return self._is_calibrated()
+
+    def _why_not_additive(self) -> str | None:
+        return self._base()._why_not_additive() if self._is_fused() else "it fits clones of its estimator"
+
+    def _check_settings(self) -> None:
+        check_classifier(base := self._base(), "predict_proba", "decision_function", refitted=True)
+        check_choice("calibrate", self.calibrate, ("auto", True, False))
+        check_choice("target_type", self.target_type, ("auto", *KINDS))
+        if self._is_fused() and self._is_calibrated():
+            base._check_calibration()
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        if self._is_fused():
+            self._base()._check_not_outgrown(columns, target)
+
+    def _check_explainable(self) -> None:
+        if not self._is_fused():
+            raise ValueError("explain needs a fused naive model, but this one fits clones of its estimator")
+
+    def _reader(self) -> Reader:
+        return self._base()._reader() if self._is_fused() else any_features
+
+    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
+        return self._base()._plan_columns(X, found, weights) if self._is_fused() else found
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Any:
+        return self._base()._encode(X, columns, workers) if self._is_fused() else Unencoded(X, workers)
+
+    def _counting_settings(self) -> dict[str, Any]:
+        sample = {"the need of a sample, for calibrate or a tuned threshold,": self._needs_sample()}
+        of_base = self._base()._counting_settings() if self._is_fused() else {"fused": False}
+        return {"estimator": type(self._base()).__name__, **of_base, **sample}
+
+    def _all_settings(self) -> dict[str, Any]:
+        return super()._all_settings() | {"estimator": type(self._base()).__name__} | settings_of(self._base())
+
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        if self._is_fused():
+            return super()._learned(batch, workers)
+        return State(clone(self), batch.columns, batch.target, (), self._estimate(batch, workers))
+
+    def _count(self, batch: Batch, workers: Workers) -> Statistics:
+        return self._base()._count(batch, workers)
+
+    def _independent(self, training: Training, wanted: Wanted, workers: Workers) -> Independent:
+        if isinstance(training, Tally):
+            return self._base()._independent(training, wanted, workers)
+        return independent_clones(self._base(), training, wanted, workers)
+
+    def __sklearn_tags__(self) -> Any:
+        return with_tags_of(self._base(), super().__sklearn_tags__())
+
+
+def totals_in(training: Training) -> LabelTotals:
+    return training.totals() if isinstance(training, Batch) else training.statistics
+
+
