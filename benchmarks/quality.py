@@ -1,7 +1,7 @@
 """Print P@1 and micro-F1, in percent, on the public sets: the default model beside its peers.
 
 The linear peers get the one threshold that is best on the test set, which flatters them. Ours is tuned on training
-rows, and scikit-learn's naive Bayes cuts at 0.5.
+rows, and scikit-learn's naive Bayes cuts at 0.5. Two more tables give the exact match of the chains and the powerset.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from comparisons import public_sets
+from comparisons import exact_match, public_sets
 from comparisons.linear_peers import NO_PECOS, PECOS_PYTHON, run_pecos, tf_idf
 from comparisons.public_sets import THE_EIGHT, Split
 from sklearn.metrics import precision_recall_curve
@@ -75,7 +75,7 @@ def _print_row(name: str, results: list[Figures]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes seconds")
+    parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes a minute")
     arguments = parser.parse_args()
     if not public_sets.FOLDER.is_dir():
         sys.exit(f"There are no data sets in {public_sets.FOLDER}: set FASTBAYES_DATA (see docs/default-model.md)")
@@ -104,6 +104,9 @@ def main() -> None:
     _print_row("**mean of the eight**", mean(results))
     _print_row("cooking", run(sets["cooking"]))
     _print_row("mean of the nine, 500 training rows", mean([run(thinned(data)) for data in sets.values()]))
+    for print_table in exact_match.print_models, exact_match.print_beside_rivas:
+        print()
+        print_table()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ _MODELS = [
     ("Default model", fb.BinaryRelevance(), 3),
     ("MultinomialNB", fb.BinaryRelevance(fb.MultinomialNB()), 2),
     ("BernoulliNB", fb.BinaryRelevance(fb.BernoulliNB()), 2),
+    ("CircularChain, default,", fb.CircularChain(), 4),
+    ("CircularChain, MultinomialNB,", fb.CircularChain(fb.MultinomialNB()), 4),
 ]
 _SCORED = 10_000
 

@@ -9,8 +9,9 @@ from scipy.special import logit
 
 from .._kernels import probability
 from .._kernels.layout import Array, Rows
+from .._kernels.ranking import gather_above
 from .records import Record, require
-from .rows import make_rows, offsets_of, row_numbers, stack, where_true
+from .rows import empty_rows, read_only, row_numbers, stack, trimmed, where_true
 from .selection import best_in_rows
 from .threads import Span, Workers
 
@@ -105,18 +106,15 @@ class Scorer(Record, ABC):
     def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
         """Return the probabilities above each label's threshold."""
 
-        # Log-odds well below a threshold's need no probability.
-        floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3 if self.bounds is None else thresholds
+        thresholds = read_only(thresholds)
+        floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3  # log-odds below these need no probability
 
         def select(_: int, block: Array) -> Rows:
-            if self.bounds is not None:
-                self._to_probabilities(block)
-            near = where_true(is_near := block > floors)
-            probabilities = block[is_near]
             if self.bounds is None:
-                self._to_probabilities(probabilities[None])
-            is_on = probabilities > thresholds[near.indices]
-            return make_rows(offsets_of(is_on)[near.indptr], near.indices[is_on], probabilities[is_on], near.width)
+                gather_above(block, floors, thresholds, out := empty_rows(len(block), block.size, len(floors)))
+                return trimmed(out)
+            self._to_probabilities(block)
+            return where_true(is_on := block > thresholds)._replace(values=block[is_on])
 
         return stack(self.map_blocks(select, rows, workers))
 

@@ -1,8 +1,7 @@
 """Chain iteration. The features are scored once; a label that switches then adds or subtracts its row of couplings.
 
 Each kernel replaces a row's scores by every label's conditional at its last update. `cycles` gets the number of cycles
-run, negated unless the last one changed nothing. With `expected` (probabilities), a label acts by how far it is from
-that.
+run, negated unless the last one changed nothing.
 """
 
 from typing import NamedTuple
@@ -32,6 +31,8 @@ class Unpaired(NamedTuple):
     halves: Array
     rows: float
     alpha: float
+    dense: Array  # whole rows of couplings, paired or not, for the labels that are switched most often
+    dense_row: Array  # each label's row there, or -1
 
 
 @helper
@@ -67,13 +68,32 @@ def _add_couplings(couplings: Rows, source: int, change: float, field: Array) ->
 
 
 @helper
-def _add_unpaired(unpaired: Unpaired, source: int, change: float, field: Array) -> None:
+def _add_whole_row(couplings: Rows, unpaired: Unpaired, source: int, change: float, field: Array) -> None:
     own, rows, half = field[source], unpaired.label_rows[source], unpaired.halves[source]
     for label in range(len(field)):
-        field[label] += change * (
-            half + unpaired.halves[label] + _log_neither(unpaired, rows + unpaired.label_rows[label])
-        )
+        neither = _log_neither(unpaired, rows + unpaired.label_rows[label])
+        field[label] += change * (half + unpaired.halves[label] + neither)
     field[source] = own
+    _add_couplings(couplings, source, change, field)
+
+
+@kernel
+def fill_dense_rows(couplings: Rows, unpaired: Unpaired) -> None:
+    for label, row in enumerate(unpaired.dense_row):
+        if row >= 0:
+            _add_whole_row(couplings, unpaired, label, 1.0, unpaired.dense[row])
+
+
+@helper
+def _switch(couplings: Rows, unpaired: Unpaired | None, source: int, change: float, field: Array) -> None:
+    if unpaired is None:
+        _add_couplings(couplings, source, change, field)
+    elif unpaired.dense_row[source] < 0:
+        _add_whole_row(couplings, unpaired, source, change, field)
+    else:
+        weights = unpaired.dense[unpaired.dense_row[source]]
+        for label in range(len(field)):
+            field[label] += change * weights[label]
 
 
 @helper
@@ -87,9 +107,7 @@ def _start_cycle(cycle: int, scores: Array, later_bias: Array, field: Array) -> 
 
 
 @kernel
-def chain_labels(
-    walk: Walk, unpaired: Unpaired | None, expected: Array | None, field: Array, on: Array, scores: Array, cycles: Array
-) -> None:
+def chain_labels(walk: Walk, unpaired: Unpaired | None, field: Array, on: Array, scores: Array, cycles: Array) -> None:
     """`field` and `on` are scratch, with an entry for each label."""
     for row in range(len(scores)):
         conditionals = scores[row]
@@ -98,15 +116,12 @@ def chain_labels(
         for cycle in range(1, walk.max_cycles + 1):
             _start_cycle(cycle, conditionals, walk.later_bias, field)
             cycles[row] = cycle if cycle > 1 else -1
-            for label in walk.order:
+            for place in range(len(on)):
+                label = np.uint64(walk.order[place])
                 conditionals[label] = field[label]
-                if expected is not None and cycle == 1:
-                    _add_couplings(walk.couplings, label, -expected[row, label], field)
                 if (field[label] > walk.cuts[label]) != on[label]:
                     on[label], cycles[row] = not on[label], -cycle
-                    _add_couplings(walk.couplings, label, 1.0 if on[label] else -1.0, field)
-                    if unpaired is not None:
-                        _add_unpaired(unpaired, label, 1.0 if on[label] else -1.0, field)
+                    _switch(walk.couplings, unpaired, label, 1.0 if on[label] else -1.0, field)
             if cycles[row] > 0:
                 break
 
@@ -115,7 +130,10 @@ def chain_labels(
 def chain_classes(
     walk: Walk, bounds: Array, expected: Array | None, field: Array, chosen: Array, scores: Array, cycles: Array
 ) -> None:
-    """The same for targets that each take their best class. `chosen` is scratch, with an entry for each target."""
+    """The same for targets that each take their best class. `chosen` is scratch, with an entry for each target.
+
+    With `expected` (probabilities), a class acts by how far it is from that.
+    """
     for row in range(len(scores)):
         conditionals = scores[row]
         for cycle in range(1, walk.max_cycles + 1):
@@ -135,58 +153,3 @@ def chain_classes(
                     chosen[target], cycles[row] = best, -cycle
             if cycles[row] > 0:
                 break
-
-
-@helper
-def _add_to_candidates(couplings: Rows, source: int, change: float, slots: Array, field: Array) -> None:
-    targets, weights = row_of(couplings, source)
-    for j in range(len(targets)):
-        field[slots[targets[j]]] += change * weights[j]
-
-
-@helper
-def _sort_by_rank(labels: Array, ranks: Array, visits: Array) -> None:
-    for slot in range(len(labels)):
-        place = slot
-        while place and ranks[labels[visits[place - 1]]] > ranks[labels[slot]]:
-            visits[place] = visits[place - 1]
-            place -= 1
-        visits[place] = slot
-
-
-@kernel
-def chain_candidates(
-    walk: Walk,
-    strength: float,
-    labels: Array,
-    expected: Array,
-    slots: Array,
-    scratch: tuple[Array, Array, Array],
-    scores: Array,
-    cycles: Array,
-) -> None:
-    """As `chain_labels`, among each row's few `labels` alone. Here `walk.order` holds each label's rank.
-
-    `slots` (uint8, one a label) is the number of candidates before and after, so other labels share a spare slot of the
-    field. `scratch` is the field, what each candidate now adds, and the order of visits.
-    """
-    field, acting, visits = scratch
-    for row in range(len(scores)):
-        candidates, conditionals = labels[row], scores[row]
-        _sort_by_rank(candidates, walk.order, visits)
-        for slot in range(len(candidates)):
-            slots[candidates[slot]], field[slot], acting[slot] = slot, conditionals[slot], 0.0
-        for cycle in range(1, walk.max_cycles + 1):
-            cycles[row] = cycle if cycle > 1 else -1
-            for slot in visits:
-                conditionals[slot] = field[slot]
-                surprise = np.float64(field[slot] > walk.cuts[candidates[slot]]) - expected[row, slot]
-                if surprise != acting[slot]:
-                    _add_to_candidates(
-                        walk.couplings, candidates[slot], strength * (surprise - acting[slot]), slots, field
-                    )
-                    acting[slot], cycles[row] = surprise, -cycle
-            if cycles[row] > 0:
-                break
-        for label in candidates:
-            slots[label] = len(candidates)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import helper, kernel
-from .layout import LINE_BYTES, Array, Link
+from .layout import LINE_BYTES, Array, Link, Rows
 from .probability import curved, sigmoid
 from .simd import mask_above, reached_by, trailing_zeros
 
@@ -30,6 +30,19 @@ def _sink(labels: Array, best: Array, size: int, place: int, label: int, score: 
 
 
 @helper
+def _reached_by(scores: Array, k: int) -> float:
+    """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
+    line = LINE_BYTES // scores.itemsize
+    n_parts = 1 + (k - 1) // (line * 5 // 8)
+    size, floor = len(scores) // (line * n_parts) * line, np.inf
+    if size == 0:
+        return -np.inf
+    for part in range(n_parts):
+        floor = min(floor, np.float64(reached_by(scores[part * size : (part + 1) * size], -(-k // n_parts))))
+    return floor
+
+
+@helper
 def select_top_k(scores: Array, labels: Array, best: Array) -> None:
     """Fill `labels` and `best` with the highest scores in falling order; ties go to the lower label."""
     k = len(labels)
@@ -39,7 +52,7 @@ def select_top_k(scores: Array, labels: Array, best: Array) -> None:
         _sink(labels, best, k, label, label, np.float64(scores[label]))
     line = LINE_BYTES // scores.itemsize
     # With a floor just under the k-th best, few labels enter the heap only to be pushed out again.
-    floor = np.float64(reached_by(scores, min(k, line + 1)))
+    floor = _reached_by(scores, k)
     floor -= 1e-6 * abs(floor) + 1e-30
     for start in range(k - k % line, len(scores), line):
         candidates = mask_above(scores, start, floor)
@@ -88,3 +101,15 @@ def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entri
         select_top_k(scores, places, best[kept[row] : kept[row + 1]])
         for j in range(len(places)):
             places[j] += first
+
+
+@kernel
+def gather_above(log_odds: Array, floors: Array, thresholds: Array, out: Rows) -> None:
+    """Fill `out` with the probabilities above `thresholds`. It has room for all log-odds above `floors`."""
+    size = 0
+    for row in range(len(log_odds)):
+        for label in range(len(floors)):
+            if log_odds[row, label] > floors[label]:
+                out.indices[size], out.values[size] = label, sigmoid(log_odds[row, label])
+                size += out.values[size] > thresholds[label]
+        out.indptr[row + 1] = size

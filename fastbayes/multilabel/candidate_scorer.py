@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,31 +11,36 @@ from scipy.special import logit
 from .._core.clones import Unencoded
 from .._core.grid import take_range, take_some
 from .._core.records import require, require_rows
-from .._core.rows import from_csr, offsets_of, read_only, row_numbers, stack
+from .._core.rows import from_csr, offsets_of, row_numbers, stack, to_csr
 from .._core.scorer import Result, Scorer
 from .._core.selection import best_in_rows
 from .._core.threads import Span, Workers
-from .._kernels.chains import Walk, chain_candidates
+from .._kernels.candidates import Candidates, chain_candidates, sort_by_rank
 from .._kernels.layout import Array, Rows
 from .._kernels.probability import apply_sigmoid
-from .chain_scorer import ChainScorer
+from .chain_scorer import ChainScorer, Schedule
 
 CANDIDATES = 20
 NEGLIGIBLE = 0.02
 """A probability below this is taken as 0, so that a label which is off as expected costs nothing."""
 
 
-def expected_of(log_odds: Array) -> Array:
+def candidates_of(labels: Array, log_odds: Array, ranks: Array, *, reused: bool = False) -> Candidates:
+    """Sort the labels and their log-odds, in place, for chaining. If `reused`, each row keeps its couplings."""
+    sort_by_rank(ranks, labels, log_odds)
     apply_sigmoid(probabilities := log_odds.copy())
-    return probabilities * (probabilities >= NEGLIGIBLE)
+    shape = len(labels) if reused else 1, labels.shape[1]
+    couplings, are_known = np.empty((*shape, shape[1] + 1)), np.zeros(shape, bool)
+    return Candidates(labels, probabilities * (probabilities >= NEGLIGIBLE), couplings, are_known)
 
 
-def run_candidates(walk: Walk, strength: float, labels: Array, expected: Array, log_odds: Array) -> Array:
+def run_candidates(
+    candidates: Candidates, weights: Rows, strength: float, schedule: Schedule, log_odds: Array
+) -> Array:
     """Replace `log_odds` (rows, candidates) by the conditionals, and return the cycles."""
-    n_slots, cycles = labels.shape[1], np.empty(len(labels), np.int64)
-    scratch = np.zeros(n_slots + 1), np.empty(n_slots), np.empty(n_slots, np.int64)
-    slots = np.full(len(walk.cuts), n_slots, np.uint8)
-    chain_candidates(walk, strength, read_only(labels), read_only(expected), slots, scratch, log_odds, cycles)
+    (n_rows, n_slots), limits = log_odds.shape, (schedule.cuts, schedule.max_cycles)
+    slots, cycles = np.full(weights.width, n_slots, np.uint8), np.empty(n_rows, np.int64)
+    chain_candidates(candidates, weights, strength, *limits, slots, np.empty((2, n_slots)), log_odds, cycles)
     return cycles
 
 
@@ -56,12 +60,12 @@ class CandidateScorer(ChainScorer):
         return self.base.shares(rows, columns, workers)
 
     def cycles(self, rows: Any, workers: Workers) -> Array:
-        return np.concatenate(self._map_best(lambda _, *best: self._chain(*best)[1], rows, 0, workers))
+        return np.concatenate(self._map_best(lambda _, *best: self._chain(*best), rows, 0, workers))
 
     def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
-        def select(_: Any, labels: Array, probabilities: Array) -> tuple[Array, Array]:
-            log_odds = self._chain(labels, probabilities)[0]
-            best = np.argsort(-log_odds, axis=1, kind="stable")[:, :k]
+        def select(_: Any, labels: Array, log_odds: Array) -> tuple[Array, Array]:
+            self._chain(labels, log_odds)
+            best = np.lexsort((labels, -log_odds))[:, :k]
             apply_sigmoid(probabilities := np.take_along_axis(log_odds, best, axis=1))
             return np.take_along_axis(labels, best, axis=1), probabilities
 
@@ -69,14 +73,17 @@ class CandidateScorer(ChainScorer):
         return np.concatenate(labels), np.concatenate(probabilities)
 
     def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
-        lowest, n_labels = thresholds.min(initial=1), self.shape[0]
+        lowest, n_labels = logit(thresholds.min(initial=1)) - 1e-9, self.shape[0]
 
-        def select(some: Any, labels: Array, probabilities: Array) -> Rows:
-            apply_sigmoid(chained := self._chain(labels, probabilities)[0])
+        def select(some: Any, labels: Array, chained: Array) -> Rows:
+            # Where even the last candidate is above a threshold, so may be labels that are none.
+            crowded = np.flatnonzero(chained[:, -1] > lowest) if n_labels > CANDIDATES else np.arange(0)
+            self._chain(labels, chained)
+            apply_sigmoid(chained)
             is_on = chained > thresholds[labels]
             on = sp.csr_array((chained[is_on], labels[is_on], offsets_of(is_on.sum(axis=1))), (len(labels), n_labels))
             on.sort_indices()
-            if n_labels > CANDIDATES and len(crowded := np.flatnonzero(probabilities[:, -1] > lowest)):
+            if len(crowded):
                 more = self.base.above(_taken(some, crowded), thresholds, Workers(1))
                 row = crowded[row_numbers(more)]
                 is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
@@ -85,42 +92,52 @@ class CandidateScorer(ChainScorer):
 
         return stack(self._map_best(select, rows, 0, workers))
 
+    def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Candidates]:
+        self.base._fill(rows, start, scores := np.empty((stop - start, self.shape[0])))
+        labels = best_in_rows(scores, CANDIDATES)
+        return scores, candidates_of(labels, np.take_along_axis(scores, labels, axis=1), self.schedule.ranks)
+
+    def given(self, context: tuple[Array, Candidates], values: Array) -> Array:
+        scores, (labels, expected, *_) = context[0].copy(), context[1]
+        rows = np.arange(len(labels))[:, None]
+        places = np.broadcast_to(rows, labels.shape).ravel(), labels.ravel()
+        pulls = sp.csr_array(((values[rows, labels] - expected).ravel(), places), scores.shape) @ to_csr(self.couplings)
+        scores[rows, labels] += pulls.toarray()[rows, labels]
+        return scores
+
     def check(self) -> None:
         require(isinstance(self.base, Scorer) and self.bounds is None, "base of a chain")
         require_rows(self.couplings, np.float64, (self.shape[0],) * 2, "couplings")
         super().check()
 
-    @cached_property
-    def _walk(self) -> Walk:
-        schedule = self.schedule
-        return Walk(
-            read_only(np.argsort(schedule.order)), schedule.cuts, schedule.max_cycles, self.couplings, schedule.cuts
-        )
-
     def _map_best(
         self, task: Callable[[Any, Array, Array], Result], rows: Any, more: int, workers: Workers
     ) -> list[Result]:
-        """Return `task(some rows, their best labels, those labels' probabilities)` for each chunk of rows."""
+        """Return `task(some rows, their best labels, those labels' log-odds)` for each chunk of rows."""
 
         def score(start: int, stop: int) -> Result:
             some = rows if isinstance(rows, Unencoded) else take_range(rows, start, stop)
-            return task(some, *self.base.top_k(some, CANDIDATES + more, Workers(1)))
+            labels, probabilities = self.base.top_k(some, CANDIDATES + more, Workers(1))
+            return task(some, labels, logit(probabilities))
 
-        return workers.map(score, self._spans(rows, 0.2), "scoring")
+        # A chunk has much Python work here, and no result depends on the cuts, so there are only a few for each thread.
+        spans = self._spans(rows, 0.2)
+        step = min(max(len(spans) // (4 * workers.threads), 1), 8)
+        merged = [(some[0][0], some[-1][1]) for some in (spans[i : i + step] for i in range(0, len(spans), step))]
+        return workers.map(score, merged, "scoring")
 
-    def _chain(self, labels: Array, probabilities: Array) -> tuple[Array, Array]:
-        """Return the log-odds, of which the first few are chained, and the cycles."""
-        log_odds = logit(probabilities)
-        first = log_odds[:, :CANDIDATES].copy()
-        cycles = run_candidates(self._walk, 1.0, labels[:, :CANDIDATES], expected_of(first), first)
-        log_odds[:, :CANDIDATES] = first
-        return log_odds, cycles
+    def _chain(self, labels: Array, log_odds: Array) -> Array:
+        """Chain the first few of each row's labels, which are reordered in place. Return the cycles."""
+        best, chained = labels[:, :CANDIDATES].copy(), log_odds[:, :CANDIDATES].copy()
+        candidates = candidates_of(best, chained, self.schedule.ranks)
+        cycles = run_candidates(candidates, self.couplings, 1.0, self.schedule, chained)
+        labels[:, :CANDIDATES], log_odds[:, :CANDIDATES] = best, chained
+        return cycles
 
     def _run(self, rows: Any, start: int, out: Array) -> Array:
         self.base._fill(rows, start, out)
         labels = best_in_rows(out, CANDIDATES)
-        log_odds = np.take_along_axis(out, labels, axis=1)
-        cycles = run_candidates(self._walk, 1.0, labels, expected_of(log_odds), log_odds)
+        cycles = self._chain(labels, log_odds := np.take_along_axis(out, labels, axis=1))
         np.put_along_axis(out, labels, log_odds, axis=1)
         return cycles
 

@@ -108,7 +108,4 @@ def _residual_chain(
     is_searched = measure == "exact_match"
     schedule = replace(schedule, thresholds=completed_thresholds(given, None if is_searched else measure, held_out))
     weights, thresholds = coupled_labels(held_out, schedule, np.isnan(given) & is_searched, workers)
-    schedule = replace(schedule, thresholds=thresholds)
-    if schedule.graph is None:
-        return CandidateScorer(schedule, base, from_csr(weights))
-    return FusedChainScorer(schedule, base, without_bias(weights, is_residual=True))
+    return CandidateScorer(replace(schedule, thresholds=thresholds), base, from_csr(weights))

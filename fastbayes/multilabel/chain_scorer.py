@@ -33,6 +33,10 @@ class Schedule(Record):
     def cuts(self) -> Array:
         return read_only(logit(self.thresholds))
 
+    @cached_property
+    def ranks(self) -> Array:
+        return read_only(np.argsort(self.order))
+
     def check(self) -> None:
         require_permutation(self.order, len(self.order))
         require_array(self.thresholds, np.float64, (len(self.thresholds),), "thresholds")
@@ -50,6 +54,14 @@ class ChainScorer(Scorer):
     def _run(self, rows: Any, start: int, out: Array) -> Array:
         """Write the scores. Return each row's cycles, negated unless the last one changed nothing."""
 
+    @abstractmethod
+    def context(self, rows: Any, start: int, stop: int) -> Any:
+        """Return what `given` needs of some rows."""
+
+    @abstractmethod
+    def given(self, context: Any, values: Array) -> Array:
+        """Along a graph, score each node given its parents' `values` (rows, nodes): 0 or 1, or a class's position."""
+
     def cycles(self, rows: Any, workers: Workers) -> Array:
         return np.concatenate(self.map_ranges(lambda start, out: self._run(rows, start, out), rows, workers))
 
@@ -65,20 +77,8 @@ class ChainScorer(Scorer):
         self._run(rows, start, out)
 
 
-class ConditionalScorer(ChainScorer):
-    """Along a graph it can also score every label for any values of the parents."""
-
-    @abstractmethod
-    def context(self, rows: Any, start: int, stop: int) -> Any:
-        """Return what `given` needs of some rows."""
-
-    @abstractmethod
-    def given(self, context: Any, values: Array) -> Array:
-        """Return the scores given `values` (rows, nodes): 0 or 1 for a label, and for a target its class's position."""
-
-
 @dataclass(frozen=True, eq=False)
-class FusedChainScorer(ConditionalScorer):
+class FusedChainScorer(ChainScorer):
     """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""
 
     base: Scorer
@@ -105,6 +105,7 @@ class FusedChainScorer(ConditionalScorer):
     def check(self) -> None:
         require(isinstance(self.base, Scorer) and isinstance(self.couplings, Couplings), "parts of a chain")
         require(len(self.couplings.first_bias) == self.shape[0], "number of couplings")
+        require(self.bounds is not None or not self.couplings.is_residual, "kind of couplings")
         super().check()
 
     @cached_property
@@ -137,7 +138,7 @@ def run_chain(
     walk = kernels.Walk(schedule.order, schedule.cuts, schedule.max_cycles, couplings.weights, couplings.later_bias)
     field, cycles = np.empty(scores.shape[1]), np.empty(len(scores), np.int64)
     if bounds is None:
-        kernels.chain_labels(walk, couplings.unpaired, expected, field, np.empty(len(field), bool), scores, cycles)
+        kernels.chain_labels(walk, couplings.unpaired, field, np.empty(len(field), bool), scores, cycles)
     else:
         kernels.chain_classes(walk, bounds, expected, field, np.empty(len(bounds), np.int64), scores, cycles)
     return cycles

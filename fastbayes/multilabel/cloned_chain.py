@@ -17,12 +17,12 @@ from .._core.threads import Span, Workers
 from .._core.truth import node_values
 from .._kernels.layout import Array
 from ..naive.mixed import MixedNB
-from .chain_scorer import ConditionalScorer, Schedule
+from .chain_scorer import ChainScorer, Schedule
 from .cloning import Job, constant_scores, fitted_clones
 
 
 @dataclass(frozen=True, eq=False)
-class ClonedChainScorer(ConditionalScorer):
+class ClonedChainScorer(ChainScorer):
     """Clones cannot leave a label out, so the first cycle and the later ones each have their own."""
 
     first: ClonedScorer

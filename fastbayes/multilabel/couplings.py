@@ -13,8 +13,10 @@ from .._core.limits import check_memory
 from .._core.records import Record, require, require_array, require_rows
 from .._core.rows import from_csr, read_only, row_numbers, to_csr
 from .._core.threads import Workers, split_evenly
-from .._kernels.chains import Unpaired, sum_log_neither
+from .._kernels.chains import Unpaired, fill_dense_rows, sum_log_neither
 from .._kernels.layout import Array, Rows
+
+_DENSE_COUPLINGS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,18 @@ class Couplings(Record):
     weights: Rows
     first_bias: Array  # what the labels before each add while they are off
     later_bias: Array  # and those after it
-    is_residual: bool = False  # whether a label acts by how far it is from its own probability
+    is_residual: bool = False  # whether a class acts by how far it is from its own probability
     label_rows: Array | None = None
     rows: float = 0.0
     alpha: float = 1.0
 
     @cached_property
     def unpaired(self) -> Unpaired | None:
-        return None if self.label_rows is None else _unpaired(self.label_rows, self.rows, self.alpha)
+        if self.label_rows is None:
+            return None
+        unpaired = _unpaired(self.label_rows, self.rows, self.alpha, _DENSE_COUPLINGS)
+        fill_dense_rows(self.weights, unpaired)
+        return unpaired
 
     def check(self) -> None:
         size = len(self.first_bias)
@@ -96,12 +102,16 @@ def _as_feature(both: Any, source: Array, target: Array, total: float, alpha: fl
     return absent, (both + neither) - (target_only + source_only)
 
 
-def _unpaired(label_rows: Array, rows: float, alpha: float) -> Unpaired:
-    return Unpaired(read_only(label_rows), read_only(np.log(alpha) / 2 - np.log(label_rows + alpha)), rows, alpha)
+def _unpaired(label_rows: Array, rows: float, alpha: float, n_dense: int) -> Unpaired:
+    """Leave room for so many dense couplings, in the rows of the commonest labels."""
+    n_labels, halves = len(label_rows), np.log(alpha) / 2 - np.log(label_rows + alpha)
+    common, dense_row = np.argsort(-label_rows, kind="stable")[: n_dense // max(n_labels, 1)], np.full(n_labels, -1)
+    dense_row[common] = np.arange(len(common))
+    return Unpaired(read_only(label_rows), halves, rows, alpha, np.zeros((len(common), n_labels)), dense_row)
 
 
 def _log_neither_sums(together: Counts, alpha: float, order: Array, workers: Workers) -> Array:
-    unpaired, sums = _unpaired(together.label_rows, together.rows, alpha), np.empty((len(order), 2))
+    unpaired, sums = _unpaired(together.label_rows, together.rows, alpha, 0), np.empty((len(order), 2))
     sizes, groups = np.unique(together.label_rows[order], return_inverse=True)
 
     def add_up(start: int, stop: int) -> None:

@@ -16,10 +16,10 @@ from .._core.threads import Span, Workers
 from .._core.truth import node_values
 from .._kernels.label_sets import max_product
 from .._kernels.layout import Array, Rows
-from .chain_scorer import ConditionalScorer
+from .chain_scorer import ChainScorer
 
 
-def log_probabilities(scorer: ConditionalScorer, rows: Any, truth: Rows, target: Target, workers: Workers) -> Array:
+def log_probabilities(scorer: ChainScorer, rows: Any, truth: Rows, target: Target, workers: Workers) -> Array:
     """Return the sum over the nodes of ln P(value | parents, x), for each row of `truth`."""
 
     def score(start: int, block: Array) -> Array:
@@ -36,7 +36,7 @@ def log_probabilities(scorer: ConditionalScorer, rows: Any, truth: Rows, target:
 class ExactScorer(JointScorer):
     """Max-product along a forest. A label's score is its conditional given its parent's value in the best set."""
 
-    base: ConditionalScorer
+    base: ChainScorer
     bounds: Array | None = None
 
     @property
@@ -59,7 +59,7 @@ class ExactScorer(JointScorer):
         return stack(self.map_ranges(decide, rows, workers))
 
     def check(self) -> None:
-        require(isinstance(self.base, ConditionalScorer) and self.base.schedule.graph is not None, "base of a tree")
+        require(isinstance(self.base, ChainScorer) and self.base.schedule.graph is not None, "base of a tree")
         require(np.array_equal(self.bounds, self.base.bounds), "class bounds")  # type: ignore[arg-type]
         super().check()
 

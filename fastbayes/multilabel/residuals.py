@@ -1,10 +1,12 @@
 """Couple calibrated labels by what the features leave unexplained, and find how strongly to do so.
 
 Textbook couplings would count the features' evidence twice. With R = Y - P on held-out probabilities and V = P (1 - P),
-W = R'R / (V'V + 2) is one Newton step toward the couplings of a logistic model.
+R'R / (V'V + 2) is one Newton step toward the couplings of a logistic model. For rare labels it overshoots by far, so W
+is its asinh.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import pairwise, product
 from operator import add
@@ -12,23 +14,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit
 
 from .._calibration.held_out import HeldOut
 from .._calibration.tuning import FEWEST_POSITIVES
-from .._core.rows import from_csr, read_only, to_csr
+from .._core.rows import from_csr, to_csr
 from .._core.selection import best_entries
 from .._core.threads import Workers
-from .._kernels.chains import Walk
 from .._kernels.layout import Array
 from .._kernels.probability import apply_softmax
-from .candidate_scorer import CANDIDATES, NEGLIGIBLE, expected_of, run_candidates
+from .candidate_scorer import CANDIDATES, NEGLIGIBLE, candidates_of, run_candidates
 from .chain_scorer import Schedule, run_chain
 from .couplings import coupled_classes, without_bias
 
 HELD_OUT_LABELS = CANDIDATES + 5  # as calibration reorders them
 _RIDGE, _FOLDS = 2.0, 5
-_LEAST_GAIN = 0.05
+_LEAST_GAIN = 0.05  # in chi-square, for a coupling to be kept
 _STRENGTHS = np.array([0, 0.25, 0.5, 0.75, 1, 1.4, 2, 2.8])
 _THRESHOLDS = 0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7, 0.25, 0.2  # a tie goes to the first
 _MOST_F1_LOST = 0.01
@@ -45,18 +46,15 @@ class Residuals(NamedTuple):
 
     def couplings(self) -> Iterator[tuple[slice, Any]]:
         """Yield each fold with the W of the other rows, on which it can be judged; last, all rows with theirs."""
-        bounds = np.linspace(0, len(self.weights), _FOLDS + 1).astype(int)
-        folds = [slice(start, stop) for start, stop in pairwise(bounds)]
+        folds = [slice(*ends) for ends in pairwise(np.linspace(0, len(self.weights), _FOLDS + 1).astype(int))]
         products = [self.masked(self._product(self.surprises, fold)) for fold in folds]
         pairs = reduce(add, map(abs, products)).tocoo().coords
-        sums = np.zeros((2, _FOLDS, len(pairs[0])))
+        sums = np.zeros((_FOLDS + 1, 2, len(pairs[0])))
         for i, fold in enumerate(folds if len(pairs[0]) else []):
-            sums[:, i] = products[i][pairs], self._product(self.variances, fold)[pairs]
-        for fold, (above, below) in zip(
-            [*folds, slice(None)], [*(sums.sum(axis=1) - sums.swapaxes(0, 1)), sums.sum(axis=1)], strict=True
-        ):
-            weights = above / (below + _RIDGE)
-            kept = weights * above >= _LEAST_GAIN
+            sums[i] = products[i][pairs], self._product(self.variances, fold)[pairs]
+        for fold, (above, below) in zip([*folds, slice(None)], sums.sum(axis=0) - sums, strict=True):
+            weights = np.arcsinh(above / (below + _RIDGE))
+            kept = above**2 / (below + _RIDGE) >= _LEAST_GAIN
             yield fold, sp.csr_array((weights[kept], (pairs[0][kept], pairs[1][kept])), products[0].shape)
 
     def _product(self, matrix: Any, fold: slice) -> Any:
@@ -79,26 +77,28 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
     *folds, (_, couplings) = Residuals(surprises, variances, pairs.row_weights, _mask_of(schedule)).couplings()
 
     best = best_entries(outcomes.indptr, held_out.scores, CANDIDATES, workers)[1].reshape(outcomes.height, -1)
-    labels, log_odds, is_true = pairs.labels[best].astype(np.int64), held_out.scores[best], outcomes.values[best] > 0
-    n_true, expected = np.bincount(pairs.rows, outcomes.values, outcomes.height), expected_of(log_odds)
-    ranks, folds = read_only(np.argsort(schedule.order)), [(fold, from_csr(weights)) for fold, weights in folds]
     choices = [np.where(is_open, value, schedule.thresholds) for value in _THRESHOLDS[: None if is_open.any() else 1]]
-    settings = list(product(_STRENGTHS.tolist(), choices))
+    settings = list(product(_STRENGTHS.tolist(), [replace(schedule, thresholds=choice) for choice in choices]))
 
-    def judge(position: int, _: int) -> tuple[float, float]:
-        strength, thresholds = settings[position]
-        chained, cuts = log_odds.copy(), read_only(logit(thresholds))
-        for fold, weights in folds if strength else []:
-            walk = Walk(ranks, cuts, schedule.max_cycles, weights, cuts)
-            run_candidates(walk, strength, labels[fold], expected[fold], chained[fold])
-        is_on = chained > cuts[labels]
-        n_right, n_either = np.count_nonzero(is_on & is_true, axis=1), np.count_nonzero(is_on, axis=1) + n_true
-        weights = pairs.row_weights
-        return weights[2 * n_right == n_either].sum(), 2 * (weights * n_right).sum() / (weights * n_either).sum()
+    def judge(position: int, _: int) -> list[Array]:
+        """Return, for each setting, a fold's weight of rows all right, and the two sides of its micro-F1."""
+        fold, weights = folds[position][0], from_csr(folds[position][1])
+        labels, log_odds = pairs.labels[best[fold]].astype(np.int64), held_out.scores[best[fold]]
+        candidates, truth = candidates_of(labels, log_odds, schedule.ranks, reused=True), to_csr(outcomes)[fold]
+        n_true, sums = truth.sum(axis=1), []
+        is_true = truth[np.arange(len(labels))[:, None], labels].toarray() > 0
+        for strength, tried in settings:
+            run_candidates(candidates, weights, strength, tried, chained := log_odds.copy())
+            is_on = chained > tried.cuts[labels]
+            right, either = 2 * np.count_nonzero(is_on & is_true, axis=1), np.count_nonzero(is_on, axis=1) + n_true
+            sums.append(np.einsum("ai,i->a", [right == either, right, either], pairs.row_weights[fold]))
+        return sums
 
-    exact, f1 = np.transpose(workers.map(judge, [(i, i + 1) for i in range(len(settings))], "tuning the chain"))
-    strength, thresholds = settings[np.argmax(np.where(f1 >= f1[0] - _MOST_F1_LOST, exact, -1))]
-    return _scaled(couplings, strength), thresholds
+    spans = [(i, i + 1) for i, (fold, _) in enumerate(folds) if fold.stop > fold.start]
+    exact, right, either = np.sum(workers.map(judge, spans, "tuning the chain"), axis=0).T
+    f1 = right / either
+    strength, chosen = settings[np.argmax(np.where(f1 >= f1[0] - _MOST_F1_LOST, exact, -1))]
+    return _scaled(couplings, strength), chosen.thresholds
 
 
 def coupled_targets(held_out: HeldOut, schedule: Schedule, bounds: Array) -> Any:

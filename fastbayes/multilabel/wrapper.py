@@ -103,5 +103,3 @@ class Wrapper(MultiLabelClassifier):
 
 def totals_in(training: Training) -> LabelTotals:
     return training.totals() if isinstance(training, Batch) else training.statistics
-
-

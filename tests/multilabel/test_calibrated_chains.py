@@ -45,7 +45,7 @@ def test_the_best_labels_are_chained_and_the_others_left_alone(max_cycles):
     expected, cycles = expit(log_odds), []
     for own, probabilities in zip(log_odds, expected, strict=True):
         best = np.sort(np.argsort(-own)[:20])
-        conditional = partial(reference.residual_conditional, own, couplings, negligible=0.02)
+        conditional = partial(reference.residual_conditional, own, couplings)
         _, conditionals, *result = reference.chain(conditional, [i for i in order if i in best], max_cycles)
         probabilities[best] = np.exp(conditionals)[:, 1]
         cycles.append(tuple(result))
@@ -103,7 +103,7 @@ def test_the_couplings_are_a_newton_step_on_the_other_folds(monkeypatch):
     results = list(Residuals(sp.csr_array(R), sp.csr_array(V), weights, lambda matrix: matrix).couplings())
     for fold, couplings in results:
         w = weights * (fold == slice(None) or ~np.isin(np.arange(50), np.arange(50)[fold]))
-        np.testing.assert_allclose(couplings.toarray(), (R.T * w) @ R / ((V.T * w) @ V + 2))
+        np.testing.assert_allclose(couplings.toarray(), np.arcsinh((R.T * w) @ R / ((V.T * w) @ V + 2)))
     assert len(results) == 6
 
 

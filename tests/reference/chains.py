@@ -39,8 +39,8 @@ def most_probable(conditional_of, parents, sizes):
     return list(max(product(*map(range, sizes)), key=lambda values: log_probability(conditional_of, parents, values)))
 
 
-def residual_conditional(log_odds, couplings, i, known, negligible=0.0):
-    expected = expit(log_odds) * (expit(log_odds) >= negligible)
+def residual_conditional(log_odds, couplings, i, known):
+    expected = expit(log_odds) * (expit(log_odds) >= 0.02)
     return log_softmax([0, log_odds[i] + sum(couplings[j, i] * (value - expected[j]) for j, value in known.items())])
 
 
