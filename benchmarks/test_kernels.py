@@ -157,3 +157,28 @@ def test_parsing(benchmark: Any, X: Any, tmp_path: Path, kernel: str) -> None:
             return source.whole(ONE)
 
     assert benchmark(parse).X.shape[0] == 5000
+
+
+DENSE = {
+    "gaussian": fb.GaussianNB(n_jobs=1),
+    "categories": fb.CategoricalNB(n_jobs=1),
+    "mixtures": fb.MixedNB(likelihoods="mixture", n_jobs=1),
+    "distances": fb.GaussianBayes(n_jobs=1),
+}
+CHAINS = {
+    "chain_labels": fb.CircularChain(fb.MultinomialNB(), n_jobs=1),
+    "chain_candidates": fb.CircularChain(n_jobs=1),
+    "max_product": fb.BayesianChain(fb.MultinomialNB(), inference="exact", n_jobs=1),
+}
+
+
+@pytest.mark.parametrize("step", ["fit", "score"])
+@pytest.mark.parametrize("kernels", DENSE)
+def test_dense_features(benchmark: Any, kernels: str, step: str) -> None:
+    X, y = np.random.default_rng(0).integers(6, size=(20_000, 20)).astype(float), np.arange(20_000) % 5
+    assert benchmark(getattr(DENSE[kernels].fit(X, y), step), X, y)
+
+
+@pytest.mark.parametrize("kernel", CHAINS)
+def test_chains(benchmark: Any, corpus: Any, kernel: str) -> None:
+    assert benchmark(CHAINS[kernel].fit(*corpus).predict, corpus[0][:2000]).nnz

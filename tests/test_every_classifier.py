@@ -237,3 +237,18 @@ def test_wrong_priors_and_labels_are_named(model):
     for priors, message in ([0.5, 0.4, 0.3], "sum to 1"), ([1.5, -0.5, 0], "sum to 1"), ([0.5, 0.5], "has 2 entries"):
         with pytest.raises(ValueError, match=f"{name} .*{message}"):
             model.set_params(**{name: priors}).fit(X, y)
+
+
+@each(ADDITIVE)
+def test_priors_in_a_series_are_saved_and_must_be_in_order(model, tmp_path):
+    name, priors = "class_prior" if hasattr(model, "class_prior") else "priors", pd.Series([0.2, 0.3, 0.5], list("abc"))
+    fb.save(model.set_params(**{name: priors}).fit(X, y), tmp_path / "model")
+    assert getattr(fb.load(tmp_path / "model"), name).equals(priors)
+    with pytest.raises(ValueError, match=f"{name} must list the classes in the order 'a', 'b', 'c'"):
+        model.set_params(**{name: priors[::-1]}).fit(X, y)
+
+
+@each([fb.GaussianNB(), fb.MixedNB(), *DISCRIMINANTS])
+def test_a_class_without_rows_is_never_predicted(model):
+    model.set_params(priors="uniform").partial_fit(X, y, classes=["d"])
+    assert not model.predict_proba(np.vstack([X, np.zeros(5), np.full(5, 1e90)]))[:, 3].any()

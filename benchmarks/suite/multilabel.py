@@ -5,6 +5,23 @@ from typing import Any
 import fastbayes as fb
 
 
+class DependentLabels:
+    params = (["CircularChain", "BayesianChain", "LabelPowerset"], ["InfoWeightedNB", "MultinomialNB"])
+    param_names = ("model", "estimator")
+    timeout = 300
+
+    def setup(self, model: str, estimator: str) -> None:
+        self.X, self.Y = fb.datasets.make_corpus(10_000, 20_000, 500)
+        self.model = getattr(fb, model)(getattr(fb, estimator)()).fit(self.X, self.Y)
+        self.model.predict(self.X[:1])
+
+    def time_fit(self, model: str, estimator: str) -> None:
+        self.model.fit(self.X, self.Y)
+
+    def time_predict(self, model: str, estimator: str) -> None:
+        self.model.predict(self.X)
+
+
 class BinaryRelevance:
     params = (["InfoWeightedNB", "MultinomialNB", "BernoulliNB"], [100, 4000])
     param_names = ("estimator", "labels")

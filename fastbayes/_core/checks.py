@@ -19,6 +19,8 @@ from .threads import Workers, split, split_evenly
 def check_matrix(X: Any) -> Any:
     """Return X as a 2-D sparse matrix or array of real numbers, without looking at the values."""
     if not sp.issparse(X) and not (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size):
+        if hasattr(X, "collect_schema") and not hasattr(X, "shape"):
+            raise ValueError("X is a lazy dataframe: collect() it first")
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=0, input_name="X")
     if X.ndim != 2:
         raise ValueError(

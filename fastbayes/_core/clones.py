@@ -53,7 +53,7 @@ def rows_from(start: int) -> Iterator[None]:
 
 
 def any_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
-    """As `numeric_features`, but leave the values to another classifier. A list of texts is one feature."""
+    """As `numeric_features`, but leave the values to another classifier. A list of texts or objects is one feature."""
     names = None
     if (frame := as_dataframe(X)) is not None:
         frame, names = in_fitted_order(frame, fitted)
@@ -61,9 +61,12 @@ def any_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Colum
     elif sp.issparse(X):  # scikit-learn would crash on a broken index
         X = to_csr(check_rows(check_matrix(X), Workers(), allow_nan=True, largest=np.inf))
     else:
-        is_text = isinstance(X, list | tuple) and len(X) and isinstance(X[0], str)
-        X = np.asarray(X, object) if is_text or np.asarray(X).dtype.kind == "U" else np.asarray(X)
-        if X.dtype == object and X.ndim == 1 and all(isinstance(text, str) for text in X[:1]):
+        try:
+            array = np.asarray(X)
+        except ValueError:  # lists of different lengths
+            array = np.fromiter(X, object)
+        X = np.asarray(X, object) if array.dtype.kind == "U" else array
+        if X.dtype == object and X.ndim == 1:
             return X, check_width((len(X), 1), None, fitted, model)
         X = X if X.dtype == object and X.ndim == 2 else check_matrix(X)
     return X, check_width(X.shape, names, fitted, model)
@@ -123,4 +126,6 @@ def _own_scores(model: Any, X: Any) -> Array:
         if hasattr(model, "predict_proba"):
             return np.log(model.predict_proba(X))
     margins = model.decision_function(X)
+    if margins.ndim == 2 and "ovo" in (value for value in model.get_params().values() if isinstance(value, str)):
+        raise ValueError("decision_function_shape='ovo' gives margins of pairs, not of classes: use 'ovr'")
     return margins if margins.ndim == 2 else np.column_stack([np.zeros_like(margins), margins])

@@ -3,7 +3,9 @@
 A missing value becomes NaN, and so does a category that the model never saw.
 """
 
+import warnings
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,14 @@ import scipy.sparse as sp
 
 from .._kernels.layout import Array
 from .columns import Columns, as_dataframe, check_width, in_fitted_order, numeric_features, sorted_categories
-from .errors import RowError
+from .errors import RowError, sample_of
 from .grid import as_matrix, check_measurements, checked
 from .limits import check_memory
 from .target import find
 from .threads import Workers
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")  # as pandas infers them
+_TOO_MANY_UNSEEN = 20
 _NO_CATEGORIES = np.empty(0, object)
 
 
@@ -61,6 +64,10 @@ def coded(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tu
     for position in sorted({*found.categories, *categories}):
         column, name = X[:, position], columns.describe(position)
         if position not in found.categories:
+            if (is_rounded := np.abs(column) > 2**53).any():
+                raise RowError(
+                    "X", is_rounded.argmax(), f"{name} is too large to be told from its neighbours: make it text"
+                )
             column[:], own = _factorized(column, name)
         else:
             own = found.categories[position]
@@ -70,7 +77,11 @@ def coded(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tu
         _refuse_other_kind(column, own, categories[position], name)
         if grow:
             categories[position] = sorted_categories([*categories[position], *own])
-        if not np.array_equal(places := find(own, categories[position]), np.arange(len(own))):
+        places = find(own, categories[position])
+        if (places < 0).all() and np.count_nonzero(~np.isnan(column)) >= _TOO_MANY_UNSEEN:
+            known = f"{sample_of(own, 2)}; it knows {sample_of(categories[position], 2)}"
+            warnings.warn(f"{name} has no say, as the model has seen none of its values: {known}", stacklevel=2)
+        if not np.array_equal(places, np.arange(len(own))):
             column[:] = looked_up(column, np.where(places < 0, np.nan, places))
     if columns.edges:
         checked(check_measurements(X, Workers(1)), Workers(1))  # or an infinity would pass for the last bin
@@ -150,6 +161,8 @@ def _factorized(column: Any, name: str) -> tuple[Array, Array]:
 def _plain(value: Any) -> str | int | float:
     """Dates, intervals and the like are known by their text, which a model file can hold."""
     value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, date):  # one library's date is another's midnight
+        return value.isoformat().removesuffix("T00:00:00")
     return value if type(value) in (str, int, float, bool) else str(value)
 
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
+from .._kernels.gaussian import LOWEST
 from .._kernels.layout import Array
 from .columns import Columns
 from .estimator import Classifier
@@ -80,6 +82,14 @@ class GenerativeClassifier(OneTarget, CountingClassifier):
     def predict_joint_log_proba(self, X: Any) -> Array:
         """Return ln P(x, class), of shape (n_rows, n_classes), up to a term that all classes share."""
         return self._scores(X)
+
+    def _log_priors(self, tally: Tally) -> Array:
+        """A class without rows has no density, so whatever its prior, it is never chosen."""
+        logs = self._priors().logs(tally.statistics, tally.target)
+        return np.where(tally.statistics.label_rows > 0, logs, np.minimum(logs, 10 * LOWEST))
+
+    def _learned_priors(self) -> Array | None:
+        return getattr(self, "class_prior_", None)
 
     def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
         self._priors().check_not_outgrown(target)

@@ -92,6 +92,10 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _check_as_a_part(self) -> None:
         """Refuse settings that would do nothing inside another model, which takes only this one's probabilities."""
 
+    def _learned_priors(self) -> Array | None:
+        """Return the priors of one target's classes that the posteriors hold, if they are known."""
+        return None
+
     def _all_settings(self) -> dict[str, Any]:
         return {"the class": type(self).__name__, **settings_of(self)}
 

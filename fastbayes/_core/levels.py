@@ -24,7 +24,7 @@ class Levels(NamedTuple):
 
 def as_numbers(X: Any) -> tuple[Any, Array]:
     """Return X as a matrix in which nominal values are numbered, and which of its columns are nominal."""
-    X, columns = nominal_features(X, None, "")
+    X, columns = nominal_features(X, None, "Mutual information")
     nominal = np.zeros(columns.count, bool)
     nominal[list(columns.categories)] = True
     return X, nominal

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._kernels.layout import Array
 from .errors import sample_of
+from .target import refuse_other_order
 
 
 def check_loss(loss: Any, classes: Array) -> Array:
@@ -36,9 +37,7 @@ def check_reject_label(reject_label: Any, classes: Array) -> None:
 
 
 def _costs(name: str, costs: Any, classes: Array) -> Array:
-    for axis in getattr(costs, "axes", ()):  # pandas: names that disagree with the order would mislead
-        if set(axis) == set(classes.tolist()) and list(axis) != classes.tolist():
-            raise ValueError(f"{name} must list the classes in the order {sample_of(classes)}, not {sample_of(axis)}")
+    refuse_other_order(name, costs, classes)
     try:
         array = np.array(costs, np.float64)
     except (TypeError, ValueError):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._kernels.layout import Array
 from .statistics import LabelTotals
-from .target import Target
+from .target import Target, refuse_other_order
 
 
 class Priors(NamedTuple):
@@ -38,6 +38,7 @@ class Priors(NamedTuple):
             return totals.label_rows / totals.rows if self.value is None else np.repeat(1 / sizes, sizes)
         if len(others := sizes[sizes != len(self.value)]):
             raise ValueError(f"{self.name} has {len(self.value)} entries, but there are {others.max()} classes")
+        refuse_other_order(self.name, self.value, target.classes[0])
         return np.tile(np.asarray(self.value, np.float64), len(sizes))
 
     def logs(self, totals: LabelTotals, target: Target) -> Array:
@@ -50,5 +51,6 @@ class Priors(NamedTuple):
             return totals.prior_log_odds()
         if len(pair := np.asarray(self.value if self.are_listed else (0.5, 0.5))) != 2:
             raise ValueError(f"for a multi-label target, {self.name} must be two numbers: P(off) and P(on)")
+        refuse_other_order(self.name, self.value, np.arange(2))
         with np.errstate(divide="ignore"):
             return totals.with_constant_labels(np.full(len(totals.label_rows), np.log(pair[1]) - np.log(pair[0])))

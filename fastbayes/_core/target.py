@@ -121,6 +121,13 @@ def find(values: Array, among: Array) -> Array:
     return np.fromiter(map(positions.get, values.tolist(), [-1] * len(values)), np.int64, len(values))
 
 
+def refuse_other_order(name: str, values: Any, classes: Array) -> None:
+    """Values for the classes are taken by position, so a pandas index that orders them otherwise would mislead."""
+    for axis in getattr(values, "axes", ()):
+        if set(axis) == set(classes.tolist()) and list(axis) != classes.tolist():
+            raise ValueError(f"{name} must list the classes in the order {sample_of(classes)}, not {sample_of(axis)}")
+
+
 def _union(known: Array, new: Array) -> Array:
     if not len(known) or not len(new):
         return known if len(known) else new

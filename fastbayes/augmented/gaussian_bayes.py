@@ -84,7 +84,7 @@ class GaussianBayes(GenerativeClassifier):
     def intercept_(self, tally: Tally) -> Array:
         """With a shared covariance S: ln P(k) - mean_k' inverse(S) mean_k / 2."""
         squares = (self._linear_weights(tally) * _moments(tally).means_and_variances()[0]).sum(axis=1)
-        return self._priors().logs(tally.statistics, tally.target) - squares / 2
+        return self._log_priors(tally) - squares / 2
 
     def mahalanobis(self, X: Any) -> Array:
         """Return D_k(x), the squared Mahalanobis distance to each class's mean, of shape (n_rows, n_classes)."""
@@ -141,7 +141,7 @@ class GaussianBayes(GenerativeClassifier):
         gaussians = moments.means_and_variances()[0], self._covariances(tally), moments.varies
         scorer = GaussianScorer if self._is_diagonal() else QuadraticScorer
         with workers.limiting_blas():
-            return Estimate(scorer.of(*gaussians, self._priors().logs(moments, tally.target), tally.target.bounds))
+            return Estimate(scorer.of(*gaussians, self._log_priors(tally), tally.target.bounds))
 
     def _linear_weights(self, tally: Tally) -> Array:
         if not self._is_shared():

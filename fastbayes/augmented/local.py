@@ -8,12 +8,15 @@ from sklearn.base import clone
 
 from .._core.clones import Unencoded, check_classifier, fitted_clone, with_tags_of
 from .._core.columns import Columns, numeric_features
+from .._core.counting_estimator import GenerativeClassifier
 from .._core.estimator import Classifier, Reader
 from .._core.grid import as_matrix, check_measurements, checked
 from .._core.methods import OneTarget
+from .._core.priors import Priors
 from .._core.rows import from_csr
 from .._core.settings import check_number
 from .._core.state import Batch, Estimate, State
+from .._core.statistics import LabelTotals
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from ..naive.gaussian import GaussianNB
@@ -60,6 +63,13 @@ class LocalNB(OneTarget):
     def _check_settings(self) -> None:
         check_classifier(self._base(), "predict_proba", refitted=True)
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+
+    def _learned_priors(self) -> Array | None:
+        state = self._fitted()
+        scorer: Any = state.estimated(self._workers()).scorer
+        totals = LabelTotals(np.bincount(scorer.positions, scorer.weights, state.target.size), scorer.weights.sum())
+        priors = scorer.estimator._priors() if isinstance(scorer.estimator, GenerativeClassifier) else Priors("", None)
+        return priors.of_classes(totals, state.target)
 
     def _why_not_additive(self) -> str:
         return "it keeps rows and no sums"

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from .._core.clones import fitted_clone, log_posteriors
 from .._core.errors import sample_of
+from .._core.estimator import Classifier
 from .._core.state import Batch
 from .._core.statistics import LabelTotals
 from .._core.target import find
@@ -25,12 +26,18 @@ def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: 
         model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
     if in_posterior and isinstance(model, ComplementNB | TheirComplementNB):
         return np.ones(len(classes))
+    if isinstance(model, Classifier) and (learned := model._learned_priors()) is not None:
+        return learned
     for name, plain in ("class_prior_", np.asarray), ("priors_", np.asarray), ("class_log_prior_", np.exp):
         if hasattr(model, name):
             priors = np.zeros(len(classes))
             priors[find(np.asarray(model.classes_), classes)] = plain(getattr(model, name))
             return priors
-    return totals.label_rows / totals.rows
+    weighted = totals.label_rows
+    if in_posterior and (class_weight := getattr(model, "class_weight", None)):
+        is_balanced = isinstance(class_weight, str)
+        weighted = np.sign(weighted) if is_balanced else weighted * [class_weight.get(k, 1) for k in classes.tolist()]
+    return weighted / weighted.sum()
 
 
 def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Array) -> Evidence:

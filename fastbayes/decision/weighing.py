@@ -62,4 +62,10 @@ def neyman_pearson(evidence: Evidence, protected: int, max_error: float) -> Rule
     cut = leads[order[min(np.searchsorted(np.cumsum(weights[order]), allowed + 1e-9, side="right"), len(order) - 1)]]
     log_weights = np.zeros(scores.shape[1])
     log_weights[protected] = -cut + 1e-9 * (1 + abs(cut))  # rows at the cut are inside
-    return Rule(log_weights)
+    rule, others = Rule(log_weights), (evidence.truth != protected) & (evidence.weights > 0)
+    if others.any() and (rule.choose(evidence.log_posteriors[others]) == protected).all():
+        cause = (
+            "more than max_error of its rows look no more like it than any other row, as when they get probability 0"
+        )
+        warnings.warn(f"every row will be decided as protected_class: {cause}", stacklevel=2)
+    return rule

@@ -115,7 +115,9 @@ def _described(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, list | tuple):
         items = [_described(item, arrays) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
-    if isinstance(value, Mapping) or (hasattr(value, "to_dict") and np.ndim(value) == 1):
+    if hasattr(value, "to_dict") and np.ndim(value) == 1:
+        return {"series": _described([value.to_list(), value.index.to_list()], arrays)}
+    if isinstance(value, Mapping):
         return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
     if hasattr(value, "__array__"):
         if (array := np.asarray(value)).dtype == object:
@@ -141,6 +143,10 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
             return tuple(_built(items, array_named))
         case {"mapping": pairs}:
             return dict(_built(pairs, array_named))
+        case {"series": parts}:
+            import pandas as pd
+
+            return pd.Series(*_built(parts, array_named))
         case {"objects": items}:
             return np.array(items, object)
         case {"array": name}:

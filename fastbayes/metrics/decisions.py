@@ -93,7 +93,7 @@ def posterior_error(
     stated = stated.toarray() if sp.issparse(stated) else stated
     if not ((stated >= 0) & (stated <= 1)).all():
         raise RowError("probabilities", ((stated >= 0) & (stated <= 1)).all(axis=1).argmin(), "not a probability")
-    if sp.issparse(y) or np.ndim(y) == 2:
+    if sp.issparse(y) or np.shape(y)[1:] not in ((), (1,)):
         truth = indicator(y, "y")
     else:
         classes, (positions,) = _positions({"y": _classes_of(y, "y")}, labels)

@@ -63,6 +63,12 @@ class Wrapper(MultiLabelClassifier):
         if self._is_fused():
             self._base()._check_not_outgrown(columns, target)
 
+    def _learned_priors(self) -> Array | None:
+        state = self._fitted()
+        if not state.tallies:
+            return None
+        return state.settings._base()._priors().of_classes(state.tally().statistics, state.target)
+
     def _check_explainable(self) -> None:
         if not self._is_fused():
             raise ValueError("explain needs a fused naive model, but this one fits clones of its estimator")

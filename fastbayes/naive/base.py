@@ -52,7 +52,7 @@ class NaiveBayes(Explainable, GenerativeClassifier):
     def _independent(self, tally: Tally, wanted: Wanted, workers: Workers) -> Independent:
         statistics, target = tally.statistics, tally.target
         if wanted.scores_classes(target):
-            bias = self._priors().logs(statistics, target)
+            bias = self._log_priors(tally)
             return Independent(self._class_scorer(statistics, bias, target.bounds, workers))
         scorer = self._odds_or_evidence(statistics, wanted, workers)
         if not wanted.needs_held_out_scores:

@@ -36,7 +36,10 @@ class DiscreteNB(NaiveBayes):
     @fitted_attribute
     def class_log_prior_(self, tally: Tally) -> Array:
         """ln P(class)."""
-        return self._priors().logs(tally.statistics, tally.target)
+        return self._log_priors(tally)
+
+    def _log_priors(self, tally: Tally) -> Array:
+        return self._priors().logs(tally.statistics, tally.target)  # smoothing gives even an empty class a likelihood
 
     def _priors(self) -> Priors:
         if self.class_prior is None and not self.fit_prior:

@@ -7,6 +7,7 @@ from sklearn import naive_bayes
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -175,3 +176,22 @@ def test_costs_as_thresholds_decide_as_least_risk_does():
     for costs, message in ((0, 0), "both 0"), ((-1, 2), "false_positive must be"), (([1, 2], [1, 2, 3]), "has shape"):
         with pytest.raises(ValueError, match=message):
             fb.decision.cost_threshold(*costs)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        fb.BinaryRelevance(fb.GaussianNB(priors="uniform")),
+        fb.LocalNB(fb.GaussianNB(priors="uniform")),
+        LogisticRegression(class_weight="balanced"),
+    ],
+)
+def test_likelihood_does_not_divide_by_priors_that_the_posteriors_lack(estimator):
+    X, y = gaussians([450, 50], 0)
+    decided = fb.BayesDecision(estimator, rule="likelihood").fit(X, y).predict(X)
+    np.testing.assert_array_equal(decided, estimator.fit(X, y).predict(X))
+
+
+def test_a_rule_that_can_only_always_protect_warns():
+    with pytest.warns(UserWarning, match="every row will be decided as protected_class"):
+        fb.BayesDecision(KNeighborsClassifier(), rule="neyman_pearson", protected_class=1).fit(*gaussians([900, 90], 0))

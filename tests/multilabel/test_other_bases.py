@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn import naive_bayes
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -12,7 +13,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fastbayes as fb
@@ -94,6 +95,11 @@ def test_clones_get_texts_and_tables_as_they_are():
     texts, tags = ["red car", "blue car", "red bus", "blue bus"], [["red"], [], ["red", "bus"], ["bus"]]
     model = fb.BinaryRelevance(make_pipeline(CountVectorizer(), LogisticRegression()), n_jobs=1).fit(texts, tags)
     assert model.predict_labels(pd.Series(texts)) == [sorted(some) for some in tags]
+    for X, reader in (
+        ([{text: 1} for text in texts], DictVectorizer()),
+        ([["a"], [], ["a", "b"], ["b"]], CountVectorizer(analyzer=list)),
+    ):
+        assert fb.BinaryRelevance(make_pipeline(reader, LogisticRegression())).fit(X, tags).score(X, tags) == 1
     table, y = mixed_table()
     model = fb.BinaryRelevance(fb.MixedNB(likelihoods={"size": "mixture"})).fit(table, np.c_[y == 0, y == 2])
     np.testing.assert_array_equal(model.predict_proba(table[table.columns[::-1]]), model.predict_proba(table))
@@ -105,6 +111,7 @@ def test_what_clones_cannot_do_is_refused():
     for call, message in (
         (lambda: model.explain(X, 0), "explain needs a fused naive model"),
         (lambda: model.partial_fit(X, Y), "no partial_fit, as it fits clones of its estimator"),
+        (lambda: fb.BinaryRelevance(SVC(decision_function_shape="ovo")).fit(X, np.arange(50) % 3).predict(X), "'ovr'"),
         (lambda: fb.merge([model, model]), "no merge"),
         (lambda: fb.BinaryRelevance(LinearRegression()).fit(X, Y), "estimator must be a classifier"),
         (lambda: fb.BinaryRelevance(FrozenEstimator(model.estimators_[0])).fit(X, Y), "cannot be frozen"),

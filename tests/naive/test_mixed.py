@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -71,6 +73,7 @@ def test_every_form_of_a_table_gives_the_same_model(form):
     np.testing.assert_allclose(expected.predict_proba(FORMS[form](table)), expected.predict_proba(table), atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:column .colour. has no say")
 def test_missing_and_unseen_values_are_summed_out():
     table, y = mixed_table()
     model, rest = fb.MixedNB().fit(table, y), table.drop(columns=["colour", "size"])
@@ -166,3 +169,16 @@ def test_a_column_that_changes_its_type_is_refused():
         model.partial_fit(table.assign(calls="many"), y)
     with pytest.raises(ValueError, match="column 'doors' is nominal in one model and numeric in another"):
         fb.merge([model, fb.MixedNB().fit(table.astype({"doors": float}), y)])
+
+
+def test_a_column_is_not_lost_silently():
+    y = np.arange(40) % 2
+    days = pd.DataFrame({"day": [date(2020, 1, 1 + k) for k in y]})
+    assert fb.MixedNB().fit(days, y).score(pl.from_pandas(days), y) == 1
+    model = fb.MixedNB(likelihoods="categorical").fit(0.1 * y[:, None] + 0.1, y)
+    with pytest.warns(UserWarning, match="column 0 has no say, as the model has seen none of its values"):
+        model.predict(np.float32(0.1 * y[:, None] + 0.1))
+    with pytest.raises(ValueError, match="row 0: column 0 is too large"):
+        model.fit(2**60 + y[:, None], y)
+    with pytest.raises(ValueError, match="lazy dataframe"):
+        model.fit(pl.from_pandas(days).lazy(), y)
