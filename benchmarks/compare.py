@@ -7,7 +7,7 @@ import argparse
 import importlib
 import os
 
-GROUPS = ["default_model", "textbook", "one_target", "chains", "information", "reading", "memory"]
+GROUPS = ["default_model", "textbook", "one_target", "augmented", "chains", "information", "reading", "memory"]
 
 
 def main() -> None:

@@ -1,10 +1,14 @@
 """Bayesian classifiers for large, sparse, multi-label data."""
 
-from . import datasets, decision, metrics
+from . import datasets, decision, metrics, plot
 from ._core.dataset import Dataset
 from ._core.estimator import merge
+from .augmented.aode import AODE
+from .augmented.ban import BAN
 from .augmented.gaussian_bayes import GaussianBayes
 from .augmented.local import LocalNB
+from .augmented.semi_naive import SemiNaiveBayes
+from .augmented.tan import TAN
 from .decision import BayesDecision
 from .information.mutual import conditional_mutual_information, mutual_information
 from .information.selector import InformationSelector
@@ -25,6 +29,9 @@ from .naive.multinomial import MultinomialNB
 __version__ = "0.1.0"
 
 __all__ = [
+    "AODE",
+    "BAN",
+    "TAN",
     "BayesDecision",
     "BayesianChain",
     "BernoulliNB",
@@ -42,6 +49,7 @@ __all__ = [
     "LocalNB",
     "MixedNB",
     "MultinomialNB",
+    "SemiNaiveBayes",
     "conditional_mutual_information",
     "datasets",
     "decision",
@@ -49,6 +57,7 @@ __all__ = [
     "merge",
     "metrics",
     "mutual_information",
+    "plot",
     "read",
     "read_batches",
     "save",

@@ -25,8 +25,9 @@ NAIVE = [
 ]
 LEARNED = [fb.MixedNB(likelihoods="histogram"), fb.MixedNB(likelihoods="mixture")]
 WRAPPERS = [fb.LocalNB(), fb.BayesDecision(fb.GaussianNB())]
-ADDITIVE = NAIVE + DISCRIMINANTS
-MODELS = ADDITIVE + LEARNED + WRAPPERS
+SEARCHED = [fb.BAN(), fb.SemiNaiveBayes()]
+ADDITIVE = [*NAIVE, *DISCRIMINANTS, fb.TAN(), fb.AODE()]
+MODELS = ADDITIVE + LEARNED + WRAPPERS + SEARCHED
 GAUSSIAN = [fb.GaussianNB(), fb.MixedNB(), *DISCRIMINANTS, *LEARNED[1:], *WRAPPERS]
 
 RNG = np.random.default_rng(0)
@@ -113,7 +114,7 @@ def test_a_failed_batch_changes_nothing(model):
     np.testing.assert_array_equal(model.predict_proba(X), before)
 
 
-@each(LEARNED + WRAPPERS)
+@each(LEARNED + WRAPPERS + SEARCHED)
 def test_what_does_not_add_up_refuses_batches(model, tmp_path):
     assert not hasattr(model, "partial_fit")
     model.fit(X, y)

@@ -30,6 +30,10 @@ class Columns(Record):
     def describe(self, position: int) -> str:
         return f"column {position if self.names is None else self.names[position]!r}"
 
+    def keys(self) -> list[Any]:
+        """Return the names, or else the positions."""
+        return list(range(self.count)) if self.names is None else self.names.tolist()
+
     def with_texts(self) -> list[int]:
         """Return the nominal columns whose categories are not all numbers."""
         return [f for f, values in self.categories.items() if not len(values) or isinstance(values[-1], str)]

@@ -239,7 +239,7 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _state_for_saving(self, *, trainable: bool) -> State:
         state = self._fitted()
         if trainable:
-            state.settings._require_additive("counts for trainable=True (--trainable) to keep")
+            self._require_additive("counts for trainable=True (--trainable) to keep")
         return state.for_saving(self._workers(), trainable=trainable)
 
     def _restore(self, state: State) -> None:
@@ -269,7 +269,8 @@ def merge(models: Iterable[Model]) -> Model:
     states = [model._fitted() for model in models if vars(model).get("_state", "unfitted") is not None]
     if not states:
         raise ValueError("merge needs at least one model that has seen rows")
-    states[0].settings._require_additive("merge")
+    for model in models:
+        model._require_additive("merge")
     for state in states[1:]:
         if difference := first_difference(states[0].settings._all_settings(), state.settings._all_settings()):
             raise ValueError(f"models with different settings cannot be merged: {difference}")

@@ -37,6 +37,15 @@ class Graph(Record):
         order = positions_among(named, names, "structure", what)
         return cls(edges[:, 1], edges[:, 0], np.r_[np.delete(np.arange(len(names)), order), order])
 
+    @classmethod
+    def of_edges(cls, is_edge: Array) -> Self:
+        """Take a (parents, children) matrix of flags that has no cycle."""
+        return cls.given(
+            {child: np.flatnonzero(column).tolist() for child, column in enumerate(is_edge.T)},
+            list(range(len(is_edge))),
+            "",
+        )
+
     def parents_of(self, node: int) -> Array:
         return self.parents[slice(*np.searchsorted(self.children, [node, node + 1]))]
 

@@ -6,6 +6,8 @@ MAX_FEATURES = 2**27
 MAX_LABELS = 2**24
 MAX_ROWS = 2**31 - 1  # in one call; `partial_fit` and `merge` add up any number
 MAX_CELLS = 2**28  # categories x labels, with the labels counted as at least 8
+MAX_PAIR_CELLS = 2**27  # (categories + features)^2 x classes
+MAX_DEPENDENT_FEATURES, MAX_SEARCHED_FEATURES = 4096, 500
 MAX_LINE = 2**26  # characters in a line of a data file
 
 

@@ -14,6 +14,7 @@ class Priors(NamedTuple):
 
     name: str
     value: Any
+    alpha: float = 0.0  # smooths the frequencies
 
     @property
     def are_listed(self) -> bool:
@@ -34,8 +35,10 @@ class Priors(NamedTuple):
 
     def of_classes(self, totals: LabelTotals, target: Target) -> Array:
         sizes = np.diff(target.bounds)
+        if self.value is None:
+            return (totals.label_rows + self.alpha) / (totals.rows + self.alpha * np.repeat(sizes, sizes))
         if not self.are_listed:
-            return totals.label_rows / totals.rows if self.value is None else np.repeat(1 / sizes, sizes)
+            return np.repeat(1 / sizes, sizes)
         if len(others := sizes[sizes != len(self.value)]):
             raise ValueError(f"{self.name} has {len(self.value)} entries, but there are {others.max()} classes")
         refuse_other_order(self.name, self.value, target.classes[0])

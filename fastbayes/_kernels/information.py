@@ -5,13 +5,11 @@ A feature's values other than zero are its levels. Only they are counted; its ze
 
 from typing import NamedTuple
 
-import numpy as np
-
 from .counting import row_of
 from .elementary import log
 from .jit import helper, kernel
 from .layout import Array, Rows
-from .prefetching import prefetch_row
+from .pairs import count_with_later
 
 
 class Margins(NamedTuple):
@@ -69,20 +67,6 @@ def information_by_pair(counts: Rows, margins: Margins, exclusive: bool, start: 
 
 
 @helper
-def _count_with_later(rows: Rows, classes: Array, members: Rows, first: int, last: int, table: Array) -> None:
-    """Add to `table` (levels `first` to `last`, classes, all levels) the rows with one of those and a later level."""
-    for level in range(first, last):
-        level_rows, weights = row_of(members, level)
-        for i in range(len(level_rows)):
-            prefetch_row(rows, np.int64(level_rows[min(i + 4, len(level_rows) - 1)]))
-            levels, counts = row_of(rows, np.int64(level_rows[i]))[0], table[level - first, classes[level_rows[i]]]
-            j = len(levels) - 1
-            while levels[j] >= last:  # it ends at `level` itself
-                counts[levels[j]] += weights[i]
-                j -= 1
-
-
-@helper
 def _take_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int) -> float:
     """Return class k's term of the information between two features, and clear their part of `table`."""
     first, n_levels = margins.offsets[one], margins.offsets[one + 1] - margins.offsets[one]
@@ -116,7 +100,7 @@ def conditional_information(
     `members` is levels x rows, and holds the weights. `table` is zero before and after.
     """
     for one in range(*span):
-        _count_with_later(rows, classes, members, margins.offsets[one], margins.offsets[one + 1], table)
+        count_with_later(rows, classes, members, margins.offsets[one], margins.offsets[one + 1], table)
         for k in range(len(margins.total)):
             for other in range(one + 1, len(out)):
                 out[one, other] += _take_pair(table, k, margins, one, other)

@@ -35,6 +35,8 @@ def fit(arguments: Namespace) -> None:
         data = replace(data, X=_with_names(data.X, inputs.columns), Y=labels_as(model._target_type(), data))
         if hasattr(model, "partial_fit"):
             model.partial_fit(data.X, data.Y, classes=_label_names(data))
+            if not hasattr(model, "partial_fit"):  # it has found columns to put in bins
+                held.append(data)
         elif held and data.label_names != held[0].label_names:
             raise ValueError(f"its labels are {sample_of(data.label_names or [])}, unlike those of the first file")
         else:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.checks import check_matrix, check_weights
+from .._core.checks import check_matrix, check_rows, check_weights, refuse_values
 from .._core.errors import RowError, sample_of
 from .._core.label_forms import unwrapped
 from .._core.labels import encode_labels
@@ -16,6 +16,7 @@ from .._core.priors import Priors
 from .._core.settings import check_choice, check_flag
 from .._core.statistics import LabelTotals
 from .._core.target import Target, find
+from .._core.threads import Workers
 from .._kernels.layout import Array
 from ._checks import indicator
 
@@ -91,18 +92,26 @@ def posterior_error(
     check_flag("normalize", normalize)
     stated = check_matrix(probabilities)
     stated = stated.toarray() if sp.issparse(stated) else stated
-    if not ((stated >= 0) & (stated <= 1)).all():
-        raise RowError("probabilities", ((stated >= 0) & (stated <= 1)).all(axis=1).argmin(), "not a probability")
-    if sp.issparse(y) or np.shape(y)[1:] not in ((), (1,)):
-        truth = indicator(y, "y")
-    else:
-        classes, (positions,) = _positions({"y": _classes_of(y, "y")}, labels)
-        truth = sp.csr_array((np.ones(len(y)), positions, np.arange(len(y) + 1)), (len(y), len(classes)))
-    if truth.shape != stated.shape:
-        raise ValueError(f"y has {truth.shape} rows and classes, but probabilities has {stated.shape}: give labels")
+    truth = truth_beside(y, stated, labels)[1]
     weights = check_weights(sample_weight, len(stated))
     LabelTotals(np.empty(0), float(weights.sum())).require_weight()
     return float(weights @ np.abs(stated - truth).sum(axis=1) / (weights.sum() if normalize else 1))
+
+
+def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
+    """Check a matrix of probabilities. Return the classes of its columns, and y as a 0/1 matrix of its shape."""
+    stated = check_rows(probabilities, Workers(), name="probabilities")
+    refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
+    if sp.issparse(y) or np.shape(y)[1:] not in ((), (1,)):
+        truth = indicator(y, "y")
+        classes = np.arange(truth.shape[1]) if labels is None else np.asarray(labels)
+    else:
+        classes, (positions,) = _positions({"y": _classes_of(y, "y")}, labels)
+        truth = sp.csr_array((np.ones(len(y)), positions, np.arange(len(y) + 1)), (len(y), len(classes)))
+    if truth.shape != probabilities.shape:
+        shapes = f"y has {truth.shape} rows and classes, but probabilities has {probabilities.shape}"
+        raise ValueError(f"{shapes}: give labels")
+    return classes, truth
 
 
 def _confusions(y: Any, predicted: Any, labels: Any, reject_label: Any, sample_weight: Any) -> tuple[Array, Array]:

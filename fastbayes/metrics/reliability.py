@@ -8,6 +8,7 @@ from .._core.checks import check_matrix, check_rows, refuse_values
 from .._core.rows import row_numbers
 from .._core.settings import check_number
 from .._core.threads import Workers
+from .._kernels.layout import Array
 from ._checks import check_same_shape, indicator
 
 
@@ -18,6 +19,12 @@ def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.
     of such probabilities, or 0 if there is none. Smaller ones are left out because among many labels they are so
     many, and so nearly 0, that they would hide any error. `probabilities` may come from `predict_proba_above`.
     """
+    counts, stated, came_true = binned_probabilities(Y, probabilities, min_probability, n_bins)
+    return float(np.abs(stated - came_true).sum() / max(counts.sum(), 1))
+
+
+def binned_probabilities(Y: Any, probabilities: Any, min_probability: float, n_bins: int) -> tuple[Array, Array, Array]:
+    """Return each bin's number of probabilities, their sum, and how many came true."""
     check_number("min_probability", min_probability, 0, 1)
     check_number("n_bins", n_bins, 1, whole=True)
     truth, probabilities = indicator(Y), check_matrix(probabilities)
@@ -26,7 +33,7 @@ def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
     counted = stated.values > min_probability
     if not counted.any():
-        return 0.0
+        return np.zeros(0, int), np.zeros(0), np.zeros(0)
     p, came_true = stated.values[counted], truth[row_numbers(stated)[counted], stated.indices[counted]]
-    gaps = np.bincount(np.minimum(p * n_bins, n_bins - 1).astype(int), p - came_true)
-    return float(np.abs(gaps).sum() / len(p))
+    bins = np.minimum(p * n_bins, n_bins - 1).astype(int)
+    return np.bincount(bins), np.bincount(bins, p), np.bincount(bins, came_true)

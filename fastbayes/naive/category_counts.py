@@ -26,7 +26,7 @@ class CategoryCounts(Statistics):
     @classmethod
     def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, workers: Workers) -> Self:
         """Count category numbers, which are not negative. `columns` only name them in an error."""
-        sizes = check_sizes(_maxima(X, workers) + 1, labels.width, columns)
+        sizes = check_sizes(largest_categories(X, workers) + 1, labels.width, columns)
         offsets, X = cell_offsets(sizes), Grid(X.values) if isinstance(X, Grid) else X  # finding the maxima checked it
 
         def count(labels: Rows) -> Array:
@@ -60,16 +60,12 @@ class CategoryCounts(Statistics):
         return replace(self, label_rows=label_rows, counts=counts)
 
     def recoded(self, moves: dict[int, Array]) -> Self:
-        sizes, categories, offsets = self.sizes.copy(), self._categories(), offsets_of(self.sizes)
-        for feature, positions in moves.items():
-            categories[offsets[feature] : offsets[feature + 1]] = used = positions[: sizes[feature]]
-            sizes[feature] = used.max(initial=-1) + 1
-        return self._moved(categories, sizes)
+        return self._moved(*recoded_cells(self.sizes, moves))
 
     def widened(self, least_sizes: Array | int) -> Self:
         """Give each feature at least so many categories."""
-        sizes = np.maximum(self.sizes, least_sizes)
-        return self if (sizes == self.sizes).all() else self._moved(self._categories(), sizes)
+        sizes = check_sizes(np.maximum(self.sizes, least_sizes), self.shape[0], Columns(len(self.sizes)))
+        return self if (sizes == self.sizes).all() else self._moved(moved_cells(self.sizes, sizes), sizes)
 
     def opposite(self) -> Self:
         """Return the counts of the rows that lack each label."""
@@ -104,15 +100,26 @@ class CategoryCounts(Statistics):
         require_array(self.counts, np.float64, (len(self.label_rows) + 1, self.sizes.sum()), "category counts")
         super().check()
 
-    def _categories(self) -> Array:
-        """Return the category of each cell."""
-        return np.arange(self.sizes.sum()) - np.repeat(offsets_of(self.sizes)[:-1], self.sizes)
-
-    def _moved(self, categories: Array, sizes: Array) -> Self:
-        check_sizes(sizes, self.shape[0], Columns(len(sizes)))
+    def _moved(self, cells: Array, sizes: Array) -> Self:
         counts = np.zeros((len(self.counts), sizes.sum()))
-        counts[:, np.repeat(offsets_of(sizes)[:-1], self.sizes) + categories] = self.counts
+        counts[:, cells] = self.counts
         return replace(self, sizes=sizes, counts=counts)
+
+
+def moved_cells(sizes: Array, new_sizes: Array) -> Array:
+    """Return where each cell lies once the runs are longer."""
+    return np.arange(sizes.sum()) + np.repeat((offsets_of(new_sizes) - offsets_of(sizes))[:-1], sizes)
+
+
+def recoded_cells(sizes: Array, moves: dict[int, Array]) -> tuple[Array, Array]:
+    """Return where each cell lies once categories have moved, and the new sizes."""
+    new_sizes, offsets = sizes.copy(), offsets_of(sizes)
+    shifts = np.zeros(offsets[-1], np.int64)
+    for feature, positions in moves.items():
+        used = positions[: sizes[feature]]
+        shifts[offsets[feature] :][: len(used)] = used - np.arange(len(used))
+        new_sizes[feature] = max(used.max(initial=-1) + 1, sizes[feature])
+    return moved_cells(sizes, new_sizes) + shifts, new_sizes
 
 
 def cell_offsets(sizes: Array) -> Array:
@@ -132,7 +139,7 @@ def require_sizes(sizes: Array) -> None:
     require(((sizes >= 0) & (sizes <= MAX_CELLS)).all() and sizes.sum() <= MAX_CELLS, "numbers of categories")
 
 
-def _maxima(X: Features, workers: Workers) -> Array:
+def largest_categories(X: Features, workers: Workers) -> Array:
     """Return the largest category of each feature, or -1."""
 
     def find(start: int, stop: int) -> Array:

@@ -90,8 +90,7 @@ class MixedNB(NaiveBayes):
     def likelihoods_(self, tally: Any) -> dict[Any, str]:
         """The likelihood of each column, by name if X had names, else by position."""
         columns = tally.columns
-        keys = range(columns.count) if columns.names is None else columns.names.tolist()
-        return dict(zip(keys, likelihood_of_each(self.likelihoods, columns).tolist(), strict=True))
+        return dict(zip(columns.keys(), likelihood_of_each(self.likelihoods, columns).tolist(), strict=True))
 
     def _check_settings(self) -> None:
         check_likelihoods(self.likelihoods)

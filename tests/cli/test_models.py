@@ -34,6 +34,10 @@ CASES = [
         "--model LocalNB --set n_neighbors=9 --set var_smoothing=0.1",
         fb.LocalNB(fb.GaussianNB(var_smoothing=0.1), n_neighbors=9),
     ),
+    (NOMINAL, "--model TAN --set root=colour --set n_bins=3", fb.TAN(root="colour", n_bins=3)),
+    (NOMINAL, "--model AODE", fb.AODE()),
+    (NOMINAL, "--model BAN --set max_parents=1", fb.BAN(max_parents=1)),
+    (NOMINAL, "--model SemiNaiveBayes --set direction=forward", fb.SemiNaiveBayes(direction="forward")),
     (NOMINAL, "--model CategoricalNB", fb.CategoricalNB()),
     (
         NOMINAL,

@@ -51,7 +51,7 @@ def test_posterior_error():
         (lambda: metrics.total_risk(Y, DECIDED, reject_label="?"), "need each other"),
         (lambda: metrics.total_risk(Y, Y, priors=[0.5, 0.6]), "priors must be"),
         (lambda: metrics.posterior_error([0, 2], np.eye(2, 3)), "give labels"),
-        (lambda: metrics.posterior_error([0, 1], [[0, 1], [2, 0]]), "row 1: not a probability"),
+        (lambda: metrics.posterior_error([0, 1], [[0, 1], [2, 0]]), "row 1: column 0 is 2: not a probability"),
     ],
 )
 def test_wrong_input_is_named(call, message):

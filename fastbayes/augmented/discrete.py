@@ -1,0 +1,142 @@
+"""What the models of dependent categories share: how a table becomes categories, smoothing, and priors."""
+
+from abc import abstractmethod
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import clone
+
+from .._core.coding import automatic_bins, bin_edges, dense_copy, nominal_features, with_plan
+from .._core.columns import Columns
+from .._core.counting_estimator import GenerativeClassifier
+from .._core.estimator import Reader
+from .._core.grid import Features, check_measurements, dense_blocks, split_rows
+from .._core.limits import MAX_DEPENDENT_FEATURES, check_memory
+from .._core.priors import Priors
+from .._core.scorer import Scorer
+from .._core.settings import check_number
+from .._core.state import Batch, Estimate, State, Tally
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from .._kernels.networks import find_irregular
+from ..naive.category_counts import CategoryCounts
+from ..naive.discrete import LEAST_ALPHA
+from .codebook import Codebook
+from .pair_counts import PairCounts
+
+_LARGEST_CATEGORY = 32  # as many as there are automatic bins at most
+
+
+class DiscreteBayes(GenerativeClassifier):
+    """Nominal columns, and those of small whole numbers, are categories. Other numbers are put in bins."""
+
+    alpha: float
+    n_bins: Any
+    priors: Any
+
+    def _check_settings(self) -> None:
+        check_number("alpha", self.alpha, 0)
+        if not (isinstance(self.n_bins, str) and self.n_bins == "auto"):
+            check_number("n_bins", self.n_bins, 2, whole=True)
+        self._priors().check()
+
+    def _smoothing(self) -> float:
+        return max(float(self.alpha), LEAST_ALPHA)
+
+    def _priors(self) -> Priors:
+        return Priors("priors", self.priors, self.alpha)
+
+    def _log_priors(self, tally: Tally) -> Array:
+        return self._priors().logs(tally.statistics, tally.target)  # smoothing gives even an empty class a likelihood
+
+    def _reader(self) -> Reader:
+        return nominal_features
+
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
+        return check_measurements(X, workers)
+
+    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
+        if found.count > MAX_DEPENDENT_FEATURES:
+            limit = f"{type(self).__name__} takes at most {MAX_DEPENDENT_FEATURES:,} features"
+            raise ValueError(f"{limit}, but there are {found.count:,}: InformationSelector can keep fewer")
+        binned = self._irregular(check_measurements(X, self._workers()), found, self._workers())
+        X = dense_copy(X) if binned and sp.issparse(X) else X
+        n_bins = automatic_bins(weights) if self.n_bins == "auto" else self.n_bins
+        return with_plan(
+            found, found.categories, {f: bin_edges(X[:, f].astype(float), weights, n_bins) for f in binned}
+        )
+
+    def _irregular(self, X: Features, columns: Columns, workers: Workers) -> list[int]:
+        """Return the numeric columns that cannot be taken as category numbers."""
+        largest = _LARGEST_CATEGORY if self.n_bins == "auto" else int(self.n_bins)
+
+        def find(start: int, stop: int) -> Array:
+            is_irregular = np.zeros(X.width, bool)
+            for _, block in dense_blocks(X, start, stop):
+                find_irregular(block, largest, is_irregular)
+            return is_irregular
+
+        found = np.flatnonzero(reduce(np.logical_or, workers.map(find, split_rows(X, 1, X.width))))
+        return [f for f in found.tolist() if f not in columns.categories]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class PairModel(DiscreteBayes):
+    """A model that needs only the counts of pairs, which add up."""
+
+    def _why_not_additive(self) -> str | None:
+        if self._state is None or not (columns := self._state.columns).edges:
+            return None
+        return f"the bins of {columns.describe(min(columns.edges))} are learned from all rows together"
+
+    def _counting_settings(self) -> dict[str, Any]:
+        return {"n_bins": self.n_bins}
+
+    def _count(self, batch: Batch, workers: Workers) -> PairCounts:
+        for feature in self._irregular(batch.X, batch.columns, workers):
+            cause = "held only small whole numbers, but now needs bins, which are learned from all rows together"
+            raise ValueError(f"{batch.columns.describe(feature)} {cause}: fit on all at once, or make it categorical")
+        return PairCounts.of(batch, workers)
+
+
+class Coded(NamedTuple):
+    """All training rows, for a search."""
+
+    codebook: Codebook
+    codes: Array  # (features, rows)
+    classes: Array
+    weights: Array
+    n_classes: int
+
+
+class SearchedModel(DiscreteBayes):
+    """A model whose structure is learned from the rows themselves."""
+
+    @abstractmethod
+    def _search(self, rows: Coded, tally: Tally, workers: Workers) -> Scorer:
+        """Find the structure, and estimate its tables."""
+
+    def _why_not_additive(self) -> str:
+        return "its structure is learned from all rows together"
+
+    def _count(self, batch: Batch, workers: Workers) -> CategoryCounts:
+        return CategoryCounts.of(batch.X, batch.labels, batch.weights, batch.columns, workers).widened(1)
+
+    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
+        raise NotImplementedError  # `_learned` does it, while it has the rows
+
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        check_memory(12 * batch.X.height * batch.X.width, "the codes of all rows, for the search,")
+        (counts := self._count(batch, workers)).require_weight()
+        tally, codebook = Tally(batch.columns, batch.target, counts), Codebook.of(counts.sizes, counts.counts[-1])
+        codes = np.concatenate([block for _, block in codebook.blocks(batch.X, 0, batch.X.height)])
+        kept = np.flatnonzero(batch.weights)
+        classes = batch.labels.indices[kept].astype(np.int64)
+        rows = Coded(codebook, np.ascontiguousarray(codes[kept].T), classes, batch.weights[kept], batch.target.size)
+        return State(clone(self), batch.columns, batch.target, (tally,), Estimate(self._search(rows, tally, workers)))

@@ -1,0 +1,117 @@
+"""Score rows by a Bayesian network over the features, in which the class is a parent of all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.counting_estimator import GenerativeClassifier
+from .._core.graph import Graph
+from .._core.grid import Features
+from .._core.labels import encode_labels
+from .._core.records import require, require_array
+from .._core.rows import offsets_of, read_only
+from .._core.scorer import Scorer
+from .._core.statistics import less
+from .._core.tables import aligned_zeros, padded_width
+from .._core.target import find
+from .._core.threads import Span, split_evenly
+from .._kernels.layout import Array
+from .._kernels.networks import Network, score_network
+from .codebook import Codebook
+
+
+def smoothed_logs(counts: Array, alpha: float) -> Array:
+    """Turn counts (..., values, classes) into ln P(value | ..., class)."""
+    return np.log(counts + alpha) - np.log(counts.sum(axis=-2, keepdims=True) + alpha * counts.shape[-2])
+
+
+def _completed(family: Array, alone: Array, alpha: float) -> Array:
+    """Share out the rows whose parents are missing among the parents' values, as the whole rows like them are."""
+    whole = family.sum(axis=0)
+    return family + less(alone, whole) * ((family + alpha) / (whole + alpha * len(family)))
+
+
+def family_sizes(sizes: Array, graph: Graph) -> Array:
+    """Return the number of joint values of each feature and its parents, as floats, which cannot wrap around."""
+    products = sizes.astype(np.float64)
+    with np.errstate(over="ignore"):
+        np.multiply.at(products, graph.children, sizes[graph.parents])
+    return products
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkScorer(Scorer):
+    """`bias` + the sum over the features of ln P(value | parents, class)."""
+
+    codebook: Codebook
+    graph: Graph
+    table: Array  # as `Network` has it
+    bias: Array
+    bounds: Array
+
+    @classmethod
+    def of(
+        cls, codebook: Codebook, graph: Graph, count: Callable[[int, Array], Array], alpha: float, bias: Array
+    ) -> Self:
+        """`count(feature, parents)` gives a family's counts: (the parents' joint values, its own, classes)."""
+        features, nobody = range(len(codebook.sizes)), np.arange(0)
+        alone = [count(f, nobody) for f in features]
+        families = alone + [_completed(count(f, graph.parents_of(f)), alone[f], alpha) for f in features]
+        logs = np.concatenate([smoothed_logs(counts, alpha).reshape(-1, len(bias)) for counts in families])
+        table = aligned_zeros((1 + len(logs), padded_width(len(bias), logs.dtype)), np.float64)
+        table[1:, : len(bias)] = logs
+        return cls(codebook, graph, table, bias, np.array([0, len(bias)]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.bias), len(self.codebook.runs)
+
+    def check(self) -> None:
+        require(isinstance(self.codebook, Codebook) and isinstance(self.graph, Graph), "parts of a network")
+        require(len(self.graph.order) == self.shape[1], "number of nodes")
+        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        n_rows = 1 + self.codebook.cells[-1] + family_sizes(self.codebook.sizes, self.graph).sum()
+        require_array(self.table, np.float64, (n_rows, padded_width(len(self.bias), self.bias.dtype)), "table")
+        super().check()
+
+    @cached_property
+    def _network(self) -> Network:
+        graph, cells = self.graph, self.codebook.cells + 1
+        families = cells[-1] + offsets_of(family_sizes(self.codebook.sizes, graph).astype(np.int64))
+        bounds = np.searchsorted(graph.children, np.arange(self.shape[1] + 1))
+        return Network(self.table, cells, families, bounds, graph.parents, graph.order)
+
+    def _fill(self, rows: Features, start: int, out: Array) -> None:
+        network, is_forest = self._network, bool(np.diff(self.graph.children).all())
+        below = np.zeros((network.cells[-1], len(self.bias)))
+        scratch = np.empty(rows.width, np.int64), read_only(np.ones(rows.width)), np.empty(self.table.shape[1]), below
+        for first, codes in self.codebook.blocks(rows, start, start + len(out)):
+            score_network(network, is_forest, codes, scratch, out[first : first + len(codes)])
+        out += self.bias
+
+    def _spans(self, rows: Features, per_label: float) -> list[Span]:
+        return split_evenly(rows.height, rows.width * (5 + len(self.bias) / 8) + len(self.bias) * per_label)
+
+
+class NetworkModel(GenerativeClassifier):
+    """What `TAN` and `BAN` show of their network."""
+
+    @property
+    def parents_(self) -> dict[Any, list[Any]]:
+        """The parents of each feature beside the class: by name if X had names, else by position."""
+        state = self._fitted()
+        scorer = state.estimated(self._workers()).scorer
+        assert isinstance(scorer, NetworkScorer)
+        return scorer.graph.by_name(state.columns.keys())
+
+    def log_likelihood(self, X: Any, y: Any) -> float:
+        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
+        (state, estimate, rows, workers), (own, labels) = self._prepared(X), encode_labels(y, "single")
+        if labels.height != rows.height:
+            raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
+        if -1 in (positions := find(own.classes[0], state.target.classes[0])):
+            return -np.inf
+        return float(estimate.scorer.scores_in(rows, positions[labels.indices], workers).sum())

@@ -1,0 +1,134 @@
+"""How often each two categories occur together in each class."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from .._core.checks import compress_dense
+from .._core.columns import Columns
+from .._core.counts import sum_by_label, weighted_members
+from .._core.grid import Grid
+from .._core.limits import MAX_PAIR_CELLS
+from .._core.records import require, require_array
+from .._core.rows import make_rows, offsets_of, to_csr
+from .._core.state import Batch
+from .._core.statistics import Statistics, less, spread
+from .._core.threads import Workers, split
+from .._kernels.layout import Array
+from .._kernels.pairs import count_pairs, number_cells
+from ..naive.category_counts import largest_categories, moved_cells, recoded_cells, require_sizes
+from .codebook import Codebook
+
+
+@dataclass(frozen=True, eq=False)
+class PairCounts(Statistics):
+    """Each feature has a run of cells. A cell with itself holds its own count. A missing value is in no cell."""
+
+    sizes: Array
+    counts: Array  # (classes, cells, cells)
+
+    @classmethod
+    def of(cls, batch: Batch, workers: Workers) -> Self:
+        """Count the values other than 0, with missing as one more; the zeros are what those leave of the totals."""
+        sizes = np.maximum(largest_categories(batch.X, workers) + 1, 1).astype(np.int64)
+        check_pair_cells(sizes, batch.target.size, batch.columns)
+        rows = compress_dense(batch.X.values, workers) if isinstance(batch.X, Grid) else batch.X
+        offsets, cells = offsets_of(sizes + 1), np.empty(len(rows.values), np.uint32)
+        workers.map(lambda start, stop: number_cells(rows, start, stop, offsets, cells), split(rows.indptr, 2))
+        levels = make_rows(rows.indptr, cells, np.ones(len(cells), np.float32), offsets[-1])
+
+        of_classes, label_rows = weighted_members(batch.labels, batch.weights)
+        members, table = (
+            weighted_members(levels, batch.weights)[0],
+            np.zeros((levels.width, len(label_rows), levels.width)),
+        )
+        work = np.diff(members.indptr[offsets]) * (10 + len(cells) / rows.height * np.linspace(1, 0, rows.width))
+
+        def count(start: int, stop: int) -> None:
+            count_pairs(levels, batch.labels.indices, members, offsets[start : stop + 1], table)
+
+        workers.map(count, split(offsets_of(work.astype(np.int64))), "counting")
+        singles = to_csr(sum_by_label(levels, of_classes, workers)).toarray()
+        counts = table.transpose(1, 0, 2) + table.transpose(1, 2, 0)
+        np.einsum("kii->ki", counts)[:] = singles
+        _fill_zeros(counts, singles[:, None], offsets)
+        _fill_zeros(singles, label_rows[:, None], offsets)
+        _fill_zeros(counts.transpose(0, 2, 1), singles[:, None], offsets)
+        kept = np.delete(np.arange(levels.width), offsets[1:] - 1)
+        return cls(label_rows, float(batch.weights.sum()), sizes, counts[:, kept[:, None], kept])
+
+    def __add__(self, other: Self) -> Self:
+        sizes = np.maximum(self.sizes, other.sizes)
+        mine, theirs = (some._moved(moved_cells(some.sizes, sizes), sizes) for some in (self, other))
+        return type(self)(*self._totals_with(other), sizes, mine.counts + theirs.counts)
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        check_pair_cells(self.sizes, n_labels, Columns(len(self.sizes)))
+        label_rows, counts = (spread(array, positions, n_labels) for array in (self.label_rows, self.counts))
+        return replace(self, label_rows=label_rows, counts=counts)
+
+    def recoded(self, moves: dict[int, Array]) -> Self:
+        return self._moved(*recoded_cells(self.sizes, moves))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.label_rows), len(self.sizes)
+
+    @property
+    def size(self) -> int:
+        return self.counts.size
+
+    def of_seen(self) -> tuple[Codebook, Array]:
+        """Return the categories that were seen, and their counts."""
+        codebook = Codebook.of(self.sizes, np.einsum("kii->i", self.counts))
+        seen = np.flatnonzero(codebook.is_seen)
+        return codebook, self.counts[:, seen[:, None], seen]
+
+    def check(self) -> None:
+        require_sizes(self.sizes)
+        require(self.sizes.all(), "numbers of categories")
+        require_array(self.counts, np.float64, (len(self.label_rows), self.sizes.sum(), self.sizes.sum()), "pairs")
+        super().check()
+
+    def _moved(self, cells: Array, sizes: Array) -> Self:
+        if sizes.sum() == len(cells):
+            return self
+        check_pair_cells(sizes, self.shape[0], Columns(len(sizes)))
+        counts = np.zeros((self.shape[0], sizes.sum(), sizes.sum()))
+        counts[:, cells[:, None], cells] = self.counts
+        return replace(self, sizes=sizes, counts=counts)
+
+
+def check_pair_cells(sizes: Array, n_classes: int, columns: Columns) -> None:
+    if float(sizes.sum() + len(sizes)) ** 2 * n_classes > MAX_PAIR_CELLS:
+        is_one_column = sizes.max() > sizes.sum() / 10
+        cause = (
+            f"{columns.describe(int(sizes.argmax()))} has {sizes.max():,} categories: drop it"
+            if is_one_column
+            else f"there are {len(sizes):,} features: InformationSelector can keep fewer"
+        )
+        raise ValueError(
+            f"the counts of all pairs of values would pass their limit of {MAX_PAIR_CELLS:,} cells; {cause}"
+        )
+
+
+def pair_gains(counts: Array, cells: Array) -> Array:
+    """Return, for each two features, the rows that have both times their mutual information given the class."""
+
+    def summed(array: Array, *axes: int) -> Array:
+        for axis in axes:
+            array = np.add.reduceat(array, cells[:-1], axis)
+        return array
+
+    def x_log_x(array: Array) -> Array:
+        return xlogy(array, array).sum(axis=0)
+
+    one_alone = summed(x_log_x(margins := summed(counts, 2)), 0)
+    return summed(x_log_x(counts), 0, 1) - (one_alone + one_alone.T) + x_log_x(summed(margins, 1))
+
+
+def _fill_zeros(counts: Array, totals: Array, offsets: Array) -> None:
+    """Along axis 1, set the first cell of each run to what the others leave of `totals`."""
+    counts[:, offsets[:-1]] = less(totals, np.add.reduceat(counts, offsets[:-1], axis=1))

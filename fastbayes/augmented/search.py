@@ -1,0 +1,60 @@
+"""Greedy search, and the counting that its moves are weighed by."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import xlogy
+from tqdm.auto import tqdm
+
+from .._core.threads import Workers, split_evenly
+from .._kernels.layout import Array
+from .._kernels.searching import count_keys
+
+_DIGITS = 11  # so that rounding neither breaks a tie nor passes for a gain
+
+
+class Search(Protocol):
+    """A structure, and the moves that lead on from it."""
+
+    def gains(self) -> Array:
+        """Return what each move would gain, for a row."""
+
+    def make(self, move: int) -> None: ...
+
+
+def climb(search: Search, workers: Workers) -> None:
+    """Make the best move until none gains. A tie goes to the first."""
+    with tqdm(desc="searching", unit="move", disable=not workers.verbose) as bar:
+        while (gains := np.round(search.gains(), _DIGITS)).max(initial=0) > 0:
+            search.make(int(gains.argmax()))
+            bar.update()
+
+
+def weigh_all(weigh: Callable[[Any], float], moves: Sequence[Any], work: float, workers: Workers) -> Array:
+    parts = workers.map(lambda start, stop: list(map(weigh, moves[start:stop])), split_evenly(len(moves), work))
+    return np.concatenate(parts)
+
+
+def joint_keys(codes: Array, sizes: Array, *, compact: bool) -> tuple[Array, int]:
+    """Number each row's joint value of some features (features, rows); -1 if one is missing. Return how many there are.
+
+    If `compact`, values that do not occur get no number once there would be more numbers than rows.
+    """
+    keys, n_keys = np.zeros(codes.shape[1], np.int64), 1
+    for column, size in zip(codes, sizes.tolist(), strict=True):
+        keys, n_keys = keys * size + column, n_keys * size
+        keys[column < 0] = -1
+        if compact and n_keys > len(keys):
+            distinct, which = np.unique(keys, return_inverse=True)
+            keys, n_keys = np.where(keys < 0, -1, which), len(distinct)
+    return np.maximum(keys, -1), n_keys
+
+
+def counted(first: Array, n_first: int, second: Array, n_second: int, weights: Array) -> Array:
+    count_keys(first, second, weights, table := np.zeros((n_first, n_second)))
+    return table
+
+
+def x_log_x(counts: Any) -> float:
+    return float(xlogy(counts, counts).sum())

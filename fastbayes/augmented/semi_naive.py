@@ -1,0 +1,109 @@
+"""Naive Bayes after features are eliminated and joined."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from .._core.errors import sample_of
+from .._core.graph import positions_among
+from .._core.limits import MAX_SEARCHED_FEATURES
+from .._core.scorer import Scorer
+from .._core.settings import check_choice
+from .._core.state import Tally
+from .._core.threads import Workers
+from .discrete import Coded, SearchedModel
+from .group_scorer import GroupScorer, JoinedFeature
+from .grouping import AccuracySearch, Group, GroupSearch, InformationSearch
+from .search import climb
+
+
+class SemiNaiveBayes(SearchedModel):
+    """Naive Bayes over groups of features. Each group is one feature, whose values are its members' joint values.
+
+    A greedy search eliminates features and joins groups, as long as a move gains. Of features that are copies of each
+    other only the first is tried. A missing or unseen value is summed out of its group.
+
+    Parameters
+    ----------
+    direction : {"backward", "forward"}, default "backward"
+        Start from all features (top-down), or from none and also add them (bottom-up). Only the first finds features
+        that say nothing alone, as in XOR.
+    criterion : {"accuracy", "information"}, default "accuracy"
+        Leave-one-out accuracy; or mutual information, less BIC's charge for parameters, which is faster.
+    groups : list of lists of columns, optional
+        Groups to use instead of a search, by name or position. A column in none is eliminated.
+    alpha, n_bins, priors, n_jobs, verbose
+        As in `TAN`, which also says how X is read.
+    """
+
+    def __init__(
+        self,
+        *,
+        direction: str = "backward",
+        criterion: str = "accuracy",
+        groups: Any = None,
+        alpha: float = 1.0,
+        n_bins: int | str = "auto",
+        priors: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.direction = direction
+        self.criterion = criterion
+        self.groups = groups
+        self.alpha = alpha
+        self.n_bins = n_bins
+        self.priors = priors
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def groups_(self) -> list[list[Any]]:
+        """The joined features: by name if X had names, else by position. An eliminated feature is in none."""
+        state = self._fitted()
+        scorer, names = state.estimated(self._workers()).scorer, state.columns.keys()
+        assert isinstance(scorer, GroupScorer)
+        return [[names[feature] for feature in group.features] for group in scorer.groups]
+
+    def _check_settings(self) -> None:
+        check_choice("direction", self.direction, ("backward", "forward"))
+        check_choice("criterion", self.criterion, ("accuracy", "information"))
+        if self.groups is not None:
+            if not _is_list(self.groups) or not all(
+                _is_list(group) and len(group) and all(map(np.isscalar, group)) for group in self.groups
+            ):
+                raise ValueError(f"groups must be a list of lists of columns, not {self.groups!r:.60}")
+            if (self.direction, self.criterion) != ("backward", "accuracy"):
+                raise ValueError("direction and criterion would do nothing: with given groups there is no search")
+        super()._check_settings()
+
+    def _search(self, rows: Coded, tally: Tally, workers: Workers) -> Scorer:
+        groups = self._searched(rows, tally, workers) if self.groups is None else self._given(tally.columns.keys())
+        joined = tuple(JoinedFeature.of(group, rows, self._smoothing()) for group in groups)
+        return GroupScorer(rows.codebook, joined, self._log_priors(tally), tally.target.bounds)
+
+    def _searched(self, rows: Coded, tally: Tally, workers: Workers) -> list[Group]:
+        if len(rows.codes) > MAX_SEARCHED_FEATURES:
+            limit = f"the search takes at most {MAX_SEARCHED_FEATURES} features, but there are {len(rows.codes):,}"
+            raise ValueError(f"{limit}: InformationSelector can keep fewer")
+        is_forward, alpha = self.direction == "forward", self._smoothing()
+        if self.criterion == "information":
+            search: GroupSearch = InformationSearch(rows, alpha, workers, is_forward=is_forward)
+        else:
+            priors = None if self.priors is None else np.exp(self._log_priors(tally))
+            search = AccuracySearch(rows, alpha, priors, workers, is_forward=is_forward)
+        climb(search, workers)
+        return search.groups
+
+    def _given(self, names: list[Any]) -> list[Group]:
+        groups = [
+            tuple(sorted(positions_among(list(group), names, "groups", "columns").tolist())) for group in self.groups
+        ]
+        if twice := [names[f] for f, count in Counter(f for group in groups for f in group).items() if count > 1]:
+            raise ValueError(f"groups must not hold a column twice, but hold {sample_of(twice)}")
+        return groups
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray)

@@ -1,0 +1,96 @@
+"""Tree-augmented naive Bayes."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.columns import Columns
+from .._core.graph import positions_among
+from .._core.settings import check_choice
+from .._core.state import Estimate, Tally
+from .._core.target import Target
+from .._core.threads import Workers
+from .._kernels.layout import Array
+from ..information.chow_liu import maximum_forest
+from .discrete import PairModel
+from .network_scorer import NetworkModel, NetworkScorer
+from .pair_counts import PairCounts, pair_gains
+
+
+class TAN(NetworkModel, PairModel):
+    """Naive Bayes in which each feature may also depend on one other (Friedman, Geiger and Goldszmidt, 1997).
+
+    ln P(x, k) = ln P(k) + sum over the features of ln P(x_f | x_parent, k). The tree is Chow and Liu's: that with the
+    most mutual information between neighbours, given the class. A missing or unseen value is summed out exactly.
+
+    X may be a dataframe. Nominal columns are categories, and so are whole numbers from 0 to 32, or to `n_bins` if that
+    is given. Other numbers are put in bins, and then there is no further `partial_fit` or `merge`.
+
+    Parameters
+    ----------
+    alpha : float, default 1.0
+        The pseudo-count of every cell.
+    criterion : {"loglik", "aic", "bic"}, default "loglik"
+        The last two charge an edge for its parameters, and so may leave a forest.
+    root : a column's name or position, optional
+        The default is each tree's first column.
+    n_bins : "auto" or int, default "auto"
+        Bins hold about equally many rows. "auto" is the cube root of the rows, from 2 to 32.
+    priors : "uniform" or array of shape (n_classes,), optional
+        The default is the class frequencies, smoothed by `alpha`.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core.
+    verbose : bool, default False
+        Show progress bars.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        criterion: str = "loglik",
+        root: Any = None,
+        n_bins: int | str = "auto",
+        priors: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.alpha = alpha
+        self.criterion = criterion
+        self.root = root
+        self.n_bins = n_bins
+        self.priors = priors
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_settings(self) -> None:
+        check_choice("criterion", self.criterion, ("loglik", "aic", "bic"))
+        if not (self.root is None or np.isscalar(self.root)):
+            raise ValueError(f"root must be a column's name or position, not {self.root!r:.60}")
+        super()._check_settings()
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        self._root_among(columns)
+        super()._check_not_outgrown(columns, target)
+
+    def _root_among(self, columns: Columns) -> int:
+        return 0 if self.root is None else int(positions_among([self.root], columns.keys(), "root", "columns")[0])
+
+    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
+        pairs = tally.statistics
+        assert isinstance(pairs, PairCounts)
+        pairs.require_weight()
+        codebook, counts = pairs.of_seen()
+        cells, free = codebook.cells, codebook.sizes - 1
+        cost = {"loglik": 0, "aic": 1, "bic": np.log(max(pairs.rows, 1)) / 2}[self.criterion]
+        gains = pair_gains(counts, cells) - cost * np.count_nonzero(pairs.label_rows) * np.outer(free, free)
+        edges = np.triu_indices(len(free), 1)
+        graph = maximum_forest(len(free), *edges, gains[edges] / pairs.rows, self._root_among(tally.columns))
+
+        def count(feature: int, parents: Array) -> Array:
+            own = slice(*cells[feature : feature + 2])
+            if not len(parents):
+                return np.einsum("kii->ik", counts[:, own, own])[None]
+            return counts[:, slice(*cells[parents[0] : parents[0] + 2]), own].transpose(1, 2, 0)
+
+        return Estimate(NetworkScorer.of(codebook, graph, count, self._smoothing(), self._log_priors(tally)))

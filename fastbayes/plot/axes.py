@@ -1,0 +1,24 @@
+"""What the pictures share."""
+
+from typing import Any
+
+from .._core.errors import printable
+
+BLUE, RED, GREY = "#3b6ea5", "#c8553d", "#888888"
+_LONGEST_NAME = 40
+
+
+def axes_for(ax: Any, width: float = 6, height: float = 4) -> Any:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        raise ImportError("fastbayes.plot needs matplotlib: pip install matplotlib") from None
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def as_text(name: Any) -> str:
+    """Keep a user's name short, and from being read as a formula."""
+    text = printable(str(name))
+    return (text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "...").replace("$", r"\$")

@@ -1,0 +1,90 @@
+"""Charts of probabilities, risks and explanations."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.checks import check_matrix
+from .._core.losses import check_loss
+from .._core.settings import check_number
+from ..metrics.decisions import truth_beside
+from ..metrics.reliability import binned_probabilities
+from .axes import BLUE, GREY, RED, as_text, axes_for
+
+
+def reliability(
+    y: Any, probabilities: Any, *, n_bins: int = 10, min_probability: float = 0.0, labels: Any = None, ax: Any = None
+) -> Any:
+    """Draw how often stated probabilities came true, in `n_bins` equal bins. On the diagonal they are honest.
+
+    `y` is a 0/1 matrix shaped like `probabilities`, or classes, whose order `labels` gives if it is not the sorted one.
+    Probabilities up to `min_probability` are left out, so those of `predict_proba_above` can be given.
+    """
+    truth = truth_beside(y, check_matrix(probabilities), labels)[1]
+    counts, stated, came_true = binned_probabilities(truth, probabilities, min_probability, n_bins)
+    counts, stated, came_true = (array[counts > 0] for array in (counts, stated, came_true))
+    ax = axes_for(ax, 4.5, 4.5)
+    ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
+    ax.plot(stated / counts, came_true / counts, "o-", color=BLUE)
+    for count, *place in zip(counts, stated / counts, came_true / counts, strict=True):
+        ax.annotate(f"{count:,}", place, (0, 7), textcoords="offset points", ha="center", size=7, color=GREY)
+    ax.set(
+        xlabel="stated probability (with the number in each bin)",
+        ylabel="share that came true",
+        xlim=(-0.05, 1.05),
+        ylim=(-0.03, 1.06),
+    )
+    return ax
+
+
+def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = None, ax: Any = None) -> Any:
+    """Draw the mean loss of the decided rows against the share rejected, as the riskiest rows are rejected first.
+
+    Each row gets the class of least risk under `loss`, which is as in `BayesDecision`.
+    """
+    stated = check_matrix(probabilities)
+    classes, truth = truth_beside(y, stated, labels)
+    if (truth.sum(axis=1) != 1).any():
+        raise ValueError("risk_reject needs exactly one class in each row of y")
+    matrix = 1 - np.eye(len(classes)) if loss is None else check_loss(loss, classes)
+    risks = stated @ matrix
+    order = np.argsort(least := risks.min(axis=1), kind="stable")
+    n_decided = np.flatnonzero(np.diff(least[order], append=np.inf)) + 1  # rows of equal risk go together
+    ax = axes_for(ax)
+    for costs, style in (
+        (matrix[truth.indices, risks.argmin(axis=1)], {"color": BLUE, "label": "measured"}),
+        (least, {"color": GREY, "linestyle": "--", "label": "as the probabilities state"}),
+    ):
+        ax.plot(1 - n_decided / len(order), np.cumsum(costs[order])[n_decided - 1] / n_decided, **style)
+    ax.set(xlabel="share of rows rejected", ylabel="mean loss of the decided rows", xlim=(0, 1), ylim=(0, None))
+    ax.legend(frameon=False)
+    return ax
+
+
+def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names: Any = None, ax: Any = None) -> Any:
+    """Draw the `top` largest shares of one row's log-odds for a label or class, as `model.explain` gives them.
+
+    `x` is a matrix or dataframe of one row. The last bar holds the other features and the remainder.
+    """
+    check_number("top", top, 1, whole=True)
+    if not hasattr(model, "explain"):
+        raise ValueError(f"a {type(model).__name__} has no explain: its log-odds are no sum over the features")
+    shares, remainder = model.explain(x, label)
+    if shares.shape[0] != 1:
+        raise ValueError(f"x must be one row, not {shares.shape[0]:,}")
+    names = (
+        getattr(model, "feature_names_in_", range(shares.shape[1])) if feature_names is None else list(feature_names)
+    )
+    if len(names) != shares.shape[1]:
+        raise ValueError(f"feature_names has {len(names):,} names, but there are {shares.shape[1]:,} features")
+    row = sp.csr_array(shares)
+    largest, log_odds = np.argsort(-np.abs(row.data), kind="stable")[:top], row.sum() + remainder[0]
+    values = np.r_[row.data[largest], log_odds - row.data[largest].sum()]
+    ax = axes_for(ax, 6, 1.2 + 0.3 * len(values))
+    ax.barh(range(len(values)), values, color=[*np.where(values[:-1] > 0, BLUE, RED), GREY])
+    ax.set_yticks(range(len(values)), [*(as_text(names[f]) for f in row.indices[largest]), "(prior and the rest)"])
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.invert_yaxis()
+    ax.set(xlabel="share of the log-odds", title=f"{as_text(label)}: log-odds {log_odds:.3g}")
+    return ax
