@@ -39,7 +39,9 @@ def _against_pyagrum() -> Iterator[Row]:
         ("predict", lambda: ours.predict(X), lambda: predicted.append(theirs.predict(some)), len(some) / _ROWS, 1000),
     ):
         before, their_time, after = median_time(mine), timed(its) / share, median_time(mine)
-        yield ratio_row(f"TAN {step}, 100,000 x 40 x 4 classes, 5 values", "pyAgrum", (before + after) / 2, their_time, target)
+        yield ratio_row(
+            f"TAN {step}, 100,000 x 40 x 4 classes, 5 values", "pyAgrum", (before + after) / 2, their_time, target
+        )
     accuracies = [f"{100 * np.mean(np.asarray(classes, int) == y[: len(some)]):.1f}" for classes in predicted]
     yield Row("Accuracy on those rows", "pyAgrum", *accuracies, "", "")
 

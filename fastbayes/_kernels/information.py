@@ -9,7 +9,6 @@ from .counting import row_of
 from .elementary import log
 from .jit import helper, kernel
 from .layout import Array, Rows
-from .pairs import count_with_later
 
 
 class Margins(NamedTuple):
@@ -67,8 +66,8 @@ def information_by_pair(counts: Rows, margins: Margins, exclusive: bool, start: 
 
 
 @helper
-def _take_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int) -> float:
-    """Return class k's term of the information between two features, and clear their part of `table`."""
+def _of_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int) -> float:
+    """Return class k's term of the information between two features."""
     first, n_levels = margins.offsets[one], margins.offsets[one + 1] - margins.offsets[one]
     others, alone = range(margins.offsets[other], margins.offsets[other + 1]), margins.with_level[k]
     value, together = 0.0, 0.0
@@ -85,24 +84,21 @@ def _take_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int
             for a in range(n_levels):
                 value += _x_log_x(table[a, k, b])
                 with_one += table[a, k, b]
-                table[a, k, b] = 0.0
             value += _x_log_x(alone[b] - with_one) - _x_log_x(alone[b])
     lacking_one, with_other = margins.total[k] - margins.with_feature[k, one], margins.with_feature[k, other]
     return value + _x_log_x(lacking_one - with_other + together)
 
 
 @kernel
-def conditional_information(
-    rows: Rows, classes: Array, members: Rows, margins: ClassMargins, span: tuple[int, int], table: Array, out: Array
-) -> None:
-    """For each feature i of `span` and each later j, write I(i; j | class) to `out`, but for the terms of one alone.
+def conditional_information(table: Array, margins: ClassMargins, start: int, stop: int, out: Array) -> None:
+    """For each feature i of a range and each later j, write I(i; j | class), but for the terms of one alone.
 
-    `members` is levels x rows, and holds the weights. `table` is zero before and after.
+    `table` holds the pair counts of their levels.
     """
-    for one in range(*span):
-        count_with_later(rows, classes, members, margins.offsets[one], margins.offsets[one + 1], table)
+    for one in range(start, stop):
+        own = table[margins.offsets[one] - margins.offsets[start] :]
         for k in range(len(margins.total)):
             for other in range(one + 1, len(out)):
-                out[one, other] += _take_pair(table, k, margins, one, other)
+                out[one, other] += _of_pair(own, k, margins, one, other)
         for other in range(one + 1, len(out)):
             out[other, one] = out[one, other]

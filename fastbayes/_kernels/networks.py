@@ -29,8 +29,10 @@ def find_irregular(block: Array, largest: int, is_irregular: Array) -> None:
     """Mark the columns with a value that is neither missing nor a whole number from 0 to `largest`."""
     for row in range(len(block)):
         for feature in range(block.shape[1]):
-            value = np.float64(block[row, feature])
-            is_irregular[feature] |= (value < 0) | (value > largest) | (value > np.floor(value))
+            value = block[row, feature]
+            is_irregular[feature] |= (value < 0) | (value > largest)
+            if not isinstance(value, np.int64):
+                is_irregular[feature] |= value > np.floor(value)
 
 
 @kernel

@@ -28,10 +28,9 @@ def smoothed_logs(counts: Array, alpha: float) -> Array:
     return np.log(counts + alpha) - np.log(counts.sum(axis=-2, keepdims=True) + alpha * counts.shape[-2])
 
 
-def _completed(family: Array, alone: Array, alpha: float) -> Array:
-    """Share out the rows whose parents are missing among the parents' values, as the whole rows like them are."""
-    whole = family.sum(axis=0)
-    return family + less(alone, whole) * ((family + alpha) / (whole + alpha * len(family)))
+def _completed(family: Array, alone: Array) -> Array:
+    """A row that lacks a parent says nothing of which value that had, so it counts under each."""
+    return family + less(alone, family.sum(axis=0))
 
 
 def family_sizes(sizes: Array, graph: Graph) -> Array:
@@ -59,7 +58,7 @@ class NetworkScorer(Scorer):
         """`count(feature, parents)` gives a family's counts: (the parents' joint values, its own, classes)."""
         features, nobody = range(len(codebook.sizes)), np.arange(0)
         alone = [count(f, nobody) for f in features]
-        families = alone + [_completed(count(f, graph.parents_of(f)), alone[f], alpha) for f in features]
+        families = alone + [_completed(count(f, graph.parents_of(f)), alone[f]) for f in features]
         logs = np.concatenate([smoothed_logs(counts, alpha).reshape(-1, len(bias)) for counts in families])
         table = aligned_zeros((1 + len(logs), padded_width(len(bias), logs.dtype)), np.float64)
         table[1:, : len(bias)] = logs

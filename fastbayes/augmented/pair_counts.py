@@ -6,20 +6,20 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from .._core.checks import compress_dense
 from .._core.columns import Columns
-from .._core.counts import sum_by_label, weighted_members
-from .._core.grid import Grid
+from .._core.grid import Grid, as_rows, take_range
 from .._core.limits import MAX_PAIR_CELLS
 from .._core.records import require, require_array
-from .._core.rows import make_rows, offsets_of, to_csr
+from .._core.rows import make_rows, offsets_of
 from .._core.state import Batch
 from .._core.statistics import Statistics, less, spread
-from .._core.threads import Workers, split
+from .._core.threads import Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.pairs import count_pairs, number_cells
 from ..naive.category_counts import largest_categories, moved_cells, recoded_cells, require_sizes
 from .codebook import Codebook
+
+_VALUES_IN_CACHE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,30 +34,14 @@ class PairCounts(Statistics):
         """Count the values other than 0, with missing as one more; the zeros are what those leave of the totals."""
         sizes = np.maximum(largest_categories(batch.X, workers) + 1, 1).astype(np.int64)
         check_pair_cells(sizes, batch.target.size, batch.columns)
-        rows = compress_dense(batch.X.values, workers) if isinstance(batch.X, Grid) else batch.X
-        offsets, cells = offsets_of(sizes + 1), np.empty(len(rows.values), np.uint32)
-        workers.map(lambda start, stop: number_cells(rows, start, stop, offsets, cells), split(rows.indptr, 2))
-        levels = make_rows(rows.indptr, cells, np.ones(len(cells), np.float32), offsets[-1])
-
-        of_classes, label_rows = weighted_members(batch.labels, batch.weights)
-        members, table = (
-            weighted_members(levels, batch.weights)[0],
-            np.zeros((levels.width, len(label_rows), levels.width)),
-        )
-        work = np.diff(members.indptr[offsets]) * (10 + len(cells) / rows.height * np.linspace(1, 0, rows.width))
-
-        def count(start: int, stop: int) -> None:
-            count_pairs(levels, batch.labels.indices, members, offsets[start : stop + 1], table)
-
-        workers.map(count, split(offsets_of(work.astype(np.int64))), "counting")
-        singles = to_csr(sum_by_label(levels, of_classes, workers)).toarray()
-        counts = table.transpose(1, 0, 2) + table.transpose(1, 2, 0)
-        np.einsum("kii->ki", counts)[:] = singles
+        offsets, totals = offsets_of(sizes + 1), batch.totals()
+        counts = _count_levels(batch, offsets, workers)
+        singles, label_rows = np.einsum("kii->ki", counts).copy(), totals.label_rows
         _fill_zeros(counts, singles[:, None], offsets)
         _fill_zeros(singles, label_rows[:, None], offsets)
         _fill_zeros(counts.transpose(0, 2, 1), singles[:, None], offsets)
-        kept = np.delete(np.arange(levels.width), offsets[1:] - 1)
-        return cls(label_rows, float(batch.weights.sum()), sizes, counts[:, kept[:, None], kept])
+        kept = np.delete(np.arange(offsets[-1]), offsets[1:] - 1)
+        return cls(label_rows, totals.rows, sizes, counts[:, kept[:, None], kept])
 
     def __add__(self, other: Self) -> Self:
         sizes = np.maximum(self.sizes, other.sizes)
@@ -127,6 +111,30 @@ def pair_gains(counts: Array, cells: Array) -> Array:
 
     one_alone = summed(x_log_x(margins := summed(counts, 2)), 0)
     return summed(x_log_x(counts), 0, 1) - (one_alone + one_alone.T) + x_log_x(summed(margins, 1))
+
+
+def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
+    """Return the (classes, cells, cells) counts of the stored values, from a few rows at a time."""
+    X, shape = batch.X, (offsets[-1], batch.target.size, offsets[-1])
+    X, per_row = (Grid(X.values), X.width) if isinstance(X, Grid) else (X, len(X.values) / X.height)  # it is checked
+    step = max(int(_VALUES_IN_CACHE / (per_row + 1)), 1)
+
+    def count(start: int, stop: int) -> Array:
+        table = np.zeros(shape)
+        for first in range(start, stop, step):
+            some = slice(first, min(first + step, stop))
+            rows = as_rows(take_range(X, some.start, some.stop))
+            number_cells(rows, offsets, cells := np.empty(len(rows.values), np.uint32))
+            levels = make_rows(rows.indptr, cells, rows.values, offsets[-1])
+            count_pairs(levels, batch.labels.indices[some], batch.weights[some], 0, table)
+        return table
+
+    # Each chunk has a table of its own, which its work should outweigh.
+    first, *others = workers.map(count, split_evenly(X.height, 10 + per_row**2, setup=200 * np.prod(shape)), "counting")
+    table = sum(others, first)
+    counts = table.transpose(1, 0, 2) + table.transpose(1, 2, 0)
+    np.einsum("kii->ki", counts)[:] /= 2
+    return counts
 
 
 def _fill_zeros(counts: Array, totals: Array, offsets: Array) -> None:

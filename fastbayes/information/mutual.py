@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.counts import weighted_members
 from .._core.levels import Levels, as_numbers
 from .._core.limits import check_memory
 from .._core.rows import make_rows, offsets_of, row_numbers, to_csr
 from .._core.threads import Workers, split, split_evenly
 from .._kernels.information import ClassMargins, conditional_information
 from .._kernels.layout import Array
+from .._kernels.pairs import count_pairs
 from .joint import in_nats, information_apart, x_log_x
 from .problem import Problem, counted_in_one_pass, encode_target
+
+_CELLS_IN_A_TABLE = 2**21
 
 
 def mutual_information(
@@ -82,16 +84,20 @@ def conditional_mutual_information(
         with_level @ sp.csr_array((np.ones(rows.width), (np.arange(rows.width), totals.feature_of)), (rows.width, d))
     )
     margins = ClassMargins(offsets, with_level, with_feature, totals.with_label)
-    members, out = weighted_members(rows, problem.weights)[0], np.zeros((d, d))
+    out, most_levels = np.zeros((d, d)), _CELLS_IN_A_TABLE // max(n_classes * rows.width, 1)
 
     def add_up(start: int, stop: int) -> None:
-        table = np.zeros((sizes[start:stop].max(), n_classes, rows.width))
-        conditional_information(rows, problem.labels.indices, members, margins, (start, stop), table, out)
+        while start < stop:
+            end = min(max(int(np.searchsorted(offsets, offsets[start] + most_levels, "right")) - 1, start + 1), stop)
+            table = np.zeros((offsets[end] - offsets[start], n_classes, rows.width))
+            count_pairs(rows, problem.labels.indices, problem.weights, int(offsets[start]), table)
+            conditional_information(table, margins, start, end, out)
+            start = end
 
-    counting = np.diff(members.indptr[offsets]) * (10 + len(rows.indices) / rows.height * np.linspace(1, 0, d))
-    workers.map(
-        add_up, split(offsets_of((counting + 10 * n_classes * sizes * (rows.width - offsets[1:])).astype(np.int64)))
-    )
+    stored = np.diff(offsets_of(np.bincount(rows.indices, minlength=rows.width))[offsets])
+    work = stored * (5 + len(rows.indices) / rows.height * np.linspace(1, 0, d))
+    work += 10 * n_classes * sizes * (rows.width - offsets[1:])
+    workers.map(add_up, split(offsets_of(work.astype(np.int64)), setup=200 * rows.height))  # each reads every row
 
     zeros, whole = x_log_x(margins.total[:, None] - with_feature).sum(axis=0), x_log_x(margins.total).sum()
     alone = whole / 2 - zeros

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 
 import fastbayes as fb
 from fastbayes._core.threads import Workers
@@ -233,6 +233,7 @@ def test_bnclassify_on_car(data_folder):
 )
 @pytest.mark.filterwarnings("ignore:The least populated class")
 def test_accuracy_is_near_wekas(data_folder, path, wekas):
-    data, folds = fb.read(data_folder / path), StratifiedKFold(10, shuffle=True, random_state=0)
+    data = fb.read(data_folder / path)
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=5 if len(data.Y) < 1000 else 1, random_state=0)
     ours = [100 * cross_val_score(model, data.X, data.Y, cv=folds).mean() for model in (fb.TAN(), fb.AODE())]
     assert (np.subtract(ours, wekas) >= -2).all(), ours

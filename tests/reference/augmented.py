@@ -27,14 +27,12 @@ class Table:
         )
 
     def log_factor(self, query, child, parents):
-        """ln P(child | parents, class). Rows that lack a parent are shared out as the whole rows with their value are."""
-        parents, counts = list(parents), {}
-        is_whole, matches = ~np.isnan(self.X[:, parents]).any(axis=1), (self.X[:, parents] == query[parents]).all(axis=1)
-        for value in self.values[child]:
-            rows = self.weights * (self.X[:, child] == value)
-            matching, whole, others = ((rows * some) @ self.members for some in (matches, is_whole, ~is_whole))
-            space = np.prod([len(self.values[f]) for f in parents])
-            counts[value] = matching + others * (matching + self.alpha) / (whole + self.alpha * space) + self.alpha
+        """ln P(child | parents, class). A row that lacks a parent counts under every value of the parents."""
+        theirs = self.X[:, list(parents)]
+        rows = self.weights * (np.isnan(theirs).any(axis=1) | (theirs == query[list(parents)]).all(axis=1))
+        counts = {
+            value: (rows * (self.X[:, child] == value)) @ self.members + self.alpha for value in self.values[child]
+        }
         return np.log(counts[query[child]] / sum(counts.values()))
 
     def network(self, query, parents):
