@@ -1,7 +1,7 @@
 """Print P@1 and micro-F1, in percent, on the public sets: the default model beside its peers.
 
 The linear peers get the one threshold that is best on the test set, which flatters them. Ours is tuned on training
-rows, and scikit-learn's naive Bayes cuts at 0.5. Two more tables give the exact match of the chains and the powerset.
+rows, and scikit-learn's naive Bayes cuts at 0.5. Further tables measure the chains, the powerset, and TAN and its kin.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from comparisons import exact_match, public_sets
+from comparisons.dependent_features import print_beside_weka
 from comparisons.linear_peers import NO_PECOS, PECOS_PYTHON, run_pecos, tf_idf
 from comparisons.public_sets import THE_EIGHT, Split
 from sklearn.metrics import precision_recall_curve
@@ -104,7 +105,7 @@ def main() -> None:
     _print_row("**mean of the eight**", mean(results))
     _print_row("cooking", run(sets["cooking"]))
     _print_row("mean of the nine, 500 training rows", mean([run(thinned(data)) for data in sets.values()]))
-    for print_table in exact_match.print_models, exact_match.print_beside_rivas:
+    for print_table in exact_match.print_models, exact_match.print_beside_rivas, print_beside_weka:
         print()
         print_table()
 

@@ -164,6 +164,9 @@ DENSE = {
     "categories": fb.CategoricalNB(n_jobs=1),
     "mixtures": fb.MixedNB(likelihoods="mixture", n_jobs=1),
     "distances": fb.GaussianBayes(n_jobs=1),
+    "pairs and networks": fb.TAN(n_jobs=1),
+    "averaging": fb.AODE(n_jobs=1),
+    "searching": fb.SemiNaiveBayes(direction="forward", n_jobs=1),
 }
 CHAINS = {
     "chain_labels": fb.CircularChain(fb.MultinomialNB(), n_jobs=1),

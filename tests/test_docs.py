@@ -18,6 +18,7 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}
     for sample in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(sample, names)

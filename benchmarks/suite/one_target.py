@@ -6,7 +6,7 @@ import fastbayes as fb
 
 
 class DenseFeatures:
-    params = (["GaussianNB", "CategoricalNB", "MixedNB", "GaussianBayes"],)
+    params = (["GaussianNB", "CategoricalNB", "MixedNB", "GaussianBayes", "TAN", "AODE"],)
     param_names = ("model",)
 
     def setup(self, model: str) -> None:
