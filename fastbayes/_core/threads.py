@@ -7,7 +7,7 @@ or aborts when two Python threads call it.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from itertools import pairwise
@@ -81,6 +81,10 @@ class Workers:
             return nullcontext()
         return _thread_pools().limit(limits=self.threads, user_api="blas")
 
+    def counted(self, steps: Iterable[Result], title: str, unit: str, total: int | None = None) -> Iterable[Result]:
+        """Pass the steps of a long loop on, under a progress bar when verbose."""
+        return _progress_bar(title, total, unit, steps) if self.verbose else steps
+
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""
         if len(spans) == 1 and not self.verbose:
@@ -126,7 +130,7 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _progress_bar(title: str, total: int) -> Any:
+def _progress_bar(title: str, total: int | None, unit: str = "chunk", steps: Any = None) -> Any:
     from tqdm.auto import tqdm
 
-    return tqdm(desc=title, total=total, unit="chunk")
+    return tqdm(steps, desc=title, total=total, unit=unit)

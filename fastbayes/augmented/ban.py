@@ -15,7 +15,7 @@ from .._core.threads import Workers
 from .._kernels.layout import Array
 from .discrete import Coded, SearchedModel
 from .network_scorer import NetworkModel, NetworkScorer, family_sizes
-from .search import climb, counted, joint_keys, weigh_all, x_log_x
+from .search import check_searchable, climb, counted, joint_keys, weigh_all, x_log_x
 
 
 class BAN(NetworkModel, SearchedModel):
@@ -69,6 +69,7 @@ class BAN(NetworkModel, SearchedModel):
     def _search(self, rows: Coded, tally: Tally, workers: Workers) -> Scorer:
         names = tally.columns.keys()
         if self.structure is None:
+            check_searchable(len(names))
             climb(search := _EdgeSearch(rows, self.max_parents, workers), workers)
             graph = Graph.of_edges(search.is_edge)
         else:

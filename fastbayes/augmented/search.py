@@ -1,12 +1,13 @@
 """Greedy search, and the counting that its moves are weighed by."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import xlogy
-from tqdm.auto import tqdm
 
+from .._core.limits import MAX_SEARCHED_FEATURES
 from .._core.threads import Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.searching import count_keys
@@ -23,12 +24,18 @@ class Search(Protocol):
     def make(self, move: int) -> None: ...
 
 
+def check_searchable(n_features: int) -> None:
+    if n_features > MAX_SEARCHED_FEATURES:
+        limit = f"a search takes at most {MAX_SEARCHED_FEATURES} features, but there are {n_features:,}"
+        raise ValueError(f"{limit}: InformationSelector can keep fewer")
+
+
 def climb(search: Search, workers: Workers) -> None:
     """Make the best move until none gains. A tie goes to the first."""
-    with tqdm(desc="searching", unit="move", disable=not workers.verbose) as bar:
-        while (gains := np.round(search.gains(), _DIGITS)).max(initial=0) > 0:
-            search.make(int(gains.argmax()))
-            bar.update()
+    for _ in workers.counted(count(), "searching", "move"):
+        if (gains := np.round(search.gains(), _DIGITS)).max(initial=0) <= 0:
+            return
+        search.make(int(gains.argmax()))
 
 
 def weigh_all(weigh: Callable[[Any], float], moves: Sequence[Any], work: float, workers: Workers) -> Array:

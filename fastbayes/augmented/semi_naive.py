@@ -7,7 +7,6 @@ import numpy as np
 
 from .._core.errors import sample_of
 from .._core.graph import positions_among
-from .._core.limits import MAX_SEARCHED_FEATURES
 from .._core.scorer import Scorer
 from .._core.settings import check_choice
 from .._core.state import Tally
@@ -15,7 +14,7 @@ from .._core.threads import Workers
 from .discrete import Coded, SearchedModel
 from .group_scorer import GroupScorer, JoinedFeature
 from .grouping import AccuracySearch, Group, GroupSearch, InformationSearch
-from .search import climb
+from .search import check_searchable, climb
 
 
 class SemiNaiveBayes(SearchedModel):
@@ -84,9 +83,7 @@ class SemiNaiveBayes(SearchedModel):
         return GroupScorer(rows.codebook, joined, self._log_priors(tally), tally.target.bounds)
 
     def _searched(self, rows: Coded, tally: Tally, workers: Workers) -> list[Group]:
-        if len(rows.codes) > MAX_SEARCHED_FEATURES:
-            limit = f"the search takes at most {MAX_SEARCHED_FEATURES} features, but there are {len(rows.codes):,}"
-            raise ValueError(f"{limit}: InformationSelector can keep fewer")
+        check_searchable(len(rows.codes))
         is_forward, alpha = self.direction == "forward", self._smoothing()
         if self.criterion == "information":
             search: GroupSearch = InformationSearch(rows, alpha, workers, is_forward=is_forward)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
 from .._calibration.estimate import Independent, Wanted, finished
 from .._calibration.folds import held_out_by_refitting
@@ -86,7 +85,7 @@ def fitted_clones(
 ) -> tuple[Any, ...]:
     """This package's models use threads themselves. Others are run by joblib, as scikit-learn would run them."""
     run = Parallel(1 if isinstance(estimator, Classifier) else workers.n_jobs)
-    jobs = tqdm(jobs, "fitting", n_models, unit="model", disable=not workers.verbose)
+    jobs = workers.counted(jobs, "fitting", "model", n_models)
     return tuple(run(delayed(_fit_one)(estimator, job, weights) for job in jobs))
 
 
