@@ -34,7 +34,7 @@ def test_the_structure_of_groups_and_of_labels(corpus, ax):
     model = fb.SemiNaiveBayes(groups=[["size", "new"], ["calls"]]).fit(*mixed_table())
     assert [text.get_text() for text in fb.plot.structure(model, ax=ax).texts[:3]] == ["class", "size + new", "calls"]
     assert fb.plot.to_dot(fb.BayesianChain(fb.MultinomialNB()).fit(*corpus)).count("->") == 39
-    with pytest.raises(ValueError, match="a GaussianNB has no structure"):
+    with pytest.raises(ValueError, match="GaussianNB has no structure"):
         fb.plot.to_dot(fb.GaussianNB())
 
 
@@ -67,3 +67,9 @@ def test_without_matplotlib_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match="pip install matplotlib"):
         fb.plot.reliability([0, 1], np.eye(2))
+
+
+@pytest.mark.parametrize("y", [pd.DataFrame({"b": [0, 1], "a": [1, 1]}), [["a"], ["a", "b", "new"]]])
+def test_labels_are_matched_by_name(y, ax):
+    curve = fb.plot.reliability(y, [[0.9, 0.1], [0.9, 0.9]], labels=["a", "b"], ax=ax).lines[1]
+    np.testing.assert_allclose(curve.get_xydata(), [[0.1, 0], [0.9, 1]])

@@ -112,9 +112,9 @@ def _described(value: Any, arrays: Arrays) -> Any:
         if value.__sklearn_is_fitted__():
             return _described_with_state(value, arrays, trainable=False)
         return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range | set | frozenset):
         items = [_described(item, arrays) for item in value]
-        return items if isinstance(value, list) else {"tuple": items}
+        return {"tuple": items} if isinstance(value, tuple) else items
     if hasattr(value, "to_dict") and np.ndim(value) == 1:
         return {"series": _described([value.to_list(), value.index.to_list()], arrays)}
     if isinstance(value, Mapping):
@@ -125,9 +125,8 @@ def _described(value: Any, arrays: Arrays) -> Any:
         # An array that several records share is stored once.
         memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
         return {"array": arrays.setdefault(memory, (f"{len(arrays)}.npy", array))[0]}
-    raise ValueError(
-        f"save cannot store a {type(value).__module__}.{type(value).__name__}, only fastbayes's classifiers: use pickle"
-    )
+    kind = f"{type(value).__module__}.{type(value).__name__}"
+    raise ValueError(f"save cannot store a {kind}, only plain values and fastbayes's classifiers: use pickle")
 
 
 def _built(node: Any, array_named: Callable[[str], Array]) -> Any:

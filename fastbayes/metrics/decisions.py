@@ -8,15 +8,17 @@ import scipy.sparse as sp
 
 from .._core.checks import check_matrix, check_rows, check_weights, refuse_values
 from .._core.errors import RowError, sample_of
-from .._core.label_forms import unwrapped
+from .._core.label_forms import kind_of, unwrapped
 from .._core.labels import encode_labels
 from .._core.limits import check_memory
 from .._core.losses import check_loss, check_reject_cost, check_reject_label
 from .._core.priors import Priors
+from .._core.rows import to_csr
 from .._core.settings import check_choice, check_flag
 from .._core.statistics import LabelTotals
 from .._core.target import Target, find
 from .._core.threads import Workers
+from .._core.truth import true_labels
 from .._kernels.layout import Array
 from ._checks import indicator
 
@@ -102,9 +104,11 @@ def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
     """Check a matrix of probabilities. Return the classes of its columns, and y as a 0/1 matrix of its shape."""
     stated = check_rows(probabilities, Workers(), name="probabilities")
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
-    if sp.issparse(y) or np.shape(y)[1:] not in ((), (1,)):
-        truth = indicator(y, "y")
-        classes = np.arange(truth.shape[1]) if labels is None else np.asarray(labels)
+    if (kind := kind_of(unwrapped(y)[0])) != "single":
+        target, rows = encode_labels(y, "tags" if kind == "tags" else "indicator")
+        classes = target.classes[0] if labels is None else np.asarray(labels)
+        truth = to_csr(rows) if labels is None else true_labels(y, Target("indicator", (classes,)))
+        truth = truth[:, : len(classes)] if kind == "tags" else truth  # a tag without a column has no probability
     else:
         classes, (positions,) = _positions({"y": _classes_of(y, "y")}, labels)
         truth = sp.csr_array((np.ones(len(y)), positions, np.arange(len(y) + 1)), (len(y), len(classes)))

@@ -77,7 +77,7 @@ class ClassifierChain(OrderedChain):
     threshold : float, array of shape (n_labels,), {label: float} or str, default "auto"
         As in `BinaryRelevance`, but when calibrated "auto" is "exact_match".
     random_state : int, optional
-        For `order="random"`.
+        For `order="random"`. Without it, every `fit`, `partial_fit` and `merge` draws a new order.
     estimator, calibrate, target_type, n_jobs, verbose
         As in `BinaryRelevance`.
     """

@@ -18,7 +18,7 @@ def reliability(
 ) -> Any:
     """Draw how often stated probabilities came true, in `n_bins` equal bins. On the diagonal they are honest.
 
-    `y` is a 0/1 matrix shaped like `probabilities`, or classes, whose order `labels` gives if it is not the sorted one.
+    `y` is classes, tags or a 0/1 matrix. `labels` names the columns of `probabilities`, as `classes_` does.
     Probabilities up to `min_probability` are left out, so those of `predict_proba_above` can be given.
     """
     truth = truth_beside(y, check_matrix(probabilities), labels)[1]
@@ -69,7 +69,7 @@ def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names:
     """
     check_number("top", top, 1, whole=True)
     if not hasattr(model, "explain"):
-        raise ValueError(f"a {type(model).__name__} has no explain: its log-odds are no sum over the features")
+        raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
     shares, remainder = model.explain(x, label)
     if shares.shape[0] != 1:
         raise ValueError(f"x must be one row, not {shares.shape[0]:,}")

@@ -61,7 +61,7 @@ def _graph_of(model: Any) -> tuple[list[str], list[list[int]]]:
     if hasattr(type(model), "groups_"):
         return ["class", *(" + ".join(map(str, group)) for group in model.groups_)], [[], *([0] for _ in model.groups_)]
     if not hasattr(type(model), "parents_"):
-        raise ValueError(f"a {type(model).__name__} has no structure: TAN, BAN, SemiNaiveBayes and BayesianChain do")
+        raise ValueError(f"{type(model).__name__} has no structure: TAN, BAN, SemiNaiveBayes and BayesianChain do")
     graph = model.parents_
     positions = dict(zip(graph, range(len(graph)), strict=True))
     return list(map(str, graph)), [[positions[parent] for parent in parents] for parents in graph.values()]

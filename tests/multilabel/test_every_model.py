@@ -249,3 +249,9 @@ def test_the_command_line(flags, model, tmp_path, monkeypatch, capfd):
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
     assert [sorted(row["labels"]) for row in rows] == model.fit(X, Y).predict_labels(X)
     np.testing.assert_allclose(rows[0]["probabilities"], model.predict_proba(X)[0, rows[0]["labels"]])
+
+
+@each([fb.ClassifierChain(order=range(7)), fb.BayesianChain(structure={1: {0, 2}})])
+def test_a_range_or_a_set_among_the_settings_is_saved(model, tmp_path):
+    fb.save(model.fit(X, Y), tmp_path / "model")
+    np.testing.assert_array_equal(fb.load(tmp_path / "model").fit(X, Y).predict_proba(X), model.predict_proba(X))
