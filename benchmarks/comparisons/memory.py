@@ -30,6 +30,6 @@ def run() -> Iterator[Row]:
 
 
 def _measure(model: Any, X: Any, Y: Any) -> tuple[float, float, float]:
-    model.fit(X[:100], Y[:100, :100]).predict_top_k(X[:100])
+    model.fit(X[:100], Y[:100]).predict_top_k(X[:100])  # with all labels, as so many have kernels of their own
     memory = PeakMemory()
     return timed(lambda: model.fit(X, Y)), timed(lambda: model.predict_top_k(X[:_SCORED], 5)), memory.gigabytes()

@@ -81,9 +81,10 @@ def dense_blocks(X: Features, start: int, stop: int) -> Iterator[tuple[int, Arra
         last = min(first + step, stop)
         block = X.values[first:last] if isinstance(X, Grid) else to_csr(row_range(X, first, last)).toarray()
         block = read_only(block if block.dtype in _KERNEL_TYPES else block.astype(np.float64, order="C"))
+        yield first, block
+        # Afterwards, since a kernel can work while it waits for memory, and a check only waits.
         if isinstance(X, Grid) and X.on_faults and (faults := checking.find_measurement_faults(block.ravel())):
             X.on_faults(faults)
-        yield first, block
 
 
 def split_rows(X: Features, per_value: float, per_row: float = 0, *, setup: float = 0) -> list[Span]:

@@ -101,7 +101,8 @@ def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple
     )
     target = Target(kind, classes, names)
     indices = codes[0] if len(codes) == 1 else (np.column_stack(codes) + target.bounds[:-1]).ravel()
-    return target, make_rows(one_a_row * Y.shape[1], indices, np.ones(len(indices), np.float32), target.size)
+    indptr = one_a_row if len(codes) == 1 else one_a_row * len(codes)
+    return target, make_rows(indptr, indices, np.ones(len(indices), np.float32), target.size)
 
 
 def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:

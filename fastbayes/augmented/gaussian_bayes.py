@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from .._core.columns import Columns, numeric_features
 from .._core.counting_estimator import GenerativeClassifier, fitted_attribute
 from .._core.estimator import Reader
-from .._core.grid import Features, check_measurements, checked
+from .._core.grid import Features, check_measurements
 from .._core.priors import Priors
 from .._core.settings import check_choice, check_number
 from .._core.state import Batch, Estimate, Tally
@@ -120,7 +120,7 @@ class GaussianBayes(GenerativeClassifier):
     def _count(self, batch: Batch, workers: Workers) -> Moments | Scatter:
         if self._is_diagonal():
             return Moments.of(batch.X, batch.labels, batch.weights, workers)
-        return Scatter.of(checked(batch.X, workers), batch.labels, batch.weights, workers, pooled=self._is_shared())
+        return Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
 
     def _covariances(self, tally: Tally) -> Array:
         """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""

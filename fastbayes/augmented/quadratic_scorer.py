@@ -81,7 +81,8 @@ class QuadraticScorer(Scorer):
             distances = out[first - start :][: len(block)]
             measure_distances(self.whitening, self._centres, block, offsets, scratch, distances)
             if len(gapped := np.flatnonzero(np.isnan(distances).any(axis=1))):
-                least, log_volumes = self._marginals(block[gapped])
+                with np.errstate(all="ignore"):  # an infinity, which is refused next
+                    least, log_volumes = self._marginals(block[gapped])
                 distances[gapped] = least - 2 * with_volume * log_volumes
 
     def _marginals(self, block: Array) -> Array:

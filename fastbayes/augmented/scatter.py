@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.counts import weighted_members
-from .._core.grid import Features, take_dense
+from .._core.grid import Features, Grid, take_dense
 from .._core.limits import check_memory
 from .._core.records import require, require_array
 from .._core.statistics import Statistics, spread
@@ -39,6 +39,7 @@ class Scatter(Statistics):
         what = f"covariances of {width:,} features (covariance='diagonal' needs none)"
         check_memory(_TABLES_HELD * 8 * width**2 * (1 if pooled else n_classes), what)
         moments, members = Moments.of(X, labels, weights, workers), weighted_members(labels, weights)[0]
+        X = Grid(X.values) if isinstance(X, Grid) else X  # the moments have checked it
         has_gaps = (moments.by_label[:, WEIGHT] < (1 - 1e-9) * moments.label_rows[:, None]).any()
         if has_gaps:
             check_memory(_TABLES_HELD * 16 * width**2 * n_classes, what)

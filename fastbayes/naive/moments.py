@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from .._core.grid import Features, Grid, dense_blocks, split_rows
+from .._core.grid import Features, Grid, checked, dense_blocks, split_rows
 from .._core.limits import check_memory
 from .._core.records import require, require_array
 from .._core.rows import one_label_each, read_only
 from .._core.statistics import Statistics, has_one_label_a_row, less, spread, totals_of
 from .._core.threads import Workers
 from .._kernels import moments as kernels
+from .._kernels.checking import MAX_MEASUREMENT
 from .._kernels.layout import Array, Rows
 from .._kernels.moments import MEAN, SQUARES, WEIGHT
 
@@ -30,12 +31,18 @@ class Moments(Statistics):
         what = f"Gaussians for {labels.width:,} labels x {X.width:,} features (InformationSelector keeps fewer)"
         check_memory(_TABLES_HELD * 24 * labels.width * X.width, what)
 
-        def of_all_rows(weights: Array) -> Array:
-            return moments_by_label(X, one_label_each(np.zeros(X.height, np.uint32), 1), weights, workers)
+        # A value that is too large shows in the moments, so only then are the values themselves looked at.
+        unchecked = Grid(X.values) if isinstance(X, Grid) else X
 
-        by_label = moments_by_label(X, labels, weights, workers)
-        overall = _pooled(by_label) if has_one_label_a_row(labels) else of_all_rows(weights)
-        unweighted = overall if (weights == 1).all() else of_all_rows(read_only(np.ones(X.height)))
+        def of_all_rows(weights: Array) -> Array:
+            return moments_by_label(unchecked, one_label_each(np.zeros(X.height, np.uint32), 1), weights, workers)
+
+        with np.errstate(all="ignore"):
+            by_label = moments_by_label(unchecked, labels, weights, workers)
+            overall = _pooled(by_label) if has_one_label_a_row(labels) else of_all_rows(weights)
+            unweighted = overall if (weights == 1).all() else of_all_rows(read_only(np.ones(X.height)))
+            if not (np.abs(unweighted[:, MEAN]) + np.sqrt(unweighted[:, SQUARES]) < MAX_MEASUREMENT / 2).all():
+                checked(X, workers)
         return cls(*totals_of(labels, weights), np.concatenate([by_label, overall, unweighted]))
 
     def __add__(self, other: Self) -> Self:

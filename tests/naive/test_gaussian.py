@@ -80,3 +80,10 @@ def test_mekas_binary_relevance_on_music(data_folder):
     report = fb.metrics.report(data.Y[355:], model.predict(data.X[355:]))
     assert (1 - report.hamming_loss, report.exact_match) == pytest.approx((0.745, 0.215), abs=5e-4)
     assert report.jaccard == pytest.approx(0.436, abs=1e-3)
+
+
+@pytest.mark.parametrize("weight", [0, 1e-300, 1])
+@pytest.mark.parametrize("value", [1.1e100, -1e300, np.inf])
+def test_a_value_that_is_too_large_is_refused_whatever_its_weight(value, weight):
+    with pytest.raises(ValueError, match="row 1: column 0"):
+        fb.GaussianNB().fit([[0], [value], [1]], [0, 0, 1], [1, weight, 1])
