@@ -80,6 +80,6 @@ def draw_pairs(
     keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
     (rows, labels), reasons = np.divmod(keys >> 2, max(n_labels, 1)), keys & 3
     outcomes = make_rows(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
-    copies = sample.counted_copies()
+    copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies
     return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])

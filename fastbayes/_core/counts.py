@@ -23,7 +23,7 @@ from .rows import (
     trimmed,
     with_columns_at,
 )
-from .statistics import ROUNDING, Statistics, has_one_label_a_row, less, spread
+from .statistics import ROUNDING, Statistics, exceeds, has_one_label_a_row, less, spread
 from .threads import Workers, split
 
 _PAIRS_IN_CACHE = 50_000
@@ -49,6 +49,7 @@ class Counts(Statistics):
     pairs: Rows  # labels x features: Y'X
     feature_totals: Array
     stored: float  # the number of stored values
+    is_presence: bool = False  # no value is above 1, so the rows that lack a feature are counted too
 
     @classmethod
     def of(cls, rows: Rows, labels: Rows, weights: Array, workers: Workers) -> Self:
@@ -61,7 +62,9 @@ class Counts(Statistics):
 
     def __add__(self, other: Self) -> Self:
         pairs, totals = to_csr(self.pairs) + to_csr(other.pairs), self.feature_totals + other.feature_totals
-        return type(self)(*self._totals_with(other), from_csr(pairs), totals, self.stored + other.stored)
+        return type(self)(
+            *self._totals_with(other), from_csr(pairs), totals, self.stored + other.stored, self.is_presence
+        )
 
     def __sub__(self, part: Self) -> Self:
         whole = to_csr(self.pairs)
@@ -71,7 +74,22 @@ class Counts(Statistics):
             from_csr(pairs.multiply(pairs > whole * ROUNDING)),
             less(self.feature_totals, part.feature_totals),
             float(less(self.stored, part.stored)),
+            self.is_presence,
         )
+
+    def lacks(self, part: Self) -> Array:
+        is_short, rest = super().lacks(part), self - part
+        left = to_csr(self.pairs) * (1 + 1e-6) - to_csr(part.pairs)
+        is_short[row_numbers(left)[left.data < 0]] = True
+        is_short[-1] |= exceeds(part.feature_totals, self.feature_totals).any()
+        # What is left must be the counts of some rows: those under a label, and those outside it.
+        labels, features, inside = row_numbers(rest.pairs), rest.pairs.indices, rest.pairs.values
+        on, total, scale = rest.label_rows[labels], rest.feature_totals[features], self.feature_totals[features]
+        is_odd = (on == 0) | exceeds(inside, total, scale)
+        if self.is_presence:
+            is_odd |= exceeds(inside, on, scale) | exceeds(total - inside, rest.rows - on, self.rows)
+        is_short[labels[is_odd]] = True
+        return is_short
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         pairs = take_rows(self.pairs, np.flatnonzero(positions >= 0)) if -1 in positions else self.pairs
@@ -81,7 +99,7 @@ class Counts(Statistics):
         )
 
     def with_features_at(self, positions: Array, n_features: int) -> Self:
-        """Move the features to `positions`, which rise."""
+        """Move the features to `positions`, which rise. One at -1 is dropped."""
         totals = spread(self.feature_totals, positions, n_features)
         return replace(self, pairs=with_columns_at(self.pairs, positions, n_features), feature_totals=totals)
 

@@ -1,23 +1,20 @@
-"""The base of every classifier: it owns training, and the state that training leaves."""
+"""The base of every classifier: it owns reading, training and deciding."""
 
-from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from functools import reduce
-from types import MethodType
-from typing import Any, Self, TypeVar
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.exceptions import NotFittedError
 
 from .._kernels.layout import Array, Rows
 from .checks import check_weights
 from .coding import coded
 from .columns import Columns, numeric_features
+from .forgetting import forgotten
 from .labels import encode_labels
+from .model import Model, OnlyIfAdditive
 from .rows import to_csr
-from .settings import check_number, first_difference, settings_of
+from .settings import check_number, first_difference
 from .state import Batch, Estimate, State
 from .target import Target
 from .threads import Workers
@@ -26,29 +23,8 @@ from .truth import true_labels
 Reader = Callable[[Any, Columns | None, str], tuple[Any, Columns]]
 
 
-class NotAdditiveError(ValueError, AttributeError):
-    """As an AttributeError it makes `hasattr` false, by which scikit-learn tells what a model can do."""
-
-
-class _OnlyIfAdditive:
-    """Hides a method from the models whose batches do not add up."""
-
-    def __init__(self, method: Callable[..., Any]) -> None:
-        self.method = method
-
-    def __get__(self, model: Any, owner: type) -> Callable[..., Any]:
-        if model is None:
-            return self.method
-        model._require_additive(self.method.__name__)
-        return MethodType(self.method, model)
-
-
-class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    """Reads and checks X and y, and holds one `State`. A model supplies the abstract steps."""
-
-    n_jobs: int | None
-    verbose: bool | int
-    _state: State | None = None
+class Classifier(Model):
+    """Reads and checks X and y. A model supplies the abstract steps."""
 
     @abstractmethod
     def _check_settings(self) -> None:
@@ -61,10 +37,6 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _learned(self, batch: Batch, workers: Workers) -> State:
         """Return the state of one batch alone."""
-
-    @abstractmethod
-    def _why_not_additive(self) -> str | None:
-        """Say why batches would not give the model of one `fit`, if so."""
 
     def _reader(self) -> Reader:
         """Return the function that makes a matrix of X."""
@@ -96,9 +68,6 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Return the priors of one target's classes that the posteriors hold, if they are known."""
         return None
 
-    def _all_settings(self) -> dict[str, Any]:
-        return {"the class": type(self).__name__, **settings_of(self)}
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch.
 
@@ -111,7 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """
         return self._fit(X, y, sample_weight, None)
 
-    @_OnlyIfAdditive
+    @OnlyIfAdditive
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one `fit` on all rows so far.
 
@@ -125,6 +94,18 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             state = known.extended(state) if known else state
             self._check_not_outgrown(state.columns, state.target)
         self._state = state
+        return self
+
+    @OnlyIfAdditive
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take out rows that were learned, given as they were then. The result is that of one `fit` on the others.
+
+        A class, tag or category goes with its last row. The rows also leave the sample that calibration keeps, which
+        is then smaller than a new fit's. Rows that would take a count below zero are refused, and nothing changes.
+        """
+        state, workers = self._fitted(), self._workers()
+        if (batch := self._batch(X, y, sample_weight, None, state)) is not None:
+            self._state = forgotten(state, batch, state.settings._tally(batch, workers), workers)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -147,12 +128,6 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return estimate.scorer.top_k(rows, int(k), workers)
 
     @property
-    def classes_(self) -> Any:
-        """The classes or labels; for a multi-dimensional target, a list with an array for each dimension."""
-        target = self._fitted().target
-        return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
-
-    @property
     def n_features_in_(self) -> int:
         return self._fitted().columns.count
 
@@ -161,21 +136,6 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if (names := self._fitted().columns.names) is None or not isinstance(names[0], str):
             raise AttributeError("feature_names_in_ exists only after fitting on named columns")
         return names
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None
-
-    def _fitted(self) -> State:
-        if self._state is None:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
-        return self._state
-
-    def _workers(self) -> Workers:
-        return Workers(self.n_jobs, self.verbose)
-
-    def _require_additive(self, call: str) -> None:
-        if reason := self._why_not_additive():
-            raise NotAdditiveError(f"this {type(self).__name__} has no {call}, as {reason}: fit it on all rows at once")
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if (batch := self._batch(X, y, sample_weight, classes, None)) is None:
@@ -235,46 +195,3 @@ class Classifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _refuse_multidimensional(state: State, method: str) -> None:
         if state.target.kind == "multidimensional":
             raise ValueError(f"{method} has no meaning for a multi-dimensional target: use predict or predict_proba")
-
-    def _state_for_saving(self, *, trainable: bool) -> State:
-        state = self._fitted()
-        if trainable:
-            self._require_additive("counts for trainable=True (--trainable) to keep")
-        return state.for_saving(self._workers(), trainable=trainable)
-
-    def _restore(self, state: State) -> None:
-        if not isinstance(state, State) or type(state.settings) is not type(self):
-            raise ValueError("wrong state for its estimator")
-        self._state = state
-
-    def _remember_reading(self, names: Array | None, reading: dict[str, Any]) -> None:
-        """Keep how the training files were read, so that later files are read in the same way."""
-        state = self._fitted()
-        self._state = replace(state, columns=replace(state.columns, names=names), reading=reading)
-
-
-Model = TypeVar("Model", bound=Classifier)
-
-
-def merge(models: Iterable[Model]) -> Model:
-    """Return the model that one `fit` on all the models' rows would give. The models are left as they are.
-
-    They must have the same class, settings and features; their classes, tags and categories may differ.
-    """
-    models = list(models)
-    for position, model in enumerate(models):
-        if not isinstance(model, Classifier):
-            raise ValueError(f"model {position} is a {type(model).__name__}, which cannot be merged")
-    # A model that has seen only empty batches holds None, and adds nothing.
-    states = [model._fitted() for model in models if vars(model).get("_state", "unfitted") is not None]
-    if not states:
-        raise ValueError("merge needs at least one model that has seen rows")
-    for model in models:
-        model._require_additive("merge")
-    for state in states[1:]:
-        if difference := first_difference(states[0].settings._all_settings(), state.settings._all_settings()):
-            raise ValueError(f"models with different settings cannot be merged: {difference}")
-    merged = clone(states[0].settings).set_params(n_jobs=models[0].n_jobs, verbose=models[0].verbose)
-    merged._state = reduce(State.extended, states)
-    merged._check_not_outgrown(merged._state.columns, merged._state.target)
-    return merged

@@ -74,8 +74,16 @@ def take_rows(rows: Rows, which: Array) -> Rows:
 
 
 def with_columns_at(rows: Rows, positions: Array, width: int) -> Rows:
-    """Move the columns to `positions`, which rise."""
-    return make_rows(rows.indptr, positions[rows.indices], rows.values, width)
+    """Move the columns to `positions`, which rise. One at -1 is dropped."""
+    columns = positions[rows.indices]
+    if (is_kept := columns >= 0).all():
+        return make_rows(rows.indptr, columns, rows.values, width)
+    return make_rows(offsets_of(is_kept)[rows.indptr], columns[is_kept], rows.values[is_kept], width)
+
+
+def closed_up(is_kept: Array) -> Array:
+    """Return each item's position among those kept, or -1."""
+    return np.where(is_kept, np.cumsum(is_kept) - 1, -1)
 
 
 def row_numbers(rows: Any) -> Array:

@@ -12,6 +12,7 @@ from .columns import Columns
 from .grid import Features, Grid, as_rows
 from .records import Record, require, require_array, require_rows
 from .rows import stack, take_rows, to_csr, with_columns_at
+from .statistics import LabelTotals, exceeds, less
 from .target import Target
 from .texts import hash_texts
 from .threads import Workers, split
@@ -33,8 +34,7 @@ class Sample(Record):
     @classmethod
     def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, target: Target, workers: Workers) -> Self:
         rows = as_rows(X)
-        hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else rows, workers)
-        hashing.mix_in_labels(labels, _label_hashes(target), hashes)
+        hashes = row_hashes(X if columns.categories else rows, labels, columns, target, workers)
         return cls(hashes, rows, labels, weights, np.ones(rows.height))._smallest()
 
     def __add__(self, other: Self) -> Self:
@@ -48,16 +48,35 @@ class Sample(Record):
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
 
     def recoded(self, moves: dict[int, Array]) -> Self:
-        return replace(self, rows=_renumbered(self.rows, moves))
+        return replace(self, rows=_renumbered(self.rows, {f: np.where(to < 0, np.nan, to) for f, to in moves.items()}))
+
+    def holds_all(self, totals: LabelTotals) -> bool:
+        return not exceeds(totals.rows, self.weights.sum())
+
+    def lacks(self, hashes: Array, weights: Array) -> Array:
+        """Return those of some rows that are not here, or not with so much weight."""
+        places = self._places(hashes)
+        return np.flatnonzero(exceeds(np.bincount(places, weights)[places], np.r_[self.weights, 0][places]))
+
+    def without(self, hashes: Array, weights: Array) -> Self:
+        """Take off a copy for each of some rows that is here."""
+        places, size = self._places(hashes), len(self.hashes)
+        weight, copies = (np.bincount(places, each, size + 1)[:size] for each in (weights, weights > 0))
+        return replace(self, weights=less(self.weights, weight), copies=np.maximum(self.copies - copies, 1))._smallest()
+
+    def _places(self, hashes: Array) -> Array:
+        """Return where each hash is, or the size of the sample."""
+        places = np.searchsorted(self.hashes, hashes)
+        return np.where(np.r_[self.hashes, np.uint64(0)][places] == hashes, places, len(self.hashes))
 
     @property
     def copy_weights(self) -> Array:
         """The mean weight of one copy of each row, which is what is left out."""
         return self.weights / self.copies
 
-    def counted_copies(self) -> Array:
+    def counted_copies(self, totals: LabelTotals) -> Array:
         """Return how many copies of each row a fit counts. One drawn by chance does not bring all of its many."""
-        return self.copies if len(self.hashes) < SAMPLE_ROWS else np.minimum(self.copies, _MOST_COPIES)
+        return self.copies if self.holds_all(totals) else np.minimum(self.copies, _MOST_COPIES)
 
     def _smallest(self) -> Self:
         counted = np.flatnonzero(self.weights)
@@ -82,6 +101,13 @@ class Sample(Record):
             require(require_rows(rows, rows.values.dtype, (size, rows.width), "sample"), "order in sample")
         for array in self.weights, self.copies:
             require_array(array, np.float64, (size,), "sample weights")
+
+
+def row_hashes(X: Features, labels: Rows, columns: Columns, target: Target, workers: Workers) -> Array:
+    """Hash each row with its labels, alike in every batch and shard."""
+    hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else as_rows(X), workers)
+    hashing.mix_in_labels(labels, _label_hashes(target), hashes)
+    return hashes
 
 
 def hash_rows(rows: Rows, workers: Workers) -> Array:

@@ -52,7 +52,7 @@ class Tally(Record):
 
     def __add__(self, other: Self) -> Self:
         columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
-        parts = zip(self._widened(columns, target), other._widened(columns, target), strict=True)
+        parts = zip(self.widened(columns, target)._sums(), other.widened(columns, target)._sums(), strict=True)
         return type(self)(columns, target, *(mine and theirs and mine + theirs for mine, theirs in parts))
 
     def __sub__(self, part: Self) -> Self:
@@ -60,15 +60,23 @@ class Tally(Record):
         label_pairs = self.label_pairs and part.label_pairs and self.label_pairs - part.label_pairs
         return replace(self, statistics=self.statistics - part.statistics, label_pairs=label_pairs)
 
-    def _widened(self, columns: Columns, target: Target) -> tuple[Any, Any, Any]:
-        statistics, sample, label_pairs = self.statistics, self.sample, self.label_pairs
-        if target.size > self.target.size:
-            positions = self.target.positions_in(target), target.size
-            statistics, sample = statistics.relabelled(*positions), sample and sample.relabelled(*positions)
-            label_pairs = label_pairs and label_pairs.relabelled(*positions).with_features_at(*positions)
-        if moves := self.columns.moves_to(columns):
+    def widened(self, columns: Columns, target: Target) -> Self:
+        """Renumber for columns and a target that these were joined into."""
+        return self.moved(columns, self.columns.moves_to(columns), target, self.target.positions_in(target))
+
+    def moved(self, columns: Columns, moves: dict[int, Array], target: Target, positions: Array) -> Self:
+        """Give the categories and the labels new numbers. Those at -1 are dropped."""
+        statistics, sample, label_pairs = self._sums()
+        if target.size != self.target.size:
+            places = positions, target.size
+            statistics, sample = statistics.relabelled(*places), sample and sample.relabelled(*places)
+            label_pairs = label_pairs and label_pairs.relabelled(*places).with_features_at(*places)
+        if moves:
             statistics, sample = statistics.recoded(moves), sample and sample.recoded(moves)
-        return statistics, sample, label_pairs
+        return type(self)(columns, target, statistics, sample, label_pairs)
+
+    def _sums(self) -> tuple[Any, Any, Any]:
+        return self.statistics, self.sample, self.label_pairs
 
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
@@ -159,13 +167,13 @@ class State(Record):
 
     def tally(self) -> Tally:
         """Return the sum over all training rows."""
+        if not self.tallies:
+            raise ValueError(_NOT_TRAINABLE)
         if len(tallies := self.tallies) > 1:
             object.__setattr__(self, "tallies", tallies := (reduce(add, reversed(tallies)),))
         return replace(tallies[0], columns=self.columns, target=self.target)
 
     def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
-        if trainable and not self.tallies:
-            raise ValueError(_NOT_TRAINABLE)
         self.estimated(workers)
         return replace(self, tallies=(self.tally(),) if trainable else ())
 

@@ -67,13 +67,23 @@ class Statistics(LabelTotals, ABC):
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         """Move the labels to `positions`, which rise, among `n_labels`. One at -1 is left only in the totals."""
 
+    @abstractmethod
     def __sub__(self, part: Self) -> Self:
         """Take off rows that were counted."""
-        raise NotImplementedError
+
+    def lacks(self, part: Self) -> Array:
+        """Return, for each label and then for all rows, whether taking `part` off would leave a sum below zero."""
+        on = exceeds(part.label_rows, self.label_rows)
+        off = exceeds(part.rows_without_label(), self.rows_without_label(), self.rows)
+        return np.r_[on | off, exceeds(part.rows, self.rows)]
 
     def recoded(self, moves: dict[int, Array]) -> Self:
-        """Give category c of feature f the number `moves[f][c]`."""
+        """Give category c of feature f the number `moves[f][c]`. One at -1 has no rows, and is dropped."""
         return self
+
+    def categories_seen(self) -> dict[int, Array]:
+        """Return, for the features that are counted by category, which of theirs have rows."""
+        return {}
 
     def _totals_with(self, other: Self) -> tuple[Array, float]:
         return self.label_rows + other.label_rows, self.rows + other.rows
@@ -96,6 +106,11 @@ def has_one_label_a_row(labels: Rows) -> bool:
 def less(whole: Any, some: Any) -> Any:
     """Subtract sums of positive terms, leaving exactly 0 where all are taken off."""
     return np.where(whole - some > ROUNDING * whole, whole - some, 0.0)
+
+
+def exceeds(some: Any, whole: Any, scale: Any = 0) -> Any:
+    """Compare sums of positive terms, allowing for their rounding, and for that of sums as large as `scale`."""
+    return some - whole > 1e-6 * whole + ROUNDING * scale
 
 
 def spread(by_label: Array, positions: Array, n_labels: int) -> Array:

@@ -13,9 +13,10 @@ from .._core.settings import check_number
 from .._core.state import Tally
 from .._core.threads import Workers
 from .._kernels.layout import Array
+from ..information.joint import x_log_x
 from .discrete import Coded, SearchedModel
 from .network_scorer import NetworkModel, NetworkScorer, family_sizes
-from .search import check_searchable, climb, counted, joint_keys, weigh_all, x_log_x
+from .search import check_searchable, climb, counted, joint_keys, weigh_all
 
 
 class BAN(NetworkModel, SearchedModel):
@@ -126,10 +127,10 @@ class _EdgeSearch:
                 -1, sizes[child], sizes[parent]
             )
             gain = (
-                x_log_x(table)
-                - x_log_x(table.sum(axis=1))
-                - x_log_x(table.sum(axis=2))
-                + x_log_x(table.sum(axis=(1, 2)))
+                x_log_x(table).sum()
+                - x_log_x(table.sum(axis=1)).sum()
+                - x_log_x(table.sum(axis=2)).sum()
+                + x_log_x(table.sum(axis=(1, 2))).sum()
             )
             return (gain - parameters[parent]) / total
 

@@ -11,8 +11,9 @@ import numpy as np
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from .._kernels.searching import add_left_out, weigh_right_rows
+from ..information.joint import x_log_x
 from .discrete import Coded
-from .search import counted, joint_keys, weigh_all, x_log_x
+from .search import counted, joint_keys, weigh_all
 
 Group = tuple[int, ...]
 
@@ -129,7 +130,8 @@ class InformationSearch(GroupSearch):
         counts = counted(*keys, rows.classes, rows.n_classes, rows.weights)
         counts = counts if given_class else counts.sum(axis=1, keepdims=True)
         parameters = (np.count_nonzero(counts.any(axis=1)) - 1) * np.count_nonzero(counts.any(axis=0))
-        return x_log_x(counts) - x_log_x(counts.sum(axis=0)) - parameters * np.log(max(rows.weights.sum(), 2)) / 2
+        fit = x_log_x(counts).sum() - x_log_x(counts.sum(axis=0)).sum()
+        return fit - parameters * np.log(max(rows.weights.sum(), 2)) / 2
 
 
 def _without_copies(rows: Coded) -> list[int]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import xlogy
 
 from .._core.columns import Columns
 from .._core.grid import Grid, as_rows, take_range
@@ -12,11 +11,12 @@ from .._core.limits import MAX_PAIR_CELLS
 from .._core.records import require, require_array
 from .._core.rows import make_rows, offsets_of
 from .._core.state import Batch
-from .._core.statistics import Statistics, less, spread
+from .._core.statistics import Statistics, exceeds, less, spread
 from .._core.threads import Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.pairs import count_pairs, number_cells
-from ..naive.category_counts import largest_categories, moved_cells, recoded_cells, require_sizes
+from ..information.joint import x_log_x
+from ..naive.category_counts import by_feature_number, largest_categories, moved_cells, recoded_cells, require_sizes
 from .codebook import Codebook
 
 _VALUES_IN_CACHE = 2**16
@@ -44,9 +44,19 @@ class PairCounts(Statistics):
         return cls(label_rows, totals.rows, sizes, counts[:, kept[:, None], kept])
 
     def __add__(self, other: Self) -> Self:
-        sizes = np.maximum(self.sizes, other.sizes)
-        mine, theirs = (some._moved(moved_cells(some.sizes, sizes), sizes) for some in (self, other))
-        return type(self)(*self._totals_with(other), sizes, mine.counts + theirs.counts)
+        mine, theirs = self._widened(other.sizes), other._widened(self.sizes)
+        return type(self)(*self._totals_with(other), mine.sizes, mine.counts + theirs.counts)
+
+    def __sub__(self, part: Self) -> Self:
+        mine, theirs = self._widened(part.sizes), part._widened(self.sizes)
+        return type(self)(*self._totals_without(part), mine.sizes, less(mine.counts, theirs.counts))
+
+    def lacks(self, part: Self) -> Array:
+        mine, theirs = self._widened(part.sizes), part._widened(self.sizes)
+        return super().lacks(part) | np.r_[exceeds(theirs.counts, mine.counts, self.rows).any(axis=(1, 2)), False]
+
+    def categories_seen(self) -> dict[int, Array]:
+        return by_feature_number(np.einsum("kii->i", self.counts) > 0, self.sizes)
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         check_pair_cells(self.sizes, n_labels, Columns(len(self.sizes)))
@@ -76,12 +86,17 @@ class PairCounts(Statistics):
         require_array(self.counts, np.float64, (len(self.label_rows), self.sizes.sum(), self.sizes.sum()), "pairs")
         super().check()
 
+    def _widened(self, least_sizes: Array) -> Self:
+        sizes = np.maximum(self.sizes, least_sizes)
+        return self._moved(moved_cells(self.sizes, sizes), sizes)
+
     def _moved(self, cells: Array, sizes: Array) -> Self:
-        if sizes.sum() == len(cells):
+        if np.array_equal(cells, np.arange(sizes.sum())):
             return self
         check_pair_cells(sizes, self.shape[0], Columns(len(sizes)))
         counts = np.zeros((self.shape[0], sizes.sum(), sizes.sum()))
-        counts[:, cells[:, None], cells] = self.counts
+        kept = np.flatnonzero(cells >= 0)
+        counts[:, cells[kept, None], cells[kept]] = self.counts[:, kept[:, None], kept]
         return replace(self, sizes=sizes, counts=counts)
 
 
@@ -106,11 +121,10 @@ def pair_gains(counts: Array, cells: Array) -> Array:
             array = np.add.reduceat(array, cells[:-1], axis)
         return array
 
-    def x_log_x(array: Array) -> Array:
-        return xlogy(array, array).sum(axis=0)
-
-    one_alone = summed(x_log_x(margins := summed(counts, 2)), 0)
-    return summed(x_log_x(counts), 0, 1) - (one_alone + one_alone.T) + x_log_x(summed(margins, 1))
+    margins = summed(counts, 2)
+    both, one, neither = (x_log_x(array).sum(axis=0) for array in (counts, margins, summed(margins, 1)))
+    one_alone = summed(one, 0)
+    return summed(both, 0, 1) - (one_alone + one_alone.T) + neither
 
 
 def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:

@@ -9,10 +9,10 @@ from .._core.counts import weighted_members
 from .._core.grid import Features, Grid, take_dense
 from .._core.limits import check_memory
 from .._core.records import require, require_array
-from .._core.statistics import Statistics, spread
+from .._core.statistics import Statistics, less, spread
 from .._core.threads import Workers
 from .._kernels.layout import Array, Rows
-from .._kernels.moments import MEAN, WEIGHT
+from .._kernels.moments import MEAN, SQUARES, WEIGHT
 from ..naive.moments import Moments
 
 _CELLS_A_PRODUCT, _LEAST_ROWS_A_PRODUCT = 2**17, 1024
@@ -67,6 +67,21 @@ class Scatter(Statistics):
         products, deviations = map(np.add, self._around(moments), other._around(moments))
         weights = self.weights + other.weights
         return type(self)(*self._totals_with(other), moments, products, deviations, weights, self.is_pooled)
+
+    def __sub__(self, part: Self) -> Self:
+        moments = self.moments - part.moments
+        products, deviations = map(np.subtract, self._around(moments), part._around(moments))
+        # What rounding leaves of a feature that no longer varies is no covariance.
+        varies = moments.by_label[:, SQUARES] > 0
+        in_products = np.atleast_2d(varies.any(axis=0)) if self.is_pooled else varies
+        products *= in_products[:, :, None] & in_products[:, None, :]
+        has_gaps = max(self.weights.shape[1], part.weights.shape[1]) > 1
+        deviations = deviations * varies[:, :, None] if has_gaps else np.zeros_like(self.weights)
+        weights = less(self.weights, part.weights)
+        return type(self)(*self._totals_without(part), moments, products, deviations, weights, self.is_pooled)
+
+    def lacks(self, part: Self) -> Array:
+        return self.moments.lacks(part.moments)
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         names = ["label_rows", "deviations", "weights"] + ["products"] * (not self.is_pooled)

@@ -5,7 +5,6 @@ from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import xlogy
 
 from .._core.limits import MAX_SEARCHED_FEATURES
 from .._core.threads import Workers, split_evenly
@@ -61,7 +60,3 @@ def joint_keys(codes: Array, sizes: Array, *, compact: bool) -> tuple[Array, int
 def counted(first: Array, n_first: int, second: Array, n_second: int, weights: Array) -> Array:
     count_keys(first, second, weights, table := np.zeros((n_first, n_second)))
     return table
-
-
-def x_log_x(counts: Any) -> float:
-    return float(xlogy(counts, counts).sum())

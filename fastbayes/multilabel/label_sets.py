@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.records import require, require_rows
-from .._core.rows import read_only, stack, take_rows, with_columns_at
+from .._core.rows import closed_up, read_only, stack, take_rows, with_columns_at
 from .._core.scorer import JointScorer, Scorer
 from .._core.statistics import Statistics, spread
 from .._core.threads import Span, Workers
@@ -35,10 +35,21 @@ class SetStatistics(Statistics):
     by_set: Statistics
 
     def __add__(self, other: Self) -> Self:
-        sets, positions = distinct_sets(stack([self.sets, other.sets]))
-        mine, theirs = np.split(positions, [self.sets.height])
-        by_set = self.by_set.relabelled(mine, sets.height) + other.by_set.relabelled(theirs, sets.height)
-        return type(self)(*self._totals_with(other), sets, by_set)
+        sets, mine, theirs = self._beside(other)
+        return type(self)(*self._totals_with(other), sets, mine + theirs)
+
+    def __sub__(self, part: Self) -> Self:
+        sets, mine, theirs = self._beside(part)
+        rest = mine - theirs
+        kept, positions = np.flatnonzero(rest.label_rows), closed_up(rest.label_rows > 0)
+        return type(self)(*self._totals_without(part), take_rows(sets, kept), rest.relabelled(positions, len(kept)))
+
+    def lacks(self, part: Self) -> Array:
+        _, mine, theirs = self._beside(part)
+        return super().lacks(part) | np.r_[np.zeros(self.shape[0], bool), mine.lacks(theirs).any()]
+
+    def categories_seen(self) -> dict[int, Array]:
+        return self.by_set.categories_seen()
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         label_rows = spread(self.label_rows, positions, n_labels)
@@ -60,6 +71,12 @@ class SetStatistics(Statistics):
         require(require_rows(self.sets, np.float32, (self.by_set.shape[0], self.shape[0]), "sets"), "order in sets")
         require(np.array_equal(distinct_sets(self.sets)[1], np.arange(self.sets.height)), "order of the sets")
         super().check()
+
+    def _beside(self, other: Self) -> tuple[Rows, Statistics, Statistics]:
+        """Return the sets of both, and each one's statistics over those."""
+        sets, positions = distinct_sets(stack([self.sets, other.sets]))
+        mine, theirs = np.split(positions, [self.sets.height])
+        return sets, self.by_set.relabelled(mine, sets.height), other.by_set.relabelled(theirs, sets.height)
 
 
 @dataclass(frozen=True, eq=False)

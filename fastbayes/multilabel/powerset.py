@@ -8,7 +8,7 @@ import numpy as np
 
 from .._calibration.estimate import Wanted
 from .._core.columns import Columns
-from .._core.rows import make_rows, offsets_of, one_label_each, stack, take_rows
+from .._core.rows import closed_up, make_rows, offsets_of, one_label_each, stack, take_rows
 from .._core.settings import check_number
 from .._core.state import Batch, Estimate, JointEstimate, Tally
 from .._core.statistics import totals_of
@@ -112,7 +112,7 @@ class LabelPowerset(Wrapper):
             raise ValueError(
                 f"min_count={self.min_count} leaves no set of labels: the commonest has {set_rows.max():g} rows"
             )
-        return np.flatnonzero(is_kept), np.where(is_kept, np.cumsum(is_kept) - 1, -1)
+        return np.flatnonzero(is_kept), closed_up(is_kept)
 
 
 def _as_classes(n_sets: int) -> Target:

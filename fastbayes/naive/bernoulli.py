@@ -1,5 +1,6 @@
 """Naive Bayes for features that are present or absent."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._core.counting_estimator import fitted_attribute
 from .._core.counts import CountedPairs, Counts
 from .._core.rows import from_csr, read_only, row_numbers, to_csr
 from .._core.settings import check_number
+from .._core.state import Batch
 from .._core.tables import tabulate
 from .._core.threads import Workers, split_evenly
 from .._core.unchecked import NotClean
@@ -76,6 +78,9 @@ class BernoulliNB(CountNB):
         spans = split_evenly(len(present), 0.5)
         workers.map(lambda start, stop: mark_presence(rows.values[start:stop], cutoff, present[start:stop]), spans)
         return rows._replace(values=read_only(present))
+
+    def _count(self, batch: Batch, workers: Workers) -> Counts:
+        return replace(super()._count(batch, workers), is_presence=True)
 
     def _cutoff(self) -> float:
         if self.binarize is None:

@@ -10,7 +10,7 @@ from .._core.grid import Features, Grid, dense_blocks
 from .._core.limits import MAX_CELLS
 from .._core.records import require, require_array
 from .._core.rows import offsets_of, one_label_each, read_only
-from .._core.statistics import Statistics, has_one_label_a_row, less, spread, totals_of
+from .._core.statistics import Statistics, exceeds, has_one_label_a_row, less, spread, totals_of
 from .._core.threads import Workers, split_evenly
 from .._kernels import categories as kernels
 from .._kernels.layout import Array, Rows
@@ -54,6 +54,15 @@ class CategoryCounts(Statistics):
     def __sub__(self, part: Self) -> Self:
         mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
         return type(self)(*self._totals_without(part), mine.sizes, less(mine.counts, theirs.counts))
+
+    def lacks(self, part: Self) -> Array:
+        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
+        is_odd = exceeds(theirs.counts, mine.counts)
+        is_odd |= exceeds(theirs.opposite().counts, mine.opposite().counts, mine.counts[-1])
+        return super().lacks(part) | is_odd.any(axis=1)
+
+    def categories_seen(self) -> dict[int, Array]:
+        return by_feature_number(self.are_seen, self.sizes)
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         label_rows, counts = (spread(array, positions, n_labels) for array in (self.label_rows, self.counts))
@@ -102,7 +111,7 @@ class CategoryCounts(Statistics):
 
     def _moved(self, cells: Array, sizes: Array) -> Self:
         counts = np.zeros((len(self.counts), sizes.sum()))
-        counts[:, cells] = self.counts
+        counts[:, cells[cells >= 0]] = self.counts[:, cells >= 0]
         return replace(self, sizes=sizes, counts=counts)
 
 
@@ -112,14 +121,18 @@ def moved_cells(sizes: Array, new_sizes: Array) -> Array:
 
 
 def recoded_cells(sizes: Array, moves: dict[int, Array]) -> tuple[Array, Array]:
-    """Return where each cell lies once categories have moved, and the new sizes."""
+    """Return where each cell lies once categories have moved, or -1; and the new sizes."""
     new_sizes, offsets = sizes.copy(), offsets_of(sizes)
-    shifts = np.zeros(offsets[-1], np.int64)
+    places = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)  # within the runs
     for feature, positions in moves.items():
         used = positions[: sizes[feature]]
-        shifts[offsets[feature] :][: len(used)] = used - np.arange(len(used))
-        new_sizes[feature] = max(used.max(initial=-1) + 1, sizes[feature])
-    return moved_cells(sizes, new_sizes) + shifts, new_sizes
+        places[offsets[feature] :][: len(used)] = used
+        new_sizes[feature] = max(used.max(initial=-1) + 1, min(sizes[feature], 1))
+    return np.where(places < 0, -1, places + np.repeat(offsets_of(new_sizes)[:-1], sizes)), new_sizes
+
+
+def by_feature_number(cells: Array, sizes: Array) -> dict[int, Array]:
+    return dict(enumerate(np.split(cells, offsets_of(sizes)[1:-1])))
 
 
 def cell_offsets(sizes: Array) -> Array:

@@ -26,6 +26,13 @@ class MixedStatistics(Statistics):
     def __sub__(self, part: Self) -> Self:
         return self._with(self._totals_without(part), map(sub, self.parts, part.parts))
 
+    def lacks(self, part: Self) -> Array:
+        return np.any([mine.lacks(theirs) for mine, theirs in zip(self.parts, part.parts, strict=True)], axis=0)
+
+    def categories_seen(self) -> dict[int, Array]:
+        both = zip(self.parts, self.features, strict=True)
+        return {int(features[f]): seen for part, features in both for f, seen in part.categories_seen().items()}
+
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         totals = spread(self.label_rows, positions, n_labels), self.rows
         return self._with(totals, (part.relabelled(positions, n_labels) for part in self.parts))

@@ -10,7 +10,7 @@ from .._core.grid import Features, Grid, checked, dense_blocks, split_rows
 from .._core.limits import check_memory
 from .._core.records import require, require_array
 from .._core.rows import one_label_each, read_only
-from .._core.statistics import Statistics, has_one_label_a_row, less, spread, totals_of
+from .._core.statistics import Statistics, exceeds, has_one_label_a_row, less, spread, totals_of
 from .._core.threads import Workers
 from .._kernels import moments as kernels
 from .._kernels.checking import MAX_MEASUREMENT
@@ -50,6 +50,13 @@ class Moments(Statistics):
 
     def __sub__(self, part: Self) -> Self:
         return type(self)(*self._totals_without(part), _without(self.sums, part.sums))
+
+    def lacks(self, part: Self) -> Array:
+        weight, gap, _, squares = _taken_off(self.sums[:-1], part.sums[:-1])
+        slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2
+        # Where no row is left, the means must have been the same.
+        is_odd = np.where(weight > 0, -squares, np.abs(squares) + part.sums[:-1, WEIGHT] * gap**2) > slack
+        return super().lacks(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(axis=1)
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         label_rows, sums = (spread(array, positions, n_labels) for array in (self.label_rows, self.sums))
@@ -136,10 +143,18 @@ def _joined(one: Array, other: Array) -> Array:
     return np.stack([weight, one[:, MEAN] + step, squares], axis=1)
 
 
-def _without(whole: Array, part: Array) -> Array:
+def _taken_off(whole: Array, part: Array) -> tuple[Array, Array, Array, Array]:
+    """Chan's formula backwards: the weight left, the gap between the means, the move of the mean, the squares left."""
     weight, gap = less(whole[:, WEIGHT], part[:, WEIGHT]), whole[:, MEAN] - part[:, MEAN]
     step = gap * _ratio(part[:, WEIGHT], weight)
-    squares = np.maximum(whole[:, SQUARES] - part[:, SQUARES] - whole[:, WEIGHT] * gap * step, 0)
+    return weight, gap, step, whole[:, SQUARES] - part[:, SQUARES] - whole[:, WEIGHT] * gap * step
+
+
+def _without(whole: Array, part: Array) -> Array:
+    weight, _, step, squares = _taken_off(whole, part)
+    # What is lost in the rounding of the squares or of the means is no variance.
+    rounding = 1e-14 * (whole[:, SQUARES] + whole[:, WEIGHT] * np.abs(whole[:, MEAN] * step))
+    squares = np.where(squares > rounding, squares, 0)
     return np.stack([weight, whole[:, MEAN] + step, squares], axis=1) * (weight > 0)[:, None]
 
 
