@@ -1,8 +1,8 @@
 """Bayesian classifiers for large, sparse, multi-label data."""
 
-from . import datasets, decision, metrics, plot
+from . import datasets, decision, distributed, metrics, plot
 from ._core.dataset import Dataset
-from ._core.estimator import merge
+from ._core.model import merge
 from .augmented.aode import AODE
 from .augmented.ban import BAN
 from .augmented.gaussian_bayes import GaussianBayes
@@ -25,6 +25,8 @@ from .naive.gaussian import GaussianNB
 from .naive.info_weighted import InfoWeightedNB
 from .naive.mixed import MixedNB
 from .naive.multinomial import MultinomialNB
+from .text.classifier import TextClassifier
+from .text.hasher import TextHasher
 
 __version__ = "0.1.0"
 
@@ -50,9 +52,12 @@ __all__ = [
     "MixedNB",
     "MultinomialNB",
     "SemiNaiveBayes",
+    "TextClassifier",
+    "TextHasher",
     "conditional_mutual_information",
     "datasets",
     "decision",
+    "distributed",
     "load",
     "merge",
     "metrics",

@@ -74,3 +74,8 @@ def mixed_table(n_rows=300, seed=0):
     for name in "size", "colour", "doors":
         table.loc[rng.random(n_rows) < 0.1, name] = None
     return table, y
+
+
+def as_texts(X):
+    """Spell out counts, so that each feature is a word."""
+    return [" ".join(f"word{f}" for f in np.repeat(np.arange(len(row)), row.astype(int))) for row in X.toarray()]

@@ -65,14 +65,16 @@ def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = N
 def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names: Any = None, ax: Any = None) -> Any:
     """Draw the `top` largest shares of one row's log-odds for a label or class, as `model.explain` gives them.
 
-    `x` is a matrix or dataframe of one row. The last bar holds the other features and the remainder.
+    `x` is a matrix or dataframe of one row, or a list of one text. The last bar holds all the rest.
     """
     check_number("top", top, 1, whole=True)
     if not hasattr(model, "explain"):
         raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
     shares, remainder = model.explain(x, label)
-    if shares.shape[0] != 1:
-        raise ValueError(f"x must be one row, not {shares.shape[0]:,}")
+    if len(remainder) != 1:
+        raise ValueError(f"x must be one row, not {len(remainder):,}")
+    if isinstance(shares, list):  # of words
+        shares, feature_names = np.array([list(shares[0].values())]), shares[0]
     names = (
         getattr(model, "feature_names_in_", range(shares.shape[1])) if feature_names is None else list(feature_names)
     )

@@ -1,0 +1,1 @@
+"""From raw text to hashed counts, and on to tags."""

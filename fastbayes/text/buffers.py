@@ -1,0 +1,75 @@
+"""Take any column of strings as one buffer of UTF-8."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from .._core.arrow import first_unconvertible
+from .._core.checks import check_indptr
+from .._core.columns import as_dataframe
+from .._core.errors import RowError, sample_of
+from .._core.limits import MAX_ROWS, MAX_TEXT, check_size
+from .._core.rows import read_only
+from .._kernels.layout import Array
+
+
+class Texts(NamedTuple):
+    """Text i is `data[offsets[i] : offsets[i + 1]]`."""
+
+    data: Array
+    offsets: Array
+
+
+def as_texts(X: Any) -> Texts:
+    """Return checked texts, without a copy where X is one Arrow array. A missing text is an empty one."""
+    column = _as_arrow(_one_column(X))
+    check_size(len(column), MAX_ROWS, "rows")
+    _, offsets, data = column.buffers()
+    if not len(column):
+        return Texts(read_only(np.empty(0, np.uint8)), read_only(np.zeros(1, np.int64)))
+    offsets = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
+    data = read_only(np.frombuffer(data or b"", np.uint8)[max(offsets[0], 0) :])
+    offsets = check_indptr(offsets - offsets[0], data, len(data), len(column), "X")
+    if len(too_long := np.flatnonzero(np.diff(offsets) > MAX_TEXT)):
+        raise RowError("X", too_long[0], f"the text is longer than the limit of {MAX_TEXT:,} bytes")
+    return Texts(data, offsets)
+
+
+def _one_column(X: Any) -> Any:
+    if (frame := as_dataframe(X)) is not None:
+        if len(frame.columns) != 1:
+            raise ValueError(f"X must be one column of texts, but has the columns {sample_of(frame.columns)}")
+        return frame[:, 0].to_native()
+    if isinstance(X, str | bytes):
+        raise ValueError("X must hold a text for each row, but is one text: put it in a list")
+    if hasattr(X, "__dask_graph__") or hasattr(X, "collect_schema"):
+        raise ValueError("X is lazy: collect it first, or give Dask's collections to fastbayes.distributed")
+    if not isinstance(X, Iterable) or isinstance(X, Mapping | Set) or getattr(X, "shape", (0,))[1:] not in ((), (1,)):
+        raise ValueError(f"X must be a list or column of texts, not {type(X).__name__}{getattr(X, 'shape', '')}")
+    return X.ravel() if isinstance(X, np.ndarray) else X
+
+
+def _as_arrow(X: Any) -> Any:
+    import pyarrow as pa
+
+    if nw.dependencies.is_into_series(X) and (series := nw.from_native(X, series_only=True)).dtype != nw.Object:
+        X = series.to_arrow() if not nw.dependencies.is_pandas_series(X) or X.dtype != object else X
+    if isinstance(X, pa.Array) and _holds_strings(X.type):
+        column = X.cast(pa.large_string())
+        return column.fill_null("") if column.null_count else column
+    values = X.to_pylist() if isinstance(X, pa.Array) else X.tolist() if hasattr(X, "tolist") else list(X)
+    try:
+        return _as_arrow(pa.array(values, pa.large_string(), from_pandas=True))
+    except (pa.ArrowException, UnicodeError):
+        row = first_unconvertible(values, pa.large_string())
+        cause = "is not valid Unicode" if isinstance(values[row], str | bytes) else "is not a text"
+        raise RowError("X", row, f"{values[row]!r:.60} {cause}") from None
+
+
+def _holds_strings(kind: Any) -> bool:
+    import pyarrow as pa
+
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())

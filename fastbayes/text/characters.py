@@ -1,0 +1,26 @@
+"""The characters that words are made of. They are Unicode 14's, whichever Python this is."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from .._core.records import frozen
+from .._kernels.hashing import scramble
+from .._kernels.words import MARK, SEPARATOR, STEP, Characters
+
+
+@cache
+def characters() -> Characters:
+    """Work out each code point's step from the table that `scripts/freeze_unicode.py` wrote."""
+    with (files(__package__) / "characters.npz").open("rb") as file, np.load(file) as table:
+        kinds, respelled, spellings = table["kinds"], table["respelled"], table["spellings"]
+    letters = (~np.isin(kinds, (SEPARATOR, MARK))).astype(np.uint8)
+    addends = np.arange(len(kinds), dtype=np.uint64)
+    addends[kinds == MARK] = scramble.py_func(addends[kinds == MARK])  # type: ignore[attr-defined]
+    # A spelling is padded with code point 0, which adds nothing.
+    totals = np.zeros(len(respelled), np.uint64)
+    for parts in spellings:
+        totals = totals * STEP ** letters[parts] + addends[parts]
+    addends[respelled], letters[respelled] = totals, letters[spellings].sum(axis=0)
+    return frozen(Characters(kinds, letters, addends))

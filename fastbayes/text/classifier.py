@@ -1,0 +1,230 @@
+"""From texts to tags in one estimator."""
+
+from collections import Counter
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
+
+from sklearn.base import clone
+
+from .._core.estimator import Classifier
+from .._core.model import Model, OnlyIfAdditive
+from .._core.records import Record, require
+from .._core.settings import first_difference, settings_of
+from .._core.state import State
+from .._kernels.layout import Array
+from ..multilabel.binary_relevance import BinaryRelevance
+from .buffers import as_texts
+from .hasher import TextHasher
+
+
+@dataclass(frozen=True, eq=False)
+class TextState(Record):
+    """What a model file holds of a `TextClassifier`. The number of columns is the state's."""
+
+    ngrams: int
+    state: State
+
+    def check(self) -> None:
+        require(isinstance(self.state, State) and isinstance(self.state.settings, Classifier), "model of the texts")
+        TextHasher(n_features=self.state.columns.count, ngrams=self.ngrams).fit()
+
+
+class _OnTexts:
+    """The method of the same name of the model inside, taking texts. It exists where the model has it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, outer: Any, owner: type) -> Callable[..., Any]:
+        def method(X: Any, *arguments: Any, **keywords: Any) -> Any:
+            return getattr(outer.estimator_, self.name)(outer._hasher().transform(X), *arguments, **keywords)
+
+        method.__name__ = self.name
+        if outer is not None:
+            method.__doc__ = getattr(outer._state.settings if outer._state else outer._base(), self.name).__doc__
+        return method
+
+
+class TextClassifier(Model):
+    """A `TextHasher` in front of a model, with all of that model's methods and fitted attributes.
+
+    X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
+
+    Parameters
+    ----------
+    estimator : a classifier of this package, optional
+        The default is `BinaryRelevance()`, which takes tags or classes.
+    n_features, ngrams
+        As in `TextHasher`.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core. That of `estimator` is not used.
+    verbose : bool, default False
+        Show progress bars.
+
+    Examples
+    --------
+    >>> tagger = TextClassifier().fit(["knead the dough", "sear the steak"], [["bread"], ["meat", "grill"]])
+    >>> tagger.classes_[tagger.predict_top_k(["Sticky dough"], k=1)[0]].tolist()
+    [['bread']]
+    """
+
+    _trained_ngrams: int
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_features: int = 2**20,
+        ngrams: int = 1,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.estimator = estimator
+        self.n_features = n_features
+        self.ngrams = ngrams
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from scratch. `y` holds each text's list of tags, or any other target that `estimator` takes."""
+        return self._fit(X, y, sample_weight, None)
+
+    @OnlyIfAdditive
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add texts. The result is that of one `fit` on all so far; new tags may come at any time."""
+        return self._train(X, self._state, lambda model, counts: model.partial_fit(counts, y, classes, sample_weight))
+
+    @OnlyIfAdditive
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take out texts that were learned, given with the tags and weights that they had."""
+        return self._train(X, self._fitted(), lambda model, counts: model.forget(counts, y, sample_weight))
+
+    predict = _OnTexts()
+    predict_labels = _OnTexts()
+    predict_top_k = _OnTexts()
+    predict_proba = _OnTexts()
+    predict_proba_above = _OnTexts()
+    predict_log_proba = _OnTexts()
+    predict_joint_log_proba = _OnTexts()
+    predict_set_proba = _OnTexts()
+    predict_cycles = _OnTexts()
+    predict_risk = _OnTexts()
+    decision_function = _OnTexts()
+    log_probability = _OnTexts()
+    log_likelihood = _OnTexts()
+    mahalanobis = _OnTexts()
+    score = _OnTexts()
+    _decided = _OnTexts()
+
+    def explain(self, X: Any, label: Any) -> tuple[list[dict[str, float]], Array]:
+        """Split the log-odds of one label or class among the words of each text.
+
+        Returns
+        -------
+        shares : a {word: share} for each text, largest first. Words in one column divide its share by their counts.
+        remainder : array of shape (n_rows,)
+            The prior and all else. With a text's shares, it sums to the log-odds.
+        """
+        model, hasher, texts = self.estimator_, self._hasher(), as_texts(X)
+        if not hasattr(model, "explain"):
+            raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
+        shares, remainder = model.explain(counts := hasher._counts(texts), label)
+        by_word = []
+        for (start, stop), entries in zip(pairwise(texts.offsets), pairwise(counts.indptr), strict=True):
+            each = shares.data[slice(*entries)] / counts.data[slice(*entries)]
+            of_column = dict(zip(counts.indices[slice(*entries)].tolist(), each.tolist(), strict=True))
+            words: Any = Counter()
+            for word, column in hasher._named_columns(texts.data[start:stop]):
+                words[word] += of_column[column]
+            by_word.append(dict(words.most_common()))
+        return by_word, remainder
+
+    @property
+    def estimator_(self) -> Any:
+        """The fitted model, which takes the hashed counts."""
+        return self._around(self._fitted().settings, self._state)
+
+    @property
+    def threshold_(self) -> Array:
+        """That of the model. It can be assigned."""
+        return self.estimator_.threshold_
+
+    @threshold_.setter
+    def threshold_(self, threshold: Any) -> None:
+        if not hasattr(model := self.estimator_, "threshold_"):
+            raise AttributeError(f"{type(model).__name__} has no threshold_")
+        model.threshold_ = threshold
+        self._state = model._state
+
+    def __getattr__(self, name: str) -> Any:
+        is_fitted_attribute = name.endswith("_") and not name.startswith("_") and not hasattr(type(self), name)
+        if is_fitted_attribute and name not in ("n_features_in_", "feature_names_in_"):
+            return getattr(self.estimator_, name)
+        return object.__getattribute__(self, name)  # which fails again, in its own words
+
+    def _base(self) -> Any:
+        if not isinstance(self.estimator, Classifier | None):
+            foreign = type(self.estimator).__name__
+            raise ValueError(f"estimator must be one of fastbayes's classifiers: put {foreign} in BinaryRelevance")
+        return BinaryRelevance() if self.estimator is None else self.estimator
+
+    def _around(self, settings: Any, state: State | None) -> Any:
+        model = copy(settings)
+        model._state, model.n_jobs, model.verbose = state, self.n_jobs, self.verbose
+        return model
+
+    def _hasher(self) -> TextHasher:
+        """Return the hasher that the model was trained with."""
+        n_features = self._fitted().columns.count
+        return TextHasher(n_features=n_features, ngrams=self._trained_ngrams, n_jobs=self.n_jobs, verbose=self.verbose)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        return self._train(X, None, lambda model, counts: model._fit(counts, y, sample_weight, classes))
+
+    def _train(self, X: Any, known: State | None, step: Callable[[Any, Any], Any]) -> Self:
+        hasher = TextHasher(n_features=self.n_features, ngrams=self.ngrams, n_jobs=self.n_jobs, verbose=self.verbose)
+        if known and (change := first_difference(settings_of(self._hasher()), settings_of(hasher))):
+            raise ValueError(f"the batches would be counted differently: {change}")
+        state = step(self._around(self._base(), known), hasher.transform(X))._state
+        if state and not known and isinstance(name := getattr(X, "name", None), str) and name:
+            state = replace(state, reading={"text": [name]})  # the command line then finds the column
+        self._state, self._trained_ngrams = state, int(self.ngrams)
+        return self
+
+    def _target_type(self) -> str:
+        return self._base()._target_type()
+
+    def _check_settings(self) -> None:
+        TextHasher(n_features=self.n_features, ngrams=self.ngrams).fit()
+        self._base()._check_settings()
+
+    def _outcomes(self) -> list[Any]:
+        return self.estimator_._outcomes()
+
+    def _why_not_additive(self) -> str | None:
+        return self._around(self._base(), self._state)._why_not_additive()
+
+    def _trained_settings(self) -> dict[str, Any]:
+        inner = super()._trained_settings()
+        return inner | {"the class": f"TextClassifier({inner['the class']})"} | settings_of(self._hasher())
+
+    def _holding(self, state: State) -> Self:
+        estimator = None if self.estimator is None else clone(state.settings)
+        model = type(self)(estimator, **self._hasher().get_params())
+        model._restore(TextState(self._trained_ngrams, state))
+        return model
+
+    def _state_for_saving(self, *, trainable: bool) -> TextState:
+        return TextState(self._trained_ngrams, self.estimator_._state_for_saving(trainable=trainable))
+
+    def _restore(self, state: Any) -> None:
+        require(isinstance(state, TextState), "state for its estimator")
+        self._state, self._trained_ngrams = state.state, state.ngrams
+
+    def __sklearn_tags__(self) -> Any:
+        tags = self._base().__sklearn_tags__()
+        tags.input_tags = TextHasher().__sklearn_tags__().input_tags
+        return tags
