@@ -1,0 +1,188 @@
+"""Train and score on Dask collections, with whichever scheduler or client is current.
+
+Each task runs on one thread, since Dask gives a worker as many tasks at once as it has threads.
+"""
+
+import pickle
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from operator import getitem
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ._core.errors import RowError
+from ._core.model import Model, merge
+from ._core.predictions import Predictions, as_arrow
+from ._core.settings import check_number
+from ._core.tag_lists import IN_BRACKETS, parsed_lists
+
+__all__ = ["fit", "predict"]
+
+_MERGED_AT_ONCE = 4
+
+
+def fit(estimator: Any, X: Any, Y: Any) -> Any:
+    """Return a fitted copy of `estimator`: the one that `fit` on all rows would give.
+
+    Partitions are counted on the workers and merged there in a tree. The tables are estimated once, in this process.
+
+    Parameters
+    ----------
+    estimator : an estimator of this package that has `partial_fit`
+    X : Dask array of sparse or dense blocks, dataframe, or column of texts
+    Y : Dask array, dataframe or column, partitioned as X is. Arrays are rechunked to match.
+    """
+    dask = _dask()
+    _check_model(estimator)._require_additive("distributed.fit")
+    if hasattr(X, "chunks") and hasattr(Y, "chunks") and np.isfinite(X.shape[0] + Y.shape[0]):
+        if X.shape[0] != Y.shape[0]:
+            raise ValueError(f"X has {X.shape[0]} rows, but Y has {Y.shape[0]}")
+        Y = Y.rechunk({0: X.chunks[0]})
+    features, labels = _partitions(X, "X"), _partitions(Y, "Y")
+    if len(features) != len(labels):
+        raise ValueError(f"X has {len(features)} partitions, but Y has {len(labels)}: they must hold the same rows")
+    blank = dask.delayed(clone(estimator).set_params(n_jobs=1, verbose=False), traverse=False)
+    parts = [
+        dask.delayed(_count)(blank, number, *part) for number, part in enumerate(zip(features, labels, strict=True))
+    ]
+    while len(parts) > 1:
+        parts = [dask.delayed(_merge)(parts[i : i + _MERGED_AT_ONCE]) for i in range(0, len(parts), _MERGED_AT_ONCE)]
+    model = parts[0].compute().set_params(n_jobs=estimator.n_jobs, verbose=estimator.verbose)
+    if not model.__sklearn_is_fitted__():
+        raise ValueError(f"{type(estimator).__name__} cannot be fitted on 0 rows")
+    model._fitted().estimated(model._workers())
+    return model
+
+
+def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
+    """Score lazily. Each worker gets the model once, without its counts.
+
+    Parameters
+    ----------
+    model : a fitted estimator of this package
+    X : Dask array of sparse or dense blocks, dataframe, or column of texts
+    k : int, optional
+        Give each row's k best labels, not those that the model predicts.
+
+    Returns
+    -------
+    For a dataframe or column, a Dask dataframe with the same index, of two columns of lists: "labels" and
+    "probabilities", best first. For an array, `predict`'s result as a Dask array or, with `k`, `predict_top_k`'s two.
+    """
+    dask, state = _dask(), _check_model(model)._fitted()
+    if k is not None:
+        check_number("k", k, 1, whole=True)
+    light = copy(model).set_params(n_jobs=1, verbose=False)
+    light._state = replace(state, tallies=(), estimate=state.estimated(model._workers()))
+    # One task, which all others depend on. Most of a text model is empty columns, which shrink to nothing.
+    shared = dask.delayed(_unpacked)(dask.delayed(zlib.compress(pickle.dumps(light), 1), traverse=False))
+    X = _by_rows(X, "X")
+    if not hasattr(X, "chunks"):
+        meta = _as_frame(Predictions.of_no_rows(), model, X._meta.index)
+        return X.map_partitions(_frame_of, shared, k, meta=meta)
+    return _predicted_array(model, shared, X) if k is None else _top_k_arrays(shared, X, k, min(k, state.target.size))
+
+
+def _dask() -> Any:
+    try:
+        import dask
+    except ImportError as error:
+        raise ImportError("this needs Dask: pip install 'dask[array,dataframe,distributed]'") from error
+    return dask
+
+
+def _check_model(model: Any) -> Any:
+    if not isinstance(model, Model):
+        raise ValueError(f"fastbayes.distributed takes this package's estimators, not {type(model).__name__}")
+    return model
+
+
+def _by_rows(collection: Any, name: str) -> Any:
+    """Return an array whose blocks are whole rows, or a dataframe as it is."""
+    if hasattr(collection, "chunks") and hasattr(collection, "dask"):
+        return collection.rechunk({1: -1}) if collection.numblocks[1:] > (1,) else collection
+    if not hasattr(collection, "map_partitions"):
+        raise ValueError(f"{name} must be a Dask array, dataframe or column, not {type(collection).__name__}")
+    return collection
+
+
+def _partitions(collection: Any, name: str) -> list[Any]:
+    parts = _by_rows(collection, name).to_delayed()
+    return parts if isinstance(parts, list) else parts.ravel().tolist()
+
+
+@contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise RowError(f"{error.argument}, partition {number}", error.row, error.cause) from None
+
+
+def _count(blank: Any, number: int, X: Any, Y: Any) -> Any:
+    # Dask turns a column of lists into their texts.
+    if (
+        getattr(Y, "ndim", 0) == 1
+        and Y.dtype == "string"
+        and len(Y)
+        and Y.str.fullmatch(IN_BRACKETS).fillna(True).all()
+    ):
+        import pyarrow as pa
+
+        Y = parsed_lists(pa.table({"tags": Y})["tags"].combine_chunks())
+    with _in_partition(number):
+        return clone(blank).partial_fit(X, Y)
+
+
+def _merge(models: list[Any]) -> Any:
+    if not any(model.__sklearn_is_fitted__() for model in models):
+        return models[0]
+    (model := merge(models))._fitted().tally()  # added up here, rather than all in the end
+    return model
+
+
+def _unpacked(packed: bytes) -> Any:
+    return pickle.loads(zlib.decompress(packed))
+
+
+def _frame_of(X: Any, model: Any, k: int | None, partition_info: Any = None) -> Any:
+    with _in_partition(partition_info["number"]):
+        return _as_frame(Predictions.of(model, X, k), model, X.index)
+
+
+def _as_frame(predictions: Predictions, model: Any, index: Any) -> Any:
+    import pandas as pd
+
+    columns = predictions.as_lists(as_arrow(model._outcomes()))
+    return pd.DataFrame({name: pd.arrays.ArrowExtensionArray(lists) for name, lists in columns.items()}, index)
+
+
+def _called(X: Any, model: Any, method: str, *arguments: Any, block_id: Any = None) -> Any:
+    with _in_partition(block_id[0]):
+        return getattr(model, method)(X, *arguments)
+
+
+def _by_blocks(X: Any, shared: Any, call: tuple[Any, ...], meta: Any, widths: tuple[int, ...]) -> Any:
+    """Call a method on each block; it gives an array like `meta`, with rows of these `widths`."""
+    axes = {"drop_axis": [1] * (X.ndim > len(widths) + 1), "new_axis": [1] * (X.ndim < len(widths) + 1) or None}
+    return X.map_blocks(
+        _called, shared, *call, chunks=(X.chunks[0], *((width,) for width in widths)), meta=meta, **axes
+    )
+
+
+def _predicted_array(model: Any, shared: Any, X: Any) -> Any:
+    nothing = model.predict(np.empty((0, *X.shape[1:]), X.dtype))
+    return _by_blocks(X, shared, ("predict",), nothing, nothing.shape[1:])
+
+
+def _top_k_arrays(shared: Any, X: Any, k: int, width: int) -> tuple[Any, Any]:
+    pairs = _by_blocks(X, shared, ("predict_top_k", k), np.empty((0, 0)), (width,))
+    positions, probabilities = (
+        pairs.map_blocks(getitem, i, meta=np.empty((0, 0), kind)) for i, kind in enumerate((np.int64, np.float64))
+    )
+    return positions, probabilities

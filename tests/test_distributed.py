@@ -1,0 +1,129 @@
+import os
+import signal
+from pathlib import Path
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import fastbayes as fb
+from tests.support import as_tags, as_texts, mixed_table
+
+X, Y = fb.datasets.make_corpus(600, 300, 40, words=20)
+TABLE = pd.DataFrame({"body": as_texts(X), "tags": as_tags(Y)}, index=np.arange(600) * 2)
+ROWS = (100, 0, 250, 1, 49, 200)
+
+
+@pytest.fixture(autouse=True)
+def in_this_process():
+    with dask.config.set(scheduler="threads"):
+        yield
+
+
+def blocks(matrix, rows=ROWS):
+    return da.from_array(matrix, chunks=(rows, *matrix.shape[1:]), asarray=False)
+
+
+def test_sparse_blocks():
+    model, expected = fb.distributed.fit(fb.BinaryRelevance(), blocks(X), blocks(Y, 77)), fb.BinaryRelevance().fit(X, Y)
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-4)
+    assert model.get_params() == expected.get_params()
+    lazy = fb.distributed.predict(model, blocks(X))
+    assert (lazy.shape, (lazy.compute() != model.predict(X)).nnz) == (Y.shape, 0)
+    np.testing.assert_equal(dask.compute(*fb.distributed.predict(model, blocks(X), k=3)), model.predict_top_k(X, 3))
+
+
+def test_dense_blocks_of_one_target():
+    dense, y = X.toarray(), Y.argmax(axis=1) % 3
+    model = fb.distributed.fit(fb.GaussianNB(), da.from_array(dense, (250, 100)), da.from_array(y))
+    lazy = fb.distributed.predict(model, da.from_array(dense, (250, 100)))
+    np.testing.assert_array_equal(lazy.compute(), fb.GaussianNB().fit(dense, y).predict(dense))
+
+
+def test_a_dataframe_of_features():
+    table, y = mixed_table()
+    frame = dd.from_pandas(table.assign(y=np.array(list("abc"))[y]), 3)
+    model = fb.distributed.fit(fb.MixedNB(), frame.drop(columns="y"), frame.y)
+    np.testing.assert_allclose(model.predict_proba(table), fb.MixedNB().fit(table, y).predict_proba(table))
+    assert fb.distributed.predict(model, frame.drop(columns="y")).compute().labels.list[0].tolist() == list(
+        model.predict(table)
+    )
+
+
+@pytest.mark.parametrize("lists_become_texts", [True, False])
+def test_columns_of_texts_and_tags(lists_become_texts):
+    with dask.config.set({"dataframe.convert-string": lists_become_texts}):
+        frame = dd.from_pandas(TABLE, 6)
+        frame, table = frame.query("index >= 250"), TABLE.loc[250:]  # which empties a partition
+        model = fb.distributed.fit(fb.TextClassifier(n_features=4096), frame.body, frame.tags)
+        tagged = fb.distributed.predict(model, frame.body, k=2).compute()
+    expected = fb.TextClassifier(n_features=4096).fit(table.body, table.tags)
+    positions, probabilities = expected.predict_top_k(table.body, 2)
+    assert (tagged.index.tolist(), tagged.labels.tolist()) == (
+        table.index.tolist(),
+        expected.classes_[positions].tolist(),
+    )
+    np.testing.assert_allclose(tagged.probabilities.tolist(), probabilities, atol=1e-4)
+
+
+def test_tasks_use_one_thread_and_tables_are_estimated_once(monkeypatch):
+    threads, estimates = set(), []
+    encode, estimate = fb.MultinomialNB._count, fb.BinaryRelevance._estimate
+    monkeypatch.setattr(fb.MultinomialNB, "_count", lambda *given: threads.add(given[-1].threads) or encode(*given))
+    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *given: estimates.append(1) or estimate(*given))
+    model = fb.distributed.fit(fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=4), blocks(X), blocks(Y))
+    fb.distributed.predict(model, blocks(X)).compute()
+    assert (threads, estimates, model.n_jobs) == ({1}, [1], 4)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "features", "labels", "message"),
+    [
+        (fb.LocalNB(), blocks(X), blocks(Y), "has no distributed.fit"),
+        (fb.BinaryRelevance(), X, blocks(Y), "X must be a Dask array"),
+        (fb.BinaryRelevance(), blocks(X), blocks(Y[:9], 9), "X has 600 rows, but Y has 9"),
+        (fb.BinaryRelevance(), blocks(X[:0], 1), blocks(Y[:0], 1), "cannot be fitted on 0 rows"),
+        (fb.BinaryRelevance(), blocks(X - 9 * (np.arange(600) == 103)[:, None]), blocks(Y), "X, partition 2, row 3"),
+        (
+            fb.TextClassifier(),
+            dd.from_pandas(TABLE.body, 2),
+            dd.from_pandas(TABLE.tags, 3),
+            "2 partitions, but Y has 3",
+        ),
+    ],
+)
+def test_refusals(estimator, features, labels, message):
+    with pytest.raises(ValueError, match=message):
+        fb.distributed.fit(estimator, features, labels)
+
+
+@pytest.mark.subprocess
+def test_worker_processes_of_which_one_is_killed(tmp_path):
+    def dying_once(texts, mark):
+        if 1000 in texts.index and not Path(mark).exists():
+            Path(mark).touch()
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        return texts
+
+    expected, frame = fb.TextClassifier().fit(TABLE.body, TABLE.tags), dd.from_pandas(TABLE, 12)
+    positions, probabilities = expected.predict_top_k(TABLE.body, 5)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path, "silence_logs": 50}
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        texts = frame.body.map_partitions(dying_once, str(tmp_path / "died"), meta=frame.body._meta)
+        with dask.config.set(scheduler=client):
+            model = fb.distributed.fit(fb.TextClassifier(), texts, frame.tags)
+            lazy = fb.distributed.predict(model, frame.body, k=5)
+            tagged = lazy.compute()
+    assert (tmp_path / "died").exists()
+    assert sum("unpacked" in str(key) for key in lazy.optimize().dask) == 1
+    assert tagged.labels.tolist() == expected.classes_[positions].tolist()
+    np.testing.assert_allclose(tagged.probabilities.tolist(), probabilities, atol=1e-3)
