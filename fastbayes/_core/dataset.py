@@ -13,9 +13,11 @@ class Dataset:
     Attributes
     ----------
     X : `csr_array` for a sparse file; else an array, a pandas dataframe if columns are nominal, or a list of texts
-    Y : `csr_array` for 0/1 labels, a 1-D array for one class column, a 2-D array for several, or None
+    Y : `csr_array` for 0/1 labels, a list of tags for each row, a 1-D array for one class column, a 2-D array for
+        several, or None
     feature_names, label_names : lists of strings, or None where the format has no names
-    lines : the line of the file that each row stood on, counted from 1
+    lines : the line of the file that each row stood on, counted from 1; in Parquet, its row
+    kept : a pandas dataframe of a table's kept columns, as they were; or None
     """
 
     X: Any
@@ -23,3 +25,4 @@ class Dataset:
     feature_names: list[str] | None = field(default=None, repr=False)
     label_names: list[str] | None = field(default=None, repr=False)
     lines: Array | None = field(default=None, repr=False)
+    kept: Any = field(default=None, repr=False)

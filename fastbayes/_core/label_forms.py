@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.layout import Array
+from .arrow import is_arrow
 from .columns import as_dataframe, column_names
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -19,6 +20,20 @@ class WrongForm(Exception):
 
 class _ListColumn(list[Any]):
     """The rows of a column of lists, which are tags even if they are numbers and equally long."""
+
+
+def as_arrow_lists(Y: Any) -> Any:
+    """Return a column of lists of strings or integers as one Arrow array, if it is such and nothing is missing."""
+    if not is_arrow(Y):
+        if not nw.dependencies.is_into_series(Y) or (series := nw.from_native(Y, series_only=True)).dtype != nw.List:
+            return None
+        Y = series.to_arrow()
+    import pyarrow as pa
+
+    Y = Y.combine_chunks() if isinstance(Y, pa.ChunkedArray) else Y
+    if not isinstance(Y, pa.ListArray | pa.LargeListArray) or Y.null_count or Y.flatten().null_count:
+        return None
+    return Y if Y.type.value_type in (pa.string(), pa.large_string(), pa.int32(), pa.int64()) else None
 
 
 def unwrapped(Y: Any) -> tuple[Any, Array | None]:

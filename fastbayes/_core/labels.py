@@ -13,9 +13,10 @@ from sklearn.exceptions import DataConversionWarning
 from .._kernels.layout import Array, Rows
 from .checks import check_rows, refuse_values
 from .errors import RowError, sample_of
-from .label_forms import COLLECTIONS, WrongForm, as_array, kind_of, unwrapped
+from .label_forms import COLLECTIONS, WrongForm, as_array, as_arrow_lists, kind_of, unwrapped
 from .limits import MAX_LABELS, check_size
 from .rows import from_csr, make_rows, offsets_of
+from .tag_lists import flattened
 from .target import Target, find
 from .threads import Workers
 
@@ -28,13 +29,14 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None) -> tuple[Targ
 
     `classes` names an indicator's columns; for other kinds it adds classes that Y need not hold.
     """
-    Y, names = unwrapped(Y)
-    kind = kind_of(Y) if kind == "auto" else kind
+    lists = as_arrow_lists(Y) if kind in ("auto", "tags") else None
+    Y, names = unwrapped(Y) if lists is None else (lists, None)
+    kind = "tags" if lists is not None else kind_of(Y) if kind == "auto" else kind
     try:
         if kind == "indicator":
             target, rows = _encode_indicator(Y, names if classes is None else classes)
         elif kind == "tags":
-            target, rows = _encode_tags(Y, classes)
+            target, rows = _encode_tags(*(_python_tags if lists is None else _arrow_tags)(Y, classes))
         else:
             target, rows = _encode_classes(Y, kind, names, classes)
     except WrongForm as form:
@@ -62,7 +64,7 @@ def _encode_indicator(Y: Any, names: Any) -> tuple[Target, Rows]:
     return Target("indicator", (classes,), dtype=Y.dtype.name, sparse=sp.issparse(Y)), rows
 
 
-def _encode_tags(Y: Any, extra: Any) -> tuple[Target, Rows]:
+def _python_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
     if sp.issparse(Y) or (isinstance(Y, np.ndarray) and Y.ndim > 1 and Y.dtype.kind not in "UO"):
         raise WrongForm("a list or set of tags for each row, not a matrix")
     if not all(issubclass(kind, COLLECTIONS) for kind in set(map(type, Y))):
@@ -70,10 +72,23 @@ def _encode_tags(Y: Any, extra: Any) -> tuple[Target, Rows]:
         cause = f"target_type is 'tags', which needs a list or set of tags (empty for none), not {Y[row]!r:.60}"
         raise RowError("Y", row, cause)
     indptr = offsets_of(np.fromiter(map(len, Y), np.int64, len(Y)))
-    classes, codes = _factorized(np.fromiter(chain.from_iterable(Y), object, indptr[-1]), indptr, extra)
+    return indptr, *_factorized(np.fromiter(chain.from_iterable(Y), object, indptr[-1]), indptr, extra)
+
+
+def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
+    """Only the distinct tags become Python objects."""
+    indptr, tags = flattened(Y)
+    tags = tags.dictionary_encode()
+    which, distinct = np.asarray(tags.indices), np.fromiter(tags.dictionary.to_pylist(), object)
+    # Tags are numbered as they first occur, which places a wrong one in its row.
+    classes, codes = _factorized(distinct, np.r_[0, np.maximum.accumulate(which) + 1][indptr], extra)
+    return indptr, classes, codes[which]
+
+
+def _encode_tags(indptr: Array, classes: Array, codes: Array) -> tuple[Target, Rows]:
     if len(classes) and not isinstance(classes[0], str):
         classes = np.array(classes.tolist())
-    matrix = sp.csr_array((np.ones(len(codes), np.float32), codes, indptr), shape=(len(Y), len(classes)))
+    matrix = sp.csr_array((np.ones(len(codes), np.float32), codes, indptr), shape=(len(indptr) - 1, len(classes)))
     matrix.sum_duplicates()
     matrix.data[:] = 1
     return Target("tags", (classes,)), from_csr(matrix)

@@ -12,13 +12,15 @@ from .evaluate import evaluate
 from .fit import fit
 from .inspect import inspect
 from .predict import predict
+from .update import merge, update
 
 _OVERVIEW = """\
 examples:
   fastbayes demo
-  fastbayes fit train.arff -o model.fbm
-  fastbayes predict model.fbm new.arff --top-k 5 -o tags.jsonl
-  fastbayes evaluate model.fbm test.arff
+  fastbayes fit tickets.parquet --text body --labels tags --trainable -o tagger.fbm
+  fastbayes predict tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet
+  fastbayes update tagger.fbm corrections.csv -o tagger.fbm
+  fastbayes evaluate tagger.fbm held-out.csv
 
 exit codes:
   0    success
@@ -55,19 +57,20 @@ def build_parser() -> ArgumentParser:
 
     flags = command(
         fit,
+        "tickets.csv --text body --labels tags --set ngrams=2 --trainable -o tagger.fbm",
         "train.arff -o model.fbm",
         "part1.svm.gz part2.svm.gz --one-based -o model.fbm",
         "train.arff --model BernoulliNB --set alpha=0.1 --set threshold=0.9 -o model.fbm",
         "credit.arff --model BayesDecision --set estimator=MixedNB --set 'loss=[[0,5],[1,0]]' -o model.fbm",
     )
     _add_data(flags)
-    flags.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    _add_output(flags)
     flags.add_argument(
         "--model",
         default="BinaryRelevance",
         metavar="NAME",
         help="an estimator's class (default: %(default)s); on multi-label data, a classifier of one target is put "
-        "inside BinaryRelevance",
+        "inside BinaryRelevance, and on texts any is put inside TextClassifier",
     )
     flags.add_argument(
         "--set",
@@ -79,7 +82,7 @@ def build_parser() -> ArgumentParser:
     )
     flags.add_argument("--trainable", action="store_true", help="keep the counts that further training needs")
 
-    flags = command(predict, "model.fbm new.arff --top-k 5 -o tags.jsonl", "model.fbm a.svm b.svm -o tags.parquet")
+    flags = command(predict, "tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet", "model.fbm a.svm b.svm")
     _add_model(flags)
     _add_data(flags)
     flags.add_argument(
@@ -94,6 +97,18 @@ def build_parser() -> ArgumentParser:
     _add_data(flags)
     flags.add_argument("--json", action="store_true", help="print one JSON object of fractions")
     flags.add_argument("--per-label", action="store_true", help="add precision, recall and F1 for each label")
+
+    flags = command(update, "tagger.fbm new.csv -o tagger.fbm", "tagger.fbm wrong.csv --forget -o tagger.fbm")
+    _add_model(flags)
+    _add_data(flags)
+    _add_output(flags)
+    flags.add_argument("--forget", action="store_true", help="take these rows out, given as they were learned")
+
+    flags = command(merge, "monday.fbm tuesday.fbm -o both.fbm")
+    flags.add_argument("models", nargs="+", metavar="MODEL", help="files written with --trainable")
+    _add_output(flags)
+    _add_jobs(flags)
+    _add_quiet(flags)
 
     flags = command(inspect, "model.fbm", "model.fbm --top 20")
     _add_model(flags)
@@ -112,18 +127,31 @@ def _add_model(flags: ArgumentParser) -> None:
     flags.add_argument("model", metavar="MODEL", help="a file written by `fastbayes fit` or `fastbayes.save`")
 
 
+def _add_output(flags: ArgumentParser) -> None:
+    flags.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+
+
+def _add_quiet(flags: ArgumentParser) -> None:
+    flags.add_argument("-q", "--quiet", action="store_true", help="show no progress bar or summary")
+
+
 def _add_jobs(flags: ArgumentParser) -> None:
     flags.add_argument("-j", "--n-jobs", type=int, metavar="N", help="threads (default: every core)")
 
 
 def _add_data(flags: ArgumentParser) -> None:
     flags.add_argument(
-        "data", nargs="+", metavar="DATA", help="ARFF, svmlight or extreme-classification text; .gz and .bz2 too"
+        "data", nargs="+", metavar="DATA", help="files or folders, in any --format; text may be .gz or .bz2"
     )
     _add_jobs(flags)
-    flags.add_argument("-q", "--quiet", action="store_true", help="show no progress bar or summary")
+    _add_quiet(flags)
+    _add_reading(flags)
+
+
+def _add_reading(flags: ArgumentParser) -> None:
+    """Add a flag for each argument of `read`."""
     reading = flags.add_argument_group("reading")
-    reading.add_argument("--format", choices=FORMATS, help="(default: by the first lines)")
+    reading.add_argument("--format", choices=FORMATS, help="(default: by the extension, or else the first lines)")
     reading.add_argument(
         "--labels",
         nargs="+",
@@ -143,6 +171,18 @@ def _add_data(flags: ArgumentParser) -> None:
         "--zero-based", action="store_true", default=None, help="svmlight: they count from 0 (default)"
     )
     reading.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
+    tables = flags.add_argument_group("reading tables")
+    names: Any = {"action": "extend", "type": lambda text: text.split(","), "metavar": "COLUMN"}
+    tables.add_argument("--text", **names, help="the column of texts; may be repeated, to join several")
+    tables.add_argument("--keep", **names, help="a column that is no feature, and that predict copies; may be repeated")
+    tables.add_argument("--tag-separator", metavar="TEXT", help="between the tags in a cell (default: |)")
+    tables.add_argument("--separator", type=_separator, metavar="MARK", help="between cells, such as ';' or tab")
+    tables.add_argument("--decimal", metavar="MARK", help="before the decimals: '.' or ','")
+    tables.add_argument("--columns", **names | {"metavar": "A,B,..."}, help="all columns of a file without a header")
+
+
+def _separator(text: str) -> str:
+    return "\t" if text.lower() in ("tab", "\\t") else text
 
 
 def _whole(text: str, least: int = 0) -> int:

@@ -8,12 +8,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from .. import metrics
+from .._core.arrow import is_arrow
 from .._core.dataset import Dataset
 from .._core.errors import sample_of
 from .._core.labels import encode_labels
 from .._core.rows import to_csr
+from .._core.target import Target
 from .._core.truth import align_labels
+from .._kernels.layout import Rows
 from ..decision import BayesDecision
+from ..text.classifier import TextClassifier
 from .inputs import SCORING_BATCH, Inputs, labels_as, load_model
 
 _RANKS = 1, 3, 5
@@ -22,35 +26,22 @@ _PER_LABEL = "label", "precision", "recall", "f1", "support"
 
 def evaluate(arguments: Namespace) -> None:
     """Measure a model on labelled data."""
-    model = load_model(arguments)
+    model = load_model(arguments.model, arguments)
     inputs, target = Inputs(arguments, model), model._fitted().target
+    decider = model.estimator_ if isinstance(model, TextClassifier) else model
     unseen: dict[Any, int] = {}
     costs: list[Any] = []
 
     def compare(data: Dataset) -> tuple[Any, Any, Any]:
-        Y = labels_as(target.kind, data)
-        if not target.exclusive and not sp.issparse(Y):
-            raise ValueError(
-                f"the model is multi-label, but the file has the classes of {sample_of(data.label_names or [])}"
-            )
-        # Labels are matched by name or, in a file without names, by number, where the model has the like.
-        by_name = not target.exclusive and isinstance(target.classes[0][0], str)
-        names = None if target.exclusive else data.label_names if by_name else np.arange(Y.shape[1])
-        if by_name and names is None and target.kind == "tags":
-            raise ValueError(f"the file's labels are numbers, but the model's are {sample_of(target.classes[0])}")
-        if by_name and names is None:
-            names = [*target.classes[0], *map(str, range(target.size, Y.shape[1]))][: Y.shape[1]]
-        truth = align_labels(*encode_labels(Y, target.kind if target.exclusive else "indicator", names), target, unseen)
+        truth = align_labels(*_true_labels(data, target), target, unseen)
         best = None if target.kind == "multidimensional" else model.predict_top_k(data.X, max(_RANKS))[0]
         decided = model._decided(data.X)
-        if isinstance(model, BayesDecision):
+        if isinstance(decider, BayesDecision):
             known = truth.indices < target.size
-            costs.append(model._decision().rule.costs(truth.indices[known], decided.indices[known]))
+            costs.append(decider._decision().rule.costs(truth.indices[known], decided.indices[known]))
         return truth, to_csr(decided)[:, : target.size], best  # a rejected row has no class
 
-    batches = list(inputs.map(compare, SCORING_BATCH))
-    inputs.require_rows()
-    truths, predictions, best = zip(*batches, strict=True)
+    truths, predictions, best = zip(*inputs.run(compare, SCORING_BATCH), strict=True)
     for matrix in (*truths, *predictions):
         matrix.resize(matrix.shape[0], target.size + len(unseen))
     truth, predicted = sp.vstack(truths), sp.vstack(predictions)
@@ -63,10 +54,27 @@ def evaluate(arguments: Namespace) -> None:
     figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
     # Where each target has one class, the loss is the share of the targets that are wrong.
     figures["hamming_loss"] = 1 - report.micro_recall if target.exclusive else report.hamming_loss
-    if isinstance(model, BayesDecision):
+    if isinstance(decider, BayesDecision):
         figures["rejected"] = 1 - predicted.nnz / inputs.n_rows
         figures["total_risk"] = float(np.concatenate(costs).sum() / max(sum(map(len, costs)), 1))
     _print(figures, report, arguments, inputs.n_rows)
+
+
+def _true_labels(data: Dataset, target: Target) -> tuple[Target, Rows]:
+    Y = labels_as(target.kind, data)
+    if target.exclusive or is_arrow(Y):
+        return encode_labels(Y, target.kind if target.exclusive else "tags")
+    if not sp.issparse(Y):
+        raise ValueError(
+            f"the model is multi-label, but the file has the classes of {sample_of(data.label_names or [])}"
+        )
+    # Labels are matched by name or, in a file without names, by number, where the model has the like.
+    names = data.label_names if isinstance(target.classes[0][0], str) else np.arange(Y.shape[1])
+    if names is None and target.kind == "tags":
+        raise ValueError(f"the file's labels are numbers, but the model's are {sample_of(target.classes[0])}")
+    if names is None:
+        names = [*target.classes[0], *map(str, range(target.size, Y.shape[1]))][: Y.shape[1]]
+    return encode_labels(Y, "indicator", names)
 
 
 def _precision(truth: Any, best: Any, k: int) -> float:

@@ -1,83 +1,61 @@
 """`fastbayes fit`."""
 
-import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-
-from .._core.columns import Columns
 from .._core.dataset import Dataset
-from .._core.errors import printable, sample_of
 from ..io.atomic import replacing
+from ..io.datasets import has_texts, joined
 from ..io.model_file import write_model
-from .inputs import TRAINING_BATCH, Inputs, labels_as, refuse_overwriting
+from ..io.options import ReadOptions
+from ..io.reading import until_judged_rightly
+from .inputs import TRAINING_BATCH, Inputs, refuse_overwriting
 from .models import build_model
+from .training import for_training, label_names, report
 
 
 def fit(arguments: Namespace) -> None:
     """Train a model on data files."""
     started, inputs = time.perf_counter(), Inputs(arguments)
-    build_model(arguments.model, arguments.set, one_target=False)  # a wrong setting fails before any file is read
+    build_model(arguments.model, arguments.set, one_target=False, of_texts=True)  # a wrong setting fails at once
+
+    def attempt(options: ReadOptions) -> Any:
+        inputs.start_anew(options)
+        return _trained(arguments, inputs)
+
+    refuse_overwriting(arguments.output, inputs.paths)
+    with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
+        model = until_judged_rightly(attempt, inputs.paths, inputs.options)
+        model._remember_reading(inputs.columns and inputs.columns.names, inputs.choices)
+        write_model(model, file, trainable=arguments.trainable)
+    report(arguments, model, f"{inputs.n_rows:,} rows", started)
+
+
+def _trained(arguments: Namespace, inputs: Inputs) -> Any:
     model: Any = None
     held: list[Dataset] = []  # for a model whose batches do not add up
 
     def train(data: Dataset) -> None:
         nonlocal model
         if model is None:
-            model = build_model(arguments.model, arguments.set, one_target=data.Y.ndim == 1)
+            one_target = getattr(data.Y, "ndim", None) == 1
+            model = build_model(arguments.model, arguments.set, one_target=one_target, of_texts=has_texts(data))
             model.set_params(n_jobs=arguments.n_jobs or model.n_jobs)
             if arguments.trainable:
                 model._require_additive("counts for --trainable to keep")
-        data = replace(data, X=_with_names(data.X, inputs.columns), Y=labels_as(model._target_type(), data))
+        data = for_training(data, model._target_type(), inputs.columns)
         if hasattr(model, "partial_fit"):
-            model.partial_fit(data.X, data.Y, classes=_label_names(data))
-            if not hasattr(model, "partial_fit"):  # it has found columns to put in bins
-                held.append(data)
-        elif held and data.label_names != held[0].label_names:
-            raise ValueError(f"its labels are {sample_of(data.label_names or [])}, unlike those of the first file")
-        else:
-            held.append(data)
+            model.partial_fit(data.X, data.Y, classes=label_names(data))
+        if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
+            held.append(replace(data, kept=None))
 
-    refuse_overwriting(arguments.output, arguments.data)
-    with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
-        for _ in inputs.map(train, TRAINING_BATCH):
-            pass
-        inputs.require_rows()
-        if held:
-            with inputs.naming_lines(held):
-                X, Y = _stacked([data.X for data in held]), _stacked([data.Y for data in held])
-                model._fit(X, Y, None, _label_names(held[0]))
-        model._remember_reading(inputs.columns and inputs.columns.names, inputs.choices)
-        write_model(model, file, trainable=arguments.trainable)
-    if not arguments.quiet:
-        sizes = f"{inputs.n_rows:,} rows, {model.n_features_in_:,} features, {model._fitted().target.size:,} labels"
-        print(f"{printable(arguments.output)}: {sizes}, in {time.perf_counter() - started:.1f} s", file=sys.stderr)
-
-
-def _label_names(data: Dataset) -> list[str] | None:
-    return data.label_names if sp.issparse(data.Y) else None
-
-
-def _with_names(X: Any, columns: Columns | None) -> Any:
-    """Let settings and errors name the columns of a dense file."""
-    if not isinstance(X, np.ndarray) or columns is None or columns.names is None:
-        return X
-    import pandas as pd
-
-    return pd.DataFrame(X, columns=columns.names, copy=False)
-
-
-def _stacked(parts: list[Any]) -> Any:
-    if all(map(sp.issparse, parts)):
-        return sp.vstack(parts, "csr")
-    parts = [part.toarray() if sp.issparse(part) else part for part in parts]
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    import pandas as pd
-
-    names = next(part.columns for part in parts if isinstance(part, pd.DataFrame))
-    return pd.concat([pd.DataFrame(part, columns=names) for part in parts])
+    inputs.run(train, TRAINING_BATCH)
+    if held:
+        with inputs.naming_lines(held):
+            data = joined(held)
+            model._fit(data.X, data.Y, None, label_names(data))
+    if not model._fitted().target.size:
+        raise ValueError(f"{inputs}: no row has a label")
+    return model

@@ -4,9 +4,9 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,13 +14,19 @@ import numpy as np
 import scipy.sparse as sp
 from tqdm import tqdm
 
+from .._core.arrow import is_arrow
 from .._core.columns import Columns
 from .._core.dataset import Dataset
 from .._core.errors import RowError
+from .._core.tag_lists import flattened
 from .._core.threads import Workers
+from ..io.datasets import has_texts
+from ..io.formats import data_files
 from ..io.model_file import load
 from ..io.options import ReadOptions
 from ..io.reading import read_files
+from ..io.text_file import FilePath
+from ..text.classifier import TextClassifier
 
 Result = TypeVar("Result")
 
@@ -29,11 +35,11 @@ TRAINING_BATCH, SCORING_BATCH = (1_000_000, 2**26), (50_000, 2**23)
 _PARTS = {"X": "the features", "Y": "the labels"}
 
 
-def load_model(arguments: Namespace) -> Any:
-    return load(arguments.model).set_params(n_jobs=arguments.n_jobs, verbose=False)
+def load_model(path: str, arguments: Namespace) -> Any:
+    return load(path).set_params(n_jobs=arguments.n_jobs, verbose=False)
 
 
-def refuse_overwriting(output: str, inputs: list[str]) -> None:
+def refuse_overwriting(output: str, inputs: Sequence[FilePath]) -> None:
     if Path(output).is_file() and any(Path(path).exists() and Path(path).samefile(output) for path in inputs):
         raise ValueError(f"{output} is an input too, and would be overwritten")
 
@@ -41,21 +47,22 @@ def refuse_overwriting(output: str, inputs: list[str]) -> None:
 class Inputs:
     """The DATA arguments, read as `model`'s training files were. Every batch has its features in the same order."""
 
-    def __init__(self, arguments: Namespace, model: Any = None, *, needs_labels: bool = True) -> None:
-        self.paths, self.quiet, self.workers = arguments.data, arguments.quiet, Workers(arguments.n_jobs)
-        self.columns: Columns | None = model._fitted().columns if model else None
+    def __init__(self, arguments: Namespace, model: Any = None, *, needs_labels: bool = True, **known: Any) -> None:
+        self.paths, self.quiet, self.workers = data_files(arguments.data), arguments.quiet, Workers(arguments.n_jobs)
+        self._model = model
+        flags = {field.name: getattr(arguments, field.name) for field in fields(ReadOptions) if field.name in arguments}
+        flags["labels"] = _labels(arguments.labels)
+        self.start_anew(ReadOptions(**flags, needs_labels=needs_labels, remembered=_remembered(model) | known))
+
+    def __str__(self) -> str:
+        return os.fspath(self.paths[0]) + f" and {len(self.paths) - 1:,} more" * (len(self.paths) > 1)
+
+    def start_anew(self, options: ReadOptions) -> None:
+        self.options, self.n_rows = options, 0
+        self.columns: Columns | None = self._model._fitted().columns if self._model else None
         self.choices: dict[str, Any] = {}
-        self.n_rows = 0
+        self._takes_text: bool | None = options.remembered.get("takes_text")
         self._files: list[Any] = []  # of each batch so far
-        self.options = ReadOptions(
-            arguments.format,
-            _labels(arguments.labels),
-            arguments.n_features,
-            arguments.zero_based,
-            arguments.encoding,
-            needs_labels,
-            _remembered(model) if model else {},
-        )
 
     def map(self, task: Callable[[Dataset], Result], batch: tuple[int, int]) -> Iterator[Result]:
         """Yield the task's result for each batch."""
@@ -74,12 +81,22 @@ class Inputs:
                 except RowError as error:
                     raise _at_line(error, [source.file], [data]) from None
                 except ValueError as error:
-                    raise ValueError(f"{source.file.path}: {error}") from None
+                    advice = "; or give --text for a column of free text, and --keep for an id"
+                    is_for_table = "nominal or text" in str(error) and "text" in source.takes
+                    raise ValueError(f"{source.file.path}: {error}{advice * is_for_table}") from None
                 self._files.append(source.file)
                 self.n_rows += len(data.lines)  # type: ignore[arg-type]
                 bar.update(source.file.bytes_read - (counted if source.file is file else 0))
                 file, counted = source.file, source.file.bytes_read
                 yield result
+
+    def run(
+        self, task: Callable[[Dataset], Result], batch: tuple[int, int], *, may_be_empty: bool = False
+    ) -> list[Result]:
+        results = list(self.map(task, batch))
+        if not self.n_rows and not may_be_empty:
+            raise ValueError(f"{self}: there are no rows")
+        return results
 
     @contextmanager
     def naming_lines(self, batches: list[Dataset]) -> Iterator[None]:
@@ -89,18 +106,18 @@ class Inputs:
         except RowError as error:
             raise _at_line(error, self._files, batches) from None
 
-    def require_rows(self) -> None:
-        if not self.n_rows:
-            raise ValueError(f"{', '.join(map(os.fspath, self.paths))}: there are no rows")
-
     def _aligned(self, data: Dataset) -> Dataset:
-        if isinstance(data.X, list):
-            raise ValueError("the feature is a text, but the model needs numbers")
+        self._takes_text = has_texts(data) if self._takes_text is None else self._takes_text
+        if has_texts(data) != self._takes_text:
+            found, needed = ("features", "texts (--text)") if self._takes_text else ("texts", "features")
+            raise ValueError(f"it holds {found}, but the model takes {needed}")
+        if self._takes_text:
+            return data
         names = None if data.feature_names is None else np.array(data.feature_names, object)
         self.columns = self.columns or Columns(data.X.shape[1], names)
         if (order := self.columns.order_in(names)) is None:
             return data
-        return replace(data, X=getattr(data.X, "iloc", data.X)[:, order])
+        return replace(data, X=getattr(data.X, "iloc", data.X)[:, order], feature_names=self.columns.keys())
 
 
 def _at_line(error: RowError, files: list[Any], batches: list[Any]) -> Exception:
@@ -113,17 +130,35 @@ def _at_line(error: RowError, files: list[Any], batches: list[Any]) -> Exception
 
 
 def labels_as(kind: str, data: Dataset) -> Any:
-    """Return Y for a target of this kind. svmlight does not tell a row's one class from its one label."""
-    if kind != "single" or not sp.issparse(data.Y):
+    """Return Y for a target of this kind. Not every format tells a row's one class from its one label."""
+    if kind == "tags" and getattr(data.Y, "ndim", None) == 1:
+        return [{label} for label in data.Y.tolist()]
+    if kind != "single" or not (sp.issparse(data.Y) or is_arrow(data.Y)):
         return data.Y
-    if len(odd := np.flatnonzero(np.diff(data.Y.indptr) != 1)):
+    offsets, labels = flattened(data.Y) if is_arrow(data.Y) else (data.Y.indptr, data.Y.indices)
+    if len(odd := np.flatnonzero(np.diff(offsets) != 1)):
         raise RowError("Y", odd[0], "there must be exactly one, as the model's target_type is 'single'")
-    return data.Y.indices.astype(np.int64) if data.label_names is None else np.array(data.label_names)[data.Y.indices]
+    if is_arrow(labels):
+        return np.asarray(labels)
+    return labels.astype(np.int64) if data.label_names is None else np.array(data.label_names)[labels]
 
 
 def _remembered(model: Any) -> dict[str, Any]:
-    features = {"n_features": model.n_features_in_, "feature_names": getattr(model, "feature_names_in_", ())}
-    return model._fitted().reading | features
+    """Return what a model knows of the columns that it takes and predicts."""
+    if model is None:
+        return {}
+    state, names = model._fitted(), getattr(model, "feature_names_in_", ())
+    columns, target, texts = state.columns, state.target, set(state.columns.with_texts())
+    label_names = target.classes[0] if target.kind == "indicator" else target.names
+    known = {
+        "takes_text": isinstance(model, TextClassifier),
+        "feature_names": names,
+        "is_nominal": {name: position in texts for position, name in enumerate(names)},
+        "label_kind": target.kind,
+        "is_numbered": {i: not isinstance(classes[0], str) for i, classes in enumerate(target.classes) if len(classes)},
+        "label_names": [name for name in ([] if label_names is None else label_names) if isinstance(name, str)],
+    }
+    return known | ({} if known["takes_text"] else {"n_features": columns.count}) | state.reading
 
 
 def _labels(words: list[str] | None) -> Any:

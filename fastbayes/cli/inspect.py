@@ -10,6 +10,7 @@ from .._core.explaining import strongest_features
 from .._core.state import State
 from .._core.table_scorer import TableScorer
 from ..io.model_file import load
+from ..text.classifier import TextClassifier
 
 
 def inspect(arguments: Namespace) -> None:
@@ -19,9 +20,8 @@ def inspect(arguments: Namespace) -> None:
     target, columns, thresholds = state.target, state.columns, state.estimate.thresholds
     facts = {
         "file": f"{arguments.model} ({Path(arguments.model).stat().st_size:,} bytes)",
-        "model": type(model).__name__,
+        "model": (settings := model._trained_settings())["the class"],
     }
-    settings = state.settings._all_settings()
     facts["settings"] = ", ".join(f"{name}={value}" for name, value in settings.items() if name != "the class")
     facts["target"] = target.kind
     facts["features"] = f"{columns.count:,}" + ("" if columns.names is None else f": {sample_of(columns.names)}")
@@ -33,9 +33,14 @@ def inspect(arguments: Namespace) -> None:
     facts["trainable"] = f"yes, from {state.tally().statistics.rows:,.0f} rows" if is_trainable else "no"
     if "zero_based" in state.reading:
         facts["svmlight"] = f"features count from {0 if state.reading['zero_based'] else 1}"
+    for name, key in ("text in", "text"), ("labels in", "label_names"), ("keeps", "keep"):
+        if state.reading.get(key):
+            facts[name] = sample_of(state.reading[key])
     for name, fact in facts.items():
         print(f"{name:11}{printable(fact)}")
-    if arguments.top:
+    if arguments.top and isinstance(model, TextClassifier):
+        print("\nthe model holds hashes and no words; TextClassifier.explain weighs the words of a text")
+    elif arguments.top:
         _print_strongest(state, arguments.top)
 
 

@@ -10,12 +10,26 @@ from ..decision import BayesDecision
 from ..io.model_file import estimator_classes
 from ..multilabel.base import MultiLabelClassifier
 from ..multilabel.binary_relevance import BinaryRelevance
+from ..text.classifier import TextClassifier
 
+_HASHING = "n_features", "ngrams"
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
-def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool) -> Any:
-    model = _named(name)
+def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool, of_texts: bool) -> Any:
+    """For texts, the model is put behind a hasher."""
+    is_for_texts = isinstance(_named(name), TextClassifier)
+    hashing = {key: _value(text) for key, text in settings if key in _HASHING}
+    if (hashing or is_for_texts) and not of_texts:
+        raise ValueError(f"{next(iter(hashing), name)} is for texts, whose column --text names")
+    others = [setting for setting in settings if setting[0] not in hashing]
+    model = _classifier(BinaryRelevance() if is_for_texts else _named(name), others, one_target=one_target)
+    model = TextClassifier(model, n_jobs=model.n_jobs, **hashing) if of_texts else model
+    model._check_settings()
+    return model
+
+
+def _classifier(model: Any, settings: list[tuple[str, str]], *, one_target: bool) -> Any:
     for key, text in sorted(setting for setting in settings if setting[0].endswith("estimator")):
         model.set_params(**{_full_name(model, key): _named(text)})
     values = [(key, _value(text)) for key, text in settings if not key.endswith("estimator")]
@@ -26,7 +40,6 @@ def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool)
         model = BinaryRelevance(model)
     for key, value in values:
         model.set_params(**{_full_name(model, key): value})
-    model._check_settings()
     return model
 
 

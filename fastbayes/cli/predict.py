@@ -2,13 +2,17 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 
-from .._core.rows import row_numbers
+from .._core.dataset import Dataset
+from .._core.errors import sample_of
+from .._core.predictions import Predictions
 from ..io.atomic import replacing
-from ..io.predictions import Predictions, write_json_lines, writer_for
+from ..io.options import names_in
+from ..io.predictions import write_json_lines, writer_for
 from .inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
 
 _MOST_LABELS_A_BATCH = 2_000_000
@@ -17,26 +21,33 @@ _MOST_LABELS_A_BATCH = 2_000_000
 def predict(arguments: Namespace) -> None:
     """Write each row's labels and their probabilities, best first."""
     write = writer_for(arguments.output) if arguments.output else write_json_lines
-    model, k = load_model(arguments), arguments.top_k
-    labels = model._outcomes()
-    n_rows, n_bytes = SCORING_BATCH
-    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, len(labels) + 1))
-    batches = Inputs(arguments, model, needs_labels=False).map(
-        lambda data: _predictions(model, data.X, k), (n_rows, n_bytes)
-    )
+    model = load_model(arguments.model, arguments)
+    inputs = Inputs(arguments, model, needs_labels=False)
+    batches = _batches(model, inputs, arguments.top_k)
     if arguments.output:
-        refuse_overwriting(arguments.output, [arguments.model, *arguments.data])
+        refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
         with replacing(arguments.output) as file:
-            write(file, labels, batches)
+            write(file, model._outcomes(), batches)
     else:
-        write(sys.stdout.buffer, labels, batches)
+        write(sys.stdout.buffer, model._outcomes(), batches)
 
 
-def _predictions(model: Any, X: Any, k: int | None) -> Predictions:
-    if k:
-        positions, probabilities = model.predict_top_k(X, k)
-        return Predictions(np.arange(len(positions) + 1) * positions.shape[1], positions.ravel(), probabilities.ravel())
-    on = model._decided(X, with_probabilities=True)
-    # The classes of a multi-dimensional target stay in the order of its columns.
-    order = slice(None) if model._fitted().target.exclusive else np.lexsort((-on.values, row_numbers(on)))
-    return Predictions(on.indptr, on.indices[order], on.values[order])
+def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, Any], Predictions]]:
+    names = None
+
+    def score(data: Dataset) -> tuple[dict[str, Any], Predictions]:
+        nonlocal names
+        kept = {name: data.kept[name].combine_chunks() for name in getattr(data.kept, "column_names", ())}
+        if clashing := kept.keys() & {"labels", "probabilities"}:
+            raise ValueError(f"--keep {min(clashing)}: the output has a column of that name")
+        if (names := list(kept) if names is None else names) != list(kept):
+            raise ValueError(
+                f"not all files have the kept columns {sample_of({*names} ^ {*kept})}: say which to --keep"
+            )
+        return kept, Predictions.of(model, data.X, k)
+
+    n_rows, n_bytes = SCORING_BATCH
+    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, model._fitted().target.size + 1))
+    yield from inputs.map(score, (n_rows, n_bytes))
+    if not inputs.n_rows:
+        yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), Predictions.of_no_rows()

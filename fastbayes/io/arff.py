@@ -24,8 +24,6 @@ class Arff(LineFormat):
     """The first data line decides whether X is sparse."""
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
-        if options.zero_based is False:
-            raise ValueError(f"{file.path}: zero_based=False is for svmlight; ARFF indices always count from 0")
         self.file = file
         relation, self.attributes = read_header(file)
         columns, by_convention = label_columns(
@@ -48,7 +46,7 @@ class Arff(LineFormat):
         self._kernel_attributes = _for_kernel(self.attributes, is_label, self.is_indicator)
 
     def choices(self) -> dict[str, Any]:
-        return {"label_names": [label.name for label in self.labels], "multi_label": self.is_indicator}
+        return {"label_names": [label.name for label in self.labels]}
 
     def dataset(self, piece: Piece) -> Dataset:
         n_texts = sum(feature.kind == "text" for feature in self.features)

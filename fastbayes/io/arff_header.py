@@ -89,7 +89,7 @@ def label_columns(path: Path, relation: str, names: list[str], options: ReadOpti
         return columns, by_convention
     # What the model was fitted on comes first. A convention may only add labels that it never saw.
     known |= {names[i] for i in columns if by_convention} - set(options.remembered["feature_names"])
-    return [i for i, name in enumerate(names) if name in known], options.remembered["multi_label"]
+    return [i for i, name in enumerate(names) if name in known], options.remembered["label_kind"] == "indicator"
 
 
 def _declared_labels(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:

@@ -1,10 +1,10 @@
 """What the formats with a row on each line share: parsing on threads, and cutting rows into batches."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .._core.rows import empty_rows, from_csr, make_rows, row_numbers, row_range
 from .._core.threads import Workers
 from .._kernels import checking
 from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
+from .source import Source
 from .text_file import TextFile, count_lines
 
 _PIECE = 2**19  # bytes for one call of a parser
@@ -31,8 +32,8 @@ class Piece(NamedTuple):
         return Piece(features, labels, self.lines[start:stop], self.texts[start:stop])
 
 
-class LineFormat(ABC):
-    """An open file whose header has been read."""
+class LineFormat(Source):
+    """A format supplies the kernel that parses its lines."""
 
     file: TextFile
     widths: tuple[int, int]  # bounds on the indices of features and of labels
@@ -50,10 +51,6 @@ class LineFormat(ABC):
     def _finished(self, piece: Piece, text: bytes) -> Piece:
         """Check and tidy what the kernel made of `text`."""
 
-    def choices(self) -> dict[str, Any]:
-        """Return what a model fitted on this file should remember, to read later files in the same way."""
-        return {}
-
     def pieces(self, workers: Workers) -> Iterator[Piece]:
         """Yield all rows, in order."""
         for block, first_line in self.file.blocks():
@@ -63,7 +60,6 @@ class LineFormat(ABC):
         return self.dataset(_joined([self._parse(b"", 0), *self.pieces(workers)]))
 
     def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[Dataset]:
-        """Yield `size` rows at a time; fewer at the end, or when they took about `max_bytes` of the file."""
         waiting: list[Piece] = []
         n_waiting = 0
         for piece in self.pieces(workers):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from .._core.estimator import Classifier
+from .._core.model import Model
 from .._core.records import Record
 from .._kernels.layout import Array, Link, Rows, Table
 from .archive import Archive, write_archive
@@ -77,7 +77,7 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
     raise ValueError(f"{path}: model format version {version} is newer than {FORMAT_VERSION}: upgrade fastbayes")
 
 
-def estimator_classes(base: Any = Classifier) -> dict[str, type]:
+def estimator_classes(base: Any = Model) -> dict[str, type]:
     """Return this package's estimators by name."""
     found = {}
     for subclass in base.__subclasses__():
@@ -108,7 +108,7 @@ def _described(value: Any, arrays: Arrays) -> Any:
         return {"record": type(value).__name__, "fields": fields(value._asdict())}
     if isinstance(value, FrozenEstimator):
         return {"frozen": _described(value.estimator, arrays)}
-    if isinstance(value, Classifier) and type(value) in estimator_classes().values():
+    if isinstance(value, Model) and type(value) in estimator_classes().values():
         if value.__sklearn_is_fitted__():
             return _described_with_state(value, arrays, trainable=False)
         return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}

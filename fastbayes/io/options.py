@@ -1,14 +1,16 @@
 """The arguments of `read`, as the formats receive them."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from .._core.limits import MAX_FEATURES
 from .._core.settings import check_choice, check_number
 
-FORMATS = ("arff", "svmlight", "xc")
+FORMATS = ("csv", "tsv", "parquet", "jsonl", "fasttext", "arff", "svmlight", "xc")
+TAG_SEPARATOR = "|"
+_OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns")
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,51 @@ class ReadOptions:
     n_features: int | None = None
     zero_based: bool | None = None
     encoding: str = "utf-8-sig"
+    text: Any = None
+    keep: Any = None
+    tag_separator: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    columns: Any = None
     needs_labels: bool = True
     remembered: dict[str, Any] = field(default_factory=dict)  # used only where a format has need of it
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, (None, *FORMATS))
         check_choice("zero_based", self.zero_based, (None, True, False))
+        check_choice("decimal", self.decimal, (None, ".", ","))
         if self.n_features is not None:
             check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
         if isinstance(self.labels, bool) or not (
-            isinstance(self.labels, Integral | str | os.PathLike | None)
-            or (hasattr(self.labels, "__len__") and all(isinstance(name, str) for name in self.labels))
+            isinstance(self.labels, Integral | os.PathLike) or _are_names(self.labels)
         ):
             raise ValueError(f"labels must be column names, a Mulan XML file or a count, not {self.labels!r}")
+        for name in "text", "keep", "columns":
+            if not _are_names(value := getattr(self, name)) or not all(map(str.strip, names_in(value))):
+                raise ValueError(f"{name} must be a column's name or a list of names, not {value!r}")
+        if not isinstance(self.tag_separator, str | None):
+            raise ValueError(f"tag_separator must be a string, not {self.tag_separator!r}")
+        if self.separator not in (None, *set(map(chr, range(1, 128))) - set('"\r\n')):
+            raise ValueError(f"separator must be one ASCII character, such as ';', not {self.separator!r}")
+
+    def refuse_all_but(self, taken: tuple[str, ...], file: str) -> None:
+        """Refuse the options that a file's format would ignore."""
+        given = [name for name in _OF_SOME_FORMATS if getattr(self, name) is not None]
+        for name in given + ["zero_based"] * (self.zero_based is False):
+            if name not in taken:
+                raise ValueError(f"{file}, for which {name} (--{name.replace('_', '-')}) would do nothing")
+
+    def knowing(self, findings: dict[str, Any]) -> Self:
+        """Add what files have shown of their columns."""
+        remembered = dict(self.remembered)
+        for key, found in findings.items():
+            remembered[key] = remembered.get(key, {}) | found if isinstance(found, dict) else found
+        return replace(self, remembered=remembered)
+
+
+def names_in(value: Any) -> list[str]:
+    return [] if value is None else [os.fspath(value)] if isinstance(value, str | os.PathLike) else list(value)
+
+
+def _are_names(value: Any) -> bool:
+    return value is None or (hasattr(value, "__len__") and all(isinstance(name, str) for name in value))

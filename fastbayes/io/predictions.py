@@ -5,36 +5,26 @@ Lines are put together by Arrow's string functions from each label's text, which
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._kernels.layout import Array
+from .._core.predictions import Predictions, as_arrow
+from .options import TAG_SEPARATOR
 from .text_file import FilePath
 
-TAG_SEPARATOR = "|"
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_TEXT = pa.large_string()
 
+Batches = Iterable[tuple[dict[str, Any], Predictions]]
+"""At least one. Each has the same kept columns, by name."""
 
-class Predictions(NamedTuple):
-    """Some rows' labels and probabilities, laid out as in CSR."""
-
-    indptr: Array
-    positions: Array
-    probabilities: Array
-
-    def lists(self, values: Any) -> Any:
-        return pa.LargeListArray.from_arrays(self.indptr, values)
-
-    def joined(self, texts: Any, separator: str) -> Any:
-        return pc.binary_join(self.lists(texts.cast(pa.large_string())), _text(separator))
-
-
-Writer = Callable[[BinaryIO, list[Any], Iterable[Predictions]], None]
+Writer = Callable[[BinaryIO, list[Any], Batches], None]
 
 
 def writer_for(path: FilePath) -> Writer:
@@ -46,53 +36,90 @@ def writer_for(path: FilePath) -> Writer:
     return writers[extension]
 
 
-def write_json_lines(file: BinaryIO, labels: list[Any], batches: Iterable[Predictions]) -> None:
-    quoted = pa.array([_json(label) for label in labels], pa.large_string())
-    for batch in batches:
-        names, numbers = batch.joined(quoted.take(batch.positions), ", "), batch.joined(_numerals(batch), ", ")
-        _write_lines(file, '{"labels": [', names, '], "probabilities": [', numbers, "]}\n")
+def write_json_lines(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
+    quoted = pa.array(map(_json, labels), _TEXT)
+    for kept, batch in batches:
+        names, numbers = (_joined(lists, ", ") for lists in batch.as_lists(quoted).values())
+        pairs = [part for name, cells in kept.items() for part in (f"{_json(name)}: ", _json_cells(cells), ", ")]
+        _write_lines(file, "{", *pairs, '"labels": [', names, '], "probabilities": [', numbers, "]}\n")
 
 
-def write_csv(file: BinaryIO, labels: list[Any], batches: Iterable[Predictions]) -> None:
+def write_csv(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
     if clashing := [label for label in labels if TAG_SEPARATOR in str(label)]:
         raise ValueError(
             f"label {clashing[0]!r} holds {TAG_SEPARATOR!r}, which parts labels in CSV: write .jsonl or .parquet"
         )
-    names = pa.array(map(str, labels), pa.large_string())
-    file.write(b"labels,probabilities\n")
-    for batch in batches:
-        cells = _csv_cells(batch.joined(names.take(batch.positions), TAG_SEPARATOR))
-        _write_lines(file, cells, ",", batch.joined(_numerals(batch), TAG_SEPARATOR), "\n")
+    names = pa.array(map(str, labels), _TEXT)
+    for number, (kept, batch) in enumerate(batches):
+        lists = batch.as_lists(names)
+        if not number:
+            file.write((",".join(_csv_cells(pa.array([*kept, *lists], _TEXT)).to_pylist()) + "\n").encode())
+        tags, numbers = (_joined(column, TAG_SEPARATOR) for column in lists.values())
+        cells = [part for column in (*map(_as_text, kept.values()), tags) for part in (_csv_cells(column), ",")]
+        _write_lines(file, *cells, numbers, "\n")
 
 
-def write_parquet(file: BinaryIO, labels: list[Any], batches: Iterable[Predictions]) -> None:
+def write_parquet(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
     import pyarrow.parquet as pq
 
-    mixed = len(set(map(type, labels))) != 1
-    names = pa.array(map(str, labels), pa.string()) if mixed else pa.array(labels)
-    schema = pa.schema({"labels": pa.large_list(names.type), "probabilities": pa.large_list(pa.float64())})
-    with pq.ParquetWriter(file, schema) as writer:
-        for batch in batches:
-            writer.write_table(
-                pa.table([batch.lists(names.take(batch.positions)), batch.lists(batch.probabilities)], schema=schema)
-            )
+    names, writer = as_arrow(labels), None
+    with ExitStack() as opened:
+        for kept, batch in batches:
+            table = pa.table(kept | batch.as_lists(names))
+            if writer is None:
+                fields = (field.with_type(_TEXT) if field.type == pa.null() else field for field in table.schema)
+                # Only the labels repeat. Looking for repeats in the rest would take most of the time.
+                options = {"use_dictionary": ["labels.list.element"], "write_statistics": list(kept)}
+                writer = opened.enter_context(pq.ParquetWriter(file, pa.schema(fields), **options))
+            writer.write_table(_conformed(table, writer.schema))
 
 
-def _json(label: Any) -> str:
+def _conformed(table: Any, schema: Any) -> Any:
+    """A kept column takes the type that it had in the first rows, if that changes no value."""
+    for position, field in enumerate(schema):
+        if (cells := table[position]).type != field.type:
+            try:
+                table = table.set_column(position, field, cast := cells.cast(field.type))
+                is_exact = cells.null_count == len(cells) or cast.cast(cells.type).equals(cells)
+            except pa.ArrowException:
+                is_exact = False
+            if not is_exact:
+                cause = f"the kept column {field.name!r} is {field.type} in the first rows, and {cells.type} later"
+                raise ValueError(f"{cause}: write .jsonl or .csv, or score those files apart")
+    return table
+
+
+def _json(value: Any) -> str:
     # Text stays readable, unless it holds something that a terminal would act on.
-    return json.dumps(label, ensure_ascii=not str(label).isprintable())
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if text.isprintable() else json.dumps(value, default=str)
 
 
-def _numerals(batch: Predictions) -> Any:
-    return pa.array(batch.probabilities).cast(pa.large_string())
+def _json_cells(cells: Any) -> Any:
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_finite(cells), cells, None)  # JSON has no NaN
+    if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
+        return cells.cast(_TEXT).fill_null("null")
+    if cells.type in (pa.string(), _TEXT) and not pc.any(pc.match_substring_regex(cells, r'["\\\pC]')).as_py():
+        return _concatenated('"', cells.cast(_TEXT), '"').fill_null("null")
+    return pa.array(map(_json, cells.to_pylist()), _TEXT)
 
 
-def _text(constant: str) -> Any:
-    return pa.scalar(constant, pa.large_string())
+def _as_text(cells: Any) -> Any:
+    try:
+        return cells.cast(_TEXT).fill_null("")
+    except pa.ArrowException:  # lists, records and bytes
+        return pc.if_else(cells.is_null(), "", _json_cells(cells))
+
+
+def _joined(lists: Any, separator: str) -> Any:
+    return pc.binary_join(lists.cast(pa.large_list(_TEXT)), pa.scalar(separator, _TEXT))
 
 
 def _concatenated(*parts: Any) -> Any:
-    return pc.binary_join_element_wise(*(_text(part) if isinstance(part, str) else part for part in parts), _text(""))
+    return pc.binary_join_element_wise(
+        *(pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, ""))
+    )
 
 
 def _csv_cells(texts: Any) -> Any:
@@ -105,7 +132,8 @@ def _csv_cells(texts: Any) -> Any:
 
 
 def _write_lines(file: BinaryIO, *parts: Any) -> None:
-    lines = _concatenated(*parts)
+    if not len(lines := _concatenated(*parts)):
+        return
     _, offsets, text = lines.buffers()
     text = text[: np.frombuffer(offsets, np.int64)[len(lines)]]
     while len(text):  # under `python -u`, standard output may take only a part

@@ -1,54 +1,65 @@
-"""Open a data file in whichever format it has."""
+"""Read data files, whole or in batches."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import reduce
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .._core.dataset import Dataset
 from .._core.settings import check_number
 from .._core.threads import Workers
-from .arff import Arff
-from .line_format import LineFormat
+from .datasets import in_python, joined
+from .formats import data_files, open_data
 from .options import ReadOptions
-from .svmlight import XC_HEADER, Extent, ExtremeClassification, Svmlight
-from .text_file import FilePath, TextFile, uncompressed_name
+from .source import MisjudgedError, Source
+from .svmlight import Extent, Svmlight
+from .text_file import FilePath
 
-_READERS: dict[str, Callable[[TextFile, ReadOptions], LineFormat]] = {
-    "arff": Arff,
-    "svmlight": Svmlight,
-    "xc": ExtremeClassification,
-}
+Result = TypeVar("Result")
 
 
 def read(
-    path: FilePath,
+    path: FilePath | Sequence[FilePath],
     *,
     format: str | None = None,
     labels: Any = None,
     n_features: int | None = None,
     zero_based: bool = True,
     encoding: str = "utf-8-sig",
+    text: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    tag_separator: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Dataset:
-    """Read a whole data file. A name that ends in `.gz` or `.bz2` is decompressed.
+    """Read a data file, several, or a folder. A name that ends in `.gz` or `.bz2` is decompressed.
 
     Parameters
     ----------
-    path : path
-    format : {"arff", "svmlight", "xc"}, optional
-        "xc" is the extreme-classification text format. By default the first lines decide.
-    labels : list of column names, path of a Mulan XML file, or int, optional
-        A positive count means the first columns, a negative one the last, and 0 none. For ARFF the default is the
-        XML of the same stem (less `-train` or `-test`), else the relation's `-C`, else the last column.
-        For svmlight, the number of labels.
+    path : path, or list of paths
+    format : {"csv", "tsv", "parquet", "jsonl", "fasttext", "arff", "svmlight", "xc"}, optional
+        "xc" is the extreme-classification text format. By default the extension decides, or else the first lines.
+    labels : column names, path of a Mulan XML file, or int, optional
+        A positive count means the first columns, a negative one the last, and 0 none. A table has none by default.
+        For ARFF the default is the XML of the same stem (less `-train` or `-test`), else the relation's `-C`, else the
+        last column. For svmlight, the number of labels.
     n_features : int, optional
         For svmlight, the width of X; by default, as much as the largest index needs. Other formats must agree with it.
     zero_based : bool, default True
         False if an svmlight file counts its features from 1. This is never guessed.
     encoding : str, default "utf-8-sig"
+    text : column names, optional
+        The column of a table that X is the texts of; several are joined. Otherwise all other columns are features.
+    keep : column names, optional
+        Columns that are no features, and are returned as they are in `kept`.
+    tag_separator : str, optional
+        What parts the tags in a cell. By default that is "|", and a column without one holds classes. "" parts nothing.
+    separator, decimal : str, optional
+        Between a CSV file's cells, and before its decimals. By default they are found, and a doubt is an error.
+    columns : column names, optional
+        The names of all columns of a CSV or TSV file that has no header.
 
     Returns
     -------
@@ -57,14 +68,22 @@ def read(
     Raises
     ------
     ValueError
-        For a malformed file, naming the line and the cause.
+        For a malformed or ambiguous file, naming the line and the cause.
     """
-    with open_data(path, ReadOptions(format, labels, n_features, zero_based, encoding)) as source:
-        return source.whole(Workers())
+    of_tables = text, keep, tag_separator, separator, decimal, columns
+    paths, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
+
+    def read_all(options: ReadOptions) -> Dataset:
+        if len(paths) > 1 and (batches := [batch for _, batch in read_files(paths, 2**62, options, Workers())]):
+            return joined(batches)
+        with open_data(paths[0], options) as source:
+            return source.whole(Workers())
+
+    return in_python(until_judged_rightly(read_all, paths, options))
 
 
 def read_batches(
-    path: FilePath,
+    path: FilePath | Sequence[FilePath],
     batch_size: int,
     *,
     format: str | None = None,
@@ -72,20 +91,27 @@ def read_batches(
     n_features: int | None = None,
     zero_based: bool = True,
     encoding: str = "utf-8-sig",
+    text: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    tag_separator: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Iterator[Dataset]:
-    """Yield a data file as `Dataset`s of `batch_size` rows, in constant memory. The arguments are those of `read`.
+    """Yield `Dataset`s of `batch_size` rows, or fewer at a file's end, in constant memory. The arguments are `read`'s.
 
     All batches have the same columns. To that end an svmlight file is read twice, unless `n_features` and `labels`
-    are both given.
+    are both given; and a table's columns stay what its first few megabytes show them to be.
     """
     check_number("batch_size", batch_size, 1, whole=True)
-    options = ReadOptions(format, labels, n_features, zero_based, encoding)
-    return (batch for _, batch in read_files([path], batch_size, options, Workers()))
+    of_tables = text, keep, tag_separator, separator, decimal, columns
+    paths, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
+    return (in_python(batch) for _, batch in read_files(paths, batch_size, options, Workers()))
 
 
 def read_files(
     paths: Sequence[FilePath], batch_size: int, options: ReadOptions, workers: Workers, max_bytes: float = math.inf
-) -> Iterator[tuple[LineFormat, Dataset]]:
+) -> Iterator[tuple[Source, Dataset]]:
     """Yield the batches of several files, each with its open file."""
     extent = None
     for path in paths:
@@ -94,25 +120,21 @@ def read_files(
                 source.extent = extent = extent or _measure(paths, options, workers)
             for batch in source.batches(batch_size, workers, max_bytes):
                 yield source, batch
+            options = options.knowing(source.findings())
 
 
-@contextmanager
-def open_data(path: FilePath, options: ReadOptions) -> Iterator[LineFormat]:
-    with TextFile(path, options.encoding) as file:
-        yield _READERS[options.format or _format_of(file)](file, options)
-
-
-def _format_of(file: TextFile) -> str:
-    if uncompressed_name(file.path).suffix.lower() == ".arff":
-        return "arff"
-    seen, first = [], ""
-    for line in islice(file.lines(), 1000):
-        seen.append(line)
-        if line.strip() and not line.lstrip().startswith("#"):
-            first = line.strip()
-            break
-    file.unread(seen)
-    return "arff" if first.startswith(("@", "%")) else "xc" if XC_HEADER.fullmatch(first) else "svmlight"
+def until_judged_rightly(
+    work: Callable[[ReadOptions], Result], paths: Sequence[FilePath], options: ReadOptions
+) -> Result:
+    """Do a job that reads the files, and start it anew if a late row shows a column to be of another kind."""
+    while True:
+        try:
+            return work(options)
+        except MisjudgedError as error:
+            wiser = options.knowing(error.findings)
+            if wiser.remembered == options.remembered or not all(Path(path).is_file() for path in paths):
+                raise
+            options = wiser
 
 
 def _measure(paths: Sequence[FilePath], options: ReadOptions, workers: Workers) -> Extent:

@@ -41,9 +41,13 @@ class Extent(NamedTuple):
 class Svmlight(LineFormat):
     """Every line that is not a comment is a row, an empty one too."""
 
+    takes = ("zero_based",)
+
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         self.file = file
-        self.n_labels: Any = 0 if options.labels is None and not options.needs_labels else options.labels
+        self.n_labels: Any = options.labels
+        if self.n_labels is None:
+            self.n_labels = options.remembered.get("n_labels") if options.needs_labels else 0
         if self.n_labels is not None:
             check_number(f"{file.path} has no label columns, so labels", self.n_labels, 0, MAX_LABELS, whole=True)
         self.n_features = options.n_features or options.remembered.get("n_features")

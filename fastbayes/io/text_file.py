@@ -91,7 +91,8 @@ class TextFile:
         try:
             return (text if not text or text.endswith("\n") else text + "\n").encode()
         except UnicodeEncodeError as error:
-            byte = f"byte {ord(text[error.start]) & 0xFF:#x}"
+            before = text[max(text.rfind("\n", 0, error.start) + 1, error.start - 40) : error.start]
+            byte = f"byte {ord(text[error.start]) & 0xFF:#x}" + (f" after {before!r}" if before else "")
             raise self._not_text(self.line + 1 + text.count("\n", 0, error.start), byte) from None
 
     def _not_text(self, line: int, detail: str) -> ValueError:

@@ -1,0 +1,36 @@
+"""What the commands that write a model share."""
+
+import sys
+import time
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.columns import Columns
+from .._core.dataset import Dataset
+from .._core.errors import printable
+from .inputs import labels_as
+
+
+def for_training(data: Dataset, kind: str, columns: Columns | None) -> Dataset:
+    """Give Y the form of the target. Name the columns of a dense X, so that settings and errors can."""
+    X = data.X
+    if isinstance(X, np.ndarray) and columns is not None and columns.names is not None:
+        import pandas as pd
+
+        X = pd.DataFrame(X, columns=columns.names, copy=False)
+    return replace(data, X=X, Y=labels_as(kind, data))
+
+
+def label_names(data: Dataset) -> list[str] | None:
+    return data.label_names if sp.issparse(data.Y) else None
+
+
+def report(arguments: Namespace, model: Any, what: str, started: float) -> None:
+    if not arguments.quiet:
+        state = model._fitted()
+        sizes = f"{what}, {state.columns.count:,} features, {state.target.size:,} labels"
+        print(f"{printable(arguments.output)}: {sizes}, in {time.perf_counter() - started:.1f} s", file=sys.stderr)

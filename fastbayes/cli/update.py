@@ -1,0 +1,60 @@
+"""`fastbayes update` and `fastbayes merge`."""
+
+import time
+from argparse import Namespace
+from typing import Any
+
+from .._core import model as models
+from .._core.dataset import Dataset
+from .._core.errors import sample_of
+from ..io.atomic import replacing
+from ..io.model_file import write_model
+from .inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
+from .training import for_training, label_names, report
+
+
+def update(arguments: Namespace) -> None:
+    """Add rows to a trainable model, or take rows out of it."""
+    started, model = time.perf_counter(), _trainable(arguments.model, arguments)
+    target = model._fitted().target
+    inputs = Inputs(arguments, model, n_labels=target.size if target.kind == "indicator" else None)
+
+    def train(data: Dataset) -> None:
+        data = for_training(data, target.kind, inputs.columns)
+        if target.is_named and label_names(data) not in (None, target.labels()):
+            raise ValueError(f"its labels are {sample_of(data.label_names)}, not {sample_of(target.labels())}")
+        if arguments.forget:
+            model.forget(data.X, data.Y)
+        else:
+            model.partial_fit(data.X, data.Y)
+
+    refuse_overwriting(arguments.output, inputs.paths)
+    with replacing(arguments.output) as file:
+        inputs.run(train, TRAINING_BATCH, may_be_empty=True)
+        write_model(model, file, trainable=True)
+    report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
+
+
+def merge(arguments: Namespace) -> None:
+    """Join trainable models into the one that all their rows would give."""
+    started, (first, *others) = time.perf_counter(), arguments.models
+    with replacing(arguments.output) as file:
+        model = _trainable(first, arguments)
+        for path in others:  # one at a time, so that memory does not follow their number
+            other = _trainable(path, arguments)
+            try:
+                model = models.merge([model, other])
+            except ValueError as error:
+                raise ValueError(f"{first} and {path}: {error}") from None
+        write_model(model, file, trainable=True)
+    report(arguments, model, f"{model._fitted().tally().statistics.rows:,.0f} rows", started)
+
+
+def _trainable(path: str, arguments: Namespace) -> Any:
+    model = load_model(path, arguments)
+    try:
+        model._require_additive("way to take more rows")
+        model._fitted().tally()
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return model

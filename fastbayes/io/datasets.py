@@ -1,0 +1,69 @@
+"""Join the batches of files, and hand them to a caller."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.arrow import is_arrow
+from .._core.dataset import Dataset
+from .._core.errors import sample_of
+
+
+def joined(batches: list[Dataset]) -> Dataset:
+    """Return the rows of all batches, which have the same columns."""
+    first, *others = batches
+    for batch in others:
+        # Columns of texts, and of their tags, may have any name.
+        for what, part in ("feature", batch.X), ("label", batch.Y):
+            known, names = (getattr(data, f"{what}_names") or [] for data in (first, batch))
+            if names != known and not is_arrow(part):
+                raise ValueError(f"one file has the {what}s {sample_of(known)}, and another {sample_of(names)}")
+    X, Y, lines, kept = (_stacked([getattr(batch, name) for batch in batches]) for name in ("X", "Y", "lines", "kept"))
+    return replace(first, X=X, Y=Y, lines=lines, kept=kept)
+
+
+def has_texts(data: Dataset) -> bool:
+    return isinstance(data.X, list) or is_arrow(data.X)
+
+
+def in_python(data: Dataset) -> Dataset:
+    """Make lists of Arrow's texts and tags, and a dataframe of the kept columns."""
+    X, Y = (part.to_pylist() if is_arrow(part) else part for part in (data.X, data.Y))
+    if data.kept is None:
+        return replace(data, X=X, Y=Y)
+    import pandas as pd
+
+    return replace(data, X=X, Y=Y, kept=data.kept.to_pandas(types_mapper=pd.ArrowDtype))
+
+
+def _stacked(parts: list[Any]) -> Any:
+    if len(parts) == 1 or all(part is None for part in parts):
+        return parts[0]
+    if all(map(sp.issparse, parts)):
+        return sp.vstack(parts, "csr")
+    if all(isinstance(part, list) for part in parts):
+        return [text for part in parts for text in part]
+    if all(map(is_arrow, parts)):
+        return _stacked_arrow(parts)
+    if any(part is None or is_arrow(part) for part in parts):
+        raise ValueError("the files do not all have the same kinds of features and labels")
+    parts = [part.toarray() if sp.issparse(part) else part for part in parts]
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    import pandas as pd
+
+    names = next(part.columns for part in parts if isinstance(part, pd.DataFrame))
+    return pd.concat([pd.DataFrame(part, columns=names) for part in parts], ignore_index=True)
+
+
+def _stacked_arrow(parts: list[Any]) -> Any:
+    import pyarrow as pa
+
+    tables = [part if isinstance(part, pa.Table) else pa.table({"values": part}) for part in parts]
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise ValueError(f"a column has different types in different files: {error}") from None
+    return table if isinstance(parts[0], pa.Table) else table["values"]

@@ -1,0 +1,1 @@
+"""Tables with named columns: a module for each format, and for each kind of column."""

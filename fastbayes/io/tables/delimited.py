@@ -1,0 +1,147 @@
+"""CSV and TSV. Arrow splits the cells; it is lenient about quotes, so those are checked first."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from ..._core.limits import MAX_LINE
+from ..._core.rows import offsets_of
+from ..._kernels.layout import Array
+from ..options import ReadOptions
+from ..text_file import TextFile, count_lines
+from .cells import flags, matching
+from .header import read_header
+from .table import Piece, Table
+
+_NO_SEPARATOR = "\x1f"  # a file of one column is not split
+
+
+class Delimited(Table):
+    """Every cell is a text. Between tabs a quote is an ordinary character, unless the rows need it to be more."""
+
+    file: TextFile
+    takes = (*Table.takes, "separator", "decimal", "columns")
+    has_types = False
+
+    def __init__(self, file: TextFile, options: ReadOptions) -> None:
+        header = read_header(file, options)
+        super().__init__(file, header.names if header else None, options)
+        self.names, separator, self.is_quoted = header or ([], "", False)
+        self.separator = separator if len(self.names) > 1 else _NO_SEPARATOR
+        mark = re.escape(self.separator).encode()
+        inside, at_start = rb'"(?:[^"]++|"")*+', rb"(?<![^%s\n])" % mark
+        line = rb'(?:[^"\n]++|%s%s" *+(?=[%s\n])|(?<=[^%s\n])")*+' % (at_start, inside, mark, mark)
+        # Whole rows, and then perhaps one that stops inside quotes.
+        self._rows = re.compile(rb"((?:%s\n)*+)%s(%s\Z)?" % (line, line, inside))
+
+    def _pieces(self) -> Iterator[Piece]:
+        held = b""
+        for block, first_line in self.file.blocks():
+            text, first_line = held + block, first_line - count_lines(held)
+            end, has_quotes = self._whole_rows(text, first_line)
+            if end:
+                yield self._parsed(text[:end], first_line, has_quotes=has_quotes)
+            if len(held := text[end:]) > MAX_LINE:
+                break
+        first_line = self.file.line + 1 - count_lines(held)
+        if held and self.separator != "\t":
+            raise self.file.error(f"a quote is never closed in {_shown(held)}: is the file cut short?", first_line)
+        if held:
+            yield self._parsed(held, first_line, has_quotes=False)
+
+    def _whole_rows(self, text: bytes, first_line: int) -> tuple[int, bool]:
+        """Return where the last whole row ends, and whether quotes enclose cells."""
+        if b'"' not in text:
+            return len(text), False
+        found: Any = self._rows.match(text)
+        if self.separator == "\t" and (found.end() < len(text) or self._has_a_row_a_line(text)):
+            return text.rfind(b"\n", 0, -1) + 1, False  # the next block may show the last line to go on
+        if found.end() < len(text):
+            cause = f"the quote that opens {_shown(text[found.end() :])} is not closed at the end of a cell"
+            line = first_line + text.count(b"\n", 0, found.end())
+            raise self.file.error(f'{cause}; inside quotes, a quote is written ""', line)
+        return found.end(1), True
+
+    def _has_a_row_a_line(self, text: bytes) -> bool:
+        characters = np.frombuffer(text, np.uint8)
+        ends = np.flatnonzero(characters == ord("\n"))
+        n_tabs = np.diff(np.searchsorted(np.flatnonzero(characters == ord("\t")), ends), prepend=0)
+        return bool(((n_tabs == len(self.names) - 1) | (np.diff(ends, prepend=-1) == 1)).all())
+
+    def _parsed(self, text: bytes, first_line: int, *, has_quotes: bool) -> Piece:
+        positions, ragged = list(map(str, range(len(self.names)))), []
+        cells = csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=positions),
+            csv.ParseOptions(
+                delimiter=self.separator,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: ragged.append(row) or "skip",  # type: ignore[func-returns-value]
+            ),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(positions, pa.string())),
+        )
+        is_row, heights = np.ones(len(cells) + len(ragged), bool), np.ones(len(cells) + len(ragged), np.int64)
+        is_row[[row.number - 1 for row in ragged]] = False
+        if len(is_row) < count_lines(text):
+            heights[is_row] += sum(np.asarray(pc.count_substring(column, "\n")) for column in cells.columns)
+        lines = first_line + offsets_of(heights)[:-1]
+        for row in ragged:
+            if row.text.replace(self.separator, "").strip():
+                cause = f"{_shown(row.text.encode())} has {row.actual_columns} cells, and the header {len(self.names)}"
+                advice = f"a cell that holds {self.separator!r} (--separator) or a line break needs quotes"
+                raise self.file.error(f"{cause}; {advice}", lines[row.number - 1])
+        if self.separator == "\t" and not has_quotes and b'"' in text:
+            cells = pa.table(list(map(self._unquoted, cells.columns)), positions)
+        return self._rows_with_data(Piece(cells, lines[is_row]), text, first_line)
+
+    def _unquoted(self, cells: Any) -> Any:
+        """Take off the quotes that a writer must have put on: around all texts, or around a quote or comma."""
+        inside = '([^"]|"")*'
+        is_quoted = matching(cells, f'"{inside}"' if self.is_quoted else f'"{inside}(""|,){inside}"')
+        if not is_quoted.any():
+            return cells
+        return pc.if_else(is_quoted, pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"'), cells)
+
+    def _rows_with_data(self, piece: Piece, text: bytes, first_line: int) -> Piece:
+        """Leave out empty rows and repeats of the header. In a single column, an empty line is a missing value."""
+        cells, lines = piece
+        n_named = max(position + 1 for position, name in enumerate(self.names) if name)
+        for column in cells.columns[n_named:]:
+            if len(filled := np.flatnonzero(~matching(column, r"\s*"))):
+                raise self.file.error(f"{column[filled[0]].as_py()!r:.60} is in no named column", lines[filled[0]])
+        skipped = np.union1d(_rows_of(cells, [""] * len(self.names)), _rows_of(cells, self.names))
+        cells = cells.select(self.roles.positions())
+        if len(self.names) == 1 or not len(skipped):
+            return Piece(cells, lines)
+        starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1]
+        if len(written := lines[skipped][np.diff(starts)[lines[skipped] - first_line] > 1]):
+            cause = f"skipped {len(written):,} row(s) whose cells are all empty or repeat the header; this is the first"
+            warnings.warn(str(self.file.error(cause, written[0])), stacklevel=2)
+        kept = np.delete(np.arange(len(lines)), skipped)
+        return Piece(cells.take(kept), lines[kept])
+
+
+def _rows_of(cells: Any, values: list[str]) -> Array:
+    """Return the rows that hold just these values, less their padding."""
+    rows = None
+    for column, value in zip(cells.columns, values, strict=True):
+        is_equal = flags(
+            pc.equal(pc.ascii_trim_whitespace(column if rows is None else column.take(rows)), value.strip())
+        )
+        rows = np.flatnonzero(is_equal) if rows is None else rows[is_equal]
+        if not len(rows):
+            break
+    assert rows is not None
+    return rows
+
+
+def _shown(text: bytes) -> str:
+    return repr(text[:100].decode(errors="ignore").partition("\n")[0])

@@ -1,0 +1,127 @@
+"""Find the header of a delimited file, and its separator."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from ..._core.errors import sample_of
+from ..options import ReadOptions, names_in
+from ..text_file import TextFile
+from .roles import describe_missing, plain, required_names
+
+SEPARATORS = ",;\t|"
+_LINES_SEARCHED = 100
+
+
+class Record(NamedTuple):
+    """A row that is not empty, as one separator splits it."""
+
+    first_line: int  # counted from 0
+    next_line: int
+    separator: str
+    cells: list[str]
+
+    @property
+    def n_filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+class Header(NamedTuple):
+    """A column after the last named one has the name ""."""
+
+    names: list[str]
+    separator: str
+    is_quoted: bool
+
+
+def read_header(file: TextFile, options: ReadOptions) -> Header | None:
+    """Read past the header and any title above it. Return None for an empty file."""
+    lines = list(islice(file.lines(), _LINES_SEARCHED))
+    splits = {separator: _records(lines, separator) for separator in options.separator or SEPARATORS}
+    if not (splits := {separator: records for separator, records in splits.items() if records}):
+        return None
+    required = required_names(options)
+    if options.columns is not None:
+        header = _given(file, names_in(options.columns), splits)
+    elif any(required.values()):
+        header = _holding(file, required, splits)
+    else:
+        header = _first_full(file, splits)
+    file.unread(lines[header.next_line :])
+
+    # A separator may end the header, or the rows, and not both.
+    names = header.cells[: max(i + 1 for i, name in enumerate(header.cells) if name.strip())]
+    row = next((row.cells for row in splits[header.separator] if row.first_line >= header.next_line), header.cells)
+    if len(names) > 1 and not "".join(row[len(names) :]).strip():
+        names += [""] * (len(row) - len(names))
+    return Header(names, header.separator, lines[header.first_line].startswith('"') and options.columns is None)
+
+
+def _records(lines: list[str], separator: str) -> list[Record]:
+    reader, records, start = csv.reader(lines, delimiter=separator), [], 0
+    with suppress(csv.Error):  # a cell too long to be a name
+        for cells in reader:
+            records.append(Record(start, reader.line_num, separator, cells))
+            start = reader.line_num
+    return [record for record in records if record.n_filled]
+
+
+def _given(file: TextFile, names: list[str], splits: dict[str, list[Record]]) -> Record:
+    """The file has no header, or has this very one."""
+    fits = {
+        mark: sum(len(record.cells) == len(names) for record in records) / len(records)
+        for mark, records in splits.items()
+    }
+    best = [separator for separator, share in fits.items() if share == max(fits.values())]
+    first = splits[best[0]][0]
+    if len(names) > 1 and (len(best) > 1 or not fits[best[0]]):
+        cause = f"cannot tell how {first.separator.join(first.cells)!r:.200} is {len(names)} columns (--columns)"
+        raise file.error(f"{cause}: give the --separator", first.first_line + 1)
+    is_header = list(map(plain, first.cells)) == list(map(plain, names))
+    return first._replace(next_line=first.next_line if is_header else 0, cells=names)
+
+
+def _holding(file: TextFile, required: dict[str, list[str]], splits: dict[str, list[Record]]) -> Record:
+    """Return the first line that has all the names. A title may be a name, so a line of one cell comes last."""
+    wanted = {plain(name) for names in required.values() for name in names}
+
+    def rank(record: Record) -> tuple[int, bool, int, int]:
+        return len(wanted - set(map(plain, record.cells))), record.n_filled == 1, record.first_line, -len(record.cells)
+
+    best = min((record for records in splits.values() for record in records), key=rank)
+    if missing := describe_missing(required, best.cells):
+        advice = "for another separator give --separator, and for a file without a header --columns"
+        is_utf_16 = "\0" in "".join(best.cells)
+        raise file.error(f"{missing}; {'give its --encoding' if is_utf_16 else advice}", best.first_line + 1)
+    return best
+
+
+def _first_full(file: TextFile, splits: dict[str, list[Record]]) -> Record:
+    """Without names to go by, return the first line that is as wide and as full as the rows."""
+    candidates = []
+    for records in splits.values():
+        ((width, n_rows),) = Counter(len(record.cells) for record in reversed(records)).most_common(1)
+        rows = [record for record in records if len(record.cells) == width]
+        if 2 * n_rows >= len(records) and (fullest := max(record.n_filled for record in rows)) > 1:
+            # The column of a dataframe's index has no name.
+            full = (row for row in records if row.n_filled + (not row.cells[0].strip()) >= fullest)
+            candidates.append(next(row for row in full if abs(len(row.cells) - width) <= 1))
+    header, *others = sorted(candidates) or [next(iter(splits.values()))[0]]
+    if others and others[0].first_line == header.first_line:
+        cause = f"the header may be {sample_of(header.cells):.200} or {sample_of(others[0].cells):.200}"
+        raise file.error(f"{cause}: give the --separator", header.first_line + 1)
+    if _looks_like_a_row(header, splits[header.separator]):
+        cause = f"{sample_of(header.cells):.200} is a row rather than a header: name the columns (--columns)"
+        raise file.error(cause, header.first_line + 1)
+    return header
+
+
+def _looks_like_a_row(header: Record, records: list[Record]) -> bool:
+    if header.cells[-1] == str(header.n_filled - 1) or header.cells[:2] == ["0", "1"] != header.cells[2:4]:
+        return len(set(header.cells)) < len(header.cells)  # numbered columns
+    rows = (row.cells for row in records if row.first_line > header.first_line and row.cells != header.cells)
+    is_repeated = any(name == cell != "" for row in rows for name, cell in zip(header.cells, row, strict=False))
+    return is_repeated or all(re.fullmatch(r"[-+\d.,\s]*", cell) for cell in header.cells[:-1] or header.cells)
