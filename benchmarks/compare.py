@@ -8,6 +8,7 @@ import importlib
 import os
 
 GROUPS = ["default_model", "textbook", "one_target", "augmented", "chains", "information", "reading", "memory"]
+GROUPS += ["text", "streaming"]
 
 
 def main() -> None:

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import MultiLabelBinarizer
@@ -13,6 +15,8 @@ import fastbayes as fb
 
 FOLDER = Path(os.environ.get("FASTBAYES_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 THE_EIGHT = ["bibtex", "delicious", "enron", "medical", "tmc2007-500", "slashdot", "ohsumed", "goemotions"]
+COOKING, N_COOKING_TRAIN = FOLDER / "cooking" / "cooking.stackexchange.txt", 12_404
+NO_COOKING = f"texts are skipped: they need {COOKING}"
 _UNSPLIT = {"slashdot": "SLASHDOT-F.arff", "ohsumed": "OHSUMED-F.arff"}
 
 
@@ -30,25 +34,24 @@ def load(name: str) -> Split:
         is_test = np.arange(data.X.shape[0]) % 3 == 2
         return Split(data.X[~is_test], data.Y[~is_test], data.X[is_test], data.Y[is_test])
     if name == "goemotions":
-        train, test = ([line.split("\t") for line in _lines(folder / f"{part}.tsv")] for part in ("train", "test"))
-        return _vectorized([(text, ids.split(",")) for text, ids, _ in train + test], len(train))
+        names = {"columns": ["text", "ids", "id"], "text": "text", "labels": "ids", "tag_separator": ","}
+        return _vectorized(fb.read([folder / "train.tsv", folder / "test.tsv"], **names), 43_410)
     if name == "cooking":
-        return _vectorized(list(map(_fasttext_row, _lines(folder / "cooking.stackexchange.txt"))), 12_404)
+        return _vectorized(fb.read(COOKING), N_COOKING_TRAIN)
     train, test = (fb.read(folder / f"{name}-{part}.arff") for part in ("train", "test"))
     return Split(train.X, train.Y, test.X, test.Y)
 
 
-def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8").rstrip("\n").split("\n")
+def write_drawn_rows(table: Any, n_rows: int, path: Any) -> Any:
+    """Write and return a table's rows with ids: first each once, then drawn at random."""
+    drawn = np.r_[: len(table), np.random.default_rng(0).integers(len(table), size=n_rows)][:n_rows]
+    table = table.take(drawn).append_column("id", pa.array(np.arange(n_rows)).cast(pa.string()))
+    pq.write_table(table, path, use_dictionary=False)  # real texts do not repeat
+    return table
 
 
-def _fasttext_row(line: str) -> tuple[str, list[str]]:
-    words = line.split()
-    return " ".join(w for w in words if not w.startswith("__label__")), [w for w in words if w.startswith("__label__")]
-
-
-def _vectorized(rows: list[tuple[str, list[str]]], n_train: int) -> Split:
-    texts, tags = zip(*rows, strict=True)
+def _vectorized(data: fb.Dataset, n_train: int) -> Split:
+    texts, tags = data.X, data.Y
     X = sp.csr_array(CountVectorizer().fit(texts[:n_train]).transform(texts))
     Y = sp.csr_array(MultiLabelBinarizer(sparse_output=True).fit_transform(tags))
     return Split(X[:n_train], Y[:n_train], X[n_train:], Y[n_train:])

@@ -7,10 +7,11 @@ or aborts when two Python threads call it.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -84,6 +85,17 @@ class Workers:
     def counted(self, steps: Iterable[Result], title: str, unit: str, total: int | None = None) -> Iterable[Result]:
         """Pass the steps of a long loop on, under a progress bar when verbose."""
         return _progress_bar(title, total, unit, steps) if self.verbose else steps
+
+    def ahead(self, items: Iterator[Result]) -> Iterator[Result]:
+        """Pass items on, while another thread makes the next one. Making one must not block for good."""
+        if self.threads == 1:
+            yield from items
+            return
+        with ThreadPoolExecutor(1, "fastbayes") as pool:
+            coming = pool.submit(list, islice(items, 1))
+            while ready := coming.result():
+                coming = pool.submit(list, islice(items, 1))
+                yield ready.pop()
 
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""

@@ -31,7 +31,7 @@ from ..text.classifier import TextClassifier
 Result = TypeVar("Result")
 
 # A batch ends at so many rows or bytes of text. Counting gains from larger ones than scoring does.
-TRAINING_BATCH, SCORING_BATCH = (1_000_000, 2**26), (50_000, 2**23)
+TRAINING_BATCH, SCORING_BATCH = (250_000, 2**26), (50_000, 2**23)
 _PARTS = {"X": "the features", "Y": "the labels"}
 
 
@@ -70,7 +70,10 @@ class Inputs:
         hidden = self.quiet or not sys.stderr.isatty()
         with tqdm(total=sum(sizes), unit="B", unit_scale=True, leave=False, disable=hidden) as bar:
             file, counted = None, 0
-            for source, data in read_files(self.paths, batch[0], self.options, self.workers, batch[1]):
+            batches = read_files(self.paths, batch[0], self.options, self.workers, batch[1])
+            for source, data, bytes_read in self.ahead(
+                (source, data, source.file.bytes_read) for source, data in batches
+            ):
                 self.choices = source.choices() | self.choices
                 try:
                     if data.Y is None and self.options.needs_labels:
@@ -86,9 +89,13 @@ class Inputs:
                     raise ValueError(f"{source.file.path}: {error}{advice * is_for_table}") from None
                 self._files.append(source.file)
                 self.n_rows += len(data.lines)  # type: ignore[arg-type]
-                bar.update(source.file.bytes_read - (counted if source.file is file else 0))
-                file, counted = source.file, source.file.bytes_read
+                bar.update(bytes_read - (counted if source.file is file else 0))
+                file, counted = source.file, bytes_read
                 yield result
+
+    def ahead(self, batches: Iterator[Result]) -> Iterator[Result]:
+        """Overlap a stage of the work with the next. A thread that waits for a pipe could not be interrupted."""
+        return self.workers.ahead(batches) if all(Path(path).is_file() for path in self.paths) else batches
 
     def run(
         self, task: Callable[[Dataset], Result], batch: tuple[int, int], *, may_be_empty: bool = False

@@ -23,7 +23,7 @@ def predict(arguments: Namespace) -> None:
     write = writer_for(arguments.output) if arguments.output else write_json_lines
     model = load_model(arguments.model, arguments)
     inputs = Inputs(arguments, model, needs_labels=False)
-    batches = _batches(model, inputs, arguments.top_k)
+    batches = inputs.ahead(_batches(model, inputs, arguments.top_k))
     if arguments.output:
         refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
         with replacing(arguments.output) as file:

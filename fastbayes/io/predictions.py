@@ -19,6 +19,7 @@ from .text_file import FilePath
 
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_NEEDS_QUOTES = r'[",;\t\r\n]'
 _TEXT = pa.large_string()
 
 Batches = Iterable[tuple[dict[str, Any], Predictions]]
@@ -124,11 +125,13 @@ def _concatenated(*parts: Any) -> Any:
 
 def _csv_cells(texts: Any) -> Any:
     """Quote what needs it, and put an apostrophe before what a spreadsheet would run as a formula."""
+    if not pc.any(pc.match_substring_regex(texts, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
+        return texts
     is_number = pc.match_substring_regex(texts, _NEGATIVE_NUMBER)
     is_formula = pc.and_not(pc.match_substring_regex(texts, _FORMULA), is_number)
     texts = pc.if_else(is_formula, _concatenated("'", texts), texts)
     quoted = _concatenated('"', pc.replace_substring(texts, '"', '""'), '"')
-    return pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), quoted, texts)
+    return pc.if_else(pc.match_substring_regex(texts, _NEEDS_QUOTES), quoted, texts)
 
 
 def _write_lines(file: BinaryIO, *parts: Any) -> None:

@@ -34,11 +34,12 @@ class Delimited(Table):
         super().__init__(file, header.names if header else None, options)
         self.names, separator, self.is_quoted = header or ([], "", False)
         self.separator = separator if len(self.names) > 1 else _NO_SEPARATOR
-        mark = re.escape(self.separator).encode()
-        inside, at_start = rb'"(?:[^"]++|"")*+', rb"(?<![^%s\n])" % mark
-        line = rb'(?:[^"\n]++|%s%s" *+(?=[%s\n])|(?<=[^%s\n])")*+' % (at_start, inside, mark, mark)
-        # Whole rows, and then perhaps one that stops inside quotes.
-        self._rows = re.compile(rb"((?:%s\n)*+)%s(%s\Z)?" % (line, line, inside))
+        mark = rf"\x{ord(self.separator):02x}"
+        cell = rf'(?:"(?:[^"]+|"")*" *|[^"{mark}\n][^{mark}\n]*|)'
+        self._sound = rf"^(?:{cell}[{mark}\n])*$"
+        # Whole rows, whole cells, and one that stops inside quotes. Python's engine must be told not to go back.
+        partly_sound = rf'((?:(?:{cell}{mark})*{cell}\n)*)(?:{cell}{mark})*("(?:[^"]+|"")*\Z)?'
+        self._partly_sound = re.compile(re.sub(r"[*+]", r"\g<0>+", partly_sound).encode())
 
     def _pieces(self) -> Iterator[Piece]:
         held = b""
@@ -59,9 +60,15 @@ class Delimited(Table):
         """Return where the last whole row ends, and whether quotes enclose cells."""
         if b'"' not in text:
             return len(text), False
-        found: Any = self._rows.match(text)
-        if self.separator == "\t" and (found.end() < len(text) or self._has_a_row_a_line(text)):
-            return text.rfind(b"\n", 0, -1) + 1, False  # the next block may show the last line to go on
+        # The next block may show that the last line goes on.
+        unquoted = text.rfind(b"\n", 0, -1) + 1, False
+        if self.separator == "\t" and self._has_a_row_a_line(text):
+            return unquoted
+        if pc.match_substring_regex(pa.scalar(text), self._sound).as_py():  # several times as fast as what follows
+            return len(text), True
+        found: Any = self._partly_sound.match(text)
+        if self.separator == "\t" and found.end() < len(text):
+            return unquoted
         if found.end() < len(text):
             cause = f"the quote that opens {_shown(text[found.end() :])} is not closed at the end of a cell"
             line = first_line + text.count(b"\n", 0, found.end())

@@ -39,10 +39,12 @@ class FastText(Table):
 
     def _pieces(self) -> Iterator[Piece]:
         for block, first_line in self._blocks:
-            texts = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
+            texts = pc.ascii_trim_whitespace(
+                pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
+            )
             lines = np.arange(len(texts)) + first_line
             if self._skips_empty_lines:
-                is_filled = flags(pc.not_equal(pc.ascii_trim_whitespace(texts), ""))
+                is_filled = flags(pc.not_equal(texts, ""))
                 texts, lines = texts.filter(is_filled), lines[is_filled]
             offsets, words = flattened(pc.ascii_split_whitespace(texts))
             is_tag = flags(pc.starts_with(words, LABEL))

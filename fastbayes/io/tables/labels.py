@@ -76,7 +76,7 @@ class LabelReader:
         if separator == "" and kind != "tags":
             return None
         is_listed = matching(cells, IN_BRACKETS)
-        if is_listed.sum() < len(cells) - cells.null_count:  # then "[urgent]" is a tag
+        if 0 < is_listed.sum() < len(cells) - cells.null_count:  # then "[urgent]" is a tag
             is_listed = matching(cells, _QUOTED_LIST)
         has_several = flags(pc.match_substring(cells, separator or TAG_SEPARATOR)).any() or is_listed.any()
         if separator is None and not has_several and kind != "single":

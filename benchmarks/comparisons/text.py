@@ -1,0 +1,116 @@
+"""From texts to tags, on the cooking titles, drawn again and again to make large files."""
+
+import importlib.util
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.preprocessing import MultiLabelBinarizer
+
+import fastbayes as fb
+from fastbayes.cli import main
+
+from .measure import Row, agree, median_time, race
+from .public_sets import COOKING, N_COOKING_TRAIN, NO_COOKING, write_drawn_rows
+
+_ROWS, _FASTTEXT_ROWS, _SCIKIT_LEARN_ROWS = 1_000_000, 100_000, 20_000
+_SCIKIT_LEARN_COLUMNS = 2**15  # its dense tables take 32 bytes for each label and column
+
+Tagger = Callable[[list[str]], tuple[Any, Any]]
+
+
+def run() -> Iterator[Row]:
+    if not COOKING.exists():
+        print(NO_COOKING)
+        return
+    data = fb.read(COOKING)
+    yield from _hashing(data.X)
+    texts, tags = data.X[:N_COOKING_TRAIN], data.Y[:N_COOKING_TRAIN]
+    held_out = pa.table({"body": data.X, "tags": data.Y})[N_COOKING_TRAIN:]
+    with tempfile.TemporaryDirectory() as name:
+        model, source, out = (str(Path(name) / file) for file in ("model.fbm", "in.parquet", "out.parquet"))
+        fb.save(fb.TextClassifier().fit(texts, tags), model)
+
+        def measured(work: Callable[[], Any], n_rows: int) -> tuple[float, str]:
+            truth = write_drawn_rows(held_out, n_rows, source)["tags"][: len(held_out)].to_pylist()
+            work()
+            speed = n_rows / median_time(work, 3)
+            best = pq.read_table(out)["labels"][: len(truth)].to_pylist()
+            hits = [labels[0] in true for labels, true in zip(best, truth, strict=True)]
+            return speed, f"{speed:,.0f} rows/s; {100 * np.mean(hits):.1f}"
+
+        command = ["predict", model, source, "--text", "body", "--keep", "id", "--top-k", "5", "-o", out, "-q"]
+        speed, ours = measured(lambda: main(command), _ROWS)
+        peers = [("HashingVectorizer, one-vs-rest MultinomialNB", _scikit_learn(texts, tags), _SCIKIT_LEARN_ROWS)]
+        if importlib.util.find_spec("fasttext"):
+            peers.append(("fastText", _fasttext(texts, tags, Path(name)), _FASTTEXT_ROWS))
+        else:
+            print("fastText is skipped: pip install fasttext")
+        for peer, tagger, n_rows in peers:
+            their_speed, theirs = measured(lambda tagger=tagger: _through(tagger, source, out), n_rows)
+            yield Row("Parquet titles to top-5 Parquet; P@1", peer, ours, theirs, f"{speed / their_speed:,.0f} x", "")
+
+
+def _hashing(titles: list[str]) -> Iterator[Row]:
+    titles = [title.replace("_", " ") for title in titles if title.isascii()] * 10  # where the two find the same words
+    pages = [" ".join(titles[i : i + 50]) for i in range(0, len(titles), 50)]
+    theirs = HashingVectorizer(norm=None, alternate_sign=False, dtype=np.float32)
+    for kind, texts in ("titles", titles), ("texts of 50 titles", pages):
+        yield race(
+            f"TextHasher, a list of {len(texts):,} {kind}",
+            "HashingVectorizer",
+            lambda texts=texts: fb.TextHasher().transform(texts),
+            lambda texts=texts: theirs.transform(texts),
+            lambda *counts: agree(*(np.ravel(matrix.sum(axis=1)) for matrix in counts), 0),
+            12,
+        )
+
+
+def _through(tagger: Tagger, source: str, out: str) -> None:
+    table = pq.read_table(source, columns=["id", "body"])
+    labels, probabilities = tagger(table["body"].to_pylist())
+    pq.write_table(pa.table({"id": table["id"], "labels": list(labels), "probabilities": list(probabilities)}), out)
+
+
+def _scikit_learn(texts: list[str], tags: list[list[str]]) -> Tagger:
+    hasher = HashingVectorizer(n_features=_SCIKIT_LEARN_COLUMNS, norm=None, alternate_sign=False)
+    Y = (binarizer := MultiLabelBinarizer(sparse_output=True)).fit_transform(tags)
+    model = OneVsRestClassifier(MultinomialNB(alpha=0.01)).fit(hasher.transform(texts), Y)
+
+    def tag(texts: list[str]) -> tuple[Any, Any]:
+        scores = model.predict_proba(hasher.transform(texts))
+        best = np.argpartition(scores, -5, axis=1)[:, -5:]
+        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1), axis=1)
+        return binarizer.classes_[best], np.take_along_axis(scores, best, axis=1)
+
+    return tag
+
+
+def _fasttext(texts: list[str], tags: list[list[str]], folder: Path) -> Tagger:
+    import fasttext
+
+    def spaced(texts: list[str]) -> list[str]:
+        """Its tutorial's preparation: lower case, and punctuation apart."""
+        return pc.replace_substring_regex(pc.utf8_lower(pa.array(texts)), r"([.!?,'/()])", r" \1 ").to_pylist()
+
+    lines = (
+        " ".join([*(f"__label__{tag}" for tag in row), text]) for row, text in zip(tags, spaced(texts), strict=True)
+    )
+    (folder / "train.txt").write_text("\n".join(lines), "utf-8")
+    model = fasttext.train_supervised(
+        str(folder / "train.txt"), lr=1, epoch=25, wordNgrams=2, dim=50, thread=2, verbose=0
+    )
+
+    def tag(texts: list[str]) -> tuple[Any, Any]:
+        labels, probabilities = model.predict(spaced(texts), k=5)
+        return [[label.removeprefix("__label__") for label in row] for row in labels], probabilities
+
+    return tag
