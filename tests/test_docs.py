@@ -8,6 +8,7 @@ import pytest
 
 from fastbayes.decision import costs
 from fastbayes.multilabel import binary_relevance
+from fastbayes.text import classifier, hasher
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -25,7 +26,7 @@ def test_a_pages_samples_run(page, tmp_path, monkeypatch):
     assert "fb" in names
 
 
-@pytest.mark.parametrize("module", [binary_relevance, costs])
+@pytest.mark.parametrize("module", [binary_relevance, costs, classifier, hasher])
 def test_a_docstrings_sample(module):
     results = doctest.testmod(module)
     assert results.attempted

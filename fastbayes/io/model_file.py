@@ -29,8 +29,8 @@ def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
     model : a fitted estimator of this package
     path : path
     trainable : bool, default False
-        Also keep what `partial_fit` and `merge` need of a multi-label model: its counts. Without them the file is
-        smaller.
+        Also keep what `partial_fit`, `forget` and `merge` need of a multi-label model: its counts, and up to 10,000
+        training rows if it is calibrated.
 
     Raises
     ------
