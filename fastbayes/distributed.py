@@ -19,7 +19,7 @@ from ._core.errors import RowError
 from ._core.model import Model, merge
 from ._core.predictions import Predictions, as_arrow
 from ._core.settings import check_number
-from ._core.tag_lists import IN_BRACKETS, parsed_lists
+from ._core.tag_lists import parsed_lists
 
 __all__ = ["fit", "predict"]
 
@@ -125,18 +125,24 @@ def _in_partition(number: int) -> Iterator[None]:
 
 
 def _count(blank: Any, number: int, X: Any, Y: Any) -> Any:
-    # Dask turns a column of lists into their texts.
-    if (
-        getattr(Y, "ndim", 0) == 1
-        and Y.dtype == "string"
-        and len(Y)
-        and Y.str.fullmatch(IN_BRACKETS).fillna(True).all()
-    ):
-        import pyarrow as pa
-
-        Y = parsed_lists(pa.table({"tags": Y})["tags"].combine_chunks())
+    if blank.__sklearn_tags__().classifier_tags.multi_label and blank._target_type() in ("auto", "tags"):
+        Y = _with_lists_restored(Y)
     with _in_partition(number):
         return clone(blank).partial_fit(X, Y)
+
+
+def _with_lists_restored(Y: Any) -> Any:
+    """Dask turns a column of lists into their texts."""
+    import pyarrow as pa
+
+    column = Y.iloc[:, 0] if hasattr(Y, "iloc") and Y.shape[1:] == (1,) else Y
+    if getattr(column, "dtype", None) != "string":
+        return Y
+    texts = column.str.replace(r"^frozenset\((.*)\)$|np\.int\d+\((-?\d+)\)", r"\1\2", regex=True)
+    for item, kind in (r"""(np\.str_\()?['"].*""", pa.large_string()), (r"[-\d,\s]*", pa.int64()):
+        if texts.str.fullmatch(rf"(?s)(\[({item})?\]|\(({item})?\)|\{{{item}\}}|set\(\)|)", na=True).all():
+            return parsed_lists(pa.table({"tags": texts})["tags"].combine_chunks()).cast(pa.large_list(kind))
+    return Y
 
 
 def _merge(models: list[Any]) -> Any:

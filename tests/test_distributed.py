@@ -70,6 +70,20 @@ def test_columns_of_texts_and_tags(lists_become_texts):
     np.testing.assert_allclose(tagged.probabilities.tolist(), probabilities, atol=1e-4)
 
 
+@pytest.mark.parametrize("form", [list, tuple, frozenset, np.array, lambda tags: list(np.array(tags))])
+@pytest.mark.parametrize("kind", [int, str])
+def test_lists_that_became_texts_are_the_same_tags(form, kind):
+    tags = [form(list(map(kind, row))) for row in ([1], [2, 10], [], [3, 1])]
+    frame = dd.from_pandas(pd.DataFrame({"body": TABLE.body[:4], "tags": pd.Series(tags, TABLE.index[:4])}), 4)
+    model = fb.distributed.fit(fb.TextClassifier(n_features=64), frame.body, frame[["tags"]])
+    assert model.classes_.tolist() == sorted(map(kind, [1, 2, 3, 10]))
+
+
+def test_classes_in_brackets_stay():
+    frame = dd.from_pandas(pd.DataFrame({"body": ["aa", "bb"], "y": ["[a]", "[b]"]}), 2)
+    assert fb.distributed.fit(fb.TextClassifier(n_features=64), frame.body, frame.y).classes_.tolist() == ["[a]", "[b]"]
+
+
 def test_tasks_use_one_thread_and_tables_are_estimated_once(monkeypatch):
     threads, estimates = set(), []
     encode, estimate = fb.MultinomialNB._count, fb.BinaryRelevance._estimate

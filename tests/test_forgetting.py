@@ -59,6 +59,31 @@ def test_a_category_and_a_class_go_with_their_last_row(model, tmp_path):
     assert fb.load(tmp_path / "model").partial_fit(table[57:], y[57:]).classes_[0] == "a secret class"
 
 
+@pytest.mark.parametrize("model", [*GAUSSIAN[:2], fb.BinaryRelevance(fb.GaussianNB())], ids=str)
+@given(seed=seeds)
+def test_round_after_round_on_columns_that_empty(model, seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.lognormal(0, 1, (100, 12)) * (rng.random((100, 12)) < 0.03), np.arange(100) % 2
+    X[:, 0], model = rng.normal(size=100), clone(model)
+    model.fit(X[:90], y[:90])
+    for start in range(0, 60, 10):
+        model.forget(X[start : start + 10], y[start : start + 10])
+    expected = clone(model).fit(X[60:], y[60:]).predict_proba(X[60:])
+    np.testing.assert_allclose(model.partial_fit(X[90:], y[90:]).predict_proba(X[60:]), expected, atol=1e-5)
+
+
+def test_a_category_of_weightless_rows_stays():
+    X = np.array([[0], [1], [0], [1], [2]])
+    assert_as_refitted(fb.CategoricalNB(), X[::-1], list("abaab"), np.array([0, 1, 1, 1, 1]), 4, X, 1e-9)
+
+
+def test_a_class_with_a_prior_of_its_own_does_not_go():
+    model = fb.GaussianNB(priors=[0.2, 0.3, 0.5]).fit(np.eye(5), list("ababc"))
+    with pytest.raises(ValueError, match="priors has 3 entries"):
+        model.forget(np.eye(5)[4:], ["c"])
+    assert len(model.classes_) == 3
+
+
 def test_a_multi_dimensional_target_loses_a_class(corpus):
     X, Y = corpus[0][:50], np.c_[np.arange(50) % 3, np.arange(50) < 45]
     model = fb.BinaryRelevance(fb.MultinomialNB()).fit(X, Y).forget(X[45:], Y[45:])

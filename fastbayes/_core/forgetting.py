@@ -39,9 +39,12 @@ def forgotten(state: State, batch: Batch, part: Tally, workers: Workers) -> Stat
         rest = replace(rest, sample=whole.sample.without(hashes, batch.weights))
     is_emptied = (rest.statistics.label_rows == 0) & (part.statistics.label_rows > 0)
     target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
-    columns, moves = _kept_categories(whole.columns, rest.statistics)
+    columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
     rest = rest.moved(columns, moves, target, positions)
-    return replace(state, columns=columns, target=target, tallies=(rest,), estimate=None)
+    state = replace(state, columns=columns, target=target, tallies=(rest,), estimate=None)
+    if target.size < whole.target.size:
+        state.estimated(workers)  # priors or thresholds for a label that is gone are refused now
+    return state
 
 
 def _refuse_news(whole: Tally, batch: Batch) -> None:
@@ -61,15 +64,16 @@ def _kept_labels(target: Target, is_kept: Array) -> tuple[Target, Array]:
     return replace(target, classes=classes), closed_up(is_kept)
 
 
-def _kept_categories(columns: Columns, statistics: Statistics) -> tuple[Columns, dict[int, Array]]:
-    """Named categories go when they have no rows. Of numbered ones, only the last can."""
-    categories, moves = dict(columns.categories), {}
-    for feature, is_kept in statistics.categories_seen().items():
+def _kept_categories(columns: Columns, whole: Statistics, rest: Statistics) -> tuple[Columns, dict[int, Array]]:
+    """A named category goes with its last row. Of numbered ones, only the last can."""
+    categories, moves, seen_before = dict(columns.categories), {}, whole.categories_seen()
+    for feature, is_seen in rest.categories_seen().items():
+        is_kept = is_seen | ~seen_before[feature]  # one that only weightless rows have stays
         if feature in categories:
-            is_kept = np.r_[is_kept, np.zeros(len(categories[feature]), bool)][: len(categories[feature])]
+            is_kept = np.r_[is_kept, np.ones(len(categories[feature]), bool)][: len(categories[feature])]
             categories[feature] = categories[feature][is_kept]
         else:
-            is_kept = np.logical_or.accumulate(is_kept[::-1])[::-1]
+            is_kept = np.logical_or.accumulate(np.r_[is_seen[:-1], is_kept[-1:]][::-1])[::-1]
         if not is_kept.all():
             moves[feature] = closed_up(is_kept)
     return replace(columns, categories=categories), moves

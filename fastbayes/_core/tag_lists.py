@@ -12,12 +12,12 @@ from .rows import offsets_of
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # NumPy leaves the commas out, and Spark and PostgreSQL the quotes.
 _ITEM = re.compile(rf"""(?:np\.str_\()?({_QUOTED})\)?|([^\s,](?:[^,]*[^\s,])?)""", re.DOTALL)
-IN_BRACKETS = r"(?s)\s*(\[.*\]|\{.*\}|\(\s*(['\"].*)?\)|set\(\))\s*"
+IN_BRACKETS = r"(?s)\s*(\[.*\]|\{.*\}|c?\(\s*(['\"].*)?\)|set\(\)|character\(0\))\s*"
 
 
 def tags_in_brackets(text: str) -> list[str]:
-    """Read "['a', 'b']", "['a' 'b']", "[a, b]", "{a,b}" or "[1 2]"."""
-    inside = text.strip().removeprefix("set")[1:-1]
+    """Read "['a', 'b']", "['a' 'b']", "[a, b]", "{a,b}", "[1 2]" or R's c("a", "b")."""
+    inside = re.sub(r"^(character\(0|set|c)", "", text.strip())[1:-1]
     if re.fullmatch(r"[-\d\s]*", inside):
         return inside.split()
     return [_unquoted(quoted) if quoted else bare for quoted, bare in _ITEM.findall(inside)]

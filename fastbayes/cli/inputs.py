@@ -162,6 +162,7 @@ def _remembered(model: Any) -> dict[str, Any]:
         "feature_names": names,
         "is_nominal": {name: position in texts for position, name in enumerate(names)},
         "label_kind": target.kind,
+        "tags": target.labels() if target.kind == "tags" else (),
         "is_numbered": {i: not isinstance(classes[0], str) for i, classes in enumerate(target.classes) if len(classes)},
         "label_names": [name for name in ([] if label_names is None else label_names) if isinstance(name, str)],
     }

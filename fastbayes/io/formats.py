@@ -46,6 +46,8 @@ def _files_in(folder: Path) -> list[Path]:
 
 @contextmanager
 def open_data(path: FilePath, options: ReadOptions) -> Iterator[Source]:
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".zip"):
+        raise ValueError(f"{path}: workbooks and archives are not read: save the table as CSV")
     name = options.format or _by_extension(path) or ("parquet" if _starts_as_parquet(Path(path)) else None)
     if name == "parquet":
         from .tables.parquet import ParquetFile

@@ -5,7 +5,7 @@ Lines are put together by Arrow's string functions from each label's text, which
 
 import json
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -71,7 +71,10 @@ def write_parquet(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
                 fields = (field.with_type(_TEXT) if field.type == pa.null() else field for field in table.schema)
                 # Only the labels repeat. Looking for repeats in the rest would take most of the time.
                 options = {"use_dictionary": ["labels.list.element"], "write_statistics": list(kept)}
-                writer = opened.enter_context(pq.ParquetWriter(file, pa.schema(fields), **options))
+                try:
+                    writer = opened.enter_context(pq.ParquetWriter(file, pa.schema(fields), **options))
+                except pa.ArrowNotImplementedError as error:
+                    raise ValueError(f"Parquet cannot hold a kept column, so write .jsonl: {error}") from None
             writer.write_table(_conformed(table, writer.schema))
 
 
@@ -101,16 +104,19 @@ def _json_cells(cells: Any) -> Any:
         cells = pc.if_else(pc.is_finite(cells), cells, None)  # JSON has no NaN
     if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
         return cells.cast(_TEXT).fill_null("null")
+    if pa.types.is_temporal(cells.type):
+        cells = _as_text(cells, None)
     if cells.type in (pa.string(), _TEXT) and not pc.any(pc.match_substring_regex(cells, r'["\\\pC]')).as_py():
         return _concatenated('"', cells.cast(_TEXT), '"').fill_null("null")
     return pa.array(map(_json, cells.to_pylist()), _TEXT)
 
 
-def _as_text(cells: Any) -> Any:
-    try:
-        return cells.cast(_TEXT).fill_null("")
-    except pa.ArrowException:  # lists, records and bytes
-        return pc.if_else(cells.is_null(), "", _json_cells(cells))
+def _as_text(cells: Any, missing: str | None = "") -> Any:
+    if not isinstance(cells, pa.ExtensionArray):
+        with suppress(pa.ArrowException):
+            return cells.cast(_TEXT).fill_null(pa.scalar(missing, _TEXT))
+    spell = _json if pa.types.is_nested(cells.type) else str
+    return pa.array((missing if value is None else spell(value) for value in cells.to_pylist()), _TEXT)
 
 
 def _joined(lists: Any, separator: str) -> Any:

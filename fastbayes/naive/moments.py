@@ -1,6 +1,6 @@
 """The sufficient statistics of a Gaussian for each label and feature."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
@@ -25,6 +25,7 @@ class Moments(Statistics):
     """The weight, the mean and the sum of squared deviations of the values that are not missing."""
 
     sums: Array  # (labels + 2, 3, features): the labels, all rows, and all rows without their weights
+    noise: Array | None = None  # in each feature's squares, from rows that were taken off
 
     @classmethod
     def of(cls, X: Features, labels: Rows, weights: Array, workers: Workers) -> Self:
@@ -46,21 +47,26 @@ class Moments(Statistics):
         return cls(*totals_of(labels, weights), np.concatenate([by_label, overall, unweighted]))
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*self._totals_with(other), _joined(self.sums, other.sums))
+        sums = _joined(self.sums, other.sums)
+        if self.noise is None and other.noise is None:
+            return type(self)(*self._totals_with(other), sums)
+        noise = self._noise + other._noise
+        return type(self)(*self._totals_with(other), _denoised(sums, noise), noise)
 
     def __sub__(self, part: Self) -> Self:
-        return type(self)(*self._totals_without(part), _without(self.sums, part.sums))
+        sums, noise = _without(self.sums, part.sums), self._noise + _rounding(self.sums, part.sums)[-2]
+        return type(self)(*self._totals_without(part), _denoised(sums, noise), noise)
 
     def lacks(self, part: Self) -> Array:
         weight, gap, _, squares = _taken_off(self.sums[:-1], part.sums[:-1])
-        slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2
+        slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2 + self._noise
         # Where no row is left, the means must have been the same.
         is_odd = np.where(weight > 0, -squares, np.abs(squares) + part.sums[:-1, WEIGHT] * gap**2) > slack
         return super().lacks(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(axis=1)
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         label_rows, sums = (spread(array, positions, n_labels) for array in (self.label_rows, self.sums))
-        return type(self)(label_rows, self.rows, sums)
+        return replace(self, label_rows=label_rows, sums=sums)
 
     def opposite(self) -> Self:
         """Return the moments of the rows that lack each label."""
@@ -101,7 +107,12 @@ class Moments(Statistics):
     def check(self) -> None:
         require_array(self.sums, np.float64, (len(self.label_rows) + 2, 3, self.sums.shape[-1]), "moments")
         require((self.sums[:, [WEIGHT, SQUARES]] >= 0).all(), "sign of the moments")
+        require_array(self._noise, np.float64, self.shape[1:], "noise")
         super().check()
+
+    @property
+    def _noise(self) -> Array:
+        return np.zeros(self.shape[1]) if self.noise is None else self.noise
 
 
 def variances_of(sums: Array) -> Array:
@@ -150,12 +161,21 @@ def _taken_off(whole: Array, part: Array) -> tuple[Array, Array, Array, Array]:
     return weight, gap, step, whole[:, SQUARES] - part[:, SQUARES] - whole[:, WEIGHT] * gap * step
 
 
+def _rounding(whole: Array, part: Array) -> Array:
+    """Return how much of the squares that are left may come of rounding them, or the means."""
+    step = _taken_off(whole, part)[2]
+    return 1e-14 * (whole[:, SQUARES] + whole[:, WEIGHT] * np.abs(whole[:, MEAN] * step))
+
+
 def _without(whole: Array, part: Array) -> Array:
     weight, _, step, squares = _taken_off(whole, part)
-    # What is lost in the rounding of the squares or of the means is no variance.
-    rounding = 1e-14 * (whole[:, SQUARES] + whole[:, WEIGHT] * np.abs(whole[:, MEAN] * step))
-    squares = np.where(squares > rounding, squares, 0)
-    return np.stack([weight, whole[:, MEAN] + step, squares], axis=1) * (weight > 0)[:, None]
+    return np.stack([weight, whole[:, MEAN] + step, np.maximum(squares, 0)], axis=1) * (weight > 0)[:, None]
+
+
+def _denoised(sums: Array, noise: Array) -> Array:
+    """A feature that no longer varies must have squares of exactly 0."""
+    sums[:, SQUARES] *= sums[:, SQUARES] > noise
+    return sums
 
 
 def _pooled(sums: Array) -> Array:

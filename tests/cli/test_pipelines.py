@@ -145,6 +145,8 @@ def test_tags_that_show_only_in_a_later_file(run, write):
     run(f"fit a.csv b.csv {FIT} -o tags.fbm")
     run("update tags.fbm a.csv -o tags.fbm")
     run(f"fit a.csv {FIT} -o classes.fbm")
+    write("body,tags\nsandwich,bread;meat\n", "c.csv")
+    assert "--tag-separator ';'" in run("update tags.fbm c.csv -o x.fbm", fails=True)
     assert [fb.load(name).target_type_ for name in ("tags.fbm", "classes.fbm")] == ["tags", "single"]
     assert "b.csv, line 2: the column 'tags' is 'meat|bread'" in run("update classes.fbm b.csv -o x.fbm", fails=True)
     assert json.loads(run("evaluate classes.fbm a.csv --json"))["accuracy"] == 1
@@ -164,7 +166,10 @@ def test_a_table_of_features(run, labels):
         rows = list(map(json.loads, run(f"predict model.fbm {name} --top-k 2").splitlines()))
         np.testing.assert_allclose([row["probabilities"] for row in rows], expected, atol=1e-6)
         assert [int(row["id"]) for row in rows] == list(range(300))
-        assert json.loads(run(f"evaluate model.fbm {name} --json"))["exact_match"] > 0.6
+        assert (
+            json.loads(run(f"evaluate model.fbm {name} --json --labels", *map(str.upper, labels[::-1])))["exact_match"]
+            > 0.6
+        )
 
 
 def test_cooking(run, data_folder):

@@ -49,6 +49,10 @@ SAVED = {
     "an index and more": as_csv([[7, *row, "x"] for row in ROWS], ["", "id", "body", "tags", "other"]),
     "rows end in a separator": as_csv([[*row, ""] for row in ROWS]),
     "the header does": as_csv(header=["id", "body", "tags", ""]),
+    "R's vectors": as_csv(
+        [[*row[:2], tags] for row, tags in zip(ROWS, ['c("bread", "NA")', "character(0)", "None"], strict=True)]
+    ),
+    "a database's null": as_csv().replace(",,", ",,\\N"),
     "padded tags": as_csv().replace("|", " | "),
     "lists as text": as_csv([[*row[:2], tags] for row, tags in zip(ROWS, TAGS, strict=True)]),
     "arrays as text": as_csv([[*row[:2], np.array(tags)] for row, tags in zip(ROWS, TAGS, strict=True)]),
@@ -98,10 +102,29 @@ def test_between_tabs_a_lone_quote_is_text(write, request):
     assert (data.X, data.Y) == (['say "hi"'], [["a", "b"]])
 
 
+@pytest.mark.parametrize(
+    "text", ['id\ttags\n"1"\t"a|b"\n"2"\t""\n', 'id\ttags\n1\ta|b\n2\t""\n', 'id, tags\n1, "a|b"\n2, ""\n']
+)
+def test_quotes_that_a_writer_put_on_come_off(text, write):
+    data = fb.read(write(text, "data.csv"), text="id", labels="tags")
+    assert (data.X, data.Y) == (["1", "2"], [["a", "b"], []])
+
+
+def test_a_decimal_mark_holds_for_later_files_that_show_none(write):
+    paths = [write(f"x;y\n{number};a\n", f"{i}.csv") for i, number in enumerate(["2,5", "1.234", "1.5"])]
+    assert fb.read(paths, labels="y").X.ravel().tolist() == [2.5, 1234, 1.5]
+
+
+def test_whole_tags_among_empty_cells(write):
+    assert fb.read(write("body,tags\na,1.0\nb,\n", "a.csv"), text="body", labels="tags").Y == [["1"], []]
+    with pytest.warns(UserWarning, match="'NA' in the column 'tags' is read as a tag"):
+        fb.read(write("body,tags\na,x|y\nb,NA\n", "a.csv"), text="body", labels="tags")
+
+
 def test_public_files_without_a_header(data_folder):
     spam = fb.read(path := data_folder / "sms_spam" / "sms.tsv", columns=["kind", "sms"], text="sms", labels="kind")
     assert (len(spam.X), sorted(set(spam.Y))) == (5574, ["ham", "spam"])
-    with pytest.raises(ValueError, match=r"line 1: 'ham', .* a row rather than a header.*--columns"):
+    with pytest.raises(ValueError, match=r"line 1: 'ham', .* looks like a row.*--columns"):
         fb.read(path, labels=1)
     path, names = data_folder / "goemotions" / "train.tsv", {"text": "text", "labels": "ids"}
     with pytest.raises(ValueError, match="give --tag-separator ','"):
@@ -113,7 +136,7 @@ def test_public_files_without_a_header(data_folder):
 def test_no_row_is_dropped_in_silence(write):
     with pytest.warns(UserWarning, match="line 4: skipped 2 row"):
         assert_clean(
-            fb.read(write(as_csv([ROWS[0], ["", "", ""], ["id", "body", "tags"], *ROWS[1:]]), "a.csv"), **NAMES)
+            fb.read(write(as_csv([ROWS[0], ["", "", ""], ["\ufeffID", "body", "tags"], *ROWS[1:]]), "a.csv"), **NAMES)
         )
     assert fb.read(write('body\none, two\n\n""\n"x\ny"\n', "a.csv"), text="body").X == ["one, two", "", "", "x\ny"]
 
@@ -230,6 +253,10 @@ def test_batches_keep_the_kind_that_the_first_rows_show(write, request):
         ("a.jsonl", '{"body": "a"}\n{"body": ["b"]}', {"text": "body"}, "line 2: 'body' is \\['b'\\]"),
         ("a.jsonl", '{"body": "a"}\n{"Body": "b"}', {"text": "body"}, "line 2: the key 'Body' is 'body' in other"),
         ("a.jsonl", '{"body": {"a": 1}}', {"text": "body"}, "line 1: the column 'body' is {'a': 1}"),
+        ("a.tsv", 'id\tbody\n1\t"open\n2\tpan 9"\n  \n', {"text": "body"}, "line 2: .* rows \\(--format tsv"),
+        ("a.csv", "red,5,x\nblue,2,y\n", {"labels": -1}, "--columns"),
+        ("a.csv", "x,a,b\n1,t,1\n2,NA,1\n", {"labels": -2}, "line 3: the column 'a' is 'NA': a label is 0 or 1"),
+        ("a.xlsx", "PK", NAMES, "save the table as CSV"),
         ("a.parquet", "id,body\n", NAMES, "not a Parquet file"),
     ],
 )

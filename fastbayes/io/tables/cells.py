@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from ..._kernels.layout import Array
 
+NO_CATEGORY = ("", "?", "\\N")  # "NA" and "None" may well be categories
+NO_NUMBER = (*NO_CATEGORY, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "-")
 TRUTHS = pa.array(["false", "true"])
 
 

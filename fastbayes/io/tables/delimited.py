@@ -23,7 +23,7 @@ _NO_SEPARATOR = "\x1f"  # a file of one column is not split
 
 
 class Delimited(Table):
-    """Every cell is a text. Between tabs a quote is an ordinary character, unless the rows need it to be more."""
+    """Every cell is a text. Between tabs a quote is just a character, unless the rows or `format` say otherwise."""
 
     file: TextFile
     takes = (*Table.takes, "separator", "decimal", "columns")
@@ -34,6 +34,8 @@ class Delimited(Table):
         super().__init__(file, header.names if header else None, options)
         self.names, separator, self.is_quoted = header or ([], "", False)
         self.separator = separator if len(self.names) > 1 else _NO_SEPARATOR
+        self.may_ignore_quotes = self.separator == "\t" and options.format != "csv"
+        self.must_ignore_quotes = options.format == "tsv"
         mark = rf"\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]+|"")*" *|[^"{mark}\n][^{mark}\n]*|)'
         self._sound = rf"^(?:{cell}[{mark}\n])*$"
@@ -51,28 +53,28 @@ class Delimited(Table):
             if len(held := text[end:]) > MAX_LINE:
                 break
         first_line = self.file.line + 1 - count_lines(held)
-        if held and self.separator != "\t":
+        if held and not self.may_ignore_quotes:
             raise self.file.error(f"a quote is never closed in {_shown(held)}: is the file cut short?", first_line)
         if held:
             yield self._parsed(held, first_line, has_quotes=False)
 
     def _whole_rows(self, text: bytes, first_line: int) -> tuple[int, bool]:
         """Return where the last whole row ends, and whether quotes enclose cells."""
-        if b'"' not in text:
+        if b'"' not in text or self.must_ignore_quotes:
             return len(text), False
-        # The next block may show that the last line goes on.
-        unquoted = text.rfind(b"\n", 0, -1) + 1, False
-        if self.separator == "\t" and self._has_a_row_a_line(text):
+        last = text.rfind(b"\n", 0, -1) + 1
+        unquoted = last if text.count(b'"', last) % 2 else len(text), False  # the next block may close that quote
+        if self.may_ignore_quotes and self._has_a_row_a_line(text):
             return unquoted
         if pc.match_substring_regex(pa.scalar(text), self._sound).as_py():  # several times as fast as what follows
             return len(text), True
         found: Any = self._partly_sound.match(text)
-        if self.separator == "\t" and found.end() < len(text):
+        if self.may_ignore_quotes and found.end() < len(text):
             return unquoted
         if found.end() < len(text):
             cause = f"the quote that opens {_shown(text[found.end() :])} is not closed at the end of a cell"
             line = first_line + text.count(b"\n", 0, found.end())
-            raise self.file.error(f'{cause}; inside quotes, a quote is written ""', line)
+            raise self.file.error(f'{cause}; inside quotes, a quote is written "" (in Spark, set escape to ")', line)
         return found.end(1), True
 
     def _has_a_row_a_line(self, text: bytes) -> bool:
@@ -105,17 +107,29 @@ class Delimited(Table):
                 cause = f"{_shown(row.text.encode())} has {row.actual_columns} cells, and the header {len(self.names)}"
                 advice = f"a cell that holds {self.separator!r} (--separator) or a line break needs quotes"
                 raise self.file.error(f"{cause}; {advice}", lines[row.number - 1])
-        if self.separator == "\t" and not has_quotes and b'"' in text:
-            cells = pa.table(list(map(self._unquoted, cells.columns)), positions)
+        if has_quotes and self.may_ignore_quotes:
+            self._refuse_swallowed_rows(cells, lines[is_row])
+        if not self.must_ignore_quotes and (f'{self.separator} "' if has_quotes else '"').encode() in text:
+            cells = pa.table([self._unquoted(column, " +" * has_quotes) for column in cells.columns], positions)
         return self._rows_with_data(Piece(cells, lines[is_row]), text, first_line)
 
-    def _unquoted(self, cells: Any) -> Any:
-        """Take off the quotes that a writer must have put on: around all texts, or around a quote or comma."""
+    def _refuse_swallowed_rows(self, cells: Any, lines: Array) -> None:
+        for column in cells.columns:
+            could_be_rows = np.asarray(pc.count_substring(column, "\t")) >= len(self.names) - 1
+            for row in np.flatnonzero(could_be_rows & flags(pc.match_substring(column, "\n")))[:1]:
+                cause = f"{column[row].as_py()!r:.100} may be one cell in quotes (--format csv) or rows (--format tsv)"
+                raise self.file.error(cause, lines[row])
+
+    def _unquoted(self, cells: Any, padding: str) -> Any:
+        """Take off quotes that a writer must have put on: around every cell, or nothing, or a quote or comma."""
         inside = '([^"]|"")*'
-        is_quoted = matching(cells, f'"{inside}"' if self.is_quoted else f'"{inside}(""|,){inside}"')
+        is_quoted = matching(cells, f'{padding}"{inside}"')
+        if not (self.is_quoted or (len(cells) > 1 and is_quoted.all())):
+            is_quoted = matching(cells, f'{padding}"({inside}(""|,){inside})?"')
         if not is_quoted.any():
             return cells
-        return pc.if_else(is_quoted, pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"'), cells)
+        inner = pc.utf8_slice_codeunits(pc.ascii_ltrim(cells, " "), 1, -1)
+        return pc.if_else(is_quoted, pc.replace_substring(inner, '""', '"'), cells)
 
     def _rows_with_data(self, piece: Piece, text: bytes, first_line: int) -> Piece:
         """Leave out empty rows and repeats of the header. In a single column, an empty line is a missing value."""
@@ -137,12 +151,11 @@ class Delimited(Table):
 
 
 def _rows_of(cells: Any, values: list[str]) -> Array:
-    """Return the rows that hold just these values, less their padding."""
+    """Return the rows that hold just these values, whatever their case and padding."""
     rows = None
     for column, value in zip(cells.columns, values, strict=True):
-        is_equal = flags(
-            pc.equal(pc.ascii_trim_whitespace(column if rows is None else column.take(rows)), value.strip())
-        )
+        some = pc.ascii_lower(pc.utf8_trim(column if rows is None else column.take(rows), " \t\ufeff"))
+        is_equal = flags(pc.equal(some, pc.ascii_lower(value.strip()).cast(some.type)))
         rows = np.flatnonzero(is_equal) if rows is None else rows[is_equal]
         if not len(rows):
             break

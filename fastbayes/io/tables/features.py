@@ -10,10 +10,8 @@ import pyarrow.compute as pc
 
 from ..._kernels.layout import Array
 from ..options import ReadOptions
-from .cells import CellError, as_strings, as_truths, flags, is_string, matching, stripped
+from .cells import NO_CATEGORY, NO_NUMBER, CellError, as_strings, as_truths, flags, is_string, matching, stripped
 
-_NO_CATEGORY = ("", "?")  # "NA" and "None" may well be categories
-_NO_NUMBER = (*_NO_CATEGORY, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N", "-")
 _GROUPING = {".": ",", ",": "."}
 _MOST_CATEGORIES_AMONG_NUMBERS = 32
 
@@ -28,17 +26,20 @@ class FeatureReader:
 
     def __init__(self, options: ReadOptions, *, has_types: bool) -> None:
         self.decimal, self.has_types = options.decimal, has_types
+        self.usual_decimal = options.remembered.get("decimal")  # settles a doubt
         self.is_nominal: dict[str, bool] = dict(options.remembered.get("is_nominal", {}))
 
     def findings(self) -> dict[str, Any]:
-        return {"is_nominal": self.is_nominal}
+        return {"is_nominal": self.is_nominal} | self.choices()
+
+    def choices(self) -> dict[str, Any]:
+        return {"decimal": self.decimal} if self.decimal else {}
 
     def read(self, columns: dict[str, Any], n_rows: int) -> Any:
         """Return an array if all columns are numbers, else a pandas dataframe."""
         if self.decimal is None and not self.has_types:
-            self.decimal = _decimal_in(
-                {name: cells for name, cells in columns.items() if not self.is_nominal.get(name)}
-            )
+            not_nominal = {name: cells for name, cells in columns.items() if not self.is_nominal.get(name)}
+            self.decimal = _decimal_in(not_nominal, self.usual_decimal)
         converted = {name: self._converted(name, cells) for name, cells in columns.items()}
         if any(cells.type != pa.float64() for cells in converted.values()):
             return pa.table(converted).to_pandas()
@@ -55,12 +56,12 @@ class FeatureReader:
             return cells.cast(pa.float64(), safe=False)
         is_declared, cells = self.has_types and is_string(cells), as_strings(cells, name)
         if not is_nominal and not (is_declared and is_nominal is None):
-            values = self._numbers(name, stripped(cells, _NO_NUMBER))
+            values = self._numbers(name, stripped(cells, NO_NUMBER))
             if values is not None:
                 self.is_nominal[name] = False
                 return values
         self.is_nominal[name] = True
-        return cells if self.has_types else stripped(cells, _NO_CATEGORY)
+        return cells if self.has_types else stripped(cells, NO_CATEGORY)
 
     def _numbers(self, name: str, cells: Any) -> Any:
         """Return numbers or booleans, or None for a column that is found to be nominal."""
@@ -93,19 +94,19 @@ def _are_categories(cells: Any, is_number: Array, is_other: Array) -> bool:
     return not (are_measured and is_number.sum() >= is_other.sum())
 
 
-def _decimal_in(columns: dict[str, Any]) -> str | None:
-    """Return the decimal mark, if a column of numbers holds a comma. A number such as 1,234 cannot tell."""
-    if not any(flags(pc.match_substring(cells, ",")).any() for cells in columns.values()):
+def _decimal_in(columns: dict[str, Any], usual: str | None) -> str | None:
+    """Return the decimal mark, if the numbers show it. One such as 1,234 does not."""
+    if usual != "," and not any(flags(pc.match_substring(cells, ",")).any() for cells in columns.values()):
         return None
     marks, doubt = set(), None
     for name, padded in columns.items():
-        cells = stripped(padded, _NO_NUMBER)
+        cells = stripped(padded, NO_NUMBER)
         by_point, by_comma = matching(cells, _number(".")), matching(cells, _number(","))
         if 2 * (by_point | by_comma).sum() < len(cells) - cells.null_count:
             continue
         marks |= {mark for mark, only in {".": by_point > by_comma, ",": by_comma > by_point}.items() if only.any()}
         if not doubt and (has_comma := (by_point | by_comma) & flags(pc.match_substring(cells, ","))).any():
             doubt = CellError(name, cells, has_comma, "say whether the decimal mark is ',' or '.' (--decimal)")
-    if doubt and len(marks) != 1:
+    if doubt and (len(marks) > 1 or not (marks or usual)):
         raise doubt
-    return marks.pop() if doubt else None
+    return marks.pop() if marks else usual

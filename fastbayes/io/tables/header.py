@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
+from operator import not_
 from typing import NamedTuple
 
 from ..._core.errors import sample_of
@@ -106,16 +107,16 @@ def _first_full(file: TextFile, splits: dict[str, list[Record]]) -> Record:
         ((width, n_rows),) = Counter(len(record.cells) for record in reversed(records)).most_common(1)
         rows = [record for record in records if len(record.cells) == width]
         if 2 * n_rows >= len(records) and (fullest := max(record.n_filled for record in rows)) > 1:
-            # The column of a dataframe's index has no name.
-            full = (row for row in records if row.n_filled + (not row.cells[0].strip()) >= fullest)
+            # The columns of a dataframe's index have no names.
+            full = (row for row in records if row.n_filled + len(list(takewhile(not_, row.cells))) >= fullest)
             candidates.append(next(row for row in full if abs(len(row.cells) - width) <= 1))
     header, *others = sorted(candidates) or [next(iter(splits.values()))[0]]
     if others and others[0].first_line == header.first_line:
         cause = f"the header may be {sample_of(header.cells):.200} or {sample_of(others[0].cells):.200}"
         raise file.error(f"{cause}: give the --separator", header.first_line + 1)
     if _looks_like_a_row(header, splits[header.separator]):
-        cause = f"{sample_of(header.cells):.200} is a row rather than a header: name the columns (--columns)"
-        raise file.error(cause, header.first_line + 1)
+        cause = f"{sample_of(header.cells):.200} looks like a row: name all columns (--columns)"
+        raise file.error(f"{cause} or, if it is the header, the labels", header.first_line + 1)
     return header
 
 
@@ -124,4 +125,4 @@ def _looks_like_a_row(header: Record, records: list[Record]) -> bool:
         return len(set(header.cells)) < len(header.cells)  # numbered columns
     rows = (row.cells for row in records if row.first_line > header.first_line and row.cells != header.cells)
     is_repeated = any(name == cell != "" for row in rows for name, cell in zip(header.cells, row, strict=False))
-    return is_repeated or all(re.fullmatch(r"[-+\d.,\s]*", cell) for cell in header.cells[:-1] or header.cells)
+    return is_repeated or any(re.fullmatch(r" *[-+]?\d[\d.,]* *", cell) for cell in header.cells)

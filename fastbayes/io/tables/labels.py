@@ -1,5 +1,6 @@
 """Make tags, classes or a 0/1 matrix of a table's columns."""
 
+import warnings
 from collections import Counter
 from typing import Any
 
@@ -10,11 +11,12 @@ import pyarrow.compute as pc
 from ..._core.rows import one_label_each, to_csr
 from ..._core.tag_lists import IN_BRACKETS, flattened, lists_of, parsed_lists
 from ..options import TAG_SEPARATOR, ReadOptions
-from .cells import CellError, as_strings, as_truths, flags, is_string, matching, stripped
+from .cells import NO_NUMBER, CellError, as_strings, as_truths, flags, is_string, matching, stripped
 
 _WHOLE_NUMBER = r"(0|-?[1-9]\d{0,17})([.,]0+)?"  # "007" is a name
-_QUOTED_LIST = r"""(?s)[\[{(]\s*(['"].*)?[\]})]"""
+_QUOTED_LIST = r"""(?s)c?[\[{(]\s*(['"].*)?[\]})]|character\(0\)"""
 _CELLS_TO_JUDGE = 10_000
+_NULLS = pa.array(["NA", "NULL"])  # as R and databases write them
 
 
 class LabelReader:
@@ -25,6 +27,7 @@ class LabelReader:
         remembered, self.separator = options.remembered, options.tag_separator
         self.findings = {key: remembered[key] for key in ("label_kind", "is_numbered") if key in remembered}
         self.findings["is_numbered"] = dict(self.findings.get("is_numbered", {}))  # by the column's place in Y
+        self.known = remembered.get("tags", ())
         if self.separator is None:
             self.separator = remembered.get("tag_separator")
 
@@ -55,7 +58,7 @@ class LabelReader:
                 raise CellError(name, cells, flags(cells.is_valid()), "a list of texts or whole numbers is needed")
             lists = cells.combine_chunks()
         elif is_string(cells) or kind == "tags" or self.separator:
-            lists = self._split(name, stripped(as_strings(cells, name)))
+            lists = self._split(name, stripped(as_strings(cells, name), ("", "\\N")))
         else:
             return None
         if lists is None:
@@ -80,9 +83,15 @@ class LabelReader:
             is_listed = matching(cells, _QUOTED_LIST)
         has_several = flags(pc.match_substring(cells, separator or TAG_SEPARATOR)).any() or is_listed.any()
         if separator is None and not has_several and kind != "single":
-            _refuse_other_separator(name, cells)
+            _refuse_other_separator(name, cells, self.known)
         if not (has_several or kind == "tags" or separator or (self.of_texts and cells.null_count)):
             return None
+        if not has_several and matching(cells, r"\d+\.0").sum() == len(cells) - cells.null_count:
+            cells = pc.utf8_slice_codeunits(cells, 0, -2)  # as pandas writes whole numbers among empty cells
+        if nulls := set(pc.filter(cells, pc.is_in(cells, _NULLS)).unique().to_pylist()) - set(self.known):
+            warnings.warn(
+                f"{min(nulls)!r} in the column {name!r} is read as a tag; no tags is an empty cell", stacklevel=2
+            )
         offsets, tags = flattened(pc.split_pattern(cells, separator or TAG_SEPARATOR))
         tags = pc.utf8_trim_whitespace(tags)
         lists = lists_of(offsets, tags, flags(pc.not_equal(tags, "")))
@@ -116,9 +125,9 @@ def _whole_numbers(texts: Any) -> Any:
 def _zeros_and_ones(name: str, cells: Any, *, is_known: bool) -> Any:
     """Return the rows that hold 1, or None if the column holds more than 0 and 1."""
     distinct = as_strings(cells, name).dictionary_encode(null_encoding="encode")
-    values, which = stripped(distinct.dictionary), np.asarray(distinct.indices)
-    is_on, is_empty = matching(values, r"(?i)1([.,]0+)?|true"), flags(values.is_null())
-    if (is_other := ~(is_on | is_empty | matching(values, r"(?i)0([.,]0+)?|false"))).any():
+    values, which = stripped(distinct.dictionary, NO_NUMBER), np.asarray(distinct.indices)
+    is_on, is_empty = matching(values, r"(?i)1([.,]0+)?|t|true"), flags(values.is_null())
+    if (is_other := ~(is_on | is_empty | matching(values, r"(?i)0([.,]0+)?|f|false"))).any():
         if is_known:
             raise CellError(name, cells, is_other[which], "the labels are 0 or 1", {"label_kind": "multidimensional"})
         return None
@@ -133,15 +142,16 @@ def _indicator(rows_by_label: list[Any], n_rows: int) -> Any:
     return to_csr(members).T.tocsr().astype(np.int64)
 
 
-def _refuse_other_separator(name: str, cells: Any) -> None:
+def _refuse_other_separator(name: str, cells: Any, known: Any) -> None:
     """Cells such as "a,b" and "a,c" may be two classes, or three tags."""
-    distinct = set(cells.drop_null().unique()[:_CELLS_TO_JUDGE].to_pylist())
+    known, distinct = set(known), set(cells.drop_null().unique()[:_CELLS_TO_JUDGE].to_pylist())
     for separator in ",; ":
-        split = {cell: set(map(str.strip, cell.split(separator))) - {""} for cell in distinct}
-        uses = Counter(part for parts in split.values() for part in parts)
+        split = {cell: set(map(str.strip, cell.split(separator))) - {""} for cell in distinct - known}
+        uses = Counter(part for parts in (*split.values(), known) for part in parts)
         for cell, parts in sorted(split.items()):
             # Names of classes share words too, so a space counts only between what also stands alone.
-            if len(parts) > 1 and (parts <= distinct if separator == " " else any(uses[part] > 1 for part in parts)):
+            stand_alone = all(part in distinct or part in known for part in parts)
+            if len(parts) > 1 and (stand_alone if separator == " " else any(uses[part] > 1 for part in parts)):
                 cause = (
                     f"give --tag-separator {separator!r} if these are tags, or --tag-separator '' if it is one class"
                 )

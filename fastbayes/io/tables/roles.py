@@ -19,8 +19,9 @@ def required_names(options: ReadOptions) -> dict[str, list[str]]:
     remembered = options.remembered
     text = names_in(options.text) or remembered.get("text", [])
     labels = [] if isinstance(options.labels, Integral) else names_in(options.labels)
-    if options.labels is None and options.needs_labels:
-        labels = remembered.get("label_names", [])
+    known = remembered.get("label_names", [])
+    if (options.labels is None and options.needs_labels) or set(map(plain, labels)) == set(map(plain, known)):
+        labels = known
     features = [] if text else [name for name in remembered.get("feature_names", ()) if isinstance(name, str)]
     return {"text": text, "labels": labels, "keep": names_in(options.keep), "features": features}
 

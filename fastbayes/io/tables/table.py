@@ -57,7 +57,8 @@ class Table(Source):
 
     def choices(self) -> dict[str, Any]:
         names = {"text": self.roles.text, "label_names": self.roles.labels, "keep": self.roles.keep}
-        return {key: list(places) for key, places in names.items() if places} | self._labels.choices()
+        of_cells = self._features.choices() | self._labels.choices()
+        return {key: list(places) for key, places in names.items() if places} | of_cells
 
     def findings(self) -> dict[str, Any]:
         features = {"feature_names": list(self.roles.features)} if self.roles.features else {}
