@@ -1,5 +1,7 @@
 """Bayesian classifiers for large, sparse, multi-label data."""
 
+from typing import TYPE_CHECKING, Any
+
 from . import datasets, decision, distributed, metrics, plot
 from ._core.dataset import Dataset
 from ._core.model import merge
@@ -11,7 +13,6 @@ from .augmented.semi_naive import SemiNaiveBayes
 from .augmented.tan import TAN
 from .decision import BayesDecision
 from .information.mutual import conditional_mutual_information, mutual_information
-from .information.selector import InformationSelector
 from .io.model_file import load, save
 from .io.reading import read, read_batches
 from .multilabel.bayesian_chain import BayesianChain
@@ -27,6 +28,9 @@ from .naive.mixed import MixedNB
 from .naive.multinomial import MultinomialNB
 from .text.classifier import TextClassifier
 from .text.hasher import TextHasher
+
+if TYPE_CHECKING:
+    from .information.selector import InformationSelector
 
 __version__ = "0.1.0"
 
@@ -67,3 +71,16 @@ __all__ = [
     "read_batches",
     "save",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the selector on first use. Its base class brings in much of scikit-learn, which would slow every start."""
+    if name != "InformationSelector":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .information.selector import InformationSelector
+
+    return InformationSelector
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

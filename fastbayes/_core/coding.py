@@ -16,6 +16,7 @@ from .columns import Columns, as_dataframe, check_width, in_fitted_order, numeri
 from .errors import RowError, sample_of
 from .grid import as_matrix, check_measurements, checked
 from .limits import check_memory
+from .settings import check_number
 from .target import find
 from .threads import Workers
 
@@ -109,6 +110,11 @@ def numbers_of(codes: Array, categories: Array, name: str) -> Array:
 def looked_up(codes: Array, values: Array) -> Array:
     """Return the value for each code. NaN stays."""
     return np.r_[values, np.nan][np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+def check_n_bins(n_bins: Any) -> None:
+    if not (isinstance(n_bins, str) and n_bins == "auto"):
+        check_number("n_bins", n_bins, 2, whole=True)
 
 
 def automatic_bins(weights: Array) -> int:

@@ -81,10 +81,12 @@ class Columns(Record):
         require(type(self.count) is int and self.count > 0, "number of features")
         if self.names is not None:
             require_array(self.names, object, (self.count,), "feature names")
+            require(set(map(type, self.names)) in ({str}, {int}), "feature names")
         for coding, dtype in (self.categories, object), (self.edges, np.float64):
             for position, values in coding.items():
                 require(type(position) is int and 0 <= position < self.count, "coded feature")
                 require_array(values, dtype, (len(values),), "categories or bins")
+                require(dtype is not object or np.array_equal(values, sorted_categories(values)), "order of categories")
 
 
 def sorted_categories(values: Iterable[Any]) -> Array:
@@ -146,6 +148,10 @@ def numeric_features(X: Any, fitted: Columns | None, model: str, *, numbered: bo
         raise ValueError(f"{model} needs numbers, but X holds nominal values or text; {_FOR_NOMINAL}")
     X = check_matrix(X)
     return X, check_width(X.shape, names, fitted, model)
+
+
+def numbered_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    return numeric_features(X, fitted, model, numbered=True)
 
 
 def _is_numbered(column: Any) -> bool:

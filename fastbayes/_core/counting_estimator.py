@@ -65,6 +65,8 @@ def fitted_attribute(compute: Callable[[Any, Any], Any]) -> Any:
 class GenerativeClassifier(OneTarget, CountingClassifier):
     """A model of P(class) and P(x | class), which Bayes' rule turns into P(class | x)."""
 
+    _is_smoothed = False
+
     @abstractmethod
     def _priors(self) -> Priors:
         """Return the argument that sets P(class)."""
@@ -84,9 +86,13 @@ class GenerativeClassifier(OneTarget, CountingClassifier):
         return self._scores(X)
 
     def _log_priors(self, tally: Tally) -> Array:
-        """A class without rows has no density, so whatever its prior, it is never chosen."""
+        """Unless it is smoothed, a class without rows has no density: whatever its prior, it is never chosen."""
         logs = self._priors().logs(tally.statistics, tally.target)
-        return np.where(tally.statistics.label_rows > 0, logs, np.minimum(logs, 10 * LOWEST))
+        return (
+            logs
+            if self._is_smoothed
+            else np.where(tally.statistics.label_rows > 0, logs, np.minimum(logs, 10 * LOWEST))
+        )
 
     def _learned_priors(self) -> Array | None:
         return getattr(self, "class_prior_", None)

@@ -36,7 +36,7 @@ class Priors(NamedTuple):
     def of_classes(self, totals: LabelTotals, target: Target) -> Array:
         sizes = np.diff(target.bounds)
         if self.value is None:
-            return (totals.label_rows + self.alpha) / (totals.rows + self.alpha * np.repeat(sizes, sizes))
+            return (totals.label_rows + self.alpha) / (totals.rows + self.alpha * np.repeat(sizes * 1.0, sizes))
         if not self.are_listed:
             return np.repeat(1 / sizes, sizes)
         if len(others := sizes[sizes != len(self.value)]):

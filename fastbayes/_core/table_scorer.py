@@ -1,15 +1,18 @@
 """Score sparse rows against a table. For labels, accumulating and selecting are one kernel."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import log_expit
 
-from .._kernels import link, scoring
+from .._kernels import link, scoring, skipping
 from .._kernels.layout import Array, Link, Rows, Table
 from .linked_scorer import check_link
 from .rows import empty_rows, read_only, stack, trimmed
 from .scorer import Scorer
+from .sieve import Peaks, can_skip
 from .tables import check_table
 from .threads import Span, Workers, split
 from .unchecked import NotClean, Unchecked
@@ -33,11 +36,12 @@ class TableScorer(Scorer):
         shape = rows.height, min(k, self.shape[0])
         labels, probabilities = np.empty(shape, np.int64), np.empty(shape)
 
+        peaks = self._peaks if can_skip(self.table, self.link, shape[1]) else None
+        select: Any = skipping.sieve_top_k if peaks else scoring.score_top_k
+
         def score(start: int, stop: int) -> None:
-            scratch = self._scratch(rows, start, stop)
-            scoring.score_top_k(
-                self.table, self.link, rows, start, scratch, labels[start:stop], probabilities[start:stop]
-            )
+            memory = self._memory(rows, start, stop, peaks)
+            select(self.table, self.link, rows, start, *memory, labels[start:stop], probabilities[start:stop])
 
         workers.map(score, self._spans(rows, 0.2), "scoring")
         return labels, probabilities
@@ -51,13 +55,15 @@ class TableScorer(Scorer):
         if self.bounds is not None:
             return super().above(rows, thresholds, workers)
         thresholds, n_labels = read_only(thresholds), len(thresholds)
+        peaks = self._peaks if can_skip(self.table, self.link, 1) else None
+        select: Any = skipping.sieve_above if peaks else scoring.score_above
 
         def score(start: int, stop: int) -> Rows:
-            scratch, capacity = self._scratch(rows, start, stop), n_labels + 8 * (stop - start)
+            memory, capacity = self._memory(rows, start, stop, peaks), n_labels + 8 * (stop - start)
             parts: list[Rows] = []
             while not parts or start < stop:
                 out = empty_rows(stop - start, capacity, n_labels)
-                done = scoring.score_above(self.table, self.link, rows, start, scratch, thresholds, out)
+                done = select(self.table, self.link, rows, start, *memory, thresholds, out)
                 parts.append(trimmed(out._replace(indptr=out.indptr[: done + 1])))
                 start, capacity = start + done, 2 * capacity
             return stack(parts)
@@ -99,6 +105,14 @@ class TableScorer(Scorer):
     def _spans(self, rows: Rows, per_label: float) -> list[Span]:
         n_labels = self.table.sparse.width
         return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label)
+
+    @cached_property
+    def _peaks(self) -> Peaks:
+        return Peaks.of(self.table, self.link)
+
+    def _memory(self, rows: Rows, start: int, stop: int, peaks: Peaks | None) -> tuple[Any, ...]:
+        scratch = self._scratch(rows, start, stop)
+        return (scratch, peaks.sieve(len(scratch.scores), len(scratch.offsets))) if peaks else (scratch,)
 
     def _scratch(self, rows: Rows, start: int, stop: int) -> scoring.Scratch:
         bias, rank = self.table.bias, self.table.factors.shape[1]

@@ -9,12 +9,13 @@ import numpy as np
 
 from .counting import row_of
 from .elementary import exp, log
-from .jit import helper, kernel
+from .jit import helper, kernel, reordering_helper
 from .layout import Array, Rows
 from .prefetching import prefetch_row
 
-QUEUE_SHAPE = 7, 256
-_INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE = range(7)
+_QUEUED = 256
+QUEUE_SHAPE = 9, _QUEUED + 8  # rows a power of two apart would compete for the same places in the cache
+_INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE, _INFORMATION, _LOG_ODDS = range(9)
 _ROUNDING, _TINY = 1e-9, 1e-300
 
 
@@ -46,6 +47,14 @@ def _may_inform(inside: float, feature: float, share: float, least: float) -> bo
     return (inside - feature * share) ** 2 >= least * feature * share * (1 - share)
 
 
+@reordering_helper
+def _sum_of(values: Array) -> float:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j]
+    return total
+
+
 @helper
 def _enqueue(
     queue: Array, size: int, sums: tuple[float, float, float, float], counted: float, factor: float, place: int
@@ -60,15 +69,20 @@ def _empty(queue: Array, size: int, least: float, totals: Totals, out: Array) ->
     """Add factor * weight to `out` at each queued pair's place."""
     insides, features, labels, overalls = queue[_INSIDE], queue[_FEATURE], queue[_LABEL], queue[_OVERALL]
     counted, factors = queue[_COUNTED], queue[_FACTOR]
+    # Short loops, since a processor overlaps few rounds of a long one.
+    informations, log_odds = queue[_INFORMATION], queue[_LOG_ODDS]
     for i in range(size):
-        inside, feature, label, overall = insides[i], features[i], labels[i], overalls[i]
-        information = _information(inside, feature, feature * label / overall)
+        informations[i] = _information(insides[i], features[i], features[i] * labels[i] / overalls[i])
+    for i in range(size):
         pseudo = totals.pseudo_base + totals.pseudo_share * counted[i]
-        odds = (inside + pseudo) * (max(overall - label, 0.0) + totals.pseudo_total)
-        odds /= (max(feature - inside, 0.0) + pseudo) * (label + totals.pseudo_total)
-        weight = log(odds) * exp(totals.power * log(max(information / (label + 1), _TINY)))
-        is_kept = (information >= least) & (information > _ROUNDING * feature)
-        factors[i] *= weight if is_kept else 0.0
+        odds = (insides[i] + pseudo) * (max(overalls[i] - labels[i], 0.0) + totals.pseudo_total)
+        log_odds[i] = log(odds / ((max(features[i] - insides[i], 0.0) + pseudo) * (labels[i] + totals.pseudo_total)))
+    for i in range(size):
+        is_kept = (informations[i] >= least) & (informations[i] > _ROUNDING * features[i])
+        informations[i] = totals.power * log(max(informations[i] / (labels[i] + 1), _TINY))
+        log_odds[i] = log_odds[i] if is_kept else 0.0
+    for i in range(size):
+        factors[i] *= log_odds[i] * exp(informations[i])
     for i in range(size):
         out[np.uint64(np.int64(queue[_PLACE, i]))] += factors[i]
 
@@ -90,11 +104,12 @@ def weigh_pairs(pairs: Rows, totals: Totals, start: int, stop: int, queue: Array
     for label in range(start, stop):
         features, counts = row_of(pairs, label)
         first, total, least, size = pairs.indptr[label], totals.labels[label], totals.least_information[label], 0
+        share = total / totals.overall
         for j in range(len(features)):
             inside, feature = counts[j] * totals.scale, totals.features[features[j]]
             _enqueue(queue, np.uint64(size), (inside, feature, total, totals.overall), feature, totals.scale, first + j)
-            size += _may_inform(inside, feature, total / totals.overall, least)
-            if size == QUEUE_SHAPE[1] or j == len(features) - 1:
+            size += _may_inform(inside, feature, share, least)
+            if size == _QUEUED or j == len(features) - 1:
                 _empty(queue, size, least, totals, out)
                 size = 0
 
@@ -108,12 +123,14 @@ def leave_one_out(
     asked: Rows,
     span: tuple[int, int],
     counts: Array,
+    passed: Array,
     queue: Array,
     out: Array,
 ) -> None:
     """Add to `out` the evidence that each row would have for a label, had the row not been counted.
 
     `asked` (labels x rows) is 1 where the row has the label, else 0. `counts`, one a feature, is zero before and after.
+    `passed` has room for the longest row.
     """
     for label in range(*span):
         first, last, least, size = asked.indptr[label], asked.indptr[label + 1], totals.least_information[label], 0
@@ -126,23 +143,24 @@ def leave_one_out(
             prefetch_row(rows, np.int64(asked.indices[min(pair + 2, len(asked.indices) - 1)]))
             row = np.int64(asked.indices[pair])
             features, values = row_of(rows, row)
-            own, own_inside, length = weights[row] * totals.scale, weights[row] * totals.scale * asked.values[pair], 0.0
-            for j in range(len(values)):
-                length += values[j]
+            own, length = weights[row] * totals.scale, _sum_of(values)
+            own_inside = own * asked.values[pair]
             total, overall = totals.labels[label] - own_inside * length, totals.overall - own * length
+            share, n_passed = total / overall, 0
             for j in range(len(features)):
-                counted_inside, counted_feature, value = counts[features[j]], totals.features[features[j]], values[j]
-                inside, feature = counted_inside - own_inside * value, counted_feature - own * value
-                _enqueue(
-                    queue,
-                    np.uint64(size),
-                    (inside, feature, total, overall),
-                    counted_feature,
-                    value * totals.scale,
-                    pair,
+                counted_inside = counts[features[j]]
+                inside, feature = (
+                    counted_inside - own_inside * values[j],
+                    totals.features[features[j]] - own * values[j],
                 )
-                size += (inside > _ROUNDING * counted_inside) & _may_inform(inside, feature, total / overall, least)
-                if size == QUEUE_SHAPE[1]:
+                passed[np.uint64(n_passed)] = j
+                n_passed += (inside > _ROUNDING * counted_inside) & _may_inform(inside, feature, share, least)
+            for j in passed[:n_passed]:
+                value, counted_feature = values[j], totals.features[features[j]]
+                sums = counts[features[j]] - own_inside * value, counted_feature - own * value, total, overall
+                _enqueue(queue, np.uint64(size), sums, counted_feature, value * totals.scale, pair)
+                size += 1
+                if size == _QUEUED:
                     _empty(queue, size, least, totals, out)
                     size = 0
         _empty(queue, size, least, totals, out)

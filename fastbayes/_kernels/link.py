@@ -26,9 +26,16 @@ def length_term(n_features: int) -> float:
 
 
 @helper
-def _log_odds(link: Link, label: int, t: float, m: float, g: float) -> float:
-    b, p, q, h = link.coefficients[0], link.coefficients[1], link.coefficients[2], link.coefficients[3]
-    return multiply_add(p[label], t, multiply_add(q[label], m, multiply_add(h[label], g, b[label])))
+def log_odds_of(coefficients: Array, label: int, t: float, m: float, g: float) -> float:
+    b, p, q, h = coefficients[0, label], coefficients[1, label], coefficients[2, label], coefficients[3, label]
+    return multiply_add(p, t, multiply_add(q, m, multiply_add(h, g, b)))
+
+
+@helper
+def to_log_odds(coefficients: Array, inverse_scale: float, m: float, g: float, evidence: Array) -> None:
+    """Replace the evidence of labels that all have the same m."""
+    for label in range(len(evidence)):
+        evidence[label] = log_odds_of(coefficients, label, strength(np.float32(evidence[label]), inverse_scale), m, g)
 
 
 @helper
@@ -40,10 +47,8 @@ def apply_link(link: Link, n_features: int, scores: Array, leaders: Array, leadi
     leading[1] = 0.0
     select_top_k(scores, leaders[:n_labels], leading[:n_labels])
     first, second = strength(np.float32(leading[0]), inverse_scale), strength(np.float32(leading[1]), inverse_scale)
-    for label in range(n_labels):
-        t = strength(np.float32(scores[label]), inverse_scale)
-        scores[label] = _log_odds(link, label, t, first, g)
-    scores[leaders[0]] = _log_odds(link, leaders[0], first, second, g)
+    to_log_odds(link.coefficients, inverse_scale, first, g, scores[:n_labels])
+    scores[leaders[0]] = log_odds_of(link.coefficients, leaders[0], first, second, g)
 
 
 @kernel

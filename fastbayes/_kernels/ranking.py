@@ -30,7 +30,7 @@ def _sink(labels: Array, best: Array, size: int, place: int, label: int, score: 
 
 
 @helper
-def _reached_by(scores: Array, k: int) -> float:
+def reached_by_k(scores: Array, k: int) -> float:
     """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
     line = LINE_BYTES // scores.itemsize
     n_parts = 1 + (k - 1) // (line * 5 // 8)
@@ -52,7 +52,7 @@ def select_top_k(scores: Array, labels: Array, best: Array) -> None:
         _sink(labels, best, k, label, label, np.float64(scores[label]))
     line = LINE_BYTES // scores.itemsize
     # With a floor just under the k-th best, few labels enter the heap only to be pushed out again.
-    floor = _reached_by(scores, k)
+    floor = reached_by_k(scores, k)
     floor -= 1e-6 * abs(floor) + 1e-30
     for start in range(k - k % line, len(scores), line):
         candidates = mask_above(scores, start, floor)
@@ -69,19 +69,20 @@ def select_top_k(scores: Array, labels: Array, best: Array) -> None:
 
 
 @helper
-def select_above(scores: Array, link: Link | None, thresholds: Array, cut: float, labels: Array, found: Array) -> int:
-    """Fill `labels` and `found` with the probabilities above `thresholds`, and return their number.
+def select_above(
+    scores: Array, first: int, link: Link | None, thresholds: Array, cut: float, out: Rows, size: int
+) -> int:
+    """Append to `out` the probabilities above `thresholds`, of the labels from `first` on. Return its new size.
 
     No score at or below `cut` can pass, which spares most labels an exponential.
     """
-    size = 0
     for start in range(0, len(scores), LINE_BYTES // scores.itemsize):
         candidates = mask_above(scores, start, cut)
         while candidates:
-            label = start + np.int64(trailing_zeros(candidates))
+            place = start + np.int64(trailing_zeros(candidates))
             candidates &= candidates - _ONE
-            labels[size], found[size] = label, sigmoid(curved(scores[label], link))
-            size += found[size] > thresholds[label]
+            out.indices[size], out.values[size] = first + place, sigmoid(curved(scores[place], link))
+            size += out.values[size] > thresholds[first + place]
     return size
 
 

@@ -32,7 +32,7 @@ class Scratch(NamedTuple):
 
 
 @helper
-def _add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -> None:
+def add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -> None:
     line = LINE_BYTES // scores.itemsize
     # Long rows are read a few at a time, since a processor foresees only so many streams.
     group = _STREAMS if len(scores) > 32 * line else len(offsets) + 1
@@ -53,6 +53,12 @@ def _scatter(sparse: Rows, feature: int, value: float, scores: Array) -> None:
     entry, stop = sparse.indptr[feature], sparse.indptr[feature + 1]
     if entry == stop:
         return
+    while entry + 128 <= stop:  # a long row outruns what was fetched ahead
+        prefetch(sparse.values, entry + 128)
+        prefetch(sparse.indices, entry + 128)
+        for i in range(16):
+            _add_entry(sparse, entry + i, value, scores)
+        entry += 16
     while entry + 4 <= stop:
         for i in range(4):
             _add_entry(sparse, entry + i, value, scores)
@@ -80,10 +86,18 @@ def _encoded(value: float, cutoff: float | None) -> float:
 
 
 @helper
-def _accumulate(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> bool:
-    """Set `scratch.scores` to `bias + x @ W`. With a `cutoff`, take the row as `score_if_clean` does."""
+def add_sparse_rows(
+    table: Table, is_evidence: bool, rows: Rows, row: int, cutoff: float | None, scratch: Scratch
+) -> int:
+    """Set `scratch.scores` to the bias plus the row's sparse weights. List its dense rows, and return their number.
+
+    With a `cutoff`, take the row as `score_if_clean` does, and return -1 at a fault.
+    """
     scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
-    for label in range(len(scores)):
+    n_zeros = table.sparse.width * is_evidence  # it has no bias, which then need not be read
+    for label in range(n_zeros):
+        scores[label] = 0
+    for label in range(np.uint64(n_zeros), np.uint64(len(scores))):
         scores[label] = table.bias[label]
     # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
     rank, is_narrow = table.factors.shape[1], len(scores) * scores.itemsize <= _NARROW_BYTES
@@ -91,7 +105,7 @@ def _accumulate(table: Table, rows: Rows, row: int, cutoff: float | None, scratc
     for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         before, feature = feature, np.int64(rows.indices[entry])
         if cutoff is not None and not (before < feature < rows.width and 0 <= rows.values[entry] <= MAX_VALUE):
-            return False
+            return -1
         if not is_narrow:
             _look_ahead(table, rows.indices, np.int64(entry))
         value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
@@ -110,16 +124,26 @@ def _accumulate(table: Table, rows: Rows, row: int, cutoff: float | None, scratc
         for entry in others[:n_others]:
             total += np.float64(_encoded(rows.values[entry], cutoff)) * table.factors[rows.indices[entry], k]
         offsets[k], scales[k] = k * len(scores), total
-    _add_dense_rows(table.dense, offsets[:n_dense], scales[:n_dense], scores)
-    return True
+    return n_dense
 
 
 @helper
 def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
     """Set `scratch.scores` to the row's scores, but for a link's curve."""
-    _accumulate(table, rows, row, None, scratch)
+    n_dense = add_sparse_rows(table, link is not None, rows, row, None, scratch)
+    add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
     if link is not None:
         apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores, scratch.leaders, scratch.leading)
+
+
+@helper
+def lowest_cut(thresholds: Array, link: Link | None) -> float:
+    """Return a score that is too low to pass any threshold."""
+    lowest = 1.0 - 1e-12
+    for threshold in thresholds:
+        lowest = min(lowest, threshold)
+    cut = uncurved(math.log(lowest / (1.0 - lowest)), link) if lowest > 1e-300 else -np.inf
+    return cut - 1e-3 * (1.0 + abs(cut))  # more than any rounding: the probability itself decides
 
 
 @kernel
@@ -138,8 +162,10 @@ def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch:
     Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
     """
     for i in range(len(out)):
-        if not _accumulate(table, rows, start + i, cutoff, scratch):
+        n_dense = add_sparse_rows(table, False, rows, start + i, cutoff, scratch)
+        if n_dense < 0:
             return False
+        add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
         for label in range(out.shape[1]):
             out[i, label] = scratch.scores[label]
     return True
@@ -163,19 +189,13 @@ def score_above(
     table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, thresholds: Array, out: Rows
 ) -> int:
     """Fill `out` with the probabilities above `thresholds` of the rows from `start` on; return how many rows fitted."""
-    lowest = 1.0 - 1e-12
-    for threshold in thresholds:
-        lowest = min(lowest, threshold)
-    cut = uncurved(math.log(lowest / (1.0 - lowest)), link) if lowest > 1e-300 else -np.inf
-    cut -= 1e-3 * (1.0 + abs(cut))  # more than any rounding: the probability itself decides
+    cut = lowest_cut(thresholds, link)
     for i in range(len(out.indptr) - 1):
         size = out.indptr[i]
         if size + len(thresholds) > len(out.indices):
             return i
         _score(table, link, rows, start + i, scratch)
-        out.indptr[i + 1] = size + select_above(
-            scratch.scores, link, thresholds, cut, out.indices[size:], out.values[size:]
-        )
+        out.indptr[i + 1] = select_above(scratch.scores, 0, link, thresholds, cut, out, size)
     return len(out.indptr) - 1
 
 

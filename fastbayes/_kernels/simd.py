@@ -43,6 +43,17 @@ def _repeat(builder: Any, scalar: Any, vector: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
 
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _largest(builder: Any, line: Any) -> Any:
+    while (half := line.type.count // 2) > 0:
+        lanes = (ir.VectorType(_INT32, half)(list(range(first, first + half))) for first in (0, half))
+        line = _larger(builder, *(builder.shuffle_vector(line, line, some) for some in lanes))
+    return builder.extract_element(line, _INT32(0))
+
+
 @intrinsic
 def trailing_zeros(typer: Any, word: Any) -> Any:
     """The position of the lowest set bit of a 64-bit word."""
@@ -99,6 +110,31 @@ def mask_above(typer: Any, scores: Any, start: Any, bound: Any) -> Any:
 
 
 @intrinsic
+def largest_in_line(typer: Any, scores: Any, start: Any) -> Any:
+    """The largest of one cache line of scores."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = _data(context, builder, scores, arguments[0])
+        return _largest(builder, _load(builder, data, arguments[1], _line_of(context, scores.dtype)))
+
+    return scores.dtype(scores, types.int64), generate
+
+
+@intrinsic
+def copy_line(typer: Any, source: Any, start: Any, out: Any, place: Any) -> Any:
+    """Copy one cache line from `source[start]` on to `out[place]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _line_of(context, out.dtype)
+        line = _load(builder, _data(context, builder, source, arguments[0]), arguments[1], vector)
+        builder.store(
+            line, _vector_at(builder, _data(context, builder, out, arguments[2]), arguments[3], vector), align=1
+        )
+
+    return types.void(source, types.int64, out, types.int64), generate
+
+
+@intrinsic
 def reached_by(typer: Any, scores: Any, k: Any) -> Any:
     """A value that at least k of the scores reach, or -inf; found without a branch that could be mispredicted.
 
@@ -109,24 +145,14 @@ def reached_by(typer: Any, scores: Any, k: Any) -> Any:
         array, vector = context.make_array(scores)(context, builder, arguments[0]), _line_of(context, scores.dtype)
         lowest = vector([-math.inf] * vector.count)
 
-        def larger(a: Any, b: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(">", a, b), a, b)
-
-        def largest_everywhere(line: Any) -> Any:
-            for bit in range(vector.count.bit_length() - 1):
-                partners = ir.VectorType(_INT32, vector.count)([lane ^ (1 << bit) for lane in range(vector.count)])
-                line = larger(builder.shuffle_vector(line, line, partners), line)
-            return line
-
         maxima = cgutils.alloca_once_value(builder, lowest)
         with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(vector.count)) as (start, _):
-            builder.store(larger(_load(builder, array.data, start, vector), builder.load(maxima)), maxima)
+            builder.store(_larger(builder, _load(builder, array.data, start, vector), builder.load(maxima)), maxima)
         with cgutils.for_range(builder, arguments[1], start=_INT64(1)):
             line = builder.load(maxima)
-            builder.store(
-                builder.select(builder.fcmp_ordered("<", line, largest_everywhere(line)), line, lowest), maxima
-            )
-        return builder.extract_element(largest_everywhere(builder.load(maxima)), _INT32(0))
+            is_lower = builder.fcmp_ordered("<", line, _repeat(builder, _largest(builder, line), vector))
+            builder.store(builder.select(is_lower, line, lowest), maxima)
+        return _largest(builder, builder.load(maxima))
 
     return scores.dtype(scores, types.int64), generate
 

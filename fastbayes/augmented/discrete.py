@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from .._core.coding import automatic_bins, bin_edges, dense_copy, nominal_features, with_plan
+from .._core.coding import automatic_bins, bin_edges, check_n_bins, dense_copy, nominal_features, with_plan
 from .._core.columns import Columns
 from .._core.counting_estimator import GenerativeClassifier
 from .._core.estimator import Reader
@@ -35,11 +35,11 @@ class DiscreteBayes(GenerativeClassifier):
     alpha: float
     n_bins: Any
     priors: Any
+    _is_smoothed = True
 
     def _check_settings(self) -> None:
         check_number("alpha", self.alpha, 0)
-        if not (isinstance(self.n_bins, str) and self.n_bins == "auto"):
-            check_number("n_bins", self.n_bins, 2, whole=True)
+        check_n_bins(self.n_bins)
         self._priors().check()
 
     def _smoothing(self) -> float:
@@ -47,9 +47,6 @@ class DiscreteBayes(GenerativeClassifier):
 
     def _priors(self) -> Priors:
         return Priors("priors", self.priors, self.alpha)
-
-    def _log_priors(self, tally: Tally) -> Array:
-        return self._priors().logs(tally.statistics, tally.target)  # smoothing gives even an empty class a likelihood
 
     def _reader(self) -> Reader:
         return nominal_features

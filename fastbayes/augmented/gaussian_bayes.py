@@ -1,12 +1,11 @@
 """The Gaussian discriminants: quadratic, linear, and nearest prototype."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from .._core.columns import Columns, numeric_features
+from .._core.columns import Columns, numbered_features
 from .._core.counting_estimator import GenerativeClassifier, fitted_attribute
 from .._core.estimator import Reader
 from .._core.grid import Features, check_measurements
@@ -112,7 +111,7 @@ class GaussianBayes(GenerativeClassifier):
         return {"covariance": "diagonal" if self._is_diagonal() else self.covariance}
 
     def _reader(self) -> Reader:
-        return partial(numeric_features, numbered=True)
+        return numbered_features
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
         return check_measurements(X, workers)

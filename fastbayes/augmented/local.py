@@ -1,13 +1,12 @@
 """Naive Bayes whose estimates are made only around the query."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from .._core.clones import Unencoded, check_classifier, fitted_clone, with_tags_of
-from .._core.columns import Columns, numeric_features
+from .._core.columns import Columns, numbered_features
 from .._core.counting_estimator import GenerativeClassifier
 from .._core.estimator import Classifier, Reader
 from .._core.grid import as_matrix, check_measurements, checked
@@ -75,7 +74,7 @@ class LocalNB(OneTarget):
         return "it keeps rows and no sums"
 
     def _reader(self) -> Reader:
-        return partial(numeric_features, numbered=True)
+        return numbered_features
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Unencoded:
         rows = as_matrix(check_measurements(X, workers))

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
-from sklearn.naive_bayes import ComplementNB as TheirComplementNB
-from sklearn.pipeline import Pipeline
 
 from .._core.clones import fitted_clone, log_posteriors
 from .._core.errors import sample_of
@@ -22,9 +20,14 @@ _FOLDS = 5
 
 def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: bool) -> Array:
     """Return the priors that a model states, else the class frequencies. A complement model's posteriors hold none."""
+    from sklearn.naive_bayes import ComplementNB as TheirComplementNB
+    from sklearn.pipeline import Pipeline
+
     while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
         model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
-    if in_posterior and isinstance(model, ComplementNB | TheirComplementNB):
+    # An uncalibrated multi-label model has its base's posteriors.
+    base = model._base() if hasattr(model, "_is_calibrated") and not model._is_calibrated() else model
+    if in_posterior and isinstance(base, ComplementNB | TheirComplementNB):
         return np.ones(len(classes))
     if isinstance(model, Classifier) and (learned := model._learned_priors()) is not None:
         return learned

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from .._core.model import Model
-from .._core.records import Record
+from .._core.records import Record, require
 from .._kernels.layout import Array, Link, Rows, Table
 from .archive import Archive, write_archive
 from .atomic import replacing
@@ -78,13 +78,10 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
 
 
 def estimator_classes(base: Any = Model) -> dict[str, type]:
-    """Return this package's estimators by name."""
-    found = {}
-    for subclass in base.__subclasses__():
-        if subclass.__module__.startswith("fastbayes.") and not subclass.__abstractmethods__:
-            found[subclass.__name__] = subclass
-        found |= estimator_classes(subclass)
-    return found
+    """Return this package's estimators by name: the classes that none of its others is derived from."""
+    subclasses = [subclass for subclass in base.__subclasses__() if subclass.__module__.startswith("fastbayes.")]
+    found = {name: kind for subclass in subclasses for name, kind in estimator_classes(subclass).items()}
+    return found or {base.__name__: base}
 
 
 def _described_with_state(model: Any, arrays: Arrays, *, trainable: bool) -> dict[str, Any]:
@@ -147,7 +144,9 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
 
             return pd.Series(*_built(parts, array_named))
         case {"objects": items}:
-            return np.array(items, object)
+            array = np.array(items, object)
+            require(set(map(type, array.flat)) <= {str, int, float, bool, type(None)}, "type of a value")
+            return array
         case {"array": name}:
             return array_named(name)
         case {"model": unfitted, "state": state}:

@@ -7,7 +7,6 @@ Every row counts in a mean, and one with no true label scores 0.
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import label_ranking_loss
 
 from .._core.rows import row_numbers
 from .._core.settings import check_number
@@ -59,6 +58,8 @@ def propensity_scored_precision_at_k(Y: Any, positions: Any, propensities: Any, 
 
 def ranking_loss(Y: Any, scores: Any) -> float:
     """Return the mean share of a row's (true, false) label pairs that dense `scores` rank wrongly or tie."""
+    from sklearn.metrics import label_ranking_loss
+
     truth, scores = indicator(Y), np.asarray(scores)
     check_same_shape(truth, scores, "scores")
     return float(label_ranking_loss(truth.copy(), scores)) if truth.shape[1] > 1 else 0.0

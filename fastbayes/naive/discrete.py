@@ -2,12 +2,11 @@
 
 import warnings
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._core.columns import numeric_features
+from .._core.columns import numbered_features
 from .._core.counting_estimator import fitted_attribute
 from .._core.estimator import Reader
 from .._core.priors import Priors
@@ -32,14 +31,12 @@ class DiscreteNB(NaiveBayes):
     force_alpha: bool
     fit_prior: bool
     class_prior: Any
+    _is_smoothed = True
 
     @fitted_attribute
     def class_log_prior_(self, tally: Tally) -> Array:
         """ln P(class)."""
         return self._log_priors(tally)
-
-    def _log_priors(self, tally: Tally) -> Array:
-        return self._priors().logs(tally.statistics, tally.target)  # smoothing gives even an empty class a likelihood
 
     def _priors(self) -> Priors:
         if self.class_prior is None and not self.fit_prior:
@@ -99,7 +96,7 @@ class CountNB(DiscreteNB, LinearNB):
         return None
 
     def _reader(self) -> Reader:
-        return partial(numeric_features, numbered=True)
+        return numbered_features
 
 
 def log_ratio(part: Array, whole: Array) -> Array:

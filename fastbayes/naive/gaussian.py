@@ -1,11 +1,10 @@
 """Naive Bayes for measurements."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._core.columns import Columns, numeric_features
+from .._core.columns import Columns, numbered_features
 from .._core.counting_estimator import fitted_attribute
 from .._core.estimator import Reader
 from .._core.grid import Features, check_measurements, take_columns
@@ -85,7 +84,7 @@ class GaussianNB(NaiveBayes):
         return Priors("priors", self.priors)
 
     def _reader(self) -> Reader:
-        return partial(numeric_features, numbered=True)
+        return numbered_features
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
         return check_measurements(X, workers)

@@ -110,7 +110,11 @@ class InfoWeightedNB(LinearNB):
         weights, by_label = sample.copy_weights, np.zeros(len(order))
 
         def leave_out(start: int, stop: int) -> None:
-            scratch = np.zeros(counts.shape[1]), np.empty(info_weights.QUEUE_SHAPE)
+            scratch = (
+                np.zeros(counts.shape[1]),
+                np.empty(counts.shape[1], np.uint32),
+                np.empty(info_weights.QUEUE_SHAPE),
+            )
             info_weights.leave_one_out(
                 counts.pairs, totals, sample.rows, weights, asked, (start, stop), *scratch, by_label
             )

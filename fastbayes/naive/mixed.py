@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.coding import dense_copy, nominal_features
+from .._core.coding import check_n_bins, dense_copy, nominal_features
 from .._core.columns import Columns
 from .._core.counting_estimator import fitted_attribute
 from .._core.counts import Counts
@@ -95,8 +95,7 @@ class MixedNB(NaiveBayes):
     def _check_settings(self) -> None:
         check_likelihoods(self.likelihoods)
         check_number("alpha", self.alpha, 0)
-        if not (isinstance(self.n_bins, str) and self.n_bins == "auto"):
-            check_number("n_bins", self.n_bins, 2, whole=True)
+        check_n_bins(self.n_bins)
         check_number("n_components", self.n_components, 1, 1000, whole=True)
         given = names_given(self.likelihoods)
         if self.n_bins != "auto" and "histogram" not in given:

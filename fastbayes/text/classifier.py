@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import wraps
 from itertools import pairwise
 from typing import Any, Self
 
@@ -42,10 +43,9 @@ class _OnTexts:
         def method(X: Any, *arguments: Any, **keywords: Any) -> Any:
             return getattr(outer.estimator_, self.name)(outer._hasher().transform(X), *arguments, **keywords)
 
-        method.__name__ = self.name
-        if outer is not None:
-            method.__doc__ = getattr(outer._state.settings if outer._state else outer._base(), self.name).__doc__
-        return method
+        if outer is None:
+            return method
+        return wraps(getattr(outer._state.settings if outer._state else outer._base(), self.name))(method)
 
 
 class TextClassifier(Model):

@@ -195,3 +195,12 @@ def test_likelihood_does_not_divide_by_priors_that_the_posteriors_lack(estimator
 def test_a_rule_that_can_only_always_protect_warns():
     with pytest.warns(UserWarning, match="every row will be decided as protected_class"):
         fb.BayesDecision(KNeighborsClassifier(), rule="neyman_pearson", protected_class=1).fit(*gaussians([900, 90], 0))
+
+
+def test_a_complement_model_holds_no_priors_inside_another_model_either():
+    X, Y = fb.datasets.make_corpus(200, 40, 3, words=6, tags=1)
+    plain, wrapped = (
+        fb.BayesDecision(model, rule="likelihood").fit(X, Y.indices).predict(X)
+        for model in (fb.ComplementNB(), fb.BinaryRelevance(fb.ComplementNB()))
+    )
+    np.testing.assert_array_equal(wrapped, plain)

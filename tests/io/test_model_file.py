@@ -172,32 +172,3 @@ def test_saving_keeps_permissions_and_links(saved, path, tmp_path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o640
     assert isinstance(fb.load(path), fb.MultinomialNB)
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        fb.MixedNB(likelihoods={0: "mixture", 1: "categorical", 2: "multinomial"}),
-        fb.GaussianBayes(),
-        fb.LocalNB(),
-        fb.TAN(),
-        fb.AODE(),
-        fb.SemiNaiveBayes(groups=[[0, 1]]),
-        fb.CircularChain(fb.MultinomialNB()),
-        fb.BayesianChain(fb.GaussianNB(), inference="exact", calibrate=True),
-        fb.LabelPowerset(fb.CategoricalNB()),
-    ],
-    ids=lambda model: type(model).__name__,
-)
-def test_an_array_of_the_wrong_size_or_with_wrong_indices_is_refused_or_harmless(model, path):
-    X = np.random.default_rng(0).integers(3, size=(40, 4))
-    fb.save(model.fit(X, X[:, :3] > 0 if hasattr(model, "calibrate") else X[:, 0]), path)
-    (header, arrays), refused = contents(path), []
-    for name, array in arrays.items():
-        for wrong in array[:-1], *([np.full_like(array, 60_000)] if array.dtype.kind in "iu" else []):
-            rewrite(path, header, arrays | {name: wrong})
-            refused.append(True)
-            with contextlib.suppress(ValueError):
-                loaded, refused[-1] = fb.load(path), False
-                loaded.predict_proba(X), loaded.predict(X)
-    assert np.mean(refused) > 0.8

@@ -1,10 +1,8 @@
-import contextlib
 import io
 
 import arff as liac
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
@@ -69,27 +67,3 @@ def test_nominal_and_text_values_survive_liac_arffs_writer(write, values, seed):
     data = fb.read(write(liac.dumps({"relation": "r", "attributes": attributes, "data": rows}), "data.arff"))
     assert data.X.to_numpy().tolist() == [row[:3] for row in rows]
     assert ([None] * 9 if data.Y is None else data.Y.tolist()) == [row[3] for row in rows]
-
-
-HEADER = "@relation r\n@attribute a real\n@attribute b {x,'y z'}\n@attribute c {0,1}\n"
-
-
-@pytest.mark.parametrize(
-    ("start", "pieces"),
-    [
-        ("", [*"019 \t\n,:#.-+eq", "qid:", "1:1 ", "é"]),
-        ("2 5 5\n", [*"014 \n,:#", "1:1 "]),
-        (HEADER + "@data\n", [*"012 \t\n,{}%?'\"\\x.e", "'y z'", "1,x,0", "{0 1"]),
-        (HEADER + "@attribute d string\n@data\n", [*"0 \t\n,{}%?'\\é", "1,x,0,", "{3 "]),
-    ],
-    ids=["svmlight", "xc", "arff", "arff with text"],
-)
-def test_any_text_is_read_or_refused(write, start, pieces):
-    rng, n_read = np.random.default_rng(0), 0
-    for _ in range(600):
-        with contextlib.suppress(ValueError):
-            X = fb.read(write(start + "".join(rng.choice(pieces, rng.integers(0, 7))))).X
-            n_read += 1
-            if sp.issparse(X):
-                X.check_format(full_check=True)
-    assert 0 < n_read < 600

@@ -10,6 +10,7 @@ from fastbayes._core.rows import from_csr, to_csr
 from fastbayes._core.table_scorer import TableScorer
 from fastbayes._core.tables import tabulate
 from fastbayes._core.threads import Workers
+from fastbayes._kernels.layout import Link
 from tests.reference.naive import top_k
 from tests.support import seeds
 
@@ -63,6 +64,35 @@ def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, exclusive,
     thresholds = special[threshold] if threshold in special else np.full(n_labels, float(threshold))
     kept = to_csr(scorer.above(rows, thresholds, WORKERS)).toarray()
     np.testing.assert_array_equal(kept, np.where(every > thresholds, every, 0))
+
+
+def with_a_link(scorer, seed):
+    """Coefficients of either sign, but for the slope; and labels that are certain."""
+    rng, n_labels = np.random.default_rng(seed), scorer.shape[0]
+    coefficients = rng.integers(-4, 5, (4, n_labels)).astype(np.float32) / 2
+    coefficients[1] = np.abs(coefficients[1]) + 0.5
+    coefficients[0] += rng.choice([-1e30, 0, 1e30], n_labels, p=[0.1, 0.899, 0.001])
+    table = scorer.table._replace(bias=np.where(np.isfinite(scorer.table.bias), np.float32(0), -np.inf))
+    if seed % 3 == 0:  # no label has evidence above zero
+        table = table._replace(dense=-np.abs(table.dense), factors=np.abs(table.factors))
+        table = table._replace(sparse=table.sparse._replace(values=-np.abs(table.sparse.values)))
+    return TableScorer(table, link=Link(coefficients, 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]])))
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@given(seeds, st.sampled_from([130, 257, 700, 5000]), st.sampled_from([1, 5, 17]), st.sampled_from([0, 0.5, 0.99]))
+def test_skipping_lines_of_labels_changes_nothing(is_linked, monkeypatch, seed, n_labels, k, threshold):
+    for name in "_LEAST_LINES", "_LEAST_LINES_WITH_LINK":
+        monkeypatch.setattr(f"fastbayes._core.sieve.{name}", 2)
+    scorer, rows, _ = linear_model(seed, n_labels, np.float32)
+    scorer = with_a_link(scorer, seed) if is_linked else scorer
+    scores, every = scorer.scores(rows, WORKERS), scorer.scores(rows, WORKERS, as_probabilities=True)
+    labels, probabilities = scorer.top_k(rows, k, WORKERS)
+    np.testing.assert_array_equal(labels, top_k(scores, k))
+    np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
+    kept = to_csr(scorer.above(rows, np.full(n_labels, float(threshold)), WORKERS)).toarray()
+    np.testing.assert_array_equal(kept, np.where(every > threshold, every, 0))
+    assert "_peaks" in vars(scorer)
 
 
 def test_a_table_on_huge_pages_scores_the_same(monkeypatch):

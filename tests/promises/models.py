@@ -1,0 +1,72 @@
+"""The models whose files are kept, one or more for each class. `python -m tests.promises.models` adds missing files.
+
+A file of a released format is never written again.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+import fastbayes as fb
+from fastbayes.io.model_file import FORMAT_VERSION
+
+FOLDER = Path(__file__).parent
+
+# Made by arithmetic, which no release of NumPy changes.
+_ROW = np.arange(48)
+COUNTS = (_ROW[:, None] * [1, 5, 7, 11] // [1, 3, 4, 5] + _ROW[:, None] % 3 * [0, 1, 0, 2]) % [3, 3, 2, 4]
+CLASSES = np.array(["a", "b", "c"])[(_ROW + _ROW // 43) % 3]
+FLAGS = COUNTS[:, :3] + _ROW[:, None] % 7 // 6 > 0
+TAGS = [[f"tag {label}" for label in np.flatnonzero(row)] for row in FLAGS]
+TEXTS = [" ".join(np.repeat(["rye", "crème", "寿", "Dough"], row)) for row in COUNTS]
+TABLE = pd.DataFrame({"size": _ROW % 3 + _ROW % 11 / 7, "colour": np.array(["red", "blue", None])[COUNTS[:, 1]]})
+TABLE = TABLE.assign(calls=COUNTS[:, 3], weight=_ROW % 5 * 1.5)
+TARGETS = np.c_[COUNTS[:, 0], FLAGS[:, 1]]
+
+MODELS = {
+    "multinomial": (fb.MultinomialNB(alpha=0.5), COUNTS, CLASSES),
+    "bernoulli": (fb.BernoulliNB(), COUNTS, CLASSES),
+    "complement": (fb.ComplementNB(), COUNTS, CLASSES),
+    "categorical": (fb.CategoricalNB(), COUNTS, CLASSES),
+    "gaussian": (fb.GaussianNB(priors=[0.2, 0.3, 0.5]), COUNTS, CLASSES),
+    "info-weighted": (fb.InfoWeightedNB(), COUNTS, CLASSES),
+    "mixed": (fb.MixedNB(likelihoods={"calls": "multinomial"}), TABLE, CLASSES),
+    "mixture": (fb.MixedNB(likelihoods={"size": "mixture", "weight": "histogram"}), TABLE, CLASSES),
+    "quadratic": (fb.GaussianBayes(shrinkage=0.1), COUNTS, CLASSES),
+    "linear": (fb.GaussianBayes(covariance="shared"), COUNTS, CLASSES),
+    "local": (fb.LocalNB(n_neighbors=20), COUNTS, CLASSES),
+    "tan": (fb.TAN(), COUNTS, CLASSES),
+    "ban": (fb.BAN(), TABLE, CLASSES),
+    "aode": (fb.AODE(), COUNTS, CLASSES),
+    "semi-naive": (fb.SemiNaiveBayes(groups=[[0, 1], [3]]), COUNTS, CLASSES),
+    "decision": (fb.BayesDecision(fb.MixedNB(), reject_cost=0.2, reject_label="?"), TABLE, CLASSES),
+    "default": (fb.BinaryRelevance(), sp.csr_array(COUNTS), TAGS),
+    "relevance-bernoulli": (fb.BinaryRelevance(fb.BernoulliNB(), threshold="macro_f1"), COUNTS, FLAGS),
+    "relevance-mixed": (fb.BinaryRelevance(fb.MixedNB(), calibrate=True), TABLE, TAGS),
+    "relevance-cloned": (fb.BinaryRelevance(fb.TAN(), max_features=2), COUNTS, FLAGS),
+    "chain": (fb.ClassifierChain(fb.MultinomialNB(), order=[2, 0, 1]), COUNTS, FLAGS),
+    "chain-cloned": (fb.CircularChain(fb.AODE()), COUNTS, FLAGS),
+    "circular": (fb.CircularChain(), COUNTS, TAGS),
+    "circular-targets": (fb.CircularChain(fb.BernoulliNB()), COUNTS, TARGETS),
+    "bayesian": (fb.BayesianChain(fb.GaussianNB(), inference="exact"), COUNTS, FLAGS),
+    "powerset": (fb.LabelPowerset(fb.CategoricalNB()), COUNTS, TAGS),
+    "text": (fb.TextClassifier(n_features=64, ngrams=2), TEXTS, TAGS),
+}
+
+
+def outputs_of(model, X):
+    """Return the first rows' predictions and probabilities, as plain lists."""
+    predicted, probabilities = model.predict(X[:8]), model.predict_proba(X[:8])
+    predicted = predicted.toarray() if sp.issparse(predicted) else predicted
+    return predicted.tolist(), np.hstack(probabilities if type(probabilities) is list else [probabilities]).tolist()
+
+
+if __name__ == "__main__":
+    (folder := FOLDER / f"format-{FORMAT_VERSION}").mkdir(exist_ok=True)
+    for name, (model, X, y) in MODELS.items():
+        if not (path := folder / f"{name}.fbm").exists():
+            fb.save(model.fit(X, y), path, trainable=hasattr(model, "partial_fit"))
+            path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
