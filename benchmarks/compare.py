@@ -8,7 +8,7 @@ import importlib
 import os
 
 GROUPS = ["default_model", "textbook", "one_target", "augmented", "chains", "information", "reading", "memory"]
-GROUPS += ["text", "streaming"]
+GROUPS += ["text", "streaming", "scaling", "starting", "machine"]
 
 
 def main() -> None:

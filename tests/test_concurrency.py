@@ -66,7 +66,7 @@ def test_four_processes_race_to_fill_an_empty_cache(tmp_path, expected):
     for run in "compiling", "cached":
         files = [tmp_path / f"{run}{i}.npy" for i in range(4)]
         processes = [
-            start_python("-c", SCORE + "score()", file, *signature, NUMBA_CACHE_DIR=tmp_path / "cache")
+            start_python("-c", SCORE + "score()", file, *signature, NUMBA_CACHE_DIR=tmp_path / "cache", NUMBA_OPT=1)
             for file, signature in zip(files, signatures, strict=True)
         ]
         for file, process in zip(files, processes, strict=True):

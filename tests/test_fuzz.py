@@ -4,7 +4,6 @@ import json
 import os
 import random
 import warnings
-import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -95,6 +94,10 @@ def places_in(node):
         yield from places_in(value)
 
 
+def arrays_in(archive):
+    return {member: archive.array(member) for member in list(archive._members)[1:]}
+
+
 def wrong_array(array, rng):
     changed = array.copy()
     if array.size and array.dtype.kind in "iuf":
@@ -108,10 +111,8 @@ def wrong_array(array, rng):
 def test_model_files_with_a_right_checksum(name, tmp_path):
     source, (_, X, y), rng, n_refused = FOLDER / "format-1" / f"{name}.fbm", MODELS[name], random.Random(name), 0
     archive = Archive(source, mapped=False)
-    with zipfile.ZipFile(source) as members:
-        stored = {member: archive.array(member) for member in members.namelist()[1:]}
     for _ in range(25 * ROUNDS):
-        header, arrays = json.loads(json.dumps(archive.header)), dict(stored)
+        header, arrays = json.loads(json.dumps(archive.header)), arrays_in(archive)
         if rng.random() < 0.5:
             member = rng.choice(list(arrays))
             arrays[member] = wrong_array(arrays[member], rng)
@@ -129,3 +130,22 @@ def test_model_files_with_a_right_checksum(name, tmp_path):
             outputs_of(model, X)
             outputs_of(model.partial_fit(X[:9], y[:9]), X)
     assert n_refused
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("circular", '"objects": ["tag 0"', '"objects": ["other"'),  # the counts would outgrow the labels
+        ("mixed", '"objects": ["blue"', '"objects": [["blue"]'),
+        ("mixed", '{"tuple": ["categorical", "multinomial"', '{"tuple": ["multinomial", "categorical"'),
+        ("local", '"var_smoothing": 1e-09', '"var_smoothing": "x"'),
+        ("default", '"rows": 48.0', '"rows": Infinity'),
+    ],
+)
+def test_what_fuzzing_found(name, old, new, tmp_path):
+    archive = Archive(FOLDER / "format-1" / f"{name}.fbm", mapped=False)
+    header = json.loads(json.dumps(archive.header).replace(old, new, 1))
+    with (tmp_path / "model").open("wb") as file:
+        write_archive(file, header, arrays_in(archive))
+    with pytest.raises(ValueError, match="altered"):
+        fb.load(tmp_path / "model")

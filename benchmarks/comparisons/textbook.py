@@ -18,8 +18,9 @@ _BLOCK = 2**21  # scores that SciPy forms at once: few enough to stay in the cac
 def run() -> Iterator[Row]:
     for name in "MultinomialNB", "BernoulliNB":
         yield from _against_scikit_learn(name)
-    for labels in 100, 4000:
-        yield _against_scipy(labels)
+    yield _against_scipy(100, 7)
+    yield _against_scipy(4000, 8)
+    yield _against_sparse_scipy(100)
 
 
 def best_five(scores: Any) -> Any:
@@ -47,7 +48,7 @@ def _against_scikit_learn(name: str) -> Iterator[Row]:
     )
 
 
-def _against_scipy(labels: int) -> Row:
+def _against_scipy(labels: int, aim: float) -> Row:
     X, Y = fb.datasets.make_corpus(100_000, 50_000, labels)
     model = fb.BinaryRelevance(fb.MultinomialNB()).fit(X, Y)
 
@@ -71,5 +72,32 @@ def _against_scipy(labels: int) -> Row:
         lambda: model.predict_top_k(X, 5)[1],
         lambda: np.vstack([product(block) for block in blocks]),
         lambda *best: agree(*best, 1e-3),
-        3.5,
+        aim,
+    )
+
+
+def _against_sparse_scipy(aim: float) -> Row:
+    """A dense table would take 80 GB, so SciPy gets a sparse part and two terms too."""
+    X, Y = fb.datasets.make_corpus(300_000, 200_000, 100_000)
+    model, queries = fb.BinaryRelevance(fb.MultinomialNB()).fit(X, Y), X[:500]
+
+    weights, totals, on = (X.T @ Y).tocsr(), X.sum(axis=0), Y.sum(axis=0)
+    inside, total = weights.sum(axis=0, dtype=np.float64), np.repeat(totals, np.diff(weights.indptr))
+    weights.data = np.log((weights.data + 1) * (total + 1) / (total - weights.data + 1))
+    of_label = np.log((totals.sum(dtype=np.float64) - inside + len(totals)) / (inside + len(totals))).astype(np.float32)
+    bias = np.log(np.maximum(on, 1e-30) / (X.shape[0] - on))
+
+    def product(block: Any) -> Any:
+        scores = (block @ weights).toarray()
+        scores += bias
+        scores += block.sum(axis=1)[:, None] * of_label
+        return expit(best_five(scores) - (block @ np.log1p(totals))[:, None])
+
+    return race(
+        "MultinomialNB top-5 of 500 rows, 300,000 x 200,000 x 100,000",
+        "SciPy sparse product",
+        lambda: model.predict_top_k(queries, 5)[1],
+        lambda: np.vstack([product(queries[start : start + 20]) for start in range(0, 500, 20)]),
+        lambda *best: agree(*best, 2e-3),
+        aim,
     )

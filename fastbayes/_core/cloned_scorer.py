@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.layout import Array
 from .clones import Unencoded, log_posteriors, rows_from
-from .estimator import Classifier
+from .model import Model
 from .records import require, require_array
 from .scorer import Scorer
 from .statistics import CERTAIN
@@ -35,8 +35,9 @@ class ClonedScorer(Scorer):
     def check(self) -> None:
         require_array(self.bias, np.float64, (len(self.bias),), "bias")
         require(len(self.models) == (len(self.bias) if self.bounds is None else len(self.classes)), "number of models")
+        require(all(classes.ndim == 1 for classes in self.classes), "classes")
         for model, features in zip(self.models, self.features, strict=True):
-            require(isinstance(model, Classifier | None), "model")
+            require(isinstance(model, Model | None), "model")
             if features is not None:
                 require_features(features, len(features), self.n_features)
         super().check()

@@ -27,10 +27,6 @@ class Classifier(Model):
     """Reads and checks X and y. A model supplies the abstract steps."""
 
     @abstractmethod
-    def _check_settings(self) -> None:
-        """Refuse arguments that are wrong whatever the data."""
-
-    @abstractmethod
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Any:
         """Check a matrix, and return the values that are learned from and scored."""
 

@@ -41,6 +41,10 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     _state: State | None = None
 
     @abstractmethod
+    def _check_settings(self) -> None:
+        """Refuse arguments that are wrong whatever the data."""
+
+    @abstractmethod
     def _why_not_additive(self) -> str | None:
         """Say why batches would not give the model of one `fit`, if so."""
 

@@ -101,6 +101,7 @@ class Sample(Record):
             require(require_rows(rows, rows.values.dtype, (size, rows.width), "sample"), "order in sample")
         for array in self.weights, self.copies:
             require_array(array, np.float64, (size,), "sample weights")
+            require(((array > 0) & (array < np.inf)).all(), "sample weights")
 
 
 def row_hashes(X: Features, labels: Rows, columns: Columns, target: Target, workers: Workers) -> Array:

@@ -184,6 +184,10 @@ class State(Record):
         assert self.estimate is not None
         shapes = {self.estimate.scorer.shape, *(tally.statistics.shape for tally in self.tallies)}
         require(shapes == {(self.target.size, self.columns.count)}, "number of labels or features")
+        for tally in self.tallies:
+            require(self.target.joined(tally.target).size == self.target.size, "labels of the counts")
+            columns = self.columns.joined(tally.columns)
+            require(not (self.columns.moves_to(columns) or tally.columns.moves_to(columns)), "categories of the counts")
         bounds = self.target.bounds if self.target.exclusive else None
         require(np.array_equal(self.estimate.scorer.bounds, bounds), "class bounds")  # type: ignore[arg-type]
         self.settings._check_settings()

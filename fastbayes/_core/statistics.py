@@ -44,7 +44,7 @@ class LabelTotals(Record):
 
     def check(self) -> None:
         require_array(self.label_rows, np.float64, (len(self.label_rows),), "label totals")
-        require(type(self.rows) is float and self.rows >= 0, "totals")
+        require(type(self.rows) is float and 0 <= self.rows < np.inf, "totals")
 
 
 class Statistics(LabelTotals, ABC):

@@ -86,18 +86,13 @@ def _encoded(value: float, cutoff: float | None) -> float:
 
 
 @helper
-def add_sparse_rows(
-    table: Table, is_evidence: bool, rows: Rows, row: int, cutoff: float | None, scratch: Scratch
-) -> int:
+def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> int:
     """Set `scratch.scores` to the bias plus the row's sparse weights. List its dense rows, and return their number.
 
     With a `cutoff`, take the row as `score_if_clean` does, and return -1 at a fault.
     """
     scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
-    n_zeros = table.sparse.width * is_evidence  # it has no bias, which then need not be read
-    for label in range(n_zeros):
-        scores[label] = 0
-    for label in range(np.uint64(n_zeros), np.uint64(len(scores))):
+    for label in range(len(scores)):
         scores[label] = table.bias[label]
     # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
     rank, is_narrow = table.factors.shape[1], len(scores) * scores.itemsize <= _NARROW_BYTES
@@ -130,7 +125,7 @@ def add_sparse_rows(
 @helper
 def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
     """Set `scratch.scores` to the row's scores, but for a link's curve."""
-    n_dense = add_sparse_rows(table, link is not None, rows, row, None, scratch)
+    n_dense = add_sparse_rows(table, rows, row, None, scratch)
     add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
     if link is not None:
         apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores, scratch.leaders, scratch.leading)
@@ -162,7 +157,7 @@ def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch:
     Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
     """
     for i in range(len(out)):
-        n_dense = add_sparse_rows(table, False, rows, start + i, cutoff, scratch)
+        n_dense = add_sparse_rows(table, rows, start + i, cutoff, scratch)
         if n_dense < 0:
             return False
         add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)

@@ -45,7 +45,7 @@ class _Row(NamedTuple):
 def _begin(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch, sieve: Sieve) -> _Row:
     """Add a row's sparse weights, and set the ceilings."""
     scores, ceilings, zero = scratch.scores, sieve.ceilings, np.float32(0)
-    n_dense = add_sparse_rows(table, link is not None, rows, row, None, scratch)
+    n_dense = add_sparse_rows(table, rows, row, None, scratch)
     # The factors' scales may be negative, and the link needs all evidence.
     n_whole, n_lines = table.factors.shape[1] if link is None else n_dense, len(scores) // LINE
     add_dense_rows(table.dense, scratch.offsets[:n_whole], scratch.scales[:n_whole], scores)

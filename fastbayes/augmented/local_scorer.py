@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.clones import Unencoded, fitted_clone, log_posteriors
+from .._core.clones import Unencoded, check_classifier, fitted_clone, log_posteriors
 from .._core.grid import Grid
 from .._core.records import require, require_array, require_rows
 from .._core.rows import from_csr, one_label_each, read_only, to_csr
@@ -43,6 +43,7 @@ class LocalScorer(Scorer):
 
     def check(self) -> None:
         size = len(self.weights)
+        check_classifier(self.estimator, "predict_proba", refitted=True)
         if isinstance(self.rows, Rows):
             require(self.rows.values.dtype in (np.float32, np.float64), "type of rows")
             require(require_rows(self.rows, self.rows.values.dtype, (size, self.rows.width), "rows"), "order in rows")

@@ -93,5 +93,5 @@ def _by_first_lines(file: TextFile, options: ReadOptions) -> str:
         return "fasttext"
     if first.startswith(("@", "%")):
         return "arff"
-    is_table = options.keep or isinstance(options.labels, str | list) or re.match(r"[^\W\d][^:]*[,;\t|][^:]*$", first)
-    return "xc" if XC_HEADER.fullmatch(first) else "csv" if is_table else "svmlight"
+    is_table = options.keep or isinstance(options.labels, str | list) or re.match(r"[^\W\d].*[,;\t|]", first)
+    return "xc" if XC_HEADER.fullmatch(first) else "csv" if is_table and not re.search(r"\d:", first) else "svmlight"

@@ -86,7 +86,9 @@ def estimator_classes(base: Any = Model) -> dict[str, type]:
 
 def _described_with_state(model: Any, arrays: Arrays, *, trainable: bool) -> dict[str, Any]:
     unfitted = _described(clone(model, safe=False), arrays)
-    return {"model": unfitted, "state": _described(model._state_for_saving(trainable=trainable), arrays)}
+    state = _described(model._state_for_saving(trainable=trainable), arrays)
+    model._check_settings()  # as `load` will
+    return {"model": unfitted, "state": state}
 
 
 def _described(value: Any, arrays: Arrays) -> Any:
@@ -118,12 +120,16 @@ def _described(value: Any, arrays: Arrays) -> Any:
         return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
     if hasattr(value, "__array__"):
         if (array := np.asarray(value)).dtype == object:
-            return {"objects": array.tolist()}
+            return {"objects": array.tolist()} if _is_plain(array) else _described(array.tolist(), arrays)
         # An array that several records share is stored once.
         memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
         return {"array": arrays.setdefault(memory, (f"{len(arrays)}.npy", array))[0]}
     kind = f"{type(value).__module__}.{type(value).__name__}"
     raise ValueError(f"save cannot store a {kind}, only plain values and fastbayes's classifiers: use pickle")
+
+
+def _is_plain(objects: Array) -> bool:
+    return all(issubclass(kind, str | int | float | None) for kind in set(map(type, objects.flat)))
 
 
 def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
@@ -144,14 +150,14 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
 
             return pd.Series(*_built(parts, array_named))
         case {"objects": items}:
-            array = np.array(items, object)
-            require(set(map(type, array.flat)) <= {str, int, float, bool, type(None)}, "type of a value")
+            require(_is_plain(array := np.array(items, object)), "type of a value")
             return array
         case {"array": name}:
             return array_named(name)
         case {"model": unfitted, "state": state}:
             model = _built(unfitted, array_named)
             model._restore(_built(state, array_named))
+            model._check_settings()
             return model
         case {"frozen": model}:
             return FrozenEstimator(_built(model, array_named))

@@ -6,10 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.counts import Counts
 from .._core.records import require
+from .._core.scorer import Scorer
 from .._core.statistics import Statistics, spread
 from .._core.sum_scorer import require_features
 from .._kernels.layout import Array
+from .category_counts import CategoryCounts
+from .moments import Moments
+
+_PARTS: dict[str, type] = {"gaussian": Moments, "multinomial": Counts, "mixture": Scorer}
+_PARTS |= dict.fromkeys(("categorical", "bernoulli"), CategoryCounts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +60,8 @@ class MixedStatistics(Statistics):
         return sum(part.size for part in self.parts)
 
     def check(self) -> None:
-        for _, features, part in zip(self.likelihoods, self.features, self.parts, strict=True):
+        for name, features, part in zip(self.likelihoods, self.features, self.parts, strict=True):
+            require(isinstance(part, _PARTS[name]), "kind of a part")
             require(part.shape[0] == self.shape[0], "labels in a part")
             require_features(features, part.shape[1], self.shape[1])
         require(len(np.unique(np.concatenate(self.features))) == self.shape[1], "features of the parts")

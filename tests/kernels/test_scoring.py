@@ -72,9 +72,9 @@ def with_a_link(scorer, seed):
     coefficients = rng.integers(-4, 5, (4, n_labels)).astype(np.float32) / 2
     coefficients[1] = np.abs(coefficients[1]) + 0.5
     coefficients[0] += rng.choice([-1e30, 0, 1e30], n_labels, p=[0.1, 0.899, 0.001])
-    table = scorer.table._replace(bias=np.where(np.isfinite(scorer.table.bias), np.float32(0), -np.inf))
+    table = scorer.table
     if seed % 3 == 0:  # no label has evidence above zero
-        table = table._replace(dense=-np.abs(table.dense), factors=np.abs(table.factors))
+        table = table._replace(bias=-np.abs(table.bias), dense=-np.abs(table.dense), factors=np.abs(table.factors))
         table = table._replace(sparse=table.sparse._replace(values=-np.abs(table.sparse.values)))
     return TableScorer(table, link=Link(coefficients, 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]])))
 
