@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
@@ -19,8 +20,8 @@ from fastbayes._core.sample import hash_rows
 from fastbayes._core.tables import tabulate
 from fastbayes._core.threads import Workers
 from fastbayes._kernels import checking, encoding, probability
+from fastbayes.io.formats import open_data
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.reading import open_data
 
 ONE = Workers(1)
 
@@ -185,3 +186,10 @@ def test_dense_features(benchmark: Any, kernels: str, step: str) -> None:
 @pytest.mark.parametrize("kernel", CHAINS)
 def test_chains(benchmark: Any, corpus: Any, kernel: str) -> None:
     assert benchmark(CHAINS[kernel].fit(*corpus).predict, corpus[0][:2000]).nnz
+
+
+@pytest.mark.parametrize("ngrams", [1, 2])
+def test_count_words(benchmark: Any, ngrams: int) -> None:
+    rows = np.random.default_rng(0).zipf(1.2, (10_000, 20)).tolist()
+    texts = pa.array(" ".join(map("w{}".format, row)) for row in rows)
+    assert benchmark(fb.TextHasher(ngrams=ngrams, n_jobs=1).transform, texts).sum() == 10_000 * (1 + 19 * ngrams)

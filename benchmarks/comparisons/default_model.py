@@ -30,7 +30,9 @@ def _against_pecos(rows: int, features: int, labels: int, *, fit_aim: float, top
     top_5 = median_time(lambda: model.predict_top_k(queries, 5), 2)
     size = f"{rows:,} x {features:,} x {labels:,}"
     yield ratio_row(f"Default model fit, {size}", "PECOS", fit, pecos.fit_seconds, fit_aim)
-    yield ratio_row(f"Its top-5 of {_QUERIES:,} new rows", "PECOS, beam 2", top_5, pecos.predict_seconds, top_5_aim)
+    yield ratio_row(
+        f"Its top-5, {labels:,} labels, {_QUERIES:,} new rows", "PECOS, beam 2", top_5, pecos.predict_seconds, top_5_aim
+    )
     firsts = best[:, :1], pecos.scores.argmax(axis=1)[:, None]
     ours, theirs = (100 * fb.metrics.precision_at_k(truth, first) for first in firsts)
     shown = f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"

@@ -52,8 +52,8 @@ def fit_link(
     coefficients[0] += shared[4] * prior
 
     examples = Examples(features[:4], np.einsum("a,ai->i", shared, features), outcomes, weights)
-    corrections, log_odds = _fit_corrections(examples, pairs, workers)
-    coefficients += corrections
+    corrected, corrections, log_odds = _fit_corrections(examples, pairs, workers)
+    coefficients[:, corrected] += corrections
     coefficients[1] = np.maximum(coefficients[1], _LEAST_SLOPE)
     coefficients[0] += certainty
 
@@ -69,9 +69,10 @@ def _mean_size(evidence: Array, weights: Array, copies: Array) -> float:
     return float((n_weighted * mean + _USUAL_POSITIVES * _USUAL_EVIDENCE) / (n_weighted + _USUAL_POSITIVES))
 
 
-def _fit_corrections(examples: Examples, pairs: Pairs, workers: Workers) -> tuple[Array, Array]:
-    """Return each label's correction, and each example's log-odds under the correction fitted without it."""
-    order, bounds = pairs.by_label
+def _fit_corrections(examples: Examples, pairs: Pairs, workers: Workers) -> tuple[Array, Array, Array]:
+    """Return the labels that have examples, their corrections, and each example's log-odds as fitted without it."""
+    order, all_bounds = pairs.by_label
+    corrected, bounds = np.flatnonzero(np.diff(all_bounds)), np.unique(all_bounds)
     terms, _, outcomes, weights = by_label = Examples(*(np.take(array, order, axis=-1) for array in examples))
     sizes = np.diff(bounds)
 
@@ -89,7 +90,7 @@ def _fit_corrections(examples: Examples, pairs: Pairs, workers: Workers) -> tupl
     one_copy = by_label._replace(weights=weights / pairs.copies[order])
     leave_examples_out(one_copy, bounds, corrections, np.linalg.inv(hessians), order, log_odds)
     corrections[:, 0] -= (corrections[:, 1:] * centres.T).sum(axis=1)
-    return corrections.T, log_odds
+    return corrected, corrections.T, log_odds
 
 
 def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Workers) -> Array:

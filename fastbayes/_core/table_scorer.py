@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from .._kernels import link, scoring, skipping
+from .._kernels.accumulating import Scratch
 from .._kernels.layout import Array, Link, Rows, Table
 from .linked_scorer import check_link
 from .rows import empty_rows, read_only, stack, trimmed
@@ -114,8 +115,8 @@ class TableScorer(Scorer):
         scratch = self._scratch(rows, start, stop)
         return (scratch, peaks.sieve(len(scratch.scores), len(scratch.offsets))) if peaks else (scratch,)
 
-    def _scratch(self, rows: Rows, start: int, stop: int) -> scoring.Scratch:
+    def _scratch(self, rows: Rows, start: int, stop: int) -> Scratch:
         bias, rank = self.table.bias, self.table.factors.shape[1]
         room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.width) + rank + 1
         lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
-        return scoring.Scratch(np.empty_like(bias), *lists, np.empty(2, np.int64), np.empty(2))
+        return Scratch(np.empty_like(bias), *lists, np.empty(2, np.int64), np.empty(2))

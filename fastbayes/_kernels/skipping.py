@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .accumulating import Scratch, add_dense_rows, add_sparse_rows
 from .jit import helper, kernel
 from .layout import LINE_BYTES, Array, Link, Rows, Table
 from .link import length_term, log_odds_of, strength, to_log_odds
 from .probability import curved, sigmoid
 from .ranking import reached_by_k, select_above, select_top_k
-from .scoring import Scratch, add_dense_rows, add_sparse_rows, lowest_cut
+from .scoring import lowest_cut
 from .simd import add_rows, copy_line, largest_in_line, mask_above, trailing_zeros
 
 LINE = LINE_BYTES // 4

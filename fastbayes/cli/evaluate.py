@@ -18,7 +18,8 @@ from .._core.truth import align_labels
 from .._kernels.layout import Rows
 from ..decision import BayesDecision
 from ..text.classifier import TextClassifier
-from .inputs import SCORING_BATCH, Inputs, labels_as, load_model
+from .inputs import SCORING_BATCH, Inputs, load_model
+from .matching import labels_as
 
 _RANKS = 1, 3, 5
 _PER_LABEL = "label", "precision", "recall", "f1", "support"

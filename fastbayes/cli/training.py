@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from .._core.columns import Columns
 from .._core.dataset import Dataset
 from .._core.errors import printable
-from .inputs import labels_as
+from .matching import labels_as
 
 
 def for_training(data: Dataset, kind: str, columns: Columns | None) -> Dataset:
