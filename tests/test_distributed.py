@@ -137,6 +137,7 @@ def test_worker_processes_of_which_one_is_killed(tmp_path):
             model = fb.distributed.fit(fb.TextClassifier(), texts, frame.tags)
             lazy = fb.distributed.predict(model, frame.body, k=5)
             tagged = lazy.compute()
+        client.wait_for_workers(2, timeout=120)  # a cluster may never close while a worker is being replaced
     assert (tmp_path / "died").exists()
     assert sum("unpacked" in str(key) for key in lazy.optimize().dask) == 1
     assert tagged.labels.tolist() == expected.classes_[positions].tolist()

@@ -31,9 +31,9 @@ def test_counts_are_the_weighted_sums(seed):
 
 def test_wide_sparse_counts_equal_scipys_product():
     rng = np.random.default_rng(0)
-    X = sp.random_array((300, 70_000), density=0.001, rng=rng, format="lil")
+    X = sp.coo_array((rng.random(20_000), rng.integers([[300], [70_000]], size=(2, 20_000))), (300, 70_000)).tolil()
     X[:, [0, 63, 64, 4095, 4096, 69_999]] = 1  # the edges of the bitmap's words
-    Y = (sp.random_array((300, 50), density=0.05, rng=rng) > 0).tocsr()
+    Y = sp.csr_array(rng.random((300, 50)) < 0.05)
     counts = count(X.tocsr(), Y)
     counts.check()
     assert abs(to_csr(counts.pairs) - Y.T @ X).max() < 1e-12
