@@ -133,11 +133,10 @@ def test_worker_processes_of_which_one_is_killed(tmp_path):
         Client(cluster) as client,
     ):
         texts = frame.body.map_partitions(dying_once, str(tmp_path / "died"), meta=frame.body._meta)
-        with dask.config.set(scheduler=client):
-            model = fb.distributed.fit(fb.TextClassifier(), texts, frame.tags)
-            lazy = fb.distributed.predict(model, frame.body, k=5)
-            tagged = lazy.compute()
-        client.wait_for_workers(2, timeout=120)  # a cluster may never close while a worker is being replaced
+        model = fb.distributed.fit(fb.TextClassifier(), texts, frame.tags)
+        lazy = fb.distributed.predict(model, frame.body, k=5)
+        tagged = lazy.compute()
+        client.wait_for_workers(2, timeout=60)  # the dead one's replacement
     assert (tmp_path / "died").exists()
     assert sum("unpacked" in str(key) for key in lazy.optimize().dask) == 1
     assert tagged.labels.tolist() == expected.classes_[positions].tolist()

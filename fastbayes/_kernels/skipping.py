@@ -81,11 +81,11 @@ def _finish(table: Table, link: Link | None, row: _Row, lines: Array, scratch: S
     offsets, scales = scratch.offsets[rank : row.n_dense], scratch.scales[rank : row.n_dense]
     for i in range(len(lines)):
         copy_line(scratch.scores, lines[i] * LINE, finished, i * LINE)
-        if link is None:
-            add_rows(finished[i * LINE :], table.dense[0, lines[i] * LINE :], offsets, scales, 0, 1)
-        else:
+        if link is not None:
             for term in range(4):
                 copy_line(sieve.coefficients[term], lines[i] * LINE, sieve.finished[1 + term], i * LINE)
+        elif len(offsets):
+            add_rows(finished[i * LINE :], table.dense[0, lines[i] * LINE :], offsets, scales, 0, 1)
     if link is not None:
         to_log_odds(sieve.finished[1:], np.float32(link.inverse_scale), row.first, row.g, finished)
         for i in range(len(lines)):

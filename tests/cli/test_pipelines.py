@@ -152,6 +152,13 @@ def test_tags_that_show_only_in_a_later_file(run, write):
     assert json.loads(run("evaluate classes.fbm a.csv --json"))["accuracy"] == 1
 
 
+@pytest.mark.parametrize("tag", ["[urgent]", "2.0"])
+def test_a_known_tag_stays_itself_in_a_small_file(run, write, tag):
+    run(f"fit {FIT} -o tags.fbm", write(f"body,tags\nrye,{tag}|bread\nsteak,meat\n", "a.csv"))
+    run("update tags.fbm -o tags.fbm", write(f"body,tags\nnow,{tag}\nlater,\n", "b.csv"))
+    assert fb.load("tags.fbm").classes_.tolist() == [tag, "bread", "meat"]
+
+
 @pytest.mark.parametrize("labels", [["kind"], ["a", "b"]])
 def test_a_table_of_features(run, labels):
     table, y = mixed_table()

@@ -78,7 +78,8 @@ class LabelReader:
         kind, separator = self.findings.get("label_kind"), self.separator
         if separator == "" and kind != "tags":
             return None
-        is_listed = matching(cells, IN_BRACKETS)
+        is_new = ~flags(pc.is_in(cells, pa.array(map(str, self.known), cells.type)))  # a known tag is what it spells
+        is_listed = matching(cells, IN_BRACKETS) & is_new
         if 0 < is_listed.sum() < len(cells) - cells.null_count:  # then "[urgent]" is a tag
             is_listed = matching(cells, _QUOTED_LIST)
         has_several = flags(pc.match_substring(cells, separator or TAG_SEPARATOR)).any() or is_listed.any()
@@ -86,9 +87,9 @@ class LabelReader:
             _refuse_other_separator(name, cells, self.known)
         if not (has_several or kind == "tags" or separator or (self.of_texts and cells.null_count)):
             return None
-        if not has_several and matching(cells, r"\d+\.0").sum() == len(cells) - cells.null_count:
+        if cells.null_count and (matching(cells, r"\d+\.0") & is_new).sum() == len(cells) - cells.null_count:
             cells = pc.utf8_slice_codeunits(cells, 0, -2)  # as pandas writes whole numbers among empty cells
-        if nulls := set(pc.filter(cells, pc.is_in(cells, _NULLS)).unique().to_pylist()) - set(self.known):
+        if nulls := pc.filter(cells, flags(pc.is_in(cells, _NULLS)) & is_new).unique().to_pylist():
             warnings.warn(
                 f"{min(nulls)!r} in the column {name!r} is read as a tag; no tags is an empty cell", stacklevel=2
             )
