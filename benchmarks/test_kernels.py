@@ -134,7 +134,7 @@ def test_information(benchmark: Any, kernel: str) -> None:
 
 @pytest.mark.parametrize("kernel", ["apply_sigmoid", "apply_softmax"])
 def test_probabilities(benchmark: Any, kernel: str) -> None:
-    scores = np.random.default_rng(0).normal(0, 5, (10_000, 20))
+    scores = np.random.default_rng(0).normal(0, 5, 200_000 if kernel == "apply_softmax" else (10_000, 20))
     bounds = [np.array([0, 20])] if kernel == "apply_softmax" else []
 
     def convert() -> Any:
