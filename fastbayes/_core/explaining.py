@@ -49,23 +49,22 @@ def strongest_features(table: Table, k: int, *, centred: bool) -> Rows:
     Only features with a weight of their own for the label are looked at. With `centred`, each feature's mean over the
     labels is taken off, as classes differ only by that.
     """
-    sparse, rank = table.sparse, table.factors.shape[1]
+    sparse, (n_features, rank) = table.sparse, table.factors.shape
     n_labels, dense_features = sparse.width, np.flatnonzero(table.dense_row >= 0)
     dense = table.dense[table.dense_row[dense_features], :n_labels]
-    listed = sp.csr_array(
-        (sparse.values, sparse.indices.astype(np.int32), sparse.indptr), (sparse.height, n_labels), copy=True
-    )
-    listed.sum_duplicates()
+    owners = np.append(np.arange(n_features), np.flatnonzero(table.dense_row < -1))  # of the rows of `sparse`
+    places = np.repeat(owners.astype(np.int32), np.diff(sparse.indptr)), sparse.indices.astype(np.int32)
+    listed = sp.csr_array((sparse.values, places), (n_features, n_labels))
     label_factors, features = table.dense[:rank, :n_labels], row_numbers(listed)
     means = (listed.sum(axis=1) + table.factors @ label_factors.sum(axis=1)) / max(n_labels, 1)
     means[dense_features] = dense.sum(axis=1) / max(n_labels, 1)
     for of_feature, of_label in zip(table.factors.T, label_factors, strict=True):
         listed.data += of_feature[features] * of_label[listed.indices]
     spread = sp.csr_array(
-        (np.ones(len(dense), dense.dtype), (dense_features, np.arange(len(dense)))), (sparse.height, len(dense))
+        (np.ones(len(dense), dense.dtype), (dense_features, np.arange(len(dense)))), (n_features, len(dense))
     )
     weights = (listed + spread @ sp.csr_array(dense)).T.tocsr()
     weights.data = np.maximum(weights.data - centred * means[weights.indices], 0)
     weights.eliminate_zeros()
     indptr, best = best_entries(weights.indptr.astype(np.int64), weights.data, k, Workers())
-    return Rows(indptr, weights.indices[best], weights.data[best], sparse.height)
+    return Rows(indptr, weights.indices[best], weights.data[best], n_features)

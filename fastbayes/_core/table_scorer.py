@@ -10,6 +10,7 @@ from scipy.special import log_expit
 from .._kernels import link, scoring, skipping
 from .._kernels.accumulating import Scratch
 from .._kernels.layout import Array, Link, Rows, Table
+from . import threads
 from .linked_scorer import check_link
 from .rows import empty_rows, read_only, stack, trimmed
 from .scorer import Scorer
@@ -34,10 +35,9 @@ class TableScorer(Scorer):
     def top_k(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
         if self.bounds is not None:
             return super().top_k(rows, k, workers)
-        shape = rows.height, min(k, self.shape[0])
+        peaks = self._peaks if can_skip(self.table, self.link, k) else None
+        shape = rows.height, max(k, 2) if peaks else min(k, self.shape[0])  # a sieve's link needs the runner-up
         labels, probabilities = np.empty(shape, np.int64), np.empty(shape)
-
-        peaks = self._peaks if can_skip(self.table, self.link, shape[1]) else None
         select: Any = skipping.sieve_top_k if peaks else scoring.score_top_k
 
         def score(start: int, stop: int) -> None:
@@ -45,7 +45,7 @@ class TableScorer(Scorer):
             select(self.table, self.link, rows, start, *memory, labels[start:stop], probabilities[start:stop])
 
         workers.map(score, self._spans(rows, 0.2), "scoring")
-        return labels, probabilities
+        return np.ascontiguousarray(labels[:, :k]), np.ascontiguousarray(probabilities[:, :k])
 
     def best_classes(self, rows: Rows, workers: Workers) -> Array:
         if self.link is None or self.bounds is None or len(self.bounds) > 2:
@@ -105,7 +105,8 @@ class TableScorer(Scorer):
 
     def _spans(self, rows: Rows, per_label: float) -> list[Span]:
         n_labels = self.table.sparse.width
-        return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label)
+        setup = 5 * threads.SHORTEST_CHUNK  # handing a table to a kernel takes long, and holds the GIL
+        return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label, setup=setup)
 
     @cached_property
     def _peaks(self) -> Peaks:

@@ -16,30 +16,38 @@ from .threads import Workers, split
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
 # then faster than scattering its weights.
 _DENSE_FILL = 0.25
+_LEAST_LOWERING = 8  # fewer weights are not worth a row of their own
 _HUGE_PAGE = 2**21
 
 
-def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers) -> Table:
+def tabulate(
+    bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers, *, lowering: bool = False
+) -> Table:
     """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
 
     W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
-    of a term may be a number.
+    of a term may be a number. With `lowering`, a feature with many negative weights gets a lowering row.
     """
     n_labels, n_features, rank, dtype = weights[0].height, weights[0].width, len(terms), weights[0].values.dtype
     factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
     for k, (of_feature, of_label) in enumerate(terms):
         factors[:, k], label_factors[k] = of_feature, of_label
 
-    lengths = np.zeros(n_features, np.int64)
+    by_sign = np.zeros((n_features, 2), np.int32)
     for part in weights:
-        tabulating.count_by_feature(part, lengths)
+        tabulating.count_by_feature(part, by_sign)
+    lengths, n_negative = by_sign[:, 0] + by_sign[:, 1], by_sign[:, 1]
     is_dense = lengths > _DENSE_FILL * n_labels
-    dense_row = np.where(is_dense, np.cumsum(is_dense) + rank - 1, -1).astype(np.int32)
+    dense_row, own_lengths = np.full(n_features, -1, np.int32), np.where(is_dense, 0, lengths)
+    dense_row[is_dense] = rank + np.arange(is_dense.sum())
+    lowered = np.flatnonzero(lowering & ~is_dense & (n_negative >= _LEAST_LOWERING))
+    dense_row[lowered] = -2 - np.arange(len(lowered))
+    own_lengths[lowered] -= n_negative[lowered]
     dense = aligned_zeros((rank + int(is_dense.sum()), padded_width(n_labels, dtype)), dtype)
     dense[:rank, :n_labels] = label_factors
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
-    indptr = offsets_of(np.where(is_dense, 0, lengths))
+    indptr = offsets_of(np.concatenate([own_lengths, n_negative[lowered]]))
     sparse = Rows(
         indptr, aligned_zeros((indptr[-1],), _label_type(n_labels)), aligned_zeros((indptr[-1],), dtype), n_labels
     )
@@ -57,10 +65,11 @@ def check_table(table: Table) -> None:
     """Refuse a table from a file that a kernel could not safely read."""
     require(isinstance(table, Table) and table.bias.dtype in (np.float32, np.float64), "type of table")
     dtype, n_labels, (n_features, rank) = table.bias.dtype, table.sparse.width, table.factors.shape
-    require_rows(table.sparse, dtype, (n_features, n_labels), "weights", _label_type(n_labels))
     require_array(table.bias, dtype, (padded_width(n_labels, dtype),), "bias")
     require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
     require_array(table.dense_row, np.int32, (n_features,), "dense rows")
+    n_lowering = -1 - int(table.dense_row.min(initial=-1))
+    require_rows(table.sparse, dtype, (n_features + n_lowering, n_labels), "weights", _label_type(n_labels))
     require_array(table.factors, dtype, (n_features, rank), "factors")
     require(max(rank - 1, table.dense_row.max(initial=-1)) < len(table.dense), "number of dense rows")
     # Padding that scored above -inf would be selected as a label.

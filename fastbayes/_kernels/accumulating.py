@@ -9,6 +9,7 @@ from .jit import helper
 from .layout import LINE_BYTES, Array, Rows, Table
 from .prefetching import prefetch_range, prefetch_row
 from .simd import TILE_LINES, add_rows, multiply_add, prefetch
+from .tabulating import lowering_row
 
 _STREAMS, _NARROW_BYTES = 8, 4 * LINE_BYTES
 _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
@@ -23,6 +24,12 @@ class Scratch(NamedTuple):
     others: Array  # int64: where the row's other features are stored
     leaders: Array  # int64 (2,): the labels with the most evidence
     leading: Array  # float64 (2,): that evidence
+
+
+@helper
+def start_from(bias: Array, scores: Array) -> None:
+    for label in range(len(scores)):
+        scores[label] = bias[label]
 
 
 @helper
@@ -81,13 +88,12 @@ def _encoded(value: float, cutoff: float | None) -> float:
 
 @helper
 def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> int:
-    """Set `scratch.scores` to the bias plus the row's sparse weights. List its dense rows, and return their number.
+    """Add the row's sparse weights to `scratch.scores`, but for lowering rows.
 
-    With a `cutoff`, take the row as `score_if_clean` does, and return -1 at a fault.
+    List its dense rows, and return their number. With a `cutoff`, take the row as `score_if_clean` does, and return -1
+    at a fault.
     """
     scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
-    for label in range(len(scores)):
-        scores[label] = table.bias[label]
     # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
     rank, is_narrow = table.factors.shape[1], len(scores) * scores.itemsize <= _NARROW_BYTES
     n_dense, n_others, feature = rank, 0, -1
@@ -114,3 +120,17 @@ def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, sc
             total += np.float64(_encoded(rows.values[entry], cutoff)) * table.factors[rows.indices[entry], k]
         offsets[k], scales[k] = k * len(scores), total
     return n_dense
+
+
+@helper
+def has_lowering_rows(table: Table) -> bool:
+    return len(table.sparse.indptr) > len(table.dense_row) + 1
+
+
+@helper
+def add_lowering_rows(table: Table, rows: Rows, row: int, scores: Array) -> None:
+    if has_lowering_rows(table):
+        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+            feature = np.int64(rows.indices[entry])
+            if table.dense_row[feature] < -1:
+                _scatter(table.sparse, lowering_row(table, feature), scores.dtype.type(rows.values[entry]), scores)

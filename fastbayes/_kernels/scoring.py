@@ -4,21 +4,23 @@ import math
 
 import numpy as np
 
-from .accumulating import Scratch, add_dense_rows, add_sparse_rows
+from .accumulating import Scratch, add_dense_rows, add_lowering_rows, add_sparse_rows, start_from
 from .counting import row_of
 from .jit import helper, kernel
 from .layout import Array, Link, Rows, Table
 from .link import apply_link
 from .probability import curved, sigmoid, uncurved
 from .ranking import select_above, select_top_k
-from .tabulating import first_at_least
+from .tabulating import first_at_least, lowering_row
 
 
 @helper
 def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
     """Set `scratch.scores` to the row's scores, but for a link's curve."""
+    start_from(table.bias, scratch.scores)
     n_dense = add_sparse_rows(table, rows, row, None, scratch)
     add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+    add_lowering_rows(table, rows, row, scratch.scores)
     if link is not None:
         apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores, scratch.leaders, scratch.leading)
 
@@ -46,9 +48,10 @@ def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: 
 def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
     """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
 
-    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
+    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0. The table has no lowering rows.
     """
     for i in range(len(out)):
+        start_from(table.bias, scratch.scores)
         n_dense = add_sparse_rows(table, rows, start + i, cutoff, scratch)
         if n_dense < 0:
             return False
@@ -86,6 +89,14 @@ def score_above(
     return len(out.indptr) - 1
 
 
+@helper
+def _listed_weight(sparse: Rows, row: int, label: int) -> float:
+    (labels, weights), total = row_of(sparse, row), 0.0
+    for i in range(first_at_least(labels, label), first_at_least(labels, label + 1)):
+        total += weights[i]
+    return total
+
+
 @kernel
 def look_up_weights(table: Table, rows: Rows, labels: Array, out: Array) -> None:
     """Write the weight of each stored feature of a row for that row's entry of `labels`."""
@@ -99,7 +110,6 @@ def look_up_weights(table: Table, rows: Rows, labels: Array, out: Array) -> None
             weight = 0.0
             for k in range(table.factors.shape[1]):
                 weight += np.float64(table.factors[feature, k]) * table.dense[k, label]
-            listed, weights = row_of(table.sparse, feature)
-            for i in range(first_at_least(listed, label), first_at_least(listed, label + 1)):
-                weight += weights[i]
-            out[j] = weight
+            if table.dense_row[feature] < -1:
+                weight += _listed_weight(table.sparse, lowering_row(table, feature), label)
+            out[j] = weight + _listed_weight(table.sparse, feature, label)

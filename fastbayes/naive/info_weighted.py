@@ -13,6 +13,7 @@ from .._core.priors import Priors
 from .._core.rows import make_rows, read_only
 from .._core.selection import best_entries
 from .._core.settings import check_number
+from .._core.sieve import is_many
 from .._core.state import Tally
 from .._core.tables import tabulate
 from .._core.threads import Workers, split
@@ -96,7 +97,8 @@ class InfoWeightedNB(LinearNB):
         workers.map(weigh, split(pairs.indptr, 10), "estimating")
         if kept is not None:
             weights *= kept
-        return tabulate(bias, [pairs._replace(values=read_only(weights))], [], workers)
+        lowering = is_many(pairs.height)
+        return tabulate(bias, [pairs._replace(values=read_only(weights))], [], workers, lowering=lowering)
 
     def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
         return self._label_table(counts, counts.prior_log_odds(), None, workers)

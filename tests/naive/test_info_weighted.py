@@ -144,3 +144,19 @@ def test_quality_on_bibtex(bibtex):
     assert fb.metrics.precision_at_k(test.Y, model.predict_top_k(test.X, 1)[0]) > 0.64
     assert fb.metrics.report(test.Y, model.predict(test.X)).micro_f1 > 0.48
     assert fb.metrics.calibration_error(test.Y, model.predict_proba_above(test.X, 0.1)) < 0.03
+
+
+def test_setting_negative_weights_apart_changes_no_answer(monkeypatch):
+    X, Y = fb.datasets.make_corpus(1500, 2000, 300)
+    plain = fb.BinaryRelevance().fit(X, Y)
+    expected, predicted = plain.predict_proba(X), plain.predict(X)
+    for name in "_LEAST_LINES", "_LINES_A_WINNER":
+        monkeypatch.setattr(f"fastbayes._core.sieve.{name}", 2)
+    monkeypatch.setattr("fastbayes._core.tables._LEAST_LOWERING", 1)
+    model = fb.BinaryRelevance().fit(X, Y)
+    assert model._state.estimate.scorer.table.dense_row.min() < -1
+    every, (labels, best) = model.predict_proba(X), model.predict_top_k(X, 5)
+    np.testing.assert_allclose(every, expected, atol=1e-3)
+    np.testing.assert_array_equal(best, np.take_along_axis(every, labels, axis=1))
+    np.testing.assert_array_equal(best, -np.sort(-every, axis=1)[:, :5])
+    assert (model.predict(X) != predicted).nnz <= 2

@@ -26,6 +26,10 @@ TABLE = pd.DataFrame({"size": _ROW % 3 + _ROW % 11 / 7, "colour": np.array(["red
 TABLE = TABLE.assign(calls=COUNTS[:, 3], weight=_ROW % 5 * 1.5)
 TARGETS = np.c_[COUNTS[:, 0], FLAGS[:, 1]]
 
+# Enough labels, and faint enough values, for a table with lowering rows.
+MANY_LABELS = sp.csr_array(np.arange(2048) % 48 == _ROW[:, None])
+FAINT = np.eye(12)[_ROW % 12] * 50 + np.eye(12)[(_ROW + 1 + _ROW // 12) % 12] * (_ROW[:, None] % 4 == 0) / 50
+
 MODELS = {
     "multinomial": (fb.MultinomialNB(alpha=0.5), COUNTS, CLASSES),
     "bernoulli": (fb.BernoulliNB(), COUNTS, CLASSES),
@@ -44,6 +48,7 @@ MODELS = {
     "semi-naive": (fb.SemiNaiveBayes(groups=[[0, 1], [3]]), COUNTS, CLASSES),
     "decision": (fb.BayesDecision(fb.MixedNB(), reject_cost=0.2, reject_label="?"), TABLE, CLASSES),
     "default": (fb.BinaryRelevance(), sp.csr_array(COUNTS), TAGS),
+    "many-labels": (fb.BinaryRelevance(fb.InfoWeightedNB(min_information=0), calibrate=False), FAINT, MANY_LABELS),
     "relevance-bernoulli": (fb.BinaryRelevance(fb.BernoulliNB(), threshold="macro_f1"), COUNTS, FLAGS),
     "relevance-mixed": (fb.BinaryRelevance(fb.MixedNB(), calibrate=True), TABLE, TAGS),
     "relevance-cloned": (fb.BinaryRelevance(fb.TAN(), max_features=2), COUNTS, FLAGS),
@@ -58,10 +63,11 @@ MODELS = {
 
 
 def outputs_of(model, X):
-    """Return the first rows' predictions and probabilities, as plain lists."""
+    """Return the first rows' and labels' predictions and probabilities, as plain lists."""
     predicted, probabilities = model.predict(X[:8]), model.predict_proba(X[:8])
     predicted = predicted.toarray() if sp.issparse(predicted) else predicted
-    return predicted.tolist(), np.hstack(probabilities if type(probabilities) is list else [probabilities]).tolist()
+    probabilities = np.hstack(probabilities if type(probabilities) is list else [probabilities])
+    return (predicted[:, :48] if predicted.ndim == 2 else predicted).tolist(), probabilities[:, :48].tolist()
 
 
 if __name__ == "__main__":

@@ -31,3 +31,7 @@ def test_every_class_and_every_record_is_in_a_file():
     stored = b"".join(path.read_bytes() for path in FILES)
     absent = [kind for name, kind in Record.classes_by_name.items() if f'"record": "{name}"'.encode() not in stored]
     assert [kind.__name__ for kind in absent if not kind.__subclasses__()] == []
+
+
+def test_lowering_rows_are_in_a_file():
+    assert fb.load(FOLDER / "format-1" / "many-labels.fbm")._state.estimate.scorer.table.dense_row.min() < -1
