@@ -12,7 +12,7 @@ from .._core.records import Record, require, require_array
 from .._core.rows import offsets_of, read_only
 from .._kernels.layout import Array
 from .._kernels.networks import encode
-from ..naive.category_counts import require_sizes
+from ..naive.cell_counts import require_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,9 @@ class Codebook(Record):
     is_seen: Array
 
     @classmethod
-    def of(cls, runs: Array, weights: Array) -> Self:
-        """Take the weight of each category. A feature that was never seen keeps one, so that every table has rows."""
-        is_seen, starts = weights > 0, offsets_of(runs)[:-1]
+    def of(cls, runs: Array, are_seen: Array) -> Self:
+        """A feature that was never seen keeps one category, so that every table has rows."""
+        is_seen, starts = are_seen.copy(), offsets_of(runs)[:-1]
         is_seen[starts] |= ~np.logical_or.reduceat(is_seen, starts)
         return cls(runs, is_seen)
 

@@ -131,7 +131,7 @@ class SearchedModel(DiscreteBayes):
     def _learned(self, batch: Batch, workers: Workers) -> State:
         check_memory(12 * batch.X.height * batch.X.width, "the codes of all rows, for the search,")
         (counts := self._count(batch, workers)).require_weight()
-        tally, codebook = Tally(batch.columns, batch.target, counts), Codebook.of(counts.sizes, counts.counts[-1])
+        tally, codebook = Tally(batch.columns, batch.target, counts), Codebook.of(counts.sizes, counts.are_seen)
         codes = np.concatenate([block for _, block in codebook.blocks(batch.X, 0, batch.X.height)])
         kept = np.flatnonzero(batch.weights)
         classes = batch.labels.indices[kept].astype(np.int64)

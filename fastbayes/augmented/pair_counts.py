@@ -1,6 +1,6 @@
 """How often each two categories occur together in each class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,29 +11,27 @@ from .._core.limits import MAX_PAIR_CELLS
 from .._core.records import require, require_array
 from .._core.rows import make_rows, offsets_of
 from .._core.state import Batch
-from .._core.statistics import Statistics, exceeds, less, spread
+from .._core.statistics import exceeds, less
 from .._core.threads import Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.pairs import count_pairs, number_cells
 from ..information.joint import x_log_x
-from ..naive.category_counts import by_feature_number, largest_categories, moved_cells, recoded_cells, require_sizes
+from ..naive.category_counts import largest_categories
+from ..naive.cell_counts import CellCounts
 from .codebook import Codebook
 
 _VALUES_IN_CACHE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
-class PairCounts(Statistics):
-    """Each feature has a run of cells. A cell with itself holds its own count. A missing value is in no cell."""
-
-    sizes: Array
-    counts: Array  # (classes, cells, cells)
+class PairCounts(CellCounts):
+    """`counts` is (classes, cells, cells). A cell with itself holds its own count."""
 
     @classmethod
     def of(cls, batch: Batch, workers: Workers) -> Self:
         """Count the values other than 0, with missing as one more; the zeros are what those leave of the totals."""
         sizes = np.maximum(largest_categories(batch.X, workers) + 1, 1).astype(np.int64)
-        check_pair_cells(sizes, batch.target.size, batch.columns)
+        _check_pair_cells(sizes, batch.target.size, batch.columns)
         offsets, totals = offsets_of(sizes + 1), batch.totals()
         counts = _count_levels(batch, offsets, workers)
         singles, label_rows = np.einsum("kii->ki", counts).copy(), totals.label_rows
@@ -43,64 +41,39 @@ class PairCounts(Statistics):
         kept = np.delete(np.arange(offsets[-1]), offsets[1:] - 1)
         return cls(label_rows, totals.rows, sizes, counts[:, kept[:, None], kept])
 
-    def __add__(self, other: Self) -> Self:
-        mine, theirs = self._widened(other.sizes), other._widened(self.sizes)
-        return type(self)(*self._totals_with(other), mine.sizes, mine.counts + theirs.counts)
-
-    def __sub__(self, part: Self) -> Self:
-        mine, theirs = self._widened(part.sizes), part._widened(self.sizes)
-        return type(self)(*self._totals_without(part), mine.sizes, less(mine.counts, theirs.counts))
-
     def lacks(self, part: Self) -> Array:
-        mine, theirs = self._widened(part.sizes), part._widened(self.sizes)
+        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
         return super().lacks(part) | np.r_[exceeds(theirs.counts, mine.counts, self.rows).any(axis=(1, 2)), False]
 
-    def categories_seen(self) -> dict[int, Array]:
-        return by_feature_number(np.einsum("kii->i", self.counts) > 0, self.sizes)
-
     def relabelled(self, positions: Array, n_labels: int) -> Self:
-        check_pair_cells(self.sizes, n_labels, Columns(len(self.sizes)))
-        label_rows, counts = (spread(array, positions, n_labels) for array in (self.label_rows, self.counts))
-        return replace(self, label_rows=label_rows, counts=counts)
-
-    def recoded(self, moves: dict[int, Array]) -> Self:
-        return self._moved(*recoded_cells(self.sizes, moves))
+        _check_pair_cells(self.sizes, n_labels, Columns(len(self.sizes)))
+        return super().relabelled(positions, n_labels)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.label_rows), len(self.sizes)
-
-    @property
-    def size(self) -> int:
-        return self.counts.size
+    def are_seen(self) -> Array:
+        return np.einsum("kii->i", self.counts) > 0
 
     def of_seen(self) -> tuple[Codebook, Array]:
         """Return the categories that were seen, and their counts."""
-        codebook = Codebook.of(self.sizes, np.einsum("kii->i", self.counts))
+        codebook = Codebook.of(self.sizes, self.are_seen)
         seen = np.flatnonzero(codebook.is_seen)
         return codebook, self.counts[:, seen[:, None], seen]
 
     def check(self) -> None:
-        require_sizes(self.sizes)
+        super().check()
         require(self.sizes.all(), "numbers of categories")
         require_array(self.counts, np.float64, (len(self.label_rows), self.sizes.sum(), self.sizes.sum()), "pairs")
-        super().check()
 
-    def _widened(self, least_sizes: Array) -> Self:
-        sizes = np.maximum(self.sizes, least_sizes)
-        return self._moved(moved_cells(self.sizes, sizes), sizes)
+    def _check_room(self, sizes: Array) -> None:
+        _check_pair_cells(sizes, self.shape[0], Columns(len(sizes)))
 
-    def _moved(self, cells: Array, sizes: Array) -> Self:
-        if np.array_equal(cells, np.arange(sizes.sum())):
-            return self
-        check_pair_cells(sizes, self.shape[0], Columns(len(sizes)))
-        counts = np.zeros((self.shape[0], sizes.sum(), sizes.sum()))
-        kept = np.flatnonzero(cells >= 0)
+    def _counts_at(self, cells: Array, n_cells: int) -> Array:
+        counts, kept = np.zeros((self.shape[0], n_cells, n_cells)), np.flatnonzero(cells >= 0)
         counts[:, cells[kept, None], cells[kept]] = self.counts[:, kept[:, None], kept]
-        return replace(self, sizes=sizes, counts=counts)
+        return counts
 
 
-def check_pair_cells(sizes: Array, n_classes: int, columns: Columns) -> None:
+def _check_pair_cells(sizes: Array, n_classes: int, columns: Columns) -> None:
     if float(sizes.sum() + len(sizes)) ** 2 * n_classes > MAX_PAIR_CELLS:
         is_one_column = sizes.max() > sizes.sum() / 10
         cause = (

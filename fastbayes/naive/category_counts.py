@@ -8,20 +8,18 @@ import numpy as np
 from .._core.columns import Columns
 from .._core.grid import Features, Grid, dense_blocks
 from .._core.limits import MAX_CELLS
-from .._core.records import require, require_array
+from .._core.records import require_array
 from .._core.rows import offsets_of, one_label_each, read_only
-from .._core.statistics import Statistics, exceeds, has_one_label_a_row, less, spread, totals_of
+from .._core.statistics import exceeds, has_one_label_a_row, less, totals_of
 from .._core.threads import Workers, split_evenly
 from .._kernels import categories as kernels
 from .._kernels.layout import Array, Rows
+from .cell_counts import CellCounts
 
 
 @dataclass(frozen=True, eq=False)
-class CategoryCounts(Statistics):
-    """Each feature has a run of cells, one for each category. A missing value is in none."""
-
-    sizes: Array  # of the runs
-    counts: Array  # (labels + 1, cells): the labels, and all rows
+class CategoryCounts(CellCounts):
+    """`counts` is (labels + 1, cells): the labels, and all rows."""
 
     @classmethod
     def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, workers: Workers) -> Self:
@@ -47,34 +45,11 @@ class CategoryCounts(Statistics):
         overall = by_label.sum(axis=0) if is_parted else count(one_label_each(np.zeros(X.height, np.uint32), 1))
         return cls(*totals_of(labels, weights), sizes, np.vstack([by_label, overall]))
 
-    def __add__(self, other: Self) -> Self:
-        mine, theirs = self.widened(other.sizes), other.widened(self.sizes)
-        return type(self)(*self._totals_with(other), mine.sizes, mine.counts + theirs.counts)
-
-    def __sub__(self, part: Self) -> Self:
-        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
-        return type(self)(*self._totals_without(part), mine.sizes, less(mine.counts, theirs.counts))
-
     def lacks(self, part: Self) -> Array:
         mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
         is_odd = exceeds(theirs.counts, mine.counts)
         is_odd |= exceeds(theirs.opposite().counts, mine.opposite().counts, mine.counts[-1])
         return super().lacks(part) | is_odd.any(axis=1)
-
-    def categories_seen(self) -> dict[int, Array]:
-        return by_feature_number(self.are_seen, self.sizes)
-
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
-        label_rows, counts = (spread(array, positions, n_labels) for array in (self.label_rows, self.counts))
-        return replace(self, label_rows=label_rows, counts=counts)
-
-    def recoded(self, moves: dict[int, Array]) -> Self:
-        return self._moved(*recoded_cells(self.sizes, moves))
-
-    def widened(self, least_sizes: Array | int) -> Self:
-        """Give each feature at least so many categories."""
-        sizes = check_sizes(np.maximum(self.sizes, least_sizes), self.shape[0], Columns(len(self.sizes)))
-        return self if (sizes == self.sizes).all() else self._moved(moved_cells(self.sizes, sizes), sizes)
 
     def opposite(self) -> Self:
         """Return the counts of the rows that lack each label."""
@@ -82,19 +57,8 @@ class CategoryCounts(Statistics):
         return replace(self, label_rows=self.rows_without_label(), counts=counts)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.label_rows), len(self.sizes)
-
-    @property
-    def size(self) -> int:
-        return self.counts.size
-
-    @property
     def are_seen(self) -> Array:
         return self.counts[-1] > 0
-
-    def by_feature(self, cells: Array) -> list[Array]:
-        return np.split(cells, offsets_of(self.sizes)[1:-1], axis=1)
 
     def log_probabilities(self, alpha: float, possible: Array | bool = True) -> Array:
         """Return ln P(category | label), of shape (labels, cells); 0 for the cells that are not `possible`."""
@@ -105,34 +69,16 @@ class CategoryCounts(Statistics):
             return np.where(possible, np.log(smoothed) - np.log(totals), 0)
 
     def check(self) -> None:
-        require_sizes(self.sizes)
-        require_array(self.counts, np.float64, (len(self.label_rows) + 1, self.sizes.sum()), "category counts")
         super().check()
+        require_array(self.counts, np.float64, (len(self.label_rows) + 1, self.sizes.sum()), "category counts")
 
-    def _moved(self, cells: Array, sizes: Array) -> Self:
-        counts = np.zeros((len(self.counts), sizes.sum()))
+    def _check_room(self, sizes: Array) -> None:
+        check_sizes(sizes, self.shape[0], Columns(len(sizes)))
+
+    def _counts_at(self, cells: Array, n_cells: int) -> Array:
+        counts = np.zeros((len(self.counts), n_cells))
         counts[:, cells[cells >= 0]] = self.counts[:, cells >= 0]
-        return replace(self, sizes=sizes, counts=counts)
-
-
-def moved_cells(sizes: Array, new_sizes: Array) -> Array:
-    """Return where each cell lies once the runs are longer."""
-    return np.arange(sizes.sum()) + np.repeat((offsets_of(new_sizes) - offsets_of(sizes))[:-1], sizes)
-
-
-def recoded_cells(sizes: Array, moves: dict[int, Array]) -> tuple[Array, Array]:
-    """Return where each cell lies once categories have moved, or -1; and the new sizes."""
-    new_sizes, offsets = sizes.copy(), offsets_of(sizes)
-    places = np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)  # within the runs
-    for feature, positions in moves.items():
-        used = positions[: sizes[feature]]
-        places[offsets[feature] :][: len(used)] = used
-        new_sizes[feature] = max(used.max(initial=-1) + 1, min(sizes[feature], 1))
-    return np.where(places < 0, -1, places + np.repeat(offsets_of(new_sizes)[:-1], sizes)), new_sizes
-
-
-def by_feature_number(cells: Array, sizes: Array) -> dict[int, Array]:
-    return dict(enumerate(np.split(cells, offsets_of(sizes)[1:-1])))
+        return counts
 
 
 def cell_offsets(sizes: Array) -> Array:
@@ -145,11 +91,6 @@ def check_sizes(sizes: Array, n_labels: int, columns: Columns) -> Array:
         largest = f"{columns.describe(int(sizes.argmax()))} has {sizes.max():,.0f} categories"
         raise ValueError(f"{largest}: with {n_labels:,} labels, the table would pass its limit of {MAX_CELLS:,} cells")
     return sizes.astype(np.int64)
-
-
-def require_sizes(sizes: Array) -> None:
-    require_array(sizes, np.int64, (len(sizes),), "numbers of categories")
-    require(((sizes >= 0) & (sizes <= MAX_CELLS)).all() and sizes.sum() <= MAX_CELLS, "numbers of categories")
 
 
 def largest_categories(X: Features, workers: Workers) -> Array:

@@ -16,7 +16,8 @@ from .._core.tables import aligned_zeros, padded_width
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.categories import score_categories
 from .._kernels.layout import Array, Rows
-from .category_counts import CategoryCounts, cell_offsets, check_sizes, require_sizes
+from .category_counts import CategoryCounts, cell_offsets, check_sizes
+from .cell_counts import require_sizes
 
 
 @dataclass(frozen=True, eq=False)
