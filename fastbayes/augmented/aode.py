@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._core.grid import Features
-from .._core.records import require, require_array
+from .._core.records import require_array
 from .._core.rows import read_only
-from .._core.scorer import Scorer
 from .._core.state import Estimate, Tally
 from .._core.tables import aligned_zeros, padded_width
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.networks import score_averaged
-from .codebook import Codebook
+from .codebook import CodedScorer
 from .discrete import PairModel
 from .pair_counts import PairCounts
 
@@ -60,26 +59,19 @@ class AODE(PairModel):
         for k, of_class in enumerate(counts):
             table[:, :, k] = smoothed_logs(of_class)
             np.fill_diagonal(table[:, :, k], smoothed_logs(np.diag(of_class)))
-        return Estimate(AveragedScorer(codebook, table, self._log_priors(tally), tally.target.bounds))
+        return Estimate(AveragedScorer(codebook, self._log_priors(tally), tally.target.bounds, table))
 
 
 @dataclass(frozen=True, eq=False)
-class AveragedScorer(Scorer):
-    codebook: Codebook
-    table: Array  # (parent's cell, child's cell, classes padded)
-    bias: Array
-    bounds: Array
+class AveragedScorer(CodedScorer):
+    """P(x | class) is the mean over the parents."""
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.bias), len(self.codebook.runs)
+    table: Array  # (parent's cell, child's cell, classes padded)
 
     def check(self) -> None:
-        require(isinstance(self.codebook, Codebook), "categories")
-        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        super().check()
         n_cells, width = self.codebook.cells[-1], padded_width(len(self.bias), self.bias.dtype)
         require_array(self.table, np.float64, (n_cells, n_cells, width), "table")
-        super().check()
 
     def _fill(self, rows: Features, start: int, out: Array) -> None:
         ones, logs = read_only(np.ones(rows.width)), np.empty((rows.width, self.table.shape[2]))

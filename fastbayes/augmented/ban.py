@@ -14,9 +14,9 @@ from .._core.state import Tally
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from ..information.joint import x_log_x
-from .discrete import Coded, SearchedModel
-from .network_scorer import NetworkModel, NetworkScorer, family_sizes
-from .search import check_searchable, climb, counted, joint_keys, weigh_all
+from .discrete import NetworkModel, SearchedModel
+from .network_scorer import NetworkScorer, family_sizes
+from .search import Coded, check_searchable, climb, counted, joint_keys, weigh_all
 
 
 class BAN(NetworkModel, SearchedModel):
@@ -85,8 +85,7 @@ class BAN(NetworkModel, SearchedModel):
         def count(feature: int, parents: Array) -> Array:
             family = np.r_[parents, feature]
             keys = joint_keys(rows.codes[family], rows.codebook.sizes[family], compact=False)
-            counts = counted(*keys, rows.classes, rows.n_classes, rows.weights)
-            return counts.reshape(-1, rows.codebook.sizes[feature], rows.n_classes)
+            return rows.by_class(*keys).reshape(-1, rows.codebook.sizes[feature], rows.n_classes)
 
         return NetworkScorer.of(rows.codebook, graph, count, self._smoothing(), self._log_priors(tally))
 
@@ -123,9 +122,8 @@ class _EdgeSearch:
         is_possible[family] = False
 
         def weigh(parent: int) -> float:
-            table = counted(keys, n_keys, rows.codes[parent], sizes[parent], rows.weights).reshape(
-                -1, sizes[child], sizes[parent]
-            )
+            table = counted(keys, n_keys, rows.codes[parent], sizes[parent], rows.weights)
+            table = table.reshape(-1, sizes[child], sizes[parent])
             gain = (
                 x_log_x(table).sum()
                 - x_log_x(table.sum(axis=1)).sum()

@@ -10,6 +10,7 @@ import numpy as np
 from .._core.grid import Features, dense_blocks
 from .._core.records import Record, require, require_array
 from .._core.rows import offsets_of, read_only
+from .._core.scorer import Scorer
 from .._kernels.layout import Array
 from .._kernels.networks import encode
 from ..naive.cell_counts import require_sizes
@@ -57,3 +58,21 @@ class Codebook(Record):
     def _numbers(self) -> Array:
         numbers = offsets_of(self.is_seen)[:-1] - np.repeat(self.cells[:-1], self.runs)
         return read_only(np.where(self.is_seen, numbers, -1).astype(np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class CodedScorer(Scorer):
+    """`bias` + ln P(x | class), which a model works out from a row's codes."""
+
+    codebook: Codebook
+    bias: Array
+    bounds: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.bias), len(self.codebook.runs)
+
+    def check(self) -> None:
+        require(isinstance(self.codebook, Codebook), "categories")
+        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        super().check()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,18 +13,22 @@ from .._core.columns import Columns
 from .._core.counting_estimator import GenerativeClassifier
 from .._core.estimator import Reader
 from .._core.grid import Features, check_measurements, dense_blocks, split_rows
+from .._core.labels import encode_labels
 from .._core.limits import MAX_DEPENDENT_FEATURES, check_memory
 from .._core.priors import Priors
 from .._core.scorer import Scorer
 from .._core.settings import check_number
 from .._core.state import Batch, Estimate, State, Tally
+from .._core.target import find
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from .._kernels.networks import find_irregular
 from ..naive.category_counts import CategoryCounts
 from ..naive.discrete import LEAST_ALPHA
 from .codebook import Codebook
+from .network_scorer import NetworkScorer
 from .pair_counts import PairCounts
+from .search import Coded
 
 _LARGEST_CATEGORY = 32  # as many as there are automatic bins at most
 
@@ -61,27 +65,47 @@ class DiscreteBayes(GenerativeClassifier):
         binned = self._irregular(check_measurements(X, self._workers()), found, self._workers())
         X = dense_copy(X) if binned and sp.issparse(X) else X
         n_bins = automatic_bins(weights) if self.n_bins == "auto" else self.n_bins
-        return with_plan(
-            found, found.categories, {f: bin_edges(X[:, f].astype(float), weights, n_bins) for f in binned}
-        )
+        edges = {f: bin_edges(X[:, f].astype(float), weights, n_bins) for f in binned}
+        return with_plan(found, found.categories, edges)
 
     def _irregular(self, X: Features, columns: Columns, workers: Workers) -> list[int]:
         """Return the numeric columns that cannot be taken as category numbers."""
         largest = _LARGEST_CATEGORY if self.n_bins == "auto" else int(self.n_bins)
 
-        def find(start: int, stop: int) -> Array:
+        def mark(start: int, stop: int) -> Array:
             is_irregular = np.zeros(X.width, bool)
             for _, block in dense_blocks(X, start, stop):
                 find_irregular(block, largest, is_irregular)
             return is_irregular
 
-        found = np.flatnonzero(reduce(np.logical_or, workers.map(find, split_rows(X, 1, X.width))))
+        found = np.flatnonzero(reduce(np.logical_or, workers.map(mark, split_rows(X, 1, X.width))))
         return [f for f in found.tolist() if f not in columns.categories]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+class NetworkModel(DiscreteBayes):
+    """What `TAN` and `BAN` show of their network."""
+
+    @property
+    def parents_(self) -> dict[Any, list[Any]]:
+        """The parents of each feature beside the class: by name if X had names, else by position."""
+        state = self._fitted()
+        scorer = state.estimated(self._workers()).scorer
+        assert isinstance(scorer, NetworkScorer)
+        return scorer.graph.by_name(state.columns.keys())
+
+    def log_likelihood(self, X: Any, y: Any) -> float:
+        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
+        (state, estimate, rows, workers), (own, labels) = self._prepared(X), encode_labels(y, "single")
+        if labels.height != rows.height:
+            raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
+        if -1 in (positions := find(own.classes[0], state.target.classes[0])):
+            return -np.inf
+        return float(estimate.scorer.scores_in(rows, positions[labels.indices], workers).sum())
 
 
 class PairModel(DiscreteBayes):
@@ -100,16 +124,6 @@ class PairModel(DiscreteBayes):
             cause = "held only small whole numbers, but now needs bins, which are learned from all rows together"
             raise ValueError(f"{batch.columns.describe(feature)} {cause}: fit on all at once, or make it categorical")
         return PairCounts.of(batch, workers)
-
-
-class Coded(NamedTuple):
-    """All training rows, for a search."""
-
-    codebook: Codebook
-    codes: Array  # (features, rows)
-    classes: Array
-    weights: Array
-    n_classes: int
 
 
 class SearchedModel(DiscreteBayes):

@@ -8,14 +8,12 @@ import numpy as np
 
 from .._core.grid import Features
 from .._core.records import Record, require, require_array
-from .._core.scorer import Scorer
 from .._core.sum_scorer import require_features
 from .._core.threads import Span, split_evenly
 from .._kernels.layout import Array
-from .codebook import Codebook
-from .discrete import Coded
+from .codebook import CodedScorer
 from .grouping import Group, n_joint_values
-from .search import counted, joint_keys
+from .search import Coded, joint_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class JoinedFeature(Record):
         codes, sizes = rows.codes[features], rows.codebook.sizes[features]
         keys, n_keys = joint_keys(codes, sizes, compact=True)
         seen, first_rows = np.unique(keys, return_index=True)
-        counts = counted(keys, n_keys, rows.classes, rows.n_classes, rows.weights)
+        counts = rows.by_class(keys, n_keys)
         return cls(features, sizes, codes[:, first_rows[seen >= 0]], counts[seen[seen >= 0]], alpha)
 
     def log_probabilities(self, codes: Array) -> Array:
@@ -64,9 +62,8 @@ class JoinedFeature(Record):
         counts = np.zeros((len(distinct) + 1, self.counts.shape[1]))
         np.add.at(counts, which, self.counts)
         smoothing = self.alpha * n_joint_values(self.sizes[~known])
-        return distinct, np.log(counts + smoothing) - np.log(
-            counts.sum(axis=0) + smoothing * n_joint_values(self.sizes[known])
-        )
+        totals = counts.sum(axis=0) + smoothing * n_joint_values(self.sizes[known])
+        return distinct, np.log(counts + smoothing) - np.log(totals)
 
     @staticmethod
     def _look_up(margin: tuple[Array, Array], codes: Array) -> Array:
@@ -85,25 +82,16 @@ def _as_sortable(codes: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class GroupScorer(Scorer):
+class GroupScorer(CodedScorer):
     """`bias` + the sum over the groups of ln P(joint value | class)."""
 
-    codebook: Codebook
     groups: tuple[JoinedFeature, ...]
-    bias: Array
-    bounds: Array
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.bias), len(self.codebook.runs)
 
     def check(self) -> None:
-        require(isinstance(self.codebook, Codebook), "categories")
-        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        super().check()
         for group in self.groups:
             require(isinstance(group, JoinedFeature) and group.counts.shape[1] == len(self.bias), "a group")
             require_features(group.features, len(group.sizes), self.shape[1])
-        super().check()
 
     def _fill(self, rows: Features, start: int, out: Array) -> None:
         out[:] = self.bias

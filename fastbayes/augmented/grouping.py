@@ -1,5 +1,6 @@
 """Search for the groups of a semi-naive classifier, by moves that add, eliminate and join features."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache
 from hashlib import blake2b
@@ -12,8 +13,7 @@ from .._core.threads import Workers
 from .._kernels.layout import Array
 from .._kernels.searching import add_left_out, weigh_right_rows
 from ..information.joint import x_log_x
-from .discrete import Coded
-from .search import counted, joint_keys, weigh_all
+from .search import Coded, joint_keys, weigh_all
 
 Group = tuple[int, ...]
 
@@ -30,8 +30,8 @@ def n_joint_values(sizes: Array) -> float:
     return float(np.exp(min(np.log(sizes).sum(), 600)).round())
 
 
-class GroupSearch:
-    """From all features apart, or from none. A subclass weighs the moves."""
+class GroupSearch(ABC):
+    """From all features apart, or from none."""
 
     def __init__(self, rows: Coded, alpha: float, workers: Workers, *, is_forward: bool) -> None:
         self.rows, self.alpha, self.workers, self.is_forward = rows, alpha, workers, is_forward
@@ -39,8 +39,9 @@ class GroupSearch:
         self.groups: list[Group] = [] if is_forward else [(feature,) for feature in self.features]
         self.moves: list[Move] = []
 
+    @abstractmethod
     def weigh(self, move: Move) -> float:
-        raise NotImplementedError
+        """Return what a move would gain, for a row."""
 
     def gains(self) -> Array:
         self.moves = list(self._moves())
@@ -102,7 +103,7 @@ class AccuracySearch(GroupSearch):
             return self.tables[group]
         rows, sizes = self.rows, self.rows.codebook.sizes[list(group)]
         keys, n_keys = joint_keys(rows.codes[list(group)], sizes, compact=True)
-        counts = counted(keys, n_keys, rows.classes, rows.n_classes, rows.weights)
+        counts = rows.by_class(keys, n_keys)
         return keys, counts, counts.sum(axis=0) + self.alpha * n_joint_values(sizes)
 
 
@@ -127,7 +128,7 @@ class InformationSearch(GroupSearch):
         """Return the BIC of a group's values, in which missing is one more."""
         rows, members = self.rows, list(group)
         keys = joint_keys(rows.codes[members] + 1, rows.codebook.sizes[members] + 1, compact=True)
-        counts = counted(*keys, rows.classes, rows.n_classes, rows.weights)
+        counts = rows.by_class(*keys)
         counts = counts if given_class else counts.sum(axis=1, keepdims=True)
         parameters = (np.count_nonzero(counts.any(axis=1)) - 1) * np.count_nonzero(counts.any(axis=0))
         fit = x_log_x(counts).sum() - x_log_x(counts.sum(axis=0)).sum()

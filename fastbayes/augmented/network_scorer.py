@@ -3,24 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from .._core.counting_estimator import GenerativeClassifier
 from .._core.graph import Graph
 from .._core.grid import Features
-from .._core.labels import encode_labels
 from .._core.records import require, require_array
 from .._core.rows import offsets_of, read_only
-from .._core.scorer import Scorer
 from .._core.statistics import less
 from .._core.tables import aligned_zeros, padded_width
-from .._core.target import find
 from .._core.threads import Span, split_evenly
 from .._kernels.layout import Array
 from .._kernels.networks import Network, score_network
-from .codebook import Codebook
+from .codebook import Codebook, CodedScorer
 
 
 def smoothed_logs(counts: Array, alpha: float) -> Array:
@@ -42,14 +38,11 @@ def family_sizes(sizes: Array, graph: Graph) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkScorer(Scorer):
+class NetworkScorer(CodedScorer):
     """`bias` + the sum over the features of ln P(value | parents, class)."""
 
-    codebook: Codebook
     graph: Graph
     table: Array  # as `Network` has it
-    bias: Array
-    bounds: Array
 
     @classmethod
     def of(
@@ -62,19 +55,13 @@ class NetworkScorer(Scorer):
         logs = np.concatenate([smoothed_logs(counts, alpha).reshape(-1, len(bias)) for counts in families])
         table = aligned_zeros((1 + len(logs), padded_width(len(bias), logs.dtype)), np.float64)
         table[1:, : len(bias)] = logs
-        return cls(codebook, graph, table, bias, np.array([0, len(bias)]))
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.bias), len(self.codebook.runs)
+        return cls(codebook, bias, np.array([0, len(bias)]), graph, table)
 
     def check(self) -> None:
-        require(isinstance(self.codebook, Codebook) and isinstance(self.graph, Graph), "parts of a network")
-        require(len(self.graph.order) == self.shape[1], "number of nodes")
-        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        super().check()
+        require(isinstance(self.graph, Graph) and len(self.graph.order) == self.shape[1], "graph")
         n_rows = 1 + self.codebook.cells[-1] + family_sizes(self.codebook.sizes, self.graph).sum()
         require_array(self.table, np.float64, (n_rows, padded_width(len(self.bias), self.bias.dtype)), "table")
-        super().check()
 
     @cached_property
     def _network(self) -> Network:
@@ -93,24 +80,3 @@ class NetworkScorer(Scorer):
 
     def _spans(self, rows: Features, per_label: float) -> list[Span]:
         return split_evenly(rows.height, rows.width * (5 + len(self.bias) / 8) + len(self.bias) * per_label)
-
-
-class NetworkModel(GenerativeClassifier):
-    """What `TAN` and `BAN` show of their network."""
-
-    @property
-    def parents_(self) -> dict[Any, list[Any]]:
-        """The parents of each feature beside the class: by name if X had names, else by position."""
-        state = self._fitted()
-        scorer = state.estimated(self._workers()).scorer
-        assert isinstance(scorer, NetworkScorer)
-        return scorer.graph.by_name(state.columns.keys())
-
-    def log_likelihood(self, X: Any, y: Any) -> float:
-        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
-        (state, estimate, rows, workers), (own, labels) = self._prepared(X), encode_labels(y, "single")
-        if labels.height != rows.height:
-            raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
-        if -1 in (positions := find(own.classes[0], state.target.classes[0])):
-            return -np.inf
-        return float(estimate.scorer.scores_in(rows, positions[labels.indices], workers).sum())

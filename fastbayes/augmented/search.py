@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,8 +10,23 @@ from .._core.limits import MAX_SEARCHED_FEATURES
 from .._core.threads import Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.searching import count_keys
+from .codebook import Codebook
 
 _DIGITS = 11  # so that rounding neither breaks a tie nor passes for a gain
+
+
+class Coded(NamedTuple):
+    """All training rows."""
+
+    codebook: Codebook
+    codes: Array  # (features, rows)
+    classes: Array
+    weights: Array
+    n_classes: int
+
+    def by_class(self, keys: Array, n_keys: int) -> Array:
+        """Return the weight of the rows with each of `joint_keys`: (keys, classes)."""
+        return counted(keys, n_keys, self.classes, self.n_classes, self.weights)
 
 
 class Search(Protocol):

@@ -11,10 +11,10 @@ from .._core.scorer import Scorer
 from .._core.settings import check_choice
 from .._core.state import Tally
 from .._core.threads import Workers
-from .discrete import Coded, SearchedModel
+from .discrete import SearchedModel
 from .group_scorer import GroupScorer, JoinedFeature
 from .grouping import AccuracySearch, Group, GroupSearch, InformationSearch
-from .search import check_searchable, climb
+from .search import Coded, check_searchable, climb
 
 
 class SemiNaiveBayes(SearchedModel):
@@ -80,7 +80,7 @@ class SemiNaiveBayes(SearchedModel):
     def _search(self, rows: Coded, tally: Tally, workers: Workers) -> Scorer:
         groups = self._searched(rows, tally, workers) if self.groups is None else self._given(tally.columns.keys())
         joined = tuple(JoinedFeature.of(group, rows, self._smoothing()) for group in groups)
-        return GroupScorer(rows.codebook, joined, self._log_priors(tally), tally.target.bounds)
+        return GroupScorer(rows.codebook, self._log_priors(tally), tally.target.bounds, joined)
 
     def _searched(self, rows: Coded, tally: Tally, workers: Workers) -> list[Group]:
         check_searchable(len(rows.codes))

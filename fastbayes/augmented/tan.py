@@ -12,8 +12,8 @@ from .._core.target import Target
 from .._core.threads import Workers
 from .._kernels.layout import Array
 from ..information.chow_liu import maximum_forest
-from .discrete import PairModel
-from .network_scorer import NetworkModel, NetworkScorer
+from .discrete import NetworkModel, PairModel
+from .network_scorer import NetworkScorer
 from .pair_counts import PairCounts, pair_gains
 
 

@@ -12,8 +12,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 import fastbayes as fb
 from fastbayes._core.threads import Workers
 from fastbayes.augmented.codebook import Codebook
-from fastbayes.augmented.discrete import Coded
 from fastbayes.augmented.grouping import AccuracySearch, Move
+from fastbayes.augmented.search import Coded
 from tests.reference.augmented import Table
 from tests.reference.chains import tree_information
 from tests.support import mixed_table, seeds
