@@ -59,8 +59,7 @@ class CellCounts(Statistics):
 
     def widened(self, least_sizes: Array | int) -> Self:
         """Give each feature at least so many categories."""
-        sizes = np.maximum(self.sizes, least_sizes)
-        return self if (sizes == self.sizes).all() else self._moved(self._places(), sizes)
+        return self._moved(self._places(), np.maximum(self.sizes, least_sizes))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -86,6 +85,8 @@ class CellCounts(Statistics):
         """Move the cells to `places` within runs of new `sizes`. One at -1 is dropped."""
         self._check_room(sizes)
         cells = np.where(places < 0, -1, places + np.repeat(offsets_of(sizes)[:-1], self.sizes))
+        if np.array_equal(cells, np.arange(sizes.sum())):
+            return self
         return replace(self, sizes=sizes, counts=self._counts_at(cells, sizes.sum()))
 
 
