@@ -27,12 +27,8 @@ class Graph(Record):
         """Read {node: [parents]}. A node that is not listed has none."""
         listed = [(parent, child) for child, parents in structure.items() for parent in parents]
         positions_among(list(structure), names, "structure", what)
-        edges = np.unique(
-            positions_among([node for edge in listed for node in edge], names, "structure", what).reshape(-1, 2)[
-                :, ::-1
-            ],
-            axis=0,
-        )
+        ends = positions_among([node for edge in listed for node in edge], names, "structure", what)
+        edges = np.unique(ends.reshape(-1, 2)[:, ::-1], axis=0)  # (child, parent), so that they sort by child
         named = _parents_first([(names[parent], names[child]) for child, parent in edges.tolist()])
         order = positions_among(named, names, "structure", what)
         return cls(edges[:, 1], edges[:, 0], np.r_[np.delete(np.arange(len(names)), order), order])
@@ -40,11 +36,8 @@ class Graph(Record):
     @classmethod
     def of_edges(cls, is_edge: Array) -> Self:
         """Take a (parents, children) matrix of flags that has no cycle."""
-        return cls.given(
-            {child: np.flatnonzero(column).tolist() for child, column in enumerate(is_edge.T)},
-            list(range(len(is_edge))),
-            "",
-        )
+        structure = {child: np.flatnonzero(column).tolist() for child, column in enumerate(is_edge.T)}
+        return cls.given(structure, list(structure), "nodes")
 
     def parents_of(self, node: int) -> Array:
         return self.parents[slice(*np.searchsorted(self.children, [node, node + 1]))]

@@ -31,6 +31,12 @@ def one_label_each(labels: Array, n_labels: int) -> Rows:
     return make_rows(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)
 
 
+def rows_at(columns: Array, width: int, values: Array | None = None) -> Rows:
+    """Return rows of equal length from (rows, entries) arrays of their rising columns, and of values other than 1."""
+    values = np.ones(columns.size, np.float32) if values is None else values.ravel()
+    return make_rows(np.arange(len(columns) + 1) * columns.shape[1], columns.ravel(), values, width)
+
+
 def where_true(is_on: Array) -> Rows:
     """Return a dense matrix of flags as 0/1 rows."""
     rows, columns = np.divmod(np.flatnonzero(is_on), max(is_on.shape[1], 1))

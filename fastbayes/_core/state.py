@@ -13,7 +13,7 @@ from .._kernels.layout import Array, Rows
 from .columns import Columns
 from .counts import Counts
 from .records import Record, require, require_array
-from .rows import make_rows
+from .rows import rows_at
 from .sample import Sample
 from .scorer import JointScorer, Scorer
 from .statistics import LabelTotals, Statistics, totals_of
@@ -105,11 +105,10 @@ class Estimate(Record):
             columns = (scorer.scores(rows, workers, as_probabilities=True)[:, 1:] > thresholds[1]).astype(np.intp)
         else:
             columns = scorer.best_classes(rows, workers) + scorer.bounds[:-1]
-        values = np.ones(columns.shape, np.float32)
-        if with_probabilities:
-            values = np.take_along_axis(scorer.scores(rows, workers, as_probabilities=True), columns, axis=1)
-        indptr = np.arange(rows.height + 1) * columns.shape[1]
-        return make_rows(indptr, columns.ravel(), values.ravel(), scorer.shape[0])
+        if not with_probabilities:
+            return rows_at(columns, scorer.shape[0])
+        probabilities = scorer.scores(rows, workers, as_probabilities=True)
+        return rows_at(columns, scorer.shape[0], np.take_along_axis(probabilities, columns, axis=1))
 
     def check(self) -> None:
         if self.thresholds is not None:

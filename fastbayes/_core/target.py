@@ -1,6 +1,7 @@
 """What a model predicts: the kind of target, and the class or label behind each column of its scores."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -91,6 +92,11 @@ class Target(Record):
     def labels(self) -> list[Any]:
         """Return the class or label of each column."""
         return [label for classes in self.classes for label in classes.tolist()]
+
+    def labels_in(self, rows: Rows) -> list[list[Any]]:
+        """Return a list of classes or labels for each row of columns."""
+        labels = np.fromiter(self.labels(), object)[rows.indices].tolist()
+        return [labels[start:stop] for start, stop in pairwise(rows.indptr.tolist())]
 
     def nodes(self) -> list[Any]:
         """Return what a chain links: the labels, or the names or numbers of a target's dimensions."""

@@ -53,10 +53,8 @@ def align_labels(own: Target, rows: Rows, target: Target, unseen: dict[Any, int]
 
 def node_values(labels: Rows, target: Target) -> Array:
     """Return a dense (rows, nodes) array: 0 or 1 for each label, or the position of each target's class (else 0)."""
-    values, rows = (
-        np.zeros((labels.height, len(target.classes) if target.exclusive else target.size), np.int32),
-        row_numbers(labels),
-    )
+    values = np.zeros((labels.height, len(target.classes) if target.exclusive else target.size), np.int32)
+    rows = row_numbers(labels)
     if target.exclusive:
         nodes = np.searchsorted(target.bounds, labels.indices, side="right") - 1
         values[rows, nodes] = labels.indices - target.bounds[nodes]

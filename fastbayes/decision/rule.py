@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from .._core.records import Record, require, require_array
-from .._core.rows import make_rows
+from .._core.rows import rows_at
 from .._core.state import Estimate
 from .._core.statistics import CERTAIN
 from .._core.threads import Workers
@@ -72,7 +72,7 @@ class Decision(Estimate):
 
         chosen, values = map(np.concatenate, zip(*self.scorer.map_blocks(choose, rows, workers), strict=True))
         width = self.scorer.shape[0] + (self.rule.reject_costs is not None)
-        return make_rows(np.arange(len(chosen) + 1), chosen, values, width)
+        return rows_at(chosen[:, None], width, values)
 
     def check(self) -> None:
         require(isinstance(self.rule, Rule) and self.rule.log_weights.shape == self.scorer.shape[:1], "decision rule")

@@ -1,6 +1,5 @@
 """The prediction methods of the multi-label models, for every form of target."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,9 +26,7 @@ class MultiLabelClassifier(Explainable, CountingClassifier):
     def predict_labels(self, X: Any) -> list[list[Any]]:
         """Return a list of `classes_` values for each row, in the order of `classes_`."""
         state, estimate, rows, workers = self._prepared(X)
-        on = estimate.decide(rows, workers)
-        labels = np.fromiter(state.target.labels(), object)[on.indices].tolist()
-        return [labels[start:stop] for start, stop in pairwise(on.indptr.tolist())]
+        return state.target.labels_in(estimate.decide(rows, workers))
 
     def predict_proba(self, X: Any) -> Any:
         """Return every probability: (n_rows, n_labels), or a list with an array for each dimension of the target."""

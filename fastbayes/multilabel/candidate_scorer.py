@@ -18,7 +18,7 @@ from .._core.threads import Span, Workers
 from .._kernels.candidates import Candidates, chain_candidates, sort_by_rank
 from .._kernels.layout import Array, Rows
 from .._kernels.probability import apply_sigmoid
-from .chain_scorer import ChainScorer, Schedule
+from .chain_scorer import ChainScorer, OverBase, Schedule
 
 CANDIDATES = 20
 NEGLIGIBLE = 0.02
@@ -45,19 +45,12 @@ def run_candidates(
 
 
 @dataclass(frozen=True, eq=False)
-class CandidateScorer(ChainScorer):
+class CandidateScorer(OverBase, ChainScorer):
     """Among a row's best labels by `base`, label j adds `couplings[j] * (y_j - p_j)`. The others keep their scores."""
 
     base: Scorer
     couplings: Rows
     bounds: None = None
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.base.shape
-
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
-        return self.base.shares(rows, columns, workers)
 
     def cycles(self, rows: Any, workers: Workers) -> Array:
         return np.concatenate(self._map_best(lambda _, *best: self._chain(*best), rows, 0, workers))
@@ -140,9 +133,6 @@ class CandidateScorer(ChainScorer):
         cycles = self._chain(labels, log_odds := np.take_along_axis(out, labels, axis=1))
         np.put_along_axis(out, labels, log_odds, axis=1)
         return cycles
-
-    def _block_scores(self) -> int:
-        return self.base._block_scores()
 
     def _spans(self, rows: Any, per_label: float) -> list[Span]:
         return self.base._spans(rows, per_label + 2000 / max(self.shape[0], 1))

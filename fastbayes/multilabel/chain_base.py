@@ -58,9 +58,8 @@ class Chain(Thresholded):
         scorer = build(training)
         if measure is None:
             return scorer
-        return scorer.with_thresholds(
-            completed_thresholds(given, measure, self._held_out(training, scorer, build, workers))
-        )
+        held_out = self._held_out(training, scorer, build, workers)
+        return scorer.with_thresholds(completed_thresholds(given, measure, held_out))
 
     def _textbook_chain(
         self, training: Training, totals: LabelTotals, schedule: Schedule, workers: Workers
@@ -84,10 +83,8 @@ class Chain(Thresholded):
         if isinstance(training, Batch):
             return held_out_by_refitting(training, scorer, build, workers)
         assert training.sample is not None
-        pairs, count = (
-            draw_pairs(training.sample, training.statistics, scorer, workers),
-            partial(self._tally, workers=workers),
-        )
+        pairs = draw_pairs(training.sample, training.statistics, scorer, workers)
+        count = partial(self._tally, workers=workers)
         return HeldOut(training.sample, pairs, scores_by_subtraction(training, pairs, count, build, workers))
 
 

@@ -44,6 +44,22 @@ class Schedule(Record):
         require(self.graph is None or np.array_equal(self.graph.order, self.order), "graph")
 
 
+class OverBase(Scorer):
+    """Adds what other labels say to the scores of `base`, which alone reads the features."""
+
+    base: Scorer
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape
+
+    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        return self.base.shares(rows, columns, workers)
+
+    def _block_scores(self) -> int:
+        return self.base._block_scores()
+
+
 @dataclass(frozen=True, eq=False)
 class ChainScorer(Scorer):
     """Its scores are each label's conditional at its last update."""
@@ -78,19 +94,12 @@ class ChainScorer(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
-class FusedChainScorer(ChainScorer):
+class FusedChainScorer(OverBase, ChainScorer):
     """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""
 
     base: Scorer
     couplings: Couplings
     bounds: Array | None = None
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.base.shape
-
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
-        return self.base.shares(rows, columns, workers)
 
     def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Array | None]:
         scores = np.empty((stop - start, self.shape[0]))
@@ -123,9 +132,6 @@ class FusedChainScorer(ChainScorer):
 
     def _run(self, rows: Any, start: int, out: Array) -> Array:
         return run_chain(self.schedule, self.couplings, self.bounds, self._start(rows, start, out), out)
-
-    def _block_scores(self) -> int:
-        return self.base._block_scores()
 
     def _spans(self, rows: Any, per_label: float) -> list[Span]:
         return self.base._spans(rows, per_label + 10)

@@ -36,10 +36,8 @@ class ClonedChainScorer(ChainScorer):
         bounds, classes = (target.bounds, target.classes) if target.exclusive else (None, ())
         bias = np.zeros(target.size) if target.exclusive else constant_scores(batch, overall)
         unfitted = ClonedScorer((), (None,) * len(nodes), bias, batch.columns.count, classes, bounds)
-        chain, values = (
-            cls(schedule, unfitted, None, isinstance(estimator, MixedNB), bounds),
-            node_values(batch.labels, target),
-        )
+        chain = cls(schedule, unfitted, None, isinstance(estimator, MixedNB), bounds)
+        values = node_values(batch.labels, target)
 
         def jobs(*, is_first: bool) -> Iterator[Job]:
             for node, name in enumerate(nodes):
@@ -50,9 +48,8 @@ class ClonedChainScorer(ChainScorer):
                     yield repr(name), chain._with_others(batch.X, node, values, is_first=is_first), y
 
         def fit(*, is_first: bool) -> ClonedScorer:
-            return replace(
-                unfitted, models=fitted_clones(estimator, jobs(is_first=is_first), len(nodes), batch.weights, workers)
-            )
+            models = fitted_clones(estimator, jobs(is_first=is_first), len(nodes), batch.weights, workers)
+            return replace(unfitted, models=models)
 
         return replace(chain, first=fit(is_first=True), later=fit(is_first=False) if schedule.max_cycles > 1 else None)
 
@@ -82,9 +79,8 @@ class ClonedChainScorer(ChainScorer):
             some, own = rows if cycle == 1 else rows.taken(moving), values[moving]
             for node in schedule.order.tolist():
                 with rows_from(start):
-                    scores = out[moving, self.first.columns_of(node)] = self._conditional(
-                        some, node, own, is_first=cycle == 1
-                    )
+                    scores = self._conditional(some, node, own, is_first=cycle == 1)
+                out[moving, self.first.columns_of(node)] = scores
                 own[:, node] = scores[:, 0] > schedule.cuts[node] if self.bounds is None else scores.argmax(axis=1)
             has_changed = (own != values[moving]).any(axis=1) | (cycle == 1)
             values[moving], cycles[moving] = own, np.where(has_changed, -cycle, cycle)

@@ -15,6 +15,7 @@ from .._core.rows import to_csr
 from .._core.state import Batch
 from .._core.statistics import LabelTotals
 from .._core.threads import Workers
+from .._core.truth import node_values
 from .._kernels.layout import Array
 from ..information.mutual import mutual_information
 
@@ -46,8 +47,7 @@ def constant_scores(batch: Batch, overall: LabelTotals) -> Array:
 
 def _for_each_target(estimator: Any, batch: Batch, workers: Workers) -> ClonedScorer:
     target = batch.target
-    positions = batch.labels.indices.reshape(-1, len(target.classes)) - target.bounds[:-1]
-    names = range(len(target.classes)) if target.names is None else target.names
+    names, positions = target.nodes(), node_values(batch.labels, target)
     jobs = (
         (f"column {name!r} of Y", batch.X, classes[chosen]) if len(classes) > 1 else None
         for name, classes, chosen in zip(names, target.classes, positions.T, strict=True)
@@ -64,12 +64,8 @@ def _for_each_label(
     constant = constant_scores(batch, overall)
     features: list[Array | None] = [None] * len(labels)
     if max_features is not None and not constant.all():
-        information = mutual_information(
-            batch.X.X,
-            Y.toarray() if len(labels) > 1 else Y.toarray()[:, 0],
-            sample_weight=batch.weights,
-            n_jobs=workers.n_jobs,
-        )
+        y = Y.toarray() if len(labels) > 1 else Y.toarray()[:, 0]
+        information = mutual_information(batch.X.X, y, sample_weight=batch.weights, n_jobs=workers.n_jobs)
         information = information.reshape(-1, len(labels))
         features = list(np.sort(np.argsort(-information.T, axis=1, kind="stable")[:, :max_features], axis=1))
     jobs = (

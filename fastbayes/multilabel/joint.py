@@ -9,14 +9,14 @@ import numpy as np
 from scipy.special import log_expit, log_softmax
 
 from .._core.records import require
-from .._core.rows import make_rows, read_only, row_range, stack, where_true
+from .._core.rows import read_only, row_range, rows_at, stack, where_true
 from .._core.scorer import JointScorer
 from .._core.target import Target
 from .._core.threads import Span, Workers
 from .._core.truth import node_values
 from .._kernels.label_sets import max_product
 from .._kernels.layout import Array, Rows
-from .chain_scorer import ChainScorer
+from .chain_scorer import ChainScorer, OverBase
 
 
 def log_probabilities(scorer: ChainScorer, rows: Any, truth: Rows, target: Target, workers: Workers) -> Array:
@@ -33,28 +33,18 @@ def log_probabilities(scorer: ChainScorer, rows: Any, truth: Rows, target: Targe
 
 
 @dataclass(frozen=True, eq=False)
-class ExactScorer(JointScorer):
+class ExactScorer(OverBase, JointScorer):
     """Max-product along a forest. A label's score is its conditional given its parent's value in the best set."""
 
     base: ChainScorer
     bounds: Array | None = None
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.base.shape
-
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
-        return self.base.shares(rows, columns, workers)
 
     def most_probable(self, rows: Any, workers: Workers) -> Rows:
         def decide(start: int, block: Array) -> Rows:
             values = self._best(self.base.context(rows, start, start + len(block)), len(block))
             if self.bounds is None:
                 return where_true(values)
-            columns = (values + self.bounds[:-1]).ravel()
-            return make_rows(
-                np.arange(len(block) + 1) * values.shape[1], columns, np.ones(len(columns), np.float32), self.shape[0]
-            )
+            return rows_at(values + self.bounds[:-1], self.shape[0])
 
         return stack(self.map_ranges(decide, rows, workers))
 
@@ -80,21 +70,14 @@ class ExactScorer(JointScorer):
         order, parents = self.base.schedule.order, self._parents
         sizes = np.full(len(order), 2) if self.bounds is None else np.diff(self.bounds)
         # The scores for each value of the parents, which all take it at once.
-        values = (
-            np.broadcast_to(np.minimum(value, sizes - 1), (n_rows, len(order))) for value in range(sizes.max(initial=2))
-        )
-        scores = [np.ascontiguousarray(self.base.given(context, every)) for every in values]
+        values = (np.minimum(value, sizes - 1) for value in range(sizes.max(initial=2)))
+        scores = [self.base.given(context, np.broadcast_to(every, (n_rows, len(order)))) for every in values]
         if self.bounds is not None:
-            return _best_classes(
-                np.array([_normalized(some, self.bounds) for some in scores]), self.bounds, order, parents
-            )
-        max_product(
-            order, parents, scores[0], scores[1], np.empty((2, len(order))), on := np.empty((n_rows, len(order)), bool)
-        )
-        return on
-
-    def _block_scores(self) -> int:
-        return self.base._block_scores()
+            logs = np.array([_normalized(some, self.bounds) for some in scores])
+            return _best_classes(logs, self.bounds, order, parents)
+        (if_off, if_on), is_on = map(np.ascontiguousarray, scores), np.empty((n_rows, len(order)), bool)
+        max_product(order, parents, if_off, if_on, np.empty((2, len(order))), is_on)
+        return is_on
 
     def _spans(self, rows: Any, per_label: float) -> list[Span]:
         return self.base._spans(rows, per_label + 30)

@@ -51,10 +51,8 @@ def by_confidence(held_out: HeldOut, totals: LabelTotals, target: Target) -> Arr
     """Put first the labels whose held-out squared error is the least share of what their frequency would leave."""
     pairs, shares = held_out.pairs, totals.label_rows / totals.rows
     squares = pairs.weights * (pairs.outcomes.values - expit(held_out.scores)) ** 2
-    errors, of_frequency = (
-        np.bincount(pairs.labels, squares, target.size),
-        pairs.row_weights.sum() * shares * (1 - shares),
-    )
+    errors = np.bincount(pairs.labels, squares, target.size)
+    of_frequency = pairs.row_weights.sum() * shares * (1 - shares)
     if target.exclusive:
         errors, of_frequency = np.add.reduceat([errors, of_frequency], target.bounds[:-1], axis=1)
     return _falling((of_frequency - errors) / (of_frequency + 1), 4)  # a rare label cannot be known to be sure

@@ -1,7 +1,6 @@
 """One class for each set of labels."""
 
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -55,8 +54,7 @@ class LabelPowerset(Wrapper):
         state = self._fitted()
         scorer = state.estimated(self._workers()).scorer
         assert isinstance(scorer, SetScorer)
-        labels = np.fromiter(state.target.labels(), object)[scorer.sets.indices].tolist()
-        return [tuple(labels[start:stop]) for start, stop in pairwise(scorer.sets.indptr.tolist())]
+        return list(map(tuple, state.target.labels_in(scorer.sets)))
 
     def predict_set_proba(self, X: Any) -> Array:
         """Return the probability of each of `label_sets_`, of shape (n_rows, n_sets)."""
@@ -90,9 +88,8 @@ class LabelPowerset(Wrapper):
         kept, moves = self._kept(np.bincount(positions, batch.weights))
         rows = np.flatnonzero(moves[positions] >= 0)
         labels = one_label_each(moves[positions[rows]], len(kept))
-        return take_rows(sets, kept), Batch(
-            batch.X.taken(rows), labels, batch.weights[rows], batch.columns, _as_classes(len(kept))
-        )
+        by_set = Batch(batch.X.taken(rows), labels, batch.weights[rows], batch.columns, _as_classes(len(kept)))
+        return take_rows(sets, kept), by_set
 
     def _sums_by_set(self, tally: Tally) -> tuple[Rows, Training]:
         statistics, sample = tally.statistics, tally.sample

@@ -116,9 +116,8 @@ def coupled_targets(held_out: HeldOut, schedule: Schedule, bounds: Array) -> Any
     def exact_match(strength: float) -> float:
         chained = scores.copy()
         for fold, weights in folds:
-            run_chain(
-                schedule, without_bias(weights * strength, is_residual=True), bounds, expected[fold], chained[fold]
-            )
+            scaled = without_bias(weights * strength, is_residual=True)
+            run_chain(schedule, scaled, bounds, expected[fold], chained[fold])
         best = np.maximum.reduceat(chained, bounds[:-1], axis=1)
         return pairs.row_weights[(chained[truth > 0].reshape(best.shape) == best).all(axis=1)].sum()
 
