@@ -1,5 +1,7 @@
 """Chow and Liu's tree: the one that keeps the most information between neighbours."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph
@@ -23,20 +25,21 @@ def maximum_forest(n_nodes: int, first: Array, second: Array, weights: Array, ro
     weights = np.round(weights, _DIGITS)
     first, second, weights = (array[weights > 0] for array in (first, second, weights))
     best = np.lexsort((np.maximum(first, second), np.minimum(first, second), -weights))
-    places = first[best].astype(np.int32), second[best].astype(np.int32)
-    tree = csgraph.minimum_spanning_tree(
-        sp.csr_array((np.arange(1.0, len(best) + 1), places), (n_nodes + 1,) * 2)
-    ).tocoo()
+    tree = csgraph.minimum_spanning_tree(_ranked_edges(first[best], second[best], n_nodes + 1)).tocoo()
     trees = csgraph.connected_components(tree, directed=False)[1][:-1]
     roots = np.unique(trees, return_index=True)[1]
     roots = np.where(trees[roots] == trees[root], root, roots) if n_nodes else roots
     # One more node above all the roots lets a single search orient the whole forest.
-    places = np.r_[tree.row, np.full(len(roots), n_nodes)].astype(np.int32), np.r_[tree.col, roots].astype(np.int32)
-    order, parents = csgraph.breadth_first_order(
-        sp.csr_array((np.ones(len(places[0])), places), tree.shape), n_nodes, False
-    )
+    rooted = _ranked_edges(np.r_[tree.row, np.full(len(roots), n_nodes)], np.r_[tree.col, roots], n_nodes + 1)
+    order, parents = csgraph.breadth_first_order(rooted, n_nodes, directed=False)
     children = np.flatnonzero(parents[:-1] != n_nodes)
     return Graph(parents[children].astype(np.int64), children, order[1:].astype(np.int64))
+
+
+def _ranked_edges(first: Array, second: Array, n_nodes: int) -> Any:
+    """Return a graph as `csgraph` takes it. An edge's length is its place in the list."""
+    ends = first.astype(np.int32), second.astype(np.int32)
+    return sp.csr_array((np.arange(1.0, len(first) + 1), ends), (n_nodes, n_nodes))
 
 
 def tree_of_labels(together: Counts, target: Target) -> Graph:
@@ -50,10 +53,8 @@ def tree_of_labels(together: Counts, target: Target) -> Graph:
     first = np.r_[row_numbers(together.pairs), np.repeat(largest, n_labels)]
     second = np.r_[together.pairs.indices, np.tile(np.arange(n_labels), len(largest))]
     keys, where = np.unique(np.minimum(first, second) * n_labels + np.maximum(first, second), return_index=True)
-    (first, second), both = (
-        np.divmod(keys, max(n_labels, 1)),
-        np.r_[together.pairs.values, 0][np.minimum(where, len(together.pairs.values))],
-    )
+    first, second = np.divmod(keys, max(n_labels, 1))
+    both = np.r_[together.pairs.values, 0][np.minimum(where, len(together.pairs.values))]
     information = np.zeros(len(both))
     for cell, margins in (
         (both, (sizes[first], sizes[second])),
@@ -66,9 +67,8 @@ def tree_of_labels(together: Counts, target: Target) -> Graph:
 
 
 def _tree_of_dimensions(together: Counts, bounds: Array) -> Graph:
-    cells = _information(
-        to_csr(together.pairs).toarray(), np.outer(together.label_rows, together.label_rows), together.rows
-    )
+    margins = np.outer(together.label_rows, together.label_rows)
+    cells = _information(to_csr(together.pairs).toarray(), margins, together.rows)
     information = np.add.reduceat(np.add.reduceat(cells, bounds[:-1], axis=0), bounds[:-1], axis=1)
     first, second = np.triu_indices(len(information), 1)
     return maximum_forest(len(information), first, second, information[first, second])

@@ -58,12 +58,8 @@ class Joint(NamedTuple):
         """Return each feature's information, summed over the targets or labels."""
         if self.target.exclusive:
             return self.by_target().sum(axis=1)
-        pairs, present, on, total = (
-            self.by_pair(),
-            self.margins.with_feature,
-            self.margins.with_label,
-            self.margins.total,
-        )
+        pairs, margins = self.by_pair(), self.margins
+        present, on, total = margins.with_feature, margins.with_label, margins.total
         gains = pairs.values - information_apart(present[pairs.indices], on[row_numbers(pairs)], total)
         # Start as if no pair occurred together. That term depends on two totals, which take few distinct values.
         (totals, which), (sizes, copies) = np.unique(present, return_inverse=True), np.unique(on, return_counts=True)

@@ -1,13 +1,13 @@
 """Choose each label's most informative features from a count model's own statistics."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from .._core.counts import CountedPairs, Counts
 from .._core.rows import make_rows
 from .._core.selection import best_entries
 from .._core.threads import Workers
 from .._kernels.layout import Array, Rows
+from .joint import x_log_x
 
 
 def most_informative(counts: Counts, label_totals: Array, overall: float, k: int, workers: Workers) -> Rows:
@@ -19,9 +19,9 @@ def most_informative(counts: Counts, label_totals: Array, overall: float, k: int
 
     def information(pairs: CountedPairs) -> Array:
         both, label, feature = pairs.counts, label_totals[pairs.labels], counts.feature_totals[pairs.features]
-        cells = np.maximum([both, label - both, feature - both, overall - label - feature + both], 0)
-        margins = np.maximum([feature, overall - feature], 0)  # the label's margins are the same for all its pairs
-        return xlogy(cells, cells).sum(axis=0) - xlogy(margins, margins).sum(axis=0)
+        cells = [both, label - both, feature - both, overall - label - feature + both]
+        margins = [feature, overall - feature]  # the label's margins are the same for all its pairs
+        return x_log_x(cells).sum(axis=0) - x_log_x(margins).sum(axis=0)
 
     scores = counts.map_pairs(information, np.float64, workers)
     indptr, best = best_entries(scores.indptr, scores.values, k, workers)

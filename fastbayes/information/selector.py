@@ -68,9 +68,8 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         if y is None:
             raise ValueError("InformationSelector requires y to be passed, but the target y is None")
         (matrix, nominal), workers = as_numbers(X), Workers(self.n_jobs, self.verbose)
-        problem = Problem.of(
-            matrix, nominal, encode_target(y, matrix.shape[0]), self.discretize, sample_weight, workers
-        )
+        encoded = encode_target(y, matrix.shape[0])
+        problem = Problem.of(matrix, nominal, encoded, self.discretize, sample_weight, workers)
         relevance, k = problem.counted().relevance(), min(self.k, matrix.shape[1])
         if self.method == "max_relevance":
             selected = np.argsort(-relevance.round(_DECIMALS), kind="stable")[:k]
@@ -92,18 +91,15 @@ class InformationSelector(SelectorMixin, BaseEstimator):
 
     def _pick(self, problem: Problem, relevance: Array, k: int) -> Array:
         scores, redundancy, selected = relevance.copy(), np.zeros_like(relevance), list[int]()
-
-        def pick(*_: int) -> None:
+        for _ in Workers(verbose=self.verbose).counted(range(k), "selecting", "feature", k):
             if selected and self.method == "mrmr":
                 target, labels = encode_labels(_values_of(problem, selected[-1]))
-                redundancy[:] += problem._replace(target=target, labels=labels).counted().relevance()
-                scores[:] = relevance - redundancy / len(selected)
+                redundancy += problem._replace(target=target, labels=labels).counted().relevance()
+                scores = relevance - redundancy / len(selected)
             elif selected:
                 np.minimum(scores, _relevance_given(problem, _values_of(problem, selected[-1])), out=scores)
             scores[selected] = -np.inf
             selected.append(int(scores.round(_DECIMALS).argmax()))
-
-        Workers(1, self.verbose).map(pick, [(i, i + 1) for i in range(k)], "selecting")
         return np.array(selected)
 
     def _get_support_mask(self) -> Array:

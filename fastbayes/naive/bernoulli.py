@@ -137,11 +137,8 @@ class BernoulliNB(CountNB):
         """Let each label see only its own best features."""
         kept = most_informative(counts, counts.label_rows, counts.rows, max_features, workers)
         (alpha,), labels = self._label_smoothing(1), row_numbers(kept)
-        on, off, feature = (
-            counts.label_rows[labels],
-            counts.rows_without_label()[labels],
-            counts.feature_totals[kept.indices],
-        )
+        on, off = counts.label_rows[labels], counts.rows_without_label()[labels]
+        feature = counts.feature_totals[kept.indices]
         cells = kept.values, on - kept.values, feature - kept.values, off - feature + kept.values
         both, label_only, feature_only, neither = np.log(np.maximum(cells, 0) + alpha)
         absent = label_only - neither + np.log((off + 2 * alpha) / (on + 2 * alpha))

@@ -142,9 +142,8 @@ class MixedNB(NaiveBayes):
     def _count(self, batch: Batch, workers: Workers) -> MixedStatistics:
         features = parts_of(self.likelihoods, batch.columns)
         parts = tuple(self._count_part(name, own, batch, workers) for name, own in features.items())
-        return MixedStatistics(
-            *totals_of(batch.labels, batch.weights), tuple(features), tuple(features.values()), parts
-        )
+        totals = totals_of(batch.labels, batch.weights)
+        return MixedStatistics(*totals, tuple(features), tuple(features.values()), parts)
 
     def _count_part(self, likelihood: str, features: Array, batch: Batch, workers: Workers) -> Any:
         X, labels, weights, names = take_columns(batch.X, features), batch.labels, batch.weights, batch.columns.names
