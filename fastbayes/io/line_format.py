@@ -13,7 +13,7 @@ from .._core.rows import empty_rows, from_csr, make_rows, row_numbers, row_range
 from .._core.threads import Workers
 from .._kernels import checking
 from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
-from .source import Source
+from .source import Source, gathered
 from .text_file import TextFile, count_lines
 
 _PIECE = 2**19  # bytes for one call of a parser
@@ -60,18 +60,8 @@ class LineFormat(Source):
         return self.dataset(_joined([self._parse(b"", 0), *self.pieces(workers)]))
 
     def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[Dataset]:
-        waiting: list[Piece] = []
-        n_waiting = 0
-        for piece in self.pieces(workers):
-            waiting.append(piece)
-            n_waiting += len(piece.lines)
-            if n_waiting >= size or len(waiting) * _PIECE >= max_bytes:
-                joined, rest = _joined(waiting), n_waiting % size if n_waiting >= size else 0
-                for start in range(0, n_waiting - rest, size):
-                    yield self.dataset(joined.cut(start, min(start + size, n_waiting)))
-                waiting, n_waiting = [joined.cut(n_waiting - rest, n_waiting)], rest
-        if n_waiting:
-            yield self.dataset(_joined(waiting))
+        for joined, spans in gathered(((piece, _PIECE) for piece in self.pieces(workers)), _joined, size, max_bytes):
+            yield from (self.dataset(joined.cut(*span)) for span in spans)
 
     def _parse_block(self, block: bytes, first_line: int, workers: Workers) -> list[Piece]:
         cuts = sorted({0, len(block), *(block.index(b"\n", at) + 1 for at in range(_PIECE, len(block), _PIECE))})

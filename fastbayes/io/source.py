@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
 from .._core.dataset import Dataset
-from .._core.threads import Workers
+from .._core.threads import Span, Workers
 
 
 class DataFile(Protocol):
@@ -41,6 +41,26 @@ class Source(ABC):
     def findings(self) -> dict[str, Any]:
         """Return what the rows so far have shown of the columns, which holds for the next files too."""
         return {}
+
+
+def gathered(
+    pieces: Iterable[tuple[Any, int]], join: Callable[[list[Any]], Any], size: int, max_bytes: float
+) -> Iterator[tuple[Any, list[Span]]]:
+    """Join pieces of a file, each given with its bytes, until they make batches. Yield the whole, and where to cut it.
+
+    The rows that are left over start the next whole.
+    """
+    waiting: list[Any] = []
+    n_rows = n_bytes = 0
+    for piece, its_bytes in pieces:
+        waiting.append(piece)
+        n_rows, n_bytes = n_rows + len(piece.lines), n_bytes + its_bytes
+        if n_rows >= size or n_bytes >= max_bytes:
+            joined, end = join(waiting), n_rows - n_rows % size if n_rows >= size else n_rows
+            yield joined, [(start, min(start + size, end)) for start in range(0, end, size)]
+            waiting, n_rows, n_bytes = [joined.cut(end, n_rows)], n_rows - end, 0
+    if n_rows:
+        yield join(waiting), [(0, n_rows)]
 
 
 class MisjudgedError(ValueError):

@@ -13,7 +13,7 @@ from ..._core.dataset import Dataset
 from ..._core.threads import Workers
 from ..._kernels.layout import Array
 from ..options import ReadOptions
-from ..source import DataFile, MisjudgedError, Source
+from ..source import DataFile, MisjudgedError, Source, gathered
 from .cells import CellError, as_strings
 from .features import FeatureReader
 from .labels import LabelReader
@@ -71,21 +71,11 @@ class Table(Source):
         return self._dataset(Piece(pa.table(nothing), np.empty(0, np.int64)))
 
     def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[Dataset]:
-        waiting: list[Piece] = []
-        n_rows = n_bytes = 0
-        is_first = True
-        for piece in self._pieces() if any(self.roles) else ():
-            waiting.append(piece)
-            n_rows, n_bytes = n_rows + len(piece.lines), n_bytes + piece.cells.nbytes
-            if n_rows >= size or n_bytes >= max_bytes:
-                joined, rest = self._joined(waiting), n_rows % size if n_rows >= size else 0
-                if is_first and n_rows > size:
-                    self._dataset(joined)  # the more rows, the better the columns are judged
-                for start in range(0, n_rows - rest, size):
-                    yield self._dataset(joined.cut(start, min(start + size, n_rows)))
-                waiting, n_rows, n_bytes, is_first = [joined.cut(n_rows - rest, n_rows)], rest, 0, False
-        if n_rows:
-            yield self._dataset(self._joined(waiting))
+        pieces = ((piece, piece.cells.nbytes) for piece in (self._pieces() if any(self.roles) else ()))
+        for number, (joined, spans) in enumerate(gathered(pieces, self._joined, size, max_bytes)):
+            if number == 0 and len(joined.lines) > size:
+                self._dataset(joined)  # the more rows, the better the columns are judged
+            yield from (self._dataset(joined.cut(*span)) for span in spans)
 
     def _joined(self, pieces: list[Piece]) -> Piece:
         try:
