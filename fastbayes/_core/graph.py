@@ -26,7 +26,9 @@ class Graph(Record):
     def given(cls, structure: Mapping[Any, Any], names: list[Any], what: str) -> Self:
         """Read {node: [parents]}. A node that is not listed has none."""
         listed = [(parent, child) for child, parents in structure.items() for parent in parents]
-        positions_among(list(structure), names, "structure", what)
+        children = np.sort(positions_among(list(structure), names, "structure", what))
+        if twice := [names[child] for child in children[1:][np.diff(children) == 0]]:
+            raise ValueError(f"structure lists {sample_of(twice)} twice: by name and by position")
         ends = positions_among([node for edge in listed for node in edge], names, "structure", what)
         edges = np.unique(ends.reshape(-1, 2)[:, ::-1], axis=0)  # (child, parent), so that they sort by child
         named = _parents_first([(names[parent], names[child]) for child, parent in edges.tolist()])

@@ -187,6 +187,7 @@ def test_tables(model):
         (fb.BayesianChain(structure={"a": "b"}), r"structure\['a'\] must be a list"),
         (fb.BayesianChain(structure="dag"), "structure must be 'tree' or"),
         (fb.BayesianChain(structure={"a": ["b", "c"]}, inference="exact"), "needs a forest.*'a'"),
+        (fb.BayesianChain(structure={"a": ["b"], 0: ["c"]}, inference="exact"), "lists 'a' twice"),
         (fb.BayesianChain(inference="exact", threshold=0.5), "threshold would do nothing"),
         (fb.CircularChain(fb.MultinomialNB(alpha=0)), "alpha must be above 0"),
     ],
