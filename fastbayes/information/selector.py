@@ -87,6 +87,8 @@ class InformationSelector(SelectorMixin, BaseEstimator):
             return frame[:, self.get_support(indices=True).tolist()].to_native()
         if sp.issparse(X):
             check_rows(X, Workers(self.n_jobs), allow_nan=True)  # SciPy trusts the indices as our kernels do
+        if getattr(X, "shape", None) == (0, len(self.scores_)):  # which scikit-learn refuses
+            return (X.tocsr() if sp.issparse(X) else X)[:, self.get_support()]
         return super().transform(X)
 
     def _pick(self, problem: Problem, relevance: Array, k: int) -> Array:

@@ -155,3 +155,5 @@ def test_the_selector_feeds_a_multi_label_model(corpus):
     best = X[:, np.sort(np.argsort(-pipeline[0].scores_)[:100])]
     np.testing.assert_array_equal(pipeline.predict_proba(X), fb.BinaryRelevance().fit(best, tags).predict_proba(best))
     assert fb.InformationSelector(999).fit_transform(X, tags).shape == X.shape
+    for no_rows in X[:0], X[:0].tocoo(), X[:0].toarray():
+        assert pipeline.predict_proba(no_rows).shape == (0, len(pipeline.classes_))
