@@ -33,6 +33,7 @@ _USED_BY = {
     "protected_class": (None, ("neyman_pearson",)),
     "max_error": (0.05, ("neyman_pearson",)),
 }
+_FOR_LABELS = "for labels, use threshold=decision.cost_threshold(false_positive, false_negative)"
 
 
 class BayesDecision(OneTarget):
@@ -136,8 +137,7 @@ class BayesDecision(OneTarget):
 
     def _check_as_a_part(self) -> None:
         raise ValueError(
-            "BayesDecision would do nothing inside another model, which takes only its probabilities; "
-            "for labels, use threshold=decision.cost_threshold(false_positive, false_negative)"
+            f"BayesDecision would do nothing inside another model, which takes only its probabilities; {_FOR_LABELS}"
         )
 
     def _why_not_additive(self) -> str:
@@ -152,6 +152,8 @@ class BayesDecision(OneTarget):
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if isinstance(self.estimator, FrozenEstimator):
             check_is_fitted(self.estimator)
+            if (kind := getattr(self.estimator, "target_type_", "single")) != "single":
+                raise ValueError(f"estimator must have one target, but its target_type_ is {kind!r}; {_FOR_LABELS}")
             classes = self.estimator.classes_
         return super()._fit(X, y, sample_weight, classes)
 

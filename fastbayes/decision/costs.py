@@ -18,7 +18,7 @@ def cost_threshold(false_positive: Any, false_negative: Any) -> Any:
     0.2
     """
     for name, costs in ("false_positive", false_positive), ("false_negative", false_negative):
-        for cost in set(np.ravel(costs).tolist()):
+        for cost in np.ravel(costs).tolist():
             check_number(name, cost, 0)
     shapes = np.shape(false_positive), np.shape(false_negative)
     if len(set(shapes) - {()}) > 1:

@@ -204,3 +204,16 @@ def test_a_complement_model_holds_no_priors_inside_another_model_either():
         for model in (fb.ComplementNB(), fb.BinaryRelevance(fb.ComplementNB()))
     )
     np.testing.assert_array_equal(wrapped, plain)
+
+
+def test_a_frozen_model_must_have_one_target():
+    X, y = gaussians([20] * 3, 0)
+    labels, classes = (FrozenEstimator(fb.BinaryRelevance(fb.GaussianNB()).fit(X, Y)) for Y in (np.eye(3)[y], y))
+    np.testing.assert_array_equal(fb.BayesDecision(classes).fit(X, y).predict(X), classes.predict(X))
+    with pytest.raises(ValueError, match="must have one target, but its target_type_ is 'indicator'"):
+        fb.BayesDecision(labels).fit(X, y)
+
+
+def test_a_cost_that_is_no_number_is_named():
+    with pytest.raises(ValueError, match="false_negative must be"):
+        fb.decision.cost_threshold(1, {"urgent": 9})
