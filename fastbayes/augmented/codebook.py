@@ -10,9 +10,10 @@ import numpy as np
 from .._core.grid import Features, dense_blocks
 from .._core.records import Record, require, require_array
 from .._core.rows import offsets_of, read_only
+from .._core.scorer import Scorer
 from .._kernels.layout import Array
 from .._kernels.networks import encode
-from ..naive.category_counts import require_sizes
+from ..naive.cell_counts import require_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +24,9 @@ class Codebook(Record):
     is_seen: Array
 
     @classmethod
-    def of(cls, runs: Array, weights: Array) -> Self:
-        """Take the weight of each category. A feature that was never seen keeps one, so that every table has rows."""
-        is_seen, starts = weights > 0, offsets_of(runs)[:-1]
+    def of(cls, runs: Array, are_seen: Array) -> Self:
+        """A feature that was never seen keeps one category, so that every table has rows."""
+        is_seen, starts = are_seen.copy(), offsets_of(runs)[:-1]
         is_seen[starts] |= ~np.logical_or.reduceat(is_seen, starts)
         return cls(runs, is_seen)
 
@@ -57,3 +58,21 @@ class Codebook(Record):
     def _numbers(self) -> Array:
         numbers = offsets_of(self.is_seen)[:-1] - np.repeat(self.cells[:-1], self.runs)
         return read_only(np.where(self.is_seen, numbers, -1).astype(np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class CodedScorer(Scorer):
+    """`bias` + ln P(x | class), which a model works out from a row's codes."""
+
+    codebook: Codebook
+    bias: Array
+    bounds: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.bias), len(self.codebook.runs)
+
+    def check(self) -> None:
+        require(isinstance(self.codebook, Codebook), "categories")
+        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        super().check()
