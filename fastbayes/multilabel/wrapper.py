@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from .._calibration.estimate import Independent, Wanted
 from .._core.clones import Unencoded, any_features, check_classifier, with_tags_of
 from .._core.columns import Columns
+from .._core.counting_estimator import GenerativeClassifier
 from .._core.estimator import Reader
 from .._core.settings import check_choice, settings_of
 from .._core.state import Batch, Estimate, State, Tally
@@ -65,9 +67,12 @@ class Wrapper(MultiLabelClassifier):
 
     def _learned_priors(self) -> Array | None:
         state = self._fitted()
-        if not state.tallies:
+        base = state.settings._base()
+        if state.tallies:
+            return base._priors().of_classes(state.tally().statistics, state.target)
+        if not isinstance(base, GenerativeClassifier) or base._priors().value is None or self._is_calibrated():
             return None
-        return state.settings._base()._priors().of_classes(state.tally().statistics, state.target)
+        return base._priors().of_classes(LabelTotals(np.empty(0), 0.0), state.target)  # stated ones need no counts
 
     def _check_explainable(self) -> None:
         if not self._is_fused():

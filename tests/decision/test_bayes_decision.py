@@ -217,3 +217,10 @@ def test_a_frozen_model_must_have_one_target():
 def test_a_cost_that_is_no_number_is_named():
     with pytest.raises(ValueError, match="false_negative must be"):
         fb.decision.cost_threshold(1, {"urgent": 9})
+
+
+@pytest.mark.parametrize("base", [fb.GaussianNB, fb.GaussianBayes], ids=["fused", "cloned"])
+def test_majority_follows_the_priors_that_a_multi_label_models_base_states(base):
+    X, y = np.random.default_rng(0).normal(size=(40, 2)), (np.arange(40) < 10) * 1
+    model = fb.BayesDecision(fb.BinaryRelevance(base(priors=[0.1, 0.9])), rule="majority").fit(X, y)
+    assert model.predict(X).tolist() == [1] * 40
