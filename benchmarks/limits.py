@@ -4,6 +4,9 @@
 """
 
 import argparse
+import ctypes
+import mmap
+import os
 import resource
 import signal
 import tempfile
@@ -17,6 +20,8 @@ from comparisons.measure import PeakMemory, duration, in_new_process, timed
 
 import fastbayes as fb
 from fastbayes._core import limits
+
+_MAP_FIXED = 0x10
 
 
 def features() -> None:
@@ -45,16 +50,29 @@ def text() -> None:
     assert fb.TextHasher().transform(["rye bun " * (limits.MAX_TEXT // 8)]).nnz == 2
 
 
+def _tiled(tile: np.ndarray, times: int) -> np.ndarray:
+    """As `np.tile`, for a tile of whole pages, but with its one copy mapped again and again."""
+    whole, file = np.frombuffer(mmap.mmap(-1, tile.nbytes * times), tile.dtype), os.memfd_create("tile")
+    os.write(file, tile.tobytes())
+    for start in range(whole.ctypes.data, whole.ctypes.data + whole.nbytes, tile.nbytes):
+        place = ctypes.c_void_p(start), ctypes.c_size_t(tile.nbytes)
+        ctypes.CDLL(None).mmap(*place, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED, file, 0)
+    return whole
+
+
 def non_zeros() -> None:
     """More than 2^31 of them. The last row alone has the second class, and lies past that."""
     width, height = 2**11, 2**20 + 2**10
-    indices = np.tile(np.arange(width), height)
-    X = sp.csr_array((np.ones(len(indices), np.float32), indices, np.arange(height + 1) * width), (height, width))
+    indices, values = (_tiled(np.tile(row, 2**10), height // 2**10) for row in (np.arange(width), np.ones(width, "f")))
+    X = sp.csr_array((values, indices, np.arange(height + 1) * width), (height, width))
     X.data[-1], y = 1e4, np.arange(height) == height - 1
     model = fb.MultinomialNB().fit(X, y)
     assert model.feature_count_[:, -1].tolist() == [height - 1, 1e4]
     assert (model.predict(X) == y).all()
-    assert fb.BinaryRelevance().fit(X, np.c_[y, ~y]).predict_top_k(X, 1)[0].shape == (height, 1)
+    tagger = fb.BinaryRelevance().fit(X, np.c_[y, ~y])
+    for ours, expected in zip(tagger.predict_top_k(X, 2), tagger.predict_top_k(X[-2:], 2), strict=True):
+        assert (ours[-2:] == expected).all()
+    assert expected[0, 0] != expected[1, 0]
 
 
 def capped(work: Callable[[], None], gigabytes: float) -> str:
@@ -76,9 +94,9 @@ def longest_wait() -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--non-zeros", action="store_true", help="try only those, which takes 70 GB of memory")
+    parser.add_argument("--non-zeros", action="store_true", help="try only those, which takes 18 GB of memory")
     only_non_zeros = parser.parse_args().non_zeros
-    for work, cap in [(non_zeros, 100)] if only_non_zeros else [(features, 16), (labels, 16), (line, 6), (text, 10)]:
+    for work, cap in [(non_zeros, 50)] if only_non_zeros else [(features, 16), (labels, 16), (line, 6), (text, 10)]:
         print(f"{work.__name__}: {in_new_process(capped, work, cap)}", flush=True)
     if not only_non_zeros:
         print(f"Ctrl-C: {in_new_process(longest_wait)}")

@@ -49,3 +49,9 @@ def test_a_file_without_a_line_end_is_not_read_to_its_end(name, tmp_path):
         file.truncate(4 * MAX_LINE)
     with pytest.raises(ValueError, match="line 1: the line is longer than the limit"):
         fb.read(tmp_path / name)
+
+
+def test_rows_past_what_int32_counts_give_the_same_model(corpus, monkeypatch):
+    expected = fb.BinaryRelevance().fit(*corpus).predict_proba(corpus[0])
+    monkeypatch.setattr("fastbayes._core.rows._INT32_ENTRIES", 1)
+    np.testing.assert_array_equal(fb.BinaryRelevance().fit(*corpus).predict_proba(corpus[0]), expected)

@@ -7,6 +7,8 @@ import scipy.sparse as sp
 
 from .._kernels.layout import Array, Rows
 
+_INT32_ENTRIES = 2**31
+
 
 def read_only(array: Array) -> Array:
     """View an array as kernels read it. Writable, read-only and mapped input then share one compiled signature."""
@@ -57,7 +59,7 @@ def from_csr(matrix: Any) -> Rows:
 
 def to_csr(rows: Rows, *, hand_over: bool = False) -> Any:
     """View rows as a `csr_array`. With `hand_over` it is writable: for rows that were just made and are not kept."""
-    small = len(rows.indices) < 2**31
+    small = len(rows.indices) < _INT32_ENTRIES
     indptr = rows.indptr.astype(np.int32 if small else np.int64)
     indices = rows.indices.view(np.int32) if small else rows.indices.astype(np.int64)
     values = rows.values.view()
@@ -76,7 +78,12 @@ def row_range(rows: Rows, start: int, stop: int) -> Rows:
 
 
 def take_rows(rows: Rows, which: Array) -> Rows:
-    return from_csr(to_csr(rows)[which])
+    if len(rows.indices) < _INT32_ENTRIES:
+        return from_csr(to_csr(rows)[which])
+    lengths = np.diff(rows.indptr)[which]  # SciPy would first widen all the indices
+    indptr = offsets_of(lengths)
+    entries = np.repeat(rows.indptr[:-1][which] - indptr[:-1], lengths) + np.arange(indptr[-1])
+    return make_rows(indptr, rows.indices[entries], rows.values[entries], rows.width)
 
 
 def with_columns_at(rows: Rows, positions: Array, width: int) -> Rows:
