@@ -99,7 +99,10 @@ def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Worker
 
     def features(values: Array) -> Array:
         # Measured from where most examples lie, a slope moves little else.
-        return np.vstack([np.ones(len(values)), np.clip(values, low, high) - np.clip(_KNOTS[2], low, high)])
+        terms = np.ones((len(_KNOTS), len(values)))
+        np.clip(values, low, high, out=terms[1:])
+        terms[1:] -= np.clip(_KNOTS[2], low, high)
+        return terms
 
     examples = Examples(features(log_odds), log_odds, outcomes, weights)
     changes = fit_shared(examples, np.full(len(_KNOTS), _CURVE_RIDGE), np.zeros(len(_KNOTS)), workers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -111,9 +112,10 @@ class Counts(Statistics):
     def size(self) -> int:
         return len(self.pairs.values) + sum(self.shape)
 
+    @cached_property
     def label_totals(self) -> Array:
-        """Return the sum of all features under each label."""
-        return to_csr(self.pairs) @ np.ones(self.pairs.width)
+        """The sum of all features under each label."""
+        return read_only(to_csr(self.pairs) @ np.ones(self.pairs.width))
 
     def map_pairs(self, formula: Callable[[CountedPairs], Array], dtype: type, workers: Workers) -> Rows:
         """Evaluate a NumPy formula at every counted pair, a few whole labels at a time, so that it stays in cache."""

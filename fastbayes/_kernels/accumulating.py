@@ -11,7 +11,7 @@ from .prefetching import prefetch_range, prefetch_row
 from .simd import TILE_LINES, add_rows, multiply_add, prefetch
 from .tabulating import lowering_row
 
-_STREAMS, _NARROW_BYTES = 8, 4 * LINE_BYTES
+_STREAMS, _NARROW_BYTES, _PREFETCHED_BYTES = 8, 4 * LINE_BYTES, 8 * LINE_BYTES
 _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 
@@ -95,19 +95,19 @@ def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, sc
     """
     scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
     # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
-    rank, is_narrow = table.factors.shape[1], len(scores) * scores.itemsize <= _NARROW_BYTES
+    rank, row_bytes = table.factors.shape[1], len(scores) * scores.itemsize
     n_dense, n_others, feature = rank, 0, -1
     for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         before, feature = feature, np.int64(rows.indices[entry])
         if cutoff is not None and not (before < feature < rows.width and 0 <= rows.values[entry] <= MAX_VALUE):
             return -1
-        if not is_narrow:
+        if row_bytes > _NARROW_BYTES:
             _look_ahead(table, rows.indices, np.int64(entry))
         value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
         offset = table.dense_row[np.uint64(feature)] * len(scores)
         if offset >= 0:
             offsets[np.uint64(n_dense)], scales[np.uint64(n_dense)] = offset, value
-            if is_narrow:
+            if row_bytes <= _PREFETCHED_BYTES:
                 prefetch_range(table.dense, offset, len(scores))
             n_dense += 1
         else:

@@ -94,7 +94,7 @@ class ComplementNB(CountNB):
         """Return -ln q, from the counts outside or inside each label: a part as sparse as those, and two terms."""
         # Where a pair was never counted, the numerator of q depends on the feature alone.
         unpaired = counts.feature_totals * outside
-        totals = np.abs(unpaired.sum() - counts.label_totals()) + alpha.sum()
+        totals = np.abs(unpaired.sum() - counts.label_totals) + alpha.sum()
         of_feature, of_label = -np.log(unpaired + alpha), np.log(totals)
         sums = of_feature.sum() + len(alpha) * of_label
 

@@ -141,7 +141,7 @@ class InfoWeightedNB(LinearNB):
         least = np.full(counts.shape[0], self.min_information / 2 * min(1, counts.rows / _ROWS_TO_PRUNE_FULLY))
         totals = info_weights.Totals(
             features=counts.feature_totals * scale,
-            labels=counts.label_totals() * scale,
+            labels=counts.label_totals * scale,
             overall=float(overall * scale),
             pseudo_base=float(self.alpha) / 3,
             pseudo_share=float(self.alpha) * 2 / 3 * n_seen / (counts.stored or 1),

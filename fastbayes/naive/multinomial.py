@@ -69,7 +69,7 @@ class MultinomialNB(CountNB):
         # ln P(f | k) = ln(alpha) - ln(N + sum(alpha)) + ln(1 + c / alpha), and the last term is as sparse as c.
         alpha = self._smoothing(counts.shape[1])
         weights = counts.map_pairs(lambda pairs: np.log1p(pairs.counts / alpha[pairs.features]), np.float64, workers)
-        terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals() + alpha.sum()))]
+        terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals + alpha.sum()))]
         return tabulate(bias, [weights], terms, workers)
 
     def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
@@ -84,14 +84,14 @@ class MultinomialNB(CountNB):
             outside = np.maximum(total - inside, 0)
             return np.log((inside + smoothing) / smoothing * ((total + smoothing) / (outside + smoothing)))
 
-        inside = counts.label_totals()
+        inside = counts.label_totals
         outside = np.maximum(totals.sum() - inside, 0)
         terms = [(np.log(alpha / (totals + alpha)), 1), (1, np.log((outside + alpha.sum()) / (inside + alpha.sum())))]
         return tabulate(bias, [counts.map_pairs(gain, np.float32, workers)], terms, workers)
 
     def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> Table:
         """Give each label a multinomial over its own best features."""
-        kept = most_informative(counts, counts.label_totals(), counts.feature_totals.sum(), max_features, workers)
+        kept = most_informative(counts, counts.label_totals, counts.feature_totals.sum(), max_features, workers)
         labels, alpha = row_numbers(kept), self._label_smoothing(counts.shape[1])[kept.indices]
         inside, outside = kept.values + alpha, np.maximum(counts.feature_totals[kept.indices] - kept.values, 0) + alpha
         weights = np.log(
