@@ -78,12 +78,14 @@ def _centre(coefficients: Array) -> Array:
 
 
 def _highest_of_link(coefficients: Array, m: float, g: float) -> Array:
+    def most(term: Array, size: Array) -> Array:
+        return _highest((term + _SLACK * size)[None])[0]
+
     b, p, q, h = coefficients.astype(np.float64)
-    terms = np.array([b + q * m + h * g, p, q, h])
-    slack = _SLACK * np.array([abs(b) + abs(q * m) + abs(h * g), abs(p), abs(q), abs(h)])
+    at_centre, slope = most(b + q * m + h * g, abs(b) + abs(q * m) + abs(h * g)), most(p, abs(p))
     # Below the centre, it is the lowest q or h that gives the most.
-    signs = np.array([[1, 1, of_q, of_h] for of_q in (1, -1) for of_h in (1, -1)], np.float32)[..., None]
-    return _highest((terms * signs + slack).reshape(16, -1)) * signs.reshape(16, 1)
+    qs, hs = ((most(term, abs(term)), -most(-term, abs(term))) for term in (q, h))
+    return np.vstack([[at_centre, slope, of_m, of_g] for of_m in qs for of_g in hs])
 
 
 def _lowering_by_label(table: Table) -> Rows:
