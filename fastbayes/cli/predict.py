@@ -1,6 +1,7 @@
 """`fastbayes predict`."""
 
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -33,13 +34,15 @@ def predict(arguments: Namespace) -> None:
 
 
 def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, Any], Predictions]]:
-    names = None
+    names, remembered = None, inputs.options.remembered.get("keep", ()) if inputs.options.keep is None else ()
 
     def score(data: Dataset) -> tuple[dict[str, Any], Predictions]:
         nonlocal names
         kept = {name: data.kept[name].combine_chunks() for name in getattr(data.kept, "column_names", ())}
         if clashing := kept.keys() & {"labels", "probabilities"}:
             raise ValueError(f"--keep {min(clashing)}: the output has a column of that name")
+        if names is None and (lacking := [name for name in remembered if name not in kept]):
+            warnings.warn(f"the model keeps {sample_of(lacking)}, but the input has no such column", stacklevel=1)
         if (names := list(kept) if names is None else names) != list(kept):
             raise ValueError(
                 f"not all files have the kept columns {sample_of({*names} ^ {*kept})}: say which to --keep"

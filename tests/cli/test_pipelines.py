@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastbayes as fb
+from fastbayes.cli import main
 from tests.support import as_tags, as_texts, mixed_table, start_python
 
 FIT = "--text body --labels tags --set n_features=4096 --trainable"
@@ -128,6 +129,14 @@ def test_a_kept_column_is_not_made_to_fit(run, tickets):
         "predict tagger.fbm numbers.parquet tickets.parquet --keep id -o o.parquet", fails=True
     )
     assert "has a column of that name" in run("predict tagger.fbm numbers.parquet --keep labels", fails=True)
+
+
+def test_a_remembered_column_that_the_input_lacks_is_missed_aloud(run, tickets, capfd):
+    run(f"fit tickets.parquet {FIT} --keep id -o keeps.fbm")
+    tickets[["body"]].to_parquet("bare.parquet")
+    for name, is_missed in ("tickets", False), ("bare", True):
+        assert main(["predict", "keeps.fbm", f"{name}.parquet", "-o", "out.csv"]) == 0
+        assert ("warning: the model keeps 'id'" in capfd.readouterr().err) == is_missed
 
 
 def test_a_model_from_python_needs_a_named_column(run, tickets):
