@@ -242,7 +242,7 @@ def test_only_a_run_that_compiles_says_so(run, write, tmp_path):
     write("0 x")
     for compiles in True, False:
         fit = "-m", "fastbayes", "fit", "data.txt", "-o", "m"
-        process = start_python(*fit, NUMBA_CACHE_DIR=tmp_path / "cache", NUMBA_OPT=0)
+        process = start_python(*fit, NUMBA_CACHE_DIR=tmp_path / "cache", NUMBA_OPT=1)
         assert ("compiling" in process.communicate()[1]) == compiles
     assert output_of(start_python("-m", "fastbayes", "--version")) == f"fastbayes {fb.__version__}\n"
 
