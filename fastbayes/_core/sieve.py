@@ -60,7 +60,6 @@ class Peaks(NamedTuple):
             finished=np.empty((5, width + LINE), np.float32),
             offsets=np.empty(n_dense, np.int64),
             scales=np.empty(self.lowering.width, np.float32),
-            is_lowered=np.empty(1, bool),
         )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .accumulating import Scratch, add_dense_rows, add_lowering_rows, add_sparse_rows, has_lowering_rows, start_from
+from .accumulating import Scratch, add_dense_rows, add_sparse_rows, has_lowering_rows, start_from
 from .jit import helper
 from .layout import LINE_BYTES, Array, Link, Rows, Table
 from .link import length_term, log_odds_of, strength, to_log_odds
@@ -32,7 +32,6 @@ class Sieve(NamedTuple):
     finished: Array  # (5, labels): their scores, end to end, and their coefficients
     offsets: Array  # int64: where the dense rows' highest terms begin
     scales: Array  # (1 + lowering rows,): the row's value of each one's feature
-    is_lowered: Array  # bool (1,): whether all scores have the row's lowering weights
 
 
 class Job(NamedTuple):
@@ -57,7 +56,6 @@ class Row(NamedTuple):
 @helper
 def _note_lowering_rows(job: Job, number: int) -> None:
     table, rows, _, sieve = job
-    sieve.is_lowered[0] = not has_lowering_rows(table)
     if has_lowering_rows(table):
         sieve.scales[:] = 0
         for entry in range(np.uint64(rows.indptr[number]), np.uint64(rows.indptr[number + 1])):
@@ -104,10 +102,9 @@ def link_ceilings(job: Job, link: Link, row: Row, leaders: Array, leading: Array
 @helper
 def lowered(job: Job, label: int) -> float:
     """Return one label's score with its lowering weights."""
-    score, sieve = job.scratch.scores[label], job.sieve
-    if not sieve.is_lowered[0]:
-        for j in range(np.uint64(sieve.lowering.indptr[label]), np.uint64(sieve.lowering.indptr[label + 1])):
-            score = multiply_add(sieve.scales[sieve.lowering.indices[j]], sieve.lowering.values[j], score)
+    score, scales, lowering = job.scratch.scores[label], job.sieve.scales, job.sieve.lowering
+    for j in range(np.uint64(lowering.indptr[label]), np.uint64(lowering.indptr[label + 1])):
+        score = multiply_add(scales[lowering.indices[j]], lowering.values[j], score)
     return score
 
 
@@ -135,14 +132,13 @@ def _choose_lines(floor: float, sieve: Sieve) -> int:
 def finish_lines(job: Job, link: Link | None, row: Row, floor: float) -> int:
     """Choose the lines that may reach `floor`, write their scores to `sieve.finished[0]`, and return their number.
 
-    A score below `floor` may lack its lowering weights, and so be too high.
+    A score below `floor` may lack its lowering weights, and so be too high. Return -1 if it is faster to finish all.
     """
-    table, rows, scratch, sieve = job
+    table, _, scratch, sieve = job
     floor = floor - 1e-6 * abs(floor) - 1e-30 if floor < np.inf else -np.inf
     lines = sieve.lines[: _choose_lines(floor, sieve)]
-    if not sieve.is_lowered[0] and len(lines) > 32 + len(sieve.ceilings) // 16:  # too many to go label by label
-        add_lowering_rows(table, rows, row.number, scratch.scores)
-        sieve.is_lowered[0] = True
+    if len(lines) > 32 + len(sieve.ceilings) // (8 if row.first_owed == row.n_dense else 2):
+        return -1
 
     finished = sieve.finished[0, : len(lines) * LINE]
     offsets, scales = scratch.offsets[row.first_owed : row.n_dense], scratch.scales[row.first_owed : row.n_dense]
@@ -157,7 +153,7 @@ def finish_lines(job: Job, link: Link | None, row: Row, floor: float) -> int:
         to_log_odds(sieve.finished[1:], np.float32(link.inverse_scale), row.first, row.g, finished)
 
     for i in range(len(lines)):
-        unsure = np.uint64(0) if sieve.is_lowered[0] else mask_above(finished, i * LINE, floor)
+        unsure = mask_above(finished, i * LINE, floor) if has_lowering_rows(table) else np.uint64(0)
         if lines[i] == row.leader // LINE:
             unsure |= np.uint64(1 << row.leader % LINE)
         while unsure:

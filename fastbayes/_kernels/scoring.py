@@ -15,14 +15,19 @@ from .tabulating import first_at_least, lowering_row
 
 
 @helper
-def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
-    """Set `scratch.scores` to the row's scores, but for a link's curve."""
-    start_from(table.bias, scratch.scores)
-    n_dense = add_sparse_rows(table, rows, row, None, scratch)
-    add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+def finish_all(table: Table, link: Link | None, rows: Rows, row: int, owed: tuple[int, int], scratch: Scratch) -> None:
+    """Take the steps after `add_sparse_rows`, but for a link's curve. `owed` is the range of dense rows to add."""
+    first, last = owed
+    add_dense_rows(table.dense, scratch.offsets[first:last], scratch.scales[first:last], scratch.scores)
     add_lowering_rows(table, rows, row, scratch.scores)
     if link is not None:
         apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores, scratch.leaders, scratch.leading)
+
+
+@helper
+def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
+    start_from(table.bias, scratch.scores)
+    finish_all(table, link, rows, row, (0, add_sparse_rows(table, rows, row, None, scratch)), scratch)
 
 
 @helper
