@@ -72,7 +72,7 @@ def _scatter(sparse: Rows, feature: int, value: float, scores: Array) -> None:
 @helper
 def _look_ahead(table: Table, features: Array, entry: int) -> None:
     """Start to load what the coming features need, those of the next row too: scoring mostly waits for memory."""
-    later, sooner = features[min(entry + 12, len(features) - 1)], features[min(entry + 3, len(features) - 1)]
+    later, sooner = features[min(entry + 16, len(features) - 1)], features[min(entry + 5, len(features) - 1)]
     prefetch(table.dense_row, later)
     prefetch(table.sparse.indptr, later)
     if sooner < len(table.dense_row) and table.dense_row[sooner] < 0:

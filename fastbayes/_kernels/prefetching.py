@@ -11,12 +11,13 @@ _ROWS_AHEAD, _LONGEST_PREFETCH = 4, 512
 
 @helper
 def prefetch_row(rows: Rows, row: int) -> None:
-    """Start to load a row's first 96 entries; the processor foresees the rest."""
+    """Start to load up to 288 entries of a row. Most rows take one block, so the loop's end is easy to foresee."""
     start = rows.indptr[row]
-    for step in range(0, 96, 16):
-        prefetch(rows.values, start + step)
-        if step * rows.indices.itemsize % LINE_BYTES == 0:
-            prefetch(rows.indices, start + step)
+    for block in range(start, min(rows.indptr[row + 1] + 16, start + 288), 96):
+        for step in range(0, 96, 16):
+            prefetch(rows.values, block + step)
+            if step * rows.indices.itemsize % LINE_BYTES == 0:
+                prefetch(rows.indices, block + step)
 
 
 @helper
