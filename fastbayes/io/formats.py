@@ -85,7 +85,7 @@ def _by_first_lines(file: TextFile, options: ReadOptions) -> str:
     if re.match(r'\{\s*"', first):
         return "jsonl"
     names_columns = options.text or options.columns or options.separator
-    if not names_columns and any(re.search(r"(?<!\S)__label__", line) for line in lines):
+    if not names_columns and any(re.search(r"(?<!\S)__label__", line) for line in lines if "__label__" in line):
         return "fasttext"
     if names_columns or options.remembered.get("text"):
         return "csv"
