@@ -41,6 +41,11 @@ def run() -> Iterator[Row]:
             scoring = _scoring(fb.BinaryRelevance(base).fit(X, Y), X[: 20_000_000 // size[2]])
             yield _share(f"Top-5, {name}, {size[2]:,} labels", scoring, scattering(size[2], np.float32), "adds")
 
+    X, Y = fb.datasets.make_corpus(100_000, 50_000, 100)
+    narrow = fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=1).fit(X, Y)
+    summing: Rate = lambda: narrow.predict_top_k(X, 5), 4 * 100 * X.nnz  # nearly every feature has a dense row
+    yield _share("Top-5, MultinomialNB, 100 labels", summing, reading, "bytes")
+
     X, Y = fb.datasets.make_corpus(200_000, 50_000, 4000)
     rows, members = check_rows(X, ONE), weighted_members(check_rows(Y, ONE), np.ones(X.shape[0]))[0]
     counting = lambda: sum_by_label(rows, members, ONE), float(Y.sum(axis=1) @ np.diff(X.indptr))
@@ -65,4 +70,5 @@ def _share(work: str, ours: Rate, limit: Rate, unit: str) -> Row:
     turns = [[amount / median_time(job) / 1e9 for job, amount in (ours, limit)] for _ in range(4)]
     rate, most = np.median(turns[1:], axis=0)
     against = "a bare scatter" if unit == "adds" else "reading memory"
-    return Row(work, against, f"{rate:.2f} G {unit}/s", f"{most:.2f} G {unit}/s", f"{rate / most:.0%}", "")
+    rates = f"{rate:.2f} G {unit}/s", f"{most:.2f} G {unit}/s"
+    return Row(work, against, *rates, f"{100 * rate / most:.{int(rate < most / 50)}f}%", "")

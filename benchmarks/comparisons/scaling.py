@@ -8,7 +8,7 @@ import numpy as np
 import fastbayes as fb
 from fastbayes._core.threads import available_cores
 
-from .measure import PeakMemory, Row, agree, duration, in_new_process, race, timed
+from .measure import PeakMemory, Row, agree, duration, in_new_process, median_time, race
 
 _SIZE, _SCORED = (50_000, 50_000, 4000), 20_000
 
@@ -47,5 +47,7 @@ def _sizes() -> Iterator[Row]:
 def _measure(X: object, Y: object) -> tuple[float, float, float]:
     model = fb.BinaryRelevance()
     model.fit(X[:100], Y[:100]).predict_top_k(X[:100])
-    memory = PeakMemory()
-    return timed(lambda: model.fit(X, Y)), timed(lambda: model.predict_top_k(X[:_SCORED], 5)), memory.gigabytes()
+    queries, memory = X[:_SCORED], PeakMemory()
+    model.fit(X, Y).predict_top_k(queries, 5)
+    gigabytes = memory.gigabytes()
+    return median_time(lambda: model.fit(X, Y), 5), median_time(lambda: model.predict_top_k(queries, 5), 2), gigabytes
