@@ -191,6 +191,14 @@ def test_fasttext(write):
     assert fb.read(write("only text\n"), format="fasttext").Y is None
 
 
+@pytest.mark.parametrize("line", ["__label__a\u00a0Some\u00a0text", "text\u3000__label__a", "__label__a\u202fb c"])
+def test_fasttext_refuses_an_unusual_space_at_a_tag_but_not_in_the_text(write, line):
+    clean = "__label__é 5\u00a0km\n\n"
+    assert fb.read(write(clean)).X == ["5\u00a0km"]
+    with pytest.raises(ValueError, match=r"line 3.*unusual space"):
+        fb.read(write(clean + line))
+
+
 def test_a_folder_is_read_in_order_and_as_one_table(tmp_path, write):
     (tmp_path / "later").mkdir()
     for name, text in [

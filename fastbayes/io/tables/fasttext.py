@@ -16,6 +16,8 @@ from .cells import flags
 from .table import Piece, Table
 
 LABEL = "__label__"
+UNUSUAL_SPACE = r"[^\P{Z} ]"  # any of Unicode's but the plain one
+SPACE_BY_LABEL = rf"{LABEL}\S*{UNUSUAL_SPACE}|{UNUSUAL_SPACE}{LABEL}"
 
 
 class FastText(Table):
@@ -43,6 +45,8 @@ class FastText(Table):
                 pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
             )
             lines = np.arange(len(texts)) + first_line
+            if not block.isascii():
+                self._refuse_unusual_spaces(texts, first_line)
             if self._skips_empty_lines:
                 is_filled = flags(pc.not_equal(texts, ""))
                 texts, lines = texts.filter(is_filled), lines[is_filled]
@@ -52,3 +56,11 @@ class FastText(Table):
             texts = pc.binary_join(lists_of(offsets, words, ~is_tag), pa.scalar(" ", pa.large_string()))
             cells = [texts, lists_of(tag_offsets, pc.utf8_slice_codeunits(tags, len(LABEL)))]
             yield Piece(pa.table(cells, ["0", "1"]), lines)
+
+    def _refuse_unusual_spaces(self, texts: pa.Array, first_line: int) -> None:
+        if (row := pc.index(pc.match_substring_regex(texts, SPACE_BY_LABEL), True).as_py()) >= 0:
+            raise self.file.error(
+                f"{texts[row].as_py()!r:.100} has a no-break or other unusual space at a tag, which may part words "
+                "or belong to the tag. Replace it by a plain space or by '_'",
+                first_line + row,
+            )
