@@ -17,6 +17,9 @@ from .threads import Workers, split
 # then faster than scattering its weights.
 _DENSE_FILL = 0.25
 _LEAST_LOWERING = 8  # fewer weights are not worth a row of their own
+# Finishing one label reads its weight in every lowering row. With more rows than this allows, that costs more than it
+# spares: after much training, common labels have a negative weight for most words.
+_LABELS_A_LOWERING_ROW = 16
 _HUGE_PAGE = 2**21
 
 
@@ -26,7 +29,7 @@ def tabulate(
     """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
 
     W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
-    of a term may be a number. With `lowering`, a feature with many negative weights gets a lowering row.
+    of a term may be a number. With `lowering`, the features with the most negative weights get lowering rows.
     """
     n_labels, n_features, rank, dtype = weights[0].height, weights[0].width, len(terms), weights[0].values.dtype
     factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
@@ -40,7 +43,7 @@ def tabulate(
     is_dense = lengths > _DENSE_FILL * n_labels
     dense_row, own_lengths = np.full(n_features, -1, np.int32), np.where(is_dense, 0, lengths)
     dense_row[is_dense] = rank + np.arange(is_dense.sum())
-    lowered = np.flatnonzero(lowering & ~is_dense & (n_negative >= _LEAST_LOWERING))
+    lowered = _worth_lowering(np.where(lowering & ~is_dense, n_negative, 0), n_labels)
     dense_row[lowered] = -2 - np.arange(len(lowered))
     own_lengths[lowered] -= n_negative[lowered]
     dense = aligned_zeros((rank + int(is_dense.sum()), padded_width(n_labels, dtype)), dtype)
@@ -59,6 +62,13 @@ def tabulate(
     # Each chunk searches every label for its first feature, which its work should outweigh.
     workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "tabulating")
     return table
+
+
+def _worth_lowering(n_negative: Array, n_labels: int) -> Array:
+    """Return, in order, the features with the most negative weights."""
+    features = np.flatnonzero(n_negative >= _LEAST_LOWERING)
+    most_first = np.argsort(-n_negative[features], kind="stable")
+    return np.sort(features[most_first[: n_labels // _LABELS_A_LOWERING_ROW]])
 
 
 def check_table(table: Table) -> None:

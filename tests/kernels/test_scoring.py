@@ -103,6 +103,14 @@ def test_skipping_lines_of_labels_changes_nothing(is_linked, lowering, monkeypat
     assert "_peaks" in vars(scorer)
 
 
+def test_few_labels_allow_few_lowering_rows_and_the_longest_get_them():
+    n_negative = np.array([9, 12, 7, 10, 11, 8])
+    weights = np.where(np.arange(48)[:, None] < n_negative, np.float32(-1), np.float32(0))
+    table = tabulate(np.zeros(48), [from_csr(sp.csr_array(weights))], [], WORKERS, lowering=True)
+    assert table.dense_row.tolist() == [-1, -2, -1, -3, -4, -1]
+    np.testing.assert_array_equal(TableScorer(table).scores(check_rows(np.eye(6), WORKERS), WORKERS), weights.T)
+
+
 @pytest.mark.parametrize("centred", [False, True])
 def test_lowering_rows_are_explained_as_other_weights_are(centred):
     (plain, rows, _), (apart, _, _) = (linear_model(1, 700, np.float32, lowering=flag) for flag in (False, True))
