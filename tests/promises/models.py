@@ -1,14 +1,17 @@
-"""The models whose files are kept, one or more for each class. `python -m tests.promises.models` adds missing files.
+"""The models whose files and pickles are kept, one or more for each class.
 
-A file of a released format is never written again.
+`python -m tests.promises.models` adds the missing ones. A file of a released format is never written again.
 """
 
+import gzip
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.base import clone
 
 import fastbayes as fb
 from fastbayes.io.model_file import FORMAT_VERSION
@@ -30,6 +33,22 @@ TARGETS = np.c_[COUNTS[:, 0], FLAGS[:, 1]]
 MANY_LABELS = sp.csr_array(np.arange(2048) % 48 == _ROW[:, None])
 FAINT = np.eye(12)[_ROW % 12] * 50 + np.eye(12)[(_ROW + 1 + _ROW // 12) % 12] * (_ROW[:, None] % 4 == 0) / 50
 
+
+def arithmetic_corpus(n_rows):
+    """Return distinct rows of about five words in 300, and two tags in 40 that most of those words point to."""
+    draws = np.arange(1, 8 * n_rows + 1, dtype=np.uint64).reshape(n_rows, 8)
+    for _ in range(2):
+        draws = (draws ^ draws >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    draws = (draws >> np.uint64(40)).astype(np.int64)
+    labels = (draws[:, :2] % 40) ** 2 // 40
+    words = np.c_[labels[:, [0, 0, 1]] * 5 + draws[:, 2:5] % 9, draws[:, 5:7] % 300]
+    X = sp.csr_array((np.ones(words.size), (np.arange(words.size) // 5, words.ravel())), (n_rows, 300))
+    return X, [sorted({f"tag {label}" for label in row}) for row in labels.tolist()]
+
+
+# More rows than format 1 keeps in its sample.
+MANY_ROWS, MANY_ROWS_TAGS = arithmetic_corpus(11_000)
+
 MODELS = {
     "multinomial": (fb.MultinomialNB(alpha=0.5), COUNTS, CLASSES),
     "bernoulli": (fb.BernoulliNB(), COUNTS, CLASSES),
@@ -49,6 +68,8 @@ MODELS = {
     "decision": (fb.BayesDecision(fb.MixedNB(), reject_cost=0.2, reject_label="?"), TABLE, CLASSES),
     "default": (fb.BinaryRelevance(), sp.csr_array(COUNTS), TAGS),
     "many-labels": (fb.BinaryRelevance(fb.InfoWeightedNB(min_information=0), calibrate=False), FAINT, MANY_LABELS),
+    "many-labels-linked": (fb.BinaryRelevance(fb.InfoWeightedNB(min_information=0)), FAINT, MANY_LABELS),
+    "many-rows": (fb.BinaryRelevance(), MANY_ROWS, MANY_ROWS_TAGS),
     "relevance-bernoulli": (fb.BinaryRelevance(fb.BernoulliNB(), threshold="macro_f1"), COUNTS, FLAGS),
     "relevance-mixed": (fb.BinaryRelevance(fb.MixedNB(), calibrate=True), TABLE, TAGS),
     "relevance-cloned": (fb.BinaryRelevance(fb.TAN(), max_features=2), COUNTS, FLAGS),
@@ -61,18 +82,45 @@ MODELS = {
     "text": (fb.TextClassifier(n_features=64, ngrams=2), TEXTS, TAGS),
 }
 
+# `save` does not take these, so they are only pickled.
+TRANSFORMERS = {
+    "hasher": (fb.TextHasher(n_features=16, ngrams=2), TEXTS, None),
+    "selector": (fb.InformationSelector(2, method="mrmr"), COUNTS, CLASSES),
+}
+
+# These are also pickled right after `partial_fit`, when they hold sums but no estimate yet.
+STREAMED = ["default", "info-weighted", "circular", "relevance-mixed", "text"]
+
 
 def outputs_of(model, X):
     """Return the first rows' and labels' predictions and probabilities, as plain lists."""
+    if hasattr(model, "transform"):
+        return [], sp.csr_array(model.transform(X[:8])).toarray().tolist()
     predicted, probabilities = model.predict(X[:8]), model.predict_proba(X[:8])
     predicted = predicted.toarray() if sp.issparse(predicted) else predicted
     probabilities = np.hstack(probabilities if type(probabilities) is list else [probabilities])
     return (predicted[:, :48] if predicted.ndim == 2 else predicted).tolist(), probabilities[:, :48].tolist()
 
 
+def unpickled(path):
+    return pickle.loads(gzip.decompress(path.read_bytes()))
+
+
+def _keep_pickle(model, X, path):
+    path.write_bytes(gzip.compress(pickle.dumps(model, protocol=5), mtime=0))
+    path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
+
+
 if __name__ == "__main__":
-    (folder := FOLDER / f"format-{FORMAT_VERSION}").mkdir(exist_ok=True)
-    for name, (model, X, y) in MODELS.items():
+    folder = FOLDER / f"format-{FORMAT_VERSION}"
+    (folder / "pickles").mkdir(parents=True, exist_ok=True)
+    for name, (blank, X, y) in MODELS.items():
         if not (path := folder / f"{name}.fbm").exists():
-            fb.save(model.fit(X, y), path, trainable=hasattr(model, "partial_fit"))
+            model = clone(blank).fit(X, y)
+            fb.save(model, path, trainable=hasattr(model, "partial_fit"))
             path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
+    for name, (blank, X, y) in (MODELS | TRANSFORMERS).items():
+        if name != "many-rows" and not (path := folder / "pickles" / f"{name}.gz").exists():
+            _keep_pickle(clone(blank).fit(X, y), X, path)
+        if name in STREAMED and not (path := folder / "pickles" / f"streamed-{name}.gz").exists():
+            _keep_pickle(clone(blank).partial_fit(X[:40], y[:40]).partial_fit(X[40:], y[40:]), X, path)

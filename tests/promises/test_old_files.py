@@ -1,29 +1,84 @@
-"""A file of any released format opens, and gives what it gave."""
+"""A file or a pickle of any release opens, gives what it gave, and goes on learning."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 import fastbayes as fb
 from fastbayes._core.records import Record
 from fastbayes.io.model_file import estimator_classes
-from tests.promises.models import FOLDER, MODELS, outputs_of
+from tests.promises.models import FOLDER, MODELS, TRANSFORMERS, arithmetic_corpus, outputs_of, unpickled
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
+PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_file_gives_what_it_gave_and_goes_on_learning(path):
-    (blank, X, y), (predicted, probabilities) = MODELS[path.stem], json.loads(path.with_suffix(".json").read_text())
-    for verify in False, True:
-        model = fb.load(path, verify=verify)
-        assert (repr(model), outputs_of(model, X)[0]) == (repr(blank), predicted)
-        np.testing.assert_allclose(outputs_of(model, X)[1], probabilities, atol=1e-5)
-    if hasattr(model, "forget"):  # which finds the sample's rows by their hashes
-        expected = outputs_of(clone(blank).fit(X[6:], y[6:]), X)[1]
-        np.testing.assert_allclose(outputs_of(model.forget(X[:6], y[:6]), X)[1], expected, atol=1e-3)
+def name_of(path):
+    return str(path.relative_to(FOLDER))
+
+
+def recipe_of(path):
+    return (MODELS | TRANSFORMERS)[path.stem.removeprefix("streamed-")]
+
+
+def opened(path):
+    return fb.load(path) if path in FILES else unpickled(path)
+
+
+ADDITIVE = [path for path in FILES + PICKLES if path.stem != "many-rows" and hasattr(opened(path), "forget")]
+
+
+def assert_gives_what_it_gave(model, path):
+    (blank, X, _), (predicted, probabilities) = recipe_of(path), json.loads(path.with_suffix(".json").read_text())
+    assert (repr(model), outputs_of(model, X)[0]) == (repr(blank), predicted)
+    np.testing.assert_allclose(outputs_of(model, X)[1], probabilities, atol=1e-5)
+
+
+def assert_alike(model, expected, X):
+    np.testing.assert_allclose(outputs_of(model, X)[1], outputs_of(expected, X)[1], atol=1e-3)
+
+
+@pytest.mark.parametrize("path", FILES + PICKLES, ids=name_of)
+def test_it_gives_what_it_gave_also_when_stored_again(path, tmp_path):
+    assert_gives_what_it_gave(opened(path), path)
+    assert_gives_what_it_gave(pickle.loads(pickle.dumps(opened(path))), path)
+    if path in FILES:
+        assert_gives_what_it_gave(fb.load(path, verify=False), path)
+    if path.stem not in TRANSFORMERS:
+        fb.save(opened(path), tmp_path / "model")
+        assert_gives_what_it_gave(fb.load(tmp_path / "model"), path)
+
+
+@pytest.mark.parametrize("path", ADDITIVE, ids=name_of)
+def test_it_is_updated_merged_and_made_to_forget_as_a_new_model_is(path):
+    blank, X, y = recipe_of(path)
+    with_copies = clone(blank).fit(X, y).partial_fit(X[:6], y[:6])
+    assert_alike(opened(path).partial_fit(X[:6], y[:6]), with_copies, X)
+    assert_alike(fb.merge([opened(path), clone(blank).fit(X[:6], y[:6])]), with_copies, X)
+    assert_alike(fb.merge([clone(blank).fit(X[:6], y[:6]), opened(path)]), with_copies, X)
+    assert_alike(opened(path).forget(X[:6], y[:6]), clone(blank).fit(X[6:], y[6:]), X)
+
+
+@pytest.mark.parametrize("path", [path for path in FILES if path.stem == "many-rows"], ids=name_of)
+def test_a_model_of_more_rows_than_its_sample_goes_on_learning(path):
+    X, tags = arithmetic_corpus(14_000)
+    new, queries = slice(11_000, 12_000), slice(12_000, None)
+    whole = fb.BinaryRelevance().fit(X[:12_000], tags[:12_000])
+    updated = fb.load(path).partial_fit(X[new], tags[new])
+    merged = fb.merge([fb.BinaryRelevance().fit(X[new], tags[new]), fb.load(path)])
+    np.testing.assert_allclose(merged.predict_proba(X[queries]), updated.predict_proba(X[queries]), atol=1e-3)
+    assert np.abs(updated.predict_proba(X[queries]) - whole.predict_proba(X[queries])).mean() < 0.005
+    assert updated._state.tally().statistics.rows == 12_000
+    assert updated.forget(X[:2000], tags[:2000])._state.tally().statistics.rows == 10_000
+
+
+def test_every_class_is_in_a_pickle():
+    public = [getattr(fb, name) for name in fb.__all__]
+    estimators = {kind for kind in public if isinstance(kind, type) and issubclass(kind, BaseEstimator)}
+    assert {type(unpickled(path)) for path in PICKLES} == estimators
 
 
 def test_every_class_and_every_record_is_in_a_file():
@@ -33,5 +88,6 @@ def test_every_class_and_every_record_is_in_a_file():
     assert [kind.__name__ for kind in absent if not kind.__subclasses__()] == []
 
 
-def test_lowering_rows_are_in_a_file():
-    assert fb.load(FOLDER / "format-1" / "many-labels.fbm")._state.estimate.scorer.table.dense_row.min() < -1
+@pytest.mark.parametrize("name", ["many-labels", "many-labels-linked"])
+def test_lowering_rows_are_in_a_file(name):
+    assert fb.load(FOLDER / "format-1" / f"{name}.fbm")._state.estimate.scorer.table.dense_row.min() < -1
