@@ -9,7 +9,6 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
-from fastbayes._calibration.estimate import Wanted
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._calibration.link import fit_link
 from fastbayes._calibration.tuning import tuned_thresholds
@@ -22,6 +21,7 @@ from fastbayes._core.threads import Workers
 from fastbayes._kernels import checking, encoding, probability
 from fastbayes.io.formats import open_data
 from fastbayes.io.options import ReadOptions
+from fastbayes.naive.refinement import Refinement
 
 ONE = Workers(1)
 
@@ -101,16 +101,20 @@ def test_hash_rows(benchmark: Any, X: Any) -> None:
     assert len(set(benchmark(hash_rows, from_csr(X), ONE))) > 19_900
 
 
-@pytest.mark.parametrize("kernel", ["weigh_pairs", "leave_one_out", "logistic_sums", "best_f1_cuts"])
+@pytest.mark.parametrize(
+    "kernel", ["weigh_pairs", "raise_bars", "learn_rows", "leave_one_out", "logistic_sums", "best_f1_cuts"]
+)
 def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
-    tally, bias = state.tally(), np.zeros(corpus[1].shape[1])
-    pairs = draw_pairs(tally.sample, tally.statistics, state.estimate.scorer, ONE)
-    evidence = base._held_out_scores(tally, pairs, Wanted(calibrated=True), ONE)
+    counts, sample = state.tally().statistics, state.tally().sample.for_calibration()
+    pairs, counted = draw_pairs(sample, counts, [state.estimate.scorer], ONE), base._counted(counts, None, ONE)
+    evidence, refinement = counted.left_out(sample, pairs, ONE), Refinement(counted.weights, sample, counts, ONE)
     calls = {
-        "weigh_pairs": lambda: base._label_table(tally.statistics, bias, None, ONE).sparse.values,
-        "leave_one_out": lambda: base._held_out_scores(tally, pairs, Wanted(calibrated=True), ONE),
-        "logistic_sums": lambda: fit_link(pairs, evidence, np.diff(tally.sample.rows.indptr), tally.statistics, ONE)[1],
+        "weigh_pairs": lambda: fb.InfoWeightedNB(labels_per_feature=None)._counted(counts, None, ONE).weights.values,
+        "raise_bars": lambda: base._counted(counts, None, ONE).weights.values,
+        "learn_rows": lambda: refinement.learn_from_held_out(pairs),
+        "leave_one_out": lambda: counted.left_out(sample, pairs, ONE),
+        "logistic_sums": lambda: fit_link(pairs, evidence, np.diff(sample.rows.indptr), counts, ONE)[1],
         "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
     }
     assert np.isfinite(benchmark(calls[kernel])).all()

@@ -13,7 +13,7 @@ for name, settings in {"most probable": {"rule": "map"}, "least risk": {"loss": 
     print(f"{name}: {fb.metrics.total_risk(y_test, model.predict(X_test), loss):.3f} a patient")
 
 train, test = make_tickets(2000), make_tickets(500, seed=1)
-for missed in 1, 20:  # what a missed billing ticket costs, in false alarms
+for missed in 0.02, 20:  # what a missed billing ticket costs, in false alarms
     threshold = {"billing": fb.decision.cost_threshold(false_positive=1, false_negative=missed)}
     tagger = fb.TextClassifier(fb.BinaryRelevance(threshold=threshold)).fit(train["body"], train["tags"])
     sent = sum("billing" in tags for tags in tagger.predict_labels(test["body"]))

@@ -11,7 +11,7 @@ from .._core.table_scorer import TableScorer
 from .._core.target import Target
 from .._core.threads import Workers
 from .held_out import BEST_LABELS, HeldOut
-from .link import fit_link
+from .link import FREE, Corrections, fit_link
 
 
 class Wanted(NamedTuple):
@@ -21,6 +21,7 @@ class Wanted(NamedTuple):
     held_out: bool = False  # scores, even if not calibrated
     max_features: int | None = None
     n_best: int = BEST_LABELS  # labels of each row that are sure to have one
+    for_chain: bool = False  # whose couplings need all the held-out rows that they can get
 
     @property
     def needs_held_out_scores(self) -> bool:
@@ -41,13 +42,19 @@ class Independent(NamedTuple):
 
 
 def finished(
-    scorer: Scorer, held_out: HeldOut, totals: LabelTotals, target: Target, wanted: Wanted, workers: Workers
+    scorer: Scorer,
+    held_out: HeldOut,
+    totals: LabelTotals,
+    target: Target,
+    wanted: Wanted,
+    workers: Workers,
+    corrections: Corrections = FREE,
 ) -> Independent:
     """Fit a link to the held-out evidence, if one is wanted."""
     sample, pairs, log_odds = held_out
     bounds, lengths = target.bounds if target.exclusive else None, np.diff(sample.rows.indptr)
     if wanted.calibrated and isinstance(scorer, TableScorer):
-        link, log_odds = fit_link(pairs, log_odds, lengths, totals, workers)
+        link, log_odds = fit_link(pairs, log_odds, lengths, totals, workers, corrections)
         scorer = TableScorer(scorer.table, bounds, link)
     elif wanted.calibrated:
         link, log_odds = fit_link(pairs, softened(log_odds), np.zeros_like(lengths), totals, workers)

@@ -40,7 +40,7 @@ def held_out_by_refitting(
     every_row, totals = np.arange(batch.labels.height), batch.totals()
     sample = Sample.of(Grid(every_row[:, None] + 1.0), batch.labels, batch.weights, Columns(1), batch.target, workers)
     sampled, scores = sample.rows.values.astype(np.intp) - 1, []
-    pairs = draw_pairs(sample, totals, scorer, workers, X=batch.X.taken(sampled), n_best=n_best)
+    pairs = draw_pairs(sample, totals, [scorer], workers, X=batch.X.taken(sampled), n_best=n_best)
     for start, stop in _folds_of(sample, totals.rows, _WHEN_REFITTING):
         kept, asked = np.delete(every_row, sampled[start:stop]), row_range(pairs.outcomes, start, stop)
         rest = batch._replace(X=batch.X.taken(kept), labels=take_rows(batch.labels, kept), weights=batch.weights[kept])

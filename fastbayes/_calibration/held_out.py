@@ -4,6 +4,7 @@ All of a row's true labels and its best-scoring ones are taken. Each other label
 weighted by its inverse, so a sum over the pairs estimates the sum over all rows x labels, which is never formed.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -59,16 +60,28 @@ class HeldOut(NamedTuple):
     scores: Array
 
 
+def draw_chances(counts: LabelTotals) -> Array:
+    """Return each label's chance to be drawn for a row."""
+    n_labels = max(len(counts.label_rows), 1)
+    return np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_rows / counts.rows + _EVEN_DRAWS / n_labels)
+
+
 def draw_pairs(
-    sample: Sample, counts: LabelTotals, scorer: Scorer, workers: Workers, *, X: Any = None, n_best: int = BEST_LABELS
+    sample: Sample,
+    counts: LabelTotals,
+    scorers: Sequence[Scorer],
+    workers: Workers,
+    *,
+    X: Any = None,
+    n_best: int = BEST_LABELS,
 ) -> Pairs:
-    """Draw the pairs. `X` is the sample in the form that the scorer takes, if that is not its rows."""
+    """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows."""
     n_rows, n_labels = sample.rows.height, len(counts.label_rows)
     row_starts = np.arange(n_rows)[:, None] * n_labels
-    best = scorer.top_k(sample.rows if X is None else X, n_best, workers)[0]
+    best = np.hstack([scorer.top_k(sample.rows if X is None else X, n_best, workers)[0] for scorer in scorers])
 
     # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
-    chances = np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_rows / counts.rows + _EVEN_DRAWS / max(n_labels, 1))
+    chances = draw_chances(counts)
     starts = (hash_rows(sample.rows, workers) >> np.uint64(32)) / 2.0**32
     drawn = np.searchsorted(np.cumsum(chances), starts[:, None] + np.arange(np.ceil(chances.sum())), side="right")
 

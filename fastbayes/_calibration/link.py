@@ -6,61 +6,123 @@ There are three fits: one set of coefficients for all labels; a correction for e
 label keeps the shared fit; and a rising curve that mends the shape of the result.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from .._core.rows import read_only
+from .._core.rows import offsets_of, read_only
+from .._core.shortcuts import is_many, rounded_intercepts
 from .._core.statistics import LabelTotals
 from .._core.threads import Workers
 from .._kernels.layout import Array, Link
 from .._kernels.link import link_terms
 from .._kernels.logistic import Examples, leave_examples_out
 from .._kernels.probability import apply_curve
-from .held_out import Pairs
+from .held_out import Pairs, draw_chances
 from .logistic import fit_groups, fit_shared
 
 # For (1, t, m, g, prior log-odds). A handful of rows leaves the shared fit near values that are usual on real data.
 _USUAL, _SHARED_RIDGE = np.array([-1.5, 4, -1, 0, 1]), np.array([0.1, 1, 1, 1, 1])
-_LABEL_RIDGE = np.array([1, 0.3, 0.3, 1])
 _KNOTS, _CURVE_RIDGE = np.array([-7, -4, -2.2, -1, 0, 1, 2.5, 5]), 10.0
 _LEAST_SLOPE = 0.1  # more evidence never lowers a probability
 _USUAL_EVIDENCE, _USUAL_POSITIVES = 1.0, 10
+_MIXES, _NATS_FOR_ALL_OF_SECOND = (0.75, 0.5, 0.25, 0), 4.0
+
+
+class Corrections(NamedTuple):
+    """How far each label's coefficients may leave the shared ones."""
+
+    ridge: Array  # for (1, t, m, g)
+    fewest_draws: int  # that a label can expect among the held-out rows, to be corrected
+    only_intercepts: bool  # if labels are many. That loses nothing, and scoring can skip the untouched labels.
+
+
+FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, False)
+# A label that is seldom drawn has no negatives without evidence. Nothing then stops a correction from flattening its
+# slope and raising its intercept, until it comes first in every row that it has no part in.
+CAUTIOUS = Corrections(np.array([5, 1.5, 1.5, 1]), 20, True)
+
+
+class Mix(NamedTuple):
+    """What two kinds of evidence, or their weights, are multiplied by."""
+
+    first: float
+    second: float
+
+    def of(self, first: Array, second: Array) -> Array:
+        return self.first * first + self.second * second
+
+
+def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers) -> Mix:
+    """Return the mix whose shared link has the least log loss. Each kind of evidence is scaled by its size."""
+    shared = _SharedFit(pairs, lengths, counts, workers)
+    sizes, best, lowest = (shared.size_of(first), shared.size_of(second)), None, np.inf
+    # The small charge keeps few distinct rows with the first kind, which needs fewer.
+    charge = _NATS_FOR_ALL_OF_SECOND * (pairs.row_weights**2).sum() / (pairs.row_weights.sum() or 1)
+    for share in _MIXES:
+        mix = Mix((1 - share) / sizes[0], share / sizes[1])
+        loss = shared.fit(mix.of(first, second)) + charge * share
+        if best is not None and loss >= lowest:
+            break
+        best, lowest = mix, loss
+    assert best is not None
+    return best
 
 
 def fit_link(
-    pairs: Pairs, evidence: Array, lengths: Array, counts: LabelTotals, workers: Workers
+    pairs: Pairs, evidence: Array, lengths: Array, counts: LabelTotals, workers: Workers, allowed: Corrections = FREE
 ) -> tuple[Link, Array]:
     """Return the link, and the log-odds that each pair would get had it had no part in the fit.
 
     `lengths` are those of the sample's rows.
     """
-    labels, outcomes, on, off = (
-        pairs.labels.astype(np.intp),
-        pairs.outcomes.values,
-        counts.label_rows,
-        counts.rows_without_label(),
-    )
-    certainty = counts.with_constant_labels(np.zeros(len(on)))
-    weights = pairs.weights * (certainty == 0)[labels]
-    inverse_scale = 1 / _mean_size(evidence, weights * outcomes, pairs.copies)
-    prior, features = np.log((on + 0.5) / (off + 0.5)), np.empty((5, len(evidence)))
-    features[0], features[4] = 1, prior[labels]
-    by_row = pairs.outcomes._replace(values=read_only(evidence))
-    link_terms(by_row, lengths, inverse_scale, features[1:4])
+    shared, n_labels, n_rows = _SharedFit(pairs, lengths, counts, workers), pairs.outcomes.width, len(lengths)
+    shared.fit(evidence)
+    coefficients = np.repeat(shared.coefficients[:4, None], n_labels, axis=1)
+    coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
 
-    shared = fit_shared(Examples(features, np.zeros(len(labels)), outcomes, weights), _SHARED_RIDGE, _USUAL, workers)
-    coefficients = np.repeat(shared[:4, None], len(on), axis=1)
-    coefficients[0] += shared[4] * prior
-
-    examples = Examples(features[:4], np.einsum("a,ai->i", shared, features), outcomes, weights)
-    corrected, corrections, log_odds = _fit_corrections(examples, pairs, workers)
-    coefficients[:, corrected] += corrections
+    features, _, outcomes, weights = shared.examples
+    n_terms = 1 if allowed.only_intercepts and is_many(n_labels) else 4
+    examples = Examples(features[:n_terms], np.einsum("a,ai->i", shared.coefficients, features), outcomes, weights)
+    is_corrected = n_rows * draw_chances(counts) >= min(allowed.fewest_draws, n_rows)
+    corrected, corrections, log_odds = _fit_corrections(examples, pairs, is_corrected, allowed.ridge[:n_terms], workers)
+    coefficients[:n_terms, corrected] += corrections
     coefficients[1] = np.maximum(coefficients[1], _LEAST_SLOPE)
-    coefficients[0] += certainty
+    coefficients[0] += shared.certainty
+    if n_terms == 1:
+        coefficients[0] = rounded_intercepts(coefficients[0])
 
-    link = Link(coefficients.astype(np.float32), inverse_scale, _fit_curve(log_odds, outcomes, weights, workers))
-    log_odds += certainty[labels]
+    curve = _fit_curve(log_odds, outcomes, weights, workers)
+    link = Link(coefficients.astype(np.float32), shared.inverse_scale, curve)
+    log_odds += shared.certainty[pairs.labels]
     apply_curve(log_odds, link)
     return link, log_odds
+
+
+class _SharedFit:
+    """One set of coefficients for all labels. Each fit starts from the one before."""
+
+    def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers) -> None:
+        self.pairs, self.lengths, self.workers = pairs, lengths, workers
+        self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.width))
+        labels, features = pairs.labels.astype(np.intp), np.empty((5, len(pairs.labels)))
+        features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
+        weights = pairs.weights * (self.certainty == 0)[labels]
+        self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
+        self.coefficients, self.inverse_scale = _USUAL, 1.0
+
+    def size_of(self, evidence: Array) -> float:
+        """Return the mean size of the evidence for true labels."""
+        true = np.flatnonzero(self.examples.outcomes)
+        return _mean_size(evidence[true], self.examples.weights[true], self.pairs.copies[true])
+
+    def fit(self, evidence: Array) -> float:
+        """Return the loss."""
+        self.inverse_scale = 1 / self.size_of(evidence)
+        by_row = self.pairs.outcomes._replace(values=read_only(evidence))
+        link_terms(by_row, self.lengths, self.inverse_scale, self.examples.features[1:4])
+        self.coefficients, loss = fit_shared(self.examples, _SHARED_RIDGE, _USUAL, self.workers, self.coefficients)
+        return loss
 
 
 def _mean_size(evidence: Array, weights: Array, copies: Array) -> float:
@@ -69,10 +131,14 @@ def _mean_size(evidence: Array, weights: Array, copies: Array) -> float:
     return float((n_weighted * mean + _USUAL_POSITIVES * _USUAL_EVIDENCE) / (n_weighted + _USUAL_POSITIVES))
 
 
-def _fit_corrections(examples: Examples, pairs: Pairs, workers: Workers) -> tuple[Array, Array, Array]:
-    """Return the labels that have examples, their corrections, and each example's log-odds as fitted without it."""
+def _fit_corrections(
+    examples: Examples, pairs: Pairs, is_corrected: Array, ridge: Array, workers: Workers
+) -> tuple[Array, Array, Array]:
+    """Return the labels that are corrected, their corrections, and each example's log-odds as fitted without it."""
     order, all_bounds = pairs.by_label
-    corrected, bounds = np.flatnonzero(np.diff(all_bounds)), np.unique(all_bounds)
+    order = order[np.repeat(is_corrected, np.diff(all_bounds))]
+    corrected = np.flatnonzero(np.diff(all_bounds) * is_corrected)
+    bounds = offsets_of(np.diff(all_bounds)[corrected])
     terms, _, outcomes, weights = by_label = Examples(*(np.take(array, order, axis=-1) for array in examples))
     sizes = np.diff(bounds)
 
@@ -83,10 +149,10 @@ def _fit_corrections(examples: Examples, pairs: Pairs, workers: Workers) -> tupl
     overall = sums.sum(axis=1, keepdims=True) / (sums[0].sum() or 1)
     centres = (sums[1:] + 1e-6 * overall[1:]) / (sums[0] + 1e-6)  # with no positive, those of all labels
     terms[1:] -= np.repeat(centres, sizes, axis=1)
-    corrections, hessians = fit_groups(by_label, bounds, _LABEL_RIDGE, workers)
+    corrections, hessians = fit_groups(by_label, bounds, ridge, workers)
 
     # In its own fit, a rare label would seem better known than it is.
-    log_odds = np.empty(len(order))
+    log_odds = examples.offsets.copy()
     one_copy = by_label._replace(weights=weights / pairs.copies[order])
     leave_examples_out(one_copy, bounds, corrections, np.linalg.inv(hessians), order, log_odds)
     corrections[:, 0] -= (corrections[:, 1:] * centres.T).sum(axis=1)
@@ -105,6 +171,6 @@ def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Worker
         return terms
 
     examples = Examples(features(log_odds), log_odds, outcomes, weights)
-    changes = fit_shared(examples, np.full(len(_KNOTS), _CURVE_RIDGE), np.zeros(len(_KNOTS)), workers)
+    changes = fit_shared(examples, np.full(len(_KNOTS), _CURVE_RIDGE), np.zeros(len(_KNOTS)), workers)[0]
     changes[1:] = np.maximum(changes[1:], _LEAST_SLOPE - 1)
     return np.array([_KNOTS, _KNOTS + np.einsum("a,ai->i", changes, features(_KNOTS))])

@@ -15,8 +15,10 @@ _CLOSE_ENOUGH = 1e-3  # a step this short leaves an error of about its square
 _RANGE = 8192
 
 
-def fit_shared(examples: Examples, ridge: Array, centre: Array, workers: Workers) -> Array:
-    """Minimise the weighted log loss + sum(ridge * (coefficients - centre)^2) / 2."""
+def fit_shared(
+    examples: Examples, ridge: Array, centre: Array, workers: Workers, start: Array | None = None
+) -> tuple[Array, float]:
+    """Minimise the weighted log loss + sum(ridge * (coefficients - centre)^2) / 2. Return them and the minimum."""
     starts = np.arange(0, len(examples.weights), _RANGE)
     stops = np.minimum(starts + _RANGE, len(examples.weights))
 
@@ -24,7 +26,8 @@ def fit_shared(examples: Examples, ridge: Array, centre: Array, workers: Workers
         each = _sums(examples, starts, stops, np.repeat(coefficients, len(starts), axis=0), workers)
         return each.sum(axis=0, keepdims=True)
 
-    return _minimise(sums, 1, ridge, centre)[0][0]
+    coefficients, _, losses = _minimise(sums, (centre if start is None else start)[None], ridge, centre)
+    return coefficients[0], losses[0]
 
 
 def fit_groups(examples: Examples, bounds: Array, ridge: Array, workers: Workers) -> tuple[Array, Array]:
@@ -33,7 +36,7 @@ def fit_groups(examples: Examples, bounds: Array, ridge: Array, workers: Workers
     def sums(groups: Array, coefficients: Array) -> Array:
         return _sums(examples, bounds[groups], bounds[groups + 1], coefficients, workers)
 
-    return _minimise(sums, len(bounds) - 1, ridge, np.zeros(len(ridge)))
+    return _minimise(sums, np.zeros((len(bounds) - 1, len(ridge))), ridge, np.zeros(len(ridge)))[:2]
 
 
 def _sums(examples: Examples, starts: Array, stops: Array, coefficients: Array, workers: Workers) -> Array:
@@ -48,13 +51,12 @@ def _sums(examples: Examples, starts: Array, stops: Array, coefficients: Array, 
     return out
 
 
-def _minimise(sums: Callable[[Array, Array], Array], n_models: int, ridge: Array, centre: Array) -> tuple[Array, Array]:
-    k = len(ridge)
-    best, steps, hessians = (
-        np.tile(centre, (n_models, 1)),
-        np.zeros((n_models, k)),
-        np.tile(np.diag(ridge), (n_models, 1, 1)),
-    )
+def _minimise(
+    sums: Callable[[Array, Array], Array], starts: Array, ridge: Array, centre: Array
+) -> tuple[Array, Array, Array]:
+    """Return the coefficients, Hessians and losses of models that start from the rows of `starts`."""
+    n_models, k = starts.shape
+    best, steps, hessians = starts.copy(), np.zeros((n_models, k)), np.tile(np.diag(ridge), (n_models, 1, 1))
     lowest, active = np.full(n_models, np.inf), np.arange(n_models)
     for _ in range(_MOST_STEPS):
         if not len(active):
@@ -73,4 +75,4 @@ def _minimise(sums: Callable[[Array, Array], Array], n_models: int, ridge: Array
         steps[better] = step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)
         best[better], lowest[better] = trial, loss[is_better]
         active = active[np.abs(steps[active]).max(axis=1) > _CLOSE_ENOUGH]
-    return best - steps, hessians
+    return best - steps, hessians, lowest

@@ -38,9 +38,8 @@ class CountingClassifier(Classifier):
         return None
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
-        tally = replace(
-            self._tally(batch, workers), sample=Sample.of(*batch, workers) if self._needs_sample() else None
-        )
+        sample = Sample.of(*batch, workers, self._sample_budget()) if self._needs_sample() else None
+        tally = replace(self._tally(batch, workers), sample=sample)
         return State(clone(self), batch.columns, batch.target, (tally,))
 
     def _tally(self, batch: Batch, workers: Workers) -> Tally:

@@ -54,6 +54,14 @@ class Classifier(Model):
         """Return whether estimating needs some training rows beside the sums."""
         return False
 
+    def _sample_budget(self) -> int:
+        """Return how many non-zeros of training rows are kept, if that is more than calibration needs."""
+        return 0
+
+    def _as_in_format_1(self) -> Self:
+        """Return settings that estimate what these did in format 1."""
+        return self
+
     def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
         """Refuse, before a batch is taken in, settings made for fewer classes, labels or categories."""
 
@@ -96,8 +104,9 @@ class Classifier(Model):
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take out rows that were learned, given as they were then. The result is that of one `fit` on the others.
 
-        A class, tag or category goes with its last row. The rows also leave the sample that calibration keeps, which
-        is then smaller than a new fit's. Rows that would take a count below zero are refused, and nothing changes.
+        A class, tag or category goes with its last row. The rows also leave the sample that the model keeps. If that
+        held every row, one that it lacks is refused; if not, it is then smaller than a new fit's. Rows that would take
+        a count below zero are refused too. After a refusal, nothing has changed.
         """
         state, workers = self._fitted(), self._workers()
         if (batch := self._batch(X, y, sample_weight, None, state)) is not None:

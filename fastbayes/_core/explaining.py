@@ -52,8 +52,7 @@ def strongest_features(table: Table, k: int, *, centred: bool) -> Rows:
     sparse, (n_features, rank) = table.sparse, table.factors.shape
     n_labels, dense_features = sparse.width, np.flatnonzero(table.dense_row >= 0)
     dense = table.dense[table.dense_row[dense_features], :n_labels]
-    owners = np.append(np.arange(n_features), np.flatnonzero(table.dense_row < -1))  # of the rows of `sparse`
-    places = np.repeat(owners.astype(np.int32), np.diff(sparse.indptr)), sparse.indices.astype(np.int32)
+    places = row_numbers(sparse).astype(np.int32), sparse.indices.astype(np.int32)
     listed = sp.csr_array((sparse.values, places), (n_features, n_labels))
     label_factors, features = table.dense[:rank, :n_labels], row_numbers(listed)
     means = (listed.sum(axis=1) + table.factors @ label_factors.sum(axis=1)) / max(n_labels, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from .._kernels import link as kernels
-from .._kernels.layout import LINE_BYTES, Array, Link, Rows
+from .._kernels.layout import LINE, Array, Link, Rows
 from .records import require, require_array
 from .scorer import Scorer
 from .threads import Span, Workers
@@ -50,9 +50,8 @@ class LinkedScorer(Scorer):
     def _fill(self, rows: Any, start: int, out: Array) -> None:
         self.evidence._fill(rows, start, out)
         out[:] = softened(out)
-        line = LINE_BYTES // 4
-        padded = np.full(-(-self.shape[0] // line) * line, -np.inf, np.float32)
-        kernels.link_scores(self.link, padded, np.empty(2, np.int64), np.empty(2), out)
+        padded = np.full(-(-self.shape[0] // LINE) * LINE, -np.inf, np.float32)
+        kernels.link_scores(self.link, padded, out)
         if self.bounds is not None:
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 

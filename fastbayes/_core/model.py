@@ -1,7 +1,9 @@
 """The base of all that can be saved and merged: it holds the state that training leaves."""
 
+import inspect
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from types import MethodType
@@ -11,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from .._kernels.layout import Array
+from .records import FORMAT_VERSION
 from .settings import first_difference, settings_of
 from .state import State
 from .threads import Workers
@@ -53,6 +56,15 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """The classes or labels; for a multi-dimensional target, a list with an array for each dimension."""
         target = self._fitted().target
         return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_format": FORMAT_VERSION}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        attributes = dict(attributes)
+        if attributes.pop("_format", 1) == 1:
+            attributes = _migrated(type(self), attributes)
+        super().__setstate__(attributes)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
@@ -97,6 +109,16 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Keep how the training files were read, so that later files are read in the same way."""
         state = self._fitted()
         self._state = replace(state, columns=replace(state.columns, names=names), reading=reading)
+
+
+def _migrated(kind: type, attributes: dict[str, Any]) -> dict[str, Any]:
+    """Give a pickle of format 1 the arguments that it lacks. If it had not yet estimated, do so as it would have."""
+    defaults = {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+    state = attributes.get("_state")
+    if state is not None and state.estimate is None and state.settings._as_in_format_1() is not state.settings:
+        with suppress(ValueError):  # such as for rows without weight, which the first use will say again
+            attributes["_state"] = state.estimated_as_in_format_1(Workers(attributes["n_jobs"]))
+    return defaults | attributes
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)

@@ -15,6 +15,9 @@ from .checks import check_structure
 from .rows import read_only
 from .threads import Workers
 
+FORMAT_VERSION = 2
+"""Of model files and of pickles."""
+
 
 class Record:
     """Base of the frozen dataclasses that make up a model's state. Their arrays are read-only."""

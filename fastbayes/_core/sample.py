@@ -1,5 +1,9 @@
-"""The training rows kept for calibration: those with the smallest content hash, so that samples merge."""
+"""The training rows that a model keeps: those with the smallest content hash, so that samples merge.
 
+A budget says how many non-zeros they may have. Whatever it is, the rows that calibration needs are kept.
+"""
+
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,7 +15,7 @@ from .coding import looked_up
 from .columns import Columns
 from .grid import Features, Grid, as_rows
 from .records import Record, require, require_array, require_rows
-from .rows import stack, take_rows, to_csr, with_columns_at
+from .rows import offsets_of, row_range, stack, take_rows, to_csr, with_columns_at
 from .statistics import LabelTotals, exceeds, less
 from .target import Target
 from .texts import hash_texts
@@ -32,17 +36,32 @@ class Sample(Record):
     copies: Array
 
     @classmethod
-    def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, target: Target, workers: Workers) -> Self:
+    def of(
+        cls,
+        X: Features,
+        labels: Rows,
+        weights: Array,
+        columns: Columns,
+        target: Target,
+        workers: Workers,
+        budget: int = 0,
+    ) -> Self:
         rows = as_rows(X)
         hashes = row_hashes(X if columns.categories else rows, labels, columns, target, workers)
-        return cls(hashes, rows, labels, weights, np.ones(rows.height))._smallest()
+        return cls(hashes, rows, labels, weights, np.ones(rows.height))._smallest(budget)
 
-    def __add__(self, other: Self) -> Self:
+    def joined(self, other: Self, budget: int) -> Self:
         both = (
             stack([mine, theirs]) if isinstance(mine, Rows) else np.concatenate([mine, theirs])
             for mine, theirs in zip(self.fields().values(), other.fields().values(), strict=True)
         )
-        return type(self)(*both)._smallest()  # type: ignore[arg-type]
+        return type(self)(*both)._smallest(budget)  # type: ignore[arg-type]
+
+    def for_calibration(self, *, half: bool = False) -> Self:
+        """Return the first rows. With `half`, a sample of more rows than calibration needs gives half that many."""
+        size = len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
+        parts = (row_range(part, 0, size) if isinstance(part, Rows) else part[:size] for part in self.fields().values())
+        return type(self)(*parts)  # type: ignore[arg-type]
 
     def relabelled(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
@@ -62,7 +81,8 @@ class Sample(Record):
         """Take off a copy for each of some rows that is here."""
         places, size = self._places(hashes), len(self.hashes)
         weight, copies = (np.bincount(places, each, size + 1)[:size] for each in (weights, weights > 0))
-        return replace(self, weights=less(self.weights, weight), copies=np.maximum(self.copies - copies, 1))._smallest()
+        rest = replace(self, weights=less(self.weights, weight), copies=np.maximum(self.copies - copies, 1))
+        return rest._smallest(math.inf)
 
     def _places(self, hashes: Array) -> Array:
         """Return where each hash is, or the size of the sample."""
@@ -74,19 +94,25 @@ class Sample(Record):
         """The mean weight of one copy of each row, which is what is left out."""
         return self.weights / self.copies
 
+    @property
+    def bounded_copies(self) -> Array:
+        return np.minimum(self.copies, _MOST_COPIES)
+
     def counted_copies(self, totals: LabelTotals) -> Array:
         """Return how many copies of each row a fit counts. One drawn by chance does not bring all of its many."""
-        return self.copies if self.holds_all(totals) else np.minimum(self.copies, _MOST_COPIES)
+        return self.copies if self.holds_all(totals) else self.bounded_copies
 
-    def _smallest(self) -> Self:
+    def _smallest(self, budget: float) -> Self:
         counted = np.flatnonzero(self.weights)
         hashes, first, which = np.unique(self.hashes[counted], return_index=True, return_inverse=True)
-        kept = counted[first[:SAMPLE_ROWS]]
+        ends = offsets_of(np.diff(self.rows.indptr)[counted[first]])[1:]
+        size = max(SAMPLE_ROWS, int(np.count_nonzero(ends <= budget)))
+        kept = counted[first[:size]]
         weights, copies = (
-            np.bincount(which, each[counted]).astype(np.float64)[:SAMPLE_ROWS] for each in (self.weights, self.copies)
+            np.bincount(which, each[counted]).astype(np.float64)[:size] for each in (self.weights, self.copies)
         )
         return type(self)(
-            hashes[:SAMPLE_ROWS].copy(),
+            hashes[:size].copy(),
             take_rows(self.rows, kept),
             take_rows(self.labels, kept),
             weights.copy(),

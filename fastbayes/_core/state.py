@@ -3,8 +3,7 @@
 import os
 import threading
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import add
+from functools import partial, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -50,10 +49,18 @@ class Tally(Record):
     sample: Sample | None = None
     label_pairs: Counts | None = None  # for chains
 
-    def __add__(self, other: Self) -> Self:
+    @property
+    def size(self) -> int:
+        """The number of values held."""
+        return self.statistics.size + (len(self.sample.rows.values) if self.sample else 0)
+
+    def joined(self, other: Self, sample_budget: int) -> Self:
+        """Return the tally of this one's rows and the other's."""
         columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
-        parts = zip(self.widened(columns, target)._sums(), other.widened(columns, target)._sums(), strict=True)
-        return type(self)(columns, target, *(mine and theirs and mine + theirs for mine, theirs in parts))
+        mine, theirs = self.widened(columns, target), other.widened(columns, target)
+        sample = mine.sample and theirs.sample and mine.sample.joined(theirs.sample, sample_budget)
+        label_pairs = mine.label_pairs and theirs.label_pairs and mine.label_pairs + theirs.label_pairs
+        return type(self)(columns, target, mine.statistics + theirs.statistics, sample, label_pairs)
 
     def __sub__(self, part: Self) -> Self:
         """Take off the sums of rows under the same labels and categories. The sample stays as it is."""
@@ -150,8 +157,8 @@ class State(Record):
         columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
         tallies = [*self.tallies, *other.tallies]
         # Only tallies of like size are added now. Adding each small batch to the whole would take quadratic time.
-        while len(tallies) > 1 and 2 * tallies[-1].statistics.size > tallies[-2].statistics.size:
-            tallies[-2:] = [tallies[-2] + tallies[-1]]
+        while len(tallies) > 1 and 2 * tallies[-1].size > tallies[-2].size:
+            tallies[-2:] = [tallies[-2].joined(tallies[-1], other.settings._sample_budget())]
         return type(self)(other.settings, columns, target, tuple(tallies), None, other.reading | self.reading)
 
     def estimated(self, workers: Workers) -> Estimate:
@@ -169,8 +176,13 @@ class State(Record):
         if not self.tallies:
             raise ValueError(_NOT_TRAINABLE)
         if len(tallies := self.tallies) > 1:
-            object.__setattr__(self, "tallies", tallies := (reduce(add, reversed(tallies)),))
+            join = partial(Tally.joined, sample_budget=self.settings._sample_budget())
+            object.__setattr__(self, "tallies", tallies := (reduce(join, reversed(tallies)),))
         return replace(tallies[0], columns=self.columns, target=self.target)
+
+    def estimated_as_in_format_1(self, workers: Workers) -> Self:
+        """Return the state with the estimate that format 1's model makes of its sums."""
+        return replace(self, estimate=replace(self, settings=self.settings._as_in_format_1()).estimated(workers))
 
     def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
         self.estimated(workers)

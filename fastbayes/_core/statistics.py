@@ -38,6 +38,10 @@ class LabelTotals(Record):
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.with_constant_labels(np.log(self.label_rows) - np.log(self.rows_without_label()))
 
+    def smoothed_log_odds(self) -> Array:
+        """Return the prior log-odds with half a row more on each side, so that all are moderate."""
+        return np.log((self.label_rows + 0.5) / (self.rows_without_label() + 0.5))
+
     def require_weight(self) -> None:
         if self.rows <= 0:
             raise ValueError("every sample_weight is zero: at least one row must have weight")

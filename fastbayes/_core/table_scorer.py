@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import log_expit
 
-from .._kernels import link, scoring, skipping
+from .._kernels import link, scoring
 from .._kernels.accumulating import Scratch
 from .._kernels.layout import Array, Link, Rows, Table
 from . import threads
 from .linked_scorer import check_link
 from .rows import empty_rows, read_only, stack, trimmed
 from .scorer import Scorer
-from .sieve import Peaks, can_skip
-from .tables import check_table
+from .shortcuts import Selection, Touching, selection_for
+from .tables import check_table, without_lowering_rows
 from .threads import Span, Workers, split
 from .unchecked import NotClean, Unchecked
 
@@ -28,6 +27,11 @@ class TableScorer(Scorer):
     bounds: Array | None = None
     link: Link | None = None
 
+    def __post_init__(self) -> None:
+        if self.table.sparse.height > len(self.table.dense_row):
+            object.__setattr__(self, "table", without_lowering_rows(self.table))
+        super().__post_init__()
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.table.sparse.width, len(self.table.dense_row)
@@ -35,17 +39,16 @@ class TableScorer(Scorer):
     def top_k(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
         if self.bounds is not None:
             return super().top_k(rows, k, workers)
-        peaks = self._peaks if can_skip(self.table, self.link, k) else None
-        shape = rows.height, max(k, 2) if peaks else min(k, self.shape[0])  # a sieve's link needs the runner-up
+        selection, shape = self._selection(k), (rows.height, min(k, self.shape[0]))
         labels, probabilities = np.empty(shape, np.int64), np.empty(shape)
-        select: Any = skipping.sieve_top_k if peaks else scoring.score_top_k
 
         def score(start: int, stop: int) -> None:
-            memory = self._memory(rows, start, stop, peaks)
-            select(self.table, self.link, rows, start, *memory, labels[start:stop], probabilities[start:stop])
+            out = labels[start:stop], probabilities[start:stop]
+            with selection.memory(self._scratch(rows, start, stop)) as memory:
+                selection.top_k(self.table, self.link, rows, start, *memory, *out)
 
-        workers.map(score, self._spans(rows, 0.2), "scoring")
-        return np.ascontiguousarray(labels[:, :k]), np.ascontiguousarray(probabilities[:, :k])
+        workers.map(score, self._selection_spans(rows, k), "scoring")
+        return labels, probabilities
 
     def best_classes(self, rows: Rows, workers: Workers) -> Array:
         if self.link is None or self.bounds is None or len(self.bounds) > 2:
@@ -55,21 +58,20 @@ class TableScorer(Scorer):
     def above(self, rows: Rows, thresholds: Array, workers: Workers) -> Rows:
         if self.bounds is not None:
             return super().above(rows, thresholds, workers)
-        thresholds, n_labels = read_only(thresholds), len(thresholds)
-        peaks = self._peaks if can_skip(self.table, self.link, 1) else None
-        select: Any = skipping.sieve_above if peaks else scoring.score_above
+        thresholds, n_labels, selection = read_only(thresholds), len(thresholds), self._selection(1)
 
         def score(start: int, stop: int) -> Rows:
-            memory, capacity = self._memory(rows, start, stop, peaks), n_labels + 8 * (stop - start)
+            scratch, capacity = self._scratch(rows, start, stop), n_labels + 8 * (stop - start)
             parts: list[Rows] = []
             while not parts or start < stop:
                 out = empty_rows(stop - start, capacity, n_labels)
-                done = select(self.table, self.link, rows, start, *memory, thresholds, out)
-                parts.append(trimmed(out._replace(indptr=out.indptr[: done + 1])))
+                with selection.memory(scratch) as memory:
+                    done = selection.above(self.table, self.link, rows, start, *memory, thresholds, out)
+                parts.append(selection.in_order(trimmed(out._replace(indptr=out.indptr[: done + 1]))))
                 start, capacity = start + done, 2 * capacity
             return stack(parts)
 
-        return stack(workers.map(score, self._spans(rows, 0.2), "scoring"))
+        return stack(workers.map(score, self._selection_spans(rows, 1), "scoring"))
 
     def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
         weights = np.empty(len(rows.values))
@@ -105,19 +107,27 @@ class TableScorer(Scorer):
 
     def _spans(self, rows: Rows, per_label: float) -> list[Span]:
         n_labels = self.table.sparse.width
-        setup = 5 * threads.SHORTEST_CHUNK  # handing a table to a kernel takes long, and holds the GIL
-        return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label, setup=setup)
+        return _split_rows(rows, 5 + n_labels / 30, 100 + n_labels * per_label)
+
+    def _selection_spans(self, rows: Rows, k: int) -> list[Span]:
+        if isinstance(self._selection(k), Touching):
+            return _split_rows(rows, 200, 3000 + 200 * k)
+        return self._spans(rows, 0.2)
 
     @cached_property
-    def _peaks(self) -> Peaks:
-        return Peaks.of(self.table, self.link)
+    def _shortcut(self) -> Selection:
+        return selection_for(self.table, self.link)
 
-    def _memory(self, rows: Rows, start: int, stop: int, peaks: Peaks | None) -> tuple[Any, ...]:
-        scratch = self._scratch(rows, start, stop)
-        return (scratch, peaks.sieve(len(scratch.scores), len(scratch.offsets))) if peaks else (scratch,)
+    def _selection(self, k: int) -> Selection:
+        return self._shortcut if k <= self._shortcut.largest_k else Selection()
 
     def _scratch(self, rows: Rows, start: int, stop: int) -> Scratch:
         bias, rank = self.table.bias, self.table.factors.shape[1]
         room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.width) + rank + 1
         lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
-        return Scratch(np.empty_like(bias), *lists, np.empty(2, np.int64), np.empty(2))
+        return Scratch(np.empty_like(bias), *lists)
+
+
+def _split_rows(rows: Rows, per_entry: float, per_row: float) -> list[Span]:
+    setup = 5 * threads.SHORTEST_CHUNK  # handing a table to a kernel takes long, and holds the GIL
+    return split(rows.indptr, per_entry, per_row, setup=setup)

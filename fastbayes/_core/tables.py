@@ -6,51 +6,42 @@ import mmap
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._kernels import tabulating
 from .._kernels.layout import LINE_BYTES, Array, Rows, Table
 from .records import require, require_array, require_rows
-from .rows import offsets_of
+from .rows import offsets_of, row_numbers
 from .threads import Workers, split
 
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
 # then faster than scattering its weights.
 _DENSE_FILL = 0.25
-_LEAST_LOWERING = 8  # fewer weights are not worth a row of their own
-# Finishing one label reads its weight in every lowering row. With more rows than this allows, that costs more than it
-# spares: after much training, common labels have a negative weight for most words.
-_LABELS_A_LOWERING_ROW = 16
 _HUGE_PAGE = 2**21
 
 
-def tabulate(
-    bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers, *, lowering: bool = False
-) -> Table:
+def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers) -> Table:
     """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
 
     W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
-    of a term may be a number. With `lowering`, the features with the most negative weights get lowering rows.
+    of a term may be a number.
     """
     n_labels, n_features, rank, dtype = weights[0].height, weights[0].width, len(terms), weights[0].values.dtype
     factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
     for k, (of_feature, of_label) in enumerate(terms):
         factors[:, k], label_factors[k] = of_feature, of_label
 
-    by_sign = np.zeros((n_features, 2), np.int32)
+    lengths = np.zeros(n_features, np.int32)
     for part in weights:
-        tabulating.count_by_feature(part, by_sign)
-    lengths, n_negative = by_sign[:, 0] + by_sign[:, 1], by_sign[:, 1]
+        tabulating.count_by_feature(part, lengths)
     is_dense = lengths > _DENSE_FILL * n_labels
-    dense_row, own_lengths = np.full(n_features, -1, np.int32), np.where(is_dense, 0, lengths)
+    dense_row = np.full(n_features, -1, np.int32)
     dense_row[is_dense] = rank + np.arange(is_dense.sum())
-    lowered = _worth_lowering(np.where(lowering & ~is_dense, n_negative, 0), n_labels)
-    dense_row[lowered] = -2 - np.arange(len(lowered))
-    own_lengths[lowered] -= n_negative[lowered]
     dense = aligned_zeros((rank + int(is_dense.sum()), padded_width(n_labels, dtype)), dtype)
     dense[:rank, :n_labels] = label_factors
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
-    indptr = offsets_of(np.concatenate([own_lengths, n_negative[lowered]]))
+    indptr = offsets_of(np.where(is_dense, 0, lengths))
     sparse = Rows(
         indptr, aligned_zeros((indptr[-1],), _label_type(n_labels)), aligned_zeros((indptr[-1],), dtype), n_labels
     )
@@ -64,11 +55,19 @@ def tabulate(
     return table
 
 
-def _worth_lowering(n_negative: Array, n_labels: int) -> Array:
-    """Return, in order, the features with the most negative weights."""
-    features = np.flatnonzero(n_negative >= _LEAST_LOWERING)
-    most_first = np.argsort(-n_negative[features], kind="stable")
-    return np.sort(features[most_first[: n_labels // _LABELS_A_LOWERING_ROW]])
+def without_lowering_rows(table: Table) -> Table:
+    """Migrate a table of format 1, where a `dense_row` of -2 - i put negative weights in the i-th extra row."""
+    n_features, sparse = len(table.dense_row), table.sparse
+    lowered = np.flatnonzero(table.dense_row < -1)
+    require(np.array_equal(table.dense_row[lowered], -2 - np.arange(len(lowered))), "lowering rows")
+    require_rows(sparse, np.float32, (n_features + len(lowered), sparse.width), "weights", _label_type(sparse.width))
+    features = np.append(np.arange(n_features), lowered)[row_numbers(sparse)]
+    joined = sp.csr_array((sparse.values, (features, sparse.indices)), (n_features, sparse.width))
+    labels = joined.indices.astype(sparse.indices.dtype)
+    return table._replace(
+        dense_row=np.maximum(table.dense_row, -1),
+        sparse=Rows(joined.indptr.astype(np.int64), labels, joined.data, sparse.width),
+    )
 
 
 def check_table(table: Table) -> None:
@@ -78,8 +77,8 @@ def check_table(table: Table) -> None:
     require_array(table.bias, dtype, (padded_width(n_labels, dtype),), "bias")
     require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
     require_array(table.dense_row, np.int32, (n_features,), "dense rows")
-    n_lowering = -1 - int(table.dense_row.min(initial=-1))
-    require_rows(table.sparse, dtype, (n_features + n_lowering, n_labels), "weights", _label_type(n_labels))
+    require(table.dense_row.min(initial=-1) == -1, "dense rows")
+    require_rows(table.sparse, dtype, (n_features, n_labels), "weights", _label_type(n_labels))
     require_array(table.factors, dtype, (n_features, rank), "factors")
     require(max(rank - 1, table.dense_row.max(initial=-1)) < len(table.dense), "number of dense rows")
     # Padding that scored above -inf would be selected as a label.

@@ -66,10 +66,10 @@ def split_evenly(size: int, per_item: float, *, setup: float = 0) -> list[Span]:
 class Workers:
     """The threads and the progress bar of one call."""
 
-    def __init__(self, n_jobs: int | None = None, verbose: bool | int = False) -> None:
+    def __init__(self, n_jobs: int | None = None, verbose: bool | int = False, *, keeps_bars: bool = True) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
-        self.n_jobs, self.verbose = n_jobs, verbose
+        self.n_jobs, self.verbose, self.keeps_bars = n_jobs, verbose, keeps_bars
 
     @property
     def threads(self) -> int:
@@ -84,7 +84,7 @@ class Workers:
 
     def counted(self, steps: Iterable[Result], title: str, unit: str, total: int | None = None) -> Iterable[Result]:
         """Pass the steps of a long loop on, under a progress bar when verbose."""
-        return _progress_bar(title, total, unit, steps) if self.verbose else steps
+        return self._progress_bar(title, total, unit, steps) if self.verbose else steps
 
     def ahead(self, items: Iterator[Result]) -> Iterator[Result]:
         """Pass items on, while another thread makes the next one. Making one must not block for good."""
@@ -104,7 +104,7 @@ class Workers:
         results: dict[int, Result] = {}
         errors: dict[int, BaseException] = {}
         waiting = deque(enumerate(spans))
-        bar = _progress_bar(title, len(spans)) if self.verbose and title else None
+        bar = self._progress_bar(title, len(spans)) if self.verbose and title else None
 
         def work() -> None:
             while not errors:
@@ -136,13 +136,12 @@ class Workers:
             raise errors[min(errors)]  # chunks start in order, so this is the one that a single thread would meet
         return [results[number] for number in range(len(spans))]
 
+    def _progress_bar(self, title: str, total: int | None, unit: str = "chunk", steps: Any = None) -> Any:
+        from tqdm.auto import tqdm
+
+        return tqdm(steps, desc=title, total=total, unit=unit, leave=self.keeps_bars)
+
 
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _progress_bar(title: str, total: int | None, unit: str = "chunk", steps: Any = None) -> Any:
-    from tqdm.auto import tqdm
-
-    return tqdm(steps, desc=title, total=total, unit=unit)

@@ -9,7 +9,6 @@ from .jit import helper
 from .layout import LINE_BYTES, Array, Rows, Table
 from .prefetching import prefetch_range, prefetch_row
 from .simd import TILE_LINES, add_rows, multiply_add, prefetch
-from .tabulating import lowering_row
 
 _STREAMS, _NARROW_BYTES, _PREFETCHED_BYTES = 8, 4 * LINE_BYTES, 8 * LINE_BYTES
 _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
@@ -22,8 +21,6 @@ class Scratch(NamedTuple):
     offsets: Array  # int64: where the dense rows to add begin
     scales: Array  # what they are multiplied by
     others: Array  # int64: where the row's other features are stored
-    leaders: Array  # int64 (2,): the labels with the most evidence
-    leading: Array  # float64 (2,): that evidence
 
 
 @helper
@@ -88,7 +85,7 @@ def _encoded(value: float, cutoff: float | None) -> float:
 
 @helper
 def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> int:
-    """Add the row's sparse weights to `scratch.scores`, but for lowering rows.
+    """Add the row's sparse weights to `scratch.scores`.
 
     List its dense rows, and return their number. With a `cutoff`, take the row as `score_if_clean` does, and return -1
     at a fault.
@@ -120,17 +117,3 @@ def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, sc
             total += np.float64(_encoded(rows.values[entry], cutoff)) * table.factors[rows.indices[entry], k]
         offsets[k], scales[k] = k * len(scores), total
     return n_dense
-
-
-@helper
-def has_lowering_rows(table: Table) -> bool:
-    return len(table.sparse.indptr) > len(table.dense_row) + 1
-
-
-@helper
-def add_lowering_rows(table: Table, rows: Rows, row: int, scores: Array) -> None:
-    if has_lowering_rows(table):
-        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-            feature = np.int64(rows.indices[entry])
-            if table.dense_row[feature] < -1:
-                _scatter(table.sparse, lowering_row(table, feature), scores.dtype.type(rows.values[entry]), scores)

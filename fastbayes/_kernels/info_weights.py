@@ -14,8 +14,8 @@ from .layout import Array, Rows
 from .prefetching import prefetch_row
 
 _QUEUED = 256
-QUEUE_SHAPE = 9, _QUEUED + 8  # rows a power of two apart would compete for the same places in the cache
-_INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE, _INFORMATION, _LOG_ODDS = range(9)
+QUEUE_SHAPE = 11, _QUEUED + 8  # rows a power of two apart would compete for the same places in the cache
+_INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE, _LEAST, _INFORMATION, _LOG_ODDS, _POWER = range(11)
 _ROUNDING, _TINY = 1e-9, 1e-300
 
 
@@ -57,20 +57,31 @@ def _sum_of(values: Array) -> float:
 
 @helper
 def _enqueue(
-    queue: Array, size: int, sums: tuple[float, float, float, float], counted: float, factor: float, place: int
+    queue: Array,
+    size: int,
+    sums: tuple[float, float, float, float],
+    counted: float,
+    least: float,
+    factor: float,
+    place: int,
 ) -> None:
     """`sums` are the pair's and its three margins. `counted` is the feature's total with no row left out."""
     queue[_INSIDE, size], queue[_FEATURE, size], queue[_LABEL, size], queue[_OVERALL, size] = sums
-    queue[_COUNTED, size], queue[_FACTOR, size], queue[_PLACE, size] = counted, factor, place
+    queue[_COUNTED, size], queue[_LEAST, size], queue[_FACTOR, size], queue[_PLACE, size] = (
+        counted,
+        least,
+        factor,
+        place,
+    )
 
 
 @helper
-def _empty(queue: Array, size: int, least: float, totals: Totals, out: Array) -> None:
-    """Add factor * weight to `out` at each queued pair's place."""
+def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Array | None) -> None:
+    """Add factor * weight to `out` at each queued pair's place. If it has a weight, write its G to `information`."""
     insides, features, labels, overalls = queue[_INSIDE], queue[_FEATURE], queue[_LABEL], queue[_OVERALL]
-    counted, factors = queue[_COUNTED], queue[_FACTOR]
+    counted, leasts, factors = queue[_COUNTED], queue[_LEAST], queue[_FACTOR]
     # Short loops, since a processor overlaps few rounds of a long one.
-    informations, log_odds = queue[_INFORMATION], queue[_LOG_ODDS]
+    informations, log_odds, powers = queue[_INFORMATION], queue[_LOG_ODDS], queue[_POWER]
     for i in range(size):
         informations[i] = _information(insides[i], features[i], features[i] * labels[i] / overalls[i])
     for i in range(size):
@@ -78,13 +89,16 @@ def _empty(queue: Array, size: int, least: float, totals: Totals, out: Array) ->
         odds = (insides[i] + pseudo) * (max(overalls[i] - labels[i], 0.0) + totals.pseudo_total)
         log_odds[i] = log(odds / ((max(features[i] - insides[i], 0.0) + pseudo) * (labels[i] + totals.pseudo_total)))
     for i in range(size):
-        is_kept = (informations[i] >= least) & (informations[i] > _ROUNDING * features[i])
-        informations[i] = totals.power * log(max(informations[i] / (labels[i] + 1), _TINY))
+        is_kept = (informations[i] >= leasts[i]) & (informations[i] > _ROUNDING * features[i])
+        powers[i] = totals.power * log(max(informations[i] / (labels[i] + 1), _TINY))
         log_odds[i] = log_odds[i] if is_kept else 0.0
     for i in range(size):
-        factors[i] *= log_odds[i] * exp(informations[i])
+        factors[i] *= log_odds[i] * exp(powers[i])
     for i in range(size):
-        out[np.uint64(np.int64(queue[_PLACE, i]))] += factors[i]
+        place = np.uint64(np.int64(queue[_PLACE, i]))
+        out[place] += factors[i]
+        if information is not None:
+            information[place] = informations[i] if factors[i] != 0 else 0.0
 
 
 @kernel
@@ -99,18 +113,21 @@ def measure_pairs(pairs: Rows, totals: Totals, start: int, stop: int, out: Array
 
 
 @kernel
-def weigh_pairs(pairs: Rows, totals: Totals, start: int, stop: int, queue: Array, out: Array) -> None:
-    """Add to `out` the weight of each counted pair of labels `start` to `stop`, times `scale`."""
+def weigh_pairs(
+    pairs: Rows, totals: Totals, start: int, stop: int, queue: Array, weights: Array, information: Array
+) -> None:
+    """Write the weight times `scale`, and G, of each pair of labels `start` to `stop` that has one. Both start at 0."""
     for label in range(start, stop):
         features, counts = row_of(pairs, label)
         first, total, least, size = pairs.indptr[label], totals.labels[label], totals.least_information[label], 0
         share = total / totals.overall
         for j in range(len(features)):
             inside, feature = counts[j] * totals.scale, totals.features[features[j]]
-            _enqueue(queue, np.uint64(size), (inside, feature, total, totals.overall), feature, totals.scale, first + j)
+            sums = inside, feature, total, totals.overall
+            _enqueue(queue, np.uint64(size), sums, feature, least, totals.scale, first + j)
             size += _may_inform(inside, feature, share, least)
             if size == _QUEUED or j == len(features) - 1:
-                _empty(queue, size, least, totals, out)
+                _empty(queue, size, totals, weights, information)
                 size = 0
 
 
@@ -118,6 +135,7 @@ def weigh_pairs(pairs: Rows, totals: Totals, start: int, stop: int, queue: Array
 def leave_one_out(
     pairs: Rows,
     totals: Totals,
+    bars: Array,
     rows: Rows,
     weights: Array,
     asked: Rows,
@@ -130,7 +148,7 @@ def leave_one_out(
     """Add to `out` the evidence that each row would have for a label, had the row not been counted.
 
     `asked` (labels x rows) is 1 where the row has the label, else 0. `counts`, one a feature, is zero before and after.
-    `passed` has room for the longest row.
+    `passed` has room for the longest row. A pair has no weight where its G is below its feature's entry of `bars`.
     """
     for label in range(*span):
         first, last, least, size = asked.indptr[label], asked.indptr[label + 1], totals.least_information[label], 0
@@ -158,11 +176,12 @@ def leave_one_out(
             for j in passed[:n_passed]:
                 value, counted_feature = values[j], totals.features[features[j]]
                 sums = counts[features[j]] - own_inside * value, counted_feature - own * value, total, overall
-                _enqueue(queue, np.uint64(size), sums, counted_feature, value * totals.scale, pair)
-                size += 1
+                bar = max(least, bars[features[j]])
+                _enqueue(queue, np.uint64(size), sums, counted_feature, bar, value * totals.scale, pair)
+                size += _may_inform(sums[0], sums[1], share, bar)
                 if size == _QUEUED:
-                    _empty(queue, size, least, totals, out)
+                    _empty(queue, size, totals, out, None)
                     size = 0
-        _empty(queue, size, least, totals, out)
+        _empty(queue, size, totals, out, None)
         for feature_index in counted:
             counts[feature_index] = 0.0

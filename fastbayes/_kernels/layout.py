@@ -9,6 +9,9 @@ Array = NDArray[Any]
 LINE_BYTES = 64
 """A cache line. Dense rows of a table start on one and fill whole ones."""
 
+LINE = LINE_BYTES // 4
+"""The labels in a line of float32 scores."""
+
 
 class Rows(NamedTuple):
     """A checked CSR matrix: in each row, indices rise strictly and lie below `width`."""
@@ -27,15 +30,14 @@ class Table(NamedTuple):
     """The scores `bias + x @ W`, with W (features x labels) held in memory that follows its sparse part.
 
     A feature with weights for many labels has a whole row of W in `dense`. For the others,
-    W[f] = factors[f] @ dense[:rank] + sparse[f]. A feature's negative weights may stand apart, in a "lowering" row at
-    the end of `sparse`: they cannot make a label win, so selecting adds them to few labels.
+    W[f] = factors[f] @ dense[:rank] + sparse[f].
     """
 
     bias: Array  # (labels, padded)
     dense: Array  # (rank + dense features, labels padded)
-    dense_row: Array  # (features,) int32: the feature's row of `dense`; else -1, or -2 - i for the i-th lowering row
+    dense_row: Array  # (features,) int32: the feature's row of `dense`, or -1
     factors: Array  # (features, rank)
-    sparse: Rows  # (features + lowering rows) x labels; a label may stand twice in a row
+    sparse: Rows  # features x labels; a label may stand twice in a row
 
 
 class Link(NamedTuple):

@@ -7,8 +7,7 @@ import numpy as np
 from .jit import helper, kernel
 from .layout import Array, Link, Rows
 from .probability import curved, uncurved
-from .ranking import select_top_k
-from .simd import multiply_add
+from .simd import multiply_add, two_largest
 
 _KNEE, _ROOT_OF_KNEE = np.float32(0.1), np.sqrt(np.float32(0.1))
 
@@ -26,38 +25,36 @@ def length_term(n_features: int) -> float:
 
 
 @helper
-def log_odds_of(coefficients: Array, label: int, t: float, m: float, g: float) -> float:
-    b, p, q, h = coefficients[0, label], coefficients[1, label], coefficients[2, label], coefficients[3, label]
+def leading_strengths(evidence: Array, inverse_scale: float) -> tuple[float, float]:
+    """Return the two largest t of a row of padded evidence. A lone label is measured against 0."""
+    first, second = two_largest(evidence)
+    return strength(first, inverse_scale), strength(second if second > -np.inf else np.float32(0), inverse_scale)
+
+
+@helper
+def log_odds_of(coefficients: tuple[float, float, float, float], t: float, m: float, g: float) -> float:
+    b, p, q, h = coefficients
     return multiply_add(p, t, multiply_add(q, m, multiply_add(h, g, b)))
 
 
 @helper
-def to_log_odds(coefficients: Array, inverse_scale: float, m: float, g: float, evidence: Array) -> None:
-    """Replace the evidence of labels that all have the same m."""
-    for label in range(len(evidence)):
-        evidence[label] = log_odds_of(coefficients, label, strength(np.float32(evidence[label]), inverse_scale), m, g)
-
-
-@helper
-def apply_link(link: Link, n_features: int, scores: Array, leaders: Array, leading: Array) -> None:
-    """Replace the evidence in `scores` by b + p t + q m + h g. `leaders` and `leading` have room for two labels."""
-    n_labels, inverse_scale, g = link.coefficients.shape[1], np.float32(link.inverse_scale), length_term(n_features)
-    if n_labels == 0:
-        return
-    leading[1] = 0.0
-    select_top_k(scores, leaders[:n_labels], leading[:n_labels])
-    first, second = strength(np.float32(leading[0]), inverse_scale), strength(np.float32(leading[1]), inverse_scale)
-    to_log_odds(link.coefficients, inverse_scale, first, g, scores[:n_labels])
-    scores[leaders[0]] = log_odds_of(link.coefficients, leaders[0], first, second, g)
+def apply_link(link: Link, n_features: int, scores: Array) -> None:
+    """Replace the padded evidence in `scores` by b + p t + q m + h g."""
+    inverse_scale, g, terms = np.float32(link.inverse_scale), length_term(n_features), link.coefficients
+    first, second = leading_strengths(scores, inverse_scale)
+    for label in range(terms.shape[1]):
+        coefficients = terms[0, label], terms[1, label], terms[2, label], terms[3, label]
+        t = strength(np.float32(scores[label]), inverse_scale)
+        scores[label] = log_odds_of(coefficients, t, second if t == first else first, g)
 
 
 @kernel
-def link_scores(link: Link, padded: Array, leaders: Array, leading: Array, scores: Array) -> None:
+def link_scores(link: Link, padded: Array, scores: Array) -> None:
     """Replace rows of evidence by log-odds, with g = 0. `padded` holds -inf past the labels."""
     for row in range(len(scores)):
         for label in range(scores.shape[1]):
             padded[label] = scores[row, label]
-        apply_link(link, 0, padded, leaders, leading)
+        apply_link(link, 0, padded)
         for label in range(scores.shape[1]):
             scores[row, label] = curved(padded[label], link)
 

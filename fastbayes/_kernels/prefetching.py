@@ -21,6 +21,17 @@ def prefetch_row(rows: Rows, row: int) -> None:
 
 
 @helper
+def prefetch_features(weights: Rows, features: Array, entry: int) -> None:
+    """Start to load the short rows of `weights` that the coming features need, those of the next row too."""
+    last = len(features) - 1
+    prefetch(weights.indptr, features[np.uint64(min(entry + 16, last))])
+    start = weights.indptr[features[np.uint64(min(entry + 6, last))]]
+    for step in (0, 16, 32):
+        prefetch(weights.values, start + step)
+        prefetch(weights.indices, start + step)
+
+
+@helper
 def prefetch_range(array: Array, start: int, size: int) -> None:
     """Start to load `size` elements of a contiguous array, in memory order."""
     position = start

@@ -8,6 +8,7 @@ from .probability import curved, sigmoid
 from .simd import mask_above, reached_by, trailing_zeros
 
 _ONE = np.uint64(1)
+_MOST_IN_ORDER = 32  # so few winners are kept in order. More are kept in a heap.
 
 
 @helper
@@ -30,6 +31,15 @@ def _sink(labels: Array, best: Array, size: int, place: int, label: int, score: 
 
 
 @helper
+def _insert(labels: Array, best: Array, place: int, label: int, score: float) -> None:
+    """Put a label among those that are in falling order before `place`. The one at `place` is lost."""
+    while place > 0 and _is_worse(best[place - 1], labels[place - 1], score, label):
+        labels[place], best[place] = labels[place - 1], best[place - 1]
+        place -= 1
+    labels[place], best[place] = label, score
+
+
+@helper
 def reached_by_k(scores: Array, k: int) -> float:
     """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
     line = LINE_BYTES // scores.itemsize
@@ -43,46 +53,76 @@ def reached_by_k(scores: Array, k: int) -> float:
 
 
 @helper
-def select_top_k(scores: Array, labels: Array, best: Array) -> None:
-    """Fill `labels` and `best` with the highest scores in falling order; ties go to the lower label."""
+def _just_under(score: float) -> float:
+    return score - 1e-6 * abs(score) - 1e-30
+
+
+@helper
+def _label_at(place: int, names: Array | None) -> int:
+    return place if names is None else np.int64(names[place])
+
+
+@helper
+def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array) -> None:
+    """Fill `labels` and `best` with the highest scores in falling order; ties go to the lower label.
+
+    `names` holds the label of each score. Without it, a score's label is its place.
+    """
     k = len(labels)
     if k == 0:
         return
-    for label in range(k - 1, -1, -1):
-        _sink(labels, best, k, label, label, np.float64(scores[label]))
+    is_heap = k > _MOST_IN_ORDER
+    worst = 0 if is_heap else k - 1
+    for place in range(k):
+        if is_heap:
+            _sink(labels, best, k, k - 1 - place, _label_at(place, names), np.float64(scores[place]))
+        else:
+            _insert(labels, best, place, _label_at(place, names), np.float64(scores[place]))
     line = LINE_BYTES // scores.itemsize
-    # With a floor just under the k-th best, few labels enter the heap only to be pushed out again.
-    floor = reached_by_k(scores, k)
-    floor -= 1e-6 * abs(floor) + 1e-30
+    # With a floor just under the k-th best, few labels enter only to be pushed out again.
+    floor = _just_under(reached_by_k(scores, k))
     for start in range(k - k % line, len(scores), line):
         candidates = mask_above(scores, start, floor)
         while candidates:
-            label = start + np.int64(trailing_zeros(candidates))
+            place = start + np.int64(trailing_zeros(candidates))
             candidates &= candidates - _ONE
-            if label >= k and scores[label] > best[0]:
-                _sink(labels, best, k, 0, label, np.float64(scores[label]))
-            floor = max(floor, best[0])
-    for size in range(k - 1, 0, -1):
-        worst, worst_score = labels[0], best[0]
+            label = _label_at(place, names)
+            if place >= k and _is_worse(best[worst], labels[worst], scores[place], label):
+                if is_heap:
+                    _sink(labels, best, k, 0, label, np.float64(scores[place]))
+                else:
+                    _insert(labels, best, worst, label, np.float64(scores[place]))
+            floor = max(floor, best[worst] if names is None else _just_under(best[worst]))  # a later name may win a tie
+    for size in range(k - 1 if is_heap else 0, 0, -1):
+        last, last_score = labels[0], best[0]
         _sink(labels, best, size, 0, labels[size], best[size])
-        labels[size], best[size] = worst, worst_score
+        labels[size], best[size] = last, last_score
 
 
 @helper
 def select_above(
-    scores: Array, first: int, link: Link | None, thresholds: Array, cut: float, out: Rows, size: int
+    scores: Array,
+    names: Array | None,
+    first: int,
+    link: Link | None,
+    thresholds: Array,
+    cut: float,
+    out: Rows,
+    size: int,
 ) -> int:
-    """Append to `out` the probabilities above `thresholds`, of the labels from `first` on. Return its new size.
+    """Append to `out` the probabilities above `thresholds`. Return its new size.
 
-    No score at or below `cut` can pass, which spares most labels an exponential.
+    The labels are `names`, or those from `first` on. No score at or below `cut` can pass, which spares most labels an
+    exponential.
     """
     for start in range(0, len(scores), LINE_BYTES // scores.itemsize):
         candidates = mask_above(scores, start, cut)
         while candidates:
             place = start + np.int64(trailing_zeros(candidates))
             candidates &= candidates - _ONE
-            out.indices[size], out.values[size] = first + place, sigmoid(curved(scores[place], link))
-            size += out.values[size] > thresholds[first + place]
+            label = first + _label_at(place, names)
+            out.indices[size], out.values[size] = label, sigmoid(curved(scores[place], link))
+            size += out.values[size] > thresholds[label]
     return size
 
 
@@ -99,7 +139,7 @@ def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entri
         for j in range(len(scores)):
             scores[j] = values[first + j] if j < length else -np.inf
         places = entries[kept[row] : kept[row + 1]]
-        select_top_k(scores, places, best[kept[row] : kept[row + 1]])
+        select_top_k(scores, None, places, best[kept[row] : kept[row + 1]])
         for j in range(len(places)):
             places[j] += first
 

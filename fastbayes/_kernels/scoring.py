@@ -4,30 +4,30 @@ import math
 
 import numpy as np
 
-from .accumulating import Scratch, add_dense_rows, add_lowering_rows, add_sparse_rows, start_from
+from .accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from .counting import row_of
 from .jit import helper, kernel
 from .layout import Array, Link, Rows, Table
 from .link import apply_link
 from .probability import curved, sigmoid, uncurved
 from .ranking import select_above, select_top_k
-from .tabulating import first_at_least, lowering_row
+from .tabulating import first_at_least
 
 
 @helper
-def finish_all(table: Table, link: Link | None, rows: Rows, row: int, owed: tuple[int, int], scratch: Scratch) -> None:
-    """Take the steps after `add_sparse_rows`, but for a link's curve. `owed` is the range of dense rows to add."""
-    first, last = owed
-    add_dense_rows(table.dense, scratch.offsets[first:last], scratch.scales[first:last], scratch.scores)
-    add_lowering_rows(table, rows, row, scratch.scores)
-    if link is not None:
-        apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores, scratch.leaders, scratch.leading)
-
-
-@helper
-def _score(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
+def score_row(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
+    """Write the scores of all labels to `scratch.scores`, but for a link's curve."""
     start_from(table.bias, scratch.scores)
-    finish_all(table, link, rows, row, (0, add_sparse_rows(table, rows, row, None, scratch)), scratch)
+    n_dense = add_sparse_rows(table, rows, row, None, scratch)
+    add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+    if link is not None:
+        apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores)
+
+
+@helper
+def to_probabilities(scores: Array, link: Link | None) -> None:
+    for j in range(len(scores)):
+        scores[j] = sigmoid(curved(scores[j], link))
 
 
 @helper
@@ -44,7 +44,7 @@ def lowest_cut(thresholds: Array, link: Link | None) -> float:
 def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, out: Array) -> None:
     """Fill `out` with the scores of the rows from `start` on."""
     for i in range(len(out)):
-        _score(table, link, rows, start + i, scratch)
+        score_row(table, link, rows, start + i, scratch)
         for label in range(out.shape[1]):
             out[i, label] = curved(scratch.scores[label], link)
 
@@ -53,7 +53,7 @@ def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: 
 def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
     """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
 
-    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0. The table has no lowering rows.
+    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
     """
     for i in range(len(out)):
         start_from(table.bias, scratch.scores)
@@ -72,11 +72,9 @@ def score_top_k(
 ) -> None:
     """Fill `labels` and `probabilities` with the best of each row from `start` on."""
     for i in range(len(labels)):
-        _score(table, link, rows, start + i, scratch)
-        best = probabilities[i]
-        select_top_k(scratch.scores, labels[i], best)
-        for j in range(len(best)):
-            best[j] = sigmoid(curved(best[j], link))
+        score_row(table, link, rows, start + i, scratch)
+        select_top_k(scratch.scores, None, labels[i], probabilities[i])
+        to_probabilities(probabilities[i], link)
 
 
 @kernel
@@ -89,8 +87,8 @@ def score_above(
         size = out.indptr[i]
         if size + len(thresholds) > len(out.indices):
             return i
-        _score(table, link, rows, start + i, scratch)
-        out.indptr[i + 1] = select_above(scratch.scores, 0, link, thresholds, cut, out, size)
+        score_row(table, link, rows, start + i, scratch)
+        out.indptr[i + 1] = select_above(scratch.scores, None, 0, link, thresholds, cut, out, size)
     return len(out.indptr) - 1
 
 
@@ -115,6 +113,4 @@ def look_up_weights(table: Table, rows: Rows, labels: Array, out: Array) -> None
             weight = 0.0
             for k in range(table.factors.shape[1]):
                 weight += np.float64(table.factors[feature, k]) * table.dense[k, label]
-            if table.dense_row[feature] < -1:
-                weight += _listed_weight(table.sparse, lowering_row(table, feature), label)
             out[j] = weight + _listed_weight(table.sparse, feature, label)

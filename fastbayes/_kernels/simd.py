@@ -47,10 +47,19 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _halves(builder: Any, line: Any) -> list[Any]:
+    half = line.type.count // 2
+    lanes = (ir.VectorType(_INT32, half)(list(range(first, first + half))) for first in (0, half))
+    return [builder.shuffle_vector(line, line, some) for some in lanes]
+
+
 def _largest(builder: Any, line: Any) -> Any:
-    while (half := line.type.count // 2) > 0:
-        lanes = (ir.VectorType(_INT32, half)(list(range(first, first + half))) for first in (0, half))
-        line = _larger(builder, *(builder.shuffle_vector(line, line, some) for some in lanes))
+    while line.type.count > 1:
+        line = _larger(builder, *_halves(builder, line))
     return builder.extract_element(line, _INT32(0))
 
 
@@ -118,6 +127,30 @@ def largest_in_line(typer: Any, scores: Any, start: Any) -> Any:
         return _largest(builder, _load(builder, data, arguments[1], _line_of(context, scores.dtype)))
 
     return scores.dtype(scores, types.int64), generate
+
+
+@intrinsic
+def two_largest(typer: Any, scores: Any) -> Any:
+    """The largest score and the next, which may equal it, as float32. `scores` fills whole lines."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, vector = context.make_array(scores)(context, builder, arguments[0]), _line_of(context, scores.dtype)
+        firsts, seconds = (cgutils.alloca_once_value(builder, vector([-math.inf] * vector.count)) for _ in range(2))
+        with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(vector.count)) as (start, _):
+            line, first = _load(builder, array.data, start, vector), builder.load(firsts)
+            builder.store(_larger(builder, _smaller(builder, line, first), builder.load(seconds)), seconds)
+            builder.store(_larger(builder, line, first), firsts)
+
+        first, second = builder.load(firsts), builder.load(seconds)
+        while first.type.count > 1:
+            halves = _halves(builder, first)
+            second = _larger(builder, _larger(builder, *_halves(builder, second)), _smaller(builder, *halves))
+            first = _larger(builder, *halves)
+        both = (builder.extract_element(line, _INT32(0)) for line in (first, second))
+        narrowed = [context.cast(builder, value, scores.dtype, types.float32) for value in both]
+        return context.make_tuple(builder, signature.return_type, narrowed)
+
+    return types.UniTuple(types.float32, 2)(scores), generate
 
 
 @intrinsic

@@ -1,93 +1,131 @@
-"""Select among many labels, skipping the lines of them whose ceiling cannot reach the cut. Nothing is missed."""
+"""Select among many labels without adding every dense row to all of them. Nothing is missed.
+
+After the sparse weights are added, each cache line of labels gets a ceiling: its highest score, plus the highest weight
+that each dense row has in that line. Only the lines that may reach a floor are finished. A finished score has the same
+terms in the same order as in `scoring`, and so the same bits.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from .accumulating import Scratch, has_lowering_rows
-from .ceilings import LINE, Job, Row, Sieve, begin_row, finish_lines, link_ceilings, linked, lowered
+from .accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from .jit import helper, kernel
-from .layout import Array, Link, Rows, Table
-from .probability import curved, sigmoid
+from .layout import LINE, Array, Rows, Table
+from .probability import sigmoid
 from .ranking import reached_by_k, select_above, select_top_k
-from .scoring import finish_all, lowest_cut
+from .scoring import lowest_cut
+from .simd import add_rows, copy_line, largest_in_line, mask_above, trailing_zeros
+
+
+class Sieve(NamedTuple):
+    """What a model's ceilings need, and then one thread's working memory. Labels and lines are padded."""
+
+    highest: Array  # (dense rows, lines)
+    ceilings: Array  # (lines,)
+    lines: Array  # int64 (lines,): those that are chosen
+    finished: Array  # (labels,): their scores, end to end
+    offsets: Array  # int64: where the rows of `highest` to add begin
 
 
 @helper
-def _select(job: Job, link: Link | None, row: Row, floor: float, labels: Array, best: Array) -> bool:
-    """As `select_top_k`, if k labels reach `floor`. Return False, with nothing selected, if too many lines may."""
-    sieve = job.sieve
-    sieve.ceilings[: 1 + len(labels) // LINE] = np.inf  # so that there are k labels to select from, whatever the floor
-    n_lines = finish_lines(job, link, row, floor)
-    if n_lines < 0:
-        return False
-    select_top_k(sieve.finished[0, : n_lines * LINE], labels, best)
-    for j in range(len(labels)):
-        labels[j] = sieve.lines[labels[j] // LINE] * LINE + labels[j] % LINE
-    return True
+def _begin_row(table: Table, rows: Rows, row: int, scratch: Scratch, sieve: Sieve) -> int:
+    """Add a row's sparse weights, and set its ceilings. List its dense rows, and return their number."""
+    scores, ceilings, rank = scratch.scores, sieve.ceilings, table.factors.shape[1]
+    start_from(table.bias, scores)
+    n_dense = add_sparse_rows(table, rows, row, None, scratch)
+    # The factors' scales may be negative, so their highest weights bound nothing.
+    add_dense_rows(table.dense, scratch.offsets[:rank], scratch.scales[:rank], scores)
+    for line in range(len(scores) // LINE):
+        ceilings[line] = largest_in_line(scores, line * LINE)
+    ceilings[len(scores) // LINE :] = -np.inf
+    for i in range(rank, n_dense):
+        sieve.offsets[i] = scratch.offsets[i] // len(scores) * len(ceilings)
+    add_dense_rows(sieve.highest, sieve.offsets[rank:n_dense], scratch.scales[rank:n_dense], ceilings)
+    return n_dense
 
 
 @helper
-def _select_unlinked(job: Job, row: Row, labels: Array, best: Array) -> bool:
+def _choose_lines(floor: float, sieve: Sieve) -> int:
+    """List, in order, the lines whose ceiling is above `floor`. Return their number."""
+    size = 0
+    for start in range(0, len(sieve.ceilings), LINE):
+        chosen = mask_above(sieve.ceilings, start, floor)
+        while chosen:
+            sieve.lines[size] = start + np.int64(trailing_zeros(chosen))
+            size, chosen = size + 1, chosen & (chosen - np.uint64(1))
+    return size
+
+
+@helper
+def _finish_lines(table: Table, owed: Scratch, sieve: Sieve, floor: float) -> int:
+    """Write the scores of the lines that may reach `floor` to `sieve.finished`, and return their number.
+
+    `owed` lists the dense rows that are still to add. Return -1 if it is faster to finish all.
+    """
+    floor = floor - 1e-6 * abs(floor) - 1e-30 if floor < np.inf else -np.inf
+    lines = sieve.lines[: _choose_lines(floor, sieve)]
+    if len(lines) > 32 + len(sieve.ceilings) // (2 if len(owed.offsets) else 8):
+        return -1
+    for i in range(len(lines)):
+        copy_line(owed.scores, lines[i] * LINE, sieve.finished, i * LINE)
+        if len(owed.offsets):
+            add_rows(sieve.finished[i * LINE :], table.dense[0, lines[i] * LINE :], owed.offsets, owed.scales, 0, 1)
+    return len(lines)
+
+
+@helper
+def _select(table: Table, owed: Scratch, sieve: Sieve, labels: Array, best: Array) -> bool:
+    """As `select_top_k`. Return False if too many lines may hold a winner."""
     k = len(labels)
-    floor = reached_by_k(job.sieve.ceilings, k + 2 if row.first_owed == row.n_dense else 2 * k)
+    floor = reached_by_k(sieve.ceilings, 2 * k if len(owed.offsets) else k + 2)
+    sieve.ceilings[: 1 + k // LINE] = np.inf  # so that there are k labels to select from, whatever the floor
     for _ in range(2):  # if the most promising lines fall short, their best labels give a floor for the others
-        if not _select(job, None, row, floor, labels, best):
+        n_lines = _finish_lines(table, owed, sieve, floor)
+        if n_lines < 0:
             return False
+        select_top_k(sieve.finished[: n_lines * LINE], None, labels, best)
         if best[k - 1] >= floor:
             break
         floor = best[k - 1]
-        if has_lowering_rows(job.table):
-            for label in labels:
-                floor = min(floor, lowered(job, label))
+    for j in range(k):
+        labels[j] = sieve.lines[labels[j] // LINE] * LINE + labels[j] % LINE
     return True
 
 
 @kernel
 def sieve_top_k(
-    table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, sieve: Sieve, labels: Array, best: Array
+    table: Table, link: None, rows: Rows, start: int, scratch: Scratch, sieve: Sieve, labels: Array, best: Array
 ) -> None:
-    """As `score_top_k`. There are more lines than k, and with a link k is at least 2."""
-    job = Job(table, rows, scratch, sieve)
+    """As `score_top_k`. There are more lines than k."""
     for i in range(len(labels)):
-        row = begin_row(job, link, start + i)
-        is_done = _select_unlinked(job, row, labels[i], best[i])
-        if link is not None and is_done:
-            row, floor = link_ceilings(job, link, row, labels[i], best[i]), np.inf
-            for j in range(labels.shape[1]):  # the labels with the most evidence give a floor
-                floor = min(floor, linked(sieve, link, row, labels[i, j], np.float32(best[i, j])))
-            is_done = _select(job, link, row, floor, labels[i], best[i])
-        if not is_done:
-            finish_all(table, link, rows, start + i, (row.first_owed, row.n_dense), scratch)
-            select_top_k(scratch.scores, labels[i], best[i])
+        dense = slice(table.factors.shape[1], _begin_row(table, rows, start + i, scratch, sieve))
+        owed = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
+        if not _select(table, owed, sieve, labels[i], best[i]):
+            add_dense_rows(table.dense, owed.offsets, owed.scales, owed.scores)
+            select_top_k(owed.scores, None, labels[i], best[i])
         for j in range(labels.shape[1]):
-            best[i, j] = sigmoid(curved(best[i, j], link))
+            best[i, j] = sigmoid(best[i, j])
 
 
 @kernel
 def sieve_above(
-    table: Table,
-    link: Link | None,
-    rows: Rows,
-    start: int,
-    scratch: Scratch,
-    sieve: Sieve,
-    thresholds: Array,
-    out: Rows,
+    table: Table, link: None, rows: Rows, start: int, scratch: Scratch, sieve: Sieve, thresholds: Array, out: Rows
 ) -> int:
     """As `score_above`."""
-    job, cut = Job(table, rows, scratch, sieve), lowest_cut(thresholds, link)
+    cut = lowest_cut(thresholds, link)
     for i in range(len(out.indptr) - 1):
         size = out.indptr[i]
         if size + len(thresholds) > len(out.indices):
             return i
-        row, is_bounded = begin_row(job, link, start + i), link is None
-        if link is not None and _select_unlinked(job, row, scratch.leaders, scratch.leading):
-            row, is_bounded = link_ceilings(job, link, row, scratch.leaders, scratch.leading), True
-        n_lines = finish_lines(job, link, row, cut) if is_bounded else -1
+        dense = slice(table.factors.shape[1], _begin_row(table, rows, start + i, scratch, sieve))
+        owed = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
+        n_lines = _finish_lines(table, owed, sieve, cut)
         if n_lines < 0:
-            finish_all(table, link, rows, start + i, (row.first_owed, row.n_dense), scratch)
-            size = select_above(scratch.scores, 0, link, thresholds, cut, out, size)
+            add_dense_rows(table.dense, owed.offsets, owed.scales, owed.scores)
+            size = select_above(owed.scores, None, 0, link, thresholds, cut, out, size)
         for j in range(n_lines):
-            line = sieve.finished[0, j * LINE : (j + 1) * LINE]
-            size = select_above(line, sieve.lines[j] * LINE, link, thresholds, cut, out, size)
+            line = sieve.finished[j * LINE : (j + 1) * LINE]
+            size = select_above(line, None, sieve.lines[j] * LINE, link, thresholds, cut, out, size)
         out.indptr[i + 1] = size
     return len(out.indptr) - 1

@@ -19,17 +19,11 @@ def first_at_least(ascending: Array, bound: int) -> int:
     return low
 
 
-@helper
-def lowering_row(table: Table, feature: int) -> int:
-    """Return the row of `table.sparse` with a feature's negative weights, if it has no dense row."""
-    return feature if table.dense_row[feature] == -1 else len(table.dense_row) - 2 - table.dense_row[feature]
-
-
 @kernel
 def count_by_feature(weights: Rows, counts: Array) -> None:
-    """Add to each feature's row of `counts` its numbers of positive and of negative weights."""
+    """Add to each feature's entry of `counts` its number of values other than zero."""
     for j in range(len(weights.indices)):
-        counts[weights.indices[j], np.uint64(weights.values[j] < 0)] += weights.values[j] != 0
+        counts[weights.indices[j]] += weights.values[j] != 0
 
 
 @helper
@@ -42,10 +36,9 @@ def _add_label(weights: Rows, label: int, start: int, stop: int, cursor: Array, 
         if table.dense_row[feature] >= 0:
             table.dense[table.dense_row[feature], label] += values[j]
         elif values[j] != 0:
-            row = lowering_row(table, np.int64(feature)) if values[j] < 0 else np.int64(feature)
-            table.sparse.indices[cursor[row]] = label
-            table.sparse.values[cursor[row]] = values[j]
-            cursor[row] += 1
+            table.sparse.indices[cursor[feature]] = label
+            table.sparse.values[cursor[feature]] = values[j]
+            cursor[feature] += 1
 
 
 @kernel

@@ -8,12 +8,11 @@ from typing import Any
 from .._core.dataset import Dataset
 from ..io.atomic import replacing
 from ..io.datasets import has_texts, joined
-from ..io.model_file import write_model
 from ..io.options import ReadOptions
 from ..io.reading import until_judged_rightly
 from .inputs import TRAINING_BATCH, Inputs, refuse_overwriting
 from .models import build_model
-from .training import for_training, label_names, report
+from .training import for_training, label_names, report, write_trained
 
 
 def fit(arguments: Namespace) -> None:
@@ -29,7 +28,7 @@ def fit(arguments: Namespace) -> None:
     with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
         model = until_judged_rightly(attempt, inputs.paths, inputs.options)
         model._remember_reading(inputs.columns and inputs.columns.names, inputs.choices)
-        write_model(model, file, trainable=arguments.trainable)
+        write_trained(arguments, model, file, trainable=arguments.trainable)
     report(arguments, model, f"{inputs.n_rows:,} rows", started)
 
 

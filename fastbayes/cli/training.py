@@ -4,7 +4,7 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,8 @@ import scipy.sparse as sp
 from .._core.columns import Columns
 from .._core.dataset import Dataset
 from .._core.errors import printable
+from .._core.threads import Workers
+from ..io.model_file import write_model
 from .matching import labels_as
 
 
@@ -27,6 +29,13 @@ def for_training(data: Dataset, kind: str, columns: Columns | None) -> Dataset:
 
 def label_names(data: Dataset) -> list[str] | None:
     return data.label_names if sp.issparse(data.Y) else None
+
+
+def write_trained(arguments: Namespace, model: Any, file: BinaryIO, *, trainable: bool) -> None:
+    """Estimate the model, which shows its progress on a terminal, and write it."""
+    if not arguments.quiet and sys.stderr.isatty():
+        model._fitted().estimated(Workers(model.n_jobs, verbose=True, keeps_bars=False))
+    write_model(model, file, trainable=trainable)
 
 
 def report(arguments: Namespace, model: Any, what: str, started: float) -> None:

@@ -8,9 +8,8 @@ from .._core import model as models
 from .._core.dataset import Dataset
 from .._core.errors import sample_of
 from ..io.atomic import replacing
-from ..io.model_file import write_model
 from .inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
-from .training import for_training, label_names, report
+from .training import for_training, label_names, report, write_trained
 
 
 def update(arguments: Namespace) -> None:
@@ -31,7 +30,7 @@ def update(arguments: Namespace) -> None:
     refuse_overwriting(arguments.output, inputs.paths)
     with replacing(arguments.output) as file:
         inputs.run(train, TRAINING_BATCH, may_be_empty=True)
-        write_model(model, file, trainable=True)
+        write_trained(arguments, model, file, trainable=True)
     report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
 
 
@@ -46,7 +45,7 @@ def merge(arguments: Namespace) -> None:
                 model = models.merge([model, other])
             except ValueError as error:
                 raise ValueError(f"{first} and {path}: {error}") from None
-        write_model(model, file, trainable=True)
+        write_trained(arguments, model, file, trainable=True)
     report(arguments, model, f"{model._fitted().tally().statistics.rows:,.0f} rows", started)
 
 

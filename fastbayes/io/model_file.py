@@ -9,13 +9,13 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from .._core.model import Model
-from .._core.records import Record, require
+from .._core.records import FORMAT_VERSION, Record, require
 from .._kernels.layout import Array, Link, Rows, Table
 from .archive import Archive, write_archive
 from .atomic import replacing
 from .text_file import FilePath
 
-FORMAT, FORMAT_VERSION = "fastbayes model", 1
+FORMAT = "fastbayes model"
 _ARRAY_GROUPS = {"Link": Link, "Rows": Rows, "Table": Table}
 
 Arrays = dict[Any, tuple[str, Array]]  # with their names in the file, by their place in memory
@@ -29,8 +29,8 @@ def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
     model : a fitted estimator of this package
     path : path
     trainable : bool, default False
-        Also keep what `partial_fit`, `forget` and `merge` need of a multi-label model: its counts, and up to 10,000
-        training rows if it is calibrated.
+        Also keep what `partial_fit`, `forget` and `merge` need of a multi-label model: its counts and, if it is
+        calibrated, training rows. The default model keeps all of them, up to its `sample_budget`.
 
     Raises
     ------

@@ -50,7 +50,8 @@ class Chain(Thresholded):
     def _chain(self, training: Training, workers: Workers) -> ChainScorer:
         given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
         (totals := totals_in(training)).require_weight()
-        calibrated = cache(partial(self._independent, training, Wanted(True, n_best=HELD_OUT_LABELS), workers))
+        wanted = Wanted(True, n_best=HELD_OUT_LABELS, for_chain=True)
+        calibrated = cache(partial(self._independent, training, wanted, workers))
         schedule = self._schedule(training, completed_thresholds(given, None, None), calibrated, workers)
         if self._is_calibrated():
             return _residual_chain(calibrated(), schedule, given, measure, workers)
@@ -83,7 +84,7 @@ class Chain(Thresholded):
         if isinstance(training, Batch):
             return held_out_by_refitting(training, scorer, build, workers)
         assert training.sample is not None
-        pairs = draw_pairs(training.sample, training.statistics, scorer, workers)
+        pairs = draw_pairs(training.sample, training.statistics, [scorer], workers)
         count = partial(self._tally, workers=workers)
         return HeldOut(training.sample, pairs, scores_by_subtraction(training, pairs, count, build, workers))
 

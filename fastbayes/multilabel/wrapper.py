@@ -1,7 +1,8 @@
 """How a multi-label model uses its base classifier: fused if that is one of the naive models, else cloned."""
 
 from abc import abstractmethod
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -51,6 +52,15 @@ class Wrapper(MultiLabelClassifier):
     def _needs_sample(self) -> bool:
         return self._is_calibrated()
 
+    def _sample_budget(self) -> int:
+        return self._base()._sample_budget() if self._is_fused() and self._is_calibrated() else 0
+
+    def _as_in_format_1(self) -> Self:
+        base = self._base()
+        if not self._is_fused() or (old_base := base._as_in_format_1()) is base:
+            return self
+        return copy(self).set_params(estimator=old_base)
+
     def _why_not_additive(self) -> str | None:
         return self._base()._why_not_additive() if self._is_fused() else "it fits clones of its estimator"
 
@@ -60,6 +70,8 @@ class Wrapper(MultiLabelClassifier):
         check_choice("target_type", self.target_type, ("auto", *KINDS))
         if self._is_fused() and self._is_calibrated():
             base._check_calibration()
+        elif self._is_fused():
+            base._check_without_calibration()
 
     def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
         if self._is_fused():

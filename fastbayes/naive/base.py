@@ -42,6 +42,9 @@ class NaiveBayes(Explainable, GenerativeClassifier):
         if (priors := self._priors()).value is not None:
             raise ValueError(f"{priors.name} would do nothing: calibration learns the priors")
 
+    def _check_without_calibration(self) -> None:
+        """Refuse settings that need calibration."""
+
     def _needs_sample(self) -> bool:
         return self._is_calibrated_by_default
 
@@ -58,7 +61,7 @@ class NaiveBayes(Explainable, GenerativeClassifier):
         if not wanted.needs_held_out_scores:
             return Independent(scorer)
         assert tally.sample is not None
-        pairs = draw_pairs(tally.sample, statistics, scorer, workers, n_best=wanted.n_best)
+        pairs = draw_pairs(tally.sample, statistics, [scorer], workers, n_best=wanted.n_best)
         held_out = HeldOut(tally.sample, pairs, self._held_out_scores(tally, pairs, wanted, workers))
         return finished(scorer, held_out, statistics, target, wanted, workers)
 

@@ -1,45 +1,46 @@
 """The default model of multi-label data."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
-from .._calibration.estimate import Wanted
-from .._calibration.held_out import Pairs
+from .._calibration.estimate import Independent, Wanted, finished
+from .._calibration.held_out import HeldOut, draw_pairs
+from .._calibration.link import CAUTIOUS, FREE
 from .._core.checks import check_rows
 from .._core.columns import Columns
 from .._core.counts import Counts
 from .._core.priors import Priors
-from .._core.rows import make_rows, read_only
-from .._core.selection import best_entries
-from .._core.settings import check_number
-from .._core.sieve import is_many
+from .._core.rows import read_only
+from .._core.settings import check_choice, check_number
 from .._core.state import Tally
-from .._core.tables import tabulate
 from .._core.threads import Workers, split
-from .._kernels import info_weights
 from .._kernels.encoding import log_normalize
 from .._kernels.layout import Array, Rows, Table
 from .base import NOT_A_COUNT
+from .counted_weights import CountedWeights, Weighting
+from .default_scorer import refined_scorer, scorer_of
 from .linear import LinearNB
 
-_ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could reach significance, so less is asked
+# "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
+_WEIGHTS_A_ROW, _LABELS_A_FEATURE = 2048, (32, 128)
+_FEWEST_ROWS_TO_REFINE = 100
 
 
 class InfoWeightedNB(LinearNB):
-    """Naive Bayes for counts in which a weight is scaled by what its feature says of its label.
-
-    It only counts, yet ranks labels about as well as a trained linear model, and its probabilities are calibrated.
+    """Naive Bayes for counts, in which information chooses the weights and a pass over the rows corrects them.
 
     A row's counts x become u = ln(1 + x), scaled to length 1. With c and o the sums of u for a feature inside and
-    outside a label, and N_in and N_out their totals over all features, the weight of the pair is
+    outside a label, and N_in and N_out their totals over all features, the counted weight of the pair is
 
         [ln((c + a) / (N_in + A)) - ln((o + a) / (N_out + A))] * (G / (N_in + 1)) ^ power
 
     where a is the feature's share of A pseudo-counts, and G the pair's share of the mutual information between the
-    features and the label. A row's evidence for a label is the sum of u * weight. A logistic link, fitted by
-    leave-one-out on up to 10,000 training rows, turns evidence into a probability. With one target, each class is
-    ranked against the rest, and the probabilities are normalised.
+    features and the label. Each feature keeps its pairs with the largest G. For those, a second weight is learned from
+    the errors on a sample of the training rows. Held-out rows choose the mix of the two, and fit a logistic link from
+    the sum of u * weight to a probability. With one target, each class is ranked against the rest, and the
+    probabilities are normalised.
 
     Parameters
     ----------
@@ -50,6 +51,15 @@ class InfoWeightedNB(LinearNB):
     min_information : float, default 3.84
         A pair has no weight where 2 G is below this, which keeps the model small. 2 G is a chi-square statistic, and
         3.84 its 5 % point. On fewer than 100 rows the bar is lowered in proportion.
+    labels_per_feature : int, "auto" or None, default "auto"
+        The most labels that a feature has a weight for. "auto" is 2,048 over the mean number of features in a row,
+        kept within 32 and 128. None sets no limit, which is slow when labels are many.
+    refine : "auto" or bool, default "auto"
+        Learn the second weight. "auto" does so if the model is calibrated, as it is by default, and has 100 distinct
+        rows. False only counts, and keeps 10,000 training rows.
+    sample_budget : int, default 2 ** 26
+        How many non-zeros of training rows are kept for refining, at 8 bytes each. At least 10,000 rows are kept.
+        Rows past the budget are still counted.
     n_jobs : int, optional
         Threads. None and -1 mean every core.
     verbose : bool, default False
@@ -57,6 +67,7 @@ class InfoWeightedNB(LinearNB):
     """
 
     _is_calibrated_by_default = True
+    _corrections = CAUTIOUS
 
     def __init__(
         self,
@@ -64,12 +75,18 @@ class InfoWeightedNB(LinearNB):
         alpha: float = 1.0,
         power: float = 1 / 3,
         min_information: float = 3.84,
+        labels_per_feature: int | str | None = "auto",
+        refine: bool | str = "auto",
+        sample_budget: int = 2**26,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
         self.alpha = alpha
         self.power = power
         self.min_information = min_information
+        self.labels_per_feature = labels_per_feature
+        self.refine = refine
+        self.sample_budget = sample_budget
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -77,6 +94,27 @@ class InfoWeightedNB(LinearNB):
         check_number("alpha", self.alpha, 1e-100, 1e100)
         check_number("power", self.power, 0, 1)
         check_number("min_information", self.min_information, 0)
+        if isinstance(self.labels_per_feature, str):
+            check_choice("labels_per_feature", self.labels_per_feature, ("auto", None))
+        elif self.labels_per_feature is not None:
+            check_number("labels_per_feature", self.labels_per_feature, 1, whole=True)
+        check_choice("refine", self.refine, ("auto", True, False))
+        check_number("sample_budget", self.sample_budget, 0, whole=True)
+
+    def _check_without_calibration(self) -> None:
+        if self.refine and self.refine != "auto":
+            raise ValueError("refine=True needs calibration, whose held-out rows mix the weights: leave calibrate on")
+
+    def _sample_budget(self) -> int:
+        return int(self.sample_budget) if self.refine else 0
+
+    def _counting_settings(self) -> dict[str, Any]:
+        return {"refine": bool(self.refine), "sample_budget": self._sample_budget()}
+
+    def _as_in_format_1(self) -> Self:
+        model = copy(self).set_params(labels_per_feature=None, refine=False)
+        model._corrections = FREE
+        return model
 
     def _priors(self) -> Priors:
         return Priors("priors", None)
@@ -88,83 +126,33 @@ class InfoWeightedNB(LinearNB):
         return rows._replace(values=read_only(values))
 
     def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
-        pairs, (totals, kept) = counts.pairs, self._totals(counts, max_features, workers)
-        weights = np.zeros(len(pairs.values), np.float32)
-
-        def weigh(start: int, stop: int) -> None:
-            info_weights.weigh_pairs(pairs, totals, start, stop, np.empty(info_weights.QUEUE_SHAPE), weights)
-
-        workers.map(weigh, split(pairs.indptr, 10), "estimating")
-        if kept is not None:
-            weights *= kept
-        lowering = is_many(pairs.height)
-        return tabulate(bias, [pairs._replace(values=read_only(weights))], [], workers, lowering=lowering)
+        return scorer_of(self._counted(counts, max_features, workers).weights, bias, workers).table
 
     def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
         return self._label_table(counts, counts.prior_log_odds(), None, workers)
 
-    def _held_out_scores(self, tally: Tally, pairs: Pairs, wanted: Wanted, workers: Workers) -> Array:
-        counts, sample = tally.statistics, tally.sample
-        assert sample is not None
+    def _independent(self, tally: Tally, wanted: Wanted, workers: Workers) -> Independent:
+        counts, target = tally.statistics, tally.target
+        if wanted.scores_classes(target) or not wanted.needs_held_out_scores:
+            return super()._independent(tally, wanted, workers)
         assert isinstance(counts, Counts)
-        totals, (order, bounds) = self._totals(counts, wanted.max_features, workers)[0], pairs.by_label
-        asked = make_rows(bounds, pairs.rows[order], pairs.outcomes.values[order], sample.rows.height)
-        weights, by_label = sample.copy_weights, np.zeros(len(order))
+        assert tally.sample is not None
+        counted = self._counted(counts, wanted.max_features, workers)
+        fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
+        if self.refine and wanted.calibrated and len(tally.sample.hashes) >= fewest_rows:
+            return refined_scorer(tally, counted, wanted, workers)
+        bias = np.zeros(target.size) if wanted.calibrated else counts.prior_log_odds()
+        scorer, sample = scorer_of(counted.weights, bias, workers), tally.sample.for_calibration()
+        pairs = draw_pairs(sample, counts, [scorer], workers, n_best=wanted.n_best)
+        held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
+        return finished(scorer, held_out, counts, target, wanted, workers, self._corrections)
 
-        def leave_out(start: int, stop: int) -> None:
-            scratch = (
-                np.zeros(counts.shape[1]),
-                np.empty(counts.shape[1], np.uint32),
-                np.empty(info_weights.QUEUE_SHAPE),
-            )
-            info_weights.leave_one_out(
-                counts.pairs, totals, sample.rows, weights, asked, (start, stop), *scratch, by_label
-            )
-
-        row_length = len(sample.rows.values) / max(sample.rows.height, 1)
-        workers.map(
-            leave_out, split(bounds * row_length * 5 + counts.pairs.indptr, setup=8 * counts.shape[1]), "calibrating"
-        )
-        evidence = np.empty_like(by_label)
-        evidence[order] = by_label
-        return evidence if wanted.calibrated else evidence + counts.prior_log_odds()[pairs.labels]
-
-    def _totals(
-        self, counts: Counts, max_features: int | None, workers: Workers
-    ) -> tuple[info_weights.Totals, Array | None]:
-        """Return what the weights depend on, and a mask of the pairs that `max_features` keeps."""
-        # Counts are in units of the mean stored value, so that alpha and G mean what they do for whole counts.
-        # Features that never occur get no pseudo-count, so empty hash columns change nothing. The others get one in
-        # proportion to their total plus half the mean total.
-        overall, n_seen = counts.feature_totals.sum(), int(np.count_nonzero(counts.feature_totals))
-        scale = counts.stored / overall if n_seen else 1.0
-        least = np.full(counts.shape[0], self.min_information / 2 * min(1, counts.rows / _ROWS_TO_PRUNE_FULLY))
-        totals = info_weights.Totals(
-            features=counts.feature_totals * scale,
-            labels=counts.label_totals * scale,
-            overall=float(overall * scale),
-            pseudo_base=float(self.alpha) / 3,
-            pseudo_share=float(self.alpha) * 2 / 3 * n_seen / (counts.stored or 1),
-            pseudo_total=float(self.alpha) * n_seen,
-            least_information=least,
-            power=float(self.power),
-            scale=float(scale),
-        )
-        if max_features is None:
-            return totals, None
-
-        pairs, information = counts.pairs, np.empty(len(counts.pairs.values))
-        workers.map(
-            lambda start, stop: info_weights.measure_pairs(pairs, totals, start, stop, information),
-            split(pairs.indptr, 15),
-        )
-        indptr, best = best_entries(pairs.indptr, information, max_features, workers)
-        kept = np.zeros(len(information), bool)
-        kept[best] = True
-        # With a row left out, a pair must still be as informative as the last one that was kept.
-        is_cut = np.diff(pairs.indptr) > max_features
-        least[is_cut] = np.maximum(least[is_cut], information[best[indptr[1:][is_cut] - 1]] * (1 - 1e-9))
-        return totals, kept
+    def _counted(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
+        cap: Any = self.labels_per_feature
+        if cap == "auto":
+            cap = round(np.clip(_WEIGHTS_A_ROW * counts.rows / (counts.stored or 1), *_LABELS_A_FEATURE))
+        smoothing = float(self.alpha), float(self.power), float(self.min_information)
+        return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -72,7 +72,7 @@ def test_the_sample_holds_distinct_rows_that_have_weight(corpus, small_sample):
     sample = fb.BinaryRelevance().fit(X, Y, weights)._state.tally().sample
     assert sorted(zip(sample.copies, sample.weights, strict=True)) == [(1, 1)] * 99 + [(501, 1001)]
     assert to_csr(sample.labels).sum(axis=0).tolist() == Y[:100].sum(axis=0).tolist()
-    assert len(fb.BinaryRelevance().fit(X, Y)._state.tally().sample.hashes) == 150
+    assert len(fb.BinaryRelevance(fb.InfoWeightedNB(sample_budget=0)).fit(X, Y)._state.tally().sample.hashes) == 150
 
 
 def test_the_hashes_that_choose_the_sample_are_those_of_the_format():
@@ -93,7 +93,7 @@ def test_the_hashes_that_choose_the_sample_are_those_of_the_format():
 
 def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
     state = fb.BinaryRelevance().fit(*long_tail[:2])._state
-    pairs = draw_pairs(state.tally().sample, state.tally().statistics, state.estimate.scorer, Workers())
+    pairs = draw_pairs(state.tally().sample, state.tally().statistics, [state.estimate.scorer], Workers())
     assert len(pairs.weights) < 3000 * 40
     assert pairs.weights @ pairs.outcomes.values == long_tail[1].sum()
     np.testing.assert_allclose(np.bincount(pairs.labels // 100, pairs.weights), 3000 * 100, rtol=0.05)
@@ -106,7 +106,7 @@ def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
 def test_a_textbook_models_held_out_scores_equal_a_refit_without_the_fold(corpus, base, joint):
     state = fb.BinaryRelevance(base, threshold="micro_f1").fit(corpus[0] > 0, corpus[1][:, :5])._state
     sample = state.tally().sample
-    pairs = draw_pairs(sample, state.tally().statistics, state.estimate.scorer, Workers())
+    pairs = draw_pairs(sample, state.tally().statistics, [state.estimate.scorer], Workers())
     scores = base._held_out_scores(state.tally(), pairs, Wanted(calibrated=False), Workers())
     X, Y = to_csr(sample.rows).toarray().astype(float), to_csr(sample.labels).toarray()
     expected = reference.one_against_the_rest(joint, X, Y, sample.weights * (np.arange(600) >= 60), X[:60])

@@ -31,7 +31,7 @@ def slow_fit(data, some):
 def test_the_shared_fit_equals_scikit_learns(small_chunks):
     data = examples(0, 20_000)._replace(offsets=np.zeros(20_000))
     peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(data.features.T, data.outcomes, data.weights)
-    np.testing.assert_allclose(fit_shared(data, np.full(3, 2.0), np.zeros(3), Workers(2)), peer.coef_[0], atol=1e-5)
+    np.testing.assert_allclose(fit_shared(data, np.full(3, 2.0), np.zeros(3), Workers(2))[0], peer.coef_[0], atol=1e-5)
 
 
 @given(seeds)

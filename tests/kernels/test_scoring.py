@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 from fastbayes._core.checks import check_rows
-from fastbayes._core.explaining import strongest_features
 from fastbayes._core.rows import from_csr, read_only, to_csr
+from fastbayes._core.shortcuts import Selection, Skipping, Touching
 from fastbayes._core.table_scorer import TableScorer
 from fastbayes._core.tables import tabulate
 from fastbayes._core.threads import Workers
@@ -21,7 +21,7 @@ WORKERS = Workers(2)
 label_counts = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 40, 56, 57, 80, 96, 112, 113, 257, 513, 700])
 
 
-def linear_model(seed, n_labels, dtype, exclusive=False, lowering=False):
+def linear_model(seed, n_labels, dtype, exclusive=False):
     """A scorer, rows and their scores. Eighths add up exactly, and so tie often."""
     rng = np.random.default_rng(seed)
     n_features, rank = rng.integers(1, 50), rng.integers(0, 3)
@@ -33,16 +33,16 @@ def linear_model(seed, n_labels, dtype, exclusive=False, lowering=False):
     bias, A, V = eighths(n_labels), eighths(rank, n_features), eighths(rank, n_labels)
     X = rng.integers(1, 3, (30, n_features)) * (rng.random((30, n_features)) < rng.random((30, 1)) ** 2)
     weights, terms = [from_csr(sp.csr_array(S.astype(dtype)))], list(zip(A, V, strict=True))
-    table = tabulate(bias, weights, terms, WORKERS, lowering=lowering)
+    table = tabulate(bias, weights, terms, WORKERS)
     scorer = TableScorer(table, np.array([0, n_labels]) if exclusive else None)
     scorer.check()
     return scorer, check_rows(X, WORKERS), bias + X @ (S.T + A.T @ V)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@given(seeds, label_counts, st.booleans())
-def test_scores_equal_the_dense_product(dtype, seed, n_labels, lowering):
-    scorer, rows, expected = linear_model(seed, n_labels, dtype, lowering=lowering)
+@given(seeds, label_counts)
+def test_scores_equal_the_dense_product(dtype, seed, n_labels):
+    scorer, rows, expected = linear_model(seed, n_labels, dtype)
     np.testing.assert_array_equal(scorer.scores(rows, WORKERS), expected)
     np.testing.assert_allclose(scorer.scores(rows, WORKERS, as_probabilities=True), expit(expected), rtol=1e-13)
 
@@ -68,59 +68,60 @@ def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, exclusive,
     np.testing.assert_array_equal(kept, np.where(every > thresholds, every, 0))
 
 
-def with_a_link(scorer, seed):
-    """Coefficients of either sign, but for the slope; and labels that are certain."""
-    rng, n_labels = np.random.default_rng(seed), scorer.shape[0]
-    coefficients = rng.integers(-4, 5, (4, n_labels)).astype(np.float32) / 2
-    coefficients[1] = np.abs(coefficients[1]) + 0.5
-    coefficients[0] += rng.choice([-1e30, 0, 1e30], n_labels, p=[0.1, 0.899, 0.001])
-    table = scorer.table
-    if seed % 3 == 0:  # no label has evidence above zero
-        table = table._replace(bias=-np.abs(table.bias), dense=-np.abs(table.dense), factors=np.abs(table.factors))
-        table = table._replace(sparse=table.sparse._replace(values=-np.abs(table.sparse.values)))
-    if seed % 2:  # b cancels q and h at some m and g, as in a fitted link, and the sums round
-        coefficients[0] -= coefficients[2] * 0.7 + coefficients[3] * 1.3
-    return TableScorer(table, link=Link(coefficients, 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]])))
-
-
-@pytest.mark.parametrize("lowering", [False, True])
-@pytest.mark.parametrize("is_linked", [False, True])
-@given(seeds, st.sampled_from([130, 257, 700, 5000]), st.sampled_from([1, 5, 17]), st.sampled_from([0, 0.5, 0.99]))
-def test_skipping_lines_of_labels_changes_nothing(is_linked, lowering, monkeypatch, seed, n_labels, k, threshold):
-    for name in "_LEAST_LINES", "_LINES_A_WINNER", "_LINES_A_WINNER_OF_DENSE_ROWS":
-        monkeypatch.setattr(f"fastbayes._core.sieve.{name}", 2)
-    scorer, rows, _ = linear_model(seed, n_labels, np.float32, lowering=lowering)
-    rows = (
-        rows._replace(values=read_only(rows.values / 3)) if seed % 5 < 2 else rows
-    )  # so that the order of adding shows
-    scorer = with_a_link(scorer, seed) if is_linked else scorer
+def assert_selects_as_from_all_scores(scorer, rows, k, threshold):
     scores, every = scorer.scores(rows, WORKERS), scorer.scores(rows, WORKERS, as_probabilities=True)
     labels, probabilities = scorer.top_k(rows, k, WORKERS)
     np.testing.assert_array_equal(labels, top_k(scores, k))
     np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
-    kept = to_csr(scorer.above(rows, np.full(n_labels, float(threshold)), WORKERS)).toarray()
-    np.testing.assert_array_equal(kept, np.where(every > threshold, every, 0))
-    assert "_peaks" in vars(scorer)
+    kept = scorer.above(rows, np.full(scorer.shape[0], float(threshold)), WORKERS)
+    np.testing.assert_array_equal(kept.indices, np.nonzero(every > threshold)[1])
+    np.testing.assert_array_equal(to_csr(kept).toarray(), np.where(every > threshold, every, 0))
 
 
-def test_few_labels_allow_few_lowering_rows_and_the_longest_get_them():
-    n_negative = np.array([9, 12, 7, 10, 11, 8])
-    weights = np.where(np.arange(48)[:, None] < n_negative, np.float32(-1), np.float32(0))
-    table = tabulate(np.zeros(48), [from_csr(sp.csr_array(weights))], [], WORKERS, lowering=True)
-    assert table.dense_row.tolist() == [-1, -2, -1, -3, -4, -1]
-    np.testing.assert_array_equal(TableScorer(table).scores(check_rows(np.eye(6), WORKERS), WORKERS), weights.T)
+def perhaps_rounding(rows, seed):
+    """Thirds do not add up exactly, so that the order of adding shows."""
+    return rows._replace(values=read_only(rows.values / 3)) if seed % 5 < 2 else rows
 
 
-@pytest.mark.parametrize("centred", [False, True])
-def test_lowering_rows_are_explained_as_other_weights_are(centred):
-    (plain, rows, _), (apart, _, _) = (linear_model(1, 700, np.float32, lowering=flag) for flag in (False, True))
-    assert apart.table.sparse.height > plain.table.sparse.height
-    labels = np.arange(rows.height) * 23
-    np.testing.assert_array_equal(apart.shares(rows, labels, WORKERS), plain.shares(rows, labels, WORKERS))
-    for ours, expected in zip(
-        *(strongest_features(one.table, 50, centred=centred) for one in (apart, plain)), strict=True
-    ):
-        np.testing.assert_allclose(ours, expected, atol=1e-6)
+@given(seeds, st.sampled_from([130, 257, 700, 5000]), st.sampled_from([1, 5, 17, 40]), st.sampled_from([0, 0.5, 0.99]))
+def test_skipping_lines_of_labels_changes_nothing(monkeypatch, seed, n_labels, k, threshold):
+    for name in "MANY_LABELS", "_LINES_A_WINNER":
+        monkeypatch.setattr(f"fastbayes._core.shortcuts.{name}", 2)
+    scorer, rows, _ = linear_model(seed, n_labels, np.float32)
+    assume(isinstance(scorer._shortcut, Skipping))
+    assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
+
+
+def sparse_model(seed, n_labels, is_linked):
+    """Weights that tie and cancel; labels that are certain; and rows that touch none, a few, or most of the labels."""
+    rng = np.random.default_rng(seed)
+    S = rng.integers(-4, 1 if seed % 3 == 0 else 5, (n_labels, 40)) / 4
+    S *= np.argsort(rng.random(S.shape), axis=0) < rng.random(40) ** 3 * n_labels / 4 - 1
+    X = rng.integers(1, 3, (30, 40)) * (rng.random((30, 40)) < rng.random((30, 1)) ** 3)
+    intercepts = rng.integers(-16, 2, n_labels) / 2 + rng.choice([-1e30, 0, 1e30], n_labels, p=[0.1, 0.899, 0.001])
+    table = tabulate(intercepts * (not is_linked), [from_csr(sp.csr_array(S.astype(np.float32)))], [], WORKERS)
+    shared = np.repeat([[rng.uniform(0.1, 5)], [rng.normal()], [rng.normal()]], n_labels, axis=1)
+    link = Link(np.r_[[intercepts], shared].astype(np.float32), 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]]))
+    return TableScorer(table, link=link if is_linked else None), check_rows(X, WORKERS)
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@given(seeds, st.sampled_from([33, 257, 5000]), st.sampled_from([1, 5, 8, 40]), st.sampled_from([0, 0.3, 0.7, 0.99]))
+def test_scoring_only_the_touched_labels_changes_nothing(is_linked, monkeypatch, seed, n_labels, k, threshold):
+    monkeypatch.setattr("fastbayes._core.shortcuts.MANY_LABELS", 32)
+    scorer, rows = sparse_model(seed, n_labels, is_linked)
+    assert isinstance(scorer._shortcut, Touching)
+    assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
+
+
+@pytest.mark.parametrize("term", range(4))
+def test_a_link_that_may_reorder_the_untouched_labels_finishes_all(term):
+    scorer, rows = sparse_model(1, 2048, is_linked=True)
+    coefficients = scorer.link.coefficients.copy()
+    coefficients[term] += np.random.default_rng(0).random(2048)
+    scorer = TableScorer(scorer.table, link=scorer.link._replace(coefficients=coefficients))
+    assert type(scorer._shortcut) is Selection
+    assert_selects_as_from_all_scores(scorer, rows, 5, 0.5)
 
 
 def test_a_table_on_huge_pages_scores_the_same(monkeypatch):

@@ -45,8 +45,9 @@ def test_a_textbook_share_is_the_value_times_the_weight(corpus, base):
 
 
 def test_calibration_rescales_a_rows_shares_alike(corpus):
+    base = fb.InfoWeightedNB(refine=False)
     raw, calibrated = (
-        fb.BinaryRelevance(calibrate=c).fit(*corpus).explain(corpus[0], 3)[0].toarray() for c in (False, True)
+        fb.BinaryRelevance(base, calibrate=c).fit(*corpus).explain(corpus[0], 3)[0].toarray() for c in (False, True)
     )
     rates = calibrated.sum(axis=1) / np.where(raw.any(axis=1), raw.sum(axis=1), 1)
     assert (rates[raw.any(axis=1)] > 0).all()

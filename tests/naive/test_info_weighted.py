@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import fastbayes as fb
-from fastbayes._calibration.estimate import Wanted
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._core.rows import to_csr
 from fastbayes._core.table_scorer import TableScorer
 from fastbayes._core.threads import Workers
 from tests.reference import info_weighted as reference
+from tests.reference.refinement import capped
 from tests.support import random_problem, seeds
 
 WORKERS = Workers(2)
@@ -29,11 +29,15 @@ def reference_table(X, Y, weights, base, counted=None):
     return reference.table(X, Y, weights if counted is None else counted, *constants, base.power, least)
 
 
+def counting(**arguments):
+    return fb.InfoWeightedNB(refine=False, **arguments)
+
+
 @given(seeds, st.sampled_from([{}, {"alpha": 0.1, "power": 0, "min_information": 0}, {"power": 1, "alpha": 5}]))
 def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
     X, Y, weights = random_problem(seed, max_labels=20)
     assume(X.any())
-    base = fb.InfoWeightedNB(**arguments)
+    base = counting(**arguments)
     model = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)
     evidence = reference.encoded(X) @ reference_table(X, Y, weights, base)[0]
     np.testing.assert_allclose(evidence_of(model, X), evidence, atol=1e-4)
@@ -42,29 +46,50 @@ def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
 
 
 @settings(max_examples=12)
-@given(seeds)
-def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed):
+@given(seeds, st.sampled_from([None, 2]))
+def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     X, Y, weights = random_problem(seed, max_labels=8)
     X, Y, weights = np.vstack([X[:40], X[:1]]), np.vstack([Y[:40], Y[:1]]), np.r_[weights[:40], weights[0]]
     assume(X.any())
-    base = fb.InfoWeightedNB()
+    base = counting(labels_per_feature=cap)
     state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
     sample = state.tally().sample
-    pairs = draw_pairs(sample, state.tally().statistics, state.estimate.scorer, WORKERS)
-    evidence = base._held_out_scores(state.tally(), pairs, Wanted(calibrated=True), WORKERS)
+    pairs = draw_pairs(sample, state.tally().statistics, [state.estimate.scorer], WORKERS)
+    evidence = base._counted(state.tally().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
+    # A pair must still reach the G of the last one that its feature kept, if the feature had more.
+    W, G = reference_table(X, Y, weights, base)
+    bars = [sorted(g[w != 0])[-cap] if cap and (w != 0).sum() > cap else 0 for w, g in zip(W, G, strict=True)]
 
     for i, (u, y) in enumerate(zip(to_csr(sample.rows).toarray(), to_csr(sample.labels).toarray(), strict=True)):
         copies = (np.abs(reference.encoded(X) - u).max(axis=1) < 1e-6) & (y == Y).all(axis=1)
         counted = weights * (1 - copies / copies.sum())  # one copy of average weight is left out
-        expected = u @ reference_table(X, Y, weights, base, counted)[0]
+        W, G = reference_table(X, Y, weights, base, counted)
+        expected = u @ (W * (np.c_[bars] * (1 - 1e-6) <= G))
         np.testing.assert_allclose(evidence[pairs.rows == i], expected[pairs.labels[pairs.rows == i]], atol=1e-4)
+
+
+@given(seeds, st.sampled_from([1, 2, 5, 16]))
+def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap):
+    X, Y, weights = random_problem(seed, max_labels=20)
+    assume(X.any())
+    Y, base = np.tile(Y, 2), counting(labels_per_feature=cap)  # every G is tied
+    model = fb.BinaryRelevance(base, calibrate=False, target_type="indicator").fit(X, Y, weights)
+    kept = to_csr(base._counted(model._state.tally().statistics, None, WORKERS).weights).toarray().T
+    np.testing.assert_allclose(kept, capped(*reference_table(X, Y, weights, base), cap), atol=1e-4)
+
+
+@pytest.mark.parametrize(("length", "cap"), [(4, 128), (40, 51), (200, 32)])
+def test_the_automatic_cap_follows_the_length_of_the_rows(length, cap):
+    X = np.repeat(np.kron(np.eye(2), np.ones(length)), 100, axis=0)
+    model = fb.BinaryRelevance(calibrate=False).fit(X, np.repeat(np.kron(np.eye(2), np.ones(600)), 100, axis=0))
+    assert set(np.diff(model._state.estimate.scorer.table.sparse.indptr)) == {cap}
 
 
 def test_max_features_keeps_each_labels_most_informative(corpus):
     X, Y = (matrix.toarray().astype(float) for matrix in corpus)
     W, G = reference_table(X, Y, np.ones(600), fb.InfoWeightedNB())
     W[np.sort(G, axis=0)[-4] > G] = 0
-    model = fb.BinaryRelevance(max_features=4).fit(*corpus)
+    model = fb.BinaryRelevance(counting(), max_features=4).fit(*corpus)
     np.testing.assert_allclose(evidence_of(model, X), reference.encoded(X) @ W, atol=1e-4)
 
 
@@ -76,8 +101,8 @@ def test_empty_columns_change_nothing(corpus):
 
 def test_alone_it_normalises_one_against_the_rest(corpus):
     X, y = corpus[0], corpus[1].argmax(axis=1) % 7
-    model = fb.InfoWeightedNB().fit(X[:500], y[:500])
-    each = fb.BinaryRelevance().fit(X[:500], np.eye(7)[y[:500]]).predict_proba(X)
+    model = counting().fit(X[:500], y[:500])
+    each = fb.BinaryRelevance(counting()).fit(X[:500], np.eye(7)[y[:500]]).predict_proba(X)
     np.testing.assert_allclose(model.predict_proba(X), each / each.sum(axis=1, keepdims=True), atol=1e-5)
     np.testing.assert_array_equal(model.predict_top_k(X, 1)[0][:, 0], model.predict(X))
     assert model.score(X[500:], y[500:]) > np.bincount(y[500:]).max() / 100
@@ -86,7 +111,7 @@ def test_alone_it_normalises_one_against_the_rest(corpus):
 def test_uncalibrated_it_adds_the_prior(corpus):
     X, Y = corpus
     model, on = fb.BinaryRelevance(calibrate=False).fit(X, Y), Y.sum(axis=0)
-    expected = expit(evidence_of(fb.BinaryRelevance().fit(X, Y), X) + np.log(on / (600 - on)))
+    expected = expit(evidence_of(fb.BinaryRelevance(counting()).fit(X, Y), X) + np.log(on / (600 - on)))
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-4)
     assert set(model.threshold_) == {0.5}
 
@@ -144,19 +169,3 @@ def test_quality_on_bibtex(bibtex):
     assert fb.metrics.precision_at_k(test.Y, model.predict_top_k(test.X, 1)[0]) > 0.64
     assert fb.metrics.report(test.Y, model.predict(test.X)).micro_f1 > 0.48
     assert fb.metrics.calibration_error(test.Y, model.predict_proba_above(test.X, 0.1)) < 0.03
-
-
-def test_setting_negative_weights_apart_changes_no_answer(monkeypatch):
-    X, Y = fb.datasets.make_corpus(1500, 2000, 300)
-    plain = fb.BinaryRelevance().fit(X, Y)
-    expected, predicted = plain.predict_proba(X), plain.predict(X)
-    for name in "_LEAST_LINES", "_LINES_A_WINNER":
-        monkeypatch.setattr(f"fastbayes._core.sieve.{name}", 2)
-    monkeypatch.setattr("fastbayes._core.tables._LEAST_LOWERING", 1)
-    model = fb.BinaryRelevance().fit(X, Y)
-    assert model._state.estimate.scorer.table.dense_row.min() < -1
-    every, (labels, best) = model.predict_proba(X), model.predict_top_k(X, 5)
-    np.testing.assert_allclose(every, expected, atol=1e-3)
-    np.testing.assert_array_equal(best, np.take_along_axis(every, labels, axis=1))
-    np.testing.assert_array_equal(best, -np.sort(-every, axis=1)[:, :5])
-    assert (model.predict(X) != predicted).nnz <= 2

@@ -90,4 +90,5 @@ def test_every_class_and_every_record_is_in_a_file():
 
 @pytest.mark.parametrize("name", ["many-labels", "many-labels-linked"])
 def test_lowering_rows_are_in_a_file(name):
-    assert fb.load(FOLDER / "format-1" / f"{name}.fbm")._state.estimate.scorer.table.dense_row.min() < -1
+    with np.load(FOLDER / "format-1" / f"{name}.fbm") as arrays:
+        assert any(arrays[key].min(initial=0) < -1 for key in arrays if getattr(arrays[key], "dtype", 0) == np.int32)
