@@ -16,7 +16,7 @@ from .._kernels.layout import Array, Rows
 from .counted_weights import CountedWeights
 from .refinement import Refinement
 
-_LEAST_SALIENCY = 5e-5  # for evidence whose mean size on true labels is 1
+_LEAST_SALIENCY = 1e-4  # for evidence whose mean size on true labels is 1
 
 
 def scorer_of(weights: Rows, bias: Array | float, workers: Workers) -> TableScorer:

@@ -11,6 +11,7 @@ import numpy as np
 from .._calibration.held_out import Pairs
 from .._core.rows import empty_rows, make_rows, offsets_of, read_only, row_range, to_csr
 from .._core.sample import Sample
+from .._core.shortcuts import is_many
 from .._core.statistics import LabelTotals
 from .._core.threads import Span, Workers, split
 from .._kernels import refining
@@ -21,6 +22,9 @@ from .._kernels.tabulating import count_by_feature
 _PASSES = 2  # over the rows that are not held out
 _AVERAGED_AT = np.arange(3, 9) / 8  # of the pass over those that are
 _LOWEST_MEAN_INTERCEPT, _SHARE_OF_PRIOR = -7.0, 0.5
+# A held-out row has a say in which pairs a rare feature keeps, and that flatters their weights. Among few labels, where
+# counting serves rare features well, this would only make the model too sure.
+_FEWEST_ROWS_OF_A_FEATURE = 10
 _FEWEST_WEIGHTS_A_THREAD = 8  # of a feature. Every thread reads every row, so with fewer it only waits for memory.
 _STEPS_A_WEIGHT, _STEPS_A_CHUNK = 3, 50_000_000
 
@@ -35,7 +39,9 @@ class Refinement:
         self.places = positions[pairs.indices]
         count_by_feature(sample.rows, frequencies := np.zeros(pairs.width, np.int32))
         self.frequencies = frequencies[features]
-        self.scales = np.append(_relative_idf(self.frequencies, frequencies, sample.rows.height), np.float32(0))
+        is_learned = self.frequencies >= (0 if is_many(pairs.height) else _FEWEST_ROWS_OF_A_FEATURE)
+        self.scales = np.zeros(len(features) + 1, np.float32)
+        self.scales[:-1] = _relative_idf(self.frequencies, frequencies, sample.rows.height) * is_learned
 
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
@@ -85,7 +91,7 @@ class Refinement:
         """Return each pair's squared gradients, summed, over the rows of its feature: how much the weight matters."""
         squares = self._by_pair([learner.squares for learner, _ in self.parts]) - refining.FIRST_SQUARES
         divisors = self.scales[:-1] ** 2 * np.maximum(self.frequencies, 1).astype(np.float32)
-        return squares / divisors[self.places]
+        return squares / np.where(divisors > 0, divisors, 1)[self.places]
 
     def _chunks(self, start: int, stop: int) -> list[Span]:
         """Cut rows into ranges that are short enough to let Ctrl-C through."""
@@ -156,7 +162,7 @@ def _relative_idf(frequencies: Array, all_frequencies: Array, n_rows: int) -> Ar
 
     seen = all_frequencies[all_frequencies > 0]
     mean = np.average(idf(seen), weights=seen) if len(seen) else 1.0
-    return (idf(frequencies) / mean).astype(np.float32)
+    return idf(frequencies) / mean
 
 
 def _intercepts(totals: LabelTotals) -> Array:

@@ -45,6 +45,7 @@ def tagger(n_jobs=None, **settings):
 def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out_share, n_jobs):
     monkeypatch.setattr("fastbayes.naive.refinement._FEWEST_WEIGHTS_A_THREAD", 0.1)
     monkeypatch.setattr("fastbayes.naive.refinement._STEPS_A_CHUNK", 1)
+    monkeypatch.setattr("fastbayes._core.shortcuts.MANY_LABELS", 40)
     X, Y, weights = random_problem(seed, max_labels=90)
     assume(X.any() and Y.any())
     tally = fb.BinaryRelevance(target_type="indicator").partial_fit(X, Y, sample_weight=weights)._state.tally()
@@ -60,7 +61,7 @@ def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out
     U, labels = (to_csr(part).toarray().astype(float) for part in (sample.rows, sample.labels))
     priors = np.log((weights @ Y + 0.5) / (weights @ (1 - Y) + 0.5))
     row_weights = sample.weights / sample.copies * np.minimum(sample.copies, 100)
-    V, expected, curvatures = reference.refined(U, labels, row_weights, is_kept, priors, weights @ Y, n_held_out)
+    V, expected, curvatures = reference.refined(U, labels, row_weights, is_kept, priors, weights @ Y, n_held_out, 40)
     np.testing.assert_allclose(evidence, expected.ravel(), atol=2e-3)
     np.testing.assert_allclose(refinement.weights(), V.T[is_kept.T], atol=2e-3)
     np.testing.assert_allclose(refinement.curvatures(), curvatures.T[is_kept.T], atol=1e-3, rtol=1e-3)

@@ -11,11 +11,12 @@ def capped(W, G, most):
     return kept
 
 
-def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out):
+def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out, many_labels):
     """Return the weights (features x labels), the held-out rows' evidence, and each weight's curvature."""
     frequencies = (U > 0).sum(axis=0)
     idf = 1 + np.log((len(U) + 1) / (frequencies + 1))
     idf /= np.average(idf, weights=frequencies)
+    idf[(frequencies < 10) & (Y.shape[1] < many_labels)] = 0
     mean_prior = np.average(priors, weights=label_rows)
     intercepts = max(mean_prior, -7) + 0.5 * (priors - mean_prior)
     V, squares = np.zeros(is_kept.shape), np.full(is_kept.shape, 0.01)
@@ -37,5 +38,5 @@ def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out):
         evidence.append(step(row))
         history.append(V.copy())
     mean = np.mean([history[n_held_out * eighths // 8] for eighths in range(3, 9)], axis=0)
-    curvatures = (squares - 0.01) / (idf**2 * np.maximum(frequencies, 1))[:, None]
+    curvatures = (squares - 0.01) / np.maximum(idf**2 * frequencies, 1e-9)[:, None]
     return mean * idf[:, None], np.array(evidence), curvatures
