@@ -105,7 +105,7 @@ class Touching(Selection):
 
     def _new_shortlist(self) -> Shortlist:
         room = len(self.likeliest) // 2 + max(int(self.largest_k), touching.UNTOUCHED_FOR_THRESHOLDS)
-        cells, listed = self.resting_cells.flatten(), np.empty(2 * room, np.float32)
+        cells, listed = self.resting_cells.flatten(), np.empty(2 * (room + LINE), np.float32)
         return Shortlist(
             self.likeliest,
             cells=cells,
@@ -114,6 +114,7 @@ class Touching(Selection):
             listed=listed,
             whole_listed=listed.view(np.uint64),
             scores=np.empty(room + LINE, np.float32),
+            intercepts=np.empty(room + LINE, np.float32),
         )
 
 

@@ -111,7 +111,7 @@ class TableScorer(Scorer):
 
     def _selection_spans(self, rows: Rows, k: int) -> list[Span]:
         if isinstance(self._selection(k), Touching):
-            return _split_rows(rows, 200, 3000 + 200 * k)
+            return _split_rows(rows, 100, 1500 + 200 * k)
         return self._spans(rows, 0.2)
 
     @cached_property

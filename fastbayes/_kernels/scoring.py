@@ -26,8 +26,12 @@ def score_row(table: Table, link: Link | None, rows: Rows, row: int, scratch: Sc
 
 @helper
 def to_probabilities(scores: Array, link: Link | None) -> None:
-    for j in range(len(scores)):
-        scores[j] = sigmoid(curved(scores[j], link))
+    """For many rows' best scores at once: one long loop vectorises where a row's few would not."""
+    for row in range(scores.shape[0]):
+        for j in range(scores.shape[1]):
+            scores[row, j] = curved(scores[row, j], link)
+    for i in range(scores.size):
+        scores.flat[i] = sigmoid(scores.flat[i])
 
 
 @helper
@@ -74,7 +78,7 @@ def score_top_k(
     for i in range(len(labels)):
         score_row(table, link, rows, start + i, scratch)
         select_top_k(scratch.scores, None, labels[i], probabilities[i])
-        to_probabilities(probabilities[i], link)
+    to_probabilities(probabilities, link)
 
 
 @kernel

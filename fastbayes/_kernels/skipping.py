@@ -12,9 +12,8 @@ import numpy as np
 from .accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from .jit import helper, kernel
 from .layout import LINE, Array, Rows, Table
-from .probability import sigmoid
 from .ranking import reached_by_k, select_above, select_top_k
-from .scoring import lowest_cut
+from .scoring import lowest_cut, to_probabilities
 from .simd import add_rows, copy_line, largest_in_line, mask_above, trailing_zeros
 
 
@@ -104,8 +103,7 @@ def sieve_top_k(
         if not _select(table, owed, sieve, labels[i], best[i]):
             add_dense_rows(table.dense, owed.offsets, owed.scales, owed.scores)
             select_top_k(owed.scores, None, labels[i], best[i])
-        for j in range(labels.shape[1]):
-            best[i, j] = sigmoid(best[i, j])
+    to_probabilities(best, link)
 
 
 @kernel

@@ -29,9 +29,10 @@ class Shortlist(NamedTuple):
     cells: Array  # float32 (labels * 2,): each label's SUM and INTERCEPT, so that one cache miss fetches both
     whole_cells: Array  # uint64: the same memory, so that one step copies both
     labels: Array  # uint32 (3/4 of the labels,): the untouched ones that are listed, then that of each weight added
-    listed: Array  # like `cells`, for those
+    listed: Array  # their cells, and a line more
     whole_listed: Array
-    scores: Array  # float32: for those, and a line more
+    scores: Array  # float32: as many
+    intercepts: Array  # float32: as many
 
 
 @helper
@@ -79,26 +80,26 @@ def _take_cells(link: Link | None, shortlist: Shortlist, size: int) -> None:
         label = shortlist.labels[i]
         shortlist.whole_listed[i] = shortlist.whole_cells[label]
         shortlist.cells[_place(label, SUM)] = _resting_sum(link, shortlist.cells, label)
+    for i in range(LINE):  # cells at rest fill the last line, so that the loops to come have no remainder
+        shortlist.whole_listed[np.uint64(size + i)] = 0
 
 
 @helper
 def _finish(link: Link | None, n_features: int, n_untouched: int, size: int, shortlist: Shortlist) -> None:
     """Score the listed cells, as `apply_link` does. A repeated label gets -inf."""
-    scores, listed = shortlist.scores, shortlist.listed
+    scores, intercepts = shortlist.scores, shortlist.intercepts
     for i in range(size):
-        scores[i] = listed[_place(i, SUM)]
-    for i in range(LINE):
-        scores[size + i] = -np.inf
+        scores[i], intercepts[i] = shortlist.listed[_place(i, SUM)], shortlist.listed[_place(i, INTERCEPT)]
     if link is None:
         for i in range(n_untouched, size):
-            scores[i] = -np.inf if scores[i] == listed[_place(i, INTERCEPT)] else scores[i]
+            scores[i] = -np.inf if scores[i] == intercepts[i] else scores[i]
         return
     inverse_scale, g = np.float32(link.inverse_scale), length_term(n_features)
-    first, second = leading_strengths(scores[: -(-size // LINE) * LINE], inverse_scale)
+    first, second = leading_strengths(scores[:size], inverse_scale)
     p, q, h = link.coefficients[1, 0], link.coefficients[2, 0], link.coefficients[3, 0]
     for i in range(size):
         t = strength(scores[i], inverse_scale)
-        score = log_odds_of((listed[_place(i, INTERCEPT)], p, q, h), t, second if t == first else first, g)
+        score = log_odds_of((intercepts[i], p, q, h), t, second if t == first else first, g)
         scores[i] = score if (scores[i] != 0) | (np.int32(i) < np.int32(n_untouched)) else np.float32(-np.inf)
 
 
@@ -112,11 +113,11 @@ def _score_shortlist(
     """
     room = shortlist.labels[n_untouched : n_untouched + table.sparse.width // 2]
     n_added, has_all = _add_weights(table.sparse, rows, row, shortlist.cells, room)
-    size = n_untouched + n_added
     _list_untouched(link, shortlist, n_untouched)
-    _take_cells(link, shortlist, size)
+    _take_cells(link, shortlist, n_untouched + n_added)
+    size = -(-(n_untouched + n_added) // LINE) * LINE
     _finish(link, rows.indptr[row + 1] - rows.indptr[row], n_untouched, size, shortlist)
-    return -(-size // LINE) * LINE if has_all else 0
+    return size if has_all else 0
 
 
 @kernel
@@ -138,7 +139,7 @@ def touched_top_k(
         else:
             score_row(table, link, rows, start + i, scratch)
             select_top_k(scratch.scores, None, labels[i], best[i])
-        to_probabilities(best[i], link)
+    to_probabilities(best, link)
 
 
 @kernel
