@@ -105,8 +105,9 @@ class Sample(Record):
     def _smallest(self, budget: float) -> Self:
         counted = np.flatnonzero(self.weights)
         hashes, first, which = np.unique(self.hashes[counted], return_index=True, return_inverse=True)
-        ends = offsets_of(np.diff(self.rows.indptr)[counted[first]])[1:]
-        size = max(SAMPLE_ROWS, int(np.count_nonzero(ends <= budget)))
+        # The row that crosses the budget is kept. Otherwise a later, shorter row could slip into the room that is left.
+        starts = offsets_of(np.diff(self.rows.indptr)[counted[first]])[:-1]
+        size = max(SAMPLE_ROWS, int(np.count_nonzero(starts < budget)))
         kept = counted[first[:size]]
         weights, copies = (
             np.bincount(which, each[counted]).astype(np.float64)[:size] for each in (self.weights, self.copies)

@@ -103,7 +103,7 @@ def test_batches_shards_and_threads_give_one_fits_model(many_labels, few_held_ou
     weights = rng.uniform(0.5, 2, 3000)
     whole = tagger(1, sample_budget=budget).fit(X, tags, weights)
     sample, expected = whole._state.tally().sample, whole.predict_proba(queries)
-    assert len(sample.hashes) == 400 if budget == 0 else min(budget, X.nnz) - 100 < len(sample.rows.values) <= budget
+    assert len(sample.hashes) == 400 if budget == 0 else 0 <= len(sample.rows.values) - min(budget, X.nnz) < 100
 
     streamed, shards = tagger(sample_budget=budget), []
     for rows in np.array_split(rng.permutation(3000), 7):
@@ -115,6 +115,17 @@ def test_batches_shards_and_threads_give_one_fits_model(many_labels, few_held_ou
     np.testing.assert_array_equal(
         tagger(5, sample_budget=budget).fit(X, tags, weights).predict_proba(queries), expected
     )
+
+
+@pytest.mark.parametrize("budget", range(100, 110))
+def test_rows_that_come_one_at_a_time_fill_the_sample_as_one_fit_does(monkeypatch, budget):
+    monkeypatch.setattr("fastbayes._core.sample.SAMPLE_ROWS", 2)
+    rng = np.random.default_rng(budget)
+    X, Y = (rng.random((60, 30)) < rng.random((60, 1)) ** 2) * 1.0, rng.random((60, 3)) < 0.5
+    whole, streamed = tagger(sample_budget=budget).fit(X, Y), tagger(sample_budget=budget)
+    for row in range(60):
+        streamed.partial_fit(X[[row]], Y[[row]])
+    np.testing.assert_array_equal(streamed._state.tally().sample.hashes, whole._state.tally().sample.hashes)
 
 
 def test_forgetting_is_exact_past_the_rows_that_calibrate(many_labels, few_held_out):
