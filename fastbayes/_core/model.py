@@ -113,7 +113,8 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
 def _migrated(kind: type, attributes: dict[str, Any]) -> dict[str, Any]:
     """Give a pickle of format 1 the arguments that it lacks. If it had not yet estimated, do so as it would have."""
-    defaults = {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+    ours = next(base for base in kind.__mro__ if base.__module__.startswith("fastbayes."))  # users may subclass
+    defaults = {name: parameter.default for name, parameter in inspect.signature(ours).parameters.items()}
     state = attributes.get("_state")
     if state is not None and state.estimate is None and state.settings._as_in_format_1() is not state.settings:
         with suppress(ValueError):  # such as for rows without weight, which the first use will say again

@@ -75,6 +75,18 @@ def test_a_model_of_more_rows_than_its_sample_goes_on_learning(path):
     assert updated.forget(X[:2000], tags[:2000])._state.tally().statistics.rows == 10_000
 
 
+class OwnArguments(fb.InfoWeightedNB):
+    def __init__(self, alpha=1.0):
+        super().__init__(alpha=alpha)
+
+
+def test_a_subclass_from_format_1_gets_the_arguments_that_were_added_since():
+    model, (X, tags) = object.__new__(OwnArguments), arithmetic_corpus(200)
+    model.__setstate__({"alpha": 2.0, "power": 1 / 3, "min_information": 3.84, "n_jobs": None, "verbose": False})
+    assert vars(model) == vars(OwnArguments(2.0))
+    assert np.isfinite(fb.BinaryRelevance(model).fit(X, tags).predict_proba(X)).all()
+
+
 def test_every_class_is_in_a_pickle():
     public = [getattr(fb, name) for name in fb.__all__]
     estimators = {kind for kind in public if isinstance(kind, type) and issubclass(kind, BaseEstimator)}
