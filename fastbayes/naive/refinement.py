@@ -20,7 +20,7 @@ from .._kernels.refining import Learner, Lesson
 from .._kernels.tabulating import count_by_feature
 
 _PASSES = 2  # over the rows that are not held out
-_AVERAGED_AT = np.arange(3, 9) / 8  # of the pass over those that are
+_AVERAGED_AT = np.arange(2, 9) / 8  # of the pass over those that are
 _LOWEST_MEAN_INTERCEPT, _SHARE_OF_PRIOR = -7.0, 0.5
 # A held-out row has a say in which pairs a rare feature keeps, and that flatters their weights. Among few labels, where
 # counting serves rare features well, this would only make the model too sure.

@@ -37,6 +37,6 @@ def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out, many_labels)
     for row in range(n_held_out):
         evidence.append(step(row))
         history.append(V.copy())
-    mean = np.mean([history[n_held_out * eighths // 8] for eighths in range(3, 9)], axis=0)
+    mean = np.mean([history[n_held_out * eighths // 8] for eighths in range(2, 9)], axis=0)
     curvatures = (squares - 0.01) / np.maximum(idf**2 * frequencies, 1e-9)[:, None]
     return mean * idf[:, None], np.array(evidence), curvatures
