@@ -22,6 +22,7 @@ class Wanted(NamedTuple):
     max_features: int | None = None
     n_best: int = BEST_LABELS  # labels of each row that are sure to have one
     for_chain: bool = False  # whose couplings need all the held-out rows that they can get
+    for_powerset: bool = False  # which sums over all its sets, and so gains little from skipping untouched ones
 
     @property
     def needs_held_out_scores(self) -> bool:
@@ -53,6 +54,8 @@ def finished(
     """Fit a link to the held-out evidence, if one is wanted."""
     sample, pairs, log_odds = held_out
     bounds, lengths = target.bounds if target.exclusive else None, np.diff(sample.rows.indptr)
+    if wanted.for_powerset:
+        corrections = corrections._replace(only_intercepts=False)
     if wanted.calibrated and isinstance(scorer, TableScorer):
         link, log_odds = fit_link(pairs, log_odds, lengths, totals, workers, corrections)
         scorer = TableScorer(scorer.table, bounds, link)

@@ -80,7 +80,7 @@ class LabelPowerset(Wrapper):
     def _estimate(self, training: Training, workers: Workers) -> Estimate:
         totals_in(training).require_weight()
         sets, by_set = self._rows_by_set(training) if isinstance(training, Batch) else self._sums_by_set(training)
-        of_sets = self._independent(by_set, Wanted(self._is_calibrated()), workers).scorer
+        of_sets = self._independent(by_set, Wanted(self._is_calibrated(), for_powerset=True), workers).scorer
         return JointEstimate(SetScorer(sets, of_sets, training.target.bounds if training.target.exclusive else None))
 
     def _rows_by_set(self, batch: Batch) -> tuple[Rows, Training]:

@@ -41,7 +41,7 @@ def refined_scorer(tally: Tally, counted: CountedWeights, wanted: Wanted, worker
 
     mix = best_mix(pairs, by_counts, by_refinement, np.diff(held_out.rows.indptr), counts, workers)
     weights = mix.of(kept.values, refinement.weights())
-    if is_many(kept.height):
+    if is_many(kept.height) and not wanted.for_powerset:
         weights *= weights**2 * _curvatures(counted, refinement, sample) >= _LEAST_SALIENCY
     evidence = HeldOut(held_out, pairs, mix.of(by_counts, by_refinement))
     scorer = scorer_of(_valued(kept, weights), 0, workers)

@@ -58,6 +58,13 @@ def test_the_default_predicts_its_most_probable_set(corpus):
     assert model.predict_labels(corpus[0]) == [list(model.label_sets_[i]) for i in best]
 
 
+def test_many_sets_are_estimated_as_few_are(corpus, monkeypatch):
+    monkeypatch.setattr("fastbayes.naive.refinement._FEWEST_ROWS_OF_A_FEATURE", 0)
+    expected = fb.LabelPowerset().fit(*corpus).predict_set_proba(corpus[0])
+    monkeypatch.setattr("fastbayes._core.shortcuts.MANY_LABELS", 2)
+    np.testing.assert_allclose(fb.LabelPowerset().fit(*corpus).predict_set_proba(corpus[0]), expected, atol=1e-6)
+
+
 def test_tens_of_thousands_of_sets_take_memory_that_follows_the_counts():
     X, Y = fb.datasets.make_corpus(25_000, 100_000, 5000, words=10)
     model = fb.LabelPowerset(fb.MultinomialNB(alpha=0.01)).fit(X, Y)
