@@ -14,6 +14,7 @@ from .._core.counts import Counts
 from .._core.priors import Priors
 from .._core.rows import read_only
 from .._core.settings import check_choice, check_number
+from .._core.shortcuts import is_many
 from .._core.state import Tally
 from .._core.threads import Workers, split
 from .._kernels.encoding import log_normalize
@@ -24,7 +25,7 @@ from .default_scorer import refined_scorer, scorer_of
 from .linear import LinearNB
 
 # "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
-_WEIGHTS_A_ROW, _LABELS_A_FEATURE = 2048, (32, 128)
+_WEIGHTS_A_ROW, _WEIGHTS_A_ROW_IF_MANY_LABELS, _LABELS_A_FEATURE = 2048, 1200, (32, 128)
 _FEWEST_ROWS_TO_REFINE = 100
 
 
@@ -52,8 +53,8 @@ class InfoWeightedNB(LinearNB):
         A pair has no weight where 2 G is below this, which keeps the model small. 2 G is a chi-square statistic, and
         3.84 its 5 % point. On fewer than 100 rows the bar is lowered in proportion.
     labels_per_feature : int, "auto" or None, default "auto"
-        The most labels that a feature has a weight for. "auto" is 2,048 over the mean number of features in a row,
-        kept within 32 and 128. None sets no limit, which is slow when labels are many.
+        The most labels that a feature has a weight for. "auto" is 2,048, or 1,200 if labels are many, over the mean
+        number of features in a row, kept within 32 and 128. None sets no limit, which is slow when labels are many.
     refine : "auto" or bool, default "auto"
         Learn the second weight. "auto" does so if the model is calibrated, as it is by default, and has 100 distinct
         rows. False only counts, and keeps 10,000 training rows.
@@ -150,7 +151,8 @@ class InfoWeightedNB(LinearNB):
     def _counted(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
         cap: Any = self.labels_per_feature
         if cap == "auto":
-            cap = round(np.clip(_WEIGHTS_A_ROW * counts.rows / (counts.stored or 1), *_LABELS_A_FEATURE))
+            weights_a_row = _WEIGHTS_A_ROW_IF_MANY_LABELS if is_many(counts.shape[0]) else _WEIGHTS_A_ROW
+            cap = round(np.clip(weights_a_row * counts.rows / (counts.stored or 1), *_LABELS_A_FEATURE))
         smoothing = float(self.alpha), float(self.power), float(self.min_information)
         return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
 

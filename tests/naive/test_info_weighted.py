@@ -78,10 +78,12 @@ def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap)
     np.testing.assert_allclose(kept, capped(*reference_table(X, Y, weights, base), cap), atol=1e-4)
 
 
-@pytest.mark.parametrize(("length", "cap"), [(4, 128), (40, 51), (200, 32)])
-def test_the_automatic_cap_follows_the_length_of_the_rows(length, cap):
-    X = np.repeat(np.kron(np.eye(2), np.ones(length)), 100, axis=0)
-    model = fb.BinaryRelevance(calibrate=False).fit(X, np.repeat(np.kron(np.eye(2), np.ones(600)), 100, axis=0))
+@pytest.mark.parametrize(
+    ("length", "n_labels", "cap"), [(4, 1200, 128), (40, 1200, 51), (200, 1200, 32), (20, 2400, 60)]
+)
+def test_the_automatic_cap_follows_the_length_of_the_rows(length, n_labels, cap):
+    X, Y = (np.repeat(np.kron(np.eye(2), np.ones(width)), 100, axis=0) for width in (length, n_labels // 2))
+    model = fb.BinaryRelevance(calibrate=False).fit(X, Y)
     assert set(np.diff(model._state.estimate.scorer.table.sparse.indptr)) == {cap}
 
 
