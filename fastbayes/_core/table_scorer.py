@@ -15,7 +15,7 @@ from .rows import empty_rows, read_only, stack, trimmed
 from .scorer import Scorer
 from .shortcuts import Selection, Touching, selection_for
 from .tables import check_table, without_lowering_rows
-from .threads import Span, Workers, split
+from .threads import Span, Workers, split, split_tapering
 from .unchecked import NotClean, Unchecked
 
 
@@ -47,7 +47,7 @@ class TableScorer(Scorer):
             with selection.memory(self._scratch(rows, start, stop)) as memory:
                 selection.top_k(self.table, self.link, rows, start, *memory, *out)
 
-        workers.map(score, self._selection_spans(rows, k), "scoring")
+        workers.map(score, self._selection_spans(rows, k, workers), "scoring")
         return labels, probabilities
 
     def best_classes(self, rows: Rows, workers: Workers) -> Array:
@@ -71,7 +71,7 @@ class TableScorer(Scorer):
                 start, capacity = start + done, 2 * capacity
             return stack(parts)
 
-        return stack(workers.map(score, self._selection_spans(rows, 1), "scoring"))
+        return stack(workers.map(score, self._selection_spans(rows, 1, workers), "scoring"))
 
     def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
         weights = np.empty(len(rows.values))
@@ -107,11 +107,12 @@ class TableScorer(Scorer):
 
     def _spans(self, rows: Rows, per_label: float) -> list[Span]:
         n_labels = self.table.sparse.width
-        return _split_rows(rows, 5 + n_labels / 30, 100 + n_labels * per_label)
+        setup = 5 * threads.SHORTEST_CHUNK  # handing a table to a kernel takes long, and holds the GIL
+        return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label, setup=setup)
 
-    def _selection_spans(self, rows: Rows, k: int) -> list[Span]:
+    def _selection_spans(self, rows: Rows, k: int, workers: Workers) -> list[Span]:
         if isinstance(self._selection(k), Touching):
-            return _split_rows(rows, 100, 1500 + 200 * k)
+            return split_tapering(rows.indptr, 100, 1500 + 200 * k, workers.threads)
         return self._spans(rows, 0.2)
 
     @cached_property
@@ -126,8 +127,3 @@ class TableScorer(Scorer):
         room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.width) + rank + 1
         lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
         return Scratch(np.empty_like(bias), *lists)
-
-
-def _split_rows(rows: Rows, per_entry: float, per_row: float) -> list[Span]:
-    setup = 5 * threads.SHORTEST_CHUNK  # handing a table to a kernel takes long, and holds the GIL
-    return split(rows.indptr, per_entry, per_row, setup=setup)

@@ -6,6 +6,7 @@ or aborts when two Python threads call it.
 
 import os
 import threading
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +56,22 @@ def split(offsets: Array, per_entry: float = 1, per_item: float = 0, *, setup: f
     work = offsets * float(per_entry) + np.arange(size + 1) * float(per_item)
     cuts = np.searchsorted(work, np.arange(1, chunks) * (total / chunks))
     return list(pairwise(np.unique([0, *cuts, size]).tolist()))
+
+
+def split_tapering(offsets: Array, per_entry: float, per_item: float, threads: int) -> list[Span]:
+    """As `split`, but the ranges shrink toward the end, so that they are few and yet the threads finish together.
+
+    The cuts depend on the number of threads, so nothing may be summed over them.
+    """
+
+    def work_before(item: int) -> float:
+        return offsets.item(item) * per_entry + item * per_item
+
+    size, cuts, shortest = len(offsets) - 1, [0], 2 * SHORTEST_CHUNK
+    while (work_left := work_before(size) - work_before(cuts[-1])) >= 2 * shortest:
+        share = max(shortest, min(work_left / (threads + 1), _LONGEST_CHUNK))
+        cuts.append(bisect_left(range(size), work_before(cuts[-1]) + share, key=work_before))
+    return list(pairwise(cuts if cuts[-1] == size > 0 else [*cuts, size]))
 
 
 def split_evenly(size: int, per_item: float, *, setup: float = 0) -> list[Span]:

@@ -12,8 +12,18 @@ from fastbayes._core.rows import offsets_of
 
 @given(st.lists(st.integers(0, 10**7), max_size=50))
 def test_ranges_cover_every_item_once(work):
-    for spans in threads.split(offsets_of(np.array(work, int))), threads.split_evenly(len(work), sum(work)):
+    offsets = offsets_of(np.array(work, int))
+    tapering = threads.split_tapering(offsets, 1, 0, 3)
+    for spans in threads.split(offsets), threads.split_evenly(len(work), sum(work)), tapering:
         assert [item for span in spans for item in range(*span)] == list(range(len(work)))
+
+
+def test_tapering_ranges_shrink_and_leave_no_thread_without_work():
+    sizes = [stop - start for start, stop in threads.split_tapering(np.arange(10_001), 0, 5000, 16)]
+    assert len(sizes) >= 32
+    assert sizes[:-1] == sorted(sizes[:-1], reverse=True)
+    assert sizes[0] > 3 * sizes[-2]
+    assert threads.split_tapering(np.zeros(1, int), 1, 1, 2) == [(0, 0)]
 
 
 def test_thread_counts(monkeypatch):
