@@ -1,20 +1,22 @@
-"""Print P@1 and micro-F1, in percent, on the public sets: the default model beside its peers.
+"""Measure the default model's quality beside its peers, in percent, and write each table as JSON.
 
-The linear peers get the one threshold that is best on the test set, which flatters them. Ours is tuned on training
-rows, and scikit-learn's naive Bayes cuts at 0.5. Further tables measure the chains, the powerset, and TAN and its kin.
+The large real sets come first. On the small ones, the linear peers get the one threshold that is best on the test set,
+which flatters them. Ours is tuned on training rows, and scikit-learn's naive Bayes cuts at 0.5. Further tables measure
+the chains, the powerset, and TAN and its kin.
 """
 
 import argparse
-import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from comparisons import exact_match, public_sets
-from comparisons.dependent_features import print_beside_weka
-from comparisons.linear_peers import NO_PECOS, PECOS_PYTHON, run_pecos, tf_idf
+from comparisons import exact_match, large_quality, public_sets
+from comparisons.dependent_features import record_beside_weka
+from comparisons.linear_peers import available, run_peer, tf_idf
 from comparisons.public_sets import THE_EIGHT, Split
+from comparisons.results import FOLDER, record
 from sklearn.metrics import precision_recall_curve
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
@@ -49,7 +51,7 @@ def linear_svc(data: Split) -> Figures:
 
 
 def pecos(data: Split) -> Figures:
-    return _at_best_threshold(data, run_pecos(data.X, data.Y, data.X_test, beam=10, k=100).scores.toarray())
+    return _at_best_threshold(data, run_peer("PECOS", data, beams=[10], k=100).scores[0].toarray())
 
 
 def _first(data: Split, scores: Any) -> float:
@@ -67,33 +69,16 @@ def thinned(data: Split, n_rows: int = 500) -> Split:
     return data._replace(X=data.X[kept], Y=data.Y[kept])
 
 
-def _print_row(name: str, results: list[Figures]) -> None:
+def _row(name: str, results: list[Figures]) -> dict[str, Any]:
     cells = (
         f"{100 * p:.1f} / {100 * f1:.1f}" + "".join(f" ({error:.3f})" for error in rest) for p, f1, *rest in results
     )
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    return {"cells": [name, *cells], "fastbayes": np.round(results[-1], 4).tolist()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes a minute")
-    arguments = parser.parse_args()
-    if not public_sets.FOLDER.is_dir():
-        sys.exit(f"There are no data sets in {public_sets.FOLDER}: set FASTBAYES_DATA (see docs/default-model.md)")
-    warnings.filterwarnings("ignore", "Label .* is present in all training examples")
-
-    models: dict[str, Callable[[Split], Figures]] = {}
-    if not arguments.no_peers:
-        models |= {"scikit-learn NB": naive_bayes, "LinearSVC": linear_svc}
-        if PECOS_PYTHON:
-            models["PECOS"] = pecos
-        else:
-            print(NO_PECOS)
-    models["fastbayes (calibration error)"] = lambda data: ours(data, fb.BinaryRelevance())
-    print(f"| P@1 / micro-F1 | {' | '.join(models)} |\n|---|{'--:|' * len(models)}")
-
+def small_sets(models: list[Callable[[Split], Figures]]) -> Iterator[dict[str, Any]]:
     def run(data: Split) -> list[Figures]:
-        return [model(data) for model in models.values()]
+        return [model(data) for model in models]
 
     def mean(results: list[list[Figures]]) -> list[Figures]:
         return [tuple(np.mean(column, axis=0)) for column in zip(*results, strict=True)]
@@ -101,13 +86,38 @@ def main() -> None:
     sets, results = {name: public_sets.load(name) for name in [*THE_EIGHT, "cooking"]}, []
     for name in THE_EIGHT:
         results.append(run(sets[name]))
-        _print_row(name, results[-1])
-    _print_row("**mean of the eight**", mean(results))
-    _print_row("cooking", run(sets["cooking"]))
-    _print_row("mean of the nine, 500 training rows", mean([run(thinned(data)) for data in sets.values()]))
-    for print_table in exact_match.print_models, exact_match.print_beside_rivas, print_beside_weka:
-        print()
-        print_table()
+        yield _row(name, results[-1])
+    yield _row("**mean of the eight**", mean(results))
+    yield _row("cooking", run(sets["cooking"]))
+    yield _row("mean of the nine, 500 training rows", mean([run(thinned(data)) for data in sets.values()]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes a few minutes")
+    parser.add_argument("--results", type=Path, default=FOLDER, help="the folder for the JSON (default: %(default)s)")
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "Label .* is present in all training examples")
+    peers, folder = [] if arguments.no_peers else available(["PECOS", "Omikuji"]), arguments.results
+
+    if not public_sets.has_large_sets():
+        print(public_sets.NO_LARGE_SETS)
+    large_quality.record_beside_peers(peers, folder)
+    if public_sets.has_large_sets():
+        large_quality.record_hash_widths(folder)
+    if not all((public_sets.FOLDER / name).is_dir() for name in THE_EIGHT):
+        print(f"The small sets are skipped, as they are not in {public_sets.FOLDER}")
+        return
+
+    models: dict[str, Callable[[Split], Figures]] = {}
+    if not arguments.no_peers:
+        models |= {"scikit-learn NB": naive_bayes, "LinearSVC": linear_svc}
+    if "PECOS" in peers:
+        models["PECOS"] = pecos
+    models["fastbayes (calibration error)"] = lambda data: ours(data, fb.BinaryRelevance())
+    record("small_sets", ["P@1 / micro-F1", *models], small_sets(list(models.values())), folder)
+    for record_table in exact_match.record_models, exact_match.record_beside_rivas, record_beside_weka:
+        record_table(folder)
 
 
 if __name__ == "__main__":

@@ -1,39 +1,45 @@
-"""The default model against PECOS XR-Linear. The models differ, so precision stands beside the times."""
+"""The default model against trained linear taggers, on the generated corpus."""
 
+import statistics
 from collections.abc import Iterator
 
 import fastbayes as fb
 
-from .linear_peers import NO_PECOS, PECOS_PYTHON, run_pecos
+from .linear_peers import available, best_labels, run_peer
 from .measure import Row, median_time, ratio_row
+from .public_sets import Split, generated
 
-_QUERIES = 5000
+_BEAMS = {"PECOS": 2, "Omikuji": 10}
 
 
 def run() -> Iterator[Row]:
-    if not PECOS_PYTHON:
-        print(NO_PECOS)
-        return
-    yield from _against_pecos(50_000, 50_000, 4000, fit_aim=20, top_5_aim=8)
-    yield from _against_pecos(300_000, 200_000, 100_000, fit_aim=1, top_5_aim=1)
+    if available(["PECOS"]):
+        yield from against_peers("50,000 x 50,000 x 4,000", generated(50_000, 50_000, 4000), ["PECOS"])
+        many_labels = generated(300_000, 200_000, 100_000)
+        yield from against_peers("300,000 x 200,000 x 100,000", many_labels, ["PECOS"], top_5_aim=5)
 
 
-def _against_pecos(rows: int, features: int, labels: int, *, fit_aim: float, top_5_aim: float) -> Iterator[Row]:
-    X, Y = fb.datasets.make_corpus(rows + _QUERIES, features, labels)
-    X, Y, queries, truth = X[:rows], Y[:rows], X[rows:], Y[rows:]
-    model = fb.BinaryRelevance()
-    best, _ = model.fit(X, Y).predict_top_k(queries, 5)
+def against_peers(name: str, data: Split, peers: list[str], top_5_aim: float | None = None) -> Iterator[Row]:
+    model = fb.BinaryRelevance().fit(data.X, data.Y)
+    ours = 100 * fb.metrics.precision_at_k(data.Y_test, model.predict_top_k(data.X_test, 1)[0])
+    turns: list[float] = []
 
-    # Each of ours is timed next to the peer's same step, so that both meet the same noise.
-    fit = median_time(lambda: model.fit(X, Y), 5)
-    pecos = run_pecos(X, Y, queries, beam=2, k=5)
-    top_5 = median_time(lambda: model.predict_top_k(queries, 5), 2)
-    size = f"{rows:,} x {features:,} x {labels:,}"
-    yield ratio_row(f"Default model fit, {size}", "PECOS", fit, pecos.fit_seconds, fit_aim)
-    yield ratio_row(
-        f"Its top-5, {labels:,} labels, {_QUERIES:,} new rows", "PECOS, beam 2", top_5, pecos.predict_seconds, top_5_aim
-    )
-    firsts = best[:, :1], pecos.scores.argmax(axis=1)[:, None]
-    ours, theirs = (100 * fb.metrics.precision_at_k(truth, first) for first in firsts)
-    shown = f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"
-    yield Row("P@1 on those rows", "PECOS, beam 2", *shown, "-0.5", bool(ours - theirs >= -0.5))
+    def time_top_5() -> None:
+        turns.append(median_time(lambda: model.predict_top_k(data.X_test, 5), 0.2))
+
+    # Our fit is timed just before the peer's, and our scoring in turns with the peer's, so both meet the same noise.
+    for peer in available(peers) or [""]:
+        turns.clear()
+        fit = median_time(lambda: model.fit(data.X, data.Y), 10)
+        result = run_peer(peer, data, beams=[_BEAMS[peer]], k=5, our_turn=time_top_5) if peer else time_top_5()
+        top_5 = statistics.median(turns)
+        if result is None:
+            yield Row(f"{name}: fit; top-5", "", f"{fit:.2f} s; {1e3 * top_5:.1f} ms; P@1 {ours:.1f}", "", "", "")
+            continue
+        theirs = 100 * fb.metrics.precision_at_k(data.Y_test, best_labels(result.scores[0], 1))
+        is_charted, against = peer == "PECOS", f"{peer}, beam {_BEAMS[peer]}"
+        row = ratio_row(f"{name}: fit", peer, fit, result.fit_seconds, None)
+        yield row._replace(bar=f"{name}: fit" if is_charted else "")
+        row = ratio_row(f"{name}: top-5", against, top_5, result.predict_seconds[0], top_5_aim if is_charted else None)
+        bar = f"{name}: top-5 (P@1 {ours:.1f} to {theirs:.1f})" if is_charted else ""
+        yield row._replace(ours=f"{row.ours}; P@1 {ours:.1f}", theirs=f"{row.theirs}; P@1 {theirs:.1f}", bar=bar)

@@ -1,12 +1,16 @@
 """Ten-fold accuracy, in percent, of the models of dependent categories, beside Weka's."""
 
 import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 
 import fastbayes as fb
 
 from .public_sets import FOLDER
+from .results import record
 
 MODELS = {"Naive": fb.MixedNB(), "TAN": fb.TAN(), "AODE": fb.AODE(), "BAN": fb.BAN()}
 WEKA = {  # version 3.6.14, for the first three
@@ -18,11 +22,14 @@ WEKA = {  # version 3.6.14, for the first three
 }
 
 
-def print_beside_weka() -> None:
+def record_beside_weka(folder: Path) -> None:
     warnings.filterwarnings("ignore", "The least populated class")
-    print(f"| Accuracy (Weka) | {' | '.join(MODELS)} |\n|---|{'--:|' * len(MODELS)}")
+    record("weka", ["Accuracy (Weka)", *MODELS], _beside_weka(), folder)
+
+
+def _beside_weka() -> Iterator[dict[str, Any]]:
     for name, theirs in WEKA.items():
         data = fb.read(FOLDER / name / f"{name.replace('-', '.')}.arff")
         folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=5 if len(data.Y) < 1000 else 1, random_state=0)
         ours = [100 * cross_val_score(model, data.X, data.Y, cv=folds).mean() for model in MODELS.values()]
-        print(f"| {name} | {' | '.join(map('{:.1f} ({})'.format, ours, theirs))} | {ours[-1]:.1f} |", flush=True)
+        yield {"cells": [name, *map("{:.1f} ({})".format, ours, theirs), f"{ours[-1]:.1f}"]}

@@ -60,7 +60,7 @@ def run() -> Iterator[Row]:
 
 
 def _scoring(model: Any, X: Any) -> Rate:
-    """Only the sparse weights are counted, and not those of lowering rows, which are skipped."""
+    """Only the sparse weights are counted."""
     _, estimate, rows, _ = model._prepared(X)
     adds = np.diff(estimate.scorer.table.sparse.indptr)[rows.indices].sum()
     return lambda: estimate.scorer.top_k(rows, 5, ONE), float(adds)

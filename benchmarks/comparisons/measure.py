@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastbayes.cli import main
+
 
 class Row(NamedTuple):
     """A line of the results."""
@@ -21,6 +23,8 @@ class Row(NamedTuple):
     result: str
     target: str
     met: bool | None = None
+    ratio: float | None = None
+    bar: str = ""  # its name in the chart, if it is drawn
 
 
 def timed(work: Callable[[], Any]) -> float:
@@ -54,7 +58,7 @@ def race(
 def ratio_row(work: str, against: str, ours: float, theirs: float, target: float | None) -> Row:
     ratio = theirs / ours
     wanted = (f"{target:,g} x", ratio >= target) if target else ("", None)
-    return Row(work, against, duration(ours), duration(theirs), f"{ratio:,.{int(ratio < 100)}f} x", *wanted)
+    return Row(work, against, duration(ours), duration(theirs), f"{ratio:,.{int(ratio < 100)}f} x", *wanted, ratio)
 
 
 def duration(seconds: float) -> str:
@@ -69,6 +73,18 @@ def agree(ours: Any, theirs: Any, tolerance: float) -> None:
 def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
+
+
+def command_in_new_process(arguments: list[object]) -> tuple[float, float]:
+    """Run a `fastbayes` command. Return its time after the imports, and the whole process's peak in gigabytes."""
+    return in_new_process(_run_command, arguments)
+
+
+def _run_command(arguments: list[object]) -> tuple[float, float]:
+    memory, codes = PeakMemory(), []
+    seconds = timed(lambda: codes.append(main(list(map(str, arguments)))))
+    assert codes == [0]
+    return seconds, memory.start / 1e9 + memory.gigabytes()
 
 
 class PeakMemory:

@@ -1,6 +1,7 @@
 """The public multi-label sets, with their usual splits. FASTBAYES_DATA names their folder."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import fastbayes as fb
 
 FOLDER = Path(os.environ.get("FASTBAYES_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+THE_THREE, GENERATED = ["tibsid", "tate", "gutenberg"], "generated corpus"
+NO_LARGE_SETS = f"The large real sets are not in {FOLDER}, so a generated corpus stands in: see docs/performance.md"
 THE_EIGHT = ["bibtex", "delicious", "enron", "medical", "tmc2007-500", "slashdot", "ohsumed", "goemotions"]
 COOKING, N_COOKING_TRAIN = FOLDER / "cooking" / "cooking.stackexchange.txt", 12_404
 NO_COOKING = f"texts are skipped: they need {COOKING}"
@@ -27,8 +30,29 @@ class Split(NamedTuple):
     Y_test: Any
 
 
+def has_large_sets() -> bool:
+    return all((FOLDER / name / "train.parquet").exists() for name in THE_THREE)
+
+
+def large_sets() -> Iterator[tuple[str, Split]]:
+    return ((name, load(name)) for name in (THE_THREE if has_large_sets() else [GENERATED]))
+
+
+def generated(rows: int, features: int, labels: int) -> Split:
+    X, Y = fb.datasets.make_corpus(rows + 5000, features, labels)
+    return Split(X[:rows], Y[:rows], X[rows:], Y[rows:])
+
+
+def read_large(name: str, part: str) -> fb.Dataset:
+    return fb.read(FOLDER / name / f"{part}.parquet", text=["title", "body"], labels="tags")
+
+
 def load(name: str) -> Split:
     folder = FOLDER / name
+    if name == GENERATED:
+        return generated(50_000, 50_000, 4000)
+    if name in THE_THREE:
+        return _hashed(read_large(name, "train"), read_large(name, "test"))
     if name in _UNSPLIT:
         data = fb.read(folder / _UNSPLIT[name])
         is_test = np.arange(data.X.shape[0]) % 3 == 2
@@ -48,6 +72,15 @@ def write_drawn_rows(table: Any, n_rows: int, path: Any) -> Any:
     table = table.take(drawn).append_column("id", pa.array(np.arange(n_rows)).cast(pa.string()))
     pq.write_table(table, path, use_dictionary=False)  # real texts do not repeat
     return table
+
+
+def _hashed(train: fb.Dataset, test: fb.Dataset) -> Split:
+    """Keep the columns and the tags that occur in training. No model can predict another tag, so it is a miss."""
+    X, X_test = (sp.csr_array(fb.TextHasher().transform(data.X)) for data in (train, test))
+    tags = sp.csr_array(MultiLabelBinarizer(sparse_output=True).fit_transform([*train.Y, *test.Y]))
+    Y, Y_test = tags[: X.shape[0]], tags[X.shape[0] :]
+    columns, labels = np.unique(X.indices), np.unique(Y.indices)
+    return Split(X[:, columns], Y[:, labels].sorted_indices(), X_test[:, columns], Y_test[:, labels].sorted_indices())
 
 
 def _vectorized(data: fb.Dataset, n_train: int) -> Split:

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 import fastbayes as fb
-from fastbayes.cli import main
 
-from .measure import PeakMemory, Row, duration, in_new_process, timed
+from .measure import PeakMemory, Row, command_in_new_process, duration
 from .public_sets import COOKING, NO_COOKING, write_drawn_rows
 
 _FEW, _MANY = 1_000_000, 10_000_000
@@ -35,18 +34,10 @@ def run() -> Iterator[Row]:
             ):
                 at = int(command == "predict")
                 _, few, many = (
-                    in_new_process(_measure, [command, *flags[:at], folder / f"{n_rows}.{kind}", *flags[at:], "-q"])
+                    command_in_new_process([command, *flags[:at], folder / f"{n_rows}.{kind}", *flags[at:], "-q"])
                     for n_rows in (1000, _FEW, _MANY)
                 )
                 shown = (f"{duration(seconds)}; {gigabytes:.2f} GB" for seconds, gigabytes in (many, few))
                 growth = f"{many[0] / few[0]:.1f} x; {many[1] / few[1]:.2f} x"
                 work = f"fastbayes {command}, 10 million titles in {kind}: time; peak memory"
                 yield Row(work, "1 million", *shown, growth, "10 x; 1.2 x", many[1] <= 1.2 * few[1])
-
-
-def _measure(arguments: list[object]) -> tuple[float, float]:
-    """Return the time after the imports, and the whole process's peak."""
-    memory, codes = PeakMemory(), []
-    seconds = timed(lambda: codes.append(main(list(map(str, arguments)))))
-    assert codes == [0]
-    return seconds, memory.start / 1e9 + memory.gigabytes()
