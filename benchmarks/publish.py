@@ -31,11 +31,12 @@ def with_tables(page: str) -> str:
 def draw_chart() -> None:
     import matplotlib.pyplot as plt
 
-    bars = {row["bar"]: row["ratio"] for row in results_of("real_sets")["rows"] if row.get("bar")}
+    rows = [row for row in results_of("real_sets")["rows"] if row.get("bar")]
+    bars = {row["bar"]: row["ratio"] for row in rows}
     plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "fastbayes", "font.size": 9}
     figure, ax = plt.subplots(figsize=(7.5, 2.4), layout="constrained")
     drawn = ax.barh(list(bars), list(bars.values()), color=["#2b6cb0" if "top-5" in bar else "#90a4bd" for bar in bars])
-    ax.bar_label(drawn, [f"{ratio:.1f} x" for ratio in bars.values()], padding=3)
+    ax.bar_label(drawn, [row["cells"][-1] for row in rows], padding=3)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.set(xlim=(0, 1.12 * max(bars.values())), xlabel="times as fast as PECOS, which scores at beam 2")
     ax.spines[["top", "right"]].set_visible(False)
