@@ -42,7 +42,7 @@ class Scorer(Record, ABC):
     def _spans(self, rows: Any, per_label: float) -> list[Span]:
         """Cut the rows into chunks, given the further work on each score."""
 
-    def _selection_spans(self, rows: Any, k: int) -> list[Span]:
+    def _selection_spans(self, rows: Any, k: int, workers: Workers) -> list[Span]:
         """Cut the rows into chunks, for finding the k best labels of each."""
         return self._spans(rows, 0.2)
 

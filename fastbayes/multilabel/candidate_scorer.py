@@ -114,7 +114,7 @@ class CandidateScorer(OverBase, ChainScorer):
             return task(some, labels, logit(probabilities))
 
         # A chunk has much Python work here, and no result depends on the cuts, so there are only a few for each thread.
-        spans = self.base._selection_spans(rows, CANDIDATES + more)
+        spans = self.base._selection_spans(rows, CANDIDATES + more, workers)
         step = min(max(len(spans) // (4 * workers.threads), 1), 8)
         merged = [(some[0][0], some[-1][1]) for some in (spans[i : i + step] for i in range(0, len(spans), step))]
         return workers.map(score, merged, "scoring")
