@@ -53,7 +53,7 @@ def reached_by_k(scores: Array, k: int) -> float:
 
 
 @helper
-def _just_under(score: float) -> float:
+def just_under(score: float) -> float:
     return score - 1e-6 * abs(score) - 1e-30
 
 
@@ -80,7 +80,7 @@ def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array)
             _insert(labels, best, place, _label_at(place, names), np.float64(scores[place]))
     line = LINE_BYTES // scores.itemsize
     # With a floor just under the k-th best, few labels enter only to be pushed out again.
-    floor = _just_under(reached_by_k(scores, k))
+    floor = just_under(reached_by_k(scores, k))
     for start in range(k - k % line, len(scores), line):
         candidates = mask_above(scores, start, floor)
         while candidates:
@@ -92,7 +92,7 @@ def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array)
                     _sink(labels, best, k, 0, label, np.float64(scores[place]))
                 else:
                     _insert(labels, best, worst, label, np.float64(scores[place]))
-            floor = max(floor, best[worst] if names is None else _just_under(best[worst]))  # a later name may win a tie
+            floor = max(floor, best[worst] if names is None else just_under(best[worst]))  # a later name may win a tie
     for size in range(k - 1 if is_heap else 0, 0, -1):
         last, last_score = labels[0], best[0]
         _sink(labels, best, size, 0, labels[size], best[size])

@@ -12,7 +12,7 @@ import numpy as np
 from .accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from .jit import helper, kernel
 from .layout import LINE, Array, Rows, Table
-from .ranking import reached_by_k, select_above, select_top_k
+from .ranking import just_under, reached_by_k, select_above, select_top_k
 from .scoring import lowest_cut, to_probabilities
 from .simd import add_rows, copy_line, largest_in_line, mask_above, trailing_zeros
 
@@ -62,7 +62,7 @@ def _finish_lines(table: Table, owed: Scratch, sieve: Sieve, floor: float) -> in
 
     `owed` lists the dense rows that are still to add. Return -1 if it is faster to finish all.
     """
-    floor = floor - 1e-6 * abs(floor) - 1e-30 if floor < np.inf else -np.inf
+    floor = just_under(floor) if floor < np.inf else -np.inf
     lines = sieve.lines[: _choose_lines(floor, sieve)]
     if len(lines) > 32 + len(sieve.ceilings) // (2 if len(owed.offsets) else 8):
         return -1
