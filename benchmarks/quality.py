@@ -51,7 +51,7 @@ def linear_svc(data: Split) -> Figures:
 
 
 def pecos(data: Split) -> Figures:
-    return _at_best_threshold(data, run_peer("PECOS", data, beams=[10], k=100).scores[0].toarray())
+    return _at_best_threshold(data, run_peer("PECOS", data, beam=10, k=100).scores.toarray())
 
 
 def _first(data: Split, scores: Any) -> float:

@@ -25,7 +25,7 @@ def record_beside_peers(peers: list[str], folder: Path) -> None:
 def _beside_peers(peers: list[str]) -> Iterator[dict[str, Any]]:
     results = []
     for name, data in large_sets():
-        ranked = [best_labels(run_peer(peer, data, beams=[10], k=5).scores[0], 5) for peer in peers]
+        ranked = [best_labels(run_peer(peer, data, beam=10, k=5).scores, 5) for peer in peers]
         for base in fb.InfoWeightedNB(refine=False), fb.InfoWeightedNB():
             best, probabilities = fb.BinaryRelevance(base).fit(data.X, data.Y).predict_top_k(data.X_test, 5)
             ranked.append(best)

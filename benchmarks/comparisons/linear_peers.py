@@ -21,8 +21,8 @@ PECOS_PYTHON = os.environ.get("PECOS_PYTHON")
 
 class PeerResult(NamedTuple):
     fit_seconds: float
-    predict_seconds: list[float]  # for each beam
-    scores: list[Any]
+    predict_seconds: float
+    scores: Any
 
 
 def available(peers: list[str]) -> list[str]:
@@ -42,16 +42,14 @@ def tf_idf(X: Any, queries: Any) -> tuple[Any, Any]:
     return weighting.transform(X), weighting.transform(queries)
 
 
-def run_peer(
-    peer: str, data: Split, *, beams: list[int], k: int, our_turn: Callable[[], Any] = lambda: None
-) -> PeerResult:
+def run_peer(peer: str, data: Split, *, beam: int, k: int, our_turn: Callable[[], Any] = lambda: None) -> PeerResult:
     """The peer waits for `our_turn` after each prediction. Its times leave out tf-idf, and moving the data to it."""
     with tempfile.TemporaryDirectory() as name:
         folder, last_lines = Path(name), deque(maxlen=20)
         for part, matrix in zip(("X", "queries", "Y"), (*tf_idf(data.X, data.X_test), data.Y), strict=True):
             sp.save_npz(folder / part, sp.csr_matrix(matrix, dtype=np.float32).sorted_indices(), compressed=False)
         worker = Path(__file__).with_name(f"{peer.lower()}_worker.py")
-        command = [str(PECOS_PYTHON), worker, folder, *map(str, (k, *beams))]
+        command = [str(PECOS_PYTHON), worker, folder, str(k), str(beam)]
         with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True, errors="replace") as process:
             for line in process.stdout:
                 last_lines.append(line)
@@ -60,8 +58,8 @@ def run_peer(
                     print(file=process.stdin, flush=True)
         if process.returncode:
             raise RuntimeError(f"{peer} failed: {''.join(last_lines)[-2000:]}")
-        fit, *predicts = json.loads((folder / "times.json").read_text())
-        return PeerResult(fit, predicts, [sp.csr_array(sp.load_npz(folder / f"scores-{beam}.npz")) for beam in beams])
+        fit, predict = json.loads((folder / "times.json").read_text())
+        return PeerResult(fit, predict, sp.csr_array(sp.load_npz(folder / "scores.npz")))
 
 
 def best_labels(scores: Any, k: int) -> Any:

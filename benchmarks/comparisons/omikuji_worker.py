@@ -12,7 +12,7 @@ import numpy as np
 import omikuji
 import scipy.sparse as sp
 
-folder, k, beams = Path(sys.argv[1]), int(sys.argv[2]), [int(beam) for beam in sys.argv[3:]]
+folder, k, beam = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 threads = int(os.environ.get("OMP_NUM_THREADS", os.cpu_count() or 1))
 X, Y, queries = (sp.load_npz(folder / f"{name}.npz") for name in ("X", "Y", "queries"))
 
@@ -28,26 +28,26 @@ with (folder / "train.txt").open("w") as file:
 
 started = time.perf_counter()
 model = omikuji.Model.train_on_data(str(folder / "train.txt"), n_threads=threads)
-seconds = [time.perf_counter() - started]
+fit = time.perf_counter() - started
 
 rows = [pairs_of(row) for row in queries]
 shares = [rows[len(rows) * i // threads : len(rows) * (i + 1) // threads] for i in range(threads)]
 model.densify_weights(0.1)
 model.init_prediction_thread_pool(threads)
-for beam in beams:
 
-    def predict(share: list, beam: int = beam) -> list:
-        return [model.predict(row, beam_size=beam, top_k=k) for row in share]
 
-    times = []
-    with ThreadPoolExecutor(threads) as pool:
-        while len(times) < 3 and sum(times) < 10:
-            started = time.perf_counter()
-            found = [best for share in pool.map(predict, shares) for best in share]
-            times.append(time.perf_counter() - started)
-            input("your turn\n")
-    seconds.append(statistics.median(times))
-    labels, scores = zip(*(pair for best in found for pair in best), strict=True)
-    indptr = np.cumsum([0, *map(len, found)])
-    sp.save_npz(folder / f"scores-{beam}.npz", sp.csr_matrix((scores, labels, indptr), (len(rows), Y.shape[1])))
-(folder / "times.json").write_text(json.dumps(seconds))
+def predict(share: list) -> list:
+    return [model.predict(row, beam_size=beam, top_k=k) for row in share]
+
+
+times = []
+with ThreadPoolExecutor(threads) as pool:
+    while len(times) < 3 and sum(times) < 10:
+        started = time.perf_counter()
+        found = [best for share in pool.map(predict, shares) for best in share]
+        times.append(time.perf_counter() - started)
+        input("your turn\n")
+labels, scores = zip(*(pair for best in found for pair in best), strict=True)
+indptr = np.cumsum([0, *map(len, found)])
+sp.save_npz(folder / "scores.npz", sp.csr_matrix((scores, labels, indptr), (len(rows), Y.shape[1])))
+(folder / "times.json").write_text(json.dumps([fit, statistics.median(times)]))

@@ -11,24 +11,22 @@ import scipy.sparse as sp
 from pecos.xmc import Indexer, LabelEmbeddingFactory
 from pecos.xmc.xlinear.model import XLinearModel
 
-folder, k, beams = Path(sys.argv[1]), int(sys.argv[2]), [int(beam) for beam in sys.argv[3:]]
+folder, k, beam = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 threads = int(os.environ.get("OMP_NUM_THREADS", "-1"))
 X, Y, queries = (sp.load_npz(folder / f"{name}.npz") for name in ("X", "Y", "queries"))
 
 started = time.perf_counter()
 tree = Indexer.gen(LabelEmbeddingFactory.create(Y, X, method="pifa", threads=threads), threads=threads)
 model = XLinearModel.train(X, Y, C=tree, threads=threads)
-seconds = [time.perf_counter() - started]
+fit = time.perf_counter() - started
 
 model.save(str(folder / "model"))
 model = XLinearModel.load(str(folder / "model"), is_predict_only=True, weight_matrix_type="HASH_CHUNKED")
-for beam in beams:
-    times = []
-    for _ in range(15):
-        started = time.perf_counter()
-        scores = model.predict(queries, beam_size=beam, only_topk=k, threads=threads)
-        times.append(time.perf_counter() - started)
-        input("your turn\n")
-    seconds.append(statistics.median(times[1:]))
-    sp.save_npz(folder / f"scores-{beam}.npz", scores)
-(folder / "times.json").write_text(json.dumps(seconds))
+times = []
+for _ in range(15):
+    started = time.perf_counter()
+    scores = model.predict(queries, beam_size=beam, only_topk=k, threads=threads)
+    times.append(time.perf_counter() - started)
+    input("your turn\n")
+sp.save_npz(folder / "scores.npz", scores)
+(folder / "times.json").write_text(json.dumps([fit, statistics.median(times[1:])]))
