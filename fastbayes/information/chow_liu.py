@@ -1,5 +1,7 @@
 """Chow and Liu's tree: the one that keeps the most information between neighbours."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,12 @@ from scipy.special import rel_entr
 
 from .._core.counts import Counts
 from .._core.graph import Graph
-from .._core.rows import row_numbers, to_csr
+from .._core.rows import row_numbers, row_range, take_rows, to_csr
 from .._core.target import Target
 from .._kernels.layout import Array
 
 _MOST_PAIRS_APART, _FEWEST_PARTNERS = 2**22, 16
+_PAIRS_AT_ONCE = 2**20
 _DIGITS = 12  # so that the order in which counts were added does not break a tie
 
 
@@ -22,10 +25,8 @@ def maximum_forest(n_nodes: int, first: Array, second: Array, weights: Array, ro
 
     Edges point away from `root`, and in the other trees from their first node.
     """
-    weights = np.round(weights, _DIGITS)
-    first, second, weights = (array[weights > 0] for array in (first, second, weights))
-    best = np.lexsort((np.maximum(first, second), np.minimum(first, second), -weights))
-    tree = csgraph.minimum_spanning_tree(_ranked_edges(first[best], second[best], n_nodes + 1)).tocoo()
+    kept = _spanning_edges(n_nodes, first, second, weights)
+    tree = _ranked_edges(first[kept], second[kept], n_nodes + 1).tocoo()
     trees = csgraph.connected_components(tree, directed=False)[1][:-1]
     roots = np.unique(trees, return_index=True)[1]
     roots = np.where(trees[roots] == trees[root], root, roots) if n_nodes else roots
@@ -34,6 +35,16 @@ def maximum_forest(n_nodes: int, first: Array, second: Array, weights: Array, ro
     order, parents = csgraph.breadth_first_order(rooted, n_nodes, directed=False)
     children = np.flatnonzero(parents[:-1] != n_nodes)
     return Graph(parents[children].astype(np.int64), children, order[1:].astype(np.int64))
+
+
+def _spanning_edges(n_nodes: int, first: Array, second: Array, weights: Array) -> Array:
+    """Return the positions of the maximum forest's edges, heaviest first."""
+    weights = np.round(weights, _DIGITS)
+    order = np.flatnonzero(weights > 0)
+    first, second = first[order], second[order]
+    best = np.lexsort((np.maximum(first, second), np.minimum(first, second), -weights[order]))
+    ranks = csgraph.minimum_spanning_tree(_ranked_edges(first[best], second[best], n_nodes + 1)).data
+    return order[best[np.sort(ranks).astype(np.intp) - 1]]
 
 
 def _ranked_edges(first: Array, second: Array, n_nodes: int) -> Any:
@@ -46,24 +57,48 @@ def tree_of_labels(together: Counts, target: Target) -> Graph:
     """Span the labels, or the dimensions of a target, from the counts of their pairs."""
     if target.exclusive:
         return _tree_of_dimensions(together, target.bounds)
-    n_labels, sizes, total = target.size, together.label_rows, together.rows
+    # An edge that is not in the forest of some edges is not in that of all, so the pairs are taken a part at a time.
+    forest = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    for first, second, both in _pairs_of_labels(together):
+        new = first, second, _information_of_pairs(together, first, second, both)
+        first, second, information = map(np.concatenate, zip(forest, new, strict=True))
+        kept = _spanning_edges(target.size, first, second, information)
+        forest = first[kept], second[kept], information[kept]
+    return maximum_forest(target.size, *forest)
+
+
+def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield pairs, each once and with its lower label first, and the rows that they share."""
+    pairs, n_labels = together.pairs, len(together.label_rows)
+    cuts = np.searchsorted(pairs.indptr, np.arange(0, pairs.indptr[-1], _PAIRS_AT_ONCE))
+    for start, stop in pairwise(np.unique([*cuts, n_labels]).tolist()):
+        some = row_range(pairs, start, stop)
+        first, second = row_numbers(some) + start, some.indices.astype(np.int64)
+        yield first[first < second], second[first < second], some.values[first < second]
     # Labels that never occur together say the more of each other the larger they are. So with too many such pairs to
     # list, only those with the largest labels are.
-    largest = np.argsort(-sizes, kind="stable")[: max(_MOST_PAIRS_APART // max(n_labels, 1), _FEWEST_PARTNERS)]
-    first = np.r_[row_numbers(together.pairs), np.repeat(largest, n_labels)]
-    second = np.r_[together.pairs.indices, np.tile(np.arange(n_labels), len(largest))]
-    keys, where = np.unique(np.minimum(first, second) * n_labels + np.maximum(first, second), return_index=True)
-    first, second = np.divmod(keys, max(n_labels, 1))
-    both = np.r_[together.pairs.values, 0][np.minimum(where, len(together.pairs.values))]
+    n_largest = max(_MOST_PAIRS_APART // max(n_labels, 1), _FEWEST_PARTNERS)
+    largest = np.argsort(-together.label_rows, kind="stable")[:n_largest]
+    is_apart = to_csr(take_rows(pairs, largest)).toarray() == 0
+    is_apart[:, largest] &= largest[:, None] < largest
+    step = _PAIRS_AT_ONCE // max(n_labels, 1) + 1
+    for start in range(0, len(largest), step):
+        which, others = np.nonzero(is_apart[start : start + step])
+        partners = largest[start + which]
+        yield np.minimum(partners, others), np.maximum(partners, others), np.zeros(len(others))
+
+
+def _information_of_pairs(together: Counts, first: Array, second: Array, both: Array) -> Array:
+    total, of_first, of_second = together.rows, together.label_rows[first], together.label_rows[second]
     information = np.zeros(len(both))
     for cell, margins in (
-        (both, (sizes[first], sizes[second])),
-        (sizes[first] - both, (sizes[first], total - sizes[second])),
-        (sizes[second] - both, (total - sizes[first], sizes[second])),
-        (total - sizes[first] - sizes[second] + both, (total - sizes[first], total - sizes[second])),
+        (both, of_first * of_second),
+        (of_first - both, of_first * (total - of_second)),
+        (of_second - both, (total - of_first) * of_second),
+        (total - of_first - of_second + both, (total - of_first) * (total - of_second)),
     ):
-        information += _information(cell, margins[0] * margins[1], total)
-    return maximum_forest(n_labels, first, second, information * (first != second))
+        information += _information(cell, margins, total)
+    return information
 
 
 def _tree_of_dimensions(together: Counts, bounds: Array) -> Graph:

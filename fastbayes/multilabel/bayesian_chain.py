@@ -99,6 +99,9 @@ class BayesianChain(Chain):
     def _measure(self, target: Target | None = None) -> str | None:
         return None if self.inference == "exact" else super()._measure(target)
 
+    def _counts_label_pairs(self) -> bool:
+        return not isinstance(self.structure, Mapping) or super()._counts_label_pairs()
+
     def _given_graph(self, target: Target) -> Graph:
         return Graph.given(self.structure, target.nodes(), "columns of Y" if target.exclusive else "labels")
 

@@ -41,13 +41,20 @@ class Chain(Thresholded):
         """Choose the order. `calibrated` gives calibrated binary relevance, if that is needed."""
 
     def _tally(self, batch: Batch, workers: Workers) -> Tally:
-        return replace(super()._tally(batch, workers), label_pairs=batch.label_pairs(workers))
+        tally = super()._tally(batch, workers)
+        return replace(tally, label_pairs=batch.label_pairs(workers)) if self._counts_label_pairs() else tally
+
+    def _counts_label_pairs(self) -> bool:
+        """They grow with the square of a row's labels, and a calibrated chain's couplings do not use them."""
+        return not self._is_calibrated()
 
     def _estimate(self, training: Training, workers: Workers) -> Estimate:
         scorer = self._chain(training, workers)
         return Estimate(scorer, scorer.schedule.thresholds)
 
     def _chain(self, training: Training, workers: Workers) -> ChainScorer:
+        if isinstance(training, Tally) and training.label_pairs is None and self._counts_label_pairs():
+            training = replace(training, label_pairs=_label_pairs_of_sample(training, workers))
         given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
         (totals := totals_in(training)).require_weight()
         wanted = Wanted(True, n_best=HELD_OUT_LABELS, for_chain=True)
@@ -93,6 +100,14 @@ def label_pairs_in(training: Training, workers: Workers) -> Counts:
     together = training.label_pairs(workers) if isinstance(training, Batch) else training.label_pairs
     assert together is not None
     return together
+
+
+def _label_pairs_of_sample(training: Tally, workers: Workers) -> Counts:
+    """Serve a chain whose arguments were changed after some rows had been counted without their pairs."""
+    sample = training.sample
+    if sample is None or not sample.holds_all(training.statistics):
+        raise ValueError("the pairs of labels were not counted under the earlier arguments: fit the chain anew")
+    return Counts.of(sample.labels, sample.labels, sample.weights, workers)
 
 
 def _residual_chain(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.counts import Counts
+from .._core.counts import CountedPairs, Counts
 from .._core.graph import Graph
 from .._core.limits import check_memory
 from .._core.records import Record, require, require_array, require_rows
-from .._core.rows import from_csr, read_only, row_numbers, to_csr
+from .._core.rows import from_csr, read_only, to_csr
 from .._core.threads import Workers, split_evenly
 from .._kernels.chains import Unpaired, fill_dense_rows, sum_log_neither
 from .._kernels.layout import Array, Rows
@@ -55,17 +55,22 @@ def without_bias(weights: Any, *, is_residual: bool) -> Couplings:
 def among_all_labels(together: Counts, alpha: float, order: Array, workers: Workers) -> Couplings:
     """Couple every two labels, in memory that follows the pairs that occur together: those correct the others' term."""
     sizes, total, n_labels = together.label_rows, together.rows, len(order)
-    sources, targets, ranks = row_numbers(together.pairs), together.pairs.indices.astype(np.intp), np.argsort(order)
-    paired, unpaired = (
-        _as_feature(both, sizes[sources], sizes[targets], total, alpha) for both in (together.pairs.values, 0)
-    )
-    absent, weights = (np.subtract(*terms) * (sources != targets) for terms in zip(paired, unpaired, strict=True))
+    ranks, absent_sums = np.argsort(order), np.zeros((2, n_labels))
 
+    def correction(pairs: CountedPairs) -> Array:
+        sources, targets, both = pairs
+        paired, unpaired = (_as_feature(rows, sizes[sources], sizes[targets], total, alpha) for rows in (both, 0))
+        absent, weights = (np.subtract(*terms) * (sources != targets) for terms in zip(paired, unpaired, strict=True))
+        np.add.at(absent_sums[0], targets, absent * (ranks[sources] < ranks[targets]))
+        np.add.at(absent_sums[1], targets, absent)
+        return weights
+
+    corrections = together.map_pairs(correction, np.float64, Workers(1))  # one thread, as it adds to shared sums
     of_each = np.log((sizes + alpha) * (total - sizes + 2 * alpha) / (sizes + 2 * alpha))
     before, others = _log_neither_sums(together, alpha, order, workers)[ranks].T
-    first = ranks * of_each - before + np.bincount(targets, absent * (ranks[sources] < ranks[targets]), n_labels)
-    whole = (n_labels - 1) * of_each - others + np.bincount(targets, absent, n_labels)
-    return Couplings(together.pairs._replace(values=weights), first, whole - first, False, sizes, total, alpha)
+    first = ranks * of_each - before + absent_sums[0]
+    whole = (n_labels - 1) * of_each - others + absent_sums[1]
+    return Couplings(corrections, first, whole - first, False, sizes, total, alpha)
 
 
 def along_edges(together: Counts, alpha: float, graph: Graph) -> Couplings:

@@ -28,6 +28,7 @@ from .chain_scorer import Schedule, run_chain
 from .couplings import coupled_classes, without_bias
 
 HELD_OUT_LABELS = CANDIDATES + 5  # as calibration reorders them
+_MOST_PAIRS_A_ROW = 64
 _RIDGE, _FOLDS = 2.0, 5
 _LEAST_GAIN = 0.05  # in chi-square, for a coupling to be kept
 _STRENGTHS = np.array([0, 0.25, 0.5, 0.75, 1, 1.4, 2, 2.8])
@@ -72,8 +73,16 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
     outcomes, n_labels = pairs.outcomes, pairs.outcomes.width
     if pairs.positives.sum() < FEWEST_POSITIVES:
         return sp.csr_array((n_labels, n_labels)), schedule.thresholds
-    surprises = to_csr(outcomes._replace(values=outcomes.values - probabilities * (probabilities >= NEGLIGIBLE)))
-    variances = to_csr(outcomes._replace(values=probabilities * (1 - probabilities)))
+    is_used = _uncrowded(outcomes.indptr, held_out.scores, workers)
+    surprises, variances = (
+        to_csr(outcomes._replace(values=values * is_used)).copy()
+        for values in (
+            outcomes.values - probabilities * (probabilities >= NEGLIGIBLE),
+            probabilities * (1 - probabilities),
+        )
+    )
+    for matrix in surprises, variances:
+        matrix.eliminate_zeros()
     *folds, (_, couplings) = Residuals(surprises, variances, pairs.row_weights, _mask_of(schedule)).couplings()
 
     best = best_entries(outcomes.indptr, held_out.scores, CANDIDATES, workers)[1].reshape(outcomes.height, -1)
@@ -99,6 +108,17 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
     f1 = right / either
     strength, chosen = settings[np.argmax(np.where(f1 >= f1[0] - _MOST_F1_LOST, exact, -1))]
     return _scaled(couplings, strength), chosen.thresholds
+
+
+def _uncrowded(indptr: Array, scores: Array, workers: Workers) -> Array:
+    """Flag the pairs that couplings are learned from.
+
+    A row costs the square of its pairs, so a crowded one gives only its best labels. No others would be chained.
+    """
+    lengths = np.diff(indptr)
+    is_used = np.repeat(lengths <= _MOST_PAIRS_A_ROW, lengths)
+    is_used[best_entries(indptr, scores, HELD_OUT_LABELS, workers)[1]] = True
+    return is_used
 
 
 def coupled_targets(held_out: HeldOut, schedule: Schedule, bounds: Array) -> Any:
