@@ -4,6 +4,7 @@ Each task runs on one thread, since Dask gives a worker as many tasks at once as
 """
 
 import pickle
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,14 +17,16 @@ import numpy as np
 from sklearn.base import clone
 
 from ._core.errors import RowError
+from ._core.list_cells import PLAINLY_A_LIST, parsed_lists
 from ._core.model import Model, merge
 from ._core.predictions import Predictions, as_arrow
 from ._core.settings import check_number
-from ._core.tag_lists import parsed_lists
 
 __all__ = ["fit", "predict"]
 
 _MERGED_AT_ONCE = 4
+_UNORDERED = re.compile("zpartd|shuffle-barrier")  # the tasks on which the disk shuffle and the peer-to-peer one rest
+_OF_NUMBERS = r"\[[-\d,\s]*\]|\([-\d,\s]*\)|\{[-\d,\s]*\}"
 
 
 def fit(estimator: Any, X: Any, Y: Any) -> Any:
@@ -43,7 +46,7 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
         if X.shape[0] != Y.shape[0]:
             raise ValueError(f"X has {X.shape[0]} rows, but Y has {Y.shape[0]}")
         Y = Y.rechunk({0: X.chunks[0]})
-    features, labels = _partitions(X, "X"), _partitions(Y, "Y")
+    features, labels = _paired_partitions(_by_rows(X, "X"), _by_rows(Y, "Y"))
     if len(features) != len(labels):
         raise ValueError(f"X has {len(features)} partitions, but Y has {len(labels)}: they must hold the same rows")
     blank = dask.delayed(clone(estimator).set_params(n_jobs=1, verbose=False), traverse=False)
@@ -111,9 +114,55 @@ def _by_rows(collection: Any, name: str) -> Any:
     return collection
 
 
-def _partitions(collection: Any, name: str) -> list[Any]:
-    parts = _by_rows(collection, name).to_delayed()
+def _paired_partitions(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
+    """Return the partitions of X and Y, such that all steps that they have in common run once, for both.
+
+    Dask optimises each collection by itself. X and Y would each get a shuffle of their own, whose order is left to
+    chance, and their own grouping of files. So they are optimised as one frame, or else not at all.
+    """
+    if (frame := _common_frame(X, Y)) is not None:
+        X, Y = (frame[part.name if part.ndim == 1 else list(part.columns)] for part in (X, Y))
+    elif hasattr(X, "chunks") or hasattr(Y, "chunks"):
+        _refuse_separate_shuffles(X, Y)
+    return _partitions(X), _partitions(Y)
+
+
+def _partitions(collection: Any) -> list[Any]:
+    parts = collection.to_delayed(optimize_graph=False)
     return parts if isinstance(parts, list) else parts.ravel().tolist()
+
+
+def _common_frame(X: Any, Y: Any) -> Any:
+    """If both are columns of one dataframe, return those columns as one optimised dataframe, which reads no others."""
+    steps = [getattr(part, "expr", None) for part in (X, Y)]
+    if any(type(step).__name__ != "Projection" for step in steps):
+        return None
+    import dask.dataframe as dd
+
+    first, second = (step.frame for step in steps)  # type: ignore[union-attr]
+    if first._name != second._name or first.ndim != 2:
+        return None
+    names = [name for part in (X, Y) for name in ([part.name] if part.ndim == 1 else part.columns)]
+    return dd.DataFrame(first)[list(dict.fromkeys(names))].optimize()
+
+
+def _refuse_separate_shuffles(X: Any, Y: Any) -> None:
+    """An array that was made of a dataframe has been optimised already."""
+    shuffles = [{str(key) for key in part.__dask_graph__() if _UNORDERED.search(str(key))} for part in (X, Y)]
+    if shuffles[0] != shuffles[1] and all(shuffles):
+        cause = "X and Y come from separate shuffles, so their rows are not in the same order"
+        raise ValueError(f"{cause}: give columns of the dataframe, or persist it before making arrays of it")
+
+
+def _refuse_other_rows(X: Any, Y: Any) -> None:
+    """Rows are paired by position. Indexes that differ show that to be wrong, unless one only counts the rows."""
+    if not (hasattr(X, "iloc") and hasattr(Y, "iloc")) or len(X) != len(Y) or X.index.equals(Y.index):
+        return
+    only_counts = any(np.array_equal(part.index, np.arange(len(X))) for part in (X, Y))
+    if not only_counts or X.index.isin(Y.index).all():
+        row = int(np.argmax(X.index.to_numpy() != Y.index.to_numpy()))
+        cause = f"its index is {Y.index[row]}, and that of X {X.index[row]}"
+        raise RowError("Y", row, f"{cause}: take both from one dataframe or, to pair them by position, reset_index")
 
 
 @contextmanager
@@ -125,23 +174,28 @@ def _in_partition(number: int) -> Iterator[None]:
 
 
 def _count(blank: Any, number: int, X: Any, Y: Any) -> Any:
-    if blank.__sklearn_tags__().classifier_tags.multi_label and blank._target_type() in ("auto", "tags"):
-        Y = _with_lists_restored(Y)
     with _in_partition(number):
+        _refuse_other_rows(X, Y)
+        if blank.__sklearn_tags__().classifier_tags.multi_label and blank._target_type() != "single":
+            Y = _with_lists_restored(Y)
         return clone(blank).partial_fit(X, Y)
 
 
 def _with_lists_restored(Y: Any) -> Any:
     """Dask turns a column of lists into their texts."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     column = Y.iloc[:, 0] if hasattr(Y, "iloc") and Y.shape[1:] == (1,) else Y
     if getattr(column, "dtype", None) != "string":
         return Y
-    texts = column.str.replace(r"^frozenset\((.*)\)$|np\.int\d+\((-?\d+)\)", r"\1\2", regex=True)
-    for item, kind in (r"""(np\.str_\()?['"].*""", pa.large_string()), (r"[-\d,\s]*", pa.int64()):
-        if texts.str.fullmatch(rf"(?s)(\[({item})?\]|\(({item})?\)|\{{{item}\}}|set\(\)|)", na=True).all():
-            return parsed_lists(pa.table({"tags": texts})["tags"].combine_chunks()).cast(pa.large_list(kind))
+    cells = pc.replace_substring_regex(
+        pa.table({"tags": column})["tags"].combine_chunks(), r"np\.int\d+\((-?\d+)\)", r"\1"
+    )
+    cells = pc.replace_substring_regex(cells, r"^frozenset\((\{[-\d, ]+\})\)$", r"\1")
+    for pattern, kind in (PLAINLY_A_LIST, pa.large_string()), (f"{PLAINLY_A_LIST}|{_OF_NUMBERS}", pa.int64()):
+        if pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$"), min_count=0).as_py():
+            return parsed_lists(cells).cast(pa.large_list(kind))
     return Y
 
 

@@ -115,6 +115,96 @@ def test_refusals(estimator, features, labels, message):
         fb.distributed.fit(estimator, features, labels)
 
 
+def numbers(seed, n_rows=2000):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, 2, n_rows)
+    return pd.DataFrame({"x": 3.0 * y, "y": y, "g": rng.integers(0, 50, n_rows), "z": rng.random(n_rows)})
+
+
+STEPS = [
+    lambda t: t.shuffle("g"),
+    lambda t: t.shuffle("z", ignore_index=True, npartitions=5),
+    lambda t: t.merge(dd.from_pandas(pd.DataFrame({"g": range(50)}), 4), on="g", broadcast=False),
+    lambda t: t.sort_values("g"),
+    lambda t: t.set_index("g", drop=False).rename_axis(index=None),
+    lambda t: t.repartition(npartitions=3),
+    lambda t: t.repartition(npartitions=11),
+    lambda t: t[t.z > 0.2],
+    lambda t: t.sample(frac=0.8),
+    lambda t: dd.concat([t, t.shuffle("z")]),
+]
+
+
+def assert_rows_stay_together(seed):
+    rng, table = np.random.default_rng(seed), dd.from_pandas(numbers(seed), 8)
+    for step in [seed % len(STEPS), *rng.choice(len(STEPS), seed // len(STEPS))]:
+        table = STEPS[step](table)
+    for features in table[["x"]], table[["x", "z"]].fillna(0) * 1, table.drop(columns=["y", "g"]):
+        model = fb.distributed.fit(fb.GaussianNB(), features, table["y"])
+        np.testing.assert_allclose(model.theta_[:, 0], [0, 3], atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3 * len(STEPS)))
+def test_no_shuffle_join_or_sort_parts_rows_from_their_labels(seed):
+    assert_rows_stay_together(seed)
+
+
+def test_predictions_stay_with_their_index():
+    table = numbers(0)
+    model, shuffled = fb.GaussianNB().fit(table[["x"]], table.y), dd.from_pandas(table, 8).shuffle("g")
+    predicted = fb.distributed.predict(model, shuffled[["x"]])
+    assert predicted.compute().labels.list[0].sort_index().tolist() == table.y.tolist()
+    both = shuffled.assign(labels=predicted.labels).compute()
+    assert both.labels.list[0].tolist() == both.y.tolist()
+
+
+def test_columns_of_many_parquet_files(tmp_path):
+    table = numbers(0).assign(**dict.fromkeys("abcde", 1.5))
+    dd.from_pandas(table, 8).to_parquet(tmp_path)
+    read = dd.read_parquet(tmp_path)
+    for features in read[[name for name in table if name != "y"]], read.drop(columns="y").abs():
+        assert fb.distributed.fit(fb.GaussianNB(), features, read["y"]).theta_[:, 0].tolist() == [0, 3]
+
+
+def assert_separate_shuffles_are_refused():
+    table = dd.from_pandas(numbers(0), 8).shuffle("g")
+    with pytest.raises(ValueError, match="separate shuffles"):
+        fb.distributed.fit(fb.GaussianNB(), table[["x"]].to_dask_array(), table.y.to_dask_array())
+    table = table.persist()
+    model = fb.distributed.fit(fb.GaussianNB(), table[["x"]].to_dask_array(), table.y.to_dask_array())
+    assert model.theta_[:, 0].tolist() == [0, 3]
+
+
+def test_rows_that_came_apart_are_refused():
+    assert_separate_shuffles_are_refused()
+    table = dd.from_pandas(numbers(0), 8)
+    with pytest.raises(ValueError, match=r"Y, partition \d, row \d: its index is"):
+        fb.distributed.fit(fb.GaussianNB(), table[["x"]], table.y.sample(frac=1.0))
+    model = fb.distributed.fit(fb.GaussianNB(), table[["x"]].reset_index(drop=True), table.y)
+    assert model.theta_[:, 0].tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("lists_become_texts", [True, False])
+def test_a_column_of_matrix_rows_is_no_tags(lists_become_texts):
+    with dask.config.set({"dataframe.convert-string": lists_become_texts}):
+        frame = dd.from_pandas(pd.DataFrame({"a": [1, 2, 3] * 2, "y": np.eye(3, dtype=int).tolist() * 2}), 2)
+        with pytest.raises(ValueError, match="target_type='indicator'"):
+            fb.distributed.fit(fb.BinaryRelevance(), frame[["a"]], frame.y)
+        assert len(fb.distributed.fit(fb.BinaryRelevance(target_type="indicator"), frame[["a"]], frame.y).classes_) == 3
+
+
+@pytest.mark.subprocess
+def test_rows_stay_together_on_a_cluster(tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path, "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options) as cluster,
+        Client(cluster),
+    ):
+        for seed in range(len(STEPS)):
+            assert_rows_stay_together(seed)
+        assert_separate_shuffles_are_refused()
+
+
 @pytest.mark.subprocess
 def test_worker_processes_of_which_one_is_killed(tmp_path):
     def dying_once(texts, mark):

@@ -1,7 +1,10 @@
 """Between Python's values and Arrow's arrays. Arrow is imported on use."""
 
 from bisect import bisect_left
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 
 def first_unconvertible(values: list[Any], kind: Any = None) -> int:
@@ -21,3 +24,43 @@ def first_unconvertible(values: list[Any], kind: Any = None) -> int:
 def is_arrow(value: Any) -> bool:
     """Return whether this is an array or table of Arrow's, without importing it."""
     return type(value).__module__ == "pyarrow.lib"
+
+
+def decoded(column: Any) -> Any:
+    """Spell out a column of categories, or of lists of them, and make plain strings of string views."""
+    import pyarrow as pa
+
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        wide = _plain_type(kind.value_type)  # the offsets of plain strings end at 2 GB
+        return column.cast(pa.dictionary(kind.index_type, wide)).cast(wide)
+    if hasattr(kind, "value_type") and (pa.types.is_dictionary(kind.value_type) or kind.value_type == pa.string_view()):
+        return column.cast(pa.large_list(_plain_type(getattr(kind.value_type, "value_type", kind.value_type))))
+    return column.cast(pa.large_string()) if kind == pa.string_view() else column
+
+
+def spans_by_bytes(columns: list[Any], most: int) -> list[tuple[int, int]]:
+    """Cut the rows of chunked columns into at least one range, each of about `most` bytes once it is decoded."""
+    ends = np.cumsum(sum(map(_bytes_in_rows, columns)))
+    cuts = np.searchsorted(ends, np.arange(most, ends[-1] if len(ends) else 0, most)) + 1
+    return list(pairwise(np.unique(np.r_[0, cuts, len(ends)]).tolist())) or [(0, 0)]
+
+
+def _plain_type(kind: Any) -> Any:
+    import pyarrow as pa
+
+    return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
+
+
+def _bytes_in_rows(column: Any) -> Any:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def of_chunk(chunk: Any) -> Any:
+        if pa.types.is_dictionary(chunk.type) and len(chunk.dictionary):
+            return of_chunk(chunk.dictionary)[np.asarray(chunk.indices.fill_null(0))]
+        if chunk.type in (pa.string(), pa.large_string()):
+            return np.asarray(pc.binary_length(chunk).fill_null(0), np.int64)
+        return np.full(len(chunk), chunk.nbytes // max(len(chunk), 1))
+
+    return np.concatenate([np.zeros(0, np.int64), *map(of_chunk, column.chunks)])

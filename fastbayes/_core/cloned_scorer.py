@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._kernels.layout import Array
-from .clones import Unencoded, log_posteriors, rows_from
+from .clones import Unencoded, log_posteriors
+from .errors import rows_from
 from .model import Model
 from .records import require, require_array
 from .scorer import Scorer

@@ -1,8 +1,6 @@
 """Fit and ask other classifiers, of this package or any other, which get X as the caller gave it."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,15 +39,6 @@ class Unencoded(NamedTuple):
 
     def with_features(self, features: Array | None) -> "Unencoded":
         return self if features is None else self._replace(X=_safe_indexing(self.X, features.tolist(), axis=1))
-
-
-@contextmanager
-def rows_from(start: int) -> Iterator[None]:
-    """Name a fault in a range of rows by its row in the whole."""
-    try:
-        yield
-    except RowError as error:
-        raise RowError(error.argument, start + error.row, error.cause) from None
 
 
 def any_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.layout import Array
+from .arrow import is_arrow
 from .checks import check_matrix
 from .errors import sample_of
 from .records import Record, require, require_array
@@ -67,6 +68,8 @@ class Columns(Record):
         ):
             return None
         order = find(self.names, names)
+        if (order < 0).any() and not isinstance(names[0], str):
+            return None  # other numbers are no names, as in scikit-learn
         for what, odd in (
             ("lacks the columns", self.names[order < 0]),
             ("has new columns", np.delete(names, order[order >= 0])),
@@ -101,6 +104,10 @@ def _are_alike(names: Array, others: Array) -> bool:
 
 def as_dataframe(data: Any) -> Any:
     """Wrap any library's dataframe in narwhals; return None for anything else."""
+    if is_arrow(data) and type(data).__name__ in ("RecordBatch", "StructArray"):
+        import pyarrow as pa
+
+        data = pa.table(data)
     if isinstance(data, np.ndarray | list) or sp.issparse(data) or not nw.dependencies.is_into_dataframe(data):
         return None
     return nw.from_native(data, eager_only=True)

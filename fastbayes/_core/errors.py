@@ -1,5 +1,7 @@
 """Errors that know their place, and help with wording them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, SupportsInt
 
 
@@ -12,6 +14,15 @@ class RowError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.argument}, row {self.row}: {self.cause}"
+
+
+@contextmanager
+def rows_from(start: int) -> Iterator[None]:
+    """Name a fault in a range of rows by its row in the whole."""
+    try:
+        yield
+    except RowError as error:
+        raise RowError(error.argument, start + error.row, error.cause) from None
 
 
 def sample_of(values: Any, most: int = 5) -> str:

@@ -13,7 +13,7 @@ from .columns import Columns, numeric_features
 from .forgetting import forgotten
 from .labels import encode_labels
 from .model import Model, OnlyIfAdditive
-from .rows import to_csr
+from .rows import as_ones, to_csr
 from .settings import check_number, first_difference
 from .state import Batch, Estimate, State
 from .target import Target
@@ -163,8 +163,8 @@ class Classifier(Model):
             return None
         weights = check_weights(sample_weight, X.shape[0])
         X, columns = coded(X, found, known.columns if known else self._plan_columns(X, found, weights), grow=True)
-        rows, kind = self._encode(X, columns, self._workers()), self._target_type()
-        target, labels = encode_labels(y, known.target.kind if known and kind == "auto" else kind, classes)
+        rows = self._encode(X, columns, self._workers())
+        target, labels = encode_labels(y, self._target_type(), classes, known=known.target.kind if known else None)
         if labels.height != rows.height:
             raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
         return Batch(rows, labels, weights, columns, target)
@@ -181,9 +181,16 @@ class Classifier(Model):
         _, estimate, rows, workers = self._prepared(X)
         return estimate.decide(rows, workers, with_probabilities=with_probabilities)
 
+    def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, Rows]:
+        """Return the positions of `predict_top_k` and the result of `_decided`, scoring each row once."""
+        _, estimate, rows, workers = self._prepared(X)
+        best, decided = estimate.rank_and_decide(rows, k, workers)
+        return best, as_ones(decided)
+
     def _exact_match(self, X: Any, y: Any, sample_weight: Any) -> float:
         target = self._fitted().target
-        predicted, truth = to_csr(self._decided(X))[:, : target.size], true_labels(y, target)  # less any rejections
+        predicted = to_csr(self._decided(X))[:, : target.size]  # less any rejections
+        truth = true_labels(y, target, are_tags=self._target_type() == "tags")
         if truth.shape[0] != predicted.shape[0]:
             raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
         predicted.resize(truth.shape)

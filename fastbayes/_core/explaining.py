@@ -26,20 +26,24 @@ def against_the_rest(scores: Array) -> Array:
 def explain(scorer: Scorer, rows: Rows, column: int, workers: Workers) -> tuple[Array, Array]:
     """Return the share of each stored value, and each row's remainder."""
     own = np.full(rows.height, column)
-    shares = scorer.shares(rows, own, workers)
     if scorer.bounds is None:
         log_odds = scorer.scores_in(rows, own, workers)
+        shares = scorer.shares_given(rows, own, log_odds, workers)
     else:
         target = np.searchsorted(scorer.bounds, column, side="right")
         first, last = scorer.bounds[target - 1 : target + 1]
 
-        def compare(_: int, block: Array) -> tuple[Array, Array]:
+        def compare(_: int, block: Array) -> tuple[Array, ...]:
             odds = against_the_rest(block[:, first:last])[:, column - first].copy()
-            block[:, column] = -np.inf
-            return odds, first + block[:, first:last].argmax(axis=1)
+            others = block[:, first:last].copy()
+            others[:, column - first] = -np.inf
+            rivals = first + others.argmax(axis=1)
+            return odds, block[:, column].copy(), rivals, block[np.arange(len(block)), rivals]
 
-        log_odds, rivals = map(np.concatenate, zip(*scorer.map_blocks(compare, rows, workers), strict=True))
-        shares -= scorer.shares(rows, rivals, workers)
+        by_block = zip(*scorer.map_blocks(compare, rows, workers), strict=True)
+        log_odds, own_scores, rivals, rival_scores = map(np.concatenate, by_block)
+        shares = scorer.shares_given(rows, own, own_scores, workers)
+        shares -= scorer.shares_given(rows, rivals, rival_scores, workers)
     return shares, log_odds - np.bincount(row_numbers(rows), shares, rows.height)
 
 

@@ -16,7 +16,7 @@ from .errors import RowError, sample_of
 from .label_forms import COLLECTIONS, WrongForm, as_array, as_arrow_lists, kind_of, unwrapped
 from .limits import MAX_LABELS, check_size
 from .rows import from_csr, make_rows, offsets_of
-from .tag_lists import flattened
+from .tag_lists import first_vector, flattened
 from .target import Target, find
 from .threads import Workers
 
@@ -24,11 +24,14 @@ from .threads import Workers
 _LIST_AS_TEXT = re.compile(r"""\s*([\[{(]\s*(['"]).*\2[\s,]*[\]})]|\[(\d*|\d+([, ]+\d+){2,})\])\s*""", re.DOTALL)
 
 
-def encode_labels(Y: Any, kind: str = "auto", classes: Any = None) -> tuple[Target, Rows]:
+def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str | None = None) -> tuple[Target, Rows]:
     """Return the target that Y alone describes, and each row's columns in it.
 
-    `classes` names an indicator's columns; for other kinds it adds classes that Y need not hold.
+    `classes` names an indicator's columns; for other kinds it adds classes that Y need not hold. `known` is
+    the kind of the model's earlier rows, which "auto" then stands for.
     """
+    is_stated = kind != "auto"
+    kind = kind if is_stated else known or "auto"
     lists = as_arrow_lists(Y) if kind in ("auto", "tags") else None
     Y, names = unwrapped(Y) if lists is None else (lists, None)
     kind = "tags" if lists is not None else kind_of(Y) if kind == "auto" else kind
@@ -36,7 +39,10 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None) -> tuple[Targ
         if kind == "indicator":
             target, rows = _encode_indicator(Y, names if classes is None else classes)
         elif kind == "tags":
-            target, rows = _encode_tags(*(_python_tags if lists is None else _arrow_tags)(Y, classes))
+            indptr, tags, codes = (_python_tags if lists is None else _arrow_tags)(Y, classes)
+            if not is_stated and not (len(Y) and isinstance(Y[0], set | frozenset)):
+                _refuse_vectors(indptr, tags, codes, only_flags=known is not None)
+            target, rows = _encode_tags(indptr, tags, codes)
         else:
             target, rows = _encode_classes(Y, kind, names, classes)
     except WrongForm as form:
@@ -83,6 +89,12 @@ def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
     # Tags are numbered as they first occur, which places a wrong one in its row.
     classes, codes = _factorized(distinct, np.r_[0, np.maximum.accumulate(which) + 1][indptr], extra)
     return indptr, classes, codes[which]
+
+
+def _refuse_vectors(indptr: Array, tags: Array, codes: Array, *, only_flags: bool) -> None:
+    if (row := first_vector(indptr, lambda: (tags.tolist(), codes), only_flags=only_flags)) is not None:
+        cause = f"[{sample_of(tags[codes[indptr[row] : indptr[row + 1]]])}] looks like a row of a matrix"
+        raise RowError("Y", row, f"{cause}: give target_type='indicator' if it is, or 'tags' if it lists tags")
 
 
 def _encode_tags(indptr: Array, classes: Array, codes: Array) -> tuple[Target, Rows]:

@@ -33,8 +33,11 @@ class LinkedScorer(Scorer):
         return self.evidence.shape
 
     def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        return self.shares_given(rows, columns, self.scores_in(rows, columns, workers), workers)
+
+    def shares_given(self, rows: Rows, columns: Array, scores: Array, workers: Workers) -> Array:
         shares, evidence = self.evidence.shares(rows, columns, workers), self.evidence.scores_in(rows, columns, workers)
-        rates = LinkedScorer(self.evidence, self.link).scores_in(rows, columns, workers)
+        rates = own_log_odds(scores, self.bounds)
         kernels.rate_evidence(self.link, columns, softened(evidence), rates)
         rates *= softened(evidence) / np.where(evidence == 0, 1, evidence)
         return shares * np.repeat(rates, np.diff(rows.indptr))
@@ -59,8 +62,15 @@ class LinkedScorer(Scorer):
         return self.evidence._spans(rows, per_label + 20)
 
 
+def own_log_odds(scores: Array, bounds: Array | None) -> Array:
+    """Return a copy of a link's log-odds. The scores of classes are the logarithms of their own probabilities."""
+    with np.errstate(divide="ignore"):
+        return scores.copy() if bounds is None else scores - np.log(-np.expm1(scores))
+
+
 def check_link(link: Link, n_labels: int) -> None:
     require(isinstance(link, Link) and type(link.inverse_scale) is float, "link")
     require_array(link.coefficients, np.float32, (4, n_labels), "link")
     require_array(link.curve, np.float64, (2, max(2, link.curve.shape[1])), "curve")
     require((np.diff(link.curve) > 0).all(), "order in the curve")
+    require((link.coefficients[1] > 0).all() and 0 < link.inverse_scale < np.inf, "slope of the link")

@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from .._kernels.layout import Array
 from .records import FORMAT_VERSION
+from .schema import Schema
 from .settings import first_difference, settings_of
 from .state import State
 from .threads import Workers
@@ -105,7 +106,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             raise ValueError("wrong state for its estimator")
         self._state = state
 
-    def _remember_reading(self, names: Array | None, reading: dict[str, Any]) -> None:
+    def _remember_reading(self, names: Array | None, reading: Schema) -> None:
         """Keep how the training files were read, so that later files are read in the same way."""
         state = self._fitted()
         self._state = replace(state, columns=replace(state.columns, names=names), reading=reading)

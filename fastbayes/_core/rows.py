@@ -39,6 +39,10 @@ def rows_at(columns: Array, width: int, values: Array | None = None) -> Rows:
     return make_rows(np.arange(len(columns) + 1) * columns.shape[1], columns.ravel(), values, width)
 
 
+def as_ones(rows: Rows) -> Rows:
+    return rows._replace(values=np.ones(len(rows.values), np.float32))
+
+
 def where_true(is_on: Array) -> Rows:
     """Return a dense matrix of flags as 0/1 rows."""
     rows, columns = np.divmod(np.flatnonzero(is_on), max(is_on.shape[1], 1))

@@ -54,6 +54,10 @@ class Scorer(Record, ABC):
         """Return what each value in `rows` adds to the score of its row's entry of `columns`."""
         raise NotImplementedError
 
+    def shares_given(self, rows: Rows, columns: Array, scores: Array, workers: Workers) -> Array:
+        """As `shares`, for a caller that has the scores in those columns. A link then needs no scoring of its own."""
+        return self.shares(rows, columns, workers)
+
     def scores(self, rows: Any, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return every score, or every probability: (rows, labels)."""
         out = np.empty((rows.height, self.shape[0]))
@@ -85,12 +89,14 @@ class Scorer(Record, ABC):
     def best_classes(self, rows: Any, workers: Workers) -> Array:
         """Return the position of each target's most probable class: (rows, targets)."""
         assert self.bounds is not None
-        cuts = self.bounds[1:-1]
+        best = self.map_blocks(lambda _, block: self.best_columns_in(block), rows, workers)
+        return np.concatenate(best) - self.bounds[:-1]
 
-        def choose(_: int, block: Array) -> Array:
-            return np.column_stack([classes.argmax(axis=1) for classes in np.split(block, cuts, axis=1)])
-
-        return np.concatenate(self.map_blocks(choose, rows, workers))
+    def best_columns_in(self, scores: Array) -> Array:
+        """Return the column of each target's most probable class, for a block of scores."""
+        assert self.bounds is not None
+        by_target = np.split(scores, self.bounds[1:-1], axis=1)
+        return np.column_stack([classes.argmax(axis=1) for classes in by_target]) + self.bounds[:-1]
 
     def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
         """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
@@ -109,18 +115,27 @@ class Scorer(Record, ABC):
 
     def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
         """Return the probabilities above each label's threshold."""
+        select = self._selector_above(thresholds)
+        return stack(self.map_blocks(lambda _, block: select(block), rows, workers))
 
+    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, Rows]:
+        """Return the positions of `top_k` and the result of `above`, from one scoring of the rows."""
+        select = self._selector_above(thresholds)
+        parts = self.map_blocks(lambda _, block: (best_in_rows(block, k), select(block)), rows, workers)
+        return np.concatenate([best for best, _ in parts]), stack([on for _, on in parts])
+
+    def _selector_above(self, thresholds: Array) -> Callable[[Array], Rows]:
         thresholds = read_only(thresholds)
         floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3  # log-odds below these need no probability
 
-        def select(_: int, block: Array) -> Rows:
+        def select(block: Array) -> Rows:
             if self.bounds is None:
                 gather_above(block, floors, thresholds, out := empty_rows(len(block), block.size, len(floors)))
                 return trimmed(out)
             self._to_probabilities(block)
             return where_true(is_on := block > thresholds)._replace(values=block[is_on])
 
-        return stack(self.map_blocks(select, rows, workers))
+        return select
 
     def with_thresholds(self, thresholds: Array) -> Self:
         """Return the scorer for other thresholds. A chain's scores depend on them."""

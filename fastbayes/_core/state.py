@@ -9,12 +9,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._kernels.layout import Array, Rows
+from .assigned import AssignedThresholds
 from .columns import Columns
 from .counts import Counts
 from .records import Record, require, require_array
-from .rows import rows_at
+from .rows import as_ones, rows_at, stack
 from .sample import Sample
+from .schema import Schema
 from .scorer import JointScorer, Scorer
+from .selection import best_in_rows
+from .settings import first_difference
 from .statistics import LabelTotals, Statistics, totals_of
 from .target import Target
 from .threads import Workers
@@ -106,16 +110,41 @@ class Estimate(Record):
         scorer, thresholds = self.scorer, self.thresholds
         if scorer.bounds is None:
             assert thresholds is not None
-            on = scorer.above(rows, thresholds, workers)
-            return on if with_probabilities else on._replace(values=np.ones(len(on.values), np.float32))
-        if thresholds is not None and len(thresholds) == 2 and thresholds[1] != 0.5:
-            columns = (scorer.scores(rows, workers, as_probabilities=True)[:, 1:] > thresholds[1]).astype(np.intp)
+            decided = scorer.above(rows, thresholds, workers)
+        elif with_probabilities or not self._takes_most_probable:
+            decided = stack(scorer.map_blocks(lambda _, block: self._classes_in(block), rows, workers))
         else:
-            columns = scorer.best_classes(rows, workers) + scorer.bounds[:-1]
-        if not with_probabilities:
-            return rows_at(columns, scorer.shape[0])
-        probabilities = scorer.scores(rows, workers, as_probabilities=True)
-        return rows_at(columns, scorer.shape[0], np.take_along_axis(probabilities, columns, axis=1))
+            return rows_at(scorer.best_classes(rows, workers) + scorer.bounds[:-1], scorer.shape[0])
+        return decided if with_probabilities else as_ones(decided)
+
+    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Rows]:
+        """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""
+        if self.scorer.bounds is None:
+            assert self.thresholds is not None
+            return self.scorer.best_and_above(rows, k, self.thresholds, workers)
+        parts = self.scorer.map_blocks(
+            lambda _, block: (best_in_rows(block, k), self._classes_in(block)), rows, workers
+        )
+        return np.concatenate([best for best, _ in parts]), stack([decided for _, decided in parts])
+
+    def with_assigned(self, assigned: AssignedThresholds | None, target: Target) -> Self:
+        if assigned is None or self.thresholds is None:
+            return self
+        thresholds = assigned.over(self.thresholds, target)
+        return replace(self, scorer=self.scorer.with_thresholds(thresholds), thresholds=thresholds)
+
+    @property
+    def _takes_most_probable(self) -> bool:
+        """Two classes may be parted at another probability than a half."""
+        return self.thresholds is None or len(self.thresholds) != 2 or self.thresholds[1] == 0.5
+
+    def _classes_in(self, scores: Array) -> Rows:
+        """Return the class of each target with its probability, for a block of scores. Those are overwritten."""
+        columns = self.scorer.best_columns_in(scores)
+        self.scorer._to_probabilities(scores)
+        if self.thresholds is not None and not self._takes_most_probable:
+            columns = (scores[:, 1:] > self.thresholds[1]).astype(np.intp)
+        return rows_at(columns, scores.shape[1], np.take_along_axis(scores, columns, axis=1))
 
     def check(self) -> None:
         if self.thresholds is not None:
@@ -134,6 +163,10 @@ class JointEstimate(Estimate):
             return chosen
         return chosen._replace(values=self.scorer.scores_at(rows, chosen, workers, as_probabilities=True))
 
+    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Rows]:
+        """The most probable set is another inference than the best labels."""
+        return self.scorer.top_k(rows, k, workers)[0], self.decide(rows, workers)
+
     def check(self) -> None:
         require(isinstance(self.scorer, JointScorer), "scorer")
         super().check()
@@ -148,7 +181,13 @@ class State(Record):
     target: Target
     tallies: tuple[Tally, ...]  # still to be added up; none if the model has no sums, or was saved without them
     estimate: Estimate | None = None
-    reading: dict[str, Any] = field(default_factory=dict)  # how the command line read the training files
+    reading: Schema = field(default_factory=Schema)  # how the command line read the training files
+    assigned: AssignedThresholds | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.reading, dict):
+            object.__setattr__(self, "reading", Schema.of_format_1(self.reading))
+        super().__post_init__()
 
     def extended(self, other: Self) -> Self:
         """Return the state of this one's rows and the other's, with the other's settings."""
@@ -159,7 +198,16 @@ class State(Record):
         # Only tallies of like size are added now. Adding each small batch to the whole would take quadratic time.
         while len(tallies) > 1 and 2 * tallies[-1].size > tallies[-2].size:
             tallies[-2:] = [tallies[-2].joined(tallies[-1], other.settings._sample_budget())]
-        return type(self)(other.settings, columns, target, tuple(tallies), None, other.reading | self.reading)
+        reading, assigned = self.reading.completed_by(other.reading), self._assigned_with(other)
+        if assigned is not None:
+            assigned.check_not_outgrown(target)
+        return type(self)(other.settings, columns, target, tuple(tallies), None, reading, assigned)
+
+    def _assigned_with(self, other: Self) -> AssignedThresholds | None:
+        """Assigned thresholds stay, unless the `threshold` argument has been changed since."""
+        if self.assigned is None or first_difference(*({"": state.settings.threshold} for state in (self, other))):
+            return other.assigned
+        return self.assigned if other.assigned is None else self.assigned.merged(other.assigned)
 
     def estimated(self, workers: Workers) -> Estimate:
         """Return the estimate, which the first caller makes."""
@@ -167,7 +215,8 @@ class State(Record):
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
                 if self.estimate is None:
-                    object.__setattr__(self, "estimate", self.settings._estimate(self.tally(), workers))
+                    estimate = self.settings._estimate(self.tally(), workers)
+                    object.__setattr__(self, "estimate", estimate.with_assigned(self.assigned, self.target))
         assert self.estimate is not None
         return self.estimate
 
@@ -190,8 +239,9 @@ class State(Record):
 
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
-        require(isinstance(self.reading, dict) and all(isinstance(tally, Tally) for tally in self.tallies), "state")
+        require(isinstance(self.reading, Schema) and all(isinstance(tally, Tally) for tally in self.tallies), "state")
         require(isinstance(self.estimate, Estimate), "estimate")
+        require(self.assigned is None or isinstance(self.assigned, AssignedThresholds), "assigned thresholds")
         assert self.estimate is not None
         shapes = {self.estimate.scorer.shape, *(tally.statistics.shape for tally in self.tallies)}
         require(shapes == {(self.target.size, self.columns.count)}, "number of labels or features")

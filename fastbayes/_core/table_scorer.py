@@ -10,8 +10,9 @@ from .._kernels import link, scoring
 from .._kernels.accumulating import Scratch
 from .._kernels.layout import Array, Link, Rows, Table
 from . import threads
-from .linked_scorer import check_link
-from .rows import empty_rows, read_only, stack, trimmed
+from .linked_scorer import check_link, own_log_odds
+from .ranked import best_and_above_by_top_k
+from .rows import empty_rows, read_only, row_numbers, stack, trimmed
 from .scorer import Scorer
 from .shortcuts import Selection, Touching, selection_for
 from .tables import check_table, without_lowering_rows
@@ -73,19 +74,29 @@ class TableScorer(Scorer):
 
         return stack(workers.map(score, self._selection_spans(rows, 1, workers), "scoring"))
 
+    def best_and_above(self, rows: Rows, k: int, thresholds: Array, workers: Workers) -> tuple[Array, Rows]:
+        if self.bounds is not None:
+            return super().best_and_above(rows, k, thresholds, workers)
+        return best_and_above_by_top_k(self, rows, k, thresholds, workers)
+
     def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        if self.link is not None:
+            return self.shares_given(rows, columns, self.scores_in(rows, columns, workers), workers)
         weights = np.empty(len(rows.values))
 
         def look_up(start: int, stop: int) -> None:
             scoring.look_up_weights(self.table, rows._replace(indptr=rows.indptr[start:]), columns[start:stop], weights)
 
         workers.map(look_up, split(rows.indptr, 30))
-        shares = weights * rows.values
+        return weights * rows.values
+
+    def shares_given(self, rows: Rows, columns: Array, scores: Array, workers: Workers) -> Array:
+        shares = TableScorer(self.table).shares(rows, columns, workers)
         if self.link is None:
             return shares
         # Scale them to sum to what the evidence adds to the log-odds.
-        evidence = TableScorer(self.table).scores_in(rows, columns, workers)
-        rates = TableScorer(self.table, link=self.link).scores_in(rows, columns, workers)
+        evidence = self.table.bias[columns] + np.bincount(row_numbers(rows), shares, rows.height)
+        rates = own_log_odds(scores, self.bounds)
         link.rate_evidence(self.link, columns, evidence, rates)
         return shares * np.repeat(rates, np.diff(rows.indptr))
 

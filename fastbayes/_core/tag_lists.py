@@ -1,44 +1,16 @@
-"""Lists of tags in Arrow's form, and those that a CSV file or Dask has turned into text."""
+"""Lists of tags in Arrow's form."""
 
-import ast
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._kernels.layout import Array
+from .list_cells import NUMBER
 from .rows import offsets_of
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-# NumPy leaves the commas out, and Spark and PostgreSQL the quotes.
-_ITEM = re.compile(rf"""(?:np\.str_\()?({_QUOTED})\)?|([^\s,](?:[^,]*[^\s,])?)""", re.DOTALL)
-IN_BRACKETS = r"(?s)\s*(\[.*\]|\{.*\}|c?\(\s*(['\"].*)?\)|set\(\)|character\(0\))\s*"
-
-
-def tags_in_brackets(text: str) -> list[str]:
-    """Read "['a', 'b']", "['a' 'b']", "[a, b]", "{a,b}", "[1 2]" or R's c("a", "b")."""
-    inside = re.sub(r"^(character\(0|set|c)", "", text.strip())[1:-1]
-    if re.fullmatch(r"[-\d\s]*", inside):
-        return inside.split()
-    return [_unquoted(quoted) if quoted else bare for quoted, bare in _ITEM.findall(inside)]
-
-
-def _unquoted(text: str) -> str:
-    if "\\" not in text:
-        return text[1:-1]
-    try:  # JSON spells a character past U+FFFF as two
-        return ast.literal_eval(text.replace("\\/", "/")).encode("utf-16", "surrogatepass").decode("utf-16")
-    except (SyntaxError, ValueError):
-        return text[1:-1]
-
-
-def parsed_lists(texts: Any) -> Any:
-    """Return an Arrow array of such texts as one of lists. A missing text is an empty list."""
-    import pyarrow as pa
-
-    distinct = texts.fill_null("").dictionary_encode()
-    lists = pa.array(map(tags_in_brackets, distinct.dictionary.to_pylist()), pa.large_list(pa.large_string()))
-    return lists.take(distinct.indices)
+_ZERO, _ONE = r"(?i)0\.?0*|-1\.?0*|f|false", r"(?i)1\.?0*|t|true"
 
 
 def flattened(lists: Any) -> tuple[Array, Any]:
@@ -55,3 +27,24 @@ def lists_of(offsets: Array, items: Any, is_kept: Array | None = None) -> Any:
     if is_kept is not None:
         offsets, items = offsets_of(is_kept)[offsets], items.filter(is_kept)
     return pa.LargeListArray.from_arrays(offsets, items)
+
+
+def first_vector(offsets: Array, encoded: Callable[[], tuple[list[Any], Array]], *, only_flags: bool) -> int | None:
+    """Return a row which shows that the lists are rows of a matrix, such as [1, 0, 0], rather than tags.
+
+    Such lists are equally long and hold numbers, or with `only_flags` just 0 and 1. One of them repeats a number or,
+    among three or more, is [1, 0]. `encoded` gives the distinct items, and each item's position among them.
+    """
+    lengths = np.diff(offsets)
+    width, filled = lengths.max(initial=0), np.flatnonzero(lengths)
+    if width < 2 or offsets[-1] != width * len(filled):
+        return None
+    distinct, codes = encoded()
+    spelled, codes = list(map(str, distinct)), codes.reshape(-1, width)
+    are_flags = all(re.fullmatch(_ZERO, item) or re.fullmatch(_ONE, item) for item in spelled)
+    if not are_flags and (only_flags or not all(re.fullmatch(NUMBER, item) for item in spelled)):
+        return None
+    shows_it = (np.diff(np.sort(codes), axis=1) == 0).any(axis=1)
+    if are_flags and len(filled) > 2:
+        shows_it |= np.array([bool(re.fullmatch(_ONE, item)) for item in spelled])[codes[:, 0]]
+    return int(filled[shows_it.argmax()]) if shows_it.any() else None

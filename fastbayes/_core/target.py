@@ -66,7 +66,7 @@ class Target(Record):
         if self.size == wider.size:
             return np.arange(self.size)
         runs = zip(wider.bounds, wider.classes, self.classes, strict=False)
-        return np.concatenate([start + find(some, among) for start, among, some in runs])
+        return np.concatenate([start + _find_in_sorted(some, among) for start, among, some in runs])
 
     def decoded(self, decided: Rows) -> Any:
         """Return predicted columns in the form that Y had: a 0/1 matrix, or classes."""
@@ -95,7 +95,8 @@ class Target(Record):
 
     def labels_in(self, rows: Rows) -> list[list[Any]]:
         """Return a list of classes or labels for each row of columns."""
-        labels = np.fromiter(self.labels(), object)[rows.indices].tolist()
+        every = self.classes[0] if len(self.classes) == 1 else np.fromiter(self.labels(), object)
+        labels = every[rows.indices].tolist()
         return [labels[start:stop] for start, stop in pairwise(rows.indptr.tolist())]
 
     def nodes(self) -> list[Any]:
@@ -116,7 +117,7 @@ class Target(Record):
     def _check_same_columns(self, width: int, known_width: int, names: Array | None, known: Array | None) -> None:
         if width != known_width:
             raise ValueError(f"Y has {width} columns, but had {known_width} before (target_type is {self.kind!r})")
-        if names is not None and known is not None and names.tolist() != known.tolist():
+        if names is not None and known is not None and not np.array_equal(names, known):
             differs = names.astype(object) != known.astype(object)
             raise ValueError(f"Y has the columns {sample_of(names[differs])} where it had {sample_of(known[differs])}")
 
@@ -139,6 +140,15 @@ def _union(known: Array, new: Array) -> Array:
         return known if len(known) else new
     if isinstance(known[0], str) != isinstance(new[0], str):
         raise ValueError(f"the labels mix text and numbers: {sample_of(known, 2)} and {sample_of(new, 2)}")
-    unseen = new[find(new, known) < 0]
-    # A stable sort only has to merge the two sorted runs.
-    return np.sort(np.concatenate([known, unseen]), kind="stable") if len(unseen) else known
+    unseen = new[_find_in_sorted(new, known) < 0]
+    if not len(unseen):
+        return known
+    return np.insert(known.astype(np.result_type(known, unseen)), np.searchsorted(known, unseen), unseen)
+
+
+def _find_in_sorted(values: Array, among: Array) -> Array:
+    """As `find`, but a few values cost no pass over the others."""
+    if 16 * len(values) >= len(among) or values.dtype.kind != among.dtype.kind:
+        return find(values, among)
+    positions = np.minimum(np.searchsorted(among, values), len(among) - 1)
+    return np.where(among[positions] == values, positions, -1)

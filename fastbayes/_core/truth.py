@@ -13,19 +13,30 @@ from .rows import row_numbers
 from .target import Target, find
 
 
-def true_labels(Y: Any, target: Target) -> Any:
-    """Return Y as `align_labels` does. Tags and a 0/1 matrix may stand for each other."""
+def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> Any:
+    """Return Y as `align_labels` does. Tags and a 0/1 matrix may stand for each other.
+
+    `are_tags` says that lists are tags even if they look like rows of a matrix.
+    """
     kind = target.kind
     if not target.exclusive:
         plain = unwrapped(Y)[0]
-        is_one_column = kind == "indicator" and target.size == 1
-        kind = "indicator" if is_one_column or kind_of(plain) == "indicator" else "tags"
-    own, rows = encode_labels(Y, kind)
+        is_matrix = kind == "indicator" and (target.size == 1 or _are_flags(plain, target.size))
+        kind = "indicator" if is_matrix or kind_of(plain) == "indicator" else "tags"
+    own, rows = encode_labels(Y, kind if are_tags else "auto", known=kind)
     if kind == "indicator" and not own.is_matched_by_name(target):
         if own.size != target.size:
             raise ValueError(f"Y has {own.size} columns, but the model has {target.size} labels")
         own = target
     return align_labels(own, rows, target, {})
+
+
+def _are_flags(Y: Any, width: int) -> bool:
+    """Return whether Y is a column of lists that each hold a 0 or 1 for every label."""
+    return isinstance(Y, list) and all(
+        isinstance(row, list | tuple | np.ndarray) and len(row) == width and all(value in (0, 1) for value in row)
+        for row in Y
+    )
 
 
 def align_labels(own: Target, rows: Rows, target: Target, unseen: dict[Any, int]) -> Any:

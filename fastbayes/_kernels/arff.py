@@ -20,6 +20,7 @@ class Attributes(NamedTuple):
     """The columns that a header declares."""
 
     kinds: Array
+    may_hold_spaces: Array
     places: Array  # p for feature p; ~p for label p
     offsets: Array  # a nominal column's range in the next two
     hashes: Array  # of its declared values, rising
@@ -53,10 +54,12 @@ def _read_quoted(text: Array, start: int) -> tuple[int, int]:
 
 
 @helper
-def _read_bare(text: Array, start: int) -> tuple[int, int]:
-    """A value without quotes may hold spaces, and a percent sign that follows none."""
+def _read_bare(text: Array, start: int, has_spaces: bool) -> tuple[int, int]:
+    """A value without quotes may hold a percent sign that follows no space."""
     state, running, end, at = FNV_START, FNV_START, start, start
-    while not _ends_value(text[at]) or text[at] == SPACE or (text[at] == _PERCENT and start < at == end):
+    while (
+        not _ends_value(text[at]) or (has_spaces and text[at] == SPACE) or (text[at] == _PERCENT and start < at == end)
+    ):
         running = add_byte(running, text[at])
         at += 1
         if text[at - 1] != SPACE:
@@ -65,8 +68,21 @@ def _read_bare(text: Array, start: int) -> tuple[int, int]:
 
 
 @helper
-def _read_value(text: Array, start: int, column: int, attributes: Attributes) -> tuple[float, int]:
-    """Return a number, a nominal's code, or 1 + a text's place; and where it ends: `start` if it is no value."""
+def _is_parted_by_spaces(text: Array, start: int) -> bool:
+    """Return whether a dense row has neither a comma nor a tab between its values, as Weka allows."""
+    at = start
+    while text[at] != NEWLINE and text[at] != COMMA and text[at] != TAB:
+        is_quoted = (text[at] == _QUOTE or text[at] == _DOUBLE_QUOTE) and (at == start or text[at - 1] == SPACE)
+        at = max(at + 1, _read_quoted(text, at)[1]) if is_quoted else at + 1
+    return text[at] == NEWLINE
+
+
+@helper
+def _read_value(text: Array, start: int, column: int, attributes: Attributes, has_spaces: bool) -> tuple[float, int]:
+    """Return a number, a nominal's code, or 1 + a text's place; and where it ends: `start` if it is no value.
+
+    The place is negated for a text that ends at a space.
+    """
     kind, first = attributes.kinds[column], byte_at(text, start)
     quoted = (first == _QUOTE) | (first == _DOUBLE_QUOTE)
     if first == _MISSING and _ends_value(text[start + 1]):
@@ -77,8 +93,8 @@ def _read_value(text: Array, start: int, column: int, attributes: Attributes) ->
         is_value = is_value and (kind == NUMBER or value == 0 or value == 1)
         end += quoted
     else:
-        state, end = _read_quoted(text, start) if quoted else _read_bare(text, start)
-        value, is_value = start + 1.0, True
+        state, end = _read_quoted(text, start) if quoted else _read_bare(text, start, has_spaces)
+        value, is_value = start + 1.0 if has_spaces else -start - 1.0, True
         if kind == NOMINAL:
             low, high = attributes.offsets[column], attributes.offsets[column + 1]
             found = low + first_at_least(attributes.hashes[low:high], state)
@@ -97,6 +113,7 @@ def parse_arff(text: Array, attributes: Attributes, out: ParsedRows) -> ParseRes
         if not _ends_row(text[at]):
             sparse = text[at] == _OPEN
             at, column = skip_blanks(text, at + sparse), 0
+            is_spaced = not sparse and _is_parted_by_spaces(text, at)
             while not (_ends_row(byte_at(text, at)) or (sparse and text[at] == _CLOSE)):
                 if sparse:
                     column, end = read_index(text, at)
@@ -107,7 +124,8 @@ def parse_arff(text: Array, attributes: Attributes, out: ParsedRows) -> ParseRes
                     at = skip_blanks(text, end)
                 elif column == n_columns:
                     return n_rows, TOO_MANY, at, 0
-                value, end = _read_value(text, at, column, attributes)
+                has_spaces = attributes.may_hold_spaces[column] and (column == n_columns - 1 or not is_spaced)
+                value, end = _read_value(text, at, column, attributes, has_spaces)
                 if end == at:
                     return n_rows, BAD_VALUE, at, column
                 place = attributes.places[column]

@@ -12,6 +12,7 @@ from numba.core import event
 
 from .._core.errors import printable
 from .arguments import build_parser
+from .inputs import refuse_reading_twice
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE, TERMINATED = 1, 130, 141, 143
 
@@ -40,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with event.install_listener("numba:compile", _CompilationNotice()), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            refuse_reading_twice(arguments)
             arguments.run(arguments)
             sys.stdout.flush()
         return 0

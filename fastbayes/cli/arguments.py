@@ -6,7 +6,8 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from ..io.options import FORMATS
+from .._core.schema import LABEL_CELLS
+from ..io.registry import FORMATS
 from .demo import demo
 from .evaluate import evaluate
 from .fit import fit
@@ -86,7 +87,10 @@ def build_parser() -> ArgumentParser:
     _add_model(flags)
     _add_data(flags)
     flags.add_argument(
-        "-o", "--output", help="a .jsonl, .csv or .parquet file (default: JSON Lines on standard output)"
+        "-o", "--output", default="-", help="a .jsonl, .csv or .parquet file (default: -, standard output)"
+    )
+    flags.add_argument(
+        "--output-format", choices=("jsonl", "csv", "parquet"), help="(default: by the extension, or else jsonl)"
     )
     flags.add_argument(
         "--top-k", type=_positive, metavar="K", help="write the K best labels, not those above threshold"
@@ -141,7 +145,7 @@ def _add_jobs(flags: ArgumentParser) -> None:
 
 def _add_data(flags: ArgumentParser) -> None:
     flags.add_argument(
-        "data", nargs="+", metavar="DATA", help="files or folders, in any --format; text may be .gz or .bz2"
+        "data", nargs="+", metavar="DATA", help="files, folders or - for standard input; they may be compressed"
     )
     _add_jobs(flags)
     _add_quiet(flags)
@@ -176,6 +180,11 @@ def _add_reading(flags: ArgumentParser) -> None:
     tables.add_argument("--text", **names, help="the column of texts; may be repeated, to join several")
     tables.add_argument("--keep", **names, help="a column that is no feature, and that predict copies; may be repeated")
     tables.add_argument("--tag-separator", metavar="TEXT", help="between the tags in a cell (default: |)")
+    tables.add_argument(
+        "--label-cells",
+        choices=LABEL_CELLS,
+        help="settles a doubt: lists are tags; lists hold a 0 or 1 for each label; or strings are taken as spelled",
+    )
     tables.add_argument("--separator", type=_separator, metavar="MARK", help="between cells, such as ';' or tab")
     tables.add_argument("--decimal", metavar="MARK", help="before the decimals: '.' or ','")
     tables.add_argument("--columns", **names | {"metavar": "A,B,..."}, help="all columns of a file without a header")

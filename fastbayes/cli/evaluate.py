@@ -28,15 +28,14 @@ _PER_LABEL = "label", "precision", "recall", "f1", "support"
 def evaluate(arguments: Namespace) -> None:
     """Measure a model on labelled data."""
     model = load_model(arguments.model, arguments)
-    inputs, target = Inputs(arguments, model), model._fitted().target
+    inputs, target = Inputs.for_model(arguments, model), model._fitted().target
     decider = model.estimator_ if isinstance(model, TextClassifier) else model
     unseen: dict[Any, int] = {}
     costs: list[Any] = []
 
     def compare(data: Dataset) -> tuple[Any, Any, Any]:
         truth = align_labels(*_true_labels(data, target), target, unseen)
-        best = None if target.kind == "multidimensional" else model.predict_top_k(data.X, max(_RANKS))[0]
-        decided = model._decided(data.X)
+        best, decided = model._ranked_and_decided(data.X, max(_RANKS))
         if isinstance(decider, BayesDecision):
             known = truth.indices < target.size
             costs.append(decider._decision().rule.costs(truth.indices[known], decided.indices[known]))
@@ -50,7 +49,7 @@ def evaluate(arguments: Namespace) -> None:
     report = metrics.report(truth, predicted, label_names=names)
 
     figures: dict[str, Any] = {"accuracy": report.exact_match} if target.kind == "single" else {}
-    if best[0] is not None:
+    if target.kind != "multidimensional":
         figures |= {f"precision_at_{k}": _precision(truth, np.vstack(best), k) for k in _RANKS}
     figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
     # Where each target has one class, the loss is the share of the targets that are wrong.

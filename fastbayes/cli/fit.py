@@ -1,40 +1,52 @@
 """`fastbayes fit`."""
 
+import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
 from .._core.dataset import Dataset
+from .._core.errors import printable
+from .._core.threads import Workers
 from ..io.atomic import replacing
 from ..io.datasets import has_texts, joined
-from ..io.options import ReadOptions
-from ..io.reading import until_judged_rightly
-from .inputs import TRAINING_BATCH, Inputs, refuse_overwriting
+from ..io.folders import data_files
+from ..io.reader import Reader, with_settled_schema
+from ..io.source import Places
+from .inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
 from .models import build_model
-from .training import for_training, label_names, report, write_trained
+from .summary import described, label_rows, warn_of_misread
+from .training import for_training, label_names, refuse_terminal, report, write_trained
 
 
 def fit(arguments: Namespace) -> None:
     """Train a model on data files."""
-    started, inputs = time.perf_counter(), Inputs(arguments)
+    started, files, options = time.perf_counter(), data_files(arguments.data), read_options(arguments)
     build_model(arguments.model, arguments.set, one_target=False, of_texts=True)  # a wrong setting fails at once
 
-    def attempt(options: ReadOptions) -> Any:
-        inputs.start_anew(options)
-        return _trained(arguments, inputs)
+    def attempt(reader: Reader) -> tuple[Inputs, Any, Dataset | None]:
+        inputs = Inputs(reader, quiet=arguments.quiet)
+        return inputs, *_trained(arguments, inputs)
 
-    refuse_overwriting(arguments.output, inputs.paths)
+    refuse_overwriting(arguments.output, [file.path for file in files])
     with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
-        model = until_judged_rightly(attempt, inputs.paths, inputs.options)
-        model._remember_reading(inputs.columns and inputs.columns.names, inputs.choices)
+        refuse_terminal(file)
+        inputs, model, held = with_settled_schema(attempt, files, options, Workers(arguments.n_jobs))
+        model._remember_reading(inputs.columns and inputs.columns.names, inputs.reader.schema)
         write_trained(arguments, model, file, trainable=arguments.trainable)
+    target, rows = label_rows(model, held)
+    if not arguments.quiet:
+        print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
+    warn_of_misread(inputs, target, rows)
     report(arguments, model, f"{inputs.n_rows:,} rows", started)
 
 
-def _trained(arguments: Namespace, inputs: Inputs) -> Any:
+def _trained(arguments: Namespace, inputs: Inputs) -> tuple[Any, Dataset | None]:
+    """Return the model and, if its batches do not add up, all the rows."""
     model: Any = None
-    held: list[Dataset] = []  # for a model whose batches do not add up
+    held: list[Dataset] = []
+    places: list[Any] = []
 
     def train(data: Dataset) -> None:
         nonlocal model
@@ -44,17 +56,19 @@ def _trained(arguments: Namespace, inputs: Inputs) -> Any:
             model.set_params(n_jobs=arguments.n_jobs or model.n_jobs)
             if arguments.trainable:
                 model._require_additive("counts for --trainable to keep")
-        data = for_training(data, model._target_type(), inputs.columns)
+        data = for_training(data, model._target_type(), inputs)
         if hasattr(model, "partial_fit"):
             model.partial_fit(data.X, data.Y, classes=label_names(data))
         if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
             held.append(replace(data, kept=None))
+            places.append(inputs.places)
 
     inputs.run(train, TRAINING_BATCH)
+    data = None
     if held:
-        with inputs.naming_lines(held):
+        with inputs.naming_lines(Places.joined(places)):
             data = joined(held)
             model._fit(data.X, data.Y, None, label_names(data))
     if not model._fitted().target.size:
         raise ValueError(f"{inputs}: no row has a label")
-    return model
+    return model, data

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -18,12 +18,13 @@ from .._core.dataset import Dataset
 from .._core.errors import RowError
 from .._core.threads import Workers
 from ..io.datasets import has_texts
-from ..io.formats import data_files
+from ..io.folders import data_files
 from ..io.model_file import load
 from ..io.options import ReadOptions
-from ..io.reading import read_files
-from ..io.text_file import FilePath
-from .matching import remembered_by
+from ..io.reader import Reader
+from ..io.source import Places
+from ..io.streams import STANDARD_STREAM, FilePath, is_regular_file
+from .matching import schema_of, vocabulary_of
 
 Result = TypeVar("Result")
 
@@ -37,62 +38,64 @@ def load_model(path: str, arguments: Namespace) -> Any:
 
 
 def refuse_overwriting(output: str, inputs: Sequence[FilePath]) -> None:
-    if Path(output).is_file() and any(Path(path).exists() and Path(path).samefile(output) for path in inputs):
+    if is_regular_file(output) and any(is_regular_file(path) and Path(path).samefile(output) for path in inputs):
         raise ValueError(f"{output} is an input too, and would be overwritten")
 
 
-class Inputs:
-    """The DATA arguments, read as `model`'s training files were. Every batch has its features in the same order."""
+def refuse_reading_twice(arguments: Namespace) -> None:
+    inputs = [*getattr(arguments, "data", ()), *getattr(arguments, "models", ())]
+    if [*inputs, getattr(arguments, "model", None)].count(STANDARD_STREAM) > 1:
+        raise ValueError("standard input (-) can be read only once")
 
-    def __init__(self, arguments: Namespace, model: Any = None, *, needs_labels: bool = True, **known: Any) -> None:
-        self.paths, self.quiet, self.workers = data_files(arguments.data), arguments.quiet, Workers(arguments.n_jobs)
-        self._model = model
-        flags = {field.name: getattr(arguments, field.name) for field in fields(ReadOptions) if field.name in arguments}
-        flags["labels"] = _labels(arguments.labels)
-        self.start_anew(ReadOptions(**flags, needs_labels=needs_labels, remembered=remembered_by(model) | known))
+
+def read_options(arguments: Namespace) -> ReadOptions:
+    flags = {field.name: getattr(arguments, field.name) for field in fields(ReadOptions) if field.name in arguments}
+    flags.pop("model", None)  # that argument is a path or a class
+    return ReadOptions(**flags | {"labels": _labels(arguments.labels)})
+
+
+class Inputs:
+    """One pass over the DATA arguments. Every batch has its features in the same order."""
+
+    def __init__(self, reader: Reader, *, quiet: bool, columns: Columns | None = None) -> None:
+        self.reader, self.options, self.quiet, self.columns = reader, reader.options, quiet, columns
+        self.paths, self.n_rows = [file.path for file in reader.files], 0
+        self.places: Places | None = None  # of the batch in hand
+        self._takes_text = None if self.options.model is None else self.options.model.takes_text
+
+    @classmethod
+    def for_model(
+        cls, arguments: Namespace, model: Any, *, needs_labels: bool = True, n_labels: int | None = None
+    ) -> Self:
+        """Read the files as the model's training files were."""
+        vocabulary = vocabulary_of(model)._replace(n_labels=n_labels)
+        options = replace(read_options(arguments), needs_labels=needs_labels, schema=schema_of(model), model=vocabulary)
+        reader = Reader(data_files(arguments.data), options, Workers(arguments.n_jobs))
+        return cls(reader, quiet=arguments.quiet, columns=model._fitted().columns)
 
     def __str__(self) -> str:
         return os.fspath(self.paths[0]) + f" and {len(self.paths) - 1:,} more" * (len(self.paths) > 1)
 
-    def start_anew(self, options: ReadOptions) -> None:
-        self.options, self.n_rows = options, 0
-        self.columns: Columns | None = self._model._fitted().columns if self._model else None
-        self.choices: dict[str, Any] = {}
-        self._takes_text: bool | None = options.remembered.get("takes_text")
-        self._files: list[Any] = []  # of each batch so far
-
     def map(self, task: Callable[[Dataset], Result], batch: tuple[int, int]) -> Iterator[Result]:
         """Yield the task's result for each batch."""
-        sizes = [Path(path).stat().st_size for path in self.paths]
+        total = sum(Path(path).stat().st_size for path in self.paths if path != STANDARD_STREAM)
         hidden = self.quiet or not sys.stderr.isatty()
-        with tqdm(total=sum(sizes), unit="B", unit_scale=True, leave=False, disable=hidden) as bar:
-            file, counted = None, 0
-            batches = read_files(self.paths, batch[0], self.options, self.workers, batch[1])
-            for source, data, bytes_read in self.ahead(
-                (source, data, source.file.bytes_read) for source, data in batches
-            ):
-                self.choices = source.choices() | self.choices
-                try:
+        with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=hidden) as bar:
+            batches = ((data, places, self.reader.bytes_read) for data, places, _ in self.reader.batches(*batch))
+            for data, self.places, bytes_read in self.ahead(batches):  # noqa: B020
+                with self.naming_lines(self.places):
                     if data.Y is None and self.options.needs_labels:
                         raise ValueError(
                             "these rows have no labels: they are all missing, or --labels must name their columns"
                         )
                     result = task(self._aligned(data))
-                except RowError as error:
-                    raise _at_line(error, [source.file], [data]) from None
-                except ValueError as error:
-                    advice = "; or give --text for a column of free text, and --keep for an id"
-                    is_for_table = "nominal or text" in str(error) and "text" in source.takes
-                    raise ValueError(f"{source.file.path}: {error}{advice * is_for_table}") from None
-                self._files.append(source.file)
-                self.n_rows += len(data.lines)  # type: ignore[arg-type]
-                bar.update(bytes_read - (counted if source.file is file else 0))
-                file, counted = source.file, bytes_read
+                self.n_rows += len(self.places.lines)
+                bar.update(bytes_read - bar.n)
                 yield result
 
     def ahead(self, batches: Iterator[Result]) -> Iterator[Result]:
         """Overlap a stage of the work with the next. A thread that waits for a pipe could not be interrupted."""
-        return self.workers.ahead(batches) if all(Path(path).is_file() for path in self.paths) else batches
+        return self.reader.workers.ahead(batches) if all(map(is_regular_file, self.paths)) else batches
 
     def run(
         self, task: Callable[[Dataset], Result], batch: tuple[int, int], *, may_be_empty: bool = False
@@ -103,12 +106,16 @@ class Inputs:
         return results
 
     @contextmanager
-    def naming_lines(self, batches: list[Dataset]) -> Iterator[None]:
-        """Say where a fault lies that is found in all the batches joined."""
+    def naming_lines(self, places: Places) -> Iterator[None]:
+        """Say in which file, and on which line, a model's complaint about some rows lies."""
         try:
             yield
         except RowError as error:
-            raise _at_line(error, self._files, batches) from None
+            raise ValueError(f"{places.of(error.row)}: in {_PARTS[error.argument]}, {error.cause}") from None
+        except ValueError as error:
+            advice = "; or give --text for a column of free text, and --keep for an id"
+            is_for_table = "nominal or text" in str(error) and self.reader.reads_tables
+            raise ValueError(f"{places.describe_files()}: {error}{advice * is_for_table}") from None
 
     def _aligned(self, data: Dataset) -> Dataset:
         self._takes_text = has_texts(data) if self._takes_text is None else self._takes_text
@@ -122,15 +129,6 @@ class Inputs:
         if (order := self.columns.order_in(names)) is None:
             return data
         return replace(data, X=getattr(data.X, "iloc", data.X)[:, order], feature_names=self.columns.keys())
-
-
-def _at_line(error: RowError, files: list[Any], batches: list[Any]) -> Exception:
-    row = error.row
-    for file, data in zip(files, batches, strict=True):
-        if row < len(data.lines):
-            return file.error(f"in {_PARTS[error.argument]}, {error.cause}", data.lines[row])
-        row -= len(data.lines)
-    return error
 
 
 def _labels(words: list[str] | None) -> Any:

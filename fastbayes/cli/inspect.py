@@ -10,6 +10,7 @@ from .._core.explaining import strongest_features
 from .._core.state import State
 from .._core.table_scorer import TableScorer
 from ..io.model_file import load
+from ..io.streams import is_regular_file
 from ..text.classifier import TextClassifier
 
 
@@ -18,8 +19,9 @@ def inspect(arguments: Namespace) -> None:
     model = load(arguments.model)
     state = model._fitted()
     target, columns, thresholds = state.target, state.columns, state.estimate.thresholds
+    size = f" ({Path(arguments.model).stat().st_size:,} bytes)" if is_regular_file(arguments.model) else ""
     facts = {
-        "file": f"{arguments.model} ({Path(arguments.model).stat().st_size:,} bytes)",
+        "file": f"{arguments.model}{size}",
         "model": (settings := model._trained_settings())["the class"],
     }
     facts["settings"] = ", ".join(f"{name}={value}" for name, value in settings.items() if name != "the class")
@@ -29,13 +31,20 @@ def inspect(arguments: Namespace) -> None:
     if not target.exclusive and target.size and thresholds is not None:
         low, high = thresholds.min(), thresholds.max()
         facts["threshold"] = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
+        facts["threshold"] += ", assigned" if state.assigned else ""
     is_trainable = state.tallies and hasattr(model, "partial_fit")
     facts["trainable"] = f"yes, from {state.tally().statistics.rows:,.0f} rows" if is_trainable else "no"
-    if "zero_based" in state.reading:
-        facts["svmlight"] = f"features count from {0 if state.reading['zero_based'] else 1}"
-    for name, key in ("text in", "text"), ("labels in", "label_names"), ("keeps", "keep"):
-        if state.reading.get(key):
-            facts[name] = sample_of(state.reading[key])
+    schema = state.reading
+    if schema.zero_based is not None:
+        facts["svmlight"] = f"features count from {0 if schema.zero_based else 1}"
+    for name, names in (
+        ("text in", schema.text),
+        ("labels in", schema.labels),
+        ("keeps", schema.keep),
+        ("columns", schema.columns),
+    ):
+        if names:
+            facts[name] = sample_of(names)
     for name, fact in facts.items():
         print(f"{name:11}{printable(fact)}")
     if arguments.top and isinstance(model, TextClassifier):

@@ -1,5 +1,6 @@
 """Match the columns and labels of files to a model's."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import scipy.sparse as sp
 from .._core.arrow import is_arrow
 from .._core.dataset import Dataset
 from .._core.errors import RowError
+from .._core.schema import Schema
 from .._core.tag_lists import flattened
+from ..io.options import Vocabulary
 from ..text.classifier import TextClassifier
 
 
@@ -26,20 +29,28 @@ def labels_as(kind: str, data: Dataset) -> Any:
     return labels.astype(np.int64) if data.label_names is None else np.array(data.label_names)[labels]
 
 
-def remembered_by(model: Any) -> dict[str, Any]:
-    """Return what a model knows of the columns that it takes and predicts."""
-    if model is None:
-        return {}
-    state, names = model._fitted(), getattr(model, "feature_names_in_", ())
-    columns, target, texts = state.columns, state.target, set(state.columns.with_texts())
+def schema_of(model: Any) -> Schema:
+    """Return how the training files were read, with the columns and labels that the model now has."""
+    state = model._fitted()
+    target, texts = state.target, set(state.columns.with_texts())
+    features = tuple(getattr(model, "feature_names_in_", ()))
     label_names = target.classes[0] if target.kind == "indicator" else target.names
-    known = {
-        "takes_text": isinstance(model, TextClassifier),
-        "feature_names": names,
-        "is_nominal": {name: position in texts for position, name in enumerate(names)},
-        "label_kind": target.kind,
-        "tags": target.labels() if target.kind == "tags" else (),
-        "is_numbered": {i: not isinstance(classes[0], str) for i, classes in enumerate(target.classes) if len(classes)},
-        "label_names": [name for name in ([] if label_names is None else label_names) if isinstance(name, str)],
+    return replace(
+        state.reading,
+        features=features,
+        is_nominal={name: position in texts for position, name in enumerate(features)},
+        labels=state.reading.labels
+        or tuple(name for name in (() if label_names is None else label_names) if isinstance(name, str)),
+        label_kind=target.kind,
+        is_numbered={i: not isinstance(classes[0], str) for i, classes in enumerate(target.classes) if len(classes)},
+    )
+
+
+def vocabulary_of(model: Any) -> Vocabulary:
+    state, takes_text = model._fitted(), isinstance(model, TextClassifier)
+    columns = state.columns
+    categories = {
+        name: [value for value in columns.categories.get(position, ()) if isinstance(value, str)]
+        for position, name in enumerate(getattr(model, "feature_names_in_", ()))
     }
-    return known | ({} if known["takes_text"] else {"n_features": columns.count}) | state.reading
+    return Vocabulary(takes_text, None if takes_text else columns.count, state.target.labels(), categories)

@@ -1,6 +1,5 @@
 """`fastbayes predict`."""
 
-import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from .._core.errors import sample_of
 from .._core.predictions import Predictions
 from ..io.atomic import replacing
 from ..io.options import names_in
-from ..io.predictions import write_json_lines, writer_for
+from ..io.predictions import writer_for
 from .inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
 
 _MOST_LABELS_A_BATCH = 2_000_000
@@ -21,20 +20,17 @@ _MOST_LABELS_A_BATCH = 2_000_000
 
 def predict(arguments: Namespace) -> None:
     """Write each row's labels and their probabilities, best first."""
-    write = writer_for(arguments.output) if arguments.output else write_json_lines
+    write = writer_for(arguments.output, arguments.output_format)
     model = load_model(arguments.model, arguments)
-    inputs = Inputs(arguments, model, needs_labels=False)
+    inputs = Inputs.for_model(arguments, model, needs_labels=False)
     batches = inputs.ahead(_batches(model, inputs, arguments.top_k))
-    if arguments.output:
-        refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
-        with replacing(arguments.output) as file:
-            write(file, model._outcomes(), batches)
-    else:
-        write(sys.stdout.buffer, model._outcomes(), batches)
+    refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
+    with replacing(arguments.output) as file:
+        write(file, model._outcomes(), batches)
 
 
 def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, Any], Predictions]]:
-    names, remembered = None, inputs.options.remembered.get("keep", ()) if inputs.options.keep is None else ()
+    names, remembered = None, inputs.options.schema.keep if inputs.options.keep is None else ()
 
     def score(data: Dataset) -> tuple[dict[str, Any], Predictions]:
         nonlocal names

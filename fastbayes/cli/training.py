@@ -9,22 +9,30 @@ from typing import Any, BinaryIO
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.columns import Columns
+from .._core.arrow import is_arrow
 from .._core.dataset import Dataset
 from .._core.errors import printable
 from .._core.threads import Workers
 from ..io.model_file import write_model
+from .inputs import Inputs
 from .matching import labels_as
 
 
-def for_training(data: Dataset, kind: str, columns: Columns | None) -> Dataset:
+def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:
     """Give Y the form of the target. Name the columns of a dense X, so that settings and errors can."""
-    X = data.X
+    X, Y, columns = data.X, labels_as(kind, data), inputs.columns
     if isinstance(X, np.ndarray) and columns is not None and columns.names is not None:
         import pandas as pd
 
         X = pd.DataFrame(X, columns=columns.names, copy=False)
-    return replace(data, X=X, Y=labels_as(kind, data))
+    if is_arrow(Y) and (inputs.options.label_cells or inputs.options.schema.label_cells) == "tags":
+        Y = list(map(set, Y.to_pylist()))  # a set is never taken for a row of a matrix
+    return replace(data, X=X, Y=Y)
+
+
+def refuse_terminal(file: BinaryIO) -> None:
+    if file.isatty():
+        raise ValueError("a model is not written to a terminal: name a file (-o), or redirect the output")
 
 
 def label_names(data: Dataset) -> list[str] | None:

@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 from .._core import model as models
@@ -9,17 +10,17 @@ from .._core.dataset import Dataset
 from .._core.errors import sample_of
 from ..io.atomic import replacing
 from .inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
-from .training import for_training, label_names, report, write_trained
+from .training import for_training, label_names, refuse_terminal, report, write_trained
 
 
 def update(arguments: Namespace) -> None:
     """Add rows to a trainable model, or take rows out of it."""
     started, model = time.perf_counter(), _trainable(arguments.model, arguments)
     target = model._fitted().target
-    inputs = Inputs(arguments, model, n_labels=target.size if target.kind == "indicator" else None)
+    inputs = Inputs.for_model(arguments, model, n_labels=target.size if target.kind == "indicator" else None)
 
     def train(data: Dataset) -> None:
-        data = for_training(data, target.kind, inputs.columns)
+        data = for_training(data, target.kind, inputs)
         if target.is_named and label_names(data) not in (None, target.labels()):
             raise ValueError(f"its labels are {sample_of(data.label_names)}, not {sample_of(target.labels())}")
         if arguments.forget:
@@ -29,7 +30,10 @@ def update(arguments: Namespace) -> None:
 
     refuse_overwriting(arguments.output, inputs.paths)
     with replacing(arguments.output) as file:
+        refuse_terminal(file)
         inputs.run(train, TRAINING_BATCH, may_be_empty=True)
+        state = model._fitted()
+        model._remember_reading(state.columns.names, replace(state.reading, spellings=inputs.reader.schema.spellings))
         write_trained(arguments, model, file, trainable=True)
     report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
 
@@ -38,6 +42,7 @@ def merge(arguments: Namespace) -> None:
     """Join trainable models into the one that all their rows would give."""
     started, (first, *others) = time.perf_counter(), arguments.models
     with replacing(arguments.output) as file:
+        refuse_terminal(file)
         model = _trainable(first, arguments)
         for path in others:  # one at a time, so that memory does not follow their number
             other = _trainable(path, arguments)

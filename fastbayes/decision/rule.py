@@ -1,7 +1,6 @@
 """The one form that every decision rule takes: weigh the classes, then choose the least risk."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -10,7 +9,6 @@ from .._core.records import Record, require, require_array
 from .._core.rows import rows_at
 from .._core.state import Estimate
 from .._core.statistics import CERTAIN
-from .._core.threads import Workers
 from .._kernels.layout import Array, Rows
 
 LEAST_SCORE = -CERTAIN / 1e6  # so that a weight of -CERTAIN rules a class out
@@ -57,21 +55,18 @@ class Decision(Estimate):
 
     rule: Rule = field(kw_only=True)
 
-    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> Rows:
+    @property
+    def _takes_most_probable(self) -> bool:
+        return False
+
+    def _classes_in(self, scores: Array) -> Rows:
         """Return each row's class, or a column after the classes if it is rejected.
 
         The probability of a rejected row is that of its most probable class.
         """
-
-        def choose(_: int, scores: Array) -> tuple[Array, Array]:
-            chosen = self.rule.choose(scores)
-            if not with_probabilities:
-                return chosen, np.ones(len(chosen), np.float32)
-            probabilities = softmax(scores, axis=1)
-            return chosen, np.column_stack([probabilities, probabilities.max(axis=1)])[np.arange(len(chosen)), chosen]
-
-        chosen, values = map(np.concatenate, zip(*self.scorer.map_blocks(choose, rows, workers), strict=True))
-        width = self.scorer.shape[0] + (self.rule.reject_costs is not None)
+        chosen, probabilities = self.rule.choose(scores), softmax(scores, axis=1)
+        values = np.column_stack([probabilities, probabilities.max(axis=1)])[np.arange(len(chosen)), chosen]
+        width = scores.shape[1] + (self.rule.reject_costs is not None)
         return rows_at(chosen[:, None], width, values)
 
     def check(self) -> None:

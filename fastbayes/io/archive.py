@@ -6,13 +6,13 @@ import mmap
 import struct
 import zipfile
 import zlib
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from .._core.tables import aligned_zeros
 from .._kernels.layout import LINE_BYTES, Array
+from .streams import FilePath, is_regular_file, open_bytes
 
 _HEADER = "header.json"
 _LOCAL_HEADER, _ZIP64_FIELD = 30, 20  # bytes before a member's name, and what `force_zip64` adds after it
@@ -55,14 +55,16 @@ def write_archive(file: BinaryIO, header: dict[str, Any], arrays: dict[str, Arra
 class Archive:
     """A model file whose arrays are views of its bytes: read into memory, or mapped."""
 
-    def __init__(self, path: Path, *, mapped: bool) -> None:
-        with path.open("rb") as file:
+    def __init__(self, path: FilePath, *, mapped: bool) -> None:
+        with open_bytes(path) as opened:
+            is_regular = is_regular_file(path)
+            file: Any = opened if is_regular else io.BytesIO(opened.read())  # a zip is read from its end
             with zipfile.ZipFile(file) as archive:
                 self._members = {member.filename: member for member in archive.infolist()}
                 if any(member.compress_type != zipfile.ZIP_STORED for member in self._members.values()):
                     raise ValueError("its members are compressed")
                 self.header = json.loads(archive.read(_HEADER))
-            if mapped:
+            if mapped and is_regular:
                 self._bytes = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
             else:
                 self._bytes = aligned_zeros((file.seek(0, io.SEEK_END),), np.uint8)

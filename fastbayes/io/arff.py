@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from .._core.dataset import Dataset
 from .._core.errors import sample_of
 from .._core.rows import offsets_of, to_csr
+from .._core.schema import Schema
 from .._core.texts import hash_texts
 from .._kernels import arff
 from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
@@ -18,6 +19,7 @@ from .options import ReadOptions
 from .text_file import TextFile
 
 _VALUE = re.compile(QUOTED.encode() + rb"|(?:[^,}\t\n %]| +(?=[^,}\t\n %])|%)*+")
+_WORD = re.compile(QUOTED.encode() + rb"|[^}\n ]*+")
 
 
 class Arff(LineFormat):
@@ -45,8 +47,8 @@ class Arff(LineFormat):
             raise file.error(f"a sparse matrix cannot hold the string attributes {sample_of(texts)}")
         self._kernel_attributes = _for_kernel(self.attributes, is_label, self.is_indicator)
 
-    def choices(self) -> dict[str, Any]:
-        return {"label_names": [label.name for label in self.labels]}
+    def schema(self) -> Schema:
+        return Schema(labels=tuple(label.name for label in self.labels))
 
     def dataset(self, piece: Piece) -> Dataset:
         n_texts = sum(feature.kind == "text" for feature in self.features)
@@ -127,7 +129,7 @@ class Arff(LineFormat):
 
 
 def _text_at(text: bytes, place: int) -> str | None:
-    match = _VALUE.match(text, place - 1) if place else None
+    match = (_VALUE if place > 0 else _WORD).match(text, abs(place) - 1) if place else None
     return unquoted(match[0].decode()) if match else None
 
 
@@ -143,7 +145,9 @@ def _for_kernel(attributes: list[Attribute], is_label: Array, is_indicator: bool
     offsets = offsets_of(np.array([len(column.values) for column in attributes]))
     owners = np.repeat(np.arange(len(attributes)), np.diff(offsets))
     order = np.lexsort((hashes, owners))
-    return arff.Attributes(kinds, places, offsets, hashes[order], (order - offsets[owners]).astype(np.float64))
+    codes = (order - offsets[owners]).astype(np.float64)
+    may_hold_spaces = np.array([column.kind == "text" or " " in "".join(column.values) for column in attributes])
+    return arff.Attributes(kinds, may_hold_spaces, places, offsets, hashes[order], codes)
 
 
 def _numbers(rows: Rows, attributes: list[Attribute]) -> Any:

@@ -10,11 +10,14 @@ from xml.etree import ElementTree
 
 from .._core.errors import sample_of
 from .options import ReadOptions
-from .text_file import TextFile, uncompressed_name
+from .streams import uncompressed_name
+from .text_file import TextFile
 
 QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _DECLARATION = re.compile(rf"@(\w+)\s*({QUOTED}|[^\s{{]*)\s*(.*)")
 _NOMINAL_VALUE = re.compile(rf"\s*+({QUOTED}|(?!['\"])[^,}}]*+)\s*+([,}}]|\Z)")
+# Weka parts values by blanks as well as by commas. Between commas, a value here may hold spaces.
+_SPACED_VALUES = re.compile(rf"\{{((?:\s*+(?:{QUOTED}|(?!['\"])[^,}}\s]++))++)\s*\}}")
 _MEKA_LABELS = re.compile(r":(?:[^:]*?\s)?-C\s*(-?[0-9]{1,12})")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _TYPES = {"numeric": "number", "real": "number", "integer": "number", "string": "text", "date": "text"}
@@ -64,6 +67,8 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
             raise file.error(f"attribute {name!r} has type {declared[:40]!r}, not numeric, string, date or {{a,b}}")
         return Attribute(name, kind)
     values, at = [], 1
+    if spaced := _SPACED_VALUES.match(declared):
+        declared = "{" + ",".join(re.findall(rf"{QUOTED}|\S+", spaced[1])) + "}"
     while match := _NOMINAL_VALUE.match(declared, at):
         if match[1]:
             values.append(unquoted(match[1]))
@@ -85,15 +90,15 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
 def label_columns(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:
     """Return the label columns in file order, and whether a multi-label convention named them."""
     columns, by_convention = _declared_labels(path, relation, names, options)
-    if options.labels is not None or not (known := set(options.remembered.get("label_names") or ())):
+    if options.labels is not None or options.model is None or not (known := set(options.schema.labels)):
         return columns, by_convention
     # What the model was fitted on comes first. A convention may only add labels that it never saw.
-    known |= {names[i] for i in columns if by_convention} - set(options.remembered["feature_names"])
-    return [i for i, name in enumerate(names) if name in known], options.remembered["label_kind"] == "indicator"
+    known |= {names[i] for i in columns if by_convention} - set(options.schema.features)
+    return [i for i, name in enumerate(names) if name in known], options.schema.label_kind == "indicator"
 
 
 def _declared_labels(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:
-    labels, remembered = options.labels, options.remembered
+    labels, model = options.labels, options.model
     if labels is None:
         stem = re.sub(r"[-_](train|test)$", "", uncompressed_name(path).stem)
         if (beside := path.with_name(f"{stem}.xml")).is_file():
@@ -101,14 +106,14 @@ def _declared_labels(path: Path, relation: str, names: list[str], options: ReadO
         elif meka := _MEKA_LABELS.search(relation):
             return _counted(path, int(meka[1]), len(names)), True
         else:
-            labels = 0 if len(names) == remembered.get("n_features") else -1
+            labels = 0 if model and len(names) == model.n_features else -1
     if isinstance(labels, Integral):
         return _counted(path, int(labels), len(names)), False
     is_xml = isinstance(labels, os.PathLike) or (isinstance(labels, str) and labels.lower().endswith(".xml"))
     wanted = _mulan_labels(Path(labels)) if is_xml else {labels} if isinstance(labels, str) else set(labels)
     missing = sorted(wanted - set(names))
     # A file to be scored may leave out all labels of the XML beside it.
-    if missing and not (len(missing) == len(wanted) and options.labels is None and remembered):
+    if missing and not (len(missing) == len(wanted) and options.labels is None and model):
         raise ValueError(f"{path}: no attribute is named {sample_of(missing)}{f', which {labels} lists' * is_xml}")
     return [i for i, name in enumerate(names) if name in wanted], is_xml
 

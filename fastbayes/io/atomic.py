@@ -3,17 +3,25 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .text_file import FilePath
+from .streams import STANDARD_STREAM, FilePath
+
+_MOST_LINKS = 8
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Open a file beside `path` that takes its place on success. Whoever has the old one mapped keeps it."""
+    if (descriptor := _open_descriptor(path)) is not None:  # opened anew, it would lose what it is being appended to
+        sys.stdout.flush()
+        with open(descriptor, "wb", closefd=False) as file:
+            yield file
+        return
     if Path(path).exists() and not Path(path).is_file():  # a pipe or device must not be replaced
         with Path(path).open("wb") as file:
             yield file
@@ -34,3 +42,16 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _open_descriptor(path: FilePath) -> int | None:
+    """Return the descriptor that a path such as "-", /dev/stdout or /dev/fd/3 stands for."""
+    if path == STANDARD_STREAM:
+        return 1
+    with suppress(OSError):
+        link = Path(path)
+        for _ in range(_MOST_LINKS):
+            if link.parent.resolve() == Path("/dev/fd").resolve() and link.name.isdecimal():
+                return int(link.name)
+            link = link.parent / link.readlink()  # which fails for anything but a link
+    return None

@@ -1,5 +1,6 @@
 """Join the batches of files, and hand them to a caller."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import scipy.sparse as sp
 from .._core.arrow import is_arrow
 from .._core.dataset import Dataset
 from .._core.errors import sample_of
+from .source import Batch, Places
 
 
 def joined(batches: list[Dataset]) -> Dataset:
@@ -22,6 +24,35 @@ def joined(batches: list[Dataset]) -> Dataset:
                 raise ValueError(f"one file has the {what}s {sample_of(known)}, and another {sample_of(names)}")
     X, Y, lines, kept = (_stacked([getattr(batch, name) for batch in batches]) for name in ("X", "Y", "lines", "kept"))
     return replace(first, X=X, Y=Y, lines=lines, kept=kept)
+
+
+def regathered(batches: Iterable[Batch], size: int, max_bytes: float) -> Iterator[Batch]:
+    """Join the batches of small files, so that the work for each batch is not done for each file."""
+    waiting: list[Batch] = []
+    n_rows = n_bytes = 0
+    for batch in batches:
+        n_rows, n_bytes = n_rows + len(batch.places.lines), n_bytes + batch.n_bytes
+        if waiting and (n_rows > size or n_bytes > max_bytes or _form(batch.data) != _form(waiting[0].data)):
+            yield _one_batch(waiting)
+            waiting, n_rows, n_bytes = [], len(batch.places.lines), batch.n_bytes
+        waiting.append(batch)
+    if waiting:
+        yield _one_batch(waiting)
+
+
+def _form(data: Dataset) -> tuple[Any, ...]:
+    """Return what must be equal for rows to be joined without a change to any."""
+    parts = data.X, data.Y, data.kept
+    types = [
+        (type(part), *(str(getattr(part, name, "")) for name in ("type", "dtype", "dtypes", "schema")))
+        for part in parts
+    ]
+    return types, [getattr(part, "shape", ())[1:] for part in parts], data.feature_names, data.label_names
+
+
+def _one_batch(batches: list[Batch]) -> Batch:
+    data, places, n_bytes = zip(*batches, strict=True)
+    return Batch(joined(list(data)), Places.joined(places), sum(n_bytes))
 
 
 def has_texts(data: Dataset) -> bool:

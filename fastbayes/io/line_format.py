@@ -37,6 +37,7 @@ class LineFormat(Source):
 
     file: TextFile
     widths: tuple[int, int]  # bounds on the indices of features and of labels
+    counts_as_wc = False  # for a format in which an empty line is a row, so that a stray carriage return adds none
 
     @abstractmethod
     def dataset(self, piece: Piece) -> Dataset: ...
@@ -53,15 +54,18 @@ class LineFormat(Source):
 
     def pieces(self, workers: Workers) -> Iterator[Piece]:
         """Yield all rows, in order."""
-        for block, first_line in self.file.blocks():
+        for block, first_line in self.file.blocks(as_wc_counts=self.counts_as_wc):
             yield from self._parse_block(block, first_line, workers)
 
     def whole(self, workers: Workers) -> Dataset:
         return self.dataset(_joined([self._parse(b"", 0), *self.pieces(workers)]))
 
-    def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[Dataset]:
+    def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[tuple[Dataset, int]]:
+        """Yield `size` rows at a time, with about their bytes; fewer at the end, or when they took `max_bytes`."""
         for joined, spans in gathered(((piece, _PIECE) for piece in self.pieces(workers)), _joined, size, max_bytes):
-            yield from (self.dataset(joined.cut(*span)) for span in spans)
+            for span in spans:
+                piece = joined.cut(*span)
+                yield self.dataset(piece), 8 * len(piece.features.indices) + 16 * len(piece.lines)
 
     def _parse_block(self, block: bytes, first_line: int, workers: Workers) -> list[Piece]:
         cuts = sorted({0, len(block), *(block.index(b"\n", at) + 1 for at in range(_PIECE, len(block), _PIECE))})

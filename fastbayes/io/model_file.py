@@ -1,7 +1,6 @@
 """Save and load models. The header describes a tree of records and values; no code is stored or run."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._core.records import FORMAT_VERSION, Record, require
 from .._kernels.layout import Array, Link, Rows, Table
 from .archive import Archive, write_archive
 from .atomic import replacing
-from .text_file import FilePath
+from .streams import FilePath
 
 FORMAT = "fastbayes model"
 _ARRAY_GROUPS = {"Link": Link, "Rows": Rows, "Table": Table}
@@ -55,7 +54,8 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
     path : path
     verify : bool, default True
         Read the file into memory and check the checksum of all its bytes. False maps the file instead, so that
-        processes share it; indices are still checked, but a changed weight goes unnoticed.
+        processes share it; indices are still checked, but a changed weight goes unnoticed. Replace such a file by
+        `save` or by renaming: copying over it crashes the processes that have it mapped.
 
     Raises
     ------
@@ -63,7 +63,7 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
         If the file is not a model, is cut short or altered, or is of a newer format.
     """
     try:
-        archive = Archive(Path(path), mapped=not verify)
+        archive = Archive(path, mapped=not verify)
         if archive.header["format"] != FORMAT:
             raise ValueError("its header is another program's")
         if (version := archive.header["version"]) <= FORMAT_VERSION:

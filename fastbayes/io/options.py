@@ -1,21 +1,33 @@
 """The arguments of `read`, as the formats receive them."""
 
 import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from .._core.limits import MAX_FEATURES
+from .._core.schema import LABEL_CELLS, Schema
 from .._core.settings import check_choice, check_number
+from .registry import FORMATS
 
-FORMATS = ("csv", "tsv", "parquet", "jsonl", "fasttext", "arff", "svmlight", "xc")
 TAG_SEPARATOR = "|"
-_OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns")
+_OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns", "label_cells")
+
+
+class Vocabulary(NamedTuple):
+    """What a fitted model knows, beside its schema."""
+
+    takes_text: bool
+    n_features: int | None
+    labels: list[Any]
+    categories: dict[str, list[Any]]  # by feature
+    n_labels: int | None = None  # if files without names for them may have no others
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves a choice to the file, or to what a model remembers."""
+    """None leaves a choice to the file, or to the schema."""
 
     format: str | None = None
     labels: Any = None
@@ -28,13 +40,21 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     columns: Any = None
+    label_cells: str | None = None
+
+    # The rest is not the caller's to give.
     needs_labels: bool = True
-    remembered: dict[str, Any] = field(default_factory=dict)  # used only where a format has need of it
+    schema: Schema = field(default_factory=Schema)  # a model's, or what earlier files showed
+    model: Vocabulary | None = None
+    can_restart: bool = False  # whether all files can be read again, under a wider schema
+    partitions: dict[str, Any] = field(default_factory=dict)  # of this file
+    keys_of_files: Callable[[], list[tuple[str, ...]]] = list  # of the JSON Lines files that are read together
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, (None, *FORMATS))
         check_choice("zero_based", self.zero_based, (None, True, False))
         check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("label_cells", self.label_cells, (None, *LABEL_CELLS))
         if self.n_features is not None:
             check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
         if isinstance(self.labels, bool) or not (
@@ -55,13 +75,6 @@ class ReadOptions:
         for name in given + ["zero_based"] * (self.zero_based is False):
             if name not in taken:
                 raise ValueError(f"{file}, for which {name} (--{name.replace('_', '-')}) would do nothing")
-
-    def knowing(self, findings: dict[str, Any]) -> Self:
-        """Add what files have shown of their columns."""
-        remembered = dict(self.remembered)
-        for key, found in findings.items():
-            remembered[key] = remembered.get(key, {}) | found if isinstance(found, dict) else found
-        return replace(self, remembered=remembered)
 
 
 def names_in(value: Any) -> list[str]:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from .._core.predictions import Predictions, as_arrow
 from .options import TAG_SEPARATOR
-from .text_file import FilePath
+from .streams import FilePath
 
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -28,13 +28,13 @@ Batches = Iterable[tuple[dict[str, Any], Predictions]]
 Writer = Callable[[BinaryIO, list[Any], Batches], None]
 
 
-def writer_for(path: FilePath) -> Writer:
-    """Choose the format by the extension; a name without one, such as a device, gets JSON Lines."""
-    writers = {"": write_json_lines, ".jsonl": write_json_lines, ".csv": write_csv, ".parquet": write_parquet}
-    writers |= dict.fromkeys((".json", ".ndjson"), write_json_lines)
-    if (extension := Path(path).suffix.lower()) not in writers:
-        raise ValueError(f"{path}: the output's name must end in .jsonl, .csv or .parquet")
-    return writers[extension]
+def writer_for(path: FilePath, name: str | None = None) -> Writer:
+    """Choose the format by its name, or else by the extension. A path without one, such as "-", gets JSON Lines."""
+    writers = {"jsonl": write_json_lines, "csv": write_csv, "parquet": write_parquet}
+    writers |= dict.fromkeys(("", "json", "ndjson"), write_json_lines)
+    if (name := name or Path(path).suffix.lower()[1:]) not in writers:
+        raise ValueError(f"{path}: the output's name must end in .jsonl, .csv or .parquet, or give --output-format")
+    return writers[name]
 
 
 def write_json_lines(file: BinaryIO, labels: list[Any], batches: Batches) -> None:

@@ -1,22 +1,16 @@
 """Read data files, whole or in batches."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from .._core.dataset import Dataset
 from .._core.settings import check_number
 from .._core.threads import Workers
-from .datasets import in_python, joined
-from .formats import data_files, open_data
+from .datasets import in_python
+from .folders import data_files
 from .options import ReadOptions
-from .source import MisjudgedError, Source
-from .svmlight import Extent, Svmlight
-from .text_file import FilePath
-
-Result = TypeVar("Result")
+from .reader import Reader, with_settled_schema
+from .streams import FilePath
 
 
 def read(
@@ -33,13 +27,15 @@ def read(
     separator: str | None = None,
     decimal: str | None = None,
     columns: Sequence[str] | None = None,
+    label_cells: str | None = None,
 ) -> Dataset:
-    """Read a data file, several, or a folder. A name that ends in `.gz` or `.bz2` is decompressed.
+    """Read a data file, several, or a folder. A name that ends in .gz, .bz2, .xz, .zst or .lz4 is decompressed.
 
     Parameters
     ----------
     path : path, or list of paths
-    format : {"csv", "tsv", "parquet", "jsonl", "fasttext", "arff", "svmlight", "xc"}, optional
+        "-" is standard input.
+    format : {"csv", "tsv", "parquet", "feather", "jsonl", "fasttext", "arff", "svmlight", "xc"}, optional
         "xc" is the extreme-classification text format. By default the extension decides, or else the first lines.
     labels : column names, path of a Mulan XML file, or int, optional
         A positive count means the first columns, a negative one the last, and 0 none. A table has none by default.
@@ -60,6 +56,9 @@ def read(
         Between a CSV file's cells, and before its decimals. By default they are found, and a doubt is an error.
     columns : column names, optional
         The names of all columns of a CSV or TSV file that has no header.
+    label_cells : {"tags", "indicator", "text"}, optional
+        Settles a doubt about a label column. "tags": its lists are tags, whatever they look like. "indicator": each
+        list holds a 0 or 1 for every label. "text": its strings are taken as spelled, never as lists or numbers.
 
     Returns
     -------
@@ -70,16 +69,9 @@ def read(
     ValueError
         For a malformed or ambiguous file, naming the line and the cause.
     """
-    of_tables = text, keep, tag_separator, separator, decimal, columns
-    paths, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
-
-    def read_all(options: ReadOptions) -> Dataset:
-        if len(paths) > 1 and (batches := [batch for _, batch in read_files(paths, 2**62, options, Workers())]):
-            return joined(batches)
-        with open_data(paths[0], options) as source:
-            return source.whole(Workers())
-
-    return in_python(until_judged_rightly(read_all, paths, options))
+    of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
+    files, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
+    return in_python(with_settled_schema(Reader.whole, files, options, Workers()))
 
 
 def read_batches(
@@ -97,6 +89,7 @@ def read_batches(
     separator: str | None = None,
     decimal: str | None = None,
     columns: Sequence[str] | None = None,
+    label_cells: str | None = None,
 ) -> Iterator[Dataset]:
     """Yield `Dataset`s of `batch_size` rows, or fewer at a file's end, in constant memory. The arguments are `read`'s.
 
@@ -104,46 +97,8 @@ def read_batches(
     are both given; and a table's columns stay what its first few megabytes show them to be.
     """
     check_number("batch_size", batch_size, 1, whole=True)
-    of_tables = text, keep, tag_separator, separator, decimal, columns
-    paths, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
-    return (in_python(batch) for _, batch in read_files(paths, batch_size, options, Workers()))
-
-
-def read_files(
-    paths: Sequence[FilePath], batch_size: int, options: ReadOptions, workers: Workers, max_bytes: float = math.inf
-) -> Iterator[tuple[Source, Dataset]]:
-    """Yield the batches of several files, each with its open file."""
-    extent = None
-    for path in paths:
-        with open_data(path, options) as source:
-            if isinstance(source, Svmlight) and not source.knows_its_size:
-                source.extent = extent = extent or _measure(paths, options, workers)
-            for batch in source.batches(batch_size, workers, max_bytes):
-                yield source, batch
-            options = options.knowing(source.findings())
-
-
-def until_judged_rightly(
-    work: Callable[[ReadOptions], Result], paths: Sequence[FilePath], options: ReadOptions
-) -> Result:
-    """Do a job that reads the files, and start it anew if a late row shows a column to be of another kind."""
-    while True:
-        try:
-            return work(options)
-        except MisjudgedError as error:
-            wiser = options.knowing(error.findings)
-            if wiser.remembered == options.remembered or not all(Path(path).is_file() for path in paths):
-                raise
-            options = wiser
-
-
-def _measure(paths: Sequence[FilePath], options: ReadOptions, workers: Workers) -> Extent:
-    extent = Extent()
-    for path in paths:
-        if Path(path).exists() and not Path(path).is_file():
-            raise ValueError(f"{path} cannot be read twice to find its size: give n_features and labels (their number)")
-        with open_data(path, options) as source:
-            if isinstance(source, Svmlight):
-                declared = Extent(source.n_features or 0, source.n_labels or 0)
-                extent = reduce(Extent.covering, map(Extent.of, source.pieces(workers)), extent.covering(declared))
-    return extent
+    of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
+    files, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
+    return (
+        in_python(batch.data) for batch in Reader(files, options, Workers()).batches(batch_size, across_files=False)
+    )

@@ -1,24 +1,23 @@
 """What a reader of any format offers."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from .._core.dataset import Dataset
-from .._core.threads import Span, Workers
+from .._core.schema import Schema
+from .._core.threads import Span
+from .._kernels.layout import Array
 
 
 class DataFile(Protocol):
-    """An open file that can say where in it a fault lies."""
+    """An open file, of bytes or of text."""
 
     path: Path
-
-    @property
-    def bytes_read(self) -> int: ...
-
-    def error(self, cause: str, line: int | None = None) -> ValueError: ...
+    raw: Any
 
 
 class Source(ABC):
@@ -26,27 +25,56 @@ class Source(ABC):
 
     file: DataFile
     takes: tuple[str, ...] = ()  # the options that not every format has
+    unit = "line"  # of places in it
+    is_table = False
+    left_out: Sequence[str] = ()  # the columns that have no role
+
+    @property
+    def bytes_read(self) -> int:
+        return self.file.raw.tell() if self.file.raw.seekable() else 0
 
     @abstractmethod
-    def whole(self, workers: Workers) -> Dataset: ...
+    def schema(self) -> Schema:
+        """Return what the header shows."""
 
-    @abstractmethod
-    def batches(self, size: int, workers: Workers, max_bytes: float = math.inf) -> Iterator[Dataset]:
-        """Yield `size` rows at a time; fewer at the end, or when they took about `max_bytes`."""
 
-    def choices(self) -> dict[str, Any]:
-        """Return what a model fitted on this file should remember, to read later files in the same way."""
-        return {}
+class Places(NamedTuple):
+    """Where some rows stood."""
 
-    def findings(self) -> dict[str, Any]:
-        """Return what the rows so far have shown of the columns, which holds for the next files too."""
-        return {}
+    names: list[tuple[Path, str]]  # of all files so far, with their units
+    files: Array  # positions in `names`
+    lines: Array
+
+    @classmethod
+    def in_last(cls, names: list[tuple[Path, str]], lines: Array) -> "Places":
+        return cls(names, np.full(len(lines), len(names) - 1), lines)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Places"]) -> "Places":
+        return cls(parts[0].names, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
+
+    def cut(self, start: int, stop: int) -> "Places":
+        return Places(self.names, self.files[start:stop], self.lines[start:stop])
+
+    def of(self, row: int) -> str:
+        path, unit = self.names[self.files[row]]
+        return f"{path}, {unit} {self.lines[row]}"
+
+    def describe_files(self) -> str:
+        n_more = self.files[-1] - self.files[0]
+        return f"{self.names[self.files[0]][0]}" + (f" and {n_more:,} more" if n_more else "")
+
+
+class Batch(NamedTuple):
+    data: Dataset
+    places: Places
+    n_bytes: int
 
 
 def gathered(
     pieces: Iterable[tuple[Any, int]], join: Callable[[list[Any]], Any], size: int, max_bytes: float
 ) -> Iterator[tuple[Any, list[Span]]]:
-    """Join pieces of a file, each given with its bytes, until they make batches. Yield the whole, and where to cut it.
+    """Join pieces, each given with its bytes, until they make batches. Yield the whole, and where to cut it.
 
     The rows that are left over start the next whole.
     """
@@ -64,8 +92,4 @@ def gathered(
 
 
 class MisjudgedError(ValueError):
-    """A row shows that a column is not what the rows before it suggested. Reading anew with `findings` mends that."""
-
-    def __init__(self, message: object, findings: dict[str, Any] | None = None) -> None:
-        super().__init__(str(message))
-        self.findings = findings or {}
+    """A row shows that a column is not what the rows before it suggested. Reading anew, knowing that, mends it."""

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from .._core.dataset import Dataset
 from .._core.limits import MAX_FEATURES, MAX_LABELS
 from .._core.rows import row_numbers, to_csr
+from .._core.schema import Schema
 from .._core.settings import check_number
 from .._core.threads import Workers
 from .._kernels import svmlight
@@ -42,18 +43,17 @@ class Svmlight(LineFormat):
     """Every line that is not a comment is a row, an empty one too."""
 
     takes = ("zero_based",)
+    counts_as_wc = True
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         self.file = file
         self.n_labels: Any = options.labels
         if self.n_labels is None:
-            self.n_labels = options.remembered.get("n_labels") if options.needs_labels else 0
+            self.n_labels = (options.model and options.model.n_labels) if options.needs_labels else 0
         if self.n_labels is not None:
             check_number(f"{file.path} has no label columns, so labels", self.n_labels, 0, MAX_LABELS, whole=True)
-        self.n_features = options.n_features or options.remembered.get("n_features")
-        self.zero_based = (
-            options.remembered.get("zero_based", True) if options.zero_based is None else options.zero_based
-        )
+        self.n_features = options.n_features or (options.model.n_features if options.model else None)
+        self.zero_based = options.schema.zero_based is not False if options.zero_based is None else options.zero_based
         self.extent = Extent()
 
     @property
@@ -64,8 +64,8 @@ class Svmlight(LineFormat):
     def knows_its_size(self) -> bool:
         return self.n_features is not None and self.n_labels is not None
 
-    def choices(self) -> dict[str, Any]:
-        return {"zero_based": self.zero_based}
+    def schema(self) -> Schema:
+        return Schema(zero_based=self.zero_based)
 
     def dataset(self, piece: Piece) -> Dataset:
         extent = self.extent.covering(Extent.of(piece))

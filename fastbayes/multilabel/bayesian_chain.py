@@ -70,7 +70,7 @@ class BayesianChain(Chain):
     def log_probability(self, X: Any, Y: Any) -> Array:
         """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw."""
         state, estimate, rows, workers = self._prepared(X)
-        truth, target = true_labels(Y, state.target), state.target
+        truth, target = true_labels(Y, state.target, are_tags=self.target_type == "tags"), state.target
         if truth.shape[0] != rows.height:
             raise ValueError(f"X has {rows.height} rows, but Y has {truth.shape[0]}")
         logs = log_probabilities(_conditionals(estimate), rows, from_csr(truth[:, : target.size]), target, workers)

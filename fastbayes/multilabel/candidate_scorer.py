@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from scipy.special import logit
 
 from .._core.clones import Unencoded
-from .._core.grid import take_range, take_some
+from .._core.grid import take_range
+from .._core.ranked import best_and_above_by_top_k, rows_among
 from .._core.records import require, require_rows
 from .._core.rows import from_csr, offsets_of, row_numbers, stack, to_csr
 from .._core.scorer import Result, Scorer
@@ -77,13 +78,16 @@ class CandidateScorer(OverBase, ChainScorer):
             on = sp.csr_array((chained[is_on], labels[is_on], offsets_of(is_on.sum(axis=1))), (len(labels), n_labels))
             on.sort_indices()
             if len(crowded):
-                more = self.base.above(_taken(some, crowded), thresholds, Workers(1))
+                more = self.base.above(rows_among(some, crowded), thresholds, Workers(1))
                 row = crowded[row_numbers(more)]
                 is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
                 on += sp.csr_array((more.values[is_new], (row[is_new], more.indices[is_new])), on.shape)
             return from_csr(on)
 
         return stack(self._map_best(select, rows, 0, workers))
+
+    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, Rows]:
+        return best_and_above_by_top_k(self, rows, k, thresholds, workers)
 
     def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Candidates]:
         self.base._fill(rows, start, scores := np.empty((stop - start, self.shape[0])))
@@ -136,7 +140,3 @@ class CandidateScorer(OverBase, ChainScorer):
 
     def _spans(self, rows: Any, per_label: float) -> list[Span]:
         return self.base._spans(rows, per_label + 2000 / max(self.shape[0], 1))
-
-
-def _taken(rows: Any, which: Array) -> Any:
-    return rows.taken(which) if isinstance(rows, Unencoded) else take_some(rows, which)

@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._core.cloned_scorer import ClonedScorer
-from .._core.clones import Unencoded, rows_from
+from .._core.clones import Unencoded
 from .._core.columns import as_dataframe
+from .._core.errors import rows_from
 from .._core.records import require
 from .._core.state import Batch
 from .._core.statistics import LabelTotals

@@ -1,11 +1,13 @@
 """The multi-label models that switch a label on when its probability is above a threshold."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._calibration.thresholds import check_not_outgrown, check_threshold, given_thresholds, measure_to_tune
+from .._core.assigned import AssignedThresholds
 from .._core.columns import Columns
 from .._core.target import Target
 from .._kernels.layout import Array
@@ -22,7 +24,8 @@ class Thresholded(Wrapper):
     def threshold_(self) -> Array:
         """A label is on when its probability is above its entry here.
 
-        Assigning a number, an array or {label: number} changes it until the model is next trained.
+        Assigning a number, an array or {label: number} changes it until the next `fit`. It stays through
+        `partial_fit`, `forget`, `merge` and a save; a number also holds for labels that come later.
         """
         thresholds = self._fitted().estimated(self._workers()).thresholds
         assert thresholds is not None
@@ -35,10 +38,13 @@ class Thresholded(Wrapper):
         check_threshold(threshold)
         state = self._fitted()
         state.settings._check_threshold_has_a_part(threshold)
-        given, estimate = given_thresholds(threshold, state.target), state.estimated(self._workers())
-        thresholds = np.where(np.isnan(given), self.threshold_, given)
-        scorer = estimate.scorer.with_thresholds(thresholds)
-        self._state = replace(state, estimate=replace(estimate, scorer=scorer, thresholds=thresholds))
+        given = given_thresholds(threshold, state.target)
+        if np.ndim(threshold) == 0 and not isinstance(threshold, Mapping):
+            assigned = AssignedThresholds(float(threshold))
+        else:
+            assigned = (state.assigned or AssignedThresholds()).updated(given, state.target)
+        estimate = state.estimated(self._workers()).with_assigned(assigned, state.target)
+        self._state = replace(state, estimate=estimate, assigned=assigned)
 
     def _measure(self, target: Target | None = None) -> str | None:
         """Return the measure that thresholds are tuned for, if any."""

@@ -1,18 +1,20 @@
-"""Take any column of strings as one buffer of UTF-8."""
+"""Take any column of strings as buffers of UTF-8."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._core.arrow import first_unconvertible
+from .._core.arrow import decoded, first_unconvertible, is_arrow, spans_by_bytes
 from .._core.checks import check_indptr
 from .._core.columns import as_dataframe
-from .._core.errors import RowError, sample_of
+from .._core.errors import RowError, rows_from, sample_of
 from .._core.limits import MAX_ROWS, MAX_TEXT, check_size
 from .._core.rows import read_only
 from .._kernels.layout import Array
+
+_BYTES_A_CHUNK = 2**28
 
 
 class Texts(NamedTuple):
@@ -22,10 +24,25 @@ class Texts(NamedTuple):
     offsets: Array
 
 
-def as_texts(X: Any) -> Texts:
-    """Return checked texts, without a copy where X is one Arrow array. A missing text is an empty one."""
+def in_chunks(X: Any) -> Iterator[Texts]:
+    """Yield checked texts, in at least one chunk. Arrow's strings are not copied. A missing text is an empty one."""
     column = _as_arrow(_one_column(X))
     check_size(len(column), MAX_ROWS, "rows")
+    for start, stop in spans_by_bytes([column], _BYTES_A_CHUNK):
+        with rows_from(start):
+            texts = _checked(_contiguous(column[start:stop]))
+        yield texts
+
+
+def _contiguous(column: Any) -> Any:
+    import pyarrow as pa
+
+    column = decoded(column).cast(pa.large_string())
+    column = column.fill_null("") if column.null_count else column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _checked(column: Any) -> Texts:
     _, offsets, data = column.buffers()
     if not len(column):
         return Texts(read_only(np.empty(0, np.uint8)), read_only(np.zeros(1, np.int64)))
@@ -54,12 +71,13 @@ def _one_column(X: Any) -> Any:
 def _as_arrow(X: Any) -> Any:
     import pyarrow as pa
 
-    if nw.dependencies.is_into_series(X) and (series := nw.from_native(X, series_only=True)).dtype != nw.Object:
-        X = series.to_arrow() if not nw.dependencies.is_pandas_series(X) or X.dtype != object else X
-    if isinstance(X, pa.Array) and _holds_strings(X.type):
-        column = X.cast(pa.large_string())
-        return column.fill_null("") if column.null_count else column
-    values = X.to_pylist() if isinstance(X, pa.Array) else X.tolist() if hasattr(X, "tolist") else list(X)
+    if not is_arrow(X) and nw.dependencies.is_into_series(X):
+        series = nw.from_native(X, series_only=True)
+        if series.dtype != nw.Object and not (nw.dependencies.is_pandas_series(X) and X.dtype == object):
+            X = series.to_arrow()
+    if isinstance(X, pa.Array | pa.ChunkedArray) and _holds_strings(X.type):
+        return X if isinstance(X, pa.ChunkedArray) else pa.chunked_array([X])
+    values = X.to_pylist() if hasattr(X, "to_pylist") else X.tolist() if hasattr(X, "tolist") else list(X)
     try:
         return _as_arrow(pa.array(values, pa.large_string(), from_pandas=True))
     except (pa.ArrowException, UnicodeError):

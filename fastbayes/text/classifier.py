@@ -13,11 +13,12 @@ from sklearn.base import clone
 from .._core.estimator import Classifier
 from .._core.model import Model, OnlyIfAdditive
 from .._core.records import Record, require
+from .._core.schema import Schema
 from .._core.settings import first_difference, settings_of
 from .._core.state import State
 from .._kernels.layout import Array
 from ..multilabel.binary_relevance import BinaryRelevance
-from .buffers import as_texts
+from .buffers import in_chunks
 from .hasher import TextHasher
 
 
@@ -116,8 +117,12 @@ class TextClassifier(Model):
     log_probability = _OnTexts()
     log_likelihood = _OnTexts()
     mahalanobis = _OnTexts()
-    score = _OnTexts()
     _decided = _OnTexts()
+    _ranked_and_decided = _OnTexts()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the model's score: the share of texts whose tags, or class, are all right."""
+        return self.estimator_.score(self._hasher().transform(X), y, sample_weight)
 
     def explain(self, X: Any, label: Any) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
@@ -128,24 +133,38 @@ class TextClassifier(Model):
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's shares, it sums to the log-odds.
         """
-        model, hasher, texts = self.estimator_, self._hasher(), as_texts(X)
+        model, hasher, chunks = self.estimator_, self._hasher(), list(in_chunks(X))
         if not hasattr(model, "explain"):
             raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
-        shares, remainder = model.explain(counts := hasher._counts(texts), label)
+        shares, remainder = model.explain(counts := hasher._counts(chunks), label)
+        texts = (chunk.data[start:stop] for chunk in chunks for start, stop in pairwise(chunk.offsets))
         by_word = []
-        for (start, stop), entries in zip(pairwise(texts.offsets), pairwise(counts.indptr), strict=True):
+        for text, entries in zip(texts, pairwise(counts.indptr), strict=True):
             each = shares.data[slice(*entries)] / counts.data[slice(*entries)]
             of_column = dict(zip(counts.indices[slice(*entries)].tolist(), each.tolist(), strict=True))
             words: Any = Counter()
-            for word, column in hasher._named_columns(texts.data[start:stop]):
+            for word, column in hasher._named_columns(text):
                 words[word] += of_column[column]
             by_word.append(dict(words.most_common()))
         return by_word, remainder
 
     @property
     def estimator_(self) -> Any:
-        """The fitted model, which takes the hashed counts."""
-        return self._around(self._fitted().settings, self._state)
+        """The fitted model, which takes the hashed counts. What is assigned to it, or learned by it, takes effect."""
+        self._fitted()
+        model = vars(self)["_state"]
+        model.n_jobs, model.verbose = self.n_jobs, self.verbose
+        return model
+
+    @property
+    def _state(self) -> State | None:
+        """The state lives in `estimator_`, so that the two cannot differ."""
+        model = vars(self).get("_state")
+        return None if model is None else model._state
+
+    @_state.setter
+    def _state(self, state: State | None) -> None:
+        self.__dict__["_state"] = None if state is None else self._around(state.settings, state)
 
     @property
     def threshold_(self) -> Array:
@@ -157,7 +176,14 @@ class TextClassifier(Model):
         if not hasattr(model := self.estimator_, "threshold_"):
             raise AttributeError(f"{type(model).__name__} has no threshold_")
         model.threshold_ = threshold
-        self._state = model._state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | ({"_state": self._state} if self._state else {})
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__(attributes)
+        if "_state" in attributes:
+            self._state = vars(self)["_state"]
 
     def __getattr__(self, name: str) -> Any:
         is_fitted_attribute = name.endswith("_") and not name.startswith("_") and not hasattr(type(self), name)
@@ -190,7 +216,7 @@ class TextClassifier(Model):
             raise ValueError(f"the batches would be counted differently: {change}")
         state = step(self._around(self._base(), known), hasher.transform(X))._state
         if state and not known and isinstance(name := getattr(X, "name", None), str) and name:
-            state = replace(state, reading={"text": [name]})  # the command line then finds the column
+            state = replace(state, reading=Schema(text=(name,)))  # the command line then finds the column
         self._state, self._trained_ngrams = state, int(self.ngrams)
         return self
 

@@ -1,7 +1,7 @@
 """Word counts that need no vocabulary."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from .._core.settings import check_number
 from .._core.threads import Workers, split
 from .._kernels import words
 from .._kernels.layout import Array, Rows
-from .buffers import Texts, as_texts
+from .buffers import Texts, in_chunks
 from .characters import characters
 
 
@@ -59,9 +59,12 @@ class TextHasher(TransformerMixin, BaseEstimator):
 
         X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
         """
-        return self.fit()._counts(as_texts(X))
+        return self.fit()._counts(in_chunks(X))
 
-    def _counts(self, texts: Texts) -> Any:
+    def _counts(self, chunks: Iterable[Texts]) -> Any:
+        return to_csr(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
+
+    def _counted_parts(self, texts: Texts) -> list[Rows]:
         table, ngrams, width = characters(), int(self.ngrams), int(self.n_features)
 
         def count(start: int, stop: int) -> Rows:
@@ -72,8 +75,7 @@ class TextHasher(TransformerMixin, BaseEstimator):
             words.count_words(texts.data, offsets, table, ngrams, *scratch, out)
             return trimmed(out)
 
-        parts = Workers(self.n_jobs, self.verbose).map(count, split(texts.offsets, 3 + 2 * ngrams, 20), "hashing")
-        return to_csr(stack(parts), hand_over=True)
+        return Workers(self.n_jobs, self.verbose).map(count, split(texts.offsets, 3 + 2 * ngrams, 20), "hashing")
 
     def _named_columns(self, text: Array) -> Iterator[tuple[str, int]]:
         """Yield each word of one text's bytes, and each run of words, with its column."""

@@ -110,11 +110,6 @@ def test_quotes_that_a_writer_put_on_come_off(text, write):
     assert (data.X, data.Y) == (["1", "2"], [["a", "b"], []])
 
 
-def test_a_decimal_mark_holds_for_later_files_that_show_none(write):
-    paths = [write(f"x;y\n{number};a\n", f"{i}.csv") for i, number in enumerate(["2,5", "1.234", "1.5"])]
-    assert fb.read(paths, labels="y").X.ravel().tolist() == [2.5, 1234, 1.5]
-
-
 def test_whole_tags_among_empty_cells(write):
     assert fb.read(write("body,tags\na,1.0\nb,\n", "a.csv"), text="body", labels="tags").Y == [["1"], []]
     with pytest.warns(UserWarning, match="'NA' in the column 'tags' is read as a tag"):

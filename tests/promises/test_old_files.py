@@ -14,6 +14,7 @@ from tests.promises.models import FOLDER, MODELS, TRANSFORMERS, arithmetic_corpu
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
+UNRELEASED_RECORDS = {"AssignedThresholds", "Schema"}
 
 
 def name_of(path):
@@ -97,7 +98,7 @@ def test_every_class_and_every_record_is_in_a_file():
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
     stored = b"".join(path.read_bytes() for path in FILES)
     absent = [kind for name, kind in Record.classes_by_name.items() if f'"record": "{name}"'.encode() not in stored]
-    assert [kind.__name__ for kind in absent if not kind.__subclasses__()] == []
+    assert {kind.__name__ for kind in absent if not kind.__subclasses__()} == UNRELEASED_RECORDS
 
 
 @pytest.mark.parametrize("name", ["many-labels", "many-labels-linked"])

@@ -1,42 +1,72 @@
 """Small steps on Arrow columns that the readers of features and of labels share."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._kernels.layout import Array
+from ..source import MisjudgedError, Places
 
 NO_CATEGORY = ("", "?", "\\N")  # "NA" and "None" may well be categories
 NO_NUMBER = (*NO_CATEGORY, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "-")
 TRUTHS = pa.array(["false", "true"])
 
 
-class CellError(Exception):
-    """A fault in the first cell where `is_wrong`. `findings` say how reading anew would avoid it."""
+class Column(NamedTuple):
+    """Some rows of a column, from one file or several."""
 
-    def __init__(self, name: str, cells: Any, is_wrong: Any, cause: str, findings: Any = None) -> None:
-        self.row, self.findings = int(np.argmax(is_wrong)), findings
-        value = cells[self.row].as_py()
-        self.cause = f"the column {name!r} is {'empty' if value in (None, '') else f'{value!r:.60}'}: {cause}"
+    name: str
+    cells: Any
+    places: Places
+    has_types: bool  # else its strings may spell numbers
+
+    def describe(self, is_wrong: Any) -> str:
+        """Name the place and the value of the first cell where `is_wrong`."""
+        row = int(np.argmax(is_wrong))
+        value = self.cells[row].as_py()
+        return (
+            f"{self.places.of(row)}: the column {self.name!r} is {'empty' if value in (None, '') else f'{value!r:.60}'}"
+        )
+
+    def error(self, is_wrong: Any, cause: str) -> ValueError:
+        return ValueError(f"{self.describe(is_wrong)}: {cause}")
+
+    def misjudged(self, is_wrong: Any, cause: str) -> MisjudgedError:
+        return MisjudgedError(f"{self.describe(is_wrong)}: {cause}")
+
+    def strings(self) -> Any:
+        try:
+            return self.cells.cast(pa.large_string()).combine_chunks()
+        except pa.ArrowException:
+            raise self.error(flags(self.cells.is_valid()), "a UTF-8 text or a number is needed") from None
+
+    def in_its_file(self, is_so: Array) -> Array:
+        """Return, for each row, whether something holds for any of these rows that is from the same file."""
+        files = self.places.files - self.places.files[:1]
+        return np.bincount(files, is_so)[files] > 0
 
 
 def is_string(cells: Any) -> bool:
     return cells.type in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def as_strings(cells: Any, name: str) -> Any:
-    try:
-        return cells.cast(pa.large_string()).combine_chunks()
-    except pa.ArrowException:
-        raise CellError(name, cells, flags(cells.is_valid()), "a UTF-8 text or a number is needed") from None
-
-
 def stripped(cells: Any, missing: tuple[str, ...] = ("",)) -> Any:
     """Take the padding off strings, and make nulls of those that say that the value is missing."""
     cells = pc.utf8_trim_whitespace(cells)
     return pc.if_else(pc.is_in(cells, pa.array(missing, cells.type)), None, cells)
+
+
+def unpadded(cells: Any, missing: tuple[str, ...], known: Iterable[str]) -> Any:
+    """As `stripped`, but spell a value as a model knows it, if that is with padding."""
+    plain, known = stripped(cells, missing), set(known)
+    if not (padded := sorted(value for value in known if value != value.strip())):
+        return plain
+    aliases = pa.array([value for value in padded if value.strip() not in known], cells.type)
+    plain = pc.coalesce(aliases.take(pc.index_in(plain, pc.utf8_trim_whitespace(aliases))), plain)
+    return pc.if_else(pc.is_in(cells, pa.array(padded, cells.type)), cells, plain)
 
 
 def flags(booleans: Any) -> Array:

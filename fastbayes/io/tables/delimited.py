@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from pyarrow import csv
 
 from ..._core.limits import MAX_LINE
 from ..._core.rows import offsets_of
+from ..._core.schema import Schema
 from ..._kernels.layout import Array
-from ..options import ReadOptions
+from ..options import ReadOptions, names_in
 from ..text_file import TextFile, count_lines
 from .cells import flags, matching
 from .header import read_header
@@ -26,8 +28,8 @@ class Delimited(Table):
     """Every cell is a text. Between tabs a quote is just a character, unless the rows or `format` say otherwise."""
 
     file: TextFile
+    separator: str
     takes = (*Table.takes, "separator", "decimal", "columns")
-    has_types = False
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         header = read_header(file, options)
@@ -36,12 +38,16 @@ class Delimited(Table):
         self.separator = separator if len(self.names) > 1 else _NO_SEPARATOR
         self.may_ignore_quotes = self.separator == "\t" and options.format != "csv"
         self.must_ignore_quotes = options.format == "tsv"
+        self.columns = tuple(names_in(options.columns))
         mark = rf"\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]+|"")*" *|[^"{mark}\n][^{mark}\n]*|)'
         self._sound = rf"^(?:{cell}[{mark}\n])*$"
         # Whole rows, whole cells, and one that stops inside quotes. Python's engine must be told not to go back.
         partly_sound = rf'((?:(?:{cell}{mark})*{cell}\n)*)(?:{cell}{mark})*("(?:[^"]+|"")*\Z)?'
         self._partly_sound = re.compile(re.sub(r"[*+]", r"\g<0>+", partly_sound).encode())
+
+    def schema(self) -> Schema:
+        return replace(super().schema(), columns=self.columns, separators=self.separator.replace(_NO_SEPARATOR, ""))
 
     def _pieces(self) -> Iterator[Piece]:
         held = b""
@@ -139,7 +145,7 @@ class Delimited(Table):
             if len(filled := np.flatnonzero(~matching(column, r"\s*"))):
                 raise self.file.error(f"{column[filled[0]].as_py()!r:.60} is in no named column", lines[filled[0]])
         skipped = np.union1d(_rows_of(cells, [""] * len(self.names)), _rows_of(cells, self.names))
-        cells = cells.select(self.roles.positions())
+        cells = cells.select(self.positions)
         if len(self.names) == 1 or not len(skipped):
             return Piece(cells, lines)
         starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1]

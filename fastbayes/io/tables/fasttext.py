@@ -9,35 +9,41 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..._core.schema import Schema
 from ..._core.tag_lists import flattened, lists_of
+from ..._kernels.layout import Array
 from ..options import ReadOptions
 from ..text_file import TextFile
 from .cells import flags
+from .joined_labels import joining_mark
 from .table import Piece, Table
 
 LABEL = "__label__"
 UNUSUAL_SPACE = r"[^\P{Z} ]"  # any of Unicode's but the plain one
 SPACE_BY_LABEL = rf"{LABEL}\S*{UNUSUAL_SPACE}|{UNUSUAL_SPACE}{LABEL}"
+_ADVICE = "only spaces part tags. If it is meant so, give --label-cells text"
 
 
 class FastText(Table):
     """A table of two columns, "text" and "tags". Where labels are not needed, an empty line is a row too."""
 
     file: TextFile
-    takes = ("keep",)
+    takes = ("keep", "label_cells")
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         if options.labels not in (None, 0):
             raise ValueError(
                 f"{file.path}: its labels are the words that start with {LABEL}, so labels must not be given"
             )
-        first = list(islice(blocks := file.blocks(), 1))
+        first = list(islice(blocks := file.blocks(as_wc_counts=True), 1))
         self._blocks, self._skips_empty_lines = chain(first, blocks), options.needs_labels
         has_tags = options.needs_labels and options.labels is None and any(LABEL.encode() in text for text, _ in first)
-        super().__init__(file, ["text", "tags"], replace(options, text="text", labels=["tags"] if has_tags else 0))
+        self._checks_tags = has_tags and (options.label_cells or options.schema.label_cells) != "text"
+        roles: dict[str, Any] = {"text": "text", "labels": ["tags"] if has_tags else 0}
+        super().__init__(file, ["text", "tags"], replace(options, **roles, schema=Schema(), partitions={}))
 
-    def choices(self) -> dict[str, Any]:
-        return {}  # its columns have no names that another file would know
+    def schema(self) -> Schema:
+        return Schema()  # its columns have no names that another file would know
 
     def _pieces(self) -> Iterator[Piece]:
         for block, first_line in self._blocks:
@@ -54,8 +60,25 @@ class FastText(Table):
             is_tag = flags(pc.starts_with(words, LABEL))
             tag_offsets, tags = flattened(lists_of(offsets, words, is_tag))
             texts = pc.binary_join(lists_of(offsets, words, ~is_tag), pa.scalar(" ", pa.large_string()))
-            cells = [texts, lists_of(tag_offsets, pc.utf8_slice_codeunits(tags, len(LABEL)))]
-            yield Piece(pa.table(cells, ["0", "1"]), lines)
+            tags = pc.utf8_slice_codeunits(tags, len(LABEL))
+            if self._checks_tags:
+                self._refuse_hidden_tags(texts, lines)
+                self._refuse_joined_tags(tags, np.repeat(lines, np.diff(tag_offsets)))
+            yield Piece(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
+
+    def _refuse_hidden_tags(self, texts: Any, lines: Array) -> None:
+        if (row := pc.index(pc.match_substring_regex(texts, LABEL), True).as_py()) >= 0:
+            word = next(word for word in texts[row].as_py().split(" ") if LABEL in word)
+            raise self.file.error(f"{word!r:.100} holds a tag but does not start with it; {_ADVICE}", lines[row])
+
+    def _refuse_joined_tags(self, tags: Any, lines: Array) -> None:
+        distinct = tags.unique()
+        suspects = distinct.filter(pc.match_substring_regex(distinct, f"^$|[,;|]|{LABEL}")).to_pylist()
+        known = set(distinct.to_pylist() if suspects else ())
+        for tag in suspects:
+            if not tag or tag[-1] in ",;|" or LABEL in tag or joining_mark(tag, known, ",;|"):
+                cause = f"{LABEL + tag!r:.100} seems not to be one tag; {_ADVICE}"
+                raise self.file.error(cause, lines[pc.index(tags, tag).as_py()])
 
     def _refuse_unusual_spaces(self, texts: pa.Array, first_line: int) -> None:
         if (row := pc.index(pc.match_substring_regex(texts, SPACE_BY_LABEL), True).as_py()) >= 0:

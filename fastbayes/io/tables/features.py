@@ -1,46 +1,63 @@
 """Make numbers and categories of a table's columns."""
 
+import re
 import warnings
-from contextlib import suppress
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..._kernels.layout import Array
 from ..options import ReadOptions
-from .cells import NO_CATEGORY, NO_NUMBER, CellError, as_strings, as_truths, flags, is_string, matching, stripped
+from .cells import NO_CATEGORY, NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
+from .decimals import DecimalMarks, parsed_numbers
 
-_GROUPING = {".": ",", ",": "."}
 _MOST_CATEGORIES_AMONG_NUMBERS = 32
+_FEWEST_AMOUNTS = 8
+_CELLS_SAMPLED = 1000
+# A sign or a currency, a number, and a unit: $3.17, (3.17), EUR 3, 12 %, 3 kg.
+_AMOUNT = r"([^\pL\d]{0,3}|[A-Z]{1,3}[$ ] ?)\d[\d.,'\pZ]*[^\d]{0,8}"
 
 
-def _number(decimal: str) -> str:
-    whole = rf"(\d+|[1-9]\d?\d?([{_GROUPING[decimal]} \x{{a0}}\x{{202f}}]\d\d\d)+)"
-    return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+@dataclass
+class _Census:
+    """What a column has held so far. The sets stop growing once they are large enough to tell."""
+
+    n_numbers: int = 0
+    n_words: int = 0
+    numbers: set[str] = field(default_factory=set)
+    amounts: set[str] = field(default_factory=set)
+    first_word: str = ""  # with its place
 
 
 class FeatureReader:
-    """A column stays what it first was, numeric or nominal, or what the model knows it as."""
+    """A column is numeric until a cell shows it to be nominal. One that a model knows stays as the model knows it."""
 
-    def __init__(self, options: ReadOptions, *, has_types: bool) -> None:
-        self.decimal, self.has_types = options.decimal, has_types
-        self.usual_decimal = options.remembered.get("decimal")  # settles a doubt
-        self.is_nominal: dict[str, bool] = dict(options.remembered.get("is_nominal", {}))
+    def __init__(self, options: ReadOptions) -> None:
+        self.is_nominal, self.can_restart = dict(options.schema.is_nominal), options.can_restart
+        self._categories = options.model.categories if options.model else {}
+        self._decimals = DecimalMarks(options)
+        self._censuses: dict[str, _Census] = defaultdict(_Census)
+        self._warnings: dict[str, str] = {}  # by column
 
     def findings(self) -> dict[str, Any]:
-        return {"is_nominal": self.is_nominal} | self.choices()
+        return {"is_nominal": dict(self.is_nominal), "decimals": dict(self._decimals.seen)}
 
-    def choices(self) -> dict[str, Any]:
-        return {"decimal": self.decimal} if self.decimal else {}
+    def finish(self) -> None:
+        """A pass that may be started anew gives its warnings only once it has come to the end."""
+        for message in self._warnings.values() if self.can_restart else ():
+            warnings.warn(message, stacklevel=2)
 
-    def read(self, columns: dict[str, Any], n_rows: int) -> Any:
+    def read(self, columns: list[Column], separator: str | None) -> Any:
         """Return an array if all columns are numbers, else a pandas dataframe."""
-        if self.decimal is None and not self.has_types:
-            not_nominal = {name: cells for name, cells in columns.items() if not self.is_nominal.get(name)}
-            self.decimal = _decimal_in(not_nominal, self.usual_decimal)
-        converted = {name: self._converted(name, cells) for name, cells in columns.items()}
+        n_rows = len(columns[0].cells) if columns else 0
+        has_comma = np.full(n_rows, False)
+        if separator is not None:
+            not_nominal = [column for column in columns if not self.is_nominal.get(column.name)]
+            has_comma = self._decimals.rows_with_comma(not_nominal, separator, n_rows)
+        converted = {column.name: self._converted(column, has_comma) for column in columns}
         if any(cells.type != pa.float64() for cells in converted.values()):
             return pa.table(converted).to_pandas()
         X = np.empty((n_rows, len(columns)), order="F")
@@ -48,65 +65,87 @@ class FeatureReader:
             X[:, position] = cells.to_numpy(zero_copy_only=False)
         return X
 
-    def _converted(self, name: str, cells: Any) -> Any:
-        kind, is_nominal = cells.type, self.is_nominal.get(name)
-        if pa.types.is_temporal(kind) or (pa.types.is_boolean(kind) and not is_nominal):
-            return cells
-        if not is_nominal and (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind)):
-            return cells.cast(pa.float64(), safe=False)
-        is_declared, cells = self.has_types and is_string(cells), as_strings(cells, name)
+    def _converted(self, column: Column, has_comma: Array) -> Any:
+        name, kind, is_nominal = column.name, column.cells.type, self.is_nominal.get(column.name)
+        if pa.types.is_temporal(kind) or (pa.types.is_null(kind) and not is_nominal):
+            return column.cells if pa.types.is_temporal(kind) else column.cells.cast(pa.float64())
+        if not is_nominal and (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
+            self.is_nominal[name] = False
+            return column.cells if pa.types.is_boolean(kind) else column.cells.cast(pa.float64(), safe=False)
+        cells, is_declared = column.strings(), column.has_types and is_string(column.cells)
+        if is_declared and is_nominal is False and self.can_restart:
+            self.is_nominal[name] = True
+            raise column.misjudged(flags(cells.is_valid()), "it holds numbers in another file")
         if not is_nominal and not (is_declared and is_nominal is None):
-            values = self._numbers(name, stripped(cells, NO_NUMBER))
+            values = self._numbers(column, stripped(cells, NO_NUMBER), has_comma)
             if values is not None:
-                self.is_nominal[name] = False
                 return values
+        elif name not in self._categories and not is_declared:
+            self._count_categories(column, stripped(cells, NO_NUMBER))
         self.is_nominal[name] = True
-        return cells if self.has_types else stripped(cells, NO_CATEGORY)
+        cells = unpadded(cells, () if column.has_types else NO_CATEGORY, self._categories.get(name, ()))
+        if name not in self._categories:
+            self._warn_of_amounts(column, cells)
+        return cells
 
-    def _numbers(self, name: str, cells: Any) -> Any:
+    def _numbers(self, column: Column, cells: Any, has_comma: Array) -> Any:
         """Return numbers or booleans, or None for a column that is found to be nominal."""
-        decimal = self.decimal or "."
-        if decimal == ".":
-            with suppress(pa.ArrowInvalid):
-                return cells.cast(pa.float64())
-        if (truths := as_truths(cells)) is not None:
-            return truths
-        is_number = matching(cells, _number(decimal))
-        if not (is_other := ~is_number & flags(cells.is_valid())).any():
-            digits = pc.replace_substring_regex(cells, rf"[^-+\deE{decimal}]", "")
-            return pc.replace_substring(digits, decimal, ".").cast(pa.float64())
-        if not _are_categories(cells, is_number, is_other):
-            cause = f"its other cells are numbers with the decimal mark {decimal!r} (--decimal); a missing one is empty"
-            raise CellError(name, cells, is_other, cause)
-        if name in self.is_nominal:
-            findings = {"is_nominal": {name: True}}
-            raise CellError(name, cells, is_other, "it was taken to hold numbers", findings)
-        if is_number.any():
-            other = cells[int(is_other.argmax())].as_py()
-            warnings.warn(f"the column {name!r} is read as categories, as it has {other!r:.40}", stacklevel=2)
+        was_numeric = column.name in self.is_nominal
+        if (values := as_truths(cells)) is None:
+            values = parsed_numbers(cells, has_comma)
+            self._count(column, cells, flags(values.is_valid()))
+        if values.null_count == cells.null_count:
+            self.is_nominal[column.name] = False
+            return values
+        if was_numeric:
+            self.is_nominal[column.name] = True
+            raise column.misjudged(flags(cells.is_valid()) & flags(values.is_null()), "it was taken to hold numbers")
+        self._warn_of_numbers(column)
         return None
 
+    def _count_categories(self, column: Column, cells: Any) -> None:
+        distinct = cells.dictionary_encode()
+        is_number = matching(distinct.dictionary, r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+        self._count(column, cells, flags(pa.array(is_number).take(distinct.indices)))
+        self._warn_of_numbers(column)
 
-def _are_categories(cells: Any, is_number: Array, is_other: Array) -> bool:
-    """Tell "2, 3, 5more" from measurements with a stray cell."""
-    numbers = cells.filter(is_number).unique()
-    are_measured = len(numbers) > _MOST_CATEGORIES_AMONG_NUMBERS or matching(numbers, r".*[.,].*").any()
-    return not (are_measured and is_number.sum() >= is_other.sum())
+    def _count(self, column: Column, cells: Any, is_number: Array) -> None:
+        """Tell "2, 3, 5more" from measurements with a stray cell, which are refused."""
+        census, n_numbers = self._censuses[column.name], int(is_number.sum())
+        n_words = len(cells) - cells.null_count - n_numbers
+        census.n_numbers, census.n_words = census.n_numbers + n_numbers, census.n_words + n_words
+        if len(census.numbers) <= _MOST_CATEGORIES_AMONG_NUMBERS:
+            sampled = slice(None if n_words else _CELLS_SAMPLED)
+            census.numbers.update(cells[sampled].filter(is_number[sampled]).unique()[:_CELLS_SAMPLED].to_pylist())
+        if n_words and not census.first_word:
+            census.first_word = column.describe(flags(cells.is_valid()) & ~is_number)
+        if 0 < census.n_words <= census.n_numbers and _are_measured(census.numbers):
+            cause = "its other cells are numbers; a missing one is empty, and --decimal names the decimal mark"
+            raise ValueError(f"{census.first_word}: {cause}")
+
+    def _warn_of_numbers(self, column: Column) -> None:
+        census = self._censuses[column.name]
+        if census.n_numbers and census.n_words:
+            word = census.first_word.rpartition(f"{column.name!r} is ")[2]
+            self._warn(column, f"the column {column.name!r} is read as categories, as it has {word}")
+
+    def _warn_of_amounts(self, column: Column, cells: Any) -> None:
+        amounts, distinct = self._censuses[column.name].amounts, cells[:_CELLS_SAMPLED].unique().drop_null()
+        is_amount = matching(distinct, _AMOUNT) & ~matching(distinct, r"\d+")  # digits alone may be an id or a postcode
+        if column.name not in self._warnings and 2 * is_amount.sum() > len(distinct):
+            amounts.update(distinct.filter(is_amount).to_pylist())
+            if len(amounts) >= _FEWEST_AMOUNTS and _are_measured(amounts):
+                cause = (
+                    f"the column {column.name!r} is read as categories, but has amounts such as {min(amounts)!r:.40}"
+                )
+                self._warn(column, f"{cause}: save them as plain numbers, or leave the column out (--keep)")
+
+    def _warn(self, column: Column, message: str) -> None:
+        if column.name not in self._warnings:
+            self._warnings[column.name] = f"{column.places.describe_files()}: {message}"
+            if not self.can_restart:
+                warnings.warn(self._warnings[column.name], stacklevel=2)
 
 
-def _decimal_in(columns: dict[str, Any], usual: str | None) -> str | None:
-    """Return the decimal mark, if the numbers show it. One such as 1,234 does not."""
-    if usual != "," and not any(flags(pc.match_substring(cells, ",")).any() for cells in columns.values()):
-        return None
-    marks, doubt = set(), None
-    for name, padded in columns.items():
-        cells = stripped(padded, NO_NUMBER)
-        by_point, by_comma = matching(cells, _number(".")), matching(cells, _number(","))
-        if 2 * (by_point | by_comma).sum() < len(cells) - cells.null_count:
-            continue
-        marks |= {mark for mark, only in {".": by_point > by_comma, ",": by_comma > by_point}.items() if only.any()}
-        if not doubt and (has_comma := (by_point | by_comma) & flags(pc.match_substring(cells, ","))).any():
-            doubt = CellError(name, cells, has_comma, "say whether the decimal mark is ',' or '.' (--decimal)")
-    if doubt and (len(marks) > 1 or not (marks or usual)):
-        raise doubt
-    return marks.pop() if marks else usual
+def _are_measured(numbers: set[str]) -> bool:
+    return len(numbers) > _MOST_CATEGORIES_AMONG_NUMBERS or any(re.search("[.,]", number) for number in numbers)

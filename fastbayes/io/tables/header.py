@@ -41,12 +41,22 @@ class Header(NamedTuple):
 def read_header(file: TextFile, options: ReadOptions) -> Header | None:
     """Read past the header and any title above it. Return None for an empty file."""
     lines = list(islice(file.lines(), _LINES_SEARCHED))
-    splits = {separator: _records(lines, separator) for separator in options.separator or SEPARATORS}
+    given = options.separator or "\t" * (options.format == "tsv")
+    known = options.schema.separators if options.model else ""
+    splits = {separator: _records(lines, separator) for separator in dict.fromkeys(given or SEPARATORS + known)}
     if not (splits := {separator: records for separator, records in splits.items() if records}):
         return None
-    required = required_names(options)
-    if options.columns is not None:
-        header = _given(file, names_in(options.columns), splits)
+    partitions = set(map(plain, options.partitions))
+    required = {
+        role: [name for name in names if plain(name) not in partitions]
+        for role, names in required_names(options).items()
+    }
+    columns = names_in(options.columns)
+    # A model that was fitted without a header may yet be given a file with one.
+    if not columns and all(describe_missing(required, records[0].cells) for records in splits.values()):
+        columns = list(options.schema.columns)
+    if columns:
+        header = _given(file, columns, splits, known)
     elif any(required.values()):
         header = _holding(file, required, splits)
     else:
@@ -58,7 +68,7 @@ def read_header(file: TextFile, options: ReadOptions) -> Header | None:
     row = next((row.cells for row in splits[header.separator] if row.first_line >= header.next_line), header.cells)
     if len(names) > 1 and not "".join(row[len(names) :]).strip():
         names += [""] * (len(row) - len(names))
-    return Header(names, header.separator, lines[header.first_line].startswith('"') and options.columns is None)
+    return Header(names, header.separator, lines[header.first_line].startswith('"') and not columns)
 
 
 def _records(lines: list[str], separator: str) -> list[Record]:
@@ -70,13 +80,14 @@ def _records(lines: list[str], separator: str) -> list[Record]:
     return [record for record in records if record.n_filled]
 
 
-def _given(file: TextFile, names: list[str], splits: dict[str, list[Record]]) -> Record:
-    """The file has no header, or has this very one."""
+def _given(file: TextFile, names: list[str], splits: dict[str, list[Record]], known: str) -> Record:
+    """The file has no header, or has this very one. The `known` separators break a tie."""
     fits = {
         mark: sum(len(record.cells) == len(names) for record in records) / len(records)
         for mark, records in splits.items()
     }
     best = [separator for separator, share in fits.items() if share == max(fits.values())]
+    best = [separator for separator in best if separator in known] or best
     first = splits[best[0]][0]
     if len(names) > 1 and (len(best) > 1 or not fits[best[0]]):
         cause = f"cannot tell how {first.separator.join(first.cells)!r:.200} is {len(names)} columns (--columns)"

@@ -4,6 +4,7 @@ Python's parser reads them, since Arrow's takes texts for dates and rounds long 
 """
 
 import json
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -12,50 +13,48 @@ import numpy as np
 import pyarrow as pa
 
 from ..._core.arrow import first_unconvertible
+from ..._core.errors import sample_of
 from ..options import ReadOptions
 from ..text_file import TextFile
-from .roles import plain
+from .roles import plain, required_names
 from .table import Piece, Table
+from .tags import NEEDS_FLAGS
 
 
 class JsonLines(Table):
-    """The columns are the keys in the first block of lines. A row that lacks a key has a missing value there."""
+    """The columns are the keys in the first block of lines. A row that lacks a key has a missing value there.
+
+    Spark writes no key for a null, so a whole file may lack one that the files beside it have.
+    """
 
     file: TextFile
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
-        self.file = file
-        blocks = (rows for block in file.blocks() if (rows := self._objects(*block)))
+        blocks = _blocks_of_objects(file)
         first = list(islice(blocks, 1))
         self._blocks, self.header = chain(first, blocks), _keys(first[0]) if first else []
+        self.header += _keys_elsewhere(file, self.header, options) if first else []
         super().__init__(file, self.header if first else None, options)
 
     def _pieces(self) -> Iterator[Piece]:
-        in_use = {plain(self.header[position]): self.header[position] for position in self.roles.positions()}
+        in_use = {self.header[position] for position in self.positions}
+        spellings, seen = {plain(key): key for key in in_use}, set(self.header)
+        labels = set(self.roles.labels.values())
         for rows in self._blocks:
             for key in _keys(rows):
-                if key not in (self.header[position] for position in self.roles.positions()) and plain(key) in in_use:
+                if key not in in_use and plain(key) in spellings:
                     line = next(line for line, row in rows.items() if key in row)
-                    raise self.file.error(f"the key {key!r} is {in_use[plain(key)]!r} in other rows", line)
-            cells = {str(position): self._column(self.header[position], rows) for position in self.roles.positions()}
+                    raise self.file.error(f"the key {key!r} is {spellings[plain(key)]!r} in other rows", line)
+                if key not in seen:
+                    seen.add(key)
+                    self.left_out.append(key)
+            cells = {str(at): self._column(self.header[at], rows, is_label=at in labels) for at in self.positions}
             yield Piece(pa.table(cells), np.fromiter(rows, np.int64))
 
-    def _objects(self, block: bytes, first_line: int) -> dict[int, Any]:
-        """Return the rows by their lines."""
-        rows = {}
-        for line, text in enumerate(block.decode().split("\n"), first_line):
-            if text and not text.isspace():
-                try:
-                    row = rows[line] = json.loads(text)
-                except (ValueError, RecursionError) as error:
-                    cause = getattr(error, "msg", "it is too large")
-                    raise self.file.error(f"{text!r:.100} is not one whole JSON object: {cause}", line) from None
-                if not isinstance(row, dict):
-                    raise self.file.error(f"{text!r:.100} is not a JSON object, which each line must be", line)
-        return rows
-
-    def _column(self, key: str, rows: dict[int, Any]) -> Any:
+    def _column(self, key: str, rows: dict[int, Any], *, is_label: bool) -> Any:
         values = [row.get(key) for row in rows.values()]
+        if is_label and dict in set(map(type, values)):  # as a struct, it would take a cell for every row and tag
+            values = [self._tags_on(key, value, line) for value, line in zip(values, rows, strict=True)]
         for kind in None, pa.uint64():
             try:
                 return pa.array(values, kind, from_pandas=True)
@@ -66,6 +65,52 @@ class JsonLines(Table):
         row = first_unconvertible(values)
         cause = f"{key!r} is {values[row]!r:.60}: a key must hold values of one type, in valid Unicode or 64 bits"
         raise self.file.error(cause, list(rows)[row])
+
+    def _tags_on(self, key: str, value: Any, line: int) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if any(flag not in (0, 1, None) for flag in value.values()):
+            raise self.file.error(f"the column {key!r} is {value!r:.60}: {NEEDS_FLAGS}", line)
+        return [tag for tag, flag in value.items() if flag]
+
+
+def first_keys(file: TextFile) -> tuple[str, ...]:
+    return tuple(_keys(next(_blocks_of_objects(file), {})))
+
+
+def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> list[str]:
+    """Return the keys that are needed, and that only other files have."""
+    required, present = required_names(options), set(map(plain, [*own, *options.partitions]))
+    lacking = {plain(name) for names in required.values() for name in names} - present
+    takes_all = not (required["text"] or required["features"] or options.model)
+    found: dict[str, str] = {}
+    theirs: set[str] = set()
+    for keys in options.keys_of_files() if lacking or takes_all else ():
+        if new := {
+            plain(key): key for key in keys if plain(key) not in present and (takes_all or plain(key) in lacking)
+        }:
+            found, theirs = new | found, theirs | set(map(plain, keys))
+    if lacking & set(found) and (odd := [key for key in own if plain(key) not in theirs]):
+        missing = sample_of(key for name, key in found.items() if name in lacking)
+        warnings.warn(f"{file.path} has {sample_of(odd)} but not {missing}, which is read as empty", stacklevel=2)
+    return list(found.values())
+
+
+def _blocks_of_objects(file: TextFile) -> Iterator[dict[int, Any]]:
+    """Yield the rows of each block, by their lines."""
+    for block, first_line in file.blocks():
+        rows = {}
+        for line, text in enumerate(block.decode().split("\n"), first_line):
+            if text and not text.isspace():
+                try:
+                    row = rows[line] = json.loads(text)
+                except (ValueError, RecursionError) as error:
+                    cause = getattr(error, "msg", "it is too large")
+                    raise file.error(f"{text!r:.100} is not one whole JSON object: {cause}", line) from None
+                if not isinstance(row, dict):
+                    raise file.error(f"{text!r:.100} is not a JSON object, which each line must be", line)
+        if rows:
+            yield rows
 
 
 def _keys(rows: dict[int, Any]) -> list[str]:

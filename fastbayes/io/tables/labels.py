@@ -1,119 +1,176 @@
 """Make tags, classes or a 0/1 matrix of a table's columns."""
 
 import warnings
-from collections import Counter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 
-from ..._core.rows import one_label_each, to_csr
-from ..._core.tag_lists import IN_BRACKETS, flattened, lists_of, parsed_lists
+from ..._core.rows import offsets_of, one_label_each, to_csr
+from ..._core.tag_lists import first_vector, flattened, lists_of
+from ..._kernels.layout import Array
 from ..options import TAG_SEPARATOR, ReadOptions
-from .cells import NO_NUMBER, CellError, as_strings, as_truths, flags, is_string, matching, stripped
+from .cells import NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
+from .tags import TagSplitter, typed_lists
 
-_WHOLE_NUMBER = r"(0|-?[1-9]\d{0,17})([.,]0+)?"  # "007" is a name
-_QUOTED_LIST = r"""(?s)c?[\[{(]\s*(['"].*)?[\]})]|character\(0\)"""
-_CELLS_TO_JUDGE = 10_000
-_NULLS = pa.array(["NA", "NULL"])  # as R and databases write them
+_WHOLE_NUMBER = r"(0|-?[1-9]\d{0,17})(\.0+|,00?)?"  # "007" is a name, and "1,000" may be a thousand
 
 
 class LabelReader:
-    """The labels stay of the kind that they first were, or that the model has; so do numbers and texts."""
+    """Labels are classes until a cell shows tags, and numbers until one shows text. A model's stay as they are."""
 
-    def __init__(self, options: ReadOptions, *, has_types: bool, of_texts: bool) -> None:
-        self.has_types, self.of_texts = has_types, of_texts
-        remembered, self.separator = options.remembered, options.tag_separator
-        self.findings = {key: remembered[key] for key in ("label_kind", "is_numbered") if key in remembered}
-        self.findings["is_numbered"] = dict(self.findings.get("is_numbered", {}))  # by the column's place in Y
-        self.known = remembered.get("tags", ())
-        if self.separator is None:
-            self.separator = remembered.get("tag_separator")
+    def __init__(self, options: ReadOptions) -> None:
+        schema, known = options.schema, options.model.labels if options.model else []
+        self.kind, self.is_numbered, self.can_restart = schema.label_kind, dict(schema.is_numbered), options.can_restart
+        self.separator = schema.tag_separator if options.tag_separator is None else options.tag_separator
+        self.label_cells = options.label_cells or schema.label_cells
+        self._n_labels = len(known) if self.kind == "indicator" and known else None
+        self._splitter = TagSplitter(self.separator, self.label_cells, known)
+        self._known_texts = [label for label in known if isinstance(label, str)]
+        # The first cell that became each class of one column.
+        numbers = [label for label in known if not isinstance(label, str)] if self.kind == "single" else []
+        self._spellings: dict[tuple[int, Any], str] = {(0, number): str(number) for number in numbers}
+        if schema.spellings and (values := _whole_numbers(pa.array(schema.spellings))) is not None:
+            self._spellings |= {
+                (0, value): cell for value, cell in zip(values.to_pylist(), schema.spellings, strict=True)
+            }
+        self._merged: str | None = None
 
-    def choices(self) -> dict[str, Any]:
-        return {} if self.separator is None else {"tag_separator": self.separator}
+    def findings(self) -> dict[str, Any]:
+        numbers = (
+            (place, value, cell) for (place, value), cell in self._spellings.items() if not isinstance(value, str)
+        )
+        return {
+            "label_kind": self.kind,
+            "is_numbered": dict(self.is_numbered),
+            "tag_separator": self.separator,
+            "label_cells": self.label_cells,
+            "spellings": tuple(sorted(cell for place, value, cell in numbers if place == 0 and cell != str(value))),
+        }
 
-    def read(self, columns: dict[str, Any]) -> Any:
-        (name, cells), *others = columns.items()
-        kind = self.findings.get("label_kind")
-        if not others and kind != "indicator" and (tags := self._tags(name, cells)) is not None:
-            return tags
-        if others and self.separator and kind is None:
+    def read(self, columns: list[Column], *, beside_text: bool) -> tuple[Any, list[str] | None]:
+        """Return Y, and the names of its columns."""
+        (first, *others), names = columns, [column.name for column in columns]
+        if not others and (lists := self._lists(first, beside_text=beside_text)) is not None:
+            if self.label_cells == "indicator":
+                return self._rows_of_matrix(first, lists), None
+            return self._tags(first, lists), names
+        if others and self.separator and self.kind is None:
             raise ValueError(f"tag_separator is for one column of tags, but labels names {len(columns)}")
-        if kind == "indicator" or (others and kind is None):
-            on = [_zeros_and_ones(name, cells, is_known=kind is not None) for name, cells in columns.items()]
+        if self.kind == "indicator" or (others and self.kind is None):
+            on = [self._rows_on(column) for column in columns]
             if all(rows is not None for rows in on):
-                self.findings["label_kind"] = "indicator"
-                return _indicator(on, len(cells))
-        self.findings["label_kind"] = "multidimensional" if others else "single"
-        classes = [self._classes(place, *column) for place, column in enumerate(columns.items())]
-        return np.column_stack(classes) if others else classes[0]
+                self.kind = "indicator"
+                return _indicator(on, len(first.cells)), names
+        self.kind = "multidimensional" if others else "single"
+        classes = [self._classes(place, column) for place, column in enumerate(columns)]
+        return (np.column_stack(classes) if others else classes[0]), names
 
-    def _tags(self, name: str, cells: Any) -> Any:
-        """Return lists of tags, or None for a column of classes."""
-        kind = self.findings.get("label_kind")
-        if pa.types.is_nested(cells.type):
-            if not hasattr(cells.type, "value_type") or pa.types.is_nested(cells.type.value_type):
-                raise CellError(name, cells, flags(cells.is_valid()), "a list of texts or whole numbers is needed")
-            lists = cells.combine_chunks()
-        elif is_string(cells) or kind == "tags" or self.separator:
-            lists = self._split(name, stripped(as_strings(cells, name), ("", "\\N")))
-        else:
-            return None
-        if lists is None:
-            return None
-        if kind == "single" and (np.diff(flattened(lists)[0]) != 1).any():
-            cause = f"the rows before it have one class each; for tags, fit with --tag-separator {TAG_SEPARATOR!r}"
-            raise CellError(name, cells, np.diff(flattened(lists)[0]) != 1, cause, {"label_kind": "tags"})
-        self.findings["label_kind"] = kind or "tags"
+    def finish(self) -> None:
+        self._splitter.finish(are_tags=self.kind == "tags")
+        if self._merged:
+            warnings.warn(self._merged, stacklevel=2)
+
+    def _lists(self, column: Column, *, beside_text: bool) -> Any:
+        """Return the cells as lists, or None for a column of classes or of one 0/1 label."""
+        kind, are_lists = column.cells.type, self.kind == "tags" or self.label_cells in ("tags", "indicator")
+        if pa.types.is_nested(kind) and (self.kind != "indicator" or are_lists):
+            return typed_lists(column)
+        if pa.types.is_null(kind) and self.kind is None:
+            return lists_of(np.zeros(len(column.cells) + 1, np.int64), pa.array([], pa.large_string()))
+        if are_lists or (
+            self.kind != "indicator" and (self.separator or (self.separator is None and is_string(column.cells)))
+        ):
+            may_be_empty = beside_text and (self.kind is None or self.can_restart)
+            return self._splitter.split(column, are_tags=are_lists, may_be_empty=may_be_empty)
+        return None
+
+    def _tags(self, column: Column, lists: Any) -> Any:
         offsets, tags = flattened(lists)
-        if len(tags) and self.findings["is_numbered"].setdefault(0, not is_string(tags)) == is_string(tags):
-            tags = _whole_numbers(tags) if is_string(tags) else tags.cast(pa.large_string())
-        if tags is None:
-            raise CellError(name, cells, [True], "from here on not all tags are numbers", {"is_numbered": {0: False}})
+        if self.label_cells != "tags":
+            self._refuse_vectors(column, offsets, tags)
+        if self.kind == "single" and ((is_odd := np.diff(offsets) != 1).any() or self.can_restart):
+            self.kind = "tags"
+            cause = f"the rows before it have one class each; for tags, fit with --tag-separator {TAG_SEPARATOR!r}"
+            raise column.misjudged(is_odd, cause)
+        self.kind = self.kind or "tags"
+        if len(tags) and self.is_numbered.setdefault(0, not is_string(tags)) == is_string(tags):
+            tags = self._as_numbers(0, column, tags, [True]) if is_string(tags) else tags.cast(pa.large_string())
         return lists_of(offsets, tags)
 
-    def _split(self, name: str, cells: Any) -> Any:
-        kind, separator = self.findings.get("label_kind"), self.separator
-        if separator == "" and kind != "tags":
-            return None
-        is_new = ~flags(pc.is_in(cells, pa.array(map(str, self.known), cells.type)))  # a known tag is what it spells
-        is_listed = matching(cells, IN_BRACKETS) & is_new
-        if 0 < is_listed.sum() < len(cells) - cells.null_count:  # then "[urgent]" is a tag
-            is_listed = matching(cells, _QUOTED_LIST)
-        has_several = flags(pc.match_substring(cells, separator or TAG_SEPARATOR)).any() or is_listed.any()
-        if separator is None and not has_several and kind != "single":
-            _refuse_other_separator(name, cells, self.known)
-        if not (has_several or kind == "tags" or separator or (self.of_texts and cells.null_count)):
-            return None
-        if cells.null_count and (matching(cells, r"\d+\.0") & is_new).sum() == len(cells) - cells.null_count:
-            cells = pc.utf8_slice_codeunits(cells, 0, -2)  # as pandas writes whole numbers among empty cells
-        if nulls := pc.filter(cells, flags(pc.is_in(cells, _NULLS)) & is_new).unique().to_pylist():
-            warnings.warn(
-                f"{min(nulls)!r} in the column {name!r} is read as a tag; no tags is an empty cell", stacklevel=2
-            )
-        offsets, tags = flattened(pc.split_pattern(cells, separator or TAG_SEPARATOR))
-        tags = pc.utf8_trim_whitespace(tags)
-        lists = lists_of(offsets, tags, flags(pc.not_equal(tags, "")))
-        return (
-            pc.if_else(is_listed, parsed_lists(pc.if_else(is_listed, cells, "")), lists) if is_listed.any() else lists
-        )
+    def _refuse_vectors(self, column: Column, offsets: Array, tags: Any) -> None:
+        def encoded() -> tuple[list[Any], Array]:
+            distinct = tags.dictionary_encode(null_encoding="encode")
+            return distinct.dictionary.to_pylist(), np.asarray(distinct.indices)
 
-    def _classes(self, place: int, name: str, cells: Any) -> Any:
-        is_numbered = self.findings["is_numbered"]
-        if cells.null_count == len(cells) or is_string(cells) or is_numbered.get(place) is False:
-            texts = as_strings(cells, name) if self.has_types else stripped(as_strings(cells, name))
-            may_be_numbers = is_numbered.get(place, not self.has_types)
-            if may_be_numbers and (numbers := _whole_numbers(texts)) is None and place in is_numbered:
-                findings = {"is_numbered": {place: False}}
-                raise CellError(name, texts, ~matching(texts, _WHOLE_NUMBER), "the classes are numbers", findings)
-            cells = numbers if may_be_numbers and numbers is not None else texts
+        if (row := first_vector(offsets, encoded, only_flags=self.kind == "tags")) is not None:
+            cause = "give --label-cells indicator if that is a 0 or 1 for each label, or --label-cells tags if not"
+            raise column.error(np.arange(len(offsets) - 1) == row, cause)
+
+    def _rows_of_matrix(self, column: Column, lists: Any) -> Any:
+        offsets, items = flattened(lists)
+        lengths, self.kind = np.diff(offsets), "indicator"
+        self._n_labels = self._n_labels or int(lengths.max(initial=0))
+        is_on, is_off = _flags_in(items.cast(pa.large_string()))
+        is_wrong = (lengths != self._n_labels) | (np.diff(offsets_of(~(is_on | is_off))[offsets]) > 0)
+        if is_wrong.any():
+            raise column.error(is_wrong, f"a 0 or 1 is needed for each of {self._n_labels} labels")
+        return sp.csr_array(is_on.reshape(len(lengths), self._n_labels)).astype(np.int64)
+
+    def _rows_on(self, column: Column) -> Array | None:
+        """Return the rows that hold 1, or None if the column holds more than 0 and 1."""
+        cells = column.strings()
+        is_on, is_off = _flags_in(cells)
+        if (is_on | is_off).all():
+            return np.flatnonzero(is_on)
+        is_empty = flags(stripped(cells, NO_NUMBER).is_null())
+        if not (is_other := ~(is_on | is_off | is_empty)).any():
+            raise column.error(is_empty, "a label is 0 or 1")
+        if self.kind is None:
+            return None
+        self.kind = "multidimensional"
+        raise column.misjudged(is_other, "the labels are 0 or 1")
+
+    def _classes(self, place: int, column: Column) -> Any:
+        cells, is_exact = column.cells, self.label_cells == "text"
+        if cells.null_count == len(cells) or is_string(cells) or is_exact or self.is_numbered.get(place) is False:
+            # Each distinct cell is read once.
+            encoded = column.strings().dictionary_encode()
+            spelled = classes = encoded.dictionary
+            if not is_exact:
+                classes = unpadded(spelled, () if column.has_types else ("",), self._known_texts)
+                classes = self._numbered(place, column, classes, encoded.indices)
+                self._note_merges(place, column, encoded, classes)
+            cells = classes.take(encoded.indices)
         if cells.null_count:
             cause = f"every row needs a class; if these are tags, give --tag-separator {TAG_SEPARATOR!r}"
-            raise CellError(name, cells, flags(cells.is_null()), cause)
-        is_numbered[place] = not is_string(cells)
+            raise column.error(flags(cells.is_null()), cause)
+        self.is_numbered[place] = not is_string(cells)
         return cells.to_numpy(zero_copy_only=False)
+
+    def _numbered(self, place: int, column: Column, classes: Any, which: Any) -> Any:
+        """Return the classes as numbers if those before them were, or if none were and they spell numbers."""
+        if self.is_numbered.get(place):
+            is_text = flags(pa.array(~matching(classes, _WHOLE_NUMBER)).take(which))
+            return self._as_numbers(place, column, classes, is_text, is_declared=column.has_types)
+        numbers = None if place in self.is_numbered or column.has_types else _whole_numbers(classes)
+        return classes if numbers is None else numbers
+
+    def _as_numbers(self, place: int, column: Column, texts: Any, is_text: Any, *, is_declared: bool = True) -> Any:
+        """Files that could be read in the other order would give texts, so they do in this one too."""
+        if not (is_declared and self.can_restart) and (numbers := _whole_numbers(texts)) is not None:
+            return numbers
+        self.is_numbered[place] = False
+        raise column.misjudged(is_text, "the labels before it are numbers")
+
+    def _note_merges(self, place: int, column: Column, encoded: Any, classes: Any) -> None:
+        for position, (cell, value) in enumerate(zip(encoded.dictionary.to_pylist(), classes.to_pylist(), strict=True)):
+            spelling = cell if isinstance(value, str) else cell.strip()
+            if (first := self._spellings.setdefault((place, value), spelling)) != spelling and not self._merged:
+                where = column.describe(flags(pc.equal(encoded.indices, position)))
+                self._merged = f"{where}, which is read as the same class as {first!r}; --label-cells text parts them"
 
 
 def _whole_numbers(texts: Any) -> Any:
@@ -123,37 +180,14 @@ def _whole_numbers(texts: Any) -> Any:
     return pc.replace_substring_regex(texts, r"[.,]0+$", "").cast(pa.int64())
 
 
-def _zeros_and_ones(name: str, cells: Any, *, is_known: bool) -> Any:
-    """Return the rows that hold 1, or None if the column holds more than 0 and 1."""
-    distinct = as_strings(cells, name).dictionary_encode(null_encoding="encode")
-    values, which = stripped(distinct.dictionary, NO_NUMBER), np.asarray(distinct.indices)
-    is_on, is_empty = matching(values, r"(?i)1([.,]0+)?|t|true"), flags(values.is_null())
-    if (is_other := ~(is_on | is_empty | matching(values, r"(?i)0([.,]0+)?|f|false"))).any():
-        if is_known:
-            raise CellError(name, cells, is_other[which], "the labels are 0 or 1", {"label_kind": "multidimensional"})
-        return None
-    if is_empty.any():
-        raise CellError(name, cells, is_empty[which], "a label is 0 or 1")
-    return np.flatnonzero(is_on[which])
+def _flags_in(cells: Any) -> tuple[Array, Array]:
+    """Return which strings spell 1, and which 0."""
+    distinct = cells.dictionary_encode(null_encoding="encode")
+    values, which = pc.utf8_trim_whitespace(distinct.dictionary), np.asarray(distinct.indices)
+    return matching(values, r"(?i)1([.,]0*)?|t|true")[which], matching(values, r"(?i)0([.,]0*)?|f|false")[which]
 
 
 def _indicator(rows_by_label: list[Any], n_rows: int) -> Any:
     members = one_label_each(np.concatenate(rows_by_label), n_rows)
     members = members._replace(indptr=np.cumsum([0, *map(len, rows_by_label)]))
     return to_csr(members).T.tocsr().astype(np.int64)
-
-
-def _refuse_other_separator(name: str, cells: Any, known: Any) -> None:
-    """Cells such as "a,b" and "a,c" may be two classes, or three tags."""
-    known, distinct = set(known), set(cells.drop_null().unique()[:_CELLS_TO_JUDGE].to_pylist())
-    for separator in ",; ":
-        split = {cell: set(map(str.strip, cell.split(separator))) - {""} for cell in distinct - known}
-        uses = Counter(part for parts in (*split.values(), known) for part in parts)
-        for cell, parts in sorted(split.items()):
-            # Names of classes share words too, so a space counts only between what also stands alone.
-            stand_alone = all(part in distinct or part in known for part in parts)
-            if len(parts) > 1 and (stand_alone if separator == " " else any(uses[part] > 1 for part in parts)):
-                cause = (
-                    f"give --tag-separator {separator!r} if these are tags, or --tag-separator '' if it is one class"
-                )
-                raise CellError(name, cells, flags(pc.equal(cells, cell)), cause)

@@ -1,84 +1,64 @@
 """Parquet, of which only the columns in use are read."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..options import ReadOptions
-from ..text_file import FilePath
-from .table import Piece, Table
+from ..registry import FORMATS
+from ..streams import ByteFile
+from .columnar import BYTES_A_PIECE, Columnar
 
-_ROWS_A_PIECE, _BYTES_A_PIECE = 2**15, 2**22
+_ROWS_A_PIECE = 2**15
 
 
-class ParquetFile:
-    """Places in it are rows, counted from 1."""
+class Parquet(Columnar):
+    format_name = "Parquet"
 
-    def __init__(self, path: FilePath) -> None:
-        self.path, self.rows_read = Path(path), 0
-
-    def __enter__(self) -> Self:
-        self._size = self.path.stat().st_size
-        with self.reading():
-            # Without a buffer, a whole row group would be held, however large.
-            self.parquet = pq.ParquetFile(
-                self.path, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
-            )
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.parquet.close()
+    def __init__(self, file: ByteFile, options: ReadOptions) -> None:
+        self.file, self._share_read = file, 0.0
+        with self._reading():
+            self._content = file.for_arrow(FORMATS["parquet"].start)
+            parquet = pq.ParquetFile(self._content)
+            self._metadata, self.header = parquet.metadata, parquet.schema_arrow.names
+        super().__init__(file, self.header, options)
 
     @property
     def bytes_read(self) -> int:
-        return self._size * self.rows_read // max(self.parquet.metadata.num_rows, 1)
+        return int(self._share_read * self._content.size())
 
-    def error(self, cause: str, line: int | None = None) -> ValueError:
-        return ValueError(f"{self.path}, row {self.rows_read + 1 if line is None else line}: {cause}")
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        try:
-            yield
-        except PermissionError:
-            raise
-        except (pa.ArrowException, OSError) as error:
-            raise ValueError(f"{self.path}: not a Parquet file, or cut short or damaged: {error}") from None
-
-
-class Parquet(Table):
-    """Columns keep their types."""
-
-    file: ParquetFile
-
-    def __init__(self, file: ParquetFile, options: ReadOptions) -> None:
-        with file.reading():
-            self.header = file.parquet.schema_arrow.names
-        super().__init__(file, self.header, options)
-
-    def _pieces(self) -> Iterator[Piece]:
-        file, positions, metadata = self.file, self.roles.positions(), self.file.parquet.metadata
-        n_bytes = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-        size = int(np.clip(_BYTES_A_PIECE * metadata.num_rows // max(n_bytes, 1), 1, _ROWS_A_PIECE))
-        names = [self.header[position] for position in positions]
-        with file.reading():
-            for batch in file.parquet.iter_batches(size, columns=names, use_threads=False):
-                cells = {str(place): _plain(batch[name]) for place, name in zip(positions, names, strict=True)}
-                lines = np.arange(len(batch)) + file.rows_read + 1
-                file.rows_read += len(batch)
-                yield Piece(pa.table(cells), lines)
+    def _columns(self) -> Iterator[tuple[list[Any], int]]:
+        metadata, names = self._metadata, [self.header[position] for position in self.positions]
+        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+        n_bytes = sum(group.total_byte_size for group in groups)
+        size = int(np.clip(BYTES_A_PIECE * metadata.num_rows // max(n_bytes, 1), 1, _ROWS_A_PIECE))
+        # Without a buffer, a whole row group would be held, however large.
+        parquet = pq.ParquetFile(
+            self._content,
+            metadata=metadata,
+            read_dictionary=_much_repeated(groups, set(names)),
+            buffer_size=2**20,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
+        for batch in parquet.iter_batches(size, columns=names, use_threads=False):
+            self._share_read += len(batch) / metadata.num_rows
+            by_name = dict(zip(batch.column_names, batch.columns, strict=True))
+            yield [by_name[name] for name in names], len(batch)
 
 
-def _plain(cells: Any) -> Any:
-    """Spell out categories, whose numbers differ from batch to batch."""
-    kind = cells.type
-    if pa.types.is_dictionary(kind):
-        return cells.dictionary_decode()
-    if hasattr(kind, "value_type") and pa.types.is_dictionary(kind.value_type):
-        return cells.cast(pa.large_list(kind.value_type.value_type))
-    return cells.cast(pa.large_string()) if kind == pa.string_view() else cells
+def _much_repeated(groups: list[Any], names: set[str]) -> list[str]:
+    """Return the columns of strings whose stored size says little of their decoded size: most is in a dictionary."""
+    repeated, unreadable = set(), set()
+    for chunk in (group.column(column) for group in groups for column in range(group.num_columns)):
+        if chunk.physical_type != "BYTE_ARRAY" or chunk.path_in_schema not in names:
+            continue
+        if any(encoding.startswith("DELTA") for encoding in chunk.encodings):  # Arrow makes no dictionary of these
+            unreadable.add(chunk.path_in_schema)
+        elif chunk.has_dictionary_page:
+            dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
+            if chunk.total_compressed_size < 4 * (dictionary_bytes + chunk.num_values):
+                repeated.add(chunk.path_in_schema)
+    return sorted(repeated - unreadable)

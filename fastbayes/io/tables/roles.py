@@ -1,13 +1,14 @@
 """Which of a table's columns are texts, labels, kept, or features."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from numbers import Integral
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from ..._core.errors import sample_of
 from ..options import ReadOptions, names_in
 
-Places = dict[str, int]  # of columns in the file, by the names that the user or the model gave
+Positions = dict[str, int]  # of columns in the file, by the names that the user or the model gave
 
 
 def plain(name: str) -> str:
@@ -16,13 +17,13 @@ def plain(name: str) -> str:
 
 def required_names(options: ReadOptions) -> dict[str, list[str]]:
     """Return the columns that the user or the model names, by what they are."""
-    remembered = options.remembered
-    text = names_in(options.text) or remembered.get("text", [])
+    schema = options.schema
+    text = names_in(options.text) or list(schema.text)
     labels = [] if isinstance(options.labels, Integral) else names_in(options.labels)
-    known = remembered.get("label_names", [])
+    known = list(schema.labels)
     if (options.labels is None and options.needs_labels) or set(map(plain, labels)) == set(map(plain, known)):
         labels = known
-    features = [] if text else [name for name in remembered.get("feature_names", ()) if isinstance(name, str)]
+    features = [] if text else list(schema.features)
     return {"text": text, "labels": labels, "keep": names_in(options.keep), "features": features}
 
 
@@ -31,7 +32,7 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
     present = set(map(plain, header))
     for role, names in required.items():
         if missing := [name for name in names if plain(name) not in present]:
-            what = "a feature of the model" if role == "features" else f"--{role}"
+            what = "a feature" if role == "features" else f"--{role}"
             return f"there is no column {sample_of(missing)} ({what}) among {sample_of(header, 10):.300}"
     return None
 
@@ -39,51 +40,79 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
 class Roles(NamedTuple):
     """A kept column may be the text too."""
 
-    text: Places
-    labels: Places
-    keep: Places
-    features: Places
+    text: Positions
+    labels: Positions
+    keep: Positions
+    features: Positions
 
     @classmethod
     def of(cls, header: list[str], options: ReadOptions) -> Self:
-        required, remembered = required_names(options), options.remembered
+        """The file's partitions stand after its own columns, unless it has columns of their names."""
+        required, schema, n_own = required_names(options), options.schema, len(header)
+        header = [*header, *partitions_beside(header, options)]
         if missing := describe_missing(required, header):
             raise ValueError(missing)
         positions: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(header):
             positions[plain(name)].append(position)
 
-        def places(names: list[str]) -> Places:
-            return {name: _place_of(name, header, positions[plain(name)]) for name in names}
+        def located(names: Sequence[str]) -> Positions:
+            return {name: _position_of(name, header, positions[plain(name)]) for name in names}
 
-        def if_present(key: str) -> Places:
-            return places([name for name in remembered.get(key, ()) if plain(name) in positions])
+        def if_present(names: Sequence[str]) -> Positions:
+            return located([name for name in names if plain(name) in positions])
 
-        text, labels, keep, features = map(places, required.values())
-        keep = if_present("keep") if options.keep is None else keep
-        named = [name.strip() for name in header if name.strip() and not name.startswith("__index_level_")]
+        text, labels, keep, features = map(located, required.values())
+        keep = if_present(schema.keep) if options.keep is None else keep
+        own, partitions = (
+            [name.strip() for name in part if _is_named(name)] for part in (header[:n_own], header[n_own:])
+        )
         if isinstance(options.labels, Integral):
-            if abs(count := int(options.labels)) > len(named):
-                raise ValueError(f"labels asks for {abs(count)} of {len(named)} columns")
-            labels = places(named[:count] if count >= 0 else named[count:])
+            if abs(count := int(options.labels)) > len(own):
+                raise ValueError(f"labels asks for {abs(count)} of {len(own)} columns")
+            labels = located(own[:count] if count >= 0 else own[count:])
+            if options.model is None and if_present(schema.labels):
+                _refuse_moved_labels(labels, schema.labels)
         if not text and not features:
-            taken = {*labels.values(), *keep.values(), *if_present("label_names").values()}
-            features = {name: place for name, place in places(named).items() if place not in taken}
-        if remembered.get("takes_text") and not text:
+            taken = {*labels.values(), *keep.values(), *if_present(schema.labels).values()}
+            features = {name: position for name, position in located(own + partitions).items() if position not in taken}
+        if options.model and options.model.takes_text and not text:
+            features = {name: position for name, position in features.items() if position < n_own}
             if len(features or keep) != 1:
-                raise ValueError(f"the model takes a text, so --text must name one of {sample_of(named, 10)}")
+                raise ValueError(f"the model takes a text, so --text must name one of {sample_of(own, 10)}")
             text, features = features or keep, {}
         if not text and not features:
             raise ValueError(f"none of the columns {sample_of(header)} is left as a feature or text")
-        if both := [name for name, place in labels.items() if place in {*text.values(), *features.values()}]:
+        inputs = {*text.values(), *features.values()}
+        if both := [name for name, position in labels.items() if position in inputs]:
             raise ValueError(f"the column {sample_of(both)} cannot be both a label and what it is predicted from")
         return cls(text, labels, keep, features)
 
     def positions(self) -> list[int]:
-        return sorted({position for places in self for position in places.values()})
+        return sorted({position for role in self for position in role.values()})
+
+    def left_out(self, header: list[str]) -> list[str]:
+        in_use = set(self.positions())
+        return [name.strip() for position, name in enumerate(header) if position not in in_use and _is_named(name)]
 
 
-def _place_of(name: str, header: list[str], candidates: list[int]) -> int:
+def partitions_beside(header: Sequence[str], options: ReadOptions) -> dict[str, Any]:
+    present = set(map(plain, header)) if options.partitions else set()
+    return {name: value for name, value in options.partitions.items() if plain(name) not in present}
+
+
+def _is_named(name: str) -> bool:
+    """pandas and Dask make up names for an index that has none."""
+    return bool(name.strip()) and not name.startswith(("__index_level_", "__null_dask_index__"))
+
+
+def _refuse_moved_labels(labels: Positions, earlier: Sequence[str]) -> None:
+    if list(map(plain, labels)) != list(map(plain, earlier)):
+        cause = f"the count of labels means {sample_of(labels)} here, and {sample_of(earlier)} in another file"
+        raise ValueError(f"{cause}: name them (--labels)")
+
+
+def _position_of(name: str, header: list[str], candidates: list[int]) -> int:
     if len(candidates) > 1:
         candidates = [position for position in candidates if header[position].strip() == name.strip()]
     if len(candidates) != 1:

@@ -1,0 +1,69 @@
+"""What `fit` understood of its files, in a few lines, so that a misread is seen at once."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._core.dataset import Dataset
+from .._core.errors import sample_of
+from .._core.labels import encode_labels
+from .._core.schema import Schema
+from .._core.target import Target
+from .inputs import Inputs
+
+_MOST_NAMED = 5
+_KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}
+
+
+def label_rows(model: Any, held: Dataset | None) -> tuple[Target, Any]:
+    """Return the labels, and the rows of each. `held` is all the data, for a model that keeps no sums."""
+    state = model._fitted()
+    if held is None:
+        return state.target, state.tally().statistics.label_rows
+    target, rows = encode_labels(held.Y, state.target.kind, held.label_names if sp.issparse(held.Y) else None)
+    return target, np.bincount(rows.indices, minlength=target.size)
+
+
+def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
+    schema, facts = inputs.reader.schema, {}
+    if schema.text:
+        facts["text"] = sample_of(schema.text)
+    if schema.features:
+        facts["features"] = _features(schema)
+    columns = f"{sample_of(schema.labels)}: " if schema.labels else ""
+    facts["labels"] = f"{columns}{target.size:,} {_KINDS[target.kind]}"
+    if not target.exclusive:
+        facts["labels"] += f", {rows.sum() / inputs.n_rows:.2f} a row"
+    labels, commonest = target.labels(), np.argsort(-rows, kind="stable")[:_MOST_NAMED]
+    facts["commonest"] = ", ".join(f"{labels[label]!r:.40} ({rows[label]:,.0f})" for label in commonest)
+    if spelling := _spelling(schema):
+        facts["cells"] = spelling
+    for name, others in ("kept", schema.keep), ("left out", inputs.reader.left_out):
+        if others:
+            facts[name] = sample_of(others)
+    return [f"{name:11}{fact}" for name, fact in facts.items()]
+
+
+def warn_of_misread(inputs: Inputs, target: Target, rows: Any) -> None:
+    """Classes that are others joined by a mark are noticed by the reader."""
+    check = "is --labels the right column, and --tag-separator the right mark?"
+    for classes in target.classes if target.kind != "indicator" else ():
+        if len(classes) == 1:
+            warnings.warn(f"the labels have only one value, {sample_of(classes):.60}: {check}", stacklevel=1)
+    if target.kind == "single" and inputs.n_rows >= 20 and np.count_nonzero(rows == 1) > inputs.n_rows / 2:
+        warnings.warn(f"most rows have a class that no other row has: {check}", stacklevel=1)
+
+
+def _features(schema: Schema) -> str:
+    nominal = [name for name in schema.features if schema.is_nominal.get(name)]
+    others = [name for name in schema.features if not schema.is_nominal.get(name)]
+    kinds = ("numeric", others), ("nominal", nominal)
+    return "; ".join(f"{len(names):,} {kind}: {sample_of(names)}" for kind, names in kinds if names)
+
+
+def _spelling(schema: Schema) -> str:
+    decimals = sorted(set("".join(schema.decimals.values())))
+    marks = {"separated by": schema.separators, "decimal mark": decimals}
+    return "; ".join(f"{what} {' or '.join(map(repr, found))}" for what, found in marks.items() if found)

@@ -1,0 +1,96 @@
+"""Find the data files among some paths, with the columns that the names of their folders hold."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from .._core.errors import sample_of
+from .formats import by_extension
+from .streams import STANDARD_STREAM, FilePath
+
+# Such a log says which of the files still count.
+_LOGS = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "metadata/*.metadata.json": "an Iceberg table"}
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+class DataPath(NamedTuple):
+    """A file, and its Hive partitions: a folder `day=5` gives all its rows a column."""
+
+    path: FilePath
+    partitions: dict[str, Any]
+
+
+def data_files(paths: Any) -> list[DataPath]:
+    """Return a path, or several, with each folder replaced by its data files."""
+    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not paths:
+        raise ValueError("there is no path to read")
+    files: list[DataPath] = []
+    for path in paths:
+        is_folder = path != STANDARD_STREAM and Path(path).is_dir()
+        files += _partitioned(Path(path), _files_in(Path(path))) if is_folder else [DataPath(path, {})]
+    return files
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """List files at any depth, with part-2 before part-10. Those such as _SUCCESS and .part.crc hold no rows."""
+    for above in folder.resolve().parents:
+        _refuse_log(above, folder)
+    found = list(_walked(folder))
+    visible = [path for path in found if not any(map(_is_hidden, path.relative_to(folder).parts))]
+    if not visible:
+        raise ValueError(f"{folder} holds no data files")
+    files = [path for path in visible if by_extension(path)] or visible
+    if others := sorted(path.name for path in set(visible) - set(files)):
+        warnings.warn(f"{folder}: skipped {sample_of(others)}, which no extension marks as data", stacklevel=2)
+    if hidden := sorted(str(path.relative_to(folder)) for path in set(found) - set(visible) if by_extension(path)):
+        warnings.warn(f"{folder}: skipped {sample_of(hidden)}, as a name starts with '.' or '_'", stacklevel=2)
+    return sorted(files, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
+
+
+def _walked(folder: Path) -> Iterator[Path]:
+    """Yield every file. Links to folders are followed last, and no folder is read twice."""
+
+    def fail(error: OSError) -> None:
+        if not any(map(_is_hidden, Path(error.filename).relative_to(folder).parts)):
+            raise error
+
+    tops, seen = [folder], set()
+    while tops:
+        for name, subfolders, files in os.walk(tops.pop(), onerror=fail):
+            if (here := Path(name)).resolve() in seen:
+                subfolders.clear()
+                continue
+            seen.add(here.resolve())
+            _refuse_log(here, folder)
+            tops += [here / sub for sub in sorted(subfolders) if (here / sub).is_symlink() and not _is_hidden(sub)]
+            yield from (here / file for file in files)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _refuse_log(table: Path, given: Path) -> None:
+    for pattern, what in _LOGS.items():
+        for log in table.glob(pattern):
+            advice = "export the table, or name its current files"
+            raise ValueError(f"{given} is in {what}, whose folder keeps deleted rows too (see {log}): {advice}")
+
+
+def _partitioned(folder: Path, files: list[Path]) -> list[DataPath]:
+    """A partition holds whole numbers if all its values spell such, else texts."""
+    found: list[dict[str, Any]] = []
+    for path in files:
+        pairs = (part.split("=", 1) for part in path.relative_to(folder).parts[:-1] if "=" in part[1:])
+        found.append({unquote(key): None if value == _NULL_PARTITION else unquote(value) for key, value in pairs})
+    values = [(key, value) for partitions in found for key, value in partitions.items() if value is not None]
+    of_texts = {key for key, value in values if not re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value)}
+    return [
+        DataPath(path, {key: value if key in of_texts or value is None else int(value) for key, value in some.items()})
+        for path, some in zip(files, found, strict=True)
+    ]

@@ -1,0 +1,88 @@
+"""Open a file, or standard input, as bytes, and decompress it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+FilePath = str | os.PathLike[str]
+
+STANDARD_STREAM = "-"
+DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError)
+"""What reading a damaged stream raises."""
+
+
+def _by_arrow(codec: str) -> Callable[[Any], Any]:
+    def decompress(raw: Any) -> Any:
+        import pyarrow as pa
+
+        return io.BufferedReader(pa.CompressedInputStream(raw, codec))
+
+    return decompress
+
+
+# For each extension, how a file starts and what opens it.
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+    ".gz": (b"\x1f\x8b", gzip.open),
+    ".bz2": (b"BZh9", bz2.open),
+    ".xz": (b"\xfd7zXZ", lzma.open),
+    ".zst": (b"\x28\xb5\x2f\xfd", _by_arrow("zstd")),
+    ".lz4": (b"\x04\x22\x4d\x18", _by_arrow("lz4")),
+}
+
+
+def uncompressed_name(path: FilePath) -> Path:
+    path = Path(path)
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
+
+
+def is_regular_file(path: FilePath) -> bool:
+    """Return whether a path can be read again, unlike a pipe."""
+    return path != STANDARD_STREAM and Path(path).is_file()
+
+
+def open_bytes(path: FilePath) -> io.BufferedReader:
+    if path == STANDARD_STREAM:
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return Path(path).open("rb")
+
+
+class ByteFile:
+    """An open file, whose first bytes are known without being used up."""
+
+    def __init__(self, path: FilePath) -> None:
+        self._given, self.path = path, Path("standard input" if path == STANDARD_STREAM else path)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opened:
+            self.raw = opened.enter_context(open_bytes(self._given))
+            self.start = self.raw.peek(8)[:8]
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._opened.close()
+
+    def decompressed(self) -> Any:
+        """Return the stream of the content. The name alone says how it is compressed."""
+        if (extension := self.path.suffix.lower()) in _COMPRESSIONS:
+            return self._opened.enter_context(_COMPRESSIONS[extension][1](self.raw))
+        for extension, (start, _) in _COMPRESSIONS.items():
+            if self.start.startswith(start):
+                raise ValueError(f"{self.path} is compressed: decompress it, or end its name in {extension}")
+        return self.raw
+
+    def for_arrow(self, start: bytes) -> Any:
+        """Return what Arrow can seek in, for a format whose files have this `start`. A pipe is read into memory."""
+        import pyarrow as pa
+
+        if self.start.startswith(start) and is_regular_file(self._given):
+            return self._opened.enter_context(pa.OSFile(os.fspath(self.path)))
+        return pa.BufferReader((self.raw if self.start.startswith(start) else self.decompressed()).read())

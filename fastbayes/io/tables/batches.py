@@ -1,0 +1,119 @@
+"""Gather the cells of tables into batches, and make datasets of them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._core.dataset import Dataset
+from ..._core.schema import Schema
+from ..options import ReadOptions
+from ..source import Batch, Places, gathered
+from .cells import Column
+from .features import FeatureReader
+from .labels import LabelReader
+from .table import Layout, Piece
+
+
+class Cells(NamedTuple):
+    """Rows of one file or several, not yet interpreted."""
+
+    layout: Layout
+    table: Any
+    places: Places
+
+    @classmethod
+    def of(cls, layout: Layout, piece: Piece, names: list[Any]) -> "Cells":
+        """The piece is of the last of the files in `names`."""
+        return cls(layout, piece.cells, Places.in_last(names, piece.lines))
+
+    @property
+    def lines(self) -> Any:
+        return self.places.lines
+
+    def cut(self, start: int, stop: int) -> "Cells":
+        return Cells(self.layout, self.table[start:stop], self.places.cut(start, stop))
+
+    def columns(self) -> list[list[Column]]:
+        """Return the columns of each role."""
+        cells, has_types = iter(self.table.columns), self.layout.separator is None
+        return [
+            [
+                Column(name, column, self.places, has_types)
+                for name, column in zip(names, islice(cells, len(names)), strict=True)
+            ]
+            for names in self.layout.roles
+        ]
+
+
+class TableReader:
+    """Holds the tables that are read together to one schema. Its texts, tags and kept columns are Arrow's."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._features, self._labels = FeatureReader(options), LabelReader(options)
+
+    def with_findings(self, schema: Schema) -> Schema:
+        """Add what the cells so far have shown."""
+        return replace(schema, **self._features.findings(), **self._labels.findings())
+
+    def batches(self, pieces: Iterable[Cells], size: int, max_bytes: float, *, across_files: bool) -> Iterator[Batch]:
+        """Yield `size` rows at a time; fewer when they took about `max_bytes`, or where the layout changes."""
+        for _, run in groupby(_in_runs(pieces, across_files=across_files), itemgetter(0)):
+            sized = ((cells, cells.table.nbytes) for _, cells in run)
+            for number, (joined, spans) in enumerate(gathered(sized, _joined, size, max_bytes)):
+                if number == 0 and len(joined.lines) > size:
+                    self.batch(joined)  # the more rows, the better the columns are judged
+                yield from (self.batch(joined.cut(*span)) for span in spans)
+
+    def batch(self, cells: Cells) -> Batch:
+        text, labels, keep, features = cells.columns()
+        X = _texts(text) if text else self._features.read(features, cells.layout.separator)
+        Y, label_names = self._labels.read(labels, beside_text=bool(text)) if labels else (None, None)
+        kept = pa.table({column.name: column.cells for column in keep}) if keep else None
+        data = Dataset(X, Y, [column.name for column in text or features], label_names, cells.lines, kept)
+        return Batch(data, cells.places, cells.table.nbytes)
+
+    def finish(self) -> None:
+        """Say what only all rows together show."""
+        self._features.finish()
+        self._labels.finish()
+
+
+def _in_runs(pieces: Iterable[Cells], *, across_files: bool) -> Iterator[tuple[int, Cells]]:
+    """Number the runs of files whose cells can be joined as they are."""
+    number, last, types = 0, None, None
+    for cells in pieces:
+        if not len(cells.lines):
+            continue
+        if last is not None and cells.places.files[0] != last.places.files[0]:
+            can_join = across_files and cells.layout == last.layout
+            types = _common_types(types or last.table.schema, cells.table.schema) if can_join else None
+            number += types is None
+        last = cells
+        yield number, cells
+
+
+def _common_types(these: Any, those: Any) -> Any:
+    try:
+        return pa.unify_schemas([these, those])
+    except pa.ArrowException:
+        return None
+
+
+def _joined(pieces: list[Cells]) -> Cells:
+    places = Places.joined([piece.places for piece in pieces])
+    try:
+        table = pa.concat_tables([piece.table for piece in pieces], promote_options="permissive")
+    except pa.ArrowException as error:
+        raise ValueError(f"{pieces[-1].places.of(0)}: a column changes its type: {error}") from None
+    return Cells(pieces[0].layout, table, places)
+
+
+def _texts(columns: list[Column]) -> Any:
+    """Several columns, such as a title and a body, are one text."""
+    parts = [column.strings().fill_null("") for column in columns]
+    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))

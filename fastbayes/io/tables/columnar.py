@@ -1,0 +1,47 @@
+"""What Parquet and Feather share. Columns keep their types, and places are rows, counted from 1."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..._core.arrow import decoded, spans_by_bytes
+from ..streams import DAMAGE, ByteFile
+from .table import Piece, Table
+
+BYTES_A_PIECE = 2**22
+
+
+class Columnar(Table):
+    """A format supplies its record batches."""
+
+    file: ByteFile
+    unit = "row"
+    format_name: str
+
+    @abstractmethod
+    def _columns(self) -> Iterator[tuple[list[Any], int]]:
+        """Yield some rows of the columns at `positions`, with their number."""
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, *DAMAGE) as error:
+            raise ValueError(
+                f"{self.file.path}: not a {self.format_name} file, or cut short or damaged: {error}"
+            ) from None
+
+    def _pieces(self) -> Iterator[Piece]:
+        first_row, names = 1, list(map(str, self.positions))
+        with self._reading():
+            for arrays, n_rows in self._columns():
+                columns = [pa.chunked_array([array]) for array in arrays]
+                # A few repeated texts are small until they are spelled out.
+                for start, stop in spans_by_bytes(columns, 2 * BYTES_A_PIECE) if columns else [(0, n_rows)]:
+                    cells = pa.table([decoded(column[start:stop]) for column in columns], names)
+                    yield Piece(cells, np.arange(start, stop) + first_row)
+                first_row += n_rows

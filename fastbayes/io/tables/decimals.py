@@ -1,0 +1,83 @@
+"""Numbers as text, and which decimal mark each file uses."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._core.schema import COMMA_SEPARATED, OTHERWISE_SEPARATED
+from ..._kernels.layout import Array
+from ..options import ReadOptions
+from ..source import MisjudgedError
+from .cells import NO_NUMBER, Column, flags, is_string, matching, stripped
+
+_GROUPING = {".": ",", ",": "."}
+_ASK = "say whether the decimal mark is ',' or '.' (--decimal)"
+
+
+def number_pattern(decimal: str) -> str:
+    whole = rf"(\d+|[1-9]\d?\d?([{_GROUPING[decimal]} \x{{a0}}\x{{202f}}]\d\d\d)+)"
+    return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+
+
+def parsed_numbers(cells: Any, has_comma: Array) -> Any:
+    """Return the number that each string spells, or a null. `has_comma` marks the rows with a decimal comma."""
+    if not has_comma.any():
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64())
+    numbers = pa.nulls(len(cells), pa.float64())
+    for decimal, rows in (".", ~has_comma), (",", has_comma):
+        if rows.any():
+            digits = pc.if_else(rows & matching(cells, number_pattern(decimal)), cells, None)
+            digits = pc.replace_substring(pc.replace_substring_regex(digits, rf"[^-+\deE{decimal}]", ""), ",", ".")
+            numbers = pc.coalesce(digits.cast(pa.float64()), numbers)
+    return numbers
+
+
+class DecimalMarks:
+    """A file's own numbers show its mark. One with only such as 1,234 or 1.234 takes that of the files like it."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.given, self.seen = options.decimal, dict(options.schema.decimals)
+        self._assumed: dict[str, tuple[str, str]] = {}  # for each kind of file, a mark and a cell that was read by it
+
+    def rows_with_comma(self, columns: list[Column], separator: str, n_rows: int) -> Array:
+        kind = COMMA_SEPARATED if separator == "," else OTHERWISE_SEPARATED
+        if self.given:
+            self.seen[kind] = self.given
+            return np.full(n_rows, self.given == ",")
+        columns = [column for column in columns if is_string(column.cells)]
+        seen = self.seen.get(kind, "")
+        has_commas = any(flags(pc.match_substring(column.cells, ",")).any() for column in columns)
+        shown, doubts = {".": np.zeros(n_rows, bool), ",": np.zeros(n_rows, bool)}, []
+        for column in columns:
+            if not has_commas and (seen == "." or ("," not in seen and shown["."].any())):
+                break  # nothing that the other columns hold could change a number
+            doubts += _look_at(column, shown)
+        seen = self.seen[kind] = "".join(mark for mark in ",." if mark in seen or shown[mark].any())
+        if kind in self._assumed and self._assumed[kind][0] != (seen or "."):
+            raise MisjudgedError(f"{self._assumed[kind][1]}: {_ASK}")
+        for column, has_comma, is_doubtful in doubts:
+            is_open = ~(shown["."] | shown[","]) & is_doubtful
+            is_unsettled = is_open & (len(seen) == 2 or (has_comma & (not seen)))
+            if (is_wrong := (shown["."] & shown[","] & has_comma) | is_unsettled).any():
+                raise column.error(is_wrong, _ASK)
+            if is_open.any():
+                self._assumed.setdefault(kind, (seen or ".", column.describe(is_open)))
+        return shown[","] | (~shown["."] & (seen == ","))
+
+
+def _look_at(column: Column, shown: dict[str, Array]) -> list[tuple[Column, Array, Array]]:
+    """Flag the files in which a column of numbers shows each mark. Return it with its commas and its doubtful cells."""
+    cells = stripped(column.strings(), NO_NUMBER)
+    has_comma, has_point = (flags(pc.match_substring(cells, mark)) for mark in ",.")
+    if not (has_mark := has_comma | has_point).any():
+        return []
+    by_point, by_comma = (matching(cells, number_pattern(mark)) for mark in ".,")
+    if 2 * (by_point | by_comma).sum() < len(cells) - cells.null_count:
+        return []
+    shown["."] |= column.in_its_file(by_point & ~by_comma)
+    shown[","] |= column.in_its_file(by_comma & ~by_point)
+    return [(column, has_comma & (by_point | by_comma), has_mark & by_point & by_comma)]
