@@ -41,6 +41,10 @@ def decoded(column: Any) -> Any:
 
 def spans_by_bytes(columns: list[Any], most: int) -> list[tuple[int, int]]:
     """Cut the rows of chunked columns into at least one range, each of about `most` bytes once it is decoded."""
+    import pyarrow as pa
+
+    if sum(column.nbytes for column in columns) <= most and not any(pa.types.is_dictionary(c.type) for c in columns):
+        return [(0, len(columns[0]))]
     ends = np.cumsum(sum(map(_bytes_in_rows, columns)))
     cuts = np.searchsorted(ends, np.arange(most, ends[-1] if len(ends) else 0, most)) + 1
     return list(pairwise(np.unique(np.r_[0, cuts, len(ends)]).tolist())) or [(0, 0)]

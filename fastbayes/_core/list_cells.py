@@ -26,8 +26,11 @@ MAYBE_A_LIST = rf"(?s)\[.*\]|\{{.*\}}|c?\({NUMBER}(?:,\s*{NUMBER}){{2,}}\)"
 """Among other cells, "[urgent]" is a tag. Two numbers in parentheses are an interval."""
 HALF_OPEN_INTERVAL = r"\(.*,.*\]|\[.*,.*\)"
 
-_HAS_QUOTED_ITEM = re.compile(rf"""[\[{{(,]\s*[ub]?{_QUOTED}\s*[,:'"\]}})]|^[\w.]+\([\[{{]|^\(['"]""", re.DOTALL)
+_HAS_QUOTED_ITEM = re.compile(
+    rf"""(?:[\[{{,]\s*\(?|\w\()[ub]?{_QUOTED}\s*[,:'"\]}})]|^[\w.]+\([\[{{]|^\(['"]""", re.DOTALL
+)
 _AFTER_STRING = re.compile(rf"({_QUOTED})\s*,?", re.DOTALL)
+_BETWEEN_STRINGS = re.compile(r"'(?<![\s\[]')\s+'")
 _UNSEPARATED = re.compile(rf"(?:\s*+(?:{NUMBER}|True|False|nan|\.\.\.)(?!\S))*+\s*")  # as NumPy prints numbers
 _NO_TAG = re.compile(r"nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*", re.DOTALL)
 _PAIR = re.compile(rf".*(?:: | -> |=>).*|.*[:=]{NUMBER}", re.DOTALL)
@@ -41,13 +44,19 @@ def parsed_lists(cells: Any, *, takes_any_word: bool = False) -> Any:
     distinct = cells.fill_null("").dictionary_encode()
     texts = [text.strip() for text in distinct.dictionary.to_pylist()]
     # Python prints a missing item as None. Beside other bare words, it is a word.
-    is_none_a_word = takes_any_word or any(map(_has_bare_word, texts))
+    is_none_a_word = any(map(_has_bare_word, texts))
     lists = []
+    words: set[str] = set()  # those that have passed the check
     for position, text in enumerate(texts):
         try:
-            lists.append(_items_in(text, takes_any_word=takes_any_word, is_none_a_word=is_none_a_word))
+            if (items := _quoted_items(text)) is None:
+                items = _bare_items(text)
+                if not takes_any_word and not words.issuperset(items):
+                    _check_words(items, in_braces=text.startswith("{"), is_none_a_word=is_none_a_word)
+                    words.update(items)
         except ValueError as error:
             raise RowError("Y", np.argmax(np.asarray(distinct.indices) == position), str(error)) from None
+        lists.append(items)
     return pa.array(lists, pa.large_list(pa.large_string())).take(distinct.indices)
 
 
@@ -55,27 +64,32 @@ def _has_bare_word(text: str) -> bool:
     return "'" not in text and '"' not in text and bool(re.search(r"[\[{,]\s*(?!None\b)[^\W\d]", text))
 
 
-def _items_in(text: str, *, takes_any_word: bool, is_none_a_word: bool) -> list[str]:
-    if _HAS_QUOTED_ITEM.search(text):
-        if (items := _json_items(text) or _python_items(text)) is not None:
-            return items
-        if not (text.startswith("{") and "'" not in text):  # PostgreSQL quotes only the items that need it
-            raise ValueError("it is not a whole, flat list of texts or numbers")
-    if text in ("", "set()", "frozenset()", "character(0)"):
-        return []
-    items = _bare_items(text.removeprefix("c"))
-    for item in () if takes_any_word else items:
-        if text.startswith("{") and _PAIR.fullmatch(item):
+def _check_words(items: list[str], *, in_braces: bool, is_none_a_word: bool) -> None:
+    for item in items:
+        if in_braces and _PAIR.fullmatch(item):
             raise ValueError("a mapping is read only as a value of JSON Lines or Parquet")
         if _NO_TAG.fullmatch(item) or (item == "None" and not is_none_a_word):
             raise ValueError(f"its item {item!r:.40} seems to be no tag; if it is one, give --label-cells tags")
+
+
+def _quoted_items(text: str) -> list[str] | None:
+    """Return None for a list of bare words."""
+    if "'" not in text and '"' not in text and not text.endswith(")"):
+        return None
+    if (items := _json_items(text)) is not None or not _HAS_QUOTED_ITEM.search(text):
+        return items
+    items = _python_items(text)
+    if items is None and not (text.startswith("{") and "'" not in text):  # PostgreSQL quotes only what needs it
+        raise ValueError("it is not a whole, flat list of texts or numbers")
     return items
 
 
 def _json_items(text: str) -> list[str] | None:
-    """Python's usual lists differ from JSON only in their quotes, and this parser is ten times as fast."""
+    """Python's and NumPy's usual lists differ from JSON only in quotes and commas, and this parser is far faster."""
+    if '"' not in text and "\\" not in text:
+        text = (text if "'," in text else _BETWEEN_STRINGS.sub("','", text)).replace("'", '"')
     try:
-        items = json.loads(text if '"' in text or "\\" in text else text.replace("'", '"'))
+        items = json.loads(text)
     except (ValueError, RecursionError):
         return None
     return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else None
@@ -101,6 +115,9 @@ def _is_numpy_string(node: ast.expr) -> bool:
 
 def _bare_items(text: str) -> list[str]:
     """Read Spark's [a, b], PostgreSQL's {a,"b c"} and NumPy's [1 2]."""
+    if text in ("", "set()", "frozenset()", "character(0)"):
+        return []
+    text = text.removeprefix("c")
     if text[0] + text[-1] not in ("[]", "{}", "()"):
         raise ValueError("it is not a whole list: is it cut short?")
     if _UNSEPARATED.fullmatch(inside := text[1:-1]):
@@ -110,4 +127,4 @@ def _bare_items(text: str) -> list[str]:
         (items,) = csv.reader([inside], skipinitialspace=True, strict=True, escapechar=escape)
     except csv.Error:
         raise ValueError("it is no list; a mapping is read only as a value of JSON Lines or Parquet") from None
-    return [item.strip() for item in items if item.strip()]
+    return list(filter(None, map(str.strip, items)))

@@ -58,7 +58,7 @@ def tree_of_labels(together: Counts, target: Target) -> Graph:
     if target.exclusive:
         return _tree_of_dimensions(together, target.bounds)
     # An edge that is not in the forest of some edges is not in that of all, so the pairs are taken a part at a time.
-    forest = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    forest: tuple[Array, Array, Array] = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
     for first, second, both in _pairs_of_labels(together):
         new = first, second, _information_of_pairs(together, first, second, both)
         first, second, information = map(np.concatenate, zip(forest, new, strict=True))

@@ -37,7 +37,7 @@ def in_chunks(X: Any) -> Iterator[Texts]:
 def _contiguous(column: Any) -> Any:
     import pyarrow as pa
 
-    column = decoded(column).cast(pa.large_string())
+    column = column if column.type == pa.large_string() else decoded(column).cast(pa.large_string())
     column = column.fill_null("") if column.null_count else column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 

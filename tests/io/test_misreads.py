@@ -100,6 +100,7 @@ def test_tags_that_are_small_numbers_stay_tags(typed, cells):
         ('{"b c",a,"d\\"e"}', ["b c", "a", 'd"e']),
         ("{lang:en,topic:tea}", ["lang:en", "topic:tea"]),
         ("[it's, Mercury (planet), a[0]]", ["it's", "Mercury (planet)", "a[0]"]),
+        ('[ice, Expedition ("Terra Nova")]', ["ice", 'Expedition ("Terra Nova")']),
         ("[ 3 17]", ["3", "17"]),
         ("[007, 250.10]", ["007", "250.10"]),
         ("set()", []),
@@ -192,6 +193,12 @@ def test_classes_that_are_others_joined_by_a_mark(cells, typed, mark):
             fb.read(path, **NAMES)
         assert fb.read(path, tag_separator=mark, **NAMES).Y == [["tea", "milk"], ["tea"], ["milk"]]
         assert fb.read(path, tag_separator="", **NAMES).Y.tolist() == classes
+
+
+def test_joined_tags_among_empty_cells(cells):
+    with pytest.warns(UserWarning, match="line 2: .*--tag-separator '#'"):
+        fb.read(cells("tea#milk", "", "tea", "milk"), **NAMES)
+    assert fb.read(cells("Paris, France", "Paris|France"), **NAMES).Y == [["Paris, France"], ["Paris", "France"]]
 
 
 @pytest.mark.parametrize("first", [("bread", "meat"), ("bread|meat", "meat")])

@@ -54,9 +54,20 @@ def is_string(cells: Any) -> bool:
 
 
 def stripped(cells: Any, missing: tuple[str, ...] = ("",)) -> Any:
-    """Take the padding off strings, and make nulls of those that say that the value is missing."""
-    cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(cells, pa.array(missing, cells.type)), None, cells)
+    """Take the padding off an array of large strings, and make nulls of those that say that the value is missing."""
+    cells = pc.utf8_trim_whitespace(cells) if _may_be_padded(cells) else cells
+    is_missing = pc.is_in(cells, pa.array(missing, cells.type)) if missing else None
+    return pc.if_else(is_missing, None, cells) if missing and pc.any(is_missing).as_py() else cells
+
+
+def _may_be_padded(cells: Any) -> bool:
+    """Look at the first and the last byte of each string, which takes a fifth of the time of trimming."""
+    _, offsets, data = cells.buffers()
+    if not len(cells) or not data:
+        return False
+    offsets = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
+    characters = np.frombuffer(data, np.int8)  # those outside ASCII are negative
+    return any(characters.take(at, mode="clip").min() <= ord(" ") for at in (offsets[:-1], offsets[1:] - 1))
 
 
 def unpadded(cells: Any, missing: tuple[str, ...], known: Iterable[str]) -> Any:

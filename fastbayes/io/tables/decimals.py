@@ -14,6 +14,7 @@ from ..source import MisjudgedError
 from .cells import NO_NUMBER, Column, flags, is_string, matching, stripped
 
 _GROUPING = {".": ",", ",": "."}
+_FIRST_CELLS = 100
 _ASK = "say whether the decimal mark is ',' or '.' (--decimal)"
 
 
@@ -24,9 +25,11 @@ def number_pattern(decimal: str) -> str:
 
 def parsed_numbers(cells: Any, has_comma: Array) -> Any:
     """Return the number that each string spells, or a null. `has_comma` marks the rows with a decimal comma."""
-    if not has_comma.any():
+    if not has_comma.any() or (has_comma.all() and not _has(cells, ".").any()):
+        plain = pc.replace_substring(cells, ",", ".") if has_comma.any() else cells
         with suppress(pa.ArrowInvalid):
-            return cells.cast(pa.float64())
+            plain[:_FIRST_CELLS].cast(pa.float64())  # Arrow is slow to fail on many words
+            return plain.cast(pa.float64())
     numbers = pa.nulls(len(cells), pa.float64())
     for decimal, rows in (".", ~has_comma), (",", has_comma):
         if rows.any():
@@ -50,12 +53,13 @@ class DecimalMarks:
             return np.full(n_rows, self.given == ",")
         columns = [column for column in columns if is_string(column.cells)]
         seen = self.seen.get(kind, "")
-        has_commas = any(flags(pc.match_substring(column.cells, ",")).any() for column in columns)
+        has_commas = any(_has(column.cells, ",").any() for column in columns)
         shown, doubts = {".": np.zeros(n_rows, bool), ",": np.zeros(n_rows, bool)}, []
         for column in columns:
             if not has_commas and (seen == "." or ("," not in seen and shown["."].any())):
                 break  # nothing that the other columns hold could change a number
-            doubts += _look_at(column, shown)
+            if not (shown[","].all() and not _has(column.cells, ".").any()):  # then it could only agree
+                doubts += _look_at(column, shown)
         seen = self.seen[kind] = "".join(mark for mark in ",." if mark in seen or shown[mark].any())
         if kind in self._assumed and self._assumed[kind][0] != (seen or "."):
             raise MisjudgedError(f"{self._assumed[kind][1]}: {_ASK}")
@@ -69,10 +73,14 @@ class DecimalMarks:
         return shown[","] | (~shown["."] & (seen == ","))
 
 
+def _has(cells: Any, mark: str) -> Array:
+    return flags(pc.match_substring(cells, mark))
+
+
 def _look_at(column: Column, shown: dict[str, Array]) -> list[tuple[Column, Array, Array]]:
     """Flag the files in which a column of numbers shows each mark. Return it with its commas and its doubtful cells."""
     cells = stripped(column.strings(), NO_NUMBER)
-    has_comma, has_point = (flags(pc.match_substring(cells, mark)) for mark in ",.")
+    has_comma, has_point = (_has(cells, mark) for mark in ",.")
     if not (has_mark := has_comma | has_point).any():
         return []
     by_point, by_comma = (matching(cells, number_pattern(mark)) for mark in ".,")

@@ -62,7 +62,8 @@ class FastText(Table):
             texts = pc.binary_join(lists_of(offsets, words, ~is_tag), pa.scalar(" ", pa.large_string()))
             tags = pc.utf8_slice_codeunits(tags, len(LABEL))
             if self._checks_tags:
-                self._refuse_hidden_tags(texts, lines)
+                if block.count(LABEL.encode()) > len(tags):
+                    self._refuse_hidden_tags(texts, lines)
                 self._refuse_joined_tags(tags, np.repeat(lines, np.diff(tag_offsets)))
             yield Piece(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
 

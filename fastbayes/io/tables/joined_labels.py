@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._core.list_cells import NUMBER
@@ -16,6 +16,7 @@ from .cells import Column, flags
 _USUAL_MARKS = ",; "
 _MARK = r"[^\pL\pN]"
 _LONGEST_JUDGED = 1000
+_MOST_UNLISTED = 4
 
 
 def joining_mark(cell: str, labels: Container[str], marks: Iterable[str]) -> str | None:
@@ -31,41 +32,47 @@ def _parts(cell: str, mark: str) -> set[str]:
 
 
 class JoinedLabels:
-    """Judges the labels of all files together, so that their order does not matter."""
+    """Judges the cells of the files that show no separator, against the labels of all files, in whatever order."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self._known = set(known)
         self._labels = set(self._known)
-        self._suspects: dict[str, tuple[str, bool]] = {}  # the place of each, and whether its file shows a separator
-        self._name, self._shows_separator, self._n_judged = "", False, 0
+        self._unlisted: list[Any] = []  # more labels, which are listed once there is a cell to judge
+        self._suspects: dict[str, str] = {}  # each with its place and its column
+        self._shows_separator, self._n_judged = False, 0
 
     def add(self, column: Column, cells: Any, labels: Any, shows_separator: Array) -> None:
-        """`cells` are those that were read as one label, and `labels` all that were read."""
-        self._name, self._shows_separator = column.name, self._shows_separator or bool(shows_separator.any())
-        self._labels.update(labels.unique().drop_null().to_pylist())
-        distinct = cells.unique()
-        marked = distinct.filter(flags(pc.match_substring_regex(distinct, "[,;]" if shows_separator.all() else _MARK)))
-        for cell, row in zip(marked.to_pylist(), np.asarray(pc.index_in(marked, cells)).tolist(), strict=True):
-            if cell not in self._known and cell not in self._suspects and len(cell) <= _LONGEST_JUDGED:
-                self._suspects[cell] = column.places.of(row), bool(shows_separator[row])
+        """`labels` are those that were read of the `cells`. `shows_separator` is said of each row's file."""
+        self._shows_separator |= bool(shows_separator.any())
+        self._unlisted.append(labels)
+        if not shows_separator.all():
+            cells = pc.if_else(shows_separator, None, cells) if shows_separator.any() else cells
+            distinct = cells.unique()
+            marked = distinct.filter(flags(pc.match_substring_regex(distinct, _MARK))).to_pylist()
+            new = [cell for cell in marked if cell not in self._known and cell not in self._suspects]
+            rows = pc.index_in(pa.array(new, cells.type), cells).to_pylist() if new else []
+            for cell, row in zip(new, rows, strict=True):
+                self._suspects[cell] = f"{column.places.of(row)}: the column {column.name!r}"
+        if self._suspects or len(self._unlisted) > _MOST_UNLISTED:
+            while self._unlisted:
+                self._labels.update(self._unlisted.pop().unique().drop_null().to_pylist())
         if len(self._suspects) > 2 * self._n_judged:  # early, but not so often that it takes quadratic time
             self._refuse()
 
-    def finish(self, *, are_tags: bool) -> None:
+    def finish(self) -> None:
+        """Warn of any other mark between labels that also stand alone."""
         self._refuse()
-        for cell in sorted(self._suspects):
-            # Tags such as "food-safety" are often made of others.
-            marks = ",;" if are_tags else dict.fromkeys(re.findall(r"[\W_]", cell) + re.findall(r"[\W_]+", cell))
-            if not re.fullmatch(NUMBER, cell) and (mark := joining_mark(cell, self._labels, marks)):
+        for cell in sorted(cell for cell in self._suspects if len(cell) <= _LONGEST_JUDGED):
+            marks = dict.fromkeys(re.findall(r"[\W_]+", cell) + re.findall(r"[\W_]", cell))
+            if (mark := joining_mark(cell, self._labels, marks)) and not re.fullmatch(NUMBER, cell):
                 warnings.warn(self._described(cell, mark), stacklevel=2)
                 return
 
     def _refuse(self) -> None:
-        """Refuse the usual marks between parts that recur, or that stand alone, where no other separator shows."""
+        """Refuse the usual marks between parts that stand alone or, where no other separator shows, that recur."""
         self._n_judged = len(self._suspects)
-        suspects = sorted(cell for cell, (_, shows_separator) in self._suspects.items() if not shows_separator)
         for mark in _USUAL_MARKS:
-            split = {cell: _parts(cell, mark) for cell in suspects if mark in cell}
+            split = {cell: _parts(cell, mark) for cell in sorted(self._suspects) if mark in cell}
             uses = Counter(part for parts in split.values() for part in parts)
             for cell, parts in split.items():
                 # Names of classes share words too, so a space counts only between what also stands alone.
@@ -78,4 +85,4 @@ class JoinedLabels:
 
     def _described(self, cell: str, mark: str) -> str:
         advice = f"give --tag-separator {mark!r} if these are tags, or --tag-separator '' if it is one class"
-        return f"{self._suspects[cell][0]}: the column {self._name!r} is {cell!r:.60}: {advice}"
+        return f"{self._suspects[cell]} is {cell!r:.60}: {advice}"

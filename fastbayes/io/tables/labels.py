@@ -69,7 +69,7 @@ class LabelReader:
         return (np.column_stack(classes) if others else classes[0]), names
 
     def finish(self) -> None:
-        self._splitter.finish(are_tags=self.kind == "tags")
+        self._splitter.finish()
         if self._merged:
             warnings.warn(self._merged, stacklevel=2)
 
@@ -134,7 +134,7 @@ class LabelReader:
         raise column.misjudged(is_other, "the labels are 0 or 1")
 
     def _classes(self, place: int, column: Column) -> Any:
-        cells, is_exact = column.cells, self.label_cells == "text"
+        cells, which, is_exact = column.cells, None, self.label_cells == "text"
         if cells.null_count == len(cells) or is_string(cells) or is_exact or self.is_numbered.get(place) is False:
             # Each distinct cell is read once.
             encoded = column.strings().dictionary_encode()
@@ -143,12 +143,14 @@ class LabelReader:
                 classes = unpadded(spelled, () if column.has_types else ("",), self._known_texts)
                 classes = self._numbered(place, column, classes, encoded.indices)
                 self._note_merges(place, column, encoded, classes)
-            cells = classes.take(encoded.indices)
-        if cells.null_count:
+            cells, which = classes, encoded.indices
+        is_missing = flags(cells.is_null()) if which is None else ~flags(cells.is_valid().take(which))
+        if is_missing.any():
             cause = f"every row needs a class; if these are tags, give --tag-separator {TAG_SEPARATOR!r}"
-            raise column.error(flags(cells.is_null()), cause)
+            raise column.error(is_missing, cause)
         self.is_numbered[place] = not is_string(cells)
-        return cells.to_numpy(zero_copy_only=False)
+        values = cells.to_numpy(zero_copy_only=False)
+        return values if which is None else values[np.asarray(which)]
 
     def _numbered(self, place: int, column: Column, classes: Any, which: Any) -> Any:
         """Return the classes as numbers if those before them were, or if none were and they spell numbers."""

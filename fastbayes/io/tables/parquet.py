@@ -12,6 +12,7 @@ from ..streams import ByteFile
 from .columnar import BYTES_A_PIECE, Columnar
 
 _ROWS_A_PIECE = 2**15
+_SHORT_TEXT = 1000
 
 
 class Parquet(Columnar):
@@ -59,6 +60,7 @@ def _much_repeated(groups: list[Any], names: set[str]) -> list[str]:
             unreadable.add(chunk.path_in_schema)
         elif chunk.has_dictionary_page:
             dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
-            if chunk.total_compressed_size < 4 * (dictionary_bytes + chunk.num_values):
+            longest = dictionary_bytes + chunk.total_uncompressed_size - chunk.total_compressed_size
+            if longest > _SHORT_TEXT and chunk.total_compressed_size < 4 * (dictionary_bytes + chunk.num_values):
                 repeated.add(chunk.path_in_schema)
     return sorted(repeated - unreadable)

@@ -61,7 +61,9 @@ class TagSplitter:
     def split(self, column: Column, *, are_tags: bool, may_be_empty: bool) -> Any:
         """Return lists of strings, or None for a column of classes. If it `may_be_empty`, an empty cell shows tags."""
         cells, separator = stripped(column.strings(), ("", "\\N")), self.separator or TAG_SEPARATOR
-        is_new = flags(cells.is_valid()) & ~flags(pc.is_in(cells, self._known))  # a known tag is what it spells
+        is_new = flags(cells.is_valid())
+        if len(self._known):  # a known tag is what it spells
+            is_new = is_new & ~flags(pc.is_in(cells, self._known))
         is_list, is_null = self._lists_among(column, cells, is_new)
         is_several = is_list | (flags(pc.match_substring(cells, separator)) & ~is_null)
         are_tags = are_tags or bool(self.separator or is_several.any()) or (may_be_empty and cells.null_count > 0)
@@ -69,7 +71,7 @@ class TagSplitter:
         lists = self._split_at(column, plain, separator, is_new) if are_tags else None
         if self.separator is None and plain.null_count < len(plain):
             labels = cells if lists is None else pc.list_flatten(lists)
-            self._joined.add(column, pc.if_else(is_several, None, plain), labels, column.in_its_file(is_several))
+            self._joined.add(column, plain, labels, column.in_its_file(is_several))
         if not is_list.any():
             return lists
         try:
@@ -78,8 +80,8 @@ class TagSplitter:
             raise column.error(np.arange(len(cells)) == error.row, error.cause) from None
         return pc.if_else(is_list, parsed, lists)
 
-    def finish(self, *, are_tags: bool) -> None:
-        self._joined.finish(are_tags=are_tags)
+    def finish(self) -> None:
+        self._joined.finish()
 
     def _lists_among(self, column: Column, cells: Any, is_new: Array) -> tuple[Array, Array]:
         """Return which cells are lists, and which are the nulls among those."""
