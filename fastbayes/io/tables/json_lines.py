@@ -20,6 +20,8 @@ from .roles import plain, required_names
 from .table import Piece, Table
 from .tags import NEEDS_FLAGS
 
+_FEWEST_ROWS, _MOST_BLOCKS = 64, 8
+
 
 class JsonLines(Table):
     """The columns are the keys in the first block of lines. A row that lacks a key has a missing value there.
@@ -97,9 +99,9 @@ def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> lis
 
 
 def _blocks_of_objects(file: TextFile) -> Iterator[dict[int, Any]]:
-    """Yield the rows of each block, by their lines."""
-    for block, first_line in file.blocks():
-        rows = {}
+    """Yield the rows of each block, by their lines. Very wide rows wait for more, as each block costs for each key."""
+    rows: dict[int, Any] = {}
+    for number, (block, first_line) in enumerate(file.blocks(), 1):
         for line, text in enumerate(block.decode().split("\n"), first_line):
             if text and not text.isspace():
                 try:
@@ -109,8 +111,11 @@ def _blocks_of_objects(file: TextFile) -> Iterator[dict[int, Any]]:
                     raise file.error(f"{text!r:.100} is not one whole JSON object: {cause}", line) from None
                 if not isinstance(row, dict):
                     raise file.error(f"{text!r:.100} is not a JSON object, which each line must be", line)
-        if rows:
+        if len(rows) >= _FEWEST_ROWS or (rows and number % _MOST_BLOCKS == 0):
             yield rows
+            rows = {}
+    if rows:
+        yield rows
 
 
 def _keys(rows: dict[int, Any]) -> list[str]:
