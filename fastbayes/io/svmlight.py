@@ -1,6 +1,7 @@
 """Multi-label svmlight, and the extreme-classification format: the same lines under a header of three sizes."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -66,6 +67,15 @@ class Svmlight(LineFormat):
 
     def schema(self) -> Schema:
         return Schema(zero_based=self.zero_based)
+
+    def pieces(self, workers: Workers) -> Iterator[Piece]:
+        last = None
+        for piece in super().pieces(workers):
+            last = piece if len(piece.lines) else last
+            yield piece
+        if last is not None and all(rows.indptr[-2] == rows.indptr[-1] for rows in (last.features, last.labels)):
+            cause = "the last line is empty, and is read as a row without features or labels; remove it if it is none"
+            warnings.warn(str(self.file.error(cause, last.lines[-1])), stacklevel=2)
 
     def dataset(self, piece: Piece) -> Dataset:
         extent = self.extent.covering(Extent.of(piece))
@@ -138,7 +148,7 @@ class ExtremeClassification(Svmlight):
 
     def pieces(self, workers: Workers) -> Iterator[Piece]:
         left = self.n_rows
-        for piece in super().pieces(workers):
+        for piece in LineFormat.pieces(self, workers):
             kept = min(left, len(piece.lines))
             # Empty lines after the last row are no rows.
             if len(filled := np.flatnonzero(np.diff(piece.features.indptr[kept:] + piece.labels.indptr[kept:]))):

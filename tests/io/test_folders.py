@@ -9,6 +9,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import fastbayes as fb
@@ -66,7 +68,10 @@ def test_an_index_without_a_name_is_no_feature(tmp_path):
     table.to_parquet(tmp_path / "pandas.parquet")
     table.to_feather(tmp_path / "pandas.feather")
     dd.from_pandas(table, 2).to_csv(tmp_path / "texts" / "*.csv")
-    assert [fb.read(path, labels="y").feature_names for path in tmp_path.iterdir()] == [["x"]] * 4
+    arrow = pa.Table.from_pandas(table)
+    renamed = {b"pandas": arrow.schema.metadata[b"pandas"].replace(b"__index_level_0__", b"row")}
+    pq.write_table(arrow.rename_columns(["x", "y", "row"]).replace_schema_metadata(renamed), tmp_path / "other")
+    assert [fb.read(path, labels="y").feature_names for path in tmp_path.iterdir()] == [["x"]] * 5
     table.rename_axis("age").to_parquet(tmp_path / "named")
     assert fb.read(tmp_path / "named", labels="y").feature_names == ["x", "age"]
 

@@ -364,3 +364,9 @@ def test_repeated_texts_are_batched_by_their_decoded_size(tmp_path):
         batches = Reader(data_files(path), ReadOptions(text="body"), Workers()).batches(50_000, 2**23)
         sizes = [len(batch.data.X) for batch in batches]
         assert (sum(sizes), max(sizes) < 600) == (2000, True)
+
+
+def test_an_empty_last_line_of_svmlight_is_a_row_aloud(write):
+    with pytest.warns(UserWarning, match="line 3: the last line is empty"):
+        assert fb.read(write("0 1:1\n\n \n")).X.shape == (3, 2)
+    assert fb.read(write("1 2 1\n0 1:1\n\n")).X.shape == (1, 2)

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..._core.arrow import decoded, spans_by_bytes
+from ..options import ReadOptions
 from ..streams import DAMAGE, ByteFile
+from .roles import required_names
 from .table import Piece, Table
 
 BYTES_A_PIECE = 2**22
@@ -45,3 +47,15 @@ class Columnar(Table):
                     cells = pa.table([decoded(column[start:stop]) for column in columns], names)
                     yield Piece(cells, np.arange(start, stop) + first_row)
                 first_row += n_rows
+
+
+def header_of(schema: Any, options: ReadOptions) -> list[str]:
+    """Return the columns' names. An index to which pandas's metadata gives none has none, unless it is asked for."""
+    try:
+        pandas = schema.pandas_metadata
+        unnamed = {column["field_name"] for column in pandas["columns"] if column["name"] is None}
+        unnamed = {name for name in unnamed if name in pandas["index_columns"]}
+    except (TypeError, KeyError, ValueError):  # another library wrote the file
+        return schema.names
+    unnamed -= {name for names in required_names(options).values() for name in names}
+    return ["" if name in unnamed else name for name in schema.names]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..options import ReadOptions
 from ..registry import FORMATS
 from ..streams import ByteFile, uncompressed_name
-from .columnar import Columnar
+from .columnar import Columnar, header_of
 
 
 class Feather(Columnar):
@@ -22,7 +22,7 @@ class Feather(Columnar):
                 self._batches = map(reader.get_batch, range(reader.num_record_batches))
             else:
                 self._batches = reader = pa.ipc.open_stream(file.decompressed())
-        super().__init__(file, reader.schema.names, options)
+        super().__init__(file, header_of(reader.schema, options), options)
 
     def _columns(self) -> Iterator[tuple[list[Any], int]]:
         for batch in self._batches:

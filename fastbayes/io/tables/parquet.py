@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from ..options import ReadOptions
 from ..registry import FORMATS
 from ..streams import ByteFile
-from .columnar import BYTES_A_PIECE, Columnar
+from .columnar import BYTES_A_PIECE, Columnar, header_of
 
 _ROWS_A_PIECE = 2**15
 _SHORT_TEXT = 1000
@@ -23,7 +23,7 @@ class Parquet(Columnar):
         with self._reading():
             self._content = file.for_arrow(FORMATS["parquet"].start)
             parquet = pq.ParquetFile(self._content)
-            self._metadata, self.header = parquet.metadata, parquet.schema_arrow.names
+            self._metadata, self.header = parquet.metadata, header_of(parquet.schema_arrow, options)
         super().__init__(file, self.header, options)
 
     @property
