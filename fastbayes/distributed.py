@@ -4,7 +4,6 @@ Each task runs on one thread, since Dask gives a worker as many tasks at once as
 """
 
 import pickle
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ._core.errors import RowError
+from ._core.lazy import shuffles_in
 from ._core.list_cells import PLAINLY_A_LIST, parsed_lists
 from ._core.model import Model, merge
 from ._core.predictions import Predictions, as_arrow
@@ -25,8 +25,14 @@ from ._core.settings import check_number
 __all__ = ["fit", "predict"]
 
 _MERGED_AT_ONCE = 4
-_UNORDERED = re.compile("zpartd|shuffle-barrier")  # the tasks on which the disk shuffle and the peer-to-peer one rest
-_OF_NUMBERS = r"\[[-\d,\s]*\]|\([-\d,\s]*\)|\{[-\d,\s]*\}"
+_OF_NUMBERS = r"\[[-\d,\s]*\]|\([-\d,\s]*\)|\{[-\d,\s]*\}|(frozen)?set\(\)"
+_SPELLINGS_OF_NUMBERS = {
+    r"np\.\w+\(([^()]*)\)": r"\1",
+    r"^frozenset\((.+)\)$": r"\1",
+    r"(np\.)?True_?": "1",
+    r"(np\.)?False_?": "0",
+    r"(\d)\.0?([\s,\])}])": r"\1\2",
+}
 
 
 def fit(estimator: Any, X: Any, Y: Any) -> Any:
@@ -118,13 +124,33 @@ def _paired_partitions(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
     """Return the partitions of X and Y, such that all steps that they have in common run once, for both.
 
     Dask optimises each collection by itself. X and Y would each get a shuffle of their own, whose order is left to
-    chance, and their own grouping of files. So they are optimised as one frame, or else not at all.
+    chance, and their own grouping of files. So they are optimised as one collection and, if even that parts them, not
+    at all.
     """
-    if (frame := _common_frame(X, Y)) is not None:
-        X, Y = (frame[part.name if part.ndim == 1 else list(part.columns)] for part in (X, Y))
-    elif hasattr(X, "chunks") or hasattr(Y, "chunks"):
-        _refuse_separate_shuffles(X, Y)
-    return _partitions(X), _partitions(Y)
+    features, labels = _optimised_together(X, Y)
+    if features.npartitions != labels.npartitions or shuffles_in(features) != shuffles_in(labels):
+        features, labels = X, Y
+    if shuffles_in(features) != shuffles_in(labels):
+        cause = "X and Y come from separate shuffles, so their rows are not in the same order"
+        raise ValueError(f"{cause}: take both from one dataframe, and persist that rather than X or Y")
+    return _partitions(features), _partitions(labels)
+
+
+def _optimised_together(X: Any, Y: Any) -> tuple[Any, Any]:
+    """An array that was made of a dataframe has been optimised already, so a dataframe beside it is too."""
+    if hasattr(X, "chunks") or hasattr(Y, "chunks"):
+        return tuple(part if hasattr(part, "chunks") else part.optimize() for part in (X, Y))
+    if X.npartitions != Y.npartitions or X.__dask_graph__().keys().isdisjoint(Y.__dask_graph__()):
+        return X, Y
+    import dask.dataframe as dd
+
+    both = dd.map_partitions(_never_run, X, Y, meta=X._meta, align_dataframes=False, enforce_metadata=False)
+    parts = both.optimize(fuse=False).expr.dependencies()
+    return (type(X)(parts[0]), type(Y)(parts[1])) if len(parts) == 2 else (X, Y)
+
+
+def _never_run(X: Any, Y: Any) -> Any:
+    """Stands in a graph, so that the optimiser sees X and Y as the inputs of one step."""
 
 
 def _partitions(collection: Any) -> list[Any]:
@@ -132,33 +158,11 @@ def _partitions(collection: Any) -> list[Any]:
     return parts if isinstance(parts, list) else parts.ravel().tolist()
 
 
-def _common_frame(X: Any, Y: Any) -> Any:
-    """If both are columns of one dataframe, return those columns as one optimised dataframe, which reads no others."""
-    steps = [getattr(part, "expr", None) for part in (X, Y)]
-    if any(type(step).__name__ != "Projection" for step in steps):
-        return None
-    import dask.dataframe as dd
-
-    first, second = (step.frame for step in steps)  # type: ignore[union-attr]
-    if first._name != second._name or first.ndim != 2:
-        return None
-    names = [name for part in (X, Y) for name in ([part.name] if part.ndim == 1 else part.columns)]
-    return dd.DataFrame(first)[list(dict.fromkeys(names))].optimize()
-
-
-def _refuse_separate_shuffles(X: Any, Y: Any) -> None:
-    """An array that was made of a dataframe has been optimised already."""
-    shuffles = [{str(key) for key in part.__dask_graph__() if _UNORDERED.search(str(key))} for part in (X, Y)]
-    if shuffles[0] != shuffles[1] and all(shuffles):
-        cause = "X and Y come from separate shuffles, so their rows are not in the same order"
-        raise ValueError(f"{cause}: give columns of the dataframe, or persist it before making arrays of it")
-
-
 def _refuse_other_rows(X: Any, Y: Any) -> None:
     """Rows are paired by position. Indexes that differ show that to be wrong, unless one only counts the rows."""
     if not (hasattr(X, "iloc") and hasattr(Y, "iloc")) or len(X) != len(Y) or X.index.equals(Y.index):
         return
-    only_counts = any(np.array_equal(part.index, np.arange(len(X))) for part in (X, Y))
+    only_counts = any(part.index.dtype.kind == "i" and (np.diff(part.index) == 1).all() for part in (X, Y))
     if not only_counts or X.index.isin(Y.index).all():
         row = int(np.argmax(X.index.to_numpy() != Y.index.to_numpy()))
         cause = f"its index is {Y.index[row]}, and that of X {X.index[row]}"
@@ -189,11 +193,10 @@ def _with_lists_restored(Y: Any) -> Any:
     column = Y.iloc[:, 0] if hasattr(Y, "iloc") and Y.shape[1:] == (1,) else Y
     if getattr(column, "dtype", None) != "string":
         return Y
-    cells = pc.replace_substring_regex(
-        pa.table({"tags": column})["tags"].combine_chunks(), r"np\.int\d+\((-?\d+)\)", r"\1"
-    )
-    cells = pc.replace_substring_regex(cells, r"^frozenset\((\{[-\d, ]+\})\)$", r"\1")
-    for pattern, kind in (PLAINLY_A_LIST, pa.large_string()), (f"{PLAINLY_A_LIST}|{_OF_NUMBERS}", pa.int64()):
+    texts = numbers = pa.table({"tags": column})["tags"].combine_chunks()
+    for spelling, plain in _SPELLINGS_OF_NUMBERS.items():
+        numbers = pc.replace_substring_regex(numbers, spelling, plain)
+    for cells, pattern, kind in (numbers, _OF_NUMBERS, pa.int64()), (texts, PLAINLY_A_LIST, pa.large_string()):
         if pc.all(pc.match_substring_regex(cells, f"^(?:{pattern})$"), min_count=0).as_py():
             return parsed_lists(cells).cast(pa.large_list(kind))
     return Y

@@ -162,14 +162,41 @@ def test_columns_of_many_parquet_files(tmp_path):
     table = numbers(0).assign(**dict.fromkeys("abcde", 1.5))
     dd.from_pandas(table, 8).to_parquet(tmp_path)
     read = dd.read_parquet(tmp_path)
-    for features in read[[name for name in table if name != "y"]], read.drop(columns="y").abs():
+    for features in (
+        read[[name for name in table if name != "y"]],
+        read.drop(columns="y").abs(),
+        read[["x"]].values,
+        dd.read_parquet(tmp_path, columns=["x", "g", "z", "a", "b"]),
+    ):
         assert fb.distributed.fit(fb.GaussianNB(), features, read["y"]).theta_[:, 0].tolist() == [0, 3]
+
+
+def test_columns_that_are_not_needed_are_not_read(tmp_path, monkeypatch):
+    numbers(0).to_parquet(tmp_path / "a.parquet")
+    engine, asked = dd.io.parquet.arrow.ArrowDatasetEngine, set()
+    read = engine.read_partition
+    monkeypatch.setattr(
+        engine, "read_partition", lambda *given, **more: asked.update(part := read(*given, **more)) or part
+    )
+    table = dd.read_parquet(tmp_path).shuffle("x")
+    fb.distributed.fit(fb.GaussianNB(), table[["x"]].fillna(0), table.y.fillna(0))
+    assert asked == {"x", "y"}
+
+
+def test_an_estimator_matches_a_dask_dataframe_by_name():
+    table = numbers(0)
+    model = fb.GaussianNB().fit(table[["x", "z"]], table.y)
+    assert model.score(dd.from_pandas(table[["z", "x"]], 3), table.y) == 1
 
 
 def assert_separate_shuffles_are_refused():
     table = dd.from_pandas(numbers(0), 8).shuffle("g")
     with pytest.raises(ValueError, match="separate shuffles"):
         fb.distributed.fit(fb.GaussianNB(), table[["x"]].to_dask_array(), table.y.to_dask_array())
+    with pytest.raises(ValueError, match="separate shuffles"):
+        fb.distributed.fit(fb.GaussianNB(), table[["x"]].persist(), table.y)
+    with pytest.raises(ValueError, match="left to chance"):
+        fb.GaussianNB().fit(table[["x"]], table.y)
     table = table.persist()
     model = fb.distributed.fit(fb.GaussianNB(), table[["x"]].to_dask_array(), table.y.to_dask_array())
     assert model.theta_[:, 0].tolist() == [0, 3]
@@ -182,12 +209,16 @@ def test_rows_that_came_apart_are_refused():
         fb.distributed.fit(fb.GaussianNB(), table[["x"]], table.y.sample(frac=1.0))
     model = fb.distributed.fit(fb.GaussianNB(), table[["x"]].reset_index(drop=True), table.y)
     assert model.theta_[:, 0].tolist() == [0, 3]
+    with_ids = dd.from_pandas(numbers(0).y.set_axis(np.arange(2000) * 7 + 9000), 8)
+    assert fb.distributed.fit(fb.GaussianNB(), table[["x"]], with_ids).theta_[:, 0].tolist() == [0, 3]
 
 
 @pytest.mark.parametrize("lists_become_texts", [True, False])
-def test_a_column_of_matrix_rows_is_no_tags(lists_become_texts):
+@pytest.mark.parametrize("form", [list, np.array, np.ndarray.tolist])
+@pytest.mark.parametrize("kind", [int, float, bool])
+def test_a_column_of_matrix_rows_is_no_tags(lists_become_texts, form, kind):
     with dask.config.set({"dataframe.convert-string": lists_become_texts}):
-        frame = dd.from_pandas(pd.DataFrame({"a": [1, 2, 3] * 2, "y": np.eye(3, dtype=int).tolist() * 2}), 2)
+        frame = dd.from_pandas(pd.DataFrame({"a": [1, 2, 3] * 2, "y": list(map(form, np.eye(3, dtype=kind))) * 2}), 2)
         with pytest.raises(ValueError, match="target_type='indicator'"):
             fb.distributed.fit(fb.BinaryRelevance(), frame[["a"]], frame.y)
         assert len(fb.distributed.fit(fb.BinaryRelevance(target_type="indicator"), frame[["a"]], frame.y).classes_) == 3

@@ -61,6 +61,17 @@ def test_thresholds_of_single_tags_follow_their_tags(tmp_path):
     assert set(model.set_params(threshold=0.3).partial_fit(np.eye(2), [["a"], ["c"]]).threshold_) == {0.3}
 
 
+def test_a_threshold_that_is_assigned_after_the_argument_was_set_stays():
+    model = fb.BinaryRelevance(fb.BernoulliNB()).fit(np.eye(2), [["a"], ["b"]]).set_params(threshold=0.6)
+    model.threshold_ = 0.9
+    assert set(model.partial_fit(np.eye(2), [["a"], ["c"]]).threshold_) == {0.9}
+
+
+def test_a_threshold_that_would_do_nothing_is_refused():
+    with pytest.raises(ValueError, match="would do nothing"):
+        fb.LabelPowerset().fit(COUNTS, TAGS).threshold_ = 0.9
+
+
 def test_a_cut_between_two_classes_stays_and_refuses_a_third():
     model = fb.BinaryRelevance(fb.BernoulliNB()).fit(np.eye(2), ["a", "b"])
     model.threshold_ = 0.99
@@ -72,7 +83,9 @@ def test_a_cut_between_two_classes_stays_and_refuses_a_third():
 def test_what_is_done_to_the_estimator_of_a_tagger_takes_effect():
     tagger = fb.TextClassifier(n_features=512).fit(TEXTS, TAGS)
     before = copy.copy(tagger)
-    tagger.estimator_.threshold_ = 0.9
+    held = tagger.estimator_
+    tagger.partial_fit(TEXTS[:1], TAGS[:1])
+    held.threshold_ = 0.9
     tagger.estimator_.partial_fit(fb.TextHasher(n_features=512).transform(["rye"]), [["a new tag"]])
     for model in tagger, pickle.loads(pickle.dumps(tagger)):
         assert (set(model.threshold_), "a new tag" in model.classes_) == ({0.9}, True)
@@ -87,7 +100,13 @@ def test_a_pipeline_scores_with_metadata_routing(blank, X):
 
 
 @pytest.mark.parametrize(
-    "kind", [pa.table, pa.record_batch, lambda columns: pa.record_batch(columns).to_struct_array()]
+    "kind",
+    [
+        pa.table,
+        pa.record_batch,
+        lambda columns: pa.record_batch(columns).to_struct_array(),
+        lambda columns: pl.DataFrame(columns).to_struct(),
+    ],
 )
 @pytest.mark.parametrize("blank", [fb.MixedNB(), fb.TAN(), fb.BayesDecision(fb.MixedNB()), fb.GaussianNB()], ids=repr)
 def test_arrows_columns_are_matched_by_name(kind, blank):

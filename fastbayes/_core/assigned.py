@@ -17,6 +17,7 @@ class AssignedThresholds(Record):
     common: float | None = None
     labels: Array = field(default_factory=lambda: np.empty(0, object))
     values: Array = field(default_factory=lambda: np.empty(0))
+    argument: Any = None  # the estimator's `threshold` when they were assigned
 
     def over(self, thresholds: Array, target: Target) -> Array:
         """Return a model's own thresholds with these in their place."""

@@ -13,6 +13,7 @@ from .._kernels.layout import Array
 from .arrow import is_arrow
 from .checks import check_matrix
 from .errors import sample_of
+from .lazy import is_lazy
 from .records import Record, require, require_array
 from .target import find
 
@@ -104,7 +105,11 @@ def _are_alike(names: Array, others: Array) -> bool:
 
 def as_dataframe(data: Any) -> Any:
     """Wrap any library's dataframe in narwhals; return None for anything else."""
-    if is_arrow(data) and type(data).__name__ in ("RecordBatch", "StructArray"):
+    if is_lazy(data) and hasattr(data, "columns") and data.ndim == 2:
+        data = data.compute()
+    elif nw.dependencies.is_polars_series(data) and hasattr(data.dtype, "fields"):
+        data = data.struct.unnest()
+    elif is_arrow(data) and type(data).__name__ in ("RecordBatch", "StructArray"):
         import pyarrow as pa
 
         data = pa.table(data)

@@ -12,6 +12,7 @@ from .coding import coded
 from .columns import Columns, numeric_features
 from .forgetting import forgotten
 from .labels import encode_labels
+from .lazy import refuse_shuffled
 from .model import Model, OnlyIfAdditive
 from .rows import as_ones, to_csr
 from .settings import check_number, first_difference
@@ -156,6 +157,7 @@ class Classifier(Model):
         self._check_settings()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
         if known and (change := first_difference(known.settings._counting_settings(), self._counting_settings())):
             raise ValueError(f"the batches would be counted differently: {change}")
         X, found = self._reader()(X, known.columns if known else None, type(self).__name__)
@@ -188,6 +190,7 @@ class Classifier(Model):
         return best, as_ones(decided)
 
     def _exact_match(self, X: Any, y: Any, sample_weight: Any) -> float:
+        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
         target = self._fitted().target
         predicted = to_csr(self._decided(X))[:, : target.size]  # less any rejections
         truth = true_labels(y, target, are_tags=self._target_type() == "tags")

@@ -92,7 +92,7 @@ def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
 
 
 def _refuse_vectors(indptr: Array, tags: Array, codes: Array, *, only_flags: bool) -> None:
-    if (row := first_vector(indptr, lambda: (tags.tolist(), codes), only_flags=only_flags)) is not None:
+    if (row := first_vector(indptr, lambda n: tags[codes[:n]].tolist(), only_flags=only_flags)) is not None:
         cause = f"[{sample_of(tags[codes[indptr[row] : indptr[row + 1]]])}] looks like a row of a matrix"
         raise RowError("Y", row, f"{cause}: give target_type='indicator' if it is, or 'tags' if it lists tags")
 

@@ -7,6 +7,7 @@ import ast
 import csv
 import json
 import re
+import string
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,16 @@ from .errors import RowError
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
-# These three match whole cells, in Arrow's engine and in Python's.
+# These match whole cells, in Arrow's engine and in Python's.
 PLAINLY_A_LIST = (
     rf"""(?s)(?:[\w.]*[\[{{(])+\s*(?:[ub]?{_QUOTED}\s*(?:[,:'"\]}})].*)?)|[\w.]+\([\[{{].*\)"""
+    rf"|\({NUMBER},\)|(?:WrappedArray|ArraySeq)\(.*\)|c\({NUMBER}(?:,\s*{NUMBER})*\)"
     r"|\[\s*\]|\{\s*\}|c?\(\s*\)|(?:frozen)?set\(\)|character\(0\)"
 )
 """No tag is spelled so."""
-MAYBE_A_LIST = rf"(?s)\[.*\]|\{{.*\}}|c?\({NUMBER}(?:,\s*{NUMBER}){{2,}}\)"
-"""Among other cells, "[urgent]" is a tag. Two numbers in parentheses are an interval."""
+MAYBE_A_LIST = rf"(?s)\[.*\]|\{{.*\}}|\({NUMBER}(?:,\s*{NUMBER}){{2,}}\)"
+"""Among other cells, "[urgent]" is a tag."""
+PAIR_OF_NUMBERS = rf"\({NUMBER},\s*{NUMBER}\)"
 HALF_OPEN_INTERVAL = r"\(.*,.*\]|\[.*,.*\)"
 
 _HAS_QUOTED_ITEM = re.compile(
@@ -32,8 +35,8 @@ _HAS_QUOTED_ITEM = re.compile(
 _AFTER_STRING = re.compile(rf"({_QUOTED})\s*,?", re.DOTALL)
 _BETWEEN_STRINGS = re.compile(r"'(?<![\s\[]')\s+'")
 _UNSEPARATED = re.compile(rf"(?:\s*+(?:{NUMBER}|True|False|nan|\.\.\.)(?!\S))*+\s*")  # as NumPy prints numbers
-_NO_TAG = re.compile(r"nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*", re.DOTALL)
-_PAIR = re.compile(rf".*(?:: | -> |=>).*|.*[:=]{NUMBER}", re.DOTALL)
+_NO_TAG = re.compile(r"nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*|.*(?:\||; | -> ).*", re.DOTALL)
+_PAIR = re.compile(rf".*(?:: | -> |=>).*|.*[:=](?:{NUMBER}|true|false)", re.DOTALL)
 _CONTAINERS = ("set", "frozenset", "array", "np.array")
 
 
@@ -117,7 +120,7 @@ def _bare_items(text: str) -> list[str]:
     """Read Spark's [a, b], PostgreSQL's {a,"b c"} and NumPy's [1 2]."""
     if text in ("", "set()", "frozenset()", "character(0)"):
         return []
-    text = text.removeprefix("c")
+    text = text.lstrip(string.ascii_letters)  # R's "c", or the name of a class of Spark's
     if text[0] + text[-1] not in ("[]", "{}", "()"):
         raise ValueError("it is not a whole list: is it cut short?")
     if _UNSEPARATED.fullmatch(inside := text[1:-1]):

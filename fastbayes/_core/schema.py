@@ -7,9 +7,6 @@ from .records import Record, require
 
 LABEL_CELLS = ("tags", "indicator", "text")
 
-# Writers of decimal commas seldom part cells by commas, so the two kinds of file say nothing of each other's numbers.
-COMMA_SEPARATED, OTHERWISE_SEPARATED = "comma-separated", "otherwise separated"
-
 
 @dataclass(frozen=True, eq=False)
 class Schema(Record):
@@ -25,9 +22,10 @@ class Schema(Record):
     is_numbered: dict[int, bool] = field(default_factory=dict)  # by label column, counted from 0
     spellings: tuple[str, ...] = ()  # of the classes that were read as numbers or booleans, such as "250.0"
     label_cells: str | None = None
+    has_float_tags: bool = False  # whether "1.0" is the tag "1"
     tag_separator: str | None = None
     separators: str = ""  # between cells
-    decimals: dict[str, str] = field(default_factory=dict)  # the marks seen, for each of the two kinds of file
+    decimals: dict[str, str] = field(default_factory=dict)  # the marks seen, by separator; "" is for a single column
     zero_based: bool | None = None
 
     @classmethod
@@ -39,7 +37,7 @@ class Schema(Record):
             labels=tuple(reading.get("label_names", ())),
             keep=tuple(reading.get("keep", ())),
             tag_separator=reading.get("tag_separator"),
-            decimals={OTHERWISE_SEPARATED: decimal, COMMA_SEPARATED: decimal.replace(",", "")},
+            decimals=dict.fromkeys(["", ";", "\t", "|"], decimal) | {",": decimal.replace(",", "")},
             zero_based=reading.get("zero_based"),
         )
 

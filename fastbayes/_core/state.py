@@ -205,7 +205,10 @@ class State(Record):
 
     def _assigned_with(self, other: Self) -> AssignedThresholds | None:
         """Assigned thresholds stay, unless the `threshold` argument has been changed since."""
-        if self.assigned is None or first_difference(*({"": state.settings.threshold} for state in (self, other))):
+        if self.assigned is None:
+            return other.assigned
+        earlier = self.settings.threshold, self.assigned.argument
+        if all(first_difference({"threshold": value}, {"threshold": other.settings.threshold}) for value in earlier):
             return other.assigned
         return self.assigned if other.assigned is None else self.assigned.merged(other.assigned)
 

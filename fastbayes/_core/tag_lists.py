@@ -10,7 +10,9 @@ from .._kernels.layout import Array
 from .list_cells import NUMBER
 from .rows import offsets_of
 
-_ZERO, _ONE = r"(?i)0\.?0*|-1\.?0*|f|false", r"(?i)1\.?0*|t|true"
+_FLAGS, _TRUTHS = (-1, 0, 1), {"true": 1, "t": 1, "false": 0, "f": 0}
+_FIRST_ITEMS = 16  # they spare most columns of tags a closer look
+_ITEMS_JUDGED = 3000
 
 
 def flattened(lists: Any) -> tuple[Array, Any]:
@@ -29,22 +31,34 @@ def lists_of(offsets: Array, items: Any, is_kept: Array | None = None) -> Any:
     return pa.LargeListArray.from_arrays(offsets, items)
 
 
-def first_vector(offsets: Array, encoded: Callable[[], tuple[list[Any], Array]], *, only_flags: bool) -> int | None:
+def first_vector(offsets: Array, first_items: Callable[[int], list[Any]], *, only_flags: bool) -> int | None:
     """Return a row which shows that the lists are rows of a matrix, such as [1, 0, 0], rather than tags.
 
-    Such lists are equally long and hold numbers, or with `only_flags` just 0 and 1. One of them repeats a number or,
-    among three or more, is [1, 0]. `encoded` gives the distinct items, and each item's position among them.
+    Lists of only 0 and 1 show it by a repeat or, if all are equally long, by [1, 0]. Unless `only_flags`, so do equally
+    long lists of other numbers, by a repeat or a probability. Two short lists are too few to tell, and the
+    first rows are enough.
     """
+    offsets = offsets[: max(np.searchsorted(offsets, _ITEMS_JUDGED), 4)]
     lengths = np.diff(offsets)
-    width, filled = lengths.max(initial=0), np.flatnonzero(lengths)
-    if width < 2 or offsets[-1] != width * len(filled):
+    width, n_filled = lengths.max(initial=0), np.count_nonzero(lengths)
+    is_regular = n_filled > 2 and offsets[-1] == width * n_filled
+    if width < (2 if n_filled > 2 else 3) or np.isnan(first := _numbers(first_items(_FIRST_ITEMS))).any():
         return None
-    distinct, codes = encoded()
-    spelled, codes = list(map(str, distinct)), codes.reshape(-1, width)
-    are_flags = all(re.fullmatch(_ZERO, item) or re.fullmatch(_ONE, item) for item in spelled)
-    if not are_flags and (only_flags or not all(re.fullmatch(NUMBER, item) for item in spelled)):
+    if not (is_regular or np.isin(first, _FLAGS).all()):
         return None
-    shows_it = (np.diff(np.sort(codes), axis=1) == 0).any(axis=1)
-    if are_flags and len(filled) > 2:
-        shows_it |= np.array([bool(re.fullmatch(_ONE, item)) for item in spelled])[codes[:, 0]]
-    return int(filled[shows_it.argmax()]) if shows_it.any() else None
+    numbers, rows = _numbers(first_items(offsets[-1])), np.repeat(np.arange(len(lengths)), lengths)
+    are_flags = np.isin(numbers, _FLAGS).all()
+    if not are_flags and (only_flags or not is_regular or np.isnan(numbers).any()):
+        return None
+    shows_it = np.r_[False, (np.diff(numbers[np.lexsort((numbers, rows))]) == 0) & (np.diff(rows) == 0)]
+    if are_flags and is_regular:
+        shows_it[::width] |= numbers[::width] == 1
+    elif ((numbers >= 0) & (numbers <= 1)).all():
+        shows_it |= numbers % 1 > 0
+    return int(rows[shows_it.argmax()]) if shows_it.any() else None
+
+
+def _numbers(items: list[Any]) -> Array:
+    """Return what each item spells, or NaN."""
+    words = (str(item).lower() for item in items)
+    return np.array([float(word) if re.fullmatch(NUMBER, word) else _TRUTHS.get(word, np.nan) for word in words])

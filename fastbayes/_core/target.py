@@ -66,7 +66,7 @@ class Target(Record):
         if self.size == wider.size:
             return np.arange(self.size)
         runs = zip(wider.bounds, wider.classes, self.classes, strict=False)
-        return np.concatenate([start + _find_in_sorted(some, among) for start, among, some in runs])
+        return np.concatenate([start + find_in_sorted(some, among) for start, among, some in runs])
 
     def decoded(self, decided: Rows) -> Any:
         """Return predicted columns in the form that Y had: a 0/1 matrix, or classes."""
@@ -140,15 +140,16 @@ def _union(known: Array, new: Array) -> Array:
         return known if len(known) else new
     if isinstance(known[0], str) != isinstance(new[0], str):
         raise ValueError(f"the labels mix text and numbers: {sample_of(known, 2)} and {sample_of(new, 2)}")
-    unseen = new[_find_in_sorted(new, known) < 0]
+    unseen = new[find_in_sorted(new, known) < 0]
     if not len(unseen):
         return known
     return np.insert(known.astype(np.result_type(known, unseen)), np.searchsorted(known, unseen), unseen)
 
 
-def _find_in_sorted(values: Array, among: Array) -> Array:
+def find_in_sorted(values: Array, among: Array) -> Array:
     """As `find`, but a few values cost no pass over the others."""
-    if 16 * len(values) >= len(among) or values.dtype.kind != among.dtype.kind:
+    is_few = 0 < 16 * len(values) < len(among)
+    if not is_few or isinstance(values[0], str) != isinstance(among[0], str):
         return find(values, among)
     positions = np.minimum(np.searchsorted(among, values), len(among) - 1)
     return np.where(among[positions] == values, positions, -1)

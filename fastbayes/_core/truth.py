@@ -10,7 +10,7 @@ from .errors import sample_of
 from .label_forms import kind_of, unwrapped
 from .labels import encode_labels
 from .rows import row_numbers
-from .target import Target, find
+from .target import Target, find, find_in_sorted
 
 
 def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> Any:
@@ -53,7 +53,7 @@ def align_labels(own: Target, rows: Rows, target: Target, unseen: dict[Any, int]
         raise ValueError(f"Y has the columns {sample_of(own.names)}, but the model has {sample_of(target.names)}")
     used, parts = np.bincount(rows.indices, minlength=own.size) > 0, []
     for classes, start, dimension in zip(own.classes, own.bounds, dimensions.tolist(), strict=False):
-        found = find(classes, target.classes[dimension])
+        found = (find if target.kind == "indicator" else find_in_sorted)(classes, target.classes[dimension])
         positions = found + target.bounds[dimension]
         for new in np.flatnonzero((found < 0) & used[start : start + len(classes)]):
             positions[new] = target.size + unseen.setdefault((dimension, classes[new : new + 1].item()), len(unseen))

@@ -2,10 +2,11 @@
 
 import os
 import re
+import stat
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -38,7 +39,13 @@ def load_model(path: str, arguments: Namespace) -> Any:
 
 
 def refuse_overwriting(output: str, inputs: Sequence[FilePath]) -> None:
-    if is_regular_file(output) and any(is_regular_file(path) and Path(path).samefile(output) for path in inputs):
+    def file_at(path: FilePath, stream: int) -> tuple[int, int] | None:
+        with suppress(OSError):
+            found = os.fstat(stream) if path == STANDARD_STREAM else Path(path).stat()
+            return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
+        return None
+
+    if (written := file_at(output, 1)) and any(file_at(path, 0) == written for path in inputs):
         raise ValueError(f"{output} is an input too, and would be overwritten")
 
 

@@ -42,12 +42,13 @@ def regathered(batches: Iterable[Batch], size: int, max_bytes: float) -> Iterato
 
 def _form(data: Dataset) -> tuple[Any, ...]:
     """Return what must be equal for rows to be joined without a change to any."""
-    parts = data.X, data.Y, data.kept
-    types = [
-        (type(part), *(str(getattr(part, name, "")) for name in ("type", "dtype", "dtypes", "schema")))
-        for part in parts
-    ]
-    return types, [getattr(part, "shape", ())[1:] for part in parts], data.feature_names, data.label_names
+    return data.feature_names, data.label_names, *map(_types_of, (data.X, data.Y, data.kept))
+
+
+def _types_of(part: Any) -> tuple[Any, ...]:
+    if is_arrow(part):
+        return type(part), getattr(part, "type", None), getattr(part, "schema", None)
+    return type(part), getattr(part, "shape", ())[1:], list(getattr(part, "dtypes", [getattr(part, "dtype", None)]))
 
 
 def _one_batch(batches: list[Batch]) -> Batch:

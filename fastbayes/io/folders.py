@@ -15,6 +15,7 @@ from .streams import STANDARD_STREAM, FilePath
 # Such a log says which of the files still count.
 _LOGS = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "metadata/*.metadata.json": "an Iceberg table"}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class DataPath(NamedTuple):
@@ -84,13 +85,22 @@ def _refuse_log(table: Path, given: Path) -> None:
 
 def _partitioned(folder: Path, files: list[Path]) -> list[DataPath]:
     """A partition holds whole numbers if all its values spell such, else texts."""
-    found: list[dict[str, Any]] = []
-    for path in files:
-        pairs = (part.split("=", 1) for part in path.relative_to(folder).parts[:-1] if "=" in part[1:])
-        found.append({unquote(key): None if value == _NULL_PARTITION else unquote(value) for key, value in pairs})
+    found = [_partitions_in(path.relative_to(folder).parent) for path in files]
     values = [(key, value) for partitions in found for key, value in partitions.items() if value is not None]
-    of_texts = {key for key, value in values if not re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value)}
-    return [
-        DataPath(path, {key: value if key in of_texts or value is None else int(value) for key, value in some.items()})
-        for path, some in zip(files, found, strict=True)
-    ]
+    of_texts = {key for key, value in values if not _WHOLE_NUMBER.fullmatch(value)}
+    return [DataPath(path, _typed(some, of_texts)) for path, some in zip(files, found, strict=True)]
+
+
+def partitions_above(path: FilePath) -> dict[str, Any]:
+    """Return the partitions in a file's whole path, for one that was named without its table's folder."""
+    found = _partitions_in(Path(path).absolute().parent)
+    return _typed(found, {key for key, value in found.items() if not _WHOLE_NUMBER.fullmatch(value or "0")})
+
+
+def _partitions_in(folder: Path) -> dict[str, Any]:
+    pairs = (part.split("=", 1) for part in folder.parts if "=" in part[1:])
+    return {unquote(key): None if value in ("", _NULL_PARTITION) else unquote(value) for key, value in pairs}
+
+
+def _typed(partitions: dict[str, Any], of_texts: set[str]) -> dict[str, Any]:
+    return {key: value if key in of_texts or value is None else int(value) for key, value in partitions.items()}

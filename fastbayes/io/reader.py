@@ -14,9 +14,9 @@ from .._core.errors import sample_of
 from .._core.schema import Schema
 from .._core.threads import Workers
 from .datasets import joined, regathered
-from .folders import DataPath
+from .folders import DataPath, partitions_above
 from .formats import open_data, open_file
-from .options import ReadOptions
+from .options import ReadOptions, names_in
 from .source import Batch, MisjudgedError, Places
 from .streams import is_regular_file
 from .svmlight import Extent, Svmlight
@@ -90,10 +90,15 @@ class Reader:
 
     def _sources(self, files: list[DataPath]) -> Iterator[Any]:
         """Open each file in turn. The features of the first table are those of all."""
+        given, known = self.options, self.options.schema
+        labels = given.labels if isinstance(given.labels, str | list | tuple) else None
+        named = {*names_in(given.text), *names_in(given.keep), *names_in(labels)}
+        named |= {*known.text, *known.keep, *known.labels, *known.features}
         for path, partitions in files:
             schema = self._headers if self.options.model is None else self.options.schema
             schema = replace(schema, features=self._headers.features)
-            with open_data(path, replace(self.options, schema=schema, partitions=partitions)) as source:
+            above = {key: value for key, value in partitions_above(path).items() if key in named}
+            with open_data(path, replace(self.options, schema=schema, partitions=above | partitions)) as source:
                 self._source = source
                 self._names.append((source.file.path, source.unit))
                 self._take_in(source.schema())

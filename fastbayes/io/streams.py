@@ -5,7 +5,7 @@ import gzip
 import io
 import lzma
 import os
-import sys
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -28,12 +28,12 @@ def _by_arrow(codec: str) -> Callable[[Any], Any]:
     return decompress
 
 
-# For each extension, how a file starts and what opens it.
+# For each extension, a pattern of how a file starts, and what opens it.
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     ".gz": (b"\x1f\x8b", gzip.open),
-    ".bz2": (b"BZh9", bz2.open),
+    ".bz2": (b"BZh[1-9]1AY", bz2.open),
     ".xz": (b"\xfd7zXZ", lzma.open),
-    ".zst": (b"\x28\xb5\x2f\xfd", _by_arrow("zstd")),
+    ".zst": (b"\\(\xb5\x2f\xfd", _by_arrow("zstd")),
     ".lz4": (b"\x04\x22\x4d\x18", _by_arrow("lz4")),
 }
 
@@ -50,7 +50,7 @@ def is_regular_file(path: FilePath) -> bool:
 
 def open_bytes(path: FilePath) -> io.BufferedReader:
     if path == STANDARD_STREAM:
-        return open(sys.stdin.fileno(), "rb", closefd=False)
+        return open(0, "rb", closefd=False)
     return Path(path).open("rb")
 
 
@@ -75,8 +75,10 @@ class ByteFile:
         if (extension := self.path.suffix.lower()) in _COMPRESSIONS:
             return self._opened.enter_context(_COMPRESSIONS[extension][1](self.raw))
         for extension, (start, _) in _COMPRESSIONS.items():
-            if self.start.startswith(start):
-                raise ValueError(f"{self.path} is compressed: decompress it, or end its name in {extension}")
+            if re.match(start, self.start):
+                raise ValueError(
+                    f"{self.path} is compressed: decompress it, or give a file whose name ends in {extension}"
+                )
         return self.raw
 
     def for_arrow(self, start: bytes) -> Any:

@@ -56,6 +56,11 @@ class LabelPowerset(Wrapper):
         assert isinstance(scorer, SetScorer)
         return list(map(tuple, state.target.labels_in(scorer.sets)))
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "threshold_":
+            raise ValueError("threshold_ would do nothing: LabelPowerset predicts the most probable set of labels")
+        super().__setattr__(name, value)
+
     def predict_set_proba(self, X: Any) -> Array:
         """Return the probability of each of `label_sets_`, of shape (n_rows, n_sets)."""
         _, estimate, rows, workers = self._prepared(X)

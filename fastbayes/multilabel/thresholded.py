@@ -43,6 +43,7 @@ class Thresholded(Wrapper):
             assigned = AssignedThresholds(float(threshold))
         else:
             assigned = (state.assigned or AssignedThresholds()).updated(given, state.target)
+        assigned = replace(assigned, argument=self.threshold)
         estimate = state.estimated(self._workers()).with_assigned(assigned, state.target)
         self._state = replace(state, estimate=estimate, assigned=assigned)
 

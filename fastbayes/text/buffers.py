@@ -10,6 +10,7 @@ from .._core.arrow import decoded, first_unconvertible, is_arrow, spans_by_bytes
 from .._core.checks import check_indptr
 from .._core.columns import as_dataframe
 from .._core.errors import RowError, rows_from, sample_of
+from .._core.lazy import is_lazy
 from .._core.limits import MAX_ROWS, MAX_TEXT, check_size
 from .._core.rows import read_only
 from .._kernels.layout import Array
@@ -55,13 +56,13 @@ def _checked(column: Any) -> Texts:
 
 
 def _one_column(X: Any) -> Any:
-    if (frame := as_dataframe(X)) is not None:
+    if not is_lazy(X) and (frame := as_dataframe(X)) is not None:
         if len(frame.columns) != 1:
             raise ValueError(f"X must be one column of texts, but has the columns {sample_of(frame.columns)}")
         return frame[:, 0].to_native()
     if isinstance(X, str | bytes):
         raise ValueError("X must hold a text for each row, but is one text: put it in a list")
-    if hasattr(X, "__dask_graph__") or hasattr(X, "collect_schema"):
+    if is_lazy(X) or hasattr(X, "collect_schema"):
         raise ValueError("X is lazy: collect it first, or give Dask's collections to fastbayes.distributed")
     if not isinstance(X, Iterable) or isinstance(X, Mapping | Set) or getattr(X, "shape", (0,))[1:] not in ((), (1,)):
         raise ValueError(f"X must be a list or column of texts, not {type(X).__name__}{getattr(X, 'shape', '')}")

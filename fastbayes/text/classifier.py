@@ -217,7 +217,10 @@ class TextClassifier(Model):
         state = step(self._around(self._base(), known), hasher.transform(X))._state
         if state and not known and isinstance(name := getattr(X, "name", None), str) and name:
             state = replace(state, reading=Schema(text=(name,)))  # the command line then finds the column
-        self._state, self._trained_ngrams = state, int(self.ngrams)
+        if known:  # in place, since a caller may hold `estimator_`
+            vars(self.estimator_).update(vars(self._around(state.settings, state)))
+        else:
+            self._state, self._trained_ngrams = state, int(self.ngrams)
         return self
 
     def _target_type(self) -> str:

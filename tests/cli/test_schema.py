@@ -95,6 +95,27 @@ def test_columns_and_their_separator_are_remembered(run, write, separator):
         assert run(f"{command} model.fbm bare.txt") == run(f"{command} model.fbm headed.csv")
     assert len(run("predict model.fbm bare.txt").splitlines()) == 5
     run("update model.fbm bare.txt -o model.fbm")
+    for other in "text,id,tags", "ticket,note,topics":
+        write(f"{other}\n{rows}".replace(",", separator), "other.csv")
+        assert "line 1: 't" in (error := run("predict model.fbm other.csv", fails=True))
+        assert "looks like a header" in error
+
+
+def test_a_remembered_tag_separator_is_not_taken_on_trust(run, write):
+    run(f"{FIT} --tag-separator ;", write(TICKETS.replace("|", ";"), "a.csv"))
+    assert "give --tag-separator '|'" in run("update model.fbm -o model.fbm", write(TICKETS, "b.csv"), fails=True)
+
+
+def test_whole_tags_that_pandas_wrote_as_floats_are_remembered(run, write):
+    run(FIT, write("body,tags\nrye rye,1.0\nnone,\nsteak steak,2.0\n", "a.csv"))
+    run("update model.fbm -o model.fbm", write("body,tags\nrye,1.0\n", "b.csv"))
+    assert fb.load("model.fbm").classes_.tolist() == ["1", "2"]
+
+
+def test_one_partition_is_scored_with_its_column(run):
+    pd.DataFrame({"x": [1, 2, 3, 4], "day": [1, 1, 9, 9], "y": list("aabb")}).to_parquet("t", partition_cols=["day"])
+    run("fit t --labels y --model GaussianNB -o model.fbm")
+    assert run("predict model.fbm t/day=9").splitlines() == run("predict model.fbm t").splitlines()[2:]
 
 
 def test_a_decimal_comma_is_remembered_for_files_like_the_first(run, write):
@@ -160,7 +181,8 @@ def test_a_fault_in_a_shared_batch_names_its_file_and_line(run, write):
 
 def test_plain_lines_are_counted_as_wc_counts_them(run, write):
     run("fit -o model.fbm", write("__label__a green leaves\n__label__b diesel engine\n"))
-    assert len(run("predict model.fbm", write("green\rleaves\ndiesel engine\n")).splitlines()) == 2
+    for text, name in ("green\rleaves\ndiesel engine\n", "a.txt"), ("body\ngreen\rleaves\ndiesel engine\n", "a.csv"):
+        assert len(run("predict model.fbm", write(text, name)).splitlines()) == 2
 
 
 def test_predict_makes_no_array_of_rows_and_classes(run, write, monkeypatch):

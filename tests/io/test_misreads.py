@@ -77,6 +77,42 @@ def test_rows_of_a_matrix_in_typed_lists_are_no_tags(typed, rows):
     assert rows == fb.read(typed(rows), label_cells="tags", **NAMES).Y
 
 
+@pytest.mark.parametrize(
+    "rows", [[*ONE_HOT, [0, 1]], [*ONE_HOT, None], [[0.9, 0.1], [0.2, 0.8], [0.3, 0.7]], [[1, -1, -1]]]
+)
+def test_uneven_or_soft_rows_of_a_matrix_are_no_tags(typed, cells, rows):
+    for path in typed(rows), cells(*map(str, rows)):
+        with pytest.raises(ValueError, match="--label-cells indicator"):
+            fb.read(path, **NAMES)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["1.0", "", "2.0"], ["1.0", "2.0"]),
+        (["[bug]", "x"], ["[bug]"]),
+        (["[0,10]"], ["(10,20]", "(20,30]"]),
+        (["{a,b}", "{b}"], ["NULL", "NULL"]),
+    ],
+)
+def test_two_files_give_what_their_rows_give_as_one(cells, first, second):
+    for one, other in (first, second), (second, first):
+        split = fb.read([cells(*one, name="1.csv"), cells(*other, name="2.csv")], **NAMES)
+        assert list(split.Y) == list(fb.read(cells(*one, *other), **NAMES).Y)
+
+
+@pytest.mark.parametrize("classes", [["<a><b>", "<a>", "<b>"], ["#a#b", "#a", "#b"]])
+def test_classes_that_are_others_in_a_row(cells, classes):
+    with pytest.warns(UserWarning, match="line 2: .* put '\\|' between them"):
+        fb.read(cells(*classes), **NAMES)
+
+
+@pytest.mark.parametrize("form", ["{:02}.01.2020", "1.{}.0", "10.0.0.{}", "user{}", "{:05}-x1y"])
+def test_dates_and_codes_are_no_amounts(tmp_path, form):
+    pd.DataFrame({"x": [form.format(i) for i in range(99)], "y": "a"}).to_csv(tmp_path / "a.csv")
+    assert fb.read(tmp_path / "a.csv", labels="y").X.x.nunique() == 99
+
+
 def test_tags_that_are_small_numbers_stay_tags(typed, cells):
     tags = [[0, 1], [1], [], [1, 0]]
     assert tags == fb.read(typed(tags), **NAMES).Y
@@ -103,6 +139,12 @@ def test_tags_that_are_small_numbers_stay_tags(typed, cells):
         ('[ice, Expedition ("Terra Nova")]', ["ice", 'Expedition ("Terra Nova")']),
         ("[ 3 17]", ["3", "17"]),
         ("[007, 250.10]", ["007", "250.10"]),
+        ("(1,)", ["1"]),
+        ("(2, 3)", ["2", "3"]),
+        ("c(2, 3)", ["2", "3"]),
+        ("WrappedArray(a, b)", ["a", "b"]),
+        ("None", []),
+        ("<NA>", []),
         ("set()", []),
         ("NULL", []),
         ("nan", []),
@@ -120,6 +162,9 @@ def test_a_list_is_parsed(cells, cell, tags):
         '{"tea":1}',
         "{tea -> 1, car -> 0}",
         "{tea=1, car=0}",
+        "{tea=true, car=false}",
+        "[tea -> 1, car -> 0]",
+        "[tea|milk]",
         "Counter({'tea': 2})",
         "[{'name': 'tea'}]",
         "[['a'], ['b']]",
@@ -185,7 +230,7 @@ def test_ordinary_classes_raise_no_doubt(cells, classes):
     assert fb.read(cells(*classes), **NAMES).Y.tolist() == classes
 
 
-@pytest.mark.parametrize("mark", ["#", "/", "+", "::", " & ", "->", "_", "\t", "、"])
+@pytest.mark.parametrize("mark", ["#", "/", "+", "::", " & ", "->", "_", " and ", "\t", "、"])
 def test_classes_that_are_others_joined_by_a_mark(cells, typed, mark):
     classes = [f"tea{mark}milk", "tea", "milk"]
     for path in cells(*classes), typed(classes):
@@ -265,14 +310,20 @@ def test_the_order_of_files_changes_no_number(write, tmp_path, step, between):
     assert read("x;t\n1,5;a\n", "x;t\n1.250;a\n") == [1.5, 1250]
     assert read("x;t\n1.5;a\n", "x;t\n1.250;a\n") == [1.5, 1.25]
     assert read("x;t\n1,5;a\n", "x;t\n1.5;a\n") == [1.5, 1.5]
-    for doubtful in ("x;t\n1,5;a\n", "x;t\n1.5;a\n", "x;t\n1.250;a\n"), ("x,t\n1.5,a\n", "x;t\n1,250;a\n"):
+    for doubtful in (
+        ("x;t\n1,5;a\n", "x;t\n1.5;a\n", "x;t\n1.250;a\n"),
+        ("x,t\n1.5,a\n", "x;t\n1,250;a\n"),
+        ("x;t\n1,5;a\n", "x\tt\n1.250\ta\n"),
+    ):
         with pytest.raises(ValueError, match=r"line 2: the column 'x' is '1.250'.*--decimal"):
             read(*doubtful)
     with pytest.raises(ValueError, match=r"1\.csv, line 2: the column 'x' is 'n\.a\.'"):
         read("x,t\n1.5,a\n2.5,a\n", "x,t\nn.a.,a\n")
 
 
-@pytest.mark.parametrize("form", ["${:.2f}", "{:.2f} €", "{:.1f}%", "({:.2f})", "EUR {:.2f}", "{:.1f} kg"])
+@pytest.mark.parametrize(
+    "form", ["${:.2f}", "{:.2f} €", "{:.1f}%", "({:.2f})", "EUR {:.2f}", "{:.1f} m2", "Rs. {:,.2f}"]
+)
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
 def test_amounts_are_no_categories_unnoticed(tmp_path, form, name):
     table = pd.DataFrame({"price": [form.format(3.17 + i) for i in range(200)], "y": "a"})

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._core.schema import COMMA_SEPARATED, OTHERWISE_SEPARATED
 from ..._kernels.layout import Array
 from ..options import ReadOptions
 from ..source import MisjudgedError
@@ -40,37 +39,47 @@ def parsed_numbers(cells: Any, has_comma: Array) -> Any:
 
 
 class DecimalMarks:
-    """A file's own numbers show its mark. One with only such as 1,234 or 1.234 takes that of the files like it."""
+    """A file's own numbers show its mark. If they are all like 1,234 or 1.234, files with its separator decide."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.given, self.seen = options.decimal, dict(options.schema.decimals)
-        self._assumed: dict[str, tuple[str, str]] = {}  # for each kind of file, a mark and a cell that was read by it
+        self._assumed: dict[str, tuple[str, str]] = {}  # by separator, a mark and a cell that was read by it
 
     def rows_with_comma(self, columns: list[Column], separator: str, n_rows: int) -> Array:
-        kind = COMMA_SEPARATED if separator == "," else OTHERWISE_SEPARATED
         if self.given:
-            self.seen[kind] = self.given
+            self.seen[separator] = self.given
             return np.full(n_rows, self.given == ",")
-        columns = [column for column in columns if is_string(column.cells)]
-        seen = self.seen.get(kind, "")
-        has_commas = any(_has(column.cells, ",").any() for column in columns)
+        shown, doubts = self._look([column for column in columns if is_string(column.cells)], separator, n_rows)
+        seen = self.seen.get(separator, "")
+        self.seen[separator] = "".join(mark for mark in ",." if mark in seen or shown[mark].any())
+        for other, (mark, cell) in self._assumed.items():
+            if mark != (self._usual(other) or "."):
+                raise MisjudgedError(f"{cell}: {_ASK}")
+        usual = self._usual(separator)
+        for column, has_comma, is_doubtful in doubts:
+            is_open = ~(shown["."] | shown[","]) & is_doubtful
+            is_unsettled = is_open & (len(usual) == 2 or (has_comma & (not usual)))
+            if (is_wrong := (shown["."] & shown[","] & has_comma) | is_unsettled).any():
+                raise column.error(is_wrong, _ASK)
+            if is_open.any():
+                self._assumed.setdefault(separator, (usual or ".", column.describe(is_open)))
+        return shown[","] | (~shown["."] & (usual == ","))
+
+    def _usual(self, separator: str) -> str:
+        """A decimal comma in other kinds of file leaves both marks open, except where commas part the cells."""
+        is_open = separator != "," and any("," in marks for marks in self.seen.values())
+        return self.seen.get(separator) or (",." if is_open else "")
+
+    def _look(self, columns: list[Column], separator: str, n_rows: int) -> tuple[dict[str, Array], list[Any]]:
+        """Return the rows whose file shows each mark, and the columns that may leave a doubt."""
+        seen, has_commas = self.seen.get(separator, ""), any(_has(column.cells, ",").any() for column in columns)
         shown, doubts = {".": np.zeros(n_rows, bool), ",": np.zeros(n_rows, bool)}, []
         for column in columns:
             if not has_commas and (seen == "." or ("," not in seen and shown["."].any())):
                 break  # nothing that the other columns hold could change a number
             if not (shown[","].all() and not _has(column.cells, ".").any()):  # then it could only agree
                 doubts += _look_at(column, shown)
-        seen = self.seen[kind] = "".join(mark for mark in ",." if mark in seen or shown[mark].any())
-        if kind in self._assumed and self._assumed[kind][0] != (seen or "."):
-            raise MisjudgedError(f"{self._assumed[kind][1]}: {_ASK}")
-        for column, has_comma, is_doubtful in doubts:
-            is_open = ~(shown["."] | shown[","]) & is_doubtful
-            is_unsettled = is_open & (len(seen) == 2 or (has_comma & (not seen)))
-            if (is_wrong := (shown["."] & shown[","] & has_comma) | is_unsettled).any():
-                raise column.error(is_wrong, _ASK)
-            if is_open.any():
-                self._assumed.setdefault(kind, (seen or ".", column.describe(is_open)))
-        return shown[","] | (~shown["."] & (seen == ","))
+        return shown, doubts
 
 
 def _has(cells: Any, mark: str) -> Array:

@@ -35,11 +35,11 @@ class Delimited(Table):
         header = read_header(file, options)
         super().__init__(file, header.names if header else None, options)
         self.names, separator, self.is_quoted = header or ([], "", False)
-        self.separator = separator if len(self.names) > 1 else _NO_SEPARATOR
+        self.separator = separator if len(self.names) > 1 else ""
         self.may_ignore_quotes = self.separator == "\t" and options.format != "csv"
         self.must_ignore_quotes = options.format == "tsv"
         self.columns = tuple(names_in(options.columns))
-        mark = rf"\x{ord(self.separator):02x}"
+        mark = rf"\x{ord(self.separator or _NO_SEPARATOR):02x}"
         cell = rf'(?:"(?:[^"]+|"")*" *|[^"{mark}\n][^{mark}\n]*|)'
         self._sound = rf"^(?:{cell}[{mark}\n])*$"
         # Whole rows, whole cells, and one that stops inside quotes. Python's engine must be told not to go back.
@@ -47,11 +47,11 @@ class Delimited(Table):
         self._partly_sound = re.compile(re.sub(r"[*+]", r"\g<0>+", partly_sound).encode())
 
     def schema(self) -> Schema:
-        return replace(super().schema(), columns=self.columns, separators=self.separator.replace(_NO_SEPARATOR, ""))
+        return replace(super().schema(), columns=self.columns, separators=self.separator)
 
     def _pieces(self) -> Iterator[Piece]:
         held = b""
-        for block, first_line in self.file.blocks():
+        for block, first_line in self.file.blocks(as_wc_counts=len(self.names) == 1):
             text, first_line = held + block, first_line - count_lines(held)
             end, has_quotes = self._whole_rows(text, first_line)
             if end:
@@ -95,7 +95,7 @@ class Delimited(Table):
             pa.BufferReader(text),
             csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=positions),
             csv.ParseOptions(
-                delimiter=self.separator,
+                delimiter=self.separator or _NO_SEPARATOR,
                 quote_char=has_quotes and '"',
                 newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
@@ -115,7 +115,10 @@ class Delimited(Table):
                 raise self.file.error(f"{cause}; {advice}", lines[row.number - 1])
         if has_quotes and self.may_ignore_quotes:
             self._refuse_swallowed_rows(cells, lines[is_row])
-        if not self.must_ignore_quotes and (f'{self.separator} "' if has_quotes else '"').encode() in text:
+        if (
+            not self.must_ignore_quotes
+            and (f'{self.separator or _NO_SEPARATOR} "' if has_quotes else '"').encode() in text
+        ):
             cells = pa.table([self._unquoted(column, " +" * has_quotes) for column in cells.columns], positions)
         return self._rows_with_data(Piece(cells, lines[is_row]), text, first_line)
 

@@ -74,10 +74,10 @@ class FastText(Table):
 
     def _refuse_joined_tags(self, tags: Any, lines: Array) -> None:
         distinct = tags.unique()
-        suspects = distinct.filter(pc.match_substring_regex(distinct, f"^$|[,;|]|{LABEL}")).to_pylist()
+        suspects = distinct.filter(pc.match_substring_regex(distinct, f"^$|[,;|#]|{LABEL}")).to_pylist()
         known = set(distinct.to_pylist() if suspects else ())
         for tag in suspects:
-            if not tag or tag[-1] in ",;|" or LABEL in tag or joining_mark(tag, known, ",;|"):
+            if not tag or tag[-1] in ",;|" or LABEL in tag or joining_mark(tag, known, ",;|#"):
                 cause = f"{LABEL + tag!r:.100} seems not to be one tag; {_ADVICE}"
                 raise self.file.error(cause, lines[pc.index(tags, tag).as_py()])
 

@@ -18,7 +18,11 @@ _MOST_CATEGORIES_AMONG_NUMBERS = 32
 _FEWEST_AMOUNTS = 8
 _CELLS_SAMPLED = 1000
 # A sign or a currency, a number, and a unit: $3.17, (3.17), EUR 3, 12 %, 3 kg.
-_AMOUNT = r"([^\pL\d]{0,3}|[A-Z]{1,3}[$ ] ?)\d[\d.,'\pZ]*[^\d]{0,8}"
+_AMOUNT = (
+    r"([^\pL\d]{0,3}|\pL{1,3}\.?\pZ|[A-Z]{1,2}\$|USD|EUR|GBP|np\.float\d+\()"
+    r"(\d{1,3}([,.'\pZ]\d{3})+|\d+)([.,]\d+)?"
+    r"([^.,\d]{0,8}|\pZ?\pL+\d)"
+)
 
 
 @dataclass

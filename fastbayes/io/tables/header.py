@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from operator import not_
 from typing import NamedTuple
 
@@ -57,6 +57,8 @@ def read_header(file: TextFile, options: ReadOptions) -> Header | None:
         columns = list(options.schema.columns)
     if columns:
         header = _given(file, columns, splits, known)
+        if options.columns is None and not header.next_line:
+            _check_is_no_header(file, splits[header.separator][0], options)
     elif any(required.values()):
         header = _holding(file, required, splits)
     else:
@@ -94,6 +96,17 @@ def _given(file: TextFile, names: list[str], splits: dict[str, list[Record]], kn
         raise file.error(f"{cause}: give the --separator", first.first_line + 1)
     is_header = list(map(plain, first.cells)) == list(map(plain, names))
     return first._replace(next_line=first.next_line if is_header else 0, cells=names)
+
+
+def _check_is_no_header(file: TextFile, first: Record, options: ReadOptions) -> None:
+    """The model's names for the columns must not be put on a file that has other names."""
+    cells, model = set(map(str.strip, first.cells)), options.model
+    values = {*model.labels, *chain.from_iterable(model.categories.values())} if model else set()
+    has_a_name = not set(map(plain, cells)).isdisjoint(map(plain, options.schema.columns))
+    if has_a_name or (cells.isdisjoint(values) and all(cell.isidentifier() or not cell for cell in cells)):
+        expected = sample_of(options.schema.columns)
+        cause = f"{sample_of(first.cells):.200} looks like a header, but the model's columns are {expected}"
+        raise file.error(f"{cause}: name the columns to use or, if it is a row, give --columns", first.first_line + 1)
 
 
 def _holding(file: TextFile, required: dict[str, list[str]], splits: dict[str, list[Record]]) -> Record:

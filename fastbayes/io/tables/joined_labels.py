@@ -13,7 +13,7 @@ from ..._core.list_cells import NUMBER
 from ..._kernels.layout import Array
 from .cells import Column, flags
 
-_USUAL_MARKS = ",; "
+_USUAL_MARKS = ",;| "
 _MARK = r"[^\pL\pN]"
 _LONGEST_JUDGED = 1000
 _MOST_UNLISTED = 4
@@ -34,12 +34,12 @@ def _parts(cell: str, mark: str) -> set[str]:
 class JoinedLabels:
     """Judges the cells of the files that show no separator, against the labels of all files, in whatever order."""
 
-    def __init__(self, known: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], *, has_separator: bool) -> None:
         self._known = set(known)
         self._labels = set(self._known)
         self._unlisted: list[Any] = []  # more labels, which are listed once there is a cell to judge
         self._suspects: dict[str, str] = {}  # each with its place and its column
-        self._shows_separator, self._n_judged = False, 0
+        self._shows_separator, self._n_judged = has_separator, 0
 
     def add(self, column: Column, cells: Any, labels: Any, shows_separator: Array) -> None:
         """`labels` are those that were read of the `cells`. `shows_separator` is said of each row's file."""
@@ -63,9 +63,14 @@ class JoinedLabels:
         """Warn of any other mark between labels that also stand alone."""
         self._refuse()
         for cell in sorted(cell for cell in self._suspects if len(cell) <= _LONGEST_JUDGED):
-            marks = dict.fromkeys(re.findall(r"[\W_]+", cell) + re.findall(r"[\W_]", cell))
+            marks = dict.fromkeys(re.findall(r"[\W_]+", cell) + re.findall(r"[\W_]", cell) + [" and "])
             if (mark := joining_mark(cell, self._labels, marks)) and not re.fullmatch(NUMBER, cell):
                 warnings.warn(self._described(cell, mark), stacklevel=2)
+                return
+            parts = re.split(f"(?<=.)(?={re.escape(cell[0])})", cell)  # as in "<tea><milk>" and "#tea#milk"
+            if not cell[0].isalnum() and len(set(parts)) > 1 and self._labels.issuperset(parts):
+                advice = "put '|' between them if these are tags, or give --tag-separator '' if it is one class"
+                warnings.warn(f"{self._suspects[cell]} is {cell!r:.60}: {advice}", stacklevel=2)
                 return
 
     def _refuse(self) -> None:

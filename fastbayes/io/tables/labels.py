@@ -27,11 +27,10 @@ class LabelReader:
         self.separator = schema.tag_separator if options.tag_separator is None else options.tag_separator
         self.label_cells = options.label_cells or schema.label_cells
         self._n_labels = len(known) if self.kind == "indicator" and known else None
-        self._splitter = TagSplitter(self.separator, self.label_cells, known)
+        self._splitter = TagSplitter(options, self.separator, self.label_cells)
         self._known_texts = [label for label in known if isinstance(label, str)]
         # The first cell that became each class of one column.
-        numbers = [label for label in known if not isinstance(label, str)] if self.kind == "single" else []
-        self._spellings: dict[tuple[int, Any], str] = {(0, number): str(number) for number in numbers}
+        self._spellings: dict[tuple[int, Any], str] = {}
         if schema.spellings and (values := _whole_numbers(pa.array(schema.spellings))) is not None:
             self._spellings |= {
                 (0, value): cell for value, cell in zip(values.to_pylist(), schema.spellings, strict=True)
@@ -40,14 +39,15 @@ class LabelReader:
 
     def findings(self) -> dict[str, Any]:
         numbers = (
-            (place, value, cell) for (place, value), cell in self._spellings.items() if not isinstance(value, str)
+            cell for (place, value), cell in self._spellings.items() if place == 0 and not isinstance(value, str)
         )
         return {
             "label_kind": self.kind,
             "is_numbered": dict(self.is_numbered),
             "tag_separator": self.separator,
             "label_cells": self.label_cells,
-            "spellings": tuple(sorted(cell for place, value, cell in numbers if place == 0 and cell != str(value))),
+            "has_float_tags": self._splitter.has_float_tags,
+            "spellings": tuple(sorted(numbers)),
         }
 
     def read(self, columns: list[Column], *, beside_text: bool) -> tuple[Any, list[str] | None]:
@@ -93,7 +93,8 @@ class LabelReader:
             self._refuse_vectors(column, offsets, tags)
         if self.kind == "single" and ((is_odd := np.diff(offsets) != 1).any() or self.can_restart):
             self.kind = "tags"
-            cause = f"the rows before it have one class each; for tags, fit with --tag-separator {TAG_SEPARATOR!r}"
+            separator = self.separator or TAG_SEPARATOR
+            cause = f"the rows before it have one class each; for tags, fit with --tag-separator {separator!r}"
             raise column.misjudged(is_odd, cause)
         self.kind = self.kind or "tags"
         if len(tags) and self.is_numbered.setdefault(0, not is_string(tags)) == is_string(tags):
@@ -101,11 +102,7 @@ class LabelReader:
         return lists_of(offsets, tags)
 
     def _refuse_vectors(self, column: Column, offsets: Array, tags: Any) -> None:
-        def encoded() -> tuple[list[Any], Array]:
-            distinct = tags.dictionary_encode(null_encoding="encode")
-            return distinct.dictionary.to_pylist(), np.asarray(distinct.indices)
-
-        if (row := first_vector(offsets, encoded, only_flags=self.kind == "tags")) is not None:
+        if (row := first_vector(offsets, lambda n: tags[:n].to_pylist(), only_flags=self.kind == "tags")) is not None:
             cause = "give --label-cells indicator if that is a 0 or 1 for each label, or --label-cells tags if not"
             raise column.error(np.arange(len(offsets) - 1) == row, cause)
 
@@ -113,7 +110,9 @@ class LabelReader:
         offsets, items = flattened(lists)
         lengths, self.kind = np.diff(offsets), "indicator"
         self._n_labels = self._n_labels or int(lengths.max(initial=0))
-        is_on, is_off = _flags_in(items.cast(pa.large_string()))
+        items = items.cast(pa.large_string())
+        is_on, is_off = _flags_in(items)
+        is_off |= matching(items, r"-1(\.0*)?")
         is_wrong = (lengths != self._n_labels) | (np.diff(offsets_of(~(is_on | is_off))[offsets]) > 0)
         if is_wrong.any():
             raise column.error(is_wrong, f"a 0 or 1 is needed for each of {self._n_labels} labels")
@@ -172,7 +171,9 @@ class LabelReader:
             spelling = cell if isinstance(value, str) else cell.strip()
             if (first := self._spellings.setdefault((place, value), spelling)) != spelling and not self._merged:
                 where = column.describe(flags(pc.equal(encoded.indices, position)))
-                self._merged = f"{where}, which is read as the same class as {first!r}; --label-cells text parts them"
+                self._merged = (
+                    f"{where}, which is read as the same class as {first!r}; fitting with --label-cells text parts them"
+                )
 
 
 def _whole_numbers(texts: Any) -> Any:
