@@ -134,15 +134,18 @@ class FeatureReader:
             self._warn(column, f"the column {column.name!r} is read as categories, as it has {word}")
 
     def _warn_of_amounts(self, column: Column, cells: Any) -> None:
-        amounts, distinct = self._censuses[column.name].amounts, cells[:_CELLS_SAMPLED].unique().drop_null()
-        is_amount = matching(distinct, _AMOUNT) & ~matching(distinct, r"\d+")  # digits alone may be an id or a postcode
-        if column.name not in self._warnings and 2 * is_amount.sum() > len(distinct):
-            amounts.update(distinct.filter(is_amount).to_pylist())
-            if len(amounts) >= _FEWEST_AMOUNTS and _are_measured(amounts):
-                cause = (
-                    f"the column {column.name!r} is read as categories, but has amounts such as {min(amounts)!r:.40}"
-                )
-                self._warn(column, f"{cause}: save them as plain numbers, or leave the column out (--keep)")
+        distinct = cells[:_CELLS_SAMPLED].unique().drop_null()
+        with_digits = distinct.filter(
+            matching(distinct, r".*\d.*") & ~matching(distinct, r"\d+")
+        )  # not ids or postcodes
+        if column.name in self._warnings or 2 * len(with_digits) <= len(distinct):
+            return
+        amounts, found = self._censuses[column.name].amounts, with_digits.filter(matching(with_digits, _AMOUNT))
+        if 2 * len(found) > len(distinct):
+            amounts.update(found.to_pylist())
+        if len(amounts) >= _FEWEST_AMOUNTS and _are_measured(amounts):
+            cause = f"the column {column.name!r} is read as categories, but has amounts such as {min(amounts)!r:.40}"
+            self._warn(column, f"{cause}: save them as plain numbers, or leave the column out (--keep)")
 
     def _warn(self, column: Column, message: str) -> None:
         if column.name not in self._warnings:

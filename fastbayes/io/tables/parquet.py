@@ -61,6 +61,6 @@ def _much_repeated(groups: list[Any], names: set[str]) -> list[str]:
         elif chunk.has_dictionary_page:
             dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
             longest = dictionary_bytes + chunk.total_uncompressed_size - chunk.total_compressed_size
-            if longest > _SHORT_TEXT and chunk.total_compressed_size < 4 * (dictionary_bytes + chunk.num_values):
+            if longest > _SHORT_TEXT and chunk.total_compressed_size < 2 * dictionary_bytes + 4 * chunk.num_values:
                 repeated.add(chunk.path_in_schema)
     return sorted(repeated - unreadable)

@@ -27,11 +27,12 @@ class ListFinder:
         if not (could_be.any() or self._has_seen_lists):
             self._last_plain_file = column.places.files[-1] if is_new.any() else self._last_plain_file
             return could_be, could_be
-        is_list = could_be & matching(cells, PLAINLY_A_LIST)
-        is_bare = could_be & ~is_list & matching(cells, MAYBE_A_LIST)
+        is_list = _matching_among(could_be, cells, PLAINLY_A_LIST)
+        is_bare = _matching_among(could_be & ~is_list, cells, MAYBE_A_LIST)
+        others = could_be & ~is_list & ~is_bare
         if self._is_told or is_list.any():  # else two numbers in parentheses are an interval
-            is_bare |= could_be & matching(cells, PAIR_OF_NUMBERS)
-        if not self._is_told and is_bare.any() and matching(cells, HALF_OPEN_INTERVAL).any():
+            is_bare |= _matching_among(others, cells, PAIR_OF_NUMBERS)
+        if not self._is_told and _matching_among(others, cells, HALF_OPEN_INTERVAL).any():
             is_bare[:] = False
         # R writes a lone tag bare, so None may be one; but not beside square brackets.
         is_none = flags(pc.equal(cells, "None")) & column.in_its_file(flags(pc.starts_with(cells, "[")))
@@ -45,9 +46,13 @@ class ListFinder:
         return is_list, is_null & (column.in_its_file(is_list) | (self._has_seen_lists & ~has_plain))
 
     def _bare_lists(self, column: Column, cells: Any, is_bare: Array, has_plain: Array) -> Array:
-        if (is_doubtful := is_bare & has_plain & flags(pc.match_substring_regex(cells, "[,:]"))).any():
+        if (is_doubtful := _matching_among(is_bare & has_plain, cells, "(?s).*[,:].*")).any():
             cause = "not all cells are lists: give --label-cells tags if this one is, or --label-cells text if not"
             raise column.error(is_doubtful, cause)
         self._tags_in_brackets.update(cells.filter(is_bare & has_plain).unique().to_pylist())
         is_tag = flags(pc.is_in(cells, pa.array(self._tags_in_brackets, cells.type)))
         return is_bare & ~has_plain & ~is_tag
+
+
+def _matching_among(rows: Array, cells: Any, pattern: str) -> Array:
+    return rows & matching(cells, pattern) if rows.any() else rows.copy()
