@@ -7,9 +7,11 @@ import numpy as np
 
 from .._kernels.layout import Array
 from .records import Record, require, require_array
+from .stored_names import stored_as
 from .target import Target, find
 
 
+@stored_as("AssignedThresholds")
 @dataclass(frozen=True, eq=False)
 class AssignedThresholds(Record):
     """One threshold for all labels, present and to come; and, before that, those of single labels."""

@@ -12,12 +12,14 @@ from .model import Model
 from .records import require, require_array
 from .scorer import Scorer
 from .statistics import CERTAIN
+from .stored_names import stored_as
 from .sum_scorer import require_features
 from .threads import Span
 
 _OFF_AND_ON = np.arange(2)
 
 
+@stored_as("ClonedScorer")
 @dataclass(frozen=True, eq=False)
 class ClonedScorer(Scorer):
     """Each model gives one label's log-odds or, with `bounds`, the scores of one target's `classes`."""

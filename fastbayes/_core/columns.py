@@ -15,11 +15,13 @@ from .checks import check_matrix
 from .errors import sample_of
 from .lazy import is_lazy
 from .records import Record, require, require_array
+from .stored_names import stored_as
 from .target import find
 
 _FOR_NOMINAL = "MixedNB is the model for such columns"
 
 
+@stored_as("Columns")
 @dataclass(frozen=True, eq=False)
 class Columns(Record):
     """How many features there are, their names if those are known, and how their values become numbers."""

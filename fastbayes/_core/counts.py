@@ -25,6 +25,7 @@ from .rows import (
     with_columns_at,
 )
 from .statistics import ROUNDING, Statistics, exceeds, has_one_label_a_row, less, spread
+from .stored_names import stored_as
 from .threads import Workers, split
 
 _PAIRS_IN_CACHE = 50_000
@@ -43,6 +44,7 @@ class CountedPairs(NamedTuple):
         sums[self.labels[starts]] += np.add.reduceat(values, starts)
 
 
+@stored_as("Counts")
 @dataclass(frozen=True, eq=False)
 class Counts(Statistics):
     """The sum of each feature under each label, held as sparse as it is."""

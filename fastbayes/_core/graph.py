@@ -12,8 +12,10 @@ import numpy as np
 from .._kernels.layout import Array
 from .errors import sample_of
 from .records import Record, require, require_array
+from .stored_names import stored_as
 
 
+@stored_as("Graph")
 @dataclass(frozen=True, eq=False)
 class Graph(Record):
     """Edges from parent to child, sorted by child."""

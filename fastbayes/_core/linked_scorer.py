@@ -10,6 +10,7 @@ from .._kernels import link as kernels
 from .._kernels.layout import LINE, Array, Link, Rows
 from .records import require, require_array
 from .scorer import Scorer
+from .stored_names import stored_as
 from .threads import Span, Workers
 
 _SOFT_LIMIT = 100.0
@@ -20,6 +21,7 @@ def softened(evidence: Array) -> Array:
     return _SOFT_LIMIT * np.arcsinh(evidence / _SOFT_LIMIT)
 
 
+@stored_as("LinkedScorer")
 @dataclass(frozen=True, eq=False)
 class LinkedScorer(Scorer):
     """The log-odds that `link` makes of another scorer's softened evidence. The length of a row plays no part."""

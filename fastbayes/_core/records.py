@@ -1,38 +1,37 @@
-"""The state protocol: a fitted model is a tree of records, whose leaves are arrays and plain values.
+"""Records: the frozen dataclasses that make up a fitted model. Their leaves are arrays and plain values.
 
-The model file stores any such tree, by the names of the classes and of their fields, and knows nothing else of a
-model. Those names are therefore part of the file format.
+The model file stores any tree of records, and knows nothing else of a model.
 """
 
 import dataclasses
-from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from .._kernels.layout import Rows
+from .._kernels.layout import Link, Rows, Table
 from .checks import check_structure
 from .rows import read_only
+from .stored_names import stored_as
 from .threads import Workers
 
 FORMAT_VERSION = 2
 """Of model files and of pickles."""
 
+# The named tuples that kernels take are parts of records too.
+stored_as("Rows")(Rows)
+stored_as("Table")(Table)
+stored_as("Link")(Link)
+
 
 class Record:
-    """Base of the frozen dataclasses that make up a model's state. Their arrays are read-only."""
+    """Base of the frozen dataclasses that make up a model's state. Their arrays are read-only.
 
-    classes_by_name: ClassVar[dict[str, type["Record"]]] = {}
-
-    def __init_subclass__(cls) -> None:
-        Record.classes_by_name[cls.__name__] = cls
+    Each concrete one is registered with `@stored_as`, and has a `check`.
+    """
 
     def __post_init__(self) -> None:
         for name, value in self.fields().items():
             object.__setattr__(self, name, frozen(value))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self.fields()), ()  # through the constructor, which freezes the copies
 
     def fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]

@@ -17,6 +17,7 @@ from .grid import Features, Grid, as_rows
 from .records import Record, require, require_array, require_rows
 from .rows import offsets_of, row_range, stack, take_rows, to_csr, with_columns_at
 from .statistics import LabelTotals, exceeds, less
+from .stored_names import stored_as
 from .target import Target
 from .texts import hash_texts
 from .threads import Workers, split
@@ -25,6 +26,7 @@ SAMPLE_ROWS = 10_000
 _MOST_COPIES = 100
 
 
+@stored_as("Sample")
 @dataclass(frozen=True, eq=False)
 class Sample(Record):
     """Distinct rows, in order of hash. Equal rows are held once, so that a much repeated one cannot fill the sample."""

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from .records import Record, require
+from .stored_names import stored_as
 
 LABEL_CELLS = ("tags", "indicator", "text")
 
 
+@stored_as("Schema")
 @dataclass(frozen=True, eq=False)
 class Schema(Record):
     """The roles and types of a table's columns, and how its cells are spelled. An empty field is not yet known."""

@@ -20,6 +20,7 @@ from .scorer import JointScorer, Scorer
 from .selection import best_in_rows
 from .settings import first_difference
 from .statistics import LabelTotals, Statistics, totals_of
+from .stored_names import stored_as
 from .target import Target
 from .threads import Workers
 
@@ -43,6 +44,7 @@ class Batch(NamedTuple):
         return Counts.of(self.labels, self.labels, self.weights, workers)
 
 
+@stored_as("Tally")
 @dataclass(frozen=True, eq=False)
 class Tally(Record):
     """What some training rows add up to, under the labels and categories that they brought."""
@@ -98,6 +100,7 @@ class Tally(Record):
             require((self.sample.labels.width, self.sample.rows.width) == self.statistics.shape, "width of the sample")
 
 
+@stored_as("Estimate")
 @dataclass(frozen=True, eq=False)
 class Estimate(Record):
     """All that prediction needs."""
@@ -151,6 +154,7 @@ class Estimate(Record):
             require_array(self.thresholds, np.float64, self.scorer.shape[:1], "thresholds")
 
 
+@stored_as("JointEstimate")
 @dataclass(frozen=True, eq=False)
 class JointEstimate(Estimate):
     """Its scorer decides on all labels together, so no threshold has a part."""
@@ -172,6 +176,7 @@ class JointEstimate(Estimate):
         super().check()
 
 
+@stored_as("State")
 @dataclass(frozen=True, eq=False)
 class State(Record):
     """Everything that a fitted estimator knows. Training replaces it whole, so a call that fails changes nothing."""

@@ -10,10 +10,12 @@ from .grid import Features, as_counts, split_rows, take_columns, take_range
 from .records import require, require_array
 from .scorer import Scorer
 from .statistics import CERTAIN
+from .stored_names import stored_as
 from .table_scorer import TableScorer
 from .threads import SHORTEST_CHUNK, Span, Workers
 
 
+@stored_as("SumScorer")
 @dataclass(frozen=True, eq=False)
 class SumScorer(Scorer):
     """`bias` plus or minus the scores of each part, which sees only its own features."""

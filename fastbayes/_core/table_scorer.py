@@ -15,11 +15,13 @@ from .ranked import best_and_above_by_top_k
 from .rows import empty_rows, read_only, row_numbers, stack, trimmed
 from .scorer import Scorer
 from .shortcuts import Selection, Touching, selection_for
+from .stored_names import stored_as
 from .tables import check_table, without_lowering_rows
 from .threads import Span, Workers, split, split_tapering
 from .unchecked import NotClean, Unchecked
 
 
+@stored_as("TableScorer")
 @dataclass(frozen=True, eq=False)
 class TableScorer(Scorer):
     """Scores that are linear in a row. With a `link` they are evidence, which it turns into each label's log-odds."""

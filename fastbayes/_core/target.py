@@ -11,10 +11,12 @@ from .errors import sample_of
 from .limits import MAX_LABELS, check_size
 from .records import Record, require
 from .rows import offsets_of, to_csr
+from .stored_names import stored_as
 
 KINDS = ("tags", "single", "indicator", "multidimensional")
 
 
+@stored_as("Target")
 @dataclass(frozen=True, eq=False)
 class Target(Record):
     """The columns of the scores. A multi-dimensional target has a run of them for each of its dimensions."""

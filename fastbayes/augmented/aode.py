@@ -9,6 +9,7 @@ from .._core.grid import Features
 from .._core.records import require_array
 from .._core.rows import read_only
 from .._core.state import Estimate, Tally
+from .._core.stored_names import stored_as
 from .._core.tables import aligned_zeros, padded_width
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.layout import Array
@@ -62,6 +63,7 @@ class AODE(PairModel):
         return Estimate(AveragedScorer(codebook, self._log_priors(tally), tally.target.bounds, table))
 
 
+@stored_as("AveragedScorer")
 @dataclass(frozen=True, eq=False)
 class AveragedScorer(CodedScorer):
     """P(x | class) is the mean over the parents."""

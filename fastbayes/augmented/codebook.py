@@ -11,11 +11,13 @@ from .._core.grid import Features, dense_blocks
 from .._core.records import Record, require, require_array
 from .._core.rows import offsets_of, read_only
 from .._core.scorer import Scorer
+from .._core.stored_names import stored_as
 from .._kernels.layout import Array
 from .._kernels.networks import encode
 from ..naive.cell_counts import require_sizes
 
 
+@stored_as("Codebook")
 @dataclass(frozen=True, eq=False)
 class Codebook(Record):
     """Each feature has a run of `is_seen`, with a flag for each of its category numbers."""

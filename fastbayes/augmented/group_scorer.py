@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.grid import Features
 from .._core.records import Record, require, require_array
+from .._core.stored_names import stored_as
 from .._core.sum_scorer import require_features
 from .._core.threads import Span, split_evenly
 from .._kernels.layout import Array
@@ -16,6 +17,7 @@ from .grouping import Group, n_joint_values
 from .search import Coded, joint_keys
 
 
+@stored_as("JoinedFeature")
 @dataclass(frozen=True, eq=False)
 class JoinedFeature(Record):
     """The joint values of some features, each with its count in every class."""
@@ -81,6 +83,7 @@ def _as_sortable(codes: Array) -> Array:
     return hashes
 
 
+@stored_as("GroupScorer")
 @dataclass(frozen=True, eq=False)
 class GroupScorer(CodedScorer):
     """`bias` + the sum over the groups of ln P(joint value | class)."""

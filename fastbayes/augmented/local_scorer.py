@@ -14,6 +14,7 @@ from .._core.records import require, require_array, require_rows
 from .._core.rows import from_csr, one_label_each, read_only, to_csr
 from .._core.scorer import Scorer
 from .._core.statistics import LabelTotals
+from .._core.stored_names import stored_as
 from .._core.target import Target
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.layout import Array, Rows
@@ -25,6 +26,7 @@ from ..naive.moments import means_and_variances, moments_by_label, variances_of
 _CELLS_AT_ONCE, _NEIGHBOURS_AT_ONCE = 2**18, 2**21
 
 
+@stored_as("LocalScorer")
 @dataclass(frozen=True, eq=False)
 class LocalScorer(Scorer):
     """The training rows, and the unfitted classifier of a neighbourhood."""

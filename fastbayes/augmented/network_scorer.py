@@ -12,6 +12,7 @@ from .._core.grid import Features
 from .._core.records import require, require_array
 from .._core.rows import offsets_of, read_only
 from .._core.statistics import less
+from .._core.stored_names import stored_as
 from .._core.tables import aligned_zeros, padded_width
 from .._core.threads import Span, split_evenly
 from .._kernels.layout import Array
@@ -37,6 +38,7 @@ def family_sizes(sizes: Array, graph: Graph) -> Array:
     return products
 
 
+@stored_as("NetworkScorer")
 @dataclass(frozen=True, eq=False)
 class NetworkScorer(CodedScorer):
     """`bias` + the sum over the features of ln P(value | parents, class)."""

@@ -12,6 +12,7 @@ from .._core.records import require, require_array
 from .._core.rows import make_rows, offsets_of
 from .._core.state import Batch
 from .._core.statistics import exceeds, less
+from .._core.stored_names import stored_as
 from .._core.threads import Workers, split_evenly
 from .._kernels.layout import Array
 from .._kernels.pairs import count_pairs, number_cells
@@ -23,6 +24,7 @@ from .codebook import Codebook
 _VALUES_IN_CACHE = 2**16
 
 
+@stored_as("PairCounts")
 @dataclass(frozen=True, eq=False)
 class PairCounts(CellCounts):
     """`counts` is (classes, cells, cells). A cell with itself holds its own count."""

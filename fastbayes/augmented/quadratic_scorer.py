@@ -11,6 +11,7 @@ from .._core.grid import Features, dense_blocks
 from .._core.records import require, require_array
 from .._core.rows import read_only
 from .._core.scorer import Scorer
+from .._core.stored_names import stored_as
 from .._core.tables import aligned_zeros
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.distances import TILE, measure_distances
@@ -21,6 +22,7 @@ _LOG_ROOT_OF_2_PI = np.log(2 * np.pi) / 2
 _CELLS_A_FACTORING = 2**20
 
 
+@stored_as("QuadraticScorer")
 @dataclass(frozen=True, eq=False)
 class QuadraticScorer(Scorer):
     """`bias` - |W (x - mean)|^2 / 2, where W'W is the inverse of the covariance. Missing values are integrated out."""

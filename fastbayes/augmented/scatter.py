@@ -10,6 +10,7 @@ from .._core.grid import Features, Grid, take_dense
 from .._core.limits import check_memory
 from .._core.records import require, require_array
 from .._core.statistics import Statistics, less, spread
+from .._core.stored_names import stored_as
 from .._core.threads import Workers
 from .._kernels.layout import Array, Rows
 from .._kernels.moments import MEAN, SQUARES, WEIGHT
@@ -19,6 +20,7 @@ _CELLS_A_PRODUCT, _LEAST_ROWS_A_PRODUCT = 2**17, 1024
 _TABLES_HELD = 5  # of the size of the products, at the peak of a fit
 
 
+@stored_as("Scatter")
 @dataclass(frozen=True, eq=False)
 class Scatter(Statistics):
     """Sums over each class's rows in which both of two features are there, with deviations from the class's means.

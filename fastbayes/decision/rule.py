@@ -9,11 +9,13 @@ from .._core.records import Record, require, require_array
 from .._core.rows import rows_at
 from .._core.state import Estimate
 from .._core.statistics import CERTAIN
+from .._core.stored_names import stored_as
 from .._kernels.layout import Array, Rows
 
 LEAST_SCORE = -CERTAIN / 1e6  # so that a weight of -CERTAIN rules a class out
 
 
+@stored_as("Rule")
 @dataclass(frozen=True, eq=False)
 class Rule(Record):
     """Choose the l with the least sum over k of weight_k P(k | x) loss_kl. Position K rejects."""
@@ -49,6 +51,7 @@ class Rule(Record):
                 require_array(array, np.float64, (n_classes,) * rank, "decision rule")
 
 
+@stored_as("Decision")
 @dataclass(frozen=True, eq=False)
 class Decision(Estimate):
     """Posteriors, and the rule that decides on them."""

@@ -9,13 +9,13 @@ from sklearn.frozen import FrozenEstimator
 
 from .._core.model import Model
 from .._core.records import FORMAT_VERSION, Record, require
-from .._kernels.layout import Array, Link, Rows, Table
+from .._core.stored_names import from_stored, has_stored_name, to_stored
+from .._kernels.layout import Array
 from .archive import Archive, write_archive
 from .atomic import replacing
 from .streams import FilePath
 
 FORMAT = "fastbayes model"
-_ARRAY_GROUPS = {"Link": Link, "Rows": Rows, "Table": Table}
 
 Arrays = dict[Any, tuple[str, Array]]  # with their names in the file, by their place in memory
 
@@ -101,10 +101,11 @@ def _described(value: Any, arrays: Arrays) -> Any:
         value = value.item()
     if isinstance(value, str | int | float | None):
         return value
+    if has_stored_name(value):
+        name, parts = to_stored(value)
+        return {"record": name, "fields": fields(parts)}
     if isinstance(value, Record):
-        return {"record": type(value).__name__, "fields": fields(value.fields())}
-    if type(value) in _ARRAY_GROUPS.values():
-        return {"record": type(value).__name__, "fields": fields(value._asdict())}
+        raise TypeError(f"{type(value).__name__} cannot be saved until it is registered with @stored_as")
     if isinstance(value, FrozenEstimator):
         return {"frozen": _described(value.estimator, arrays)}
     if isinstance(value, Model) and type(value) in estimator_classes().values():
@@ -163,11 +164,10 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
             return FrozenEstimator(_built(model, array_named))
         case {"estimator": name, "arguments": arguments}:
             return estimator_classes()[name](**fields(arguments))
-        case {"record": name, "fields": parts} if name in _ARRAY_GROUPS:
-            return _ARRAY_GROUPS[name](**fields(parts))
         case {"record": name, "fields": parts}:
-            record = Record.classes_by_name[name](**fields(parts))
-            record.check()
+            record = from_stored(name, fields(parts))
+            if isinstance(record, Record):  # a named tuple is checked by the record that holds it
+                record.check()
             return record
         case dict():
             raise ValueError(f"unknown entry {sorted(node)}")

@@ -15,6 +15,7 @@ from .._core.records import require, require_rows
 from .._core.rows import from_csr, offsets_of, row_numbers, stack, to_csr
 from .._core.scorer import Result, Scorer
 from .._core.selection import best_in_rows
+from .._core.stored_names import stored_as
 from .._core.threads import Span, Workers
 from .._kernels.candidates import Candidates, chain_candidates, sort_by_rank
 from .._kernels.layout import Array, Rows
@@ -45,6 +46,7 @@ def run_candidates(
     return cycles
 
 
+@stored_as("CandidateScorer")
 @dataclass(frozen=True, eq=False)
 class CandidateScorer(OverBase, ChainScorer):
     """Among a row's best labels by `base`, label j adds `couplings[j] * (y_j - p_j)`. The others keep their scores."""

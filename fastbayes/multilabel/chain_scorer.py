@@ -12,6 +12,7 @@ from .._core.graph import Graph, require_permutation
 from .._core.records import Record, require, require_array
 from .._core.rows import read_only, to_csr
 from .._core.scorer import Scorer
+from .._core.stored_names import stored_as
 from .._core.threads import Span, Workers
 from .._kernels import chains as kernels
 from .._kernels.layout import Array, Rows
@@ -20,6 +21,7 @@ from .couplings import Couplings
 MOST_CYCLES = 10_000
 
 
+@stored_as("Schedule")
 @dataclass(frozen=True, eq=False)
 class Schedule(Record):
     """The order in which labels, or targets, are decided, how often, and at what probabilities."""
@@ -93,6 +95,7 @@ class ChainScorer(Scorer):
         self._run(rows, start, out)
 
 
+@stored_as("FusedChainScorer")
 @dataclass(frozen=True, eq=False)
 class FusedChainScorer(OverBase, ChainScorer):
     """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""

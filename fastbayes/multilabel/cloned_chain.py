@@ -14,6 +14,7 @@ from .._core.errors import rows_from
 from .._core.records import require
 from .._core.state import Batch
 from .._core.statistics import LabelTotals
+from .._core.stored_names import stored_as
 from .._core.threads import Span, Workers
 from .._core.truth import node_values
 from .._kernels.layout import Array
@@ -22,6 +23,7 @@ from .chain_scorer import ChainScorer, Schedule
 from .cloning import Job, constant_scores, fitted_clones
 
 
+@stored_as("ClonedChainScorer")
 @dataclass(frozen=True, eq=False)
 class ClonedChainScorer(ChainScorer):
     """Clones cannot leave a label out, so the first cycle and the later ones each have their own."""

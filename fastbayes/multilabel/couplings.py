@@ -12,6 +12,7 @@ from .._core.graph import Graph
 from .._core.limits import check_memory
 from .._core.records import Record, require, require_array, require_rows
 from .._core.rows import from_csr, read_only, to_csr
+from .._core.stored_names import stored_as
 from .._core.threads import Workers, split_evenly
 from .._kernels.chains import Unpaired, fill_dense_rows, sum_log_neither
 from .._kernels.layout import Array, Rows
@@ -19,6 +20,7 @@ from .._kernels.layout import Array, Rows
 _DENSE_COUPLINGS = 2**22
 
 
+@stored_as("Couplings")
 @dataclass(frozen=True, eq=False)
 class Couplings(Record):
     """A label that is on adds its row of `weights`, and of the `unpaired` term if there is one."""

@@ -11,6 +11,7 @@ from scipy.special import log_expit, log_softmax
 from .._core.records import require
 from .._core.rows import read_only, row_range, rows_at, stack, where_true
 from .._core.scorer import JointScorer
+from .._core.stored_names import stored_as
 from .._core.target import Target
 from .._core.threads import Span, Workers
 from .._core.truth import node_values
@@ -32,6 +33,7 @@ def log_probabilities(scorer: ChainScorer, rows: Any, truth: Rows, target: Targe
     return np.concatenate(scorer.map_ranges(score, rows, workers))
 
 
+@stored_as("ExactScorer")
 @dataclass(frozen=True, eq=False)
 class ExactScorer(OverBase, JointScorer):
     """Max-product along a forest. A label's score is its conditional given its parent's value in the best set."""

@@ -9,6 +9,7 @@ from .._core.records import require, require_rows
 from .._core.rows import closed_up, read_only, stack, take_rows, with_columns_at
 from .._core.scorer import JointScorer, Scorer
 from .._core.statistics import Statistics, spread
+from .._core.stored_names import stored_as
 from .._core.threads import Span, Workers
 from .._kernels.label_sets import marginalize
 from .._kernels.layout import Array, Rows
@@ -27,6 +28,7 @@ def distinct_sets(labels: Rows) -> tuple[Rows, Array]:
     return sets._replace(values=read_only(np.ones(len(sets.values), np.float32))), positions
 
 
+@stored_as("SetStatistics")
 @dataclass(frozen=True, eq=False)
 class SetStatistics(Statistics):
     """A base model's statistics, with a class for each set of labels that was seen."""
@@ -79,6 +81,7 @@ class SetStatistics(Statistics):
         return sets, self.by_set.relabelled(mine, sets.height), other.by_set.relabelled(theirs, sets.height)
 
 
+@stored_as("SetScorer")
 @dataclass(frozen=True, eq=False)
 class SetScorer(JointScorer):
     """A label's probability is the sum of those of the sets that hold it."""

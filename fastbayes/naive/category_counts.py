@@ -11,12 +11,14 @@ from .._core.limits import MAX_CELLS
 from .._core.records import require_array
 from .._core.rows import offsets_of, one_label_each, read_only
 from .._core.statistics import exceeds, has_one_label_a_row, less, totals_of
+from .._core.stored_names import stored_as
 from .._core.threads import Workers, split_evenly
 from .._kernels import categories as kernels
 from .._kernels.layout import Array, Rows
 from .cell_counts import CellCounts
 
 
+@stored_as("CategoryCounts")
 @dataclass(frozen=True, eq=False)
 class CategoryCounts(CellCounts):
     """`counts` is (labels + 1, cells): the labels, and all rows."""

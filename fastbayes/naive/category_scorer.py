@@ -12,6 +12,7 @@ from .._core.limits import MAX_CELLS
 from .._core.records import require, require_array
 from .._core.rows import read_only, row_numbers
 from .._core.scorer import Scorer
+from .._core.stored_names import stored_as
 from .._core.tables import aligned_zeros, padded_width
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.categories import score_categories
@@ -20,6 +21,7 @@ from .category_counts import CategoryCounts, cell_offsets, check_sizes
 from .cell_counts import require_sizes
 
 
+@stored_as("CategoryScorer")
 @dataclass(frozen=True, eq=False)
 class CategoryScorer(Scorer):
     """`bias` + the sum of a row of `table` for each feature. A missing or unknown category adds nothing."""

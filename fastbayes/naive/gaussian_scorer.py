@@ -10,6 +10,7 @@ from .._core.grid import Features, Grid, dense_blocks, split_rows
 from .._core.records import require_array
 from .._core.rows import read_only, row_numbers
 from .._core.scorer import Scorer
+from .._core.stored_names import stored_as
 from .._core.sum_scorer import SumScorer
 from .._core.threads import Span, Workers
 from .._kernels import gaussian as kernels
@@ -35,6 +36,7 @@ def log_densities(values: Array, means: Array, scales: Array, levels: Array) -> 
         return np.where(np.isnan(values), 0, np.maximum(levels - ((values - means) * scales) ** 2, LOWEST))
 
 
+@stored_as("GaussianScorer")
 @dataclass(frozen=True, eq=False)
 class GaussianScorer(Scorer):
     """`bias` + the sum over the features of ln N(x; mean, variance)."""

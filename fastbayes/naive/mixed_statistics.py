@@ -10,6 +10,7 @@ from .._core.counts import Counts
 from .._core.records import require
 from .._core.scorer import Scorer
 from .._core.statistics import Statistics, spread
+from .._core.stored_names import stored_as
 from .._core.sum_scorer import require_features
 from .._kernels.layout import Array
 from .category_counts import CategoryCounts
@@ -19,6 +20,7 @@ _PARTS: dict[str, type] = {"gaussian": Moments, "multinomial": Counts, "mixture"
 _PARTS |= dict.fromkeys(("categorical", "bernoulli"), CategoryCounts)
 
 
+@stored_as("MixedStatistics")
 @dataclass(frozen=True, eq=False)
 class MixedStatistics(Statistics):
     """A part for each likelihood in use, over the features that have it."""

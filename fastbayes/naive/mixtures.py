@@ -11,6 +11,7 @@ from .._core.grid import Features, dense_blocks
 from .._core.records import require_array
 from .._core.rows import read_only, row_numbers
 from .._core.scorer import Scorer
+from .._core.stored_names import stored_as
 from .._core.threads import Span, Workers, split_evenly
 from .._kernels.gaussian import LEVEL, TILE
 from .._kernels.layout import Array, Rows
@@ -21,6 +22,7 @@ _MOST_STEPS, _TOLERANCE = 200, 1e-5  # the least gain in a row's log-likelihood
 _PRIOR_ROWS = 0.01  # with the variance of the whole class; a component cannot shrink to a point
 
 
+@stored_as("MixtureScorer")
 @dataclass(frozen=True, eq=False)
 class MixtureScorer(Scorer):
     """`bias` + the sum over the features of the log-density of a mixture."""

@@ -11,6 +11,7 @@ from .._core.limits import check_memory
 from .._core.records import require, require_array
 from .._core.rows import one_label_each, read_only
 from .._core.statistics import Statistics, exceeds, has_one_label_a_row, less, spread, totals_of
+from .._core.stored_names import stored_as
 from .._core.threads import Workers
 from .._kernels import moments as kernels
 from .._kernels.checking import MAX_MEASUREMENT
@@ -20,6 +21,7 @@ from .._kernels.moments import MEAN, SQUARES, WEIGHT
 _TABLES_HELD = 5  # of the size of the sums, at the peak of a fit
 
 
+@stored_as("Moments")
 @dataclass(frozen=True, eq=False)
 class Moments(Statistics):
     """The weight, the mean and the sum of squared deviations of the values that are not missing."""

@@ -16,12 +16,14 @@ from .._core.records import Record, require
 from .._core.schema import Schema
 from .._core.settings import first_difference, settings_of
 from .._core.state import State
+from .._core.stored_names import stored_as
 from .._kernels.layout import Array
 from ..multilabel.binary_relevance import BinaryRelevance
 from .buffers import in_chunks
 from .hasher import TextHasher
 
 
+@stored_as("TextState")
 @dataclass(frozen=True, eq=False)
 class TextState(Record):
     """What a model file holds of a `TextClassifier`. The number of columns is the state's."""

@@ -2,13 +2,14 @@
 
 import json
 import pickle
+import pickletools
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, clone
 
 import fastbayes as fb
-from fastbayes._core.records import Record
+from fastbayes._core.stored_names import STORED_CLASSES
 from fastbayes.io.model_file import estimator_classes
 from tests.promises.models import FOLDER, MODELS, TRANSFORMERS, arithmetic_corpus, outputs_of, unpickled
 
@@ -97,8 +98,20 @@ def test_every_class_is_in_a_pickle():
 def test_every_class_and_every_record_is_in_a_file():
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
     stored = b"".join(path.read_bytes() for path in FILES)
-    absent = [kind for name, kind in Record.classes_by_name.items() if f'"record": "{name}"'.encode() not in stored]
-    assert {kind.__name__ for kind in absent if not kind.__subclasses__()} == UNRELEASED_RECORDS
+    assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == UNRELEASED_RECORDS
+
+
+def test_no_stored_name_changes():
+    lines = [f"{name}({', '.join(stored.field_names.values())})" for name, stored in sorted(STORED_CLASSES.items())]
+    assert lines == (FOLDER / "stored_names.txt").read_text().splitlines()
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=name_of)
+def test_a_new_pickle_names_no_module_but_those_of_estimators(path):
+    arguments = [argument for _, argument, _ in pickletools.genops(pickle.dumps(unpickled(path)))]
+    modules = {argument for argument in arguments if isinstance(argument, str) and argument.startswith("fastbayes")}
+    of_estimators = {getattr(getattr(fb, name), "__module__", None) for name in fb.__all__}
+    assert modules - of_estimators <= {"fastbayes._core.stored_names"}
 
 
 @pytest.mark.parametrize("name", ["many-labels", "many-labels-linked"])
