@@ -19,7 +19,7 @@ import scipy.sparse as sp
 from comparisons.measure import PeakMemory, duration, in_new_process, timed
 
 import fastbayes as fb
-from fastbayes._core import limits
+from fastbayes._support import limits
 
 _MAP_FIXED = 0x10
 

@@ -9,19 +9,21 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
+from fastbayes._calibration.calibrator import fit_link
 from fastbayes._calibration.held_out import draw_pairs
-from fastbayes._calibration.link import fit_link
 from fastbayes._calibration.tuning import tuned_thresholds
-from fastbayes._core import counts
-from fastbayes._core.checks import check_rows, check_structure, check_weights
-from fastbayes._core.rows import from_csr, row_range
-from fastbayes._core.sample import hash_rows
-from fastbayes._core.tables import tabulate
-from fastbayes._core.threads import Workers
-from fastbayes._kernels import checking, encoding, probability
+from fastbayes._inputs.matrices import check_rows, check_weights
+from fastbayes._kernels.inputs import checking, encoding
+from fastbayes._kernels.scoring import probability
+from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._statistics import counts
+from fastbayes._statistics.sample import hash_rows
+from fastbayes._support.csr import from_csr, row_range
+from fastbayes._support.csr_checks import check_structure
+from fastbayes._support.threads import Workers
 from fastbayes.io.formats import open_data
 from fastbayes.io.options import ReadOptions
-from fastbayes.naive.refinement import Refinement
+from fastbayes.naive.default_model.refinement import Refinement
 
 ONE = Workers(1)
 

@@ -2,35 +2,38 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import datasets, decision, distributed, metrics, plot
-from ._core.dataset import Dataset
-from ._core.model import merge
-from .augmented.aode import AODE
-from .augmented.ban import BAN
-from .augmented.gaussian_bayes import GaussianBayes
-from .augmented.local import LocalNB
-from .augmented.semi_naive import SemiNaiveBayes
-from .augmented.tan import TAN
-from .decision import BayesDecision
-from .information.mutual import conditional_mutual_information, mutual_information
-from .io.model_file import load, save
-from .io.reading import read, read_batches
-from .multilabel.bayesian_chain import BayesianChain
-from .multilabel.binary_relevance import BinaryRelevance
-from .multilabel.chains import CircularChain, ClassifierChain
-from .multilabel.powerset import LabelPowerset
-from .naive.bernoulli import BernoulliNB
-from .naive.categorical import CategoricalNB
-from .naive.complement import ComplementNB
-from .naive.gaussian import GaussianNB
-from .naive.info_weighted import InfoWeightedNB
-from .naive.mixed import MixedNB
-from .naive.multinomial import MultinomialNB
-from .text.classifier import TextClassifier
-from .text.hasher import TextHasher
+from fastbayes import datasets, decision, distributed, metrics, plot
+from fastbayes._base.model import merge
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._persistence.model_file import load, save
+from fastbayes._persistence.release_1 import install_old_modules
+from fastbayes.augmented.aode import AODE
+from fastbayes.augmented.ban import BAN
+from fastbayes.augmented.gaussian_bayes import GaussianBayes
+from fastbayes.augmented.local import LocalNB
+from fastbayes.augmented.semi_naive import SemiNaiveBayes
+from fastbayes.augmented.tan import TAN
+from fastbayes.decision import BayesDecision
+from fastbayes.information.mutual import conditional_mutual_information, mutual_information
+from fastbayes.io.reading import read, read_batches
+from fastbayes.multilabel.bayesian_chain import BayesianChain
+from fastbayes.multilabel.binary_relevance import BinaryRelevance
+from fastbayes.multilabel.chains import CircularChain, ClassifierChain
+from fastbayes.multilabel.powerset import LabelPowerset
+from fastbayes.naive.bernoulli import BernoulliNB
+from fastbayes.naive.categorical import CategoricalNB
+from fastbayes.naive.complement import ComplementNB
+from fastbayes.naive.gaussian import GaussianNB
+from fastbayes.naive.info_weighted import InfoWeightedNB
+from fastbayes.naive.mixed import MixedNB
+from fastbayes.naive.multinomial import MultinomialNB
+from fastbayes.text.classifier import TextClassifier
+from fastbayes.text.hasher import TextHasher
 
 if TYPE_CHECKING:
-    from .information.selector import InformationSelector
+    from fastbayes.information.selector import InformationSelector
+
+install_old_modules()
 
 __version__ = "0.1.0"
 
@@ -77,7 +80,7 @@ def __getattr__(name: str) -> Any:
     """Import the selector on first use. Its base class brings in much of scikit-learn, which would slow every start."""
     if name != "InformationSelector":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .information.selector import InformationSelector
+    from fastbayes.information.selector import InformationSelector
 
     return InformationSelector
 

@@ -1,5 +1,5 @@
 import sys
 
-from .cli import main
+from fastbayes.cli import main
 
 sys.exit(main())

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ._core.settings import check_number
-from ._kernels.layout import Array
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.params import check_number
 
 __all__ = ["make_corpus"]
 

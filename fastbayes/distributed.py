@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ._core.errors import RowError
-from ._core.lazy import shuffles_in
-from ._core.list_cells import PLAINLY_A_LIST, parsed_lists
-from ._core.model import Model, merge
-from ._core.predictions import Predictions, as_arrow
-from ._core.settings import check_number
+from fastbayes._base.model import Model, merge
+from fastbayes._base.predictions import Predictions, as_arrow
+from fastbayes._support.dask_collections import shuffles_in
+from fastbayes._support.errors import RowError
+from fastbayes._support.params import check_number
+from fastbayes._targets.list_cells import PLAINLY_A_LIST, parsed_lists
 
 __all__ = ["fit", "predict"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastbayes._kernels.words import LETTER, MARK, SEPARATOR, SINGLE
+from fastbayes._kernels.parsing.words import LETTER, MARK, SEPARATOR, SINGLE
 
 SIZE = 0x40000  # the planes that hold letters
 HAN_AND_KANA = [

@@ -34,7 +34,7 @@ def corpus():
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Cut even small jobs into many chunks, so that they run on threads."""
-    monkeypatch.setattr("fastbayes._core.threads.SHORTEST_CHUNK", 200)
+    monkeypatch.setattr("fastbayes._support.threads.SHORTEST_CHUNK", 200)
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_a_multi_dimensional_target_loses_a_class(corpus):
 
 @pytest.mark.parametrize("sample_rows", [100, 10_000])
 def test_a_saved_default_model_holds_nothing_of_the_rows(corpus, tmp_path, monkeypatch, sample_rows):
-    monkeypatch.setattr("fastbayes._core.sample.SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr("fastbayes._statistics.sample.SAMPLE_ROWS", sample_rows)
     texts, tags = as_texts(corpus[0]), as_tags(corpus[1])
     secrets, secret_tags = [f"word1 secret{i}" for i in range(40)], [[*tags[i], "secret"] for i in range(40)]
     model = fb.TextClassifier().fit(texts + secrets, tags + secret_tags)

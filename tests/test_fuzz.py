@@ -12,7 +12,7 @@ import pytest
 import scipy.sparse as sp
 
 import fastbayes as fb
-from fastbayes.io.archive import Archive, write_archive
+from fastbayes._persistence.archive import Archive, write_archive
 from tests.promises.models import FOLDER, MODELS, outputs_of
 
 ROUNDS = int(os.environ.get("FASTBAYES_FUZZ_ROUNDS", "1"))

@@ -10,24 +10,37 @@ import fastbayes
 PACKAGE = Path(fastbayes.__file__).parent
 LAYERS = [
     {"_kernels"},
-    {"_core"},
+    {"_support"},
+    {"_inputs"},
+    {"_targets"},
+    {"_statistics"},
+    {"_scoring"},
     {"information", "_calibration", "metrics"},
+    {"_base"},
     {"naive"},
     {"augmented"},
     {"multilabel", "decision"},
     {"text"},
     {"io", "distributed", "plot", "datasets"},
+    {"_persistence"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 
 
-@pytest.mark.parametrize("part", sorted({path.stem for path in PACKAGE.glob("[!.]*")} - {"py", "__pycache__"}))
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("fastbayes"):
+            for alias in node.names:
+                part = f"{node.module}.{alias.name}".split(".")[1]
+                if part != "__version__":
+                    yield part
+
+
+@pytest.mark.parametrize("part", sorted({path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}))
 def test_a_part_imports_only_lower_ones(part):
-    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/*.py")]:
-        depth = len(path.relative_to(PACKAGE).parts)
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == depth:
-                for name in [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]:
-                    assert LEVEL[name] < LEVEL[part], f"{path} imports {name}"
+    name = part.removesuffix(".py")
+    for path in [*PACKAGE.glob(f"{name}.py"), *PACKAGE.glob(f"{name}/**/*.py")]:
+        for imported in imported_parts(path):
+            assert imported == name or LEVEL[imported] < LEVEL[name], f"{path} imports {imported}"

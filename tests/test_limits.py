@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 import fastbayes as fb
-from fastbayes._core.limits import MAX_FEATURES, MAX_LABELS, MAX_LINE, MAX_ROWS, MAX_TEXT
+from fastbayes._support.limits import MAX_FEATURES, MAX_LABELS, MAX_LINE, MAX_ROWS, MAX_TEXT
 
 
 def one_text(size):
@@ -53,5 +53,5 @@ def test_a_file_without_a_line_end_is_not_read_to_its_end(name, tmp_path):
 
 def test_rows_past_what_int32_counts_give_the_same_model(corpus, monkeypatch):
     expected = fb.BinaryRelevance().fit(*corpus).predict_proba(corpus[0])
-    monkeypatch.setattr("fastbayes._core.rows._INT32_ENTRIES", 1)
+    monkeypatch.setattr("fastbayes._support.csr._INT32_ENTRIES", 1)
     np.testing.assert_array_equal(fb.BinaryRelevance().fit(*corpus).predict_proba(corpus[0]), expected)

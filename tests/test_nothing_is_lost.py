@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import fastbayes as fb
-from fastbayes._core.table_scorer import TableScorer
+from fastbayes._scoring.linear import TableScorer
 from tests.support import as_tags, as_texts, mixed_table
 
 COUNTS, FLAGS = fb.datasets.make_corpus(300, 200, 20, words=20)

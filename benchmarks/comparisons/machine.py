@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 import fastbayes as fb
-from fastbayes._core.checks import check_rows
-from fastbayes._core.counts import sum_by_label, weighted_members
-from fastbayes._core.threads import Workers
+from fastbayes._inputs.matrices import check_rows
+from fastbayes._statistics.counts import sum_by_label, weighted_members
+from fastbayes._support.threads import Workers
 
 from .measure import Row, median_time
 

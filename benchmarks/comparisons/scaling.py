@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 import fastbayes as fb
-from fastbayes._core.threads import available_cores
+from fastbayes._support.threads import available_cores
 
 from .measure import PeakMemory, Row, agree, duration, in_new_process, median_time, race
 

@@ -5,15 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._core.columns import Columns
-from .._core.grid import Grid
-from .._core.rows import row_range, take_rows
-from .._core.sample import Sample
-from .._core.scorer import Scorer
-from .._core.state import Batch, Tally
-from .._core.threads import Span, Workers
-from .._kernels.layout import Array
-from .held_out import BEST_LABELS, HeldOut, Pairs, draw_pairs
+from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, Pairs, draw_pairs
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import Grid
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.sample import Sample
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.csr import row_range, take_rows
+from fastbayes._support.threads import Span, Workers
 
 # The largest share of the training rows in a fold.
 _WHEN_SUBTRACTING, _WHEN_REFITTING = 0.1, 0.2

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.rows import make_rows, offsets_of, row_numbers
-from .._core.sample import Sample, hash_rows
-from .._core.scorer import Scorer
-from .._core.statistics import LabelTotals
-from .._core.threads import Workers
-from .._kernels.layout import Array, Rows
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.sample import Sample, hash_rows
+from fastbayes._support.csr import make_rows, offsets_of, row_numbers
+from fastbayes._support.threads import Workers
 
 BEST_LABELS = 10
 _DRAWS_BY_FREQUENCY, _EVEN_DRAWS = 5, 5

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.rows import offsets_of, read_only
-from .._core.threads import Workers, split
-from .._kernels.layout import Array
-from .._kernels.logistic import SCRATCH_SHAPE, Examples, logistic_sums
+from fastbayes._kernels.calibration.logistic import SCRATCH_SHAPE, Examples, logistic_sums
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import offsets_of, read_only
+from fastbayes._support.threads import Workers, split
 
 _MOST_STEPS = 60
 _LONGEST_STEP = 4.0  # where the loss is flat, Newton's step is far too long

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._core.errors import sample_of
-from .._core.settings import check_choice, check_number
-from .._core.target import Target, find
-from .._kernels.layout import Array
-from .held_out import HeldOut
-from .tuning import TUNERS, tuned_thresholds
+from fastbayes._calibration.held_out import HeldOut
+from fastbayes._calibration.tuning import TUNERS, tuned_thresholds
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import sample_of
+from fastbayes._support.lookup import find
+from fastbayes._support.params import check_choice, check_number
+from fastbayes._targets.target import Target
 
 
 def _plain(threshold: Any) -> Any:

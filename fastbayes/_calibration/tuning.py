@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._kernels.layout import Array
-from .._kernels.tuning import best_f1_cuts
-from .held_out import Pairs
+from fastbayes._calibration.held_out import Pairs
+from fastbayes._kernels.calibration.tuning import best_f1_cuts
+from fastbayes._kernels.support.types import Array
 
 FEWEST_POSITIVES = 20  # to tune anything on
 _FEWEST_FOR_OWN_THRESHOLD = 8

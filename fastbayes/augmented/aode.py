@@ -1,22 +1,17 @@
 """Averaged one-dependence estimators."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._core.grid import Features
-from .._core.records import require_array
-from .._core.rows import read_only
-from .._core.state import Estimate, Tally
-from .._core.stored_names import stored_as
-from .._core.tables import aligned_zeros, padded_width
-from .._core.threads import Span, Workers, split_evenly
-from .._kernels.layout import Array
-from .._kernels.networks import score_averaged
-from .codebook import CodedScorer
-from .discrete import PairModel
-from .pair_counts import PairCounts
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.threads import Workers
+from fastbayes.augmented.category_pairs import PairCounts
+from fastbayes.augmented.discrete import PairModel
+from fastbayes.augmented.scorers.aode import AODEScorer
 
 
 class AODE(PairModel):
@@ -60,27 +55,4 @@ class AODE(PairModel):
         for k, of_class in enumerate(counts):
             table[:, :, k] = smoothed_logs(of_class)
             np.fill_diagonal(table[:, :, k], smoothed_logs(np.diag(of_class)))
-        return Estimate(AveragedScorer(codebook, self._log_priors(tally), tally.target.bounds, table))
-
-
-@stored_as("AveragedScorer")
-@dataclass(frozen=True, eq=False)
-class AveragedScorer(CodedScorer):
-    """P(x | class) is the mean over the parents."""
-
-    table: Array  # (parent's cell, child's cell, classes padded)
-
-    def check(self) -> None:
-        super().check()
-        n_cells, width = self.codebook.cells[-1], padded_width(len(self.bias), self.bias.dtype)
-        require_array(self.table, np.float64, (n_cells, n_cells, width), "table")
-
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
-        ones, logs = read_only(np.ones(rows.width)), np.empty((rows.width, self.table.shape[2]))
-        scratch = np.empty(rows.width, np.int64), ones, logs
-        for first, codes in self.codebook.blocks(rows, start, start + len(out)):
-            score_averaged(self.table, self.codebook.cells, codes, *scratch, out[first : first + len(codes)])
-        out += self.bias
-
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
-        return split_evenly(rows.height, rows.width**2 * self.table.shape[2] / 8 + len(self.bias) * per_label)
+        return Estimate(AODEScorer(codebook, self._log_priors(tally), tally.target.bounds, table))

@@ -8,27 +8,31 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from .._core.coding import automatic_bins, bin_edges, check_n_bins, dense_copy, nominal_features, with_plan
-from .._core.columns import Columns
-from .._core.counting_estimator import GenerativeClassifier
-from .._core.estimator import Reader
-from .._core.grid import Features, check_measurements, dense_blocks, split_rows
-from .._core.labels import encode_labels
-from .._core.limits import MAX_DEPENDENT_FEATURES, check_memory
-from .._core.priors import Priors
-from .._core.scorer import Scorer
-from .._core.settings import check_number
-from .._core.state import Batch, Estimate, State, Tally
-from .._core.target import find
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from .._kernels.networks import find_irregular
-from ..naive.category_counts import CategoryCounts
-from ..naive.discrete import LEAST_ALPHA
-from .codebook import Codebook
-from .network_scorer import NetworkScorer
-from .pair_counts import PairCounts
-from .search import Coded
+from fastbayes._base.bayes_classifier import GenerativeClassifier
+from fastbayes._base.classifier import Reader
+from fastbayes._base.state import State
+from fastbayes._inputs.bins import automatic_bins, bin_edges, check_n_bins
+from fastbayes._inputs.categories import dense_copy, nominal_features, with_plan
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import Features, check_measurements, dense_blocks, split_rows
+from fastbayes._kernels.scoring.networks import find_irregular
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.category_counts import CategoryCounts
+from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.limits import MAX_DEPENDENT_FEATURES, check_memory
+from fastbayes._support.lookup import find
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.encoding import encode_labels
+from fastbayes.augmented.category_pairs import PairCounts
+from fastbayes.augmented.scorers.codebook import Codebook
+from fastbayes.augmented.scorers.network import NetworkScorer
+from fastbayes.augmented.structure.hill_climbing import Coded
+from fastbayes.naive.discrete import LEAST_ALPHA
 
 _LARGEST_CATEGORY = 32  # as many as there are automatic bins at most
 

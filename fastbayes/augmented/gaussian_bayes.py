@@ -5,19 +5,21 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from .._core.columns import Columns, numbered_features
-from .._core.counting_estimator import GenerativeClassifier, fitted_attribute
-from .._core.estimator import Reader
-from .._core.grid import Features, check_measurements
-from .._core.priors import Priors
-from .._core.settings import check_choice, check_number
-from .._core.state import Batch, Estimate, Tally
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from ..naive.gaussian_scorer import VARIANCE_FLOOR, GaussianScorer
-from ..naive.moments import Moments, variances_of
-from .quadratic_scorer import QuadraticScorer
-from .scatter import Scatter
+from fastbayes._base.bayes_classifier import GenerativeClassifier, fitted_attribute
+from fastbayes._base.classifier import Reader
+from fastbayes._inputs.columns import Columns, numbered_features
+from fastbayes._inputs.dense import Features, check_measurements
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.gaussian import VARIANCE_FLOOR, GaussianScorer
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.moments import Moments, variances_of
+from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.scatter import Scatter
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.threads import Workers
+from fastbayes.augmented.scorers.quadratic import QuadraticScorer
 
 _COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spherical")
 

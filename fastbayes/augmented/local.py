@@ -5,21 +5,24 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._core.clones import Unencoded, check_classifier, fitted_clone, with_tags_of
-from .._core.columns import Columns, numbered_features
-from .._core.counting_estimator import GenerativeClassifier
-from .._core.estimator import Classifier, Reader
-from .._core.grid import as_matrix, check_measurements, checked
-from .._core.methods import OneTarget
-from .._core.priors import Priors
-from .._core.rows import from_csr
-from .._core.settings import check_number
-from .._core.state import Batch, Estimate, State
-from .._core.statistics import LabelTotals
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from ..naive.gaussian import GaussianNB
-from .local_scorer import LocalScorer
+from fastbayes._base.bayes_classifier import GenerativeClassifier
+from fastbayes._base.classifier import Classifier, Reader
+from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
+from fastbayes._base.methods import OneTarget
+from fastbayes._base.state import State
+from fastbayes._inputs.columns import Columns, numbered_features
+from fastbayes._inputs.dense import as_matrix, check_measurements, checked
+from fastbayes._inputs.raw import Unencoded
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.priors import Priors
+from fastbayes._support.csr import from_csr
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.augmented.scorers.local import LocalScorer
+from fastbayes.naive.gaussian import GaussianNB
 
 
 class LocalNB(OneTarget):

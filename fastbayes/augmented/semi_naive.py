@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import sample_of
-from .._core.graph import positions_among
-from .._core.scorer import Scorer
-from .._core.settings import check_choice
-from .._core.state import Tally
-from .._core.threads import Workers
-from .discrete import SearchedModel
-from .group_scorer import GroupScorer, JoinedFeature
-from .grouping import AccuracySearch, Group, GroupSearch, InformationSearch
-from .search import Coded, check_searchable, climb
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.errors import sample_of
+from fastbayes._support.graph import positions_among
+from fastbayes._support.params import check_choice
+from fastbayes._support.threads import Workers
+from fastbayes.augmented.discrete import SearchedModel
+from fastbayes.augmented.scorers.groups import GroupScorer, JoinedFeature
+from fastbayes.augmented.structure.groups import AccuracySearch, Group, GroupSearch, InformationSearch
+from fastbayes.augmented.structure.hill_climbing import Coded, check_searchable, climb
 
 
 class SemiNaiveBayes(SearchedModel):

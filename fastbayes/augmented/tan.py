@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from .._core.columns import Columns
-from .._core.graph import positions_among
-from .._core.settings import check_choice
-from .._core.state import Estimate, Tally
-from .._core.target import Target
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from ..information.chow_liu import maximum_forest
-from .discrete import NetworkModel, PairModel
-from .network_scorer import NetworkScorer
-from .pair_counts import PairCounts, pair_gains
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.graph import positions_among
+from fastbayes._support.params import check_choice
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+from fastbayes.augmented.category_pairs import PairCounts, pair_gains
+from fastbayes.augmented.discrete import NetworkModel, PairModel
+from fastbayes.augmented.scorers.network import NetworkScorer
+from fastbayes.information.chow_liu import maximum_forest
 
 
 class TAN(NetworkModel, PairModel):

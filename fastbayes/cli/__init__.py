@@ -10,9 +10,9 @@ from typing import Any
 
 from numba.core import event
 
-from .._core.errors import printable
-from .arguments import build_parser
-from .inputs import refuse_reading_twice
+from fastbayes._support.errors import printable
+from fastbayes.cli.arguments import build_parser
+from fastbayes.cli.inputs import refuse_reading_twice
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE, TERMINATED = 1, 130, 141, 143
 

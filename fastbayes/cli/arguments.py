@@ -6,14 +6,14 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from .._core.schema import LABEL_CELLS
-from ..io.registry import FORMATS
-from .demo import demo
-from .evaluate import evaluate
-from .fit import fit
-from .inspect import inspect
-from .predict import predict
-from .update import merge, update
+from fastbayes._inputs.schema import LABEL_CELLS
+from fastbayes.cli.demo import demo
+from fastbayes.cli.evaluate import evaluate
+from fastbayes.cli.fit import fit
+from fastbayes.cli.inspect import inspect
+from fastbayes.cli.predict import predict
+from fastbayes.cli.update import merge, update
+from fastbayes.io.registry import FORMATS
 
 _OVERVIEW = """\
 examples:

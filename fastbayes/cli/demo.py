@@ -5,12 +5,12 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import TypeVar
 
-from .. import metrics
-from .._core.limits import MAX_FEATURES, MAX_LABELS
-from .._core.settings import check_number
-from .._core.threads import Workers
-from ..datasets import make_corpus
-from ..multilabel.binary_relevance import BinaryRelevance
+from fastbayes import metrics
+from fastbayes._support.limits import MAX_FEATURES, MAX_LABELS
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.datasets import make_corpus
+from fastbayes.multilabel.binary_relevance import BinaryRelevance
 
 Result = TypeVar("Result")
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .. import metrics
-from .._core.arrow import is_arrow
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from .._core.labels import encode_labels
-from .._core.rows import to_csr
-from .._core.target import Target
-from .._core.truth import align_labels
-from .._kernels.layout import Rows
-from ..decision import BayesDecision
-from ..text.classifier import TextClassifier
-from .inputs import SCORING_BATCH, Inputs, load_model
-from .matching import labels_as
+from fastbayes import metrics
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._kernels.support.types import Rows
+from fastbayes._support.arrow import is_arrow
+from fastbayes._support.csr import to_csr
+from fastbayes._support.errors import sample_of
+from fastbayes._targets.alignment import align_labels
+from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.target import Target
+from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model
+from fastbayes.cli.matching import labels_as
+from fastbayes.decision import BayesDecision
+from fastbayes.text.classifier import TextClassifier
 
 _RANKS = 1, 3, 5
 _PER_LABEL = "label", "precision", "recall", "f1", "support"

@@ -6,18 +6,18 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-from .._core.dataset import Dataset
-from .._core.errors import printable
-from .._core.threads import Workers
-from ..io.atomic import replacing
-from ..io.datasets import has_texts, joined
-from ..io.folders import data_files
-from ..io.reader import Reader, with_settled_schema
-from ..io.source import Places
-from .inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
-from .models import build_model
-from .summary import described, label_rows, warn_of_misread
-from .training import for_training, label_names, refuse_terminal, report, write_trained
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.errors import printable
+from fastbayes._support.threads import Workers
+from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
+from fastbayes.cli.models import build_model
+from fastbayes.cli.summary import described, label_rows, warn_of_misread
+from fastbayes.cli.training import for_training, label_names, refuse_terminal, report, write_trained
+from fastbayes.io.atomic import replacing
+from fastbayes.io.datasets import has_texts, joined
+from fastbayes.io.folders import data_files
+from fastbayes.io.reader import Reader, with_settled_schema
+from fastbayes.io.source import Places
 
 
 def fit(arguments: Namespace) -> None:

@@ -14,18 +14,18 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from .._core.columns import Columns
-from .._core.dataset import Dataset
-from .._core.errors import RowError
-from .._core.threads import Workers
-from ..io.datasets import has_texts
-from ..io.folders import data_files
-from ..io.model_file import load
-from ..io.options import ReadOptions
-from ..io.reader import Reader
-from ..io.source import Places
-from ..io.streams import STANDARD_STREAM, FilePath, is_regular_file
-from .matching import schema_of, vocabulary_of
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._persistence.model_file import load
+from fastbayes._support.errors import RowError
+from fastbayes._support.threads import Workers
+from fastbayes.cli.matching import schema_of, vocabulary_of
+from fastbayes.io.datasets import has_texts
+from fastbayes.io.folders import data_files
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.reader import Reader
+from fastbayes.io.source import Places
+from fastbayes.io.streams import STANDARD_STREAM, FilePath, is_regular_file
 
 Result = TypeVar("Result")
 

@@ -5,13 +5,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from .._core.errors import printable, sample_of
-from .._core.explaining import strongest_features
-from .._core.state import State
-from .._core.table_scorer import TableScorer
-from ..io.model_file import load
-from ..io.streams import is_regular_file
-from ..text.classifier import TextClassifier
+from fastbayes._base.state import State
+from fastbayes._persistence.model_file import load
+from fastbayes._scoring.explaining import strongest_features
+from fastbayes._scoring.linear import TableScorer
+from fastbayes._support.errors import printable, sample_of
+from fastbayes.io.streams import is_regular_file
+from fastbayes.text.classifier import TextClassifier
 
 
 def inspect(arguments: Namespace) -> None:

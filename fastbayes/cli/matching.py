@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrow import is_arrow
-from .._core.dataset import Dataset
-from .._core.errors import RowError
-from .._core.schema import Schema
-from .._core.tag_lists import flattened
-from ..io.options import Vocabulary
-from ..text.classifier import TextClassifier
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes._support.arrow import is_arrow
+from fastbayes._support.errors import RowError
+from fastbayes._targets.tag_lists import flattened
+from fastbayes.io.options import Vocabulary
+from fastbayes.text.classifier import TextClassifier
 
 
 def labels_as(kind: str, data: Dataset) -> Any:

@@ -6,11 +6,11 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from ..decision import BayesDecision
-from ..io.model_file import estimator_classes
-from ..multilabel.base import MultiLabelClassifier
-from ..multilabel.binary_relevance import BinaryRelevance
-from ..text.classifier import TextClassifier
+from fastbayes._persistence.model_file import estimator_classes
+from fastbayes.decision import BayesDecision
+from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.binary_relevance import BinaryRelevance
+from fastbayes.text.classifier import TextClassifier
 
 _HASHING = "n_features", "ngrams"
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

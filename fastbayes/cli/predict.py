@@ -7,13 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from .._core.predictions import Predictions
-from ..io.atomic import replacing
-from ..io.options import names_in
-from ..io.predictions import writer_for
-from .inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
+from fastbayes._base.predictions import Predictions
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.errors import sample_of
+from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
+from fastbayes.io.atomic import replacing
+from fastbayes.io.options import names_in
+from fastbayes.io.predictions import writer_for
 
 _MOST_LABELS_A_BATCH = 2_000_000
 

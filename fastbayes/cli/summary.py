@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from .._core.labels import encode_labels
-from .._core.schema import Schema
-from .._core.target import Target
-from .inputs import Inputs
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes._support.errors import sample_of
+from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.target import Target
+from fastbayes.cli.inputs import Inputs
 
 _MOST_NAMED = 5
 _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}

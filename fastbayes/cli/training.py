@@ -9,13 +9,13 @@ from typing import Any, BinaryIO
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrow import is_arrow
-from .._core.dataset import Dataset
-from .._core.errors import printable
-from .._core.threads import Workers
-from ..io.model_file import write_model
-from .inputs import Inputs
-from .matching import labels_as
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._persistence.model_file import write_model
+from fastbayes._support.arrow import is_arrow
+from fastbayes._support.errors import printable
+from fastbayes._support.threads import Workers
+from fastbayes.cli.inputs import Inputs
+from fastbayes.cli.matching import labels_as
 
 
 def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:

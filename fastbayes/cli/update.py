@@ -5,12 +5,12 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-from .._core import model as models
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from ..io.atomic import replacing
-from .inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
-from .training import for_training, label_names, refuse_terminal, report, write_trained
+from fastbayes._base import model as models
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.errors import sample_of
+from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
+from fastbayes.cli.training import for_training, label_names, refuse_terminal, report, write_trained
+from fastbayes.io.atomic import replacing
 
 
 def update(arguments: Namespace) -> None:

@@ -8,22 +8,24 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.cloned_scorer import ClonedScorer
-from .._core.clones import Unencoded, any_features, check_classifier, fitted_clone, with_tags_of
-from .._core.columns import Columns
-from .._core.errors import sample_of
-from .._core.estimator import Reader
-from .._core.losses import check_loss, check_reject_cost, check_reject_label
-from .._core.methods import OneTarget
-from .._core.settings import check_choice, check_number
-from .._core.state import Batch, State
-from .._core.statistics import CERTAIN, LabelTotals
-from .._core.target import find
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from .posteriors import out_of_sample, priors_of
-from .rule import Decision, Rule
-from .weighing import minimax, neyman_pearson
+from fastbayes._base.classifier import Reader
+from fastbayes._base.cloned_scorer import ClonedScorer
+from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
+from fastbayes._base.methods import OneTarget
+from fastbayes._base.state import State
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.raw import Unencoded, any_features
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import CERTAIN, LabelTotals
+from fastbayes._statistics.batch import Batch
+from fastbayes._support.errors import sample_of
+from fastbayes._support.lookup import find
+from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
+from fastbayes.decision.posteriors import out_of_sample, priors_of
+from fastbayes.decision.rules import Decision, Rule
+from fastbayes.decision.weighing import minimax, neyman_pearson
 
 _RULES = ("risk", "map", "likelihood", "majority", "minimax", "neyman_pearson")
 # The default of each argument that only some rules use, and those rules.

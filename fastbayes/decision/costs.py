@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.settings import check_number
+from fastbayes._support.params import check_number
 
 
 def cost_threshold(false_positive: Any, false_negative: Any) -> Any:

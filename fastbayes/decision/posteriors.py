@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from .._core.clones import fitted_clone, log_posteriors
-from .._core.errors import sample_of
-from .._core.estimator import Classifier
-from .._core.state import Batch
-from .._core.statistics import LabelTotals
-from .._core.target import find
-from .._kernels.layout import Array
-from ..naive.complement import ComplementNB
-from .weighing import Evidence
+from fastbayes._base.classifier import Classifier
+from fastbayes._base.clones import fitted_clone, log_posteriors
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.batch import Batch
+from fastbayes._support.errors import sample_of
+from fastbayes._support.lookup import find
+from fastbayes.decision.weighing import Evidence
+from fastbayes.naive.complement import ComplementNB
 
 _FOLDS = 5
 

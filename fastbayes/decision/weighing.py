@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.layout import Array
-from .rule import LEAST_SCORE, Rule
+from fastbayes._kernels.support.types import Array
+from fastbayes.decision.rules import LEAST_SCORE, Rule
 
 _MOST_STEPS, _LEAST_STEP = 200, 1e-4
 

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 from scipy.sparse import csgraph
 from scipy.special import rel_entr
 
-from .._core.counts import Counts
-from .._core.graph import Graph
-from .._core.rows import row_numbers, row_range, take_rows, to_csr
-from .._core.target import Target
-from .._kernels.layout import Array
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.counts import Counts
+from fastbayes._support.csr import row_numbers, row_range, take_rows, to_csr
+from fastbayes._support.graph import Graph
+from fastbayes._targets.target import Target
 
 _MOST_PAIRS_APART, _FEWEST_PARTNERS = 2**22, 16
 _PAIRS_AT_ONCE = 2**20

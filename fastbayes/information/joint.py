@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import xlogy
 
-from .._core.rows import empty_rows, row_numbers, stack, trimmed
-from .._core.target import Target
-from .._core.threads import Workers, split
-from .._kernels.information import Margins, information_by_pair
-from .._kernels.layout import Array, Rows
+from fastbayes._kernels.counting.information import Margins, information_by_pair
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._support.csr import empty_rows, row_numbers, stack, trimmed
+from fastbayes._support.threads import Workers, split
+from fastbayes._targets.target import Target
 
 _ROUNDING = 1e-12  # in nats: less than this is what subtracting entropies leaves, as of a constant column
 _BLOCK = 2**20

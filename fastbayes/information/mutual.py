@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.levels import Levels, as_numbers
-from .._core.limits import check_memory
-from .._core.rows import make_rows, offsets_of, row_numbers, to_csr
-from .._core.threads import Workers, split, split_evenly
-from .._kernels.information import ClassMargins, conditional_information
-from .._kernels.layout import Array
-from .._kernels.pairs import count_pairs
-from .joint import in_nats, information_apart, x_log_x
-from .problem import Problem, counted_in_one_pass, encode_target
+from fastbayes._inputs.discretization import Levels, as_numbers
+from fastbayes._kernels.counting.information import ClassMargins, conditional_information
+from fastbayes._kernels.counting.pairs import count_pairs
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import make_rows, offsets_of, row_numbers, to_csr
+from fastbayes._support.limits import check_memory
+from fastbayes._support.threads import Workers, split, split_evenly
+from fastbayes.information.joint import in_nats, information_apart, x_log_x
+from fastbayes.information.problem import Problem, counted_in_one_pass, encode_target
 
 _CELLS_IN_A_TABLE = 2**21
 

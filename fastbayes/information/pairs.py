@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._core.counts import CountedPairs, Counts
-from .._core.rows import make_rows
-from .._core.selection import best_entries
-from .._core.threads import Workers
-from .._kernels.layout import Array, Rows
-from .joint import x_log_x
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.counts import CountedPairs, Counts
+from fastbayes._support.csr import make_rows
+from fastbayes._support.threads import Workers
+from fastbayes._support.top_k import best_entries
+from fastbayes.information.joint import x_log_x
 
 
 def most_informative(counts: Counts, label_totals: Array, overall: float, k: int, workers: Workers) -> Rows:

@@ -5,16 +5,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.checks import check_indptr, check_rows, check_weights
-from .._core.counts import sum_by_label, sum_columns, weighted_members
-from .._core.labels import encode_labels
-from .._core.levels import Levels, to_levels
-from .._core.rows import make_rows, offsets_of, read_only, take_rows
-from .._core.target import Target
-from .._core.threads import SHORTEST_CHUNK, Workers, split
-from .._kernels.layout import Array, Rows
-from .._kernels.levels import MOST_CATEGORIES, ROWS_IN_CACHE, count_small_values
-from .joint import Joint
+from fastbayes._inputs.discretization import Levels, to_levels
+from fastbayes._inputs.matrices import check_rows, check_weights
+from fastbayes._kernels.inputs.discretizing import MOST_CATEGORIES, ROWS_IN_CACHE, count_small_values
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.counts import sum_by_label, sum_columns, weighted_members
+from fastbayes._support.csr import make_rows, offsets_of, read_only, take_rows
+from fastbayes._support.csr_checks import check_indptr
+from fastbayes._support.threads import SHORTEST_CHUNK, Workers, split
+from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.target import Target
+from fastbayes.information.joint import Joint
 
 _MOST_CELLS = 2**22  # in one thread's table
 

@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._core.checks import check_rows
-from .._core.columns import as_dataframe
-from .._core.labels import encode_labels
-from .._core.levels import as_numbers
-from .._core.settings import check_choice, check_number
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from .problem import Problem, encode_target
+from fastbayes._inputs.columns import as_dataframe
+from fastbayes._inputs.discretization import as_numbers
+from fastbayes._inputs.matrices import check_rows
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.encoding import encode_labels
+from fastbayes.information.problem import Problem, encode_target
 
 _DECIMALS = 10  # scores that differ by rounding alone are tied
 

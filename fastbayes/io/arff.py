@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from .._core.rows import offsets_of, to_csr
-from .._core.schema import Schema
-from .._core.texts import hash_texts
-from .._kernels import arff
-from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
-from .arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
-from .line_format import LineFormat, Piece
-from .options import ReadOptions
-from .text_file import TextFile
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.parsing import arff
+from fastbayes._kernels.support.types import Array, ParsedRows, ParseResult, Rows
+from fastbayes._support.csr import offsets_of, to_csr
+from fastbayes._support.errors import sample_of
+from fastbayes._support.string_hashes import hash_texts
+from fastbayes.io.arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
+from fastbayes.io.line_format import LineFormat, Piece
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.text_file import TextFile
 
 _VALUE = re.compile(QUOTED.encode() + rb"|(?:[^,}\t\n %]| +(?=[^,}\t\n %])|%)*+")
 _WORD = re.compile(QUOTED.encode() + rb"|[^}\n ]*+")

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from .._core.errors import sample_of
-from .options import ReadOptions
-from .streams import uncompressed_name
-from .text_file import TextFile
+from fastbayes._support.errors import sample_of
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.streams import uncompressed_name
+from fastbayes.io.text_file import TextFile
 
 QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _DECLARATION = re.compile(rf"@(\w+)\s*({QUOTED}|[^\s{{]*)\s*(.*)")

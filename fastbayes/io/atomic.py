@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .streams import STANDARD_STREAM, FilePath
+from fastbayes.io.streams import STANDARD_STREAM, FilePath
 
 _MOST_LINKS = 8
 

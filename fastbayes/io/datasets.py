@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.arrow import is_arrow
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from .source import Batch, Places
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.arrow import is_arrow
+from fastbayes._support.errors import sample_of
+from fastbayes.io.source import Batch, Places
 
 
 def joined(batches: list[Dataset]) -> Dataset:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from .._core.errors import sample_of
-from .formats import by_extension
-from .streams import STANDARD_STREAM, FilePath
+from fastbayes._support.errors import sample_of
+from fastbayes.io.formats import by_extension
+from fastbayes.io.streams import STANDARD_STREAM, FilePath
 
 # Such a log says which of the files still count.
 _LOGS = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "metadata/*.metadata.json": "an Iceberg table"}

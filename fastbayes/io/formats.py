@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from .options import ReadOptions
-from .registry import FORMATS
-from .source import Source
-from .streams import ByteFile, FilePath, uncompressed_name
-from .svmlight import XC_HEADER
-from .text_file import TextFile
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.registry import FORMATS
+from fastbayes.io.source import Source
+from fastbayes.io.streams import ByteFile, FilePath, uncompressed_name
+from fastbayes.io.svmlight import XC_HEADER
+from fastbayes.io.text_file import TextFile
 
 _BY_EXTENSION = {extension: name for name, format in FORMATS.items() for extension in format.extensions}
 _NOT_READ = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".7z", ".orc", ".avro")

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.dataset import Dataset
-from .._core.rows import empty_rows, from_csr, make_rows, row_numbers, row_range, stack, to_csr, trimmed
-from .._core.threads import Workers
-from .._kernels import checking
-from .._kernels.layout import Array, ParsedRows, ParseResult, Rows
-from .source import Source, gathered
-from .text_file import TextFile, count_lines
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._kernels.inputs import checking
+from fastbayes._kernels.support.types import Array, ParsedRows, ParseResult, Rows
+from fastbayes._support.csr import empty_rows, from_csr, make_rows, row_numbers, row_range, stack, to_csr, trimmed
+from fastbayes._support.threads import Workers
+from fastbayes.io.source import Source, gathered
+from fastbayes.io.text_file import TextFile, count_lines
 
 _PIECE = 2**19  # bytes for one call of a parser
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from .._core.limits import MAX_FEATURES
-from .._core.schema import LABEL_CELLS, Schema
-from .._core.settings import check_choice, check_number
-from .registry import FORMATS
+from fastbayes._inputs.schema import LABEL_CELLS, Schema
+from fastbayes._support.limits import MAX_FEATURES
+from fastbayes._support.params import check_choice, check_number
+from fastbayes.io.registry import FORMATS
 
 TAG_SEPARATOR = "|"
 _OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns", "label_cells")

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._core.predictions import Predictions, as_arrow
-from .options import TAG_SEPARATOR
-from .streams import FilePath
+from fastbayes._base.predictions import Predictions, as_arrow
+from fastbayes.io.options import TAG_SEPARATOR
+from fastbayes.io.streams import FilePath
 
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"

@@ -9,17 +9,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .._core.dataset import Dataset
-from .._core.errors import sample_of
-from .._core.schema import Schema
-from .._core.threads import Workers
-from .datasets import joined, regathered
-from .folders import DataPath, partitions_above
-from .formats import open_data, open_file
-from .options import ReadOptions, names_in
-from .source import Batch, MisjudgedError, Places
-from .streams import is_regular_file
-from .svmlight import Extent, Svmlight
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes._support.errors import sample_of
+from fastbayes._support.threads import Workers
+from fastbayes.io.datasets import joined, regathered
+from fastbayes.io.folders import DataPath, partitions_above
+from fastbayes.io.formats import open_data, open_file
+from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.source import Batch, MisjudgedError, Places
+from fastbayes.io.streams import is_regular_file
+from fastbayes.io.svmlight import Extent, Svmlight
 
 Result = TypeVar("Result")
 
@@ -77,14 +77,14 @@ class Reader:
                     yield Batch(data, Places.in_last(self._names, data.lines), n_bytes)
 
     def _of_tables(self, sources: Any, size: int, max_bytes: float, *, across_files: bool) -> Iterator[Batch]:
-        from .tables.batches import TableReader  # it imports Arrow
+        from fastbayes.io.tables.batches import TableReader
 
         self._tables = self._tables or TableReader(self.options)
         pieces = (self._cells(source, piece) for source in sources for piece in source.pieces())
         return self._tables.batches(pieces, size, max_bytes, across_files=across_files)
 
     def _cells(self, source: Any, piece: Any) -> Any:
-        from .tables.batches import Cells
+        from fastbayes.io.tables.batches import Cells
 
         return Cells.of(source.layout, piece, self._names)
 
@@ -134,7 +134,7 @@ class Reader:
         return extent
 
     def _keys_of_files(self) -> list[tuple[str, ...]]:
-        from .tables.json_lines import first_keys
+        from fastbayes.io.tables.json_lines import first_keys
 
         found: dict[tuple[str, ...], None] = {}
         for path, _ in self.files if len(self.files) > 1 else ():

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core.dataset import Dataset
-from .._core.settings import check_number
-from .._core.threads import Workers
-from .datasets import in_python
-from .folders import data_files
-from .options import ReadOptions
-from .reader import Reader, with_settled_schema
-from .streams import FilePath
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.io.datasets import in_python
+from fastbayes.io.folders import data_files
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.reader import Reader, with_settled_schema
+from fastbayes.io.streams import FilePath
 
 
 def read(

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.dataset import Dataset
-from .._core.schema import Schema
-from .._core.threads import Span
-from .._kernels.layout import Array
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.threads import Span
 
 
 class DataFile(Protocol):

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.dataset import Dataset
-from .._core.limits import MAX_FEATURES, MAX_LABELS
-from .._core.rows import row_numbers, to_csr
-from .._core.schema import Schema
-from .._core.settings import check_number
-from .._core.threads import Workers
-from .._kernels import svmlight
-from .._kernels.layout import Array, ParsedRows, ParseResult
-from .line_format import LineFormat, Piece
-from .options import ReadOptions
-from .text_file import TextFile
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.parsing import svmlight
+from fastbayes._kernels.support.types import Array, ParsedRows, ParseResult
+from fastbayes._support.csr import row_numbers, to_csr
+from fastbayes._support.limits import MAX_FEATURES, MAX_LABELS
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.io.line_format import LineFormat, Piece
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.text_file import TextFile
 
 XC_HEADER = re.compile(r"\s*([0-9]{1,99})\s+([0-9]{1,99})\s+([0-9]{1,99})\s*")
 _MAX_XC_ROWS = 10**11

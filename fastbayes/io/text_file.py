@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._core.limits import MAX_LINE
-from .streams import DAMAGE, ByteFile
+from fastbayes._support.limits import MAX_LINE
+from fastbayes.io.streams import DAMAGE, ByteFile
 
 _BLOCK = 2**22
 _ENDING = re.compile(r"\r\n?|\n")

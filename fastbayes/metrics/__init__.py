@@ -1,7 +1,7 @@
 """Measures of quality. Each can take the true labels as a sparse or dense 0/1 matrix, and keeps a sparse one sparse."""
 
-from .decisions import confusion_matrix, posterior_error, total_risk
-from .ranking import (
+from fastbayes.metrics.decisions import confusion_matrix, posterior_error, total_risk
+from fastbayes.metrics.ranking import (
     label_propensities,
     ndcg_at_k,
     precision_at_k,
@@ -9,8 +9,8 @@ from .ranking import (
     ranking_loss,
     recall_at_k,
 )
-from .reliability import calibration_error
-from .sets import Report, report
+from fastbayes.metrics.reliability import calibration_error
+from fastbayes.metrics.sets import Report, report
 
 __all__ = [
     "Report",

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._core.labels import encode_labels
-from .._core.rows import to_csr
+from fastbayes._support.csr import to_csr
+from fastbayes._targets.encoding import encode_labels
 
 
 def indicator(Y: Any, name: str = "Y") -> Any:

@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.checks import check_matrix, check_rows, check_weights, refuse_values
-from .._core.errors import RowError, sample_of
-from .._core.label_forms import kind_of, unwrapped
-from .._core.labels import encode_labels
-from .._core.limits import check_memory
-from .._core.losses import check_loss, check_reject_cost, check_reject_label
-from .._core.priors import Priors
-from .._core.rows import to_csr
-from .._core.settings import check_choice, check_flag
-from .._core.statistics import LabelTotals
-from .._core.target import Target, find
-from .._core.threads import Workers
-from .._core.truth import true_labels
-from .._kernels.layout import Array
-from ._checks import indicator
+from fastbayes._inputs.matrices import check_matrix, check_rows, check_weights, refuse_values
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.priors import Priors
+from fastbayes._support.csr import to_csr
+from fastbayes._support.errors import RowError, sample_of
+from fastbayes._support.limits import check_memory
+from fastbayes._support.lookup import find
+from fastbayes._support.params import check_choice, check_flag
+from fastbayes._support.threads import Workers
+from fastbayes._targets.alignment import true_labels
+from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.forms import kind_of, unwrapped
+from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
+from fastbayes._targets.target import Target
+from fastbayes.metrics._checks import indicator
 
 
 def confusion_matrix(

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.rows import row_numbers
-from .._core.settings import check_number
-from .._kernels.layout import Array
-from ._checks import check_same_shape, indicator
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import row_numbers
+from fastbayes._support.params import check_number
+from fastbayes.metrics._checks import check_same_shape, indicator
 
 
 def precision_at_k(Y: Any, positions: Any, k: int | None = None) -> float:

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_matrix, check_rows, refuse_values
-from .._core.rows import row_numbers
-from .._core.settings import check_number
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from ._checks import check_same_shape, indicator
+from fastbayes._inputs.matrices import check_matrix, check_rows, refuse_values
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import row_numbers
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.metrics._checks import check_same_shape, indicator
 
 
 def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.1, n_bins: int = 10) -> float:

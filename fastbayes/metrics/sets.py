@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.errors import printable
-from .._kernels.layout import Array
-from ._checks import check_same_shape, indicator
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import printable
+from fastbayes.metrics._checks import check_same_shape, indicator
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.counting_estimator import CountingClassifier
-from .._core.explaining import against_the_rest
-from .._core.methods import Explainable
-from .._core.rows import to_csr
-from .._core.settings import check_number
-from .._core.target import Target
-from .._kernels.layout import Array
+from fastbayes._base.bayes_classifier import CountingClassifier
+from fastbayes._base.methods import Explainable
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.explaining import against_the_rest
+from fastbayes._support.csr import to_csr
+from fastbayes._support.params import check_number
+from fastbayes._targets.target import Target
 
 
 class MultiLabelClassifier(Explainable, CountingClassifier):

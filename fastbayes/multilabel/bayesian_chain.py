@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from .._calibration.estimate import Independent
-from .._core.columns import Columns
-from .._core.errors import sample_of
-from .._core.graph import Graph, check_structure_argument
-from .._core.rows import from_csr
-from .._core.settings import check_choice
-from .._core.state import Estimate, JointEstimate
-from .._core.target import Target
-from .._core.threads import Workers
-from .._core.truth import true_labels
-from .._kernels.layout import Array
-from ..information.chow_liu import tree_of_labels
-from .chain_base import Chain, label_pairs_in
-from .chain_scorer import Schedule
-from .joint import ExactScorer, log_probabilities
-from .wrapper import Training
+from fastbayes._calibration.independent import Independent
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate, JointEstimate
+from fastbayes._support.csr import from_csr
+from fastbayes._support.errors import sample_of
+from fastbayes._support.graph import Graph, check_structure_argument
+from fastbayes._support.params import check_choice
+from fastbayes._support.threads import Workers
+from fastbayes._targets.alignment import true_labels
+from fastbayes._targets.target import Target
+from fastbayes.information.chow_liu import tree_of_labels
+from fastbayes.multilabel.chaining.estimation import Chain, label_pairs_in
+from fastbayes.multilabel.chaining.exact import ExactScorer, log_probabilities
+from fastbayes.multilabel.chaining.scorers import Schedule
+from fastbayes.multilabel.wrapper import Training
 
 
 class BayesianChain(Chain):

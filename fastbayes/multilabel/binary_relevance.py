@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from .._calibration.estimate import Wanted
-from .._calibration.thresholds import completed_thresholds, given_thresholds
-from .._core.cloned_scorer import ClonedScorer
-from .._core.linked_scorer import LinkedScorer
-from .._core.settings import check_number
-from .._core.state import Estimate
-from .._core.threads import Workers
-from .thresholded import Thresholded
-from .wrapper import Training, totals_in
+from fastbayes._base.cloned_scorer import ClonedScorer
+from fastbayes._calibration.independent import Wanted
+from fastbayes._calibration.thresholds import completed_thresholds, given_thresholds
+from fastbayes._scoring.calibrated import LinkedScorer
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.multilabel.thresholded import Thresholded
+from fastbayes.multilabel.wrapper import Training, totals_in
 
 
 class BinaryRelevance(Thresholded):

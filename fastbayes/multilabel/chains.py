@@ -6,16 +6,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._calibration.estimate import Independent
-from .._core.columns import Columns
-from .._core.settings import check_number
-from .._core.target import Target
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from .chain_base import Chain
-from .chain_scorer import MOST_CYCLES, ChainScorer, Schedule
-from .ordering import by_confidence, by_frequency, check_order, check_order_not_outgrown, listed_order
-from .wrapper import Training, totals_in
+from fastbayes._calibration.independent import Independent
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+from fastbayes.multilabel.chaining.estimation import Chain
+from fastbayes.multilabel.chaining.ordering import (
+    by_confidence,
+    by_frequency,
+    check_order,
+    check_order_not_outgrown,
+    listed_order,
+)
+from fastbayes.multilabel.chaining.scorers import MOST_CYCLES, ChainScorer, Schedule
+from fastbayes.multilabel.wrapper import Training, totals_in
 
 
 class OrderedChain(Chain):

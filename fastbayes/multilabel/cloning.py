@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._calibration.estimate import Independent, Wanted, finished
-from .._calibration.folds import held_out_by_refitting
-from .._core.cloned_scorer import ClonedScorer
-from .._core.clones import Unencoded, fitted_clone
-from .._core.estimator import Classifier
-from .._core.rows import to_csr
-from .._core.state import Batch
-from .._core.statistics import LabelTotals
-from .._core.threads import Workers
-from .._core.truth import node_values
-from .._kernels.layout import Array
-from ..information.mutual import mutual_information
+from fastbayes._base.classifier import Classifier
+from fastbayes._base.cloned_scorer import ClonedScorer
+from fastbayes._base.clones import fitted_clone
+from fastbayes._calibration.folds import held_out_by_refitting
+from fastbayes._calibration.independent import Independent, Wanted, finished
+from fastbayes._inputs.raw import Unencoded
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.batch import Batch
+from fastbayes._support.csr import to_csr
+from fastbayes._support.threads import Workers
+from fastbayes._targets.alignment import node_values
+from fastbayes.information.mutual import mutual_information
 
 _CONSTANT_IN_A_FOLD = 5.0  # the log-odds of a label whose few exceptions are all held out
 

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from .._calibration.estimate import Wanted
-from .._core.columns import Columns
-from .._core.rows import closed_up, make_rows, offsets_of, one_label_each, stack, take_rows
-from .._core.settings import check_number
-from .._core.state import Batch, Estimate, JointEstimate, Tally
-from .._core.statistics import totals_of
-from .._core.target import Target
-from .._core.threads import Workers
-from .._kernels.layout import Array, Rows
-from .label_sets import SetScorer, SetStatistics, distinct_sets
-from .wrapper import Training, Wrapper, totals_in
+from fastbayes._calibration.independent import Wanted
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.fitted_parameters import Estimate, JointEstimate
+from fastbayes._scoring.label_sets import SetScorer
+from fastbayes._statistics.base import totals_of
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.label_sets import SetStatistics, distinct_sets
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.csr import closed_up, make_rows, offsets_of, one_label_each, stack, take_rows
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+from fastbayes.multilabel.wrapper import Training, Wrapper, totals_in
 
 
 class LabelPowerset(Wrapper):

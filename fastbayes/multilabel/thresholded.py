@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._calibration.thresholds import check_not_outgrown, check_threshold, given_thresholds, measure_to_tune
-from .._core.assigned import AssignedThresholds
-from .._core.columns import Columns
-from .._core.target import Target
-from .._kernels.layout import Array
-from .wrapper import Wrapper
+from fastbayes._calibration.assigned_thresholds import AssignedThresholds
+from fastbayes._calibration.thresholds import check_not_outgrown, check_threshold, given_thresholds, measure_to_tune
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array
+from fastbayes._targets.target import Target
+from fastbayes.multilabel.wrapper import Wrapper
 
 
 class Thresholded(Wrapper):
@@ -44,7 +44,7 @@ class Thresholded(Wrapper):
         else:
             assigned = (state.assigned or AssignedThresholds()).updated(given, state.target)
         assigned = replace(assigned, argument=self.threshold)
-        estimate = state.estimated(self._workers()).with_assigned(assigned, state.target)
+        estimate = assigned.applied_to(state.estimated(self._workers()), state.target)
         self._state = replace(state, estimate=estimate, assigned=assigned)
 
     def _measure(self, target: Target | None = None) -> str | None:

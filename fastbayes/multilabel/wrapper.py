@@ -7,21 +7,25 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from .._calibration.estimate import Independent, Wanted
-from .._core.clones import Unencoded, any_features, check_classifier, with_tags_of
-from .._core.columns import Columns
-from .._core.counting_estimator import GenerativeClassifier
-from .._core.estimator import Reader
-from .._core.settings import check_choice, settings_of
-from .._core.state import Batch, Estimate, State, Tally
-from .._core.statistics import LabelTotals, Statistics
-from .._core.target import KINDS, Target
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from ..naive.base import NaiveBayes
-from ..naive.info_weighted import InfoWeightedNB
-from .base import MultiLabelClassifier
-from .cloning import independent_clones
+from fastbayes._base.bayes_classifier import GenerativeClassifier
+from fastbayes._base.classifier import Reader
+from fastbayes._base.clones import check_classifier, with_tags_of
+from fastbayes._base.state import State
+from fastbayes._calibration.independent import Independent, Wanted
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.raw import Unencoded, any_features
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._statistics.base import LabelTotals, Statistics
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.params import check_choice, settings_of
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import KINDS, Target
+from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.cloning import independent_clones
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.info_weighted import InfoWeightedNB
 
 Training = Tally | Batch
 """The sums of a fused model, or the rows that clones are fitted to."""

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._calibration.estimate import Independent, Wanted, finished
-from .._calibration.folds import scores_by_subtraction
-from .._calibration.held_out import HeldOut, Pairs, draw_pairs
-from .._core.counting_estimator import GenerativeClassifier
-from .._core.methods import Explainable
-from .._core.scorer import Scorer
-from .._core.state import Estimate, Tally
-from .._core.statistics import Statistics
-from .._core.threads import Workers
-from .._kernels.layout import Array
+from fastbayes._base.bayes_classifier import GenerativeClassifier
+from fastbayes._base.methods import Explainable
+from fastbayes._calibration.folds import scores_by_subtraction
+from fastbayes._calibration.held_out import HeldOut, Pairs, draw_pairs
+from fastbayes._calibration.independent import Independent, Wanted, finished
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.base import Statistics
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.threads import Workers
 
 NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
 

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_rows, refuse_values
-from .._core.columns import Columns
-from .._core.counting_estimator import fitted_attribute
-from .._core.counts import CountedPairs, Counts
-from .._core.rows import from_csr, read_only, row_numbers, to_csr
-from .._core.settings import check_number
-from .._core.state import Batch
-from .._core.tables import tabulate
-from .._core.threads import Workers, split_evenly
-from .._core.unchecked import NotClean
-from .._kernels.encoding import mark_presence
-from .._kernels.layout import Array, Rows, Table
-from ..information.pairs import most_informative
-from .discrete import CountNB, log_ratio
-from .neither import expand_log_neither
+from fastbayes._base.bayes_classifier import fitted_attribute
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.matrices import check_rows, refuse_values
+from fastbayes._inputs.unchecked import NotClean
+from fastbayes._kernels.inputs.encoding import mark_presence
+from fastbayes._kernels.support.types import Array, Rows, Table
+from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.counts import CountedPairs, Counts
+from fastbayes._support.csr import from_csr, read_only, row_numbers, to_csr
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers, split_evenly
+from fastbayes.information.pairs import most_informative
+from fastbayes.naive.absent_pairs import expand_log_neither
+from fastbayes.naive.discrete import CountNB, log_ratio
 
 
 class BernoulliNB(CountNB):

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from .._core.coding import nominal_features, with_plan
-from .._core.columns import Columns
-from .._core.counting_estimator import fitted_attribute
-from .._core.estimator import Reader
-from .._core.grid import Features, check_measurements, refuse_negative
-from .._core.scorer import Scorer
-from .._core.settings import check_number
-from .._core.state import Batch
-from .._core.target import Target
-from .._core.threads import Workers
-from .._kernels.checking import FRACTION, NEGATIVE
-from .._kernels.layout import Array
-from .category_counts import CategoryCounts
-from .category_scorer import CategoryScorer
-from .discrete import DiscreteNB
+from fastbayes._base.bayes_classifier import fitted_attribute
+from fastbayes._base.classifier import Reader
+from fastbayes._inputs.categories import nominal_features, with_plan
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import Features, check_measurements, refuse_negative
+from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.categorical import CategoryScorer
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.category_counts import CategoryCounts
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+from fastbayes.naive.discrete import DiscreteNB
 
 
 class CategoricalNB(DiscreteNB):

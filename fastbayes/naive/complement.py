@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_rows
-from .._core.columns import Columns
-from .._core.counting_estimator import fitted_attribute
-from .._core.counts import CountedPairs, Counts
-from .._core.rows import read_only, row_numbers, to_csr
-from .._core.settings import check_flag
-from .._core.tables import tabulate
-from .._core.threads import Workers
-from .._kernels.layout import Array, Rows, Table
-from .base import NOT_A_COUNT
-from .discrete import CountNB, log_ratio
+from fastbayes._base.bayes_classifier import fitted_attribute
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.matrices import check_rows
+from fastbayes._kernels.support.types import Array, Rows, Table
+from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._statistics.counts import CountedPairs, Counts
+from fastbayes._support.csr import read_only, row_numbers, to_csr
+from fastbayes._support.params import check_flag
+from fastbayes._support.threads import Workers
+from fastbayes.naive.base import NOT_A_COUNT
+from fastbayes.naive.discrete import CountNB, log_ratio
 
 
 class ComplementNB(CountNB):

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from .._core.columns import numbered_features
-from .._core.counting_estimator import fitted_attribute
-from .._core.estimator import Reader
-from .._core.priors import Priors
-from .._core.rows import to_csr
-from .._core.scorer import Scorer
-from .._core.settings import check_flag, check_number
-from .._core.state import State, Tally
-from .._core.unchecked import NotClean, Unchecked
-from .._kernels.layout import Array
-from .base import NaiveBayes
-from .linear import LinearNB
+from fastbayes._base.bayes_classifier import fitted_attribute
+from fastbayes._base.classifier import Reader
+from fastbayes._base.state import State
+from fastbayes._inputs.columns import numbered_features
+from fastbayes._inputs.unchecked import NotClean, Unchecked
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.csr import to_csr
+from fastbayes._support.params import check_flag, check_number
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.linear import LinearNB
 
 _UNFORCED_ALPHA = 1e-10
 LEAST_ALPHA = 1e-280

@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from .._core.columns import Columns, numbered_features
-from .._core.counting_estimator import fitted_attribute
-from .._core.estimator import Reader
-from .._core.grid import Features, check_measurements, take_columns
-from .._core.priors import Priors
-from .._core.scorer import Scorer
-from .._core.settings import check_number
-from .._core.state import Batch
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from .._kernels.moments import MEAN, WEIGHT
-from .base import NaiveBayes
-from .gaussian_scorer import GaussianScorer
-from .moments import Moments, variances_of
+from fastbayes._base.bayes_classifier import fitted_attribute
+from fastbayes._base.classifier import Reader
+from fastbayes._inputs.columns import Columns, numbered_features
+from fastbayes._inputs.dense import Features, check_measurements, take_columns
+from fastbayes._kernels.counting.moments import MEAN, WEIGHT
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.gaussian import GaussianScorer
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.moments import Moments, variances_of
+from fastbayes._statistics.priors import Priors
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes.naive.base import NaiveBayes
 
 
 class GaussianNB(NaiveBayes):

@@ -5,24 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._calibration.estimate import Independent, Wanted, finished
-from .._calibration.held_out import HeldOut, draw_pairs
-from .._calibration.link import CAUTIOUS, FREE
-from .._core.checks import check_rows
-from .._core.columns import Columns
-from .._core.counts import Counts
-from .._core.priors import Priors
-from .._core.rows import read_only
-from .._core.settings import check_choice, check_number
-from .._core.shortcuts import is_many
-from .._core.state import Tally
-from .._core.threads import Workers, split
-from .._kernels.encoding import log_normalize
-from .._kernels.layout import Array, Rows, Table
-from .base import NOT_A_COUNT
-from .counted_weights import CountedWeights, Weighting
-from .default_scorer import refined_scorer, scorer_of
-from .linear import LinearNB
+from fastbayes._calibration.calibrator import CAUTIOUS, FREE
+from fastbayes._calibration.held_out import HeldOut, draw_pairs
+from fastbayes._calibration.independent import Independent, Wanted, finished
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.matrices import check_rows
+from fastbayes._kernels.inputs.encoding import log_normalize
+from fastbayes._kernels.support.types import Array, Rows, Table
+from fastbayes._scoring.selection import is_many
+from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.csr import read_only
+from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.threads import Workers, split
+from fastbayes.naive.base import NOT_A_COUNT
+from fastbayes.naive.default_model.counted_weights import CountedWeights, Weighting
+from fastbayes.naive.default_model.estimation import refined_scorer, scorer_of
+from fastbayes.naive.linear import LinearNB
 
 # "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
 _WEIGHTS_A_ROW, _WEIGHTS_A_ROW_IF_MANY_LABELS, _LABELS_A_FEATURE = 2048, 1200, (32, 128)

@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from typing import Any
 
-from .._core.counts import Counts
-from .._core.state import Batch
-from .._core.table_scorer import TableScorer
-from .._core.threads import Workers
-from .._kernels.layout import Array, Table
-from .base import NaiveBayes
+from fastbayes._kernels.support.types import Array, Table
+from fastbayes._scoring.linear import TableScorer
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.counts import Counts
+from fastbayes._support.threads import Workers
+from fastbayes.naive.base import NaiveBayes
 
 
 class LinearNB(NaiveBayes):

@@ -6,31 +6,47 @@ from typing import Any
 
 import numpy as np
 
-from .._core.coding import check_n_bins, dense_copy, nominal_features
-from .._core.columns import Columns
-from .._core.counting_estimator import fitted_attribute
-from .._core.counts import Counts
-from .._core.estimator import Reader
-from .._core.grid import Features, as_counts, as_matrix, as_rows, check_measurements, refuse_negative, take_columns
-from .._core.priors import Priors
-from .._core.scorer import Scorer
-from .._core.settings import check_number
-from .._core.state import Batch
-from .._core.statistics import totals_of
-from .._core.sum_scorer import SumScorer
-from .._core.target import Target
-from .._core.threads import Workers
-from .._kernels.layout import Array
-from .base import NaiveBayes
-from .category_counts import CategoryCounts
-from .category_scorer import CategoryScorer
-from .discrete import LEAST_ALPHA
-from .gaussian_scorer import VARIANCE_FLOOR, GaussianScorer
-from .likelihoods import check_likelihoods, check_two_valued, likelihood_of_each, names_given, parts_of, planned_columns
-from .mixed_statistics import MixedStatistics
-from .mixtures import fit_mixtures
-from .moments import Moments, variances_of
-from .multinomial import MultinomialNB
+from fastbayes._base.bayes_classifier import fitted_attribute
+from fastbayes._base.classifier import Reader
+from fastbayes._inputs.bins import check_n_bins
+from fastbayes._inputs.categories import dense_copy, nominal_features
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import (
+    Features,
+    as_counts,
+    as_matrix,
+    as_rows,
+    check_measurements,
+    refuse_negative,
+    take_columns,
+)
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.categorical import CategoryScorer
+from fastbayes._scoring.gaussian import VARIANCE_FLOOR, GaussianScorer
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._scoring.sums import SumScorer
+from fastbayes._statistics.base import totals_of
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.category_counts import CategoryCounts
+from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.moments import Moments, variances_of
+from fastbayes._statistics.priors import Priors
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.discrete import LEAST_ALPHA
+from fastbayes.naive.gaussian_mixture import fit_mixtures
+from fastbayes.naive.mixed_columns import (
+    check_likelihoods,
+    check_two_valued,
+    likelihood_of_each,
+    names_given,
+    parts_of,
+    planned_columns,
+)
+from fastbayes.naive.mixed_parts import MixedStatistics
+from fastbayes.naive.multinomial import MultinomialNB
 
 
 class MixedNB(NaiveBayes):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.errors import printable
+from fastbayes._support.errors import printable
 
 BLUE, RED, GREY = "#3b6ea5", "#c8553d", "#888888"
 _LONGEST_NAME = 40

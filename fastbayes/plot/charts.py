@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._core.checks import check_matrix
-from .._core.losses import check_loss
-from .._core.settings import check_number
-from ..metrics.decisions import truth_beside
-from ..metrics.reliability import binned_probabilities
-from .axes import BLUE, GREY, RED, as_text, axes_for
+from fastbayes._inputs.matrices import check_matrix
+from fastbayes._support.params import check_number
+from fastbayes._targets.losses import check_loss
+from fastbayes.metrics.decisions import truth_beside
+from fastbayes.metrics.reliability import binned_probabilities
+from fastbayes.plot.axes import BLUE, GREY, RED, as_text, axes_for
 
 
 def reliability(

@@ -4,8 +4,8 @@ from collections import defaultdict
 from graphlib import TopologicalSorter
 from typing import Any
 
-from .._core.errors import printable
-from .axes import BLUE, GREY, as_text, axes_for
+from fastbayes._support.errors import printable
+from fastbayes.plot.axes import BLUE, GREY, as_text, axes_for
 
 _MOST_DRAWN = 200
 

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._core.arrow import decoded, first_unconvertible, is_arrow, spans_by_bytes
-from .._core.checks import check_indptr
-from .._core.columns import as_dataframe
-from .._core.errors import RowError, rows_from, sample_of
-from .._core.lazy import is_lazy
-from .._core.limits import MAX_ROWS, MAX_TEXT, check_size
-from .._core.rows import read_only
-from .._kernels.layout import Array
+from fastbayes._inputs.columns import as_dataframe
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, spans_by_bytes
+from fastbayes._support.csr import read_only
+from fastbayes._support.csr_checks import check_indptr
+from fastbayes._support.dask_collections import is_lazy
+from fastbayes._support.errors import RowError, rows_from, sample_of
+from fastbayes._support.limits import MAX_ROWS, MAX_TEXT, check_size
 
 _BYTES_A_CHUNK = 2**28
 

@@ -5,9 +5,9 @@ from importlib.resources import files
 
 import numpy as np
 
-from .._core.records import frozen
-from .._kernels.hashing import scramble
-from .._kernels.words import MARK, SEPARATOR, STEP, Characters
+from fastbayes._kernels.parsing.words import MARK, SEPARATOR, STEP, Characters
+from fastbayes._kernels.support.hashing import scramble
+from fastbayes._support.records import frozen
 
 
 @cache

@@ -10,17 +10,17 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
-from .._core.estimator import Classifier
-from .._core.model import Model, OnlyIfAdditive
-from .._core.records import Record, require
-from .._core.schema import Schema
-from .._core.settings import first_difference, settings_of
-from .._core.state import State
-from .._core.stored_names import stored_as
-from .._kernels.layout import Array
-from ..multilabel.binary_relevance import BinaryRelevance
-from .buffers import in_chunks
-from .hasher import TextHasher
+from fastbayes._base.classifier import Classifier
+from fastbayes._base.model import Model, OnlyIfAdditive
+from fastbayes._base.state import State
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.params import first_difference, settings_of
+from fastbayes._support.records import Record, require
+from fastbayes._support.stored_names import stored_as
+from fastbayes.multilabel.binary_relevance import BinaryRelevance
+from fastbayes.text.buffers import in_chunks
+from fastbayes.text.hasher import TextHasher
 
 
 @stored_as("TextState")

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from .._core.limits import MAX_FEATURES, MAX_NGRAMS
-from .._core.rows import empty_rows, stack, to_csr, trimmed
-from .._core.settings import check_number
-from .._core.threads import Workers, split
-from .._kernels import words
-from .._kernels.layout import Array, Rows
-from .buffers import Texts, in_chunks
-from .characters import characters
+from fastbayes._kernels.parsing import words
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._support.csr import empty_rows, stack, to_csr, trimmed
+from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS
+from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers, split
+from fastbayes.text.buffers import Texts, in_chunks
+from fastbayes.text.characters import characters
 
 
 class TextHasher(TransformerMixin, BaseEstimator):

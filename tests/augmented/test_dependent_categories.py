@@ -10,10 +10,10 @@ from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 
 import fastbayes as fb
-from fastbayes._core.threads import Workers
-from fastbayes.augmented.codebook import Codebook
-from fastbayes.augmented.grouping import AccuracySearch, Move
-from fastbayes.augmented.search import Coded
+from fastbayes._support.threads import Workers
+from fastbayes.augmented.scorers.codebook import Codebook
+from fastbayes.augmented.structure.groups import AccuracySearch, Move
+from fastbayes.augmented.structure.hill_climbing import Coded
 from tests.reference.augmented import Table
 from tests.reference.chains import tree_information
 from tests.support import mixed_table, seeds

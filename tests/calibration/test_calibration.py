@@ -5,11 +5,11 @@ from hypothesis import given
 from sklearn.metrics import f1_score
 
 import fastbayes as fb
-from fastbayes._calibration.estimate import Wanted
 from fastbayes._calibration.held_out import Pairs, draw_pairs
+from fastbayes._calibration.independent import Wanted
 from fastbayes._calibration.tuning import tuned_thresholds
-from fastbayes._core.rows import make_rows, to_csr
-from fastbayes._core.threads import Workers
+from fastbayes._support.csr import make_rows, to_csr
+from fastbayes._support.threads import Workers
 from tests.reference import naive as reference
 from tests.support import as_tags, seeds
 
@@ -25,7 +25,7 @@ def long_tail():
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr("fastbayes._core.sample.SAMPLE_ROWS", 150)
+    monkeypatch.setattr("fastbayes._statistics.sample.SAMPLE_ROWS", 150)
 
 
 def error_on_new_rows(model, X, Y, queries, truth):

@@ -188,7 +188,7 @@ def test_plain_lines_are_counted_as_wc_counts_them(run, write):
 def test_predict_makes_no_array_of_rows_and_classes(run, write, monkeypatch):
     run(FIT, write("body,tags\nrye,bread\nsteak,meat\ntea,drink\n", "a.csv"))
     expected = run("predict model.fbm a.csv --top-k 1")
-    monkeypatch.delattr("fastbayes._core.scorer.Scorer.scores")
+    monkeypatch.delattr("fastbayes._scoring.scorer.Scorer.scores")
     assert run("predict model.fbm a.csv") == expected
 
 

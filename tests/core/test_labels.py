@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
-from fastbayes._core.labels import encode_labels
-from fastbayes._core.rows import to_csr
+from fastbayes._support.csr import to_csr
+from fastbayes._targets.encoding import encode_labels
 
 TAGS = [["b"], ["a", "b"], []]
 MATRIX = [[0, 1], [1, 1], [0, 0]]

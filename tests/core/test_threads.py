@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastbayes as fb
-from fastbayes._core import threads
-from fastbayes._core.rows import offsets_of
+from fastbayes._support import threads
+from fastbayes._support.csr import offsets_of
 
 
 @given(st.lists(st.integers(0, 10**7), max_size=50))

@@ -16,7 +16,7 @@ import pytest
 from pyarrow import feather
 
 import fastbayes as fb
-from fastbayes._core.threads import Workers
+from fastbayes._support.threads import Workers
 from fastbayes.io.folders import data_files
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.reader import Reader

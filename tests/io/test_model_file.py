@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import MultinomialNB
 
 import fastbayes as fb
-from fastbayes.io.archive import write_archive
+from fastbayes._persistence.archive import write_archive
 from tests.support import as_tags
 
 

@@ -3,9 +3,9 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 
-from fastbayes._core.checks import check_matrix, check_rows
-from fastbayes._core.rows import to_csr
-from fastbayes._core.threads import Workers
+from fastbayes._inputs.matrices import check_matrix, check_rows
+from fastbayes._support.csr import to_csr
+from fastbayes._support.threads import Workers
 from tests.support import seeds
 
 pytestmark = pytest.mark.usefixtures("small_chunks")

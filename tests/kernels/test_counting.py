@@ -3,10 +3,10 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 
-from fastbayes._core.checks import check_rows, check_weights
-from fastbayes._core.counts import Counts
-from fastbayes._core.rows import to_csr
-from fastbayes._core.threads import Workers
+from fastbayes._inputs.matrices import check_rows, check_weights
+from fastbayes._statistics.counts import Counts
+from fastbayes._support.csr import to_csr
+from fastbayes._support.threads import Workers
 from tests.support import random_problem, seeds
 
 pytestmark = pytest.mark.usefixtures("small_chunks")

@@ -1,7 +1,7 @@
 import numba
 import numpy as np
 
-from fastbayes._kernels.elementary import exp, log
+from fastbayes._kernels.support.elementary import exp, log
 
 
 @numba.njit

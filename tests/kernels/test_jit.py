@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from fastbayes._kernels.encoding import mark_presence
+from fastbayes._kernels.inputs.encoding import mark_presence
 from tests.support import output_of, start_python
 
 TWO_SIGNATURES = """

@@ -5,8 +5,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from fastbayes._calibration.logistic import fit_groups, fit_shared
-from fastbayes._core.threads import Workers
-from fastbayes._kernels.logistic import Examples, leave_examples_out
+from fastbayes._kernels.calibration.logistic import Examples, leave_examples_out
+from fastbayes._support.threads import Workers
 from tests.support import seeds
 
 RIDGE = np.array([1, 0.3, 2])

@@ -5,13 +5,13 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from fastbayes._core.checks import check_rows
-from fastbayes._core.rows import from_csr, read_only, to_csr
-from fastbayes._core.shortcuts import Selection, Skipping, Touching
-from fastbayes._core.table_scorer import TableScorer
-from fastbayes._core.tables import tabulate
-from fastbayes._core.threads import Workers
-from fastbayes._kernels.layout import Link
+from fastbayes._inputs.matrices import check_rows
+from fastbayes._kernels.support.types import Link
+from fastbayes._scoring.linear import TableScorer
+from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._scoring.selection import Selection, Skipping, Touching
+from fastbayes._support.csr import from_csr, read_only, to_csr
+from fastbayes._support.threads import Workers
 from tests.reference.naive import top_k
 from tests.support import seeds
 
@@ -86,7 +86,7 @@ def perhaps_rounding(rows, seed):
 @given(seeds, st.sampled_from([130, 257, 700, 5000]), st.sampled_from([1, 5, 17, 40]), st.sampled_from([0, 0.5, 0.99]))
 def test_skipping_lines_of_labels_changes_nothing(monkeypatch, seed, n_labels, k, threshold):
     for name in "MANY_LABELS", "_LINES_A_WINNER":
-        monkeypatch.setattr(f"fastbayes._core.shortcuts.{name}", 2)
+        monkeypatch.setattr(f"fastbayes._scoring.selection.{name}", 2)
     scorer, rows, _ = linear_model(seed, n_labels, np.float32)
     assume(isinstance(scorer._shortcut, Skipping))
     assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
@@ -108,7 +108,7 @@ def sparse_model(seed, n_labels, is_linked):
 @pytest.mark.parametrize("is_linked", [False, True])
 @given(seeds, st.sampled_from([33, 257, 5000]), st.sampled_from([1, 5, 8, 40]), st.sampled_from([0, 0.3, 0.7, 0.99]))
 def test_scoring_only_the_touched_labels_changes_nothing(is_linked, monkeypatch, seed, n_labels, k, threshold):
-    monkeypatch.setattr("fastbayes._core.shortcuts.MANY_LABELS", 32)
+    monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 32)
     scorer, rows = sparse_model(seed, n_labels, is_linked)
     assert isinstance(scorer._shortcut, Touching)
     assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
@@ -125,7 +125,7 @@ def test_a_link_that_may_reorder_the_untouched_labels_finishes_all(term):
 
 
 def test_a_table_on_huge_pages_scores_the_same(monkeypatch):
-    monkeypatch.setattr("fastbayes._core.tables._HUGE_PAGE", 64)
+    monkeypatch.setattr("fastbayes._scoring.packed_weights._HUGE_PAGE", 64)
     scorer, rows, expected = linear_model(0, 113, np.float32)
     np.testing.assert_array_equal(scorer.scores(rows, WORKERS), expected)
 

@@ -139,7 +139,7 @@ def test_zero_rows_give_zero_rows(corpus, empty):
 
 @pytest.mark.parametrize("name", [*JOINTS, "InfoWeightedNB"])
 def test_memory_follows_the_counts(name, monkeypatch):
-    monkeypatch.setattr("fastbayes._core.tables._HUGE_PAGE", 2**60)  # tracemalloc does not see mapped memory
+    monkeypatch.setattr("fastbayes._scoring.packed_weights._HUGE_PAGE", 2**60)  # tracemalloc does not see mapped memory
     X, Y = fb.datasets.make_corpus(2000, 200_000, 20_000, words=10)  # 16 GB as a dense float32 table
     weights = np.random.default_rng(0).random(2000)
     textbook(name).fit(X[:9], Y[:9]).predict_top_k(X[:9])

@@ -10,8 +10,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import fastbayes as fb
-from fastbayes._core.rows import from_csr, to_csr
-from fastbayes.multilabel.residuals import Residuals
+from fastbayes._support.csr import from_csr, to_csr
+from fastbayes.multilabel.chaining.residuals import Residuals
 from tests.reference import chains as reference
 from tests.support import one_hot
 
@@ -96,7 +96,7 @@ def test_targets_of_classes_equal_the_reference():
 
 
 def test_the_couplings_are_a_newton_step_on_the_other_folds(monkeypatch):
-    monkeypatch.setattr("fastbayes.multilabel.residuals._LEAST_GAIN", 0)
+    monkeypatch.setattr("fastbayes.multilabel.chaining.residuals._LEAST_GAIN", 0)
     rng = np.random.default_rng(0)
     P, weights = rng.random((50, 4)), rng.uniform(0.5, 2, 50)
     R, V = (rng.random((50, 1)) < P) - P, P * (1 - P)

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.metrics import mutual_info_score
 
 import fastbayes as fb
-from fastbayes._core.explaining import strongest_features
+from fastbayes._scoring.explaining import strongest_features
 from tests.reference import naive as reference
 from tests.support import as_tags
 

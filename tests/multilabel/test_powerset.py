@@ -59,9 +59,9 @@ def test_the_default_predicts_its_most_probable_set(corpus):
 
 
 def test_many_sets_are_estimated_as_few_are(corpus, monkeypatch):
-    monkeypatch.setattr("fastbayes.naive.refinement._FEWEST_ROWS_OF_A_FEATURE", 0)
+    monkeypatch.setattr("fastbayes.naive.default_model.refinement._FEWEST_ROWS_OF_A_FEATURE", 0)
     expected = fb.LabelPowerset().fit(*corpus).predict_set_proba(corpus[0])
-    monkeypatch.setattr("fastbayes._core.shortcuts.MANY_LABELS", 2)
+    monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 2)
     np.testing.assert_allclose(fb.LabelPowerset().fit(*corpus).predict_set_proba(corpus[0]), expected, atol=1e-6)
 
 

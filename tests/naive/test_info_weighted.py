@@ -8,9 +8,9 @@ from scipy.special import expit
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import draw_pairs
-from fastbayes._core.rows import to_csr
-from fastbayes._core.table_scorer import TableScorer
-from fastbayes._core.threads import Workers
+from fastbayes._scoring.linear import TableScorer
+from fastbayes._support.csr import to_csr
+from fastbayes._support.threads import Workers
 from tests.reference import info_weighted as reference
 from tests.reference.refinement import capped
 from tests.support import random_problem, seeds

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 
 import fastbayes as fb
-from fastbayes._kernels.mixtures import expect
+from fastbayes._kernels.scoring.mixtures import expect
 from tests.reference.gaussian import gaussian_joint, log_priors, mixture_step, moments
 from tests.reference.naive import bernoulli_joint, categorical_joint, multinomial_joint
 from tests.support import mixed_table, one_hot, seeds

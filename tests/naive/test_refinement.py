@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import Pairs
-from fastbayes._core.rows import from_csr, to_csr
-from fastbayes._core.shortcuts import Touching
-from fastbayes._core.threads import Workers
-from fastbayes.naive.refinement import Refinement
+from fastbayes._scoring.selection import Touching
+from fastbayes._support.csr import from_csr, to_csr
+from fastbayes._support.threads import Workers
+from fastbayes.naive.default_model.refinement import Refinement
 from tests.reference import naive
 from tests.reference import refinement as reference
 from tests.support import as_tags, as_texts, random_problem, seeds
@@ -34,7 +34,7 @@ def many_labels():
 
 @pytest.fixture
 def few_held_out(monkeypatch):
-    monkeypatch.setattr("fastbayes._core.sample.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("fastbayes._statistics.sample.SAMPLE_ROWS", 400)
 
 
 def tagger(n_jobs=None, **settings):
@@ -43,9 +43,9 @@ def tagger(n_jobs=None, **settings):
 
 @given(seeds, st.floats(0.05, 1), st.sampled_from([1, 3]))
 def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out_share, n_jobs):
-    monkeypatch.setattr("fastbayes.naive.refinement._FEWEST_WEIGHTS_A_THREAD", 0.1)
-    monkeypatch.setattr("fastbayes.naive.refinement._STEPS_A_CHUNK", 1)
-    monkeypatch.setattr("fastbayes._core.shortcuts.MANY_LABELS", 40)
+    monkeypatch.setattr("fastbayes.naive.default_model.refinement._FEWEST_WEIGHTS_A_THREAD", 0.1)
+    monkeypatch.setattr("fastbayes.naive.default_model.refinement._STEPS_A_CHUNK", 1)
+    monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 40)
     X, Y, weights = random_problem(seed, max_labels=90)
     assume(X.any() and Y.any())
     tally = fb.BinaryRelevance(target_type="indicator").partial_fit(X, Y, sample_weight=weights)._state.tally()
@@ -119,7 +119,7 @@ def test_batches_shards_and_threads_give_one_fits_model(many_labels, few_held_ou
 
 @pytest.mark.parametrize("budget", range(100, 110))
 def test_rows_that_come_one_at_a_time_fill_the_sample_as_one_fit_does(monkeypatch, budget):
-    monkeypatch.setattr("fastbayes._core.sample.SAMPLE_ROWS", 2)
+    monkeypatch.setattr("fastbayes._statistics.sample.SAMPLE_ROWS", 2)
     rng = np.random.default_rng(budget)
     X, Y = (rng.random((60, 30)) < rng.random((60, 1)) ** 2) * 1.0, rng.random((60, 3)) < 0.5
     whole, streamed = tagger(sample_budget=budget).fit(X, Y), tagger(sample_budget=budget)

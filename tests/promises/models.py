@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 import fastbayes as fb
-from fastbayes.io.model_file import FORMAT_VERSION
+from fastbayes._support.records import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
 

@@ -9,9 +9,10 @@ import pytest
 from sklearn.base import BaseEstimator, clone
 
 import fastbayes as fb
-from fastbayes._core.stored_names import STORED_CLASSES
-from fastbayes.io.model_file import estimator_classes
+from fastbayes._persistence.model_file import estimator_classes
+from fastbayes._support.stored_names import STORED_CLASSES
 from tests.promises.models import FOLDER, MODELS, TRANSFORMERS, arithmetic_corpus, outputs_of, unpickled
+from tests.support import output_of, start_python
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
@@ -101,6 +102,13 @@ def test_every_class_and_every_record_is_in_a_file():
     assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == UNRELEASED_RECORDS
 
 
+@pytest.mark.subprocess
+def test_a_dataset_of_release_1_unpickles_in_a_process_that_has_not_imported_the_package(tmp_path):
+    (tmp_path / "data").write_bytes(b"cfastbayes._core.dataset\nDataset\n(I1\nI2\ntR.")
+    script = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')))"
+    assert output_of(start_python("-c", script, tmp_path / "data")) == "Dataset(X=1, Y=2)\n"
+
+
 def test_no_stored_name_changes():
     lines = [f"{name}({', '.join(stored.field_names.values())})" for name, stored in sorted(STORED_CLASSES.items())]
     assert lines == (FOLDER / "stored_names.txt").read_text().splitlines()
@@ -111,7 +119,7 @@ def test_a_new_pickle_names_no_module_but_those_of_estimators(path):
     arguments = [argument for _, argument, _ in pickletools.genops(pickle.dumps(unpickled(path)))]
     modules = {argument for argument in arguments if isinstance(argument, str) and argument.startswith("fastbayes")}
     of_estimators = {getattr(getattr(fb, name), "__module__", None) for name in fb.__all__}
-    assert modules - of_estimators <= {"fastbayes._core.stored_names"}
+    assert modules - of_estimators <= {"fastbayes._support.stored_names"}
 
 
 @pytest.mark.parametrize("name", ["many-labels", "many-labels-linked"])

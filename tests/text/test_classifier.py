@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 import fastbayes as fb
-from fastbayes.io.model_file import estimator_classes
+from fastbayes._persistence.model_file import estimator_classes
 from tests.support import as_tags, as_texts
 
 X, Y = fb.datasets.make_corpus(300, 200, 8, words=12, tags=2)

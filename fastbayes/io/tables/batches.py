@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._core.dataset import Dataset
-from ..._core.schema import Schema
-from ..options import ReadOptions
-from ..source import Batch, Places, gathered
-from .cells import Column
-from .features import FeatureReader
-from .labels import LabelReader
-from .table import Layout, Piece
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.source import Batch, Places, gathered
+from fastbayes.io.tables.cells import Column
+from fastbayes.io.tables.features import FeatureReader
+from fastbayes.io.tables.labels import LabelReader
+from fastbayes.io.tables.table import Layout, Piece
 
 
 class Cells(NamedTuple):

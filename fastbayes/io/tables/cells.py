@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._kernels.layout import Array
-from ..source import MisjudgedError, Places
+from fastbayes._kernels.support.types import Array
+from fastbayes.io.source import MisjudgedError, Places
 
 NO_CATEGORY = ("", "?", "\\N")  # "NA" and "None" may well be categories
 NO_NUMBER = (*NO_CATEGORY, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "-")

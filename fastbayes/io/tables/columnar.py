@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..._core.arrow import decoded, spans_by_bytes
-from ..options import ReadOptions
-from ..streams import DAMAGE, ByteFile
-from .roles import required_names
-from .table import Piece, Table
+from fastbayes._support.arrow import decoded, spans_by_bytes
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.streams import DAMAGE, ByteFile
+from fastbayes.io.tables.roles import required_names
+from fastbayes.io.tables.table import Piece, Table
 
 BYTES_A_PIECE = 2**22
 

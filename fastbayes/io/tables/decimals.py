@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._kernels.layout import Array
-from ..options import ReadOptions
-from ..source import MisjudgedError
-from .cells import NO_NUMBER, Column, flags, is_string, matching, stripped
+from fastbayes._kernels.support.types import Array
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.source import MisjudgedError
+from fastbayes.io.tables.cells import NO_NUMBER, Column, flags, is_string, matching, stripped
 
 _GROUPING = {".": ",", ",": "."}
 _FIRST_CELLS = 100

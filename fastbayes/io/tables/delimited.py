@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ..._core.limits import MAX_LINE
-from ..._core.rows import offsets_of
-from ..._core.schema import Schema
-from ..._kernels.layout import Array
-from ..options import ReadOptions, names_in
-from ..text_file import TextFile, count_lines
-from .cells import flags, matching
-from .header import read_header
-from .table import Piece, Table
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import offsets_of
+from fastbayes._support.limits import MAX_LINE
+from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.tables.cells import flags, matching
+from fastbayes.io.tables.header import read_header
+from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.text_file import TextFile, count_lines
 
 _NO_SEPARATOR = "\x1f"  # a file of one column is not split
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._core.schema import Schema
-from ..._core.tag_lists import flattened, lists_of
-from ..._kernels.layout import Array
-from ..options import ReadOptions
-from ..text_file import TextFile
-from .cells import flags
-from .joined_labels import joining_mark
-from .table import Piece, Table
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
+from fastbayes._targets.tag_lists import flattened, lists_of
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.tables.cells import flags
+from fastbayes.io.tables.joined_labels import joining_mark
+from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.text_file import TextFile
 
 LABEL = "__label__"
 UNUSUAL_SPACE = r"[^\P{Z} ]"  # any of Unicode's but the plain one

@@ -5,10 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..options import ReadOptions
-from ..registry import FORMATS
-from ..streams import ByteFile, uncompressed_name
-from .columnar import Columnar, header_of
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.registry import FORMATS
+from fastbayes.io.streams import ByteFile, uncompressed_name
+from fastbayes.io.tables.columnar import Columnar, header_of
 
 
 class Feather(Columnar):

@@ -9,10 +9,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..._kernels.layout import Array
-from ..options import ReadOptions
-from .cells import NO_CATEGORY, NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
-from .decimals import DecimalMarks, parsed_numbers
+from fastbayes._kernels.support.types import Array
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.tables.cells import (
+    NO_CATEGORY,
+    NO_NUMBER,
+    Column,
+    as_truths,
+    flags,
+    is_string,
+    matching,
+    stripped,
+    unpadded,
+)
+from fastbayes.io.tables.decimals import DecimalMarks, parsed_numbers
 
 _MOST_CATEGORIES_AMONG_NUMBERS = 32
 _FEWEST_AMOUNTS = 8

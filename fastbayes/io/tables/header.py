@@ -8,10 +8,10 @@ from itertools import chain, islice, takewhile
 from operator import not_
 from typing import NamedTuple
 
-from ..._core.errors import sample_of
-from ..options import ReadOptions, names_in
-from ..text_file import TextFile
-from .roles import describe_missing, plain, required_names
+from fastbayes._support.errors import sample_of
+from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.tables.roles import describe_missing, plain, required_names
+from fastbayes.io.text_file import TextFile
 
 SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100

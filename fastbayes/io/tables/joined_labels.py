@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._core.list_cells import NUMBER
-from ..._kernels.layout import Array
-from .cells import Column, flags
+from fastbayes._kernels.support.types import Array
+from fastbayes._targets.list_cells import NUMBER
+from fastbayes.io.tables.cells import Column, flags
 
 _USUAL_MARKS = ",;| "
 _MARK = r"[^\pL\pN]"

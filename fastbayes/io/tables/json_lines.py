@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..._core.arrow import first_unconvertible
-from ..._core.errors import sample_of
-from ..options import ReadOptions
-from ..text_file import TextFile
-from .roles import plain, required_names
-from .table import Piece, Table
-from .tags import NEEDS_FLAGS
+from fastbayes._support.arrow import first_unconvertible
+from fastbayes._support.errors import sample_of
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.tables.roles import plain, required_names
+from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.tables.tags import NEEDS_FLAGS
+from fastbayes.io.text_file import TextFile
 
 _FEWEST_ROWS, _MOST_BLOCKS = 64, 8
 

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from ..._core.rows import offsets_of, one_label_each, to_csr
-from ..._core.tag_lists import first_vector, flattened, lists_of
-from ..._kernels.layout import Array
-from ..options import TAG_SEPARATOR, ReadOptions
-from .cells import NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
-from .tags import TagSplitter, typed_lists
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import offsets_of, one_label_each, to_csr
+from fastbayes._targets.tag_lists import first_vector, flattened, lists_of
+from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
+from fastbayes.io.tables.cells import NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
+from fastbayes.io.tables.tags import TagSplitter, typed_lists
 
 _WHOLE_NUMBER = r"(0|-?[1-9]\d{0,17})(\.0+|,00?)?"  # "007" is a name, and "1,000" may be a thousand
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from ..options import ReadOptions
-from ..registry import FORMATS
-from ..streams import ByteFile
-from .columnar import BYTES_A_PIECE, Columnar, header_of
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.registry import FORMATS
+from fastbayes.io.streams import ByteFile
+from fastbayes.io.tables.columnar import BYTES_A_PIECE, Columnar, header_of
 
 _ROWS_A_PIECE = 2**15
 _SHORT_TEXT = 1000

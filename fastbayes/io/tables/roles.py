@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
-from ..._core.errors import sample_of
-from ..options import ReadOptions, names_in
+from fastbayes._support.errors import sample_of
+from fastbayes.io.options import ReadOptions, names_in
 
 Positions = dict[str, int]  # of columns in the file, by the names that the user or the model gave
 

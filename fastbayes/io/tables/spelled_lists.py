@@ -5,9 +5,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._core.list_cells import HALF_OPEN_INTERVAL, MAYBE_A_LIST, PAIR_OF_NUMBERS, PLAINLY_A_LIST
-from ..._kernels.layout import Array
-from .cells import Column, flags, matching
+from fastbayes._kernels.support.types import Array
+from fastbayes._targets.list_cells import HALF_OPEN_INTERVAL, MAYBE_A_LIST, PAIR_OF_NUMBERS, PLAINLY_A_LIST
+from fastbayes.io.tables.cells import Column, flags, matching
 
 NULLS = ("NA", "N/A", "<NA>", "NULL", "null", "nan", "NaN")  # as R, databases and pandas write them
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..._core.schema import Schema
-from ..._kernels.layout import Array
-from ..options import ReadOptions
-from ..source import DataFile, Source
-from .roles import Roles, partitions_beside
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.source import DataFile, Source
+from fastbayes.io.tables.roles import Roles, partitions_beside
 
 
 class Piece(NamedTuple):

@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._core.errors import RowError
-from ..._core.list_cells import parsed_lists
-from ..._core.rows import offsets_of
-from ..._core.tag_lists import flattened, lists_of
-from ..._kernels.layout import Array
-from ..options import TAG_SEPARATOR, ReadOptions
-from .cells import Column, flags, matching, stripped
-from .joined_labels import JoinedLabels
-from .spelled_lists import NULLS, ListFinder
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import offsets_of
+from fastbayes._support.errors import RowError
+from fastbayes._targets.list_cells import parsed_lists
+from fastbayes._targets.tag_lists import flattened, lists_of
+from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
+from fastbayes.io.tables.cells import Column, flags, matching, stripped
+from fastbayes.io.tables.joined_labels import JoinedLabels
+from fastbayes.io.tables.spelled_lists import NULLS, ListFinder
 
 NEEDS_FLAGS = "a mapping needs 0 or 1 for each tag"
 

@@ -1,0 +1,1 @@
+"""The base classes of the estimators and likelihoods, and the state that a fitted estimator holds."""

@@ -1,0 +1,214 @@
+"""The base of every classifier: it owns reading, training and deciding."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._base.forgetting import forgotten
+from fastbayes._base.model import Model, OnlyIfAdditive
+from fastbayes._base.state import State
+from fastbayes._inputs.categories import coded
+from fastbayes._inputs.columns import Columns, numeric_features
+from fastbayes._inputs.matrices import check_weights
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._statistics.batch import Batch
+from fastbayes._support.csr import as_ones, to_csr
+from fastbayes._support.dask_collections import refuse_shuffled
+from fastbayes._support.params import check_number, first_difference
+from fastbayes._support.threads import Workers
+from fastbayes._targets.alignment import true_labels
+from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.target import Target
+
+Reader = Callable[[Any, Columns | None, str], tuple[Any, Columns]]
+
+
+class Classifier(Model):
+    """Reads and checks X and y. A model supplies the abstract steps."""
+
+    @abstractmethod
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Any:
+        """Check a matrix, and return the values that are learned from and scored."""
+
+    @abstractmethod
+    def _learned(self, batch: Batch, workers: Workers) -> State:
+        """Return the state of one batch alone."""
+
+    def _reader(self) -> Reader:
+        """Return the function that makes a matrix of X."""
+        return numeric_features
+
+    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
+        """Choose, from the first batch, the columns that are categories and the bins of others."""
+        return found
+
+    def _target_type(self) -> str:
+        """Return the kind of target that the first batch is read as."""
+        return "single"
+
+    def _counting_settings(self) -> dict[str, Any]:
+        """Return the settings that the statistics depend on, which must not change between batches."""
+        return {}
+
+    def _needs_sample(self) -> bool:
+        """Return whether estimating needs some training rows beside the sums."""
+        return False
+
+    def _sample_budget(self) -> int:
+        """Return how many non-zeros of training rows are kept, if that is more than calibration needs."""
+        return 0
+
+    def _as_in_format_1(self) -> Self:
+        """Return settings that estimate what these did in format 1."""
+        return self
+
+    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+        """Refuse, before a batch is taken in, settings made for fewer classes, labels or categories."""
+
+    def _check_as_a_part(self) -> None:
+        """Refuse settings that would do nothing inside another model, which takes only this one's probabilities."""
+
+    def _learned_priors(self) -> Array | None:
+        """Return the priors of one target's classes that the posteriors hold, if they are known."""
+        return None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from scratch.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : the class of each row, or for a multi-label model its tags or its row of a 0/1 matrix
+        sample_weight : array of shape (n_rows,), optional
+            A weight scales the row's counts.
+        """
+        return self._fit(X, y, sample_weight, None)
+
+    @OnlyIfAdditive
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one `fit` on all rows so far.
+
+        New classes and tags may come at any time; positions in `classes_` then move. `classes` is optional: it adds
+        classes that have no rows yet, or names the columns of a 0/1 matrix. Tables are rebuilt on first use, so
+        many calls in a row cost only their counting.
+        """
+        state = known = self._state
+        if (batch := self._batch(X, y, sample_weight, classes, known)) is not None:
+            state = self._learned(batch, self._workers())
+            state = known.extended(state) if known else state
+            self._check_not_outgrown(state.columns, state.target)
+        self._state = state
+        return self
+
+    @OnlyIfAdditive
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take out rows that were learned, given as they were then. The result is that of one `fit` on the others.
+
+        A class, tag or category goes with its last row. The rows also leave the sample that the model keeps. If that
+        held every row, one that it lacks is refused; if not, it is then smaller than a new fit's. Rows that would take
+        a count below zero are refused too. After a refusal, nothing has changed.
+        """
+        state, workers = self._fitted(), self._workers()
+        if (batch := self._batch(X, y, sample_weight, None, state)) is not None:
+            self._state = forgotten(state, batch, state.settings._tally(batch, workers), workers)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's class; for a multi-label target, a 0/1 matrix, which is sparse unless Y was dense."""
+        state, estimate, rows, workers = self._prepared(X)
+        return state.target.decoded(estimate.decide(rows, workers))
+
+    def predict_top_k(self, X: Any, k: int = 5) -> tuple[Array, Array]:
+        """Return each row's best labels or classes, without building a rows x labels array.
+
+        Returns
+        -------
+        positions : integer array of shape (n_rows, min(k, n_labels))
+            Positions in `classes_`, best first. They are ranked by log-odds; ties go to the lower position.
+        probabilities : array of the same shape
+        """
+        check_number("k", k, 1, whole=True)
+        state, estimate, rows, workers = self._prepared(X)
+        self._refuse_multidimensional(state, "predict_top_k")
+        return estimate.scorer.top_k(rows, int(k), workers)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._fitted().columns.count
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if (names := self._fitted().columns.names) is None or not isinstance(names[0], str):
+            raise AttributeError("feature_names_in_ exists only after fitting on named columns")
+        return names
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        if (batch := self._batch(X, y, sample_weight, classes, None)) is None:
+            raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
+        self._check_not_outgrown(batch.columns, batch.target)
+        state = self._learned(batch, self._workers())
+        state.estimated(self._workers())
+        self._state = state
+        return self
+
+    def _batch(self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None) -> Batch | None:
+        """Check and encode training rows; return None if there are none."""
+        self._check_settings()
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
+        if known and (change := first_difference(known.settings._counting_settings(), self._counting_settings())):
+            raise ValueError(f"the batches would be counted differently: {change}")
+        X, found = self._reader()(X, known.columns if known else None, type(self).__name__)
+        if X.shape[0] == 0 and np.shape(y)[:1] == (0,):
+            return None
+        weights = check_weights(sample_weight, X.shape[0])
+        X, columns = coded(X, found, known.columns if known else self._plan_columns(X, found, weights), grow=True)
+        rows = self._encode(X, columns, self._workers())
+        target, labels = encode_labels(y, self._target_type(), classes, known=known.target.kind if known else None)
+        if labels.height != rows.height:
+            raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
+        return Batch(rows, labels, weights, columns, target)
+
+    def _prepared(self, X: Any) -> tuple[State, Estimate, Any, Workers]:
+        """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
+        state, workers = self._fitted(), self._workers()
+        X, found = state.settings._reader()(X, state.columns, type(self).__name__)
+        X, _ = coded(X, found, state.columns)
+        return state, state.estimated(workers), state.settings._encode(X, state.columns, workers), workers
+
+    def _decided(self, X: Any, *, with_probabilities: bool = False) -> Rows:
+        """Return the `_outcomes` that are predicted in each row, with their probabilities or with ones."""
+        _, estimate, rows, workers = self._prepared(X)
+        return estimate.decide(rows, workers, with_probabilities=with_probabilities)
+
+    def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, Rows]:
+        """Return the positions of `predict_top_k` and the result of `_decided`, scoring each row once."""
+        _, estimate, rows, workers = self._prepared(X)
+        best, decided = estimate.rank_and_decide(rows, k, workers)
+        return best, as_ones(decided)
+
+    def _exact_match(self, X: Any, y: Any, sample_weight: Any) -> float:
+        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
+        target = self._fitted().target
+        predicted = to_csr(self._decided(X))[:, : target.size]  # less any rejections
+        truth = true_labels(y, target, are_tags=self._target_type() == "tags")
+        if truth.shape[0] != predicted.shape[0]:
+            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
+        predicted.resize(truth.shape)
+        all_right = np.diff((truth != predicted).indptr) == 0
+        if not (weights := check_weights(sample_weight, len(all_right))).any():
+            raise ValueError("score needs at least one row with a sample_weight above zero")
+        return float(np.average(all_right, weights=weights))
+
+    def _outcomes(self) -> list[Any]:
+        """Return the labels or classes that can be predicted."""
+        return self._fitted().target.labels()
+
+    @staticmethod
+    def _refuse_multidimensional(state: State, method: str) -> None:
+        if state.target.kind == "multidimensional":
+            raise ValueError(f"{method} has no meaning for a multi-dimensional target: use predict or predict_proba")

@@ -1,0 +1,150 @@
+"""The base of all that can be saved and merged: it holds the state that training leaves."""
+
+import inspect
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+from types import MethodType
+from typing import Any, Self, TypeVar
+
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+
+from fastbayes._base.state import State
+from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.params import first_difference, settings_of
+from fastbayes._support.records import FORMAT_VERSION
+from fastbayes._support.threads import Workers
+
+
+class NotAdditiveError(ValueError, AttributeError):
+    """As an AttributeError it makes `hasattr` false, by which scikit-learn tells what a model can do."""
+
+
+class OnlyIfAdditive:
+    """Hides a method from the models whose batches do not add up."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, model: Any, owner: type) -> Callable[..., Any]:
+        if model is None:
+            return self.method
+        model._require_additive(self.method.__name__)
+        return MethodType(self.method, model)
+
+
+class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """Holds one `State`, which training replaces whole."""
+
+    n_jobs: int | None
+    verbose: bool | int
+    _state: State | None = None
+
+    @abstractmethod
+    def _check_settings(self) -> None:
+        """Refuse arguments that are wrong whatever the data."""
+
+    @abstractmethod
+    def _why_not_additive(self) -> str | None:
+        """Say why batches would not give the model of one `fit`, if so."""
+
+    @property
+    def classes_(self) -> Any:
+        """The classes or labels; for a multi-dimensional target, a list with an array for each dimension."""
+        target = self._fitted().target
+        return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_format": FORMAT_VERSION}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        attributes = dict(attributes)
+        if attributes.pop("_format", 1) == 1:
+            attributes = _migrated(type(self), attributes)
+        super().__setstate__(attributes)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    def _fitted(self) -> State:
+        if self._state is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
+        return self._state
+
+    def _workers(self) -> Workers:
+        return Workers(self.n_jobs, self.verbose)
+
+    def _require_additive(self, call: str) -> None:
+        if reason := self._why_not_additive():
+            raise NotAdditiveError(f"this {type(self).__name__} has no {call}, as {reason}: fit it on all rows at once")
+
+    def _all_settings(self) -> dict[str, Any]:
+        return {"the class": type(self).__name__, **settings_of(self)}
+
+    def _trained_settings(self) -> dict[str, Any]:
+        """Return the settings as they were when the model was last trained."""
+        return self._fitted().settings._all_settings()
+
+    def _holding(self, state: State) -> Self:
+        """Return a model like this one, with another state."""
+        model = clone(state.settings).set_params(n_jobs=self.n_jobs, verbose=self.verbose)
+        model._state = state
+        return model
+
+    def _state_for_saving(self, *, trainable: bool) -> Any:
+        state = self._fitted()
+        if trainable:
+            self._require_additive("counts for trainable=True (--trainable) to keep")
+        return state.for_saving(self._workers(), trainable=trainable)
+
+    def _restore(self, state: Any) -> None:
+        if not isinstance(state, State) or type(state.settings) is not type(self):
+            raise ValueError("wrong state for its estimator")
+        self._state = state
+
+    def _remember_reading(self, names: Array | None, reading: Schema) -> None:
+        """Keep how the training files were read, so that later files are read in the same way."""
+        state = self._fitted()
+        self._state = replace(state, columns=replace(state.columns, names=names), reading=reading)
+
+
+def _migrated(kind: type, attributes: dict[str, Any]) -> dict[str, Any]:
+    """Give a pickle of format 1 the arguments that it lacks. If it had not yet estimated, do so as it would have."""
+    ours = next(base for base in kind.__mro__ if base.__module__.startswith("fastbayes."))  # users may subclass
+    defaults = {name: parameter.default for name, parameter in inspect.signature(ours).parameters.items()}
+    state = attributes.get("_state")
+    if state is not None and state.estimate is None and state.settings._as_in_format_1() is not state.settings:
+        with suppress(ValueError):  # such as for rows without weight, which the first use will say again
+            attributes["_state"] = state.estimated_as_in_format_1(Workers(attributes["n_jobs"]))
+    return defaults | attributes
+
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+
+def merge(models: Iterable[AnyModel]) -> AnyModel:
+    """Return the model that one `fit` on all the models' rows would give. The models are left as they are.
+
+    They must have the same class, settings and features; their classes, tags and categories may differ.
+    """
+    models = list(models)
+    for position, model in enumerate(models):
+        if not isinstance(model, Model):
+            raise ValueError(f"model {position} is a {type(model).__name__}, which cannot be merged")
+    # A model that has seen only empty batches holds None, and adds nothing.
+    models = [model for model in models if vars(model).get("_state", "unfitted") is not None]
+    if not (states := [model._fitted() for model in models]):
+        raise ValueError("merge needs at least one model that has seen rows")
+    for model in models:
+        model._require_additive("merge")
+        if model is not models[0] and (
+            difference := first_difference(models[0]._trained_settings(), model._trained_settings())
+        ):
+            raise ValueError(f"models with different settings cannot be merged: {difference}")
+    state = reduce(State.extended, states)
+    state.settings._check_not_outgrown(state.columns, state.target)
+    return models[0]._holding(state)

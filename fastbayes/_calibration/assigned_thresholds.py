@@ -1,0 +1,81 @@
+"""Thresholds that a user assigned to a fitted model. They are kept by label, so they outlast a change of the labels."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._support.lookup import find
+from fastbayes._support.records import Record, require, require_array
+from fastbayes._support.stored_names import stored_as
+from fastbayes._targets.target import Target
+
+
+@stored_as("AssignedThresholds")
+@dataclass(frozen=True, eq=False)
+class AssignedThresholds(Record):
+    """One threshold for all labels, present and to come; and, before that, those of single labels."""
+
+    common: float | None = None
+    labels: Array = field(default_factory=lambda: np.empty(0, object))
+    values: Array = field(default_factory=lambda: np.empty(0))
+    argument: Any = None  # the estimator's `threshold` when they were assigned
+
+    def applied_to(self, estimate: Estimate, target: Target) -> Estimate:
+        """Return fitted parameters that use these thresholds."""
+        if estimate.thresholds is None:
+            return estimate
+        thresholds = self.over(estimate.thresholds, target)
+        return replace(estimate, scorer=estimate.scorer.with_thresholds(thresholds), thresholds=thresholds)
+
+    def over(self, thresholds: Array, target: Target) -> Array:
+        """Return a model's own thresholds with these in their place."""
+        if target.exclusive:
+            if self.common is None or target.size != 2:
+                return thresholds
+            return np.array([1 - self.common, self.common])
+        thresholds = thresholds.copy() if self.common is None else np.full(target.size, self.common)
+        positions = find(self.labels, _keys(target))
+        thresholds[positions[positions >= 0]] = self.values[positions >= 0]
+        return thresholds
+
+    def updated(self, given: Array, target: Target) -> Self:
+        """Add a threshold for each label whose entry in `given` is not NaN."""
+        is_given = ~np.isnan(given)
+        new = zip(_keys(target)[is_given].tolist(), given[is_given].tolist(), strict=True)
+        return self._with(self._by_label() | dict(new))
+
+    def merged(self, other: Self) -> Self:
+        """Return the thresholds of two models, unless they contradict each other."""
+        mine, theirs = self._by_label(), other._by_label()
+        pairs = {
+            f"of {label!r}": (mine.get(label, self.common), theirs.get(label, other.common)) for label in mine | theirs
+        }
+        for which, (this, that) in ({"of all labels": (self.common, other.common)} | pairs).items():
+            if this is not None and that is not None and this != that:
+                cause = f"the assigned threshold_ {which} is {this} in one model and {that} in another"
+                raise ValueError(f"{cause}: assign the same to both")
+        return replace(self._with(mine | theirs), common=other.common if self.common is None else self.common)
+
+    def check_not_outgrown(self, target: Target) -> None:
+        if target.exclusive and target.size > 2 and self.common not in (None, 0.5):
+            cause = f"threshold_ was assigned {self.common}, which parts two classes, and now there are {target.size}"
+            raise ValueError(f"{cause}: assign it 0.5 first")
+
+    def check(self) -> None:
+        require(self.common is None or type(self.common) is float, "assigned threshold")
+        require_array(self.labels, object, (len(self.values),), "assigned thresholds")
+        require_array(self.values, np.float64, (len(self.labels),), "assigned thresholds")
+
+    def _by_label(self) -> dict[Any, float]:
+        return dict(zip(self.labels.tolist(), self.values.tolist(), strict=True))
+
+    def _with(self, by_label: dict[Any, float]) -> Self:
+        return replace(self, labels=np.fromiter(by_label, object), values=np.fromiter(by_label.values(), np.float64))
+
+
+def _keys(target: Target) -> Array:
+    """The columns of a 0/1 matrix never move, but may get their names later."""
+    return np.arange(target.size) if target.kind == "indicator" else target.classes[0]

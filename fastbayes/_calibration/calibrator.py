@@ -1,0 +1,176 @@
+"""Fit the link from evidence to probability, on evidence that did not see its own row.
+
+    log-odds = curve(b + p t + q m + h g)
+
+There are three fits: one set of coefficients for all labels; a correction for each label, held back so that a rare
+label keeps the shared fit; and a rising curve that mends the shape of the result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._calibration.held_out import Pairs, draw_chances
+from fastbayes._calibration.logistic import fit_groups, fit_shared
+from fastbayes._kernels.calibration.calibrating import link_terms
+from fastbayes._kernels.calibration.logistic import Examples, leave_examples_out
+from fastbayes._kernels.scoring.probability import apply_curve
+from fastbayes._kernels.support.types import Array, Link
+from fastbayes._scoring.selection import is_many, rounded_intercepts
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._support.csr import offsets_of, read_only
+from fastbayes._support.threads import Workers
+
+# For (1, t, m, g, prior log-odds). A handful of rows leaves the shared fit near values that are usual on real data.
+_USUAL, _SHARED_RIDGE = np.array([-1.5, 4, -1, 0, 1]), np.array([0.1, 1, 1, 1, 1])
+_KNOTS, _CURVE_RIDGE = np.array([-7, -4, -2.2, -1, 0, 1, 2.5, 5]), 10.0
+_LEAST_SLOPE = 0.1  # more evidence never lowers a probability
+_USUAL_EVIDENCE, _USUAL_POSITIVES = 1.0, 10
+_MIXES, _NATS_FOR_ALL_OF_SECOND = (0.75, 0.5, 0.25, 0), 4.0
+
+
+class Corrections(NamedTuple):
+    """How far each label's coefficients may leave the shared ones."""
+
+    ridge: Array  # for (1, t, m, g)
+    fewest_draws: int  # that a label can expect among the held-out rows, to be corrected
+    only_intercepts: bool  # if labels are many. That loses nothing, and scoring can skip the untouched labels.
+
+
+FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, False)
+# A label that is seldom drawn has no negatives without evidence. Nothing then stops a correction from flattening its
+# slope and raising its intercept, until it comes first in every row that it has no part in.
+CAUTIOUS = Corrections(np.array([5, 1.5, 1.5, 1]), 20, True)
+
+
+class Mix(NamedTuple):
+    """What two kinds of evidence, or their weights, are multiplied by."""
+
+    first: float
+    second: float
+
+    def of(self, first: Array, second: Array) -> Array:
+        return self.first * first + self.second * second
+
+
+def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers) -> Mix:
+    """Return the mix whose shared link has the least log loss. Each kind of evidence is scaled by its size."""
+    shared = _SharedFit(pairs, lengths, counts, workers)
+    sizes, best, lowest = (shared.size_of(first), shared.size_of(second)), None, np.inf
+    # The small charge keeps few distinct rows with the first kind, which needs fewer.
+    charge = _NATS_FOR_ALL_OF_SECOND * (pairs.row_weights**2).sum() / (pairs.row_weights.sum() or 1)
+    for share in _MIXES:
+        mix = Mix((1 - share) / sizes[0], share / sizes[1])
+        loss = shared.fit(mix.of(first, second)) + charge * share
+        if best is not None and loss >= lowest:
+            break
+        best, lowest = mix, loss
+    assert best is not None
+    return best
+
+
+def fit_link(
+    pairs: Pairs, evidence: Array, lengths: Array, counts: LabelTotals, workers: Workers, allowed: Corrections = FREE
+) -> tuple[Link, Array]:
+    """Return the link, and the log-odds that each pair would get had it had no part in the fit.
+
+    `lengths` are those of the sample's rows.
+    """
+    shared, n_labels, n_rows = _SharedFit(pairs, lengths, counts, workers), pairs.outcomes.width, len(lengths)
+    shared.fit(evidence)
+    coefficients = np.repeat(shared.coefficients[:4, None], n_labels, axis=1)
+    coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
+
+    features, _, outcomes, weights = shared.examples
+    n_terms = 1 if allowed.only_intercepts and is_many(n_labels) else 4
+    examples = Examples(features[:n_terms], np.einsum("a,ai->i", shared.coefficients, features), outcomes, weights)
+    is_corrected = n_rows * draw_chances(counts) >= min(allowed.fewest_draws, n_rows)
+    corrected, corrections, log_odds = _fit_corrections(examples, pairs, is_corrected, allowed.ridge[:n_terms], workers)
+    coefficients[:n_terms, corrected] += corrections
+    coefficients[1] = np.maximum(coefficients[1], _LEAST_SLOPE)
+    coefficients[0] += shared.certainty
+    if n_terms == 1:
+        coefficients[0] = rounded_intercepts(coefficients[0])
+
+    curve = _fit_curve(log_odds, outcomes, weights, workers)
+    link = Link(coefficients.astype(np.float32), shared.inverse_scale, curve)
+    log_odds += shared.certainty[pairs.labels]
+    apply_curve(log_odds, link)
+    return link, log_odds
+
+
+class _SharedFit:
+    """One set of coefficients for all labels. Each fit starts from the one before."""
+
+    def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers) -> None:
+        self.pairs, self.lengths, self.workers = pairs, lengths, workers
+        self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.width))
+        labels, features = pairs.labels.astype(np.intp), np.empty((5, len(pairs.labels)))
+        features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
+        weights = pairs.weights * (self.certainty == 0)[labels]
+        self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
+        self.coefficients, self.inverse_scale = _USUAL, 1.0
+
+    def size_of(self, evidence: Array) -> float:
+        """Return the mean size of the evidence for true labels."""
+        true = np.flatnonzero(self.examples.outcomes)
+        return _mean_size(evidence[true], self.examples.weights[true], self.pairs.copies[true])
+
+    def fit(self, evidence: Array) -> float:
+        """Return the loss."""
+        self.inverse_scale = 1 / self.size_of(evidence)
+        by_row = self.pairs.outcomes._replace(values=read_only(evidence))
+        link_terms(by_row, self.lengths, self.inverse_scale, self.examples.features[1:4])
+        self.coefficients, loss = fit_shared(self.examples, _SHARED_RIDGE, _USUAL, self.workers, self.coefficients)
+        return loss
+
+
+def _mean_size(evidence: Array, weights: Array, copies: Array) -> float:
+    n_weighted = copies[weights > 0].sum()
+    mean = np.average(np.abs(evidence), weights=weights) if n_weighted else 0.0
+    return float((n_weighted * mean + _USUAL_POSITIVES * _USUAL_EVIDENCE) / (n_weighted + _USUAL_POSITIVES))
+
+
+def _fit_corrections(
+    examples: Examples, pairs: Pairs, is_corrected: Array, ridge: Array, workers: Workers
+) -> tuple[Array, Array, Array]:
+    """Return the labels that are corrected, their corrections, and each example's log-odds as fitted without it."""
+    order, all_bounds = pairs.by_label
+    order = order[np.repeat(is_corrected, np.diff(all_bounds))]
+    corrected = np.flatnonzero(np.diff(all_bounds) * is_corrected)
+    bounds = offsets_of(np.diff(all_bounds)[corrected])
+    terms, _, outcomes, weights = by_label = Examples(*(np.take(array, order, axis=-1) for array in examples))
+    sizes = np.diff(bounds)
+
+    # Centred on a label's positives, a change of slope does not fight the ridge on the intercept.
+    positives = np.flatnonzero(outcomes)
+    labels = np.searchsorted(bounds, positives, side="right") - 1
+    sums = np.array([np.bincount(labels, term, len(sizes)) for term in terms[:, positives] * weights[positives]], float)
+    overall = sums.sum(axis=1, keepdims=True) / (sums[0].sum() or 1)
+    centres = (sums[1:] + 1e-6 * overall[1:]) / (sums[0] + 1e-6)  # with no positive, those of all labels
+    terms[1:] -= np.repeat(centres, sizes, axis=1)
+    corrections, hessians = fit_groups(by_label, bounds, ridge, workers)
+
+    # In its own fit, a rare label would seem better known than it is.
+    log_odds = examples.offsets.copy()
+    one_copy = by_label._replace(weights=weights / pairs.copies[order])
+    leave_examples_out(one_copy, bounds, corrections, np.linalg.inv(hessians), order, log_odds)
+    corrections[:, 0] -= (corrections[:, 1:] * centres.T).sum(axis=1)
+    return corrected, corrections.T, log_odds
+
+
+def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Workers) -> Array:
+    """Fit a change of level, and a change of slope between each two knots. Return the knots and their images."""
+    low, high = np.r_[-np.inf, _KNOTS[1:-1]][:, None], np.r_[_KNOTS[1:-1], np.inf][:, None]
+
+    def features(values: Array) -> Array:
+        # Measured from where most examples lie, a slope moves little else.
+        terms = np.ones((len(_KNOTS), len(values)))
+        np.clip(values, low, high, out=terms[1:])
+        terms[1:] -= np.clip(_KNOTS[2], low, high)
+        return terms
+
+    examples = Examples(features(log_odds), log_odds, outcomes, weights)
+    changes = fit_shared(examples, np.full(len(_KNOTS), _CURVE_RIDGE), np.zeros(len(_KNOTS)), workers)[0]
+    changes[1:] = np.maximum(changes[1:], _LEAST_SLOPE - 1)
+    return np.array([_KNOTS, _KNOTS + np.einsum("a,ai->i", changes, features(_KNOTS))])

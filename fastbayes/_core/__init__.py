@@ -1,1 +1,0 @@
-"""What every model shares: checks, labels, statistics, tables, threads and state."""

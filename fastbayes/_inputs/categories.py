@@ -1,0 +1,153 @@
+"""Turn a table's columns into numbers: a nominal value into its position among the categories, a number into its bin.
+
+A missing value becomes NaN, and so does a category that the model never saw.
+"""
+
+import warnings
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastbayes._inputs.columns import (
+    Columns,
+    as_dataframe,
+    check_width,
+    in_fitted_order,
+    numeric_features,
+    sorted_categories,
+)
+from fastbayes._inputs.dense import as_matrix, check_measurements, checked
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import RowError, sample_of
+from fastbayes._support.limits import check_memory
+from fastbayes._support.lookup import find
+from fastbayes._support.threads import Workers
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")  # as pandas infers them
+_TOO_MANY_UNSEEN = 20
+_NO_CATEGORIES = np.empty(0, object)
+
+
+def nominal_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    """As `numeric_features`, but number the values of other columns by the categories that X alone has."""
+    names, table = None, None
+    if (frame := as_dataframe(X)) is not None:
+        frame, names = in_fitted_order(frame, fitted)
+        if not all(kind.is_numeric() for kind in frame.schema.dtypes()):
+            table = frame.to_pandas()
+    elif isinstance(X, list | tuple | np.ndarray) and np.asarray(X).dtype.kind in "UO" and np.ndim(X) == 2:
+        import pandas as pd
+
+        table = pd.DataFrame(np.asarray(X, object))
+    if table is None:
+        X, columns = numeric_features(X, fitted, model)
+        return X, Columns(columns.count, columns.names)
+
+    columns = check_width(table.shape, names, fitted, model)
+    matrix, categories = np.empty(table.shape, order="F"), {}
+    for position, (_, column) in enumerate(table.items()):
+        if _holds_numbers(column):
+            matrix[:, position] = column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            matrix[:, position], categories[position] = _factorized(column, columns.describe(position))
+    return matrix, Columns(columns.count, columns.names, categories)
+
+
+def with_plan(columns: Columns, nominal: Any, edges: dict[int, Array] | None = None) -> Columns:
+    """Say which columns a model takes as categories, which `coded` then collects, and which it bins."""
+    return replace(columns, categories=dict.fromkeys(map(int, nominal), _NO_CATEGORIES), edges=edges or {})
+
+
+def coded(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tuple[Any, Columns]:
+    """Renumber a result of `nominal_features` as `columns` say. With `grow`, they take in its new categories."""
+    if not (found.categories or columns.categories or columns.edges):
+        return X, columns
+    if not found.categories:  # X may be the caller's, and is about to be written to
+        X = dense_copy(X)
+    categories = dict(columns.categories)
+    for position in sorted({*found.categories, *categories}):
+        column, name = X[:, position], columns.describe(position)
+        if position not in found.categories:
+            if (is_rounded := np.abs(column) > 2**53).any():
+                raise RowError(
+                    "X", is_rounded.argmax(), f"{name} is too large to be told from its neighbours: make it text"
+                )
+            column[:], own = _factorized(column, name)
+        else:
+            own = found.categories[position]
+        if position not in categories:
+            column[:] = numbers_of(column, own, name)
+            continue
+        _refuse_other_kind(column, own, categories[position], name)
+        if grow:
+            categories[position] = sorted_categories([*categories[position], *own])
+        places = find(own, categories[position])
+        if (places < 0).all() and np.count_nonzero(~np.isnan(column)) >= _TOO_MANY_UNSEEN:
+            known = f"{sample_of(own, 2)}; it knows {sample_of(categories[position], 2)}"
+            warnings.warn(f"{name} has no say, as the model has seen none of its values: {known}", stacklevel=2)
+        if not np.array_equal(places, np.arange(len(own))):
+            column[:] = looked_up(column, np.where(places < 0, np.nan, places))
+    if columns.edges:
+        checked(check_measurements(X, Workers(1)), Workers(1))  # or an infinity would pass for the last bin
+    for position, edges in columns.edges.items():
+        X[:, position] = np.where(np.isnan(X[:, position]), np.nan, np.searchsorted(edges, X[:, position]))
+    return X, replace(columns, categories=categories) if grow else columns
+
+
+def dense_copy(X: Any) -> Array:
+    if not sp.issparse(X):
+        return np.array(X, np.float64, order="F")
+    check_memory(16 * X.shape[0] * X.shape[1], "bins and categories need a sparse X as a dense table, which")
+    return as_matrix(check_measurements(X, Workers(1))).astype(np.float64).toarray(order="F")
+
+
+def numbers_of(codes: Array, categories: Array, name: str) -> Array:
+    """Return the values of a nominal column whose categories are numbers, or true and false."""
+    is_text = np.array([isinstance(value, str) for value in categories], float)
+    if is_text.any():
+        row = int((looked_up(codes, is_text) == 1).argmax())
+        raise RowError("X", row, f"{name} is {categories[int(codes[row])]!r:.60}, but the model takes it as numbers")
+    return looked_up(codes, categories.astype(np.float64))
+
+
+def looked_up(codes: Array, values: Array) -> Array:
+    """Return the value for each code. NaN stays."""
+    return np.r_[values, np.nan][np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+def _holds_numbers(column: Any) -> bool:
+    from pandas.api.types import infer_dtype
+
+    return infer_dtype(column) in _NUMBERS or (column.dtype == object and column.isna().all())
+
+
+def _factorized(column: Any, name: str) -> tuple[Array, Array]:
+    """Return each value's position among the column's sorted categories, and those."""
+    import pandas as pd
+
+    try:
+        codes, distinct = pd.factorize(column)
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(f"X: in {name}, each argument must be a string or a number ({error})") from None
+    plain = np.fromiter(map(_plain, distinct.tolist()), object)
+    categories = sorted_categories(plain)
+    return np.r_[find(plain, categories), np.nan][codes], categories
+
+
+def _plain(value: Any) -> str | int | float:
+    """Dates, intervals and the like are known by their text, which a model file can hold."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, date):  # one library's date is another's midnight
+        return value.isoformat().removesuffix("T00:00:00")
+    return value if type(value) in (str, int, float, bool) else str(value)
+
+
+def _refuse_other_kind(codes: Array, own: Array, known: Array, name: str) -> None:
+    """Text for numbers, or numbers for text, would all pass for unseen values."""
+    kinds, known_kinds = ({isinstance(value, str) for value in [*values[:1], *values[-1:]]} for values in (own, known))
+    if kinds and known_kinds and kinds.isdisjoint(known_kinds):
+        cause = f"{name} is {own[0]!r:.60}, but the model knows it as {'text' if True in known_kinds else 'numbers'}"
+        raise RowError("X", (codes == 0).argmax(), f"{cause}, such as {known[0]!r:.60}")

@@ -1,0 +1,178 @@
+"""The feature columns that a model was fitted on, and how later input is matched to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse as sp
+
+from fastbayes._inputs.matrices import check_matrix
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.arrow import is_arrow
+from fastbayes._support.dask_collections import is_lazy
+from fastbayes._support.errors import sample_of
+from fastbayes._support.lookup import find
+from fastbayes._support.records import Record, require, require_array
+from fastbayes._support.stored_names import stored_as
+
+_FOR_NOMINAL = "MixedNB is the model for such columns"
+
+
+@stored_as("Columns")
+@dataclass(frozen=True, eq=False)
+class Columns(Record):
+    """How many features there are, their names if those are known, and how their values become numbers."""
+
+    count: int
+    names: Array | None = None
+    categories: dict[int, Array] = field(default_factory=dict)  # of each nominal column, sorted
+    edges: dict[int, Array] = field(default_factory=dict)  # between the bins of each binned column
+
+    def describe(self, position: int) -> str:
+        return f"column {position if self.names is None else self.names[position]!r}"
+
+    def keys(self) -> list[Any]:
+        """Return the names, or else the positions."""
+        return list(range(self.count)) if self.names is None else self.names.tolist()
+
+    def with_texts(self) -> list[int]:
+        """Return the nominal columns whose categories are not all numbers."""
+        return [f for f, values in self.categories.items() if not len(values) or isinstance(values[-1], str)]
+
+    def joined(self, other: Self) -> Self:
+        """Return the columns that two shards share, with the categories of both, or refuse them."""
+        if self.count != other.count:
+            raise ValueError(f"the models have different numbers of features: {self.count} and {other.count}")
+        if self.names is not None and other.names is not None and _are_alike(self.names, other.names):
+            for first in np.flatnonzero(self.names != other.names)[:1]:
+                raise ValueError(
+                    f"feature {first} is {self.names[first]!r} in one model and {other.names[first]!r} in another"
+                )
+        if differing := self.categories.keys() ^ other.categories.keys():
+            raise ValueError(f"{self.describe(min(differing))} is nominal in one model and numeric in another")
+        categories = {f: sorted_categories([*mine, *other.categories[f]]) for f, mine in self.categories.items()}
+        return replace(other if self.names is None else self, categories=categories)
+
+    def moves_to(self, wider: Self) -> dict[int, Array]:
+        """Return where each category lies in columns that these were joined into, for the features that grew."""
+        grown = (f for f, mine in self.categories.items() if len(mine) < len(wider.categories[f]))
+        return {f: find(self.categories[f], wider.categories[f]) for f in grown}
+
+    def order_in(self, names: Array | None) -> Array | None:
+        """Return where each column stands among `names`, or None if they are taken by position."""
+        if (
+            names is None
+            or self.names is None
+            or not _are_alike(names, self.names)
+            or np.array_equal(names, self.names)
+        ):
+            return None
+        order = find(self.names, names)
+        if (order < 0).any() and not isinstance(names[0], str):
+            return None  # other numbers are no names, as in scikit-learn
+        for what, odd in (
+            ("lacks the columns", self.names[order < 0]),
+            ("has new columns", np.delete(names, order[order >= 0])),
+        ):
+            if len(odd):
+                raise ValueError(
+                    f"X does not have the features that the model was fitted on: it {what} {sample_of(odd)}"
+                )
+        return order
+
+    def check(self) -> None:
+        require(type(self.count) is int and self.count > 0, "number of features")
+        if self.names is not None:
+            require_array(self.names, object, (self.count,), "feature names")
+            require(set(map(type, self.names)) in ({str}, {int}), "feature names")
+        for coding, dtype in (self.categories, object), (self.edges, np.float64):
+            for position, values in coding.items():
+                require(type(position) is int and 0 <= position < self.count, "coded feature")
+                require_array(values, dtype, (len(values),), "categories or bins")
+                require(dtype is not object or np.array_equal(values, sorted_categories(values)), "order of categories")
+
+
+def sorted_categories(values: Iterable[Any]) -> Array:
+    """Return the distinct values: numbers in order, then texts."""
+    return np.fromiter(sorted(set(values), key=lambda value: (isinstance(value, str), value)), object)
+
+
+def _are_alike(names: Array, others: Array) -> bool:
+    """Names are matched with names, and numbers with numbers."""
+    return min(len(names), len(others)) > 0 and isinstance(names[0], str) == isinstance(others[0], str)
+
+
+def as_dataframe(data: Any) -> Any:
+    """Wrap any library's dataframe in narwhals; return None for anything else."""
+    if is_lazy(data) and hasattr(data, "columns") and data.ndim == 2:
+        data = data.compute()
+    elif nw.dependencies.is_polars_series(data) and hasattr(data.dtype, "fields"):
+        data = data.struct.unnest()
+    elif is_arrow(data) and type(data).__name__ in ("RecordBatch", "StructArray"):
+        import pyarrow as pa
+
+        data = pa.table(data)
+    if isinstance(data, np.ndarray | list) or sp.issparse(data) or not nw.dependencies.is_into_dataframe(data):
+        return None
+    return nw.from_native(data, eager_only=True)
+
+
+def column_names(frame: Any) -> Array | None:
+    """Return a dataframe's column names if they are all strings, or all whole numbers."""
+    for kind, plain in (str, str), (Integral, int):
+        if all(isinstance(name, kind) for name in frame.columns):
+            return np.array(list(map(plain, frame.columns)), object)
+    return None
+
+
+def in_fitted_order(frame: Any, fitted: Columns | None) -> tuple[Any, Array | None]:
+    """Return a dataframe with its columns matched by name to the fitted ones, and the names that it had."""
+    names = column_names(frame)
+    order = None if fitted is None else fitted.order_in(names)
+    return frame if order is None else frame[:, order.tolist()], names
+
+
+def check_width(shape: tuple[int, ...], names: Array | None, fitted: Columns | None, model: str) -> Columns:
+    """Return the fitted columns if X has as many, else its own."""
+    if fitted is None and shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required")
+    if fitted is not None and shape[1] != fitted.count:
+        raise ValueError(f"X has {shape[1]} features, but {model} is expecting {fitted.count} features as input")
+    return fitted or Columns(shape[1], names)
+
+
+def numeric_features(X: Any, fitted: Columns | None, model: str, *, numbered: bool = False) -> tuple[Any, Columns]:
+    """Return X as a matrix with its columns in the fitted order, and those columns.
+
+    With `numbered`, a categorical column whose categories are numbers is taken as those, as scikit-learn does.
+    """
+    names = None
+    if (frame := as_dataframe(X)) is not None:
+        frame, names = in_fitted_order(frame, fitted)
+        nominal = [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical, nw.Enum)]
+        if nominal := [name for name in nominal if not (numbered and _is_numbered(frame.get_column(name)))]:
+            raise ValueError(
+                f"{model} needs numbers, but these columns are nominal or text: {sample_of(nominal)}; {_FOR_NOMINAL}"
+            )
+        X = frame.to_native() if frame.implementation.is_pandas() else frame.to_numpy()
+    elif _holds_text(X):
+        raise ValueError(f"{model} needs numbers, but X holds nominal values or text; {_FOR_NOMINAL}")
+    X = check_matrix(X)
+    return X, check_width(X.shape, names, fitted, model)
+
+
+def numbered_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    return numeric_features(X, fitted, model, numbered=True)
+
+
+def _is_numbered(column: Any) -> bool:
+    return column.dtype != nw.String and column.cat.get_categories().dtype.is_numeric()
+
+
+def _holds_text(X: Any) -> bool:
+    """Look at the first row only. Text further down fails when it is converted."""
+    is_generic = isinstance(X, list) or (isinstance(X, np.ndarray) and X.ndim > 0 and X.dtype.kind in "UO")
+    return is_generic and any(isinstance(value, str) for value in np.array(X[:1], object).ravel())

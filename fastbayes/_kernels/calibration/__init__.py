@@ -1,0 +1,1 @@
+"""Kernels that fit and apply the calibrator, and tune thresholds."""

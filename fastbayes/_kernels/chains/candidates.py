@@ -1,0 +1,83 @@
+"""Chain iteration among each row's few best labels, which act by how far they are from what was expected."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._kernels.support.csr import row_of
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.types import Array, Rows
+
+
+class Candidates(NamedTuple):
+    """Rows of candidates, in the order of their visits, and what is looked up of their couplings when first needed.
+
+    If `couplings` and `are_known` have room for one row only, all rows take turns with it.
+    """
+
+    labels: Array
+    expected: Array
+    couplings: Array  # (rows, candidates, candidates + 1); other labels share the last slot
+    are_known: Array  # (rows, candidates)
+
+
+@kernel
+def sort_by_rank(ranks: Array, labels: Array, scores: Array) -> None:
+    """Sort each row of `labels`, and of `scores` with it."""
+    for row in range(len(labels)):
+        for slot in range(1, labels.shape[1]):
+            label, score, place = labels[row, slot], scores[row, slot], slot
+            while place and ranks[labels[row, place - 1]] > ranks[label]:
+                labels[row, place], scores[row, place] = labels[row, place - 1], scores[row, place - 1]
+                place -= 1
+            labels[row, place], scores[row, place] = label, score
+
+
+@helper
+def _look_up(weights: Rows, source: int, slots: Array, out: Array) -> None:
+    for slot in range(len(out)):
+        out[slot] = 0.0
+    targets, values = row_of(weights, source)
+    for j in range(len(targets)):
+        out[slots[targets[j]]] = values[j]
+
+
+@kernel
+def chain_candidates(
+    candidates: Candidates,
+    weights: Rows,
+    strength: float,
+    cuts: Array,
+    max_cycles: int,
+    slots: Array,
+    scratch: Array,
+    scores: Array,
+    cycles: Array,
+) -> None:
+    """Replace `scores` by the conditionals, and fill `cycles`, as `chains.chain_labels` does.
+
+    `slots` (uint8, one a label) holds the number of candidates before and after. `scratch` is (2, candidates).
+    """
+    field, acting, n_slots = scratch[0], scratch[1], scores.shape[1]
+    for row in range(len(scores)):
+        own = min(row, len(candidates.couplings) - 1)
+        labels, couplings, is_known = candidates.labels[row], candidates.couplings[own], candidates.are_known[own]
+        for slot in range(n_slots):
+            slots[labels[slot]], field[slot], acting[slot] = slot, scores[row, slot], 0.0
+            is_known[slot] &= own == row
+        for cycle in range(1, max_cycles + 1):
+            cycles[row] = cycle if cycle > 1 else -1
+            for slot in range(n_slots):
+                scores[row, slot] = field[slot]
+                surprise = np.float64(field[slot] > cuts[labels[slot]]) - candidates.expected[row, slot]
+                if surprise != acting[slot]:
+                    if not is_known[slot]:
+                        _look_up(weights, labels[slot], slots, couplings[slot])
+                    change, pulls = strength * (surprise - acting[slot]), couplings[slot]
+                    for other in range(n_slots):
+                        field[other] += change * pulls[other]
+                    is_known[slot], acting[slot], cycles[row] = True, surprise, -cycle
+            if cycles[row] > 0:
+                break
+        for label in labels:
+            slots[label] = n_slots

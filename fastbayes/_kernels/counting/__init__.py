@@ -1,0 +1,1 @@
+"""Kernels that add up sufficient statistics, and measure the information in them."""

@@ -1,0 +1,1 @@
+"""Kernels that turn counts into weights, and pack the weights for scoring."""

@@ -1,0 +1,53 @@
+"""Keep each feature's most informative pairs. The pairs are listed label by label, so each feature has a heap."""
+
+import numpy as np
+
+from fastbayes._kernels.support.csr import first_at_least, row_of
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.types import Array, Rows
+
+NO_KEY, HIGHEST_KEY = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
+"""No pair without information has a key above the first, and no pair at all has one above the second."""
+
+
+@helper
+def _key(information: float, label: int) -> int:
+    """Order pairs by G, and ties by label. As a float32, G does not show the order in which shards were added."""
+    return (np.uint64(np.float32(information).view(np.uint32)) << np.uint64(32)) | (NO_KEY - np.uint64(label))
+
+
+@helper
+def _replace_lowest(heap: Array, key: int) -> None:
+    place = 0
+    while 2 * place + 1 < len(heap):
+        child = 2 * place + 1
+        child += heap[min(child + 1, len(heap) - 1)] < heap[child]
+        if key < heap[child]:
+            break
+        heap[place], place = heap[child], child
+    heap[place] = key
+
+
+@kernel
+def raise_bars(information: Rows, start: int, stop: int, heap_of: Array, heaps: Array, bars: Array) -> None:
+    """For features `start` to `stop`, set `bars` to the lowest key that a full heap of their highest keys holds.
+
+    The heaps and their features' bars start at NO_KEY. A feature without a heap has HIGHEST_KEY, and keeps it.
+    """
+    for label in range(len(information.indptr) - 1):
+        features, values = row_of(information, label)
+        for j in range(first_at_least(features, start), first_at_least(features, stop)):
+            feature, key = features[j], _key(values[j], label)
+            if key > bars[feature]:
+                heap = heaps[heap_of[feature]]
+                _replace_lowest(heap, key)
+                bars[feature] = heap[0]
+
+
+@kernel
+def mark_kept(information: Rows, start: int, stop: int, bars: Array, is_kept: Array) -> None:
+    """For labels `start` to `stop`, mark the pairs that have information and reach their feature's bar."""
+    for label in range(start, stop):
+        for j in range(np.uint64(information.indptr[label]), np.uint64(information.indptr[label + 1])):
+            key = _key(information.values[j], label)
+            is_kept[j] = (key > NO_KEY) & (key >= bars[information.indices[j]])

@@ -1,0 +1,187 @@
+"""The weights of `InfoWeightedNB`, from all rows and with one left out.
+
+Most pairs are ruled out by a cheap bound. The others wait in a queue, so that their logarithms run in vector loops.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._kernels.support.csr import row_of
+from fastbayes._kernels.support.elementary import exp, log
+from fastbayes._kernels.support.jit import helper, kernel, reordering_helper
+from fastbayes._kernels.support.prefetching import prefetch_row
+from fastbayes._kernels.support.types import Array, Rows
+
+_QUEUED = 256
+QUEUE_SHAPE = 11, _QUEUED + 8  # rows a power of two apart would compete for the same places in the cache
+_INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE, _LEAST, _INFORMATION, _LOG_ODDS, _POWER = range(11)
+_ROUNDING, _TINY = 1e-9, 1e-300
+
+
+class Totals(NamedTuple):
+    """The margins of the counts and the model's constants. All counts here are multiplied by `scale` already."""
+
+    features: Array
+    labels: Array
+    overall: float
+    pseudo_base: float  # a feature's pseudo-count is this + `pseudo_share` * its total
+    pseudo_share: float
+    pseudo_total: float
+    least_information: Array  # for each label, the G below which a pair has no weight
+    power: float
+    scale: float
+
+
+@helper
+def _information(inside: float, feature: float, expected: float) -> float:
+    """G: the pair's share of the mutual information between the features and the label, in counts x nats."""
+    outside = feature - inside
+    share_outside = outside * log(max(outside, _TINY) / max(feature - expected, _ROUNDING * feature))
+    return inside * log(inside / expected) + (share_outside if outside > _ROUNDING * feature else 0.0)
+
+
+@helper
+def _may_inform(inside: float, feature: float, share: float, least: float) -> bool:
+    """G is at most chi-square."""
+    return (inside - feature * share) ** 2 >= least * feature * share * (1 - share)
+
+
+@reordering_helper
+def _sum_of(values: Array) -> float:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j]
+    return total
+
+
+@helper
+def _enqueue(
+    queue: Array,
+    size: int,
+    sums: tuple[float, float, float, float],
+    counted: float,
+    least: float,
+    factor: float,
+    place: int,
+) -> None:
+    """`sums` are the pair's and its three margins. `counted` is the feature's total with no row left out."""
+    queue[_INSIDE, size], queue[_FEATURE, size], queue[_LABEL, size], queue[_OVERALL, size] = sums
+    queue[_COUNTED, size], queue[_LEAST, size], queue[_FACTOR, size], queue[_PLACE, size] = (
+        counted,
+        least,
+        factor,
+        place,
+    )
+
+
+@helper
+def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Array | None) -> None:
+    """Add factor * weight to `out` at each queued pair's place. If it has a weight, write its G to `information`."""
+    insides, features, labels, overalls = queue[_INSIDE], queue[_FEATURE], queue[_LABEL], queue[_OVERALL]
+    counted, leasts, factors = queue[_COUNTED], queue[_LEAST], queue[_FACTOR]
+    # Short loops, since a processor overlaps few rounds of a long one.
+    informations, log_odds, powers = queue[_INFORMATION], queue[_LOG_ODDS], queue[_POWER]
+    for i in range(size):
+        informations[i] = _information(insides[i], features[i], features[i] * labels[i] / overalls[i])
+    for i in range(size):
+        pseudo = totals.pseudo_base + totals.pseudo_share * counted[i]
+        odds = (insides[i] + pseudo) * (max(overalls[i] - labels[i], 0.0) + totals.pseudo_total)
+        log_odds[i] = log(odds / ((max(features[i] - insides[i], 0.0) + pseudo) * (labels[i] + totals.pseudo_total)))
+    for i in range(size):
+        is_kept = (informations[i] >= leasts[i]) & (informations[i] > _ROUNDING * features[i])
+        powers[i] = totals.power * log(max(informations[i] / (labels[i] + 1), _TINY))
+        log_odds[i] = log_odds[i] if is_kept else 0.0
+    for i in range(size):
+        factors[i] *= log_odds[i] * exp(powers[i])
+    for i in range(size):
+        place = np.uint64(np.int64(queue[_PLACE, i]))
+        out[place] += factors[i]
+        if information is not None:
+            information[place] = informations[i] if factors[i] != 0 else 0.0
+
+
+@kernel
+def measure_pairs(pairs: Rows, totals: Totals, start: int, stop: int, out: Array) -> None:
+    """Write G for each counted pair of labels `start` to `stop`."""
+    for label in range(start, stop):
+        for j in range(pairs.indptr[label], pairs.indptr[label + 1]):
+            feature = totals.features[pairs.indices[j]]
+            out[j] = _information(
+                pairs.values[j] * totals.scale, feature, feature * totals.labels[label] / totals.overall
+            )
+
+
+@kernel
+def weigh_pairs(
+    pairs: Rows, totals: Totals, start: int, stop: int, queue: Array, weights: Array, information: Array
+) -> None:
+    """Write the weight times `scale`, and G, of each pair of labels `start` to `stop` that has one. Both start at 0."""
+    for label in range(start, stop):
+        features, counts = row_of(pairs, label)
+        first, total, least, size = pairs.indptr[label], totals.labels[label], totals.least_information[label], 0
+        share = total / totals.overall
+        for j in range(len(features)):
+            inside, feature = counts[j] * totals.scale, totals.features[features[j]]
+            sums = inside, feature, total, totals.overall
+            _enqueue(queue, np.uint64(size), sums, feature, least, totals.scale, first + j)
+            size += _may_inform(inside, feature, share, least)
+            if size == _QUEUED or j == len(features) - 1:
+                _empty(queue, size, totals, weights, information)
+                size = 0
+
+
+@kernel
+def leave_one_out(
+    pairs: Rows,
+    totals: Totals,
+    bars: Array,
+    rows: Rows,
+    weights: Array,
+    asked: Rows,
+    span: tuple[int, int],
+    counts: Array,
+    passed: Array,
+    queue: Array,
+    out: Array,
+) -> None:
+    """Add to `out` the evidence that each row would have for a label, had the row not been counted.
+
+    `asked` (labels x rows) is 1 where the row has the label, else 0. `counts`, one a feature, is zero before and after.
+    `passed` has room for the longest row. A pair has no weight where its G is below its feature's entry of `bars`.
+    """
+    for label in range(*span):
+        first, last, least, size = asked.indptr[label], asked.indptr[label + 1], totals.least_information[label], 0
+        if first == last:
+            continue
+        counted, label_counts = row_of(pairs, label)
+        for j in range(len(counted)):
+            counts[counted[j]] = label_counts[j] * totals.scale
+        for pair in range(first, last):
+            prefetch_row(rows, np.int64(asked.indices[min(pair + 2, len(asked.indices) - 1)]))
+            row = np.int64(asked.indices[pair])
+            features, values = row_of(rows, row)
+            own, length = weights[row] * totals.scale, _sum_of(values)
+            own_inside = own * asked.values[pair]
+            total, overall = totals.labels[label] - own_inside * length, totals.overall - own * length
+            share, n_passed = total / overall, 0
+            for j in range(len(features)):
+                counted_inside = counts[features[j]]
+                inside, feature = (
+                    counted_inside - own_inside * values[j],
+                    totals.features[features[j]] - own * values[j],
+                )
+                passed[np.uint64(n_passed)] = j
+                n_passed += (inside > _ROUNDING * counted_inside) & _may_inform(inside, feature, share, least)
+            for j in passed[:n_passed]:
+                value, counted_feature = values[j], totals.features[features[j]]
+                sums = counts[features[j]] - own_inside * value, counted_feature - own * value, total, overall
+                bar = max(least, bars[features[j]])
+                _enqueue(queue, np.uint64(size), sums, counted_feature, bar, value * totals.scale, pair)
+                size += _may_inform(sums[0], sums[1], share, bar)
+                if size == _QUEUED:
+                    _empty(queue, size, totals, out, None)
+                    size = 0
+        _empty(queue, size, totals, out, None)
+        for feature_index in counted:
+            counts[feature_index] = 0.0

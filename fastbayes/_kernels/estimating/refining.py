@@ -1,0 +1,127 @@
+"""Learn a weight for each kept pair by AdaGrad on each label's logistic loss. No label depends on another."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._kernels.scoring.probability import sigmoid
+from fastbayes._kernels.support.csr import row_of
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.prefetching import prefetch_features
+from fastbayes._kernels.support.simd import mask_above, multiply_add, trailing_zeros
+from fastbayes._kernels.support.types import LINE, Array, Rows
+
+RATE, FIRST_SQUARES = np.float32(2), np.float32(0.01)
+SURE = np.float32(-4)
+"""A label whose log-odds of being wrong are below this takes no step. That is faster, and it overfits less."""
+
+_ONE = np.uint64(1)
+
+
+class Lesson(NamedTuple):
+    """The rows to learn from. The first few are held out: their evidence is noted before they take their step."""
+
+    rows: Rows  # float32
+    labels: Rows
+    weights: Array  # float32
+    asked: Rows  # held-out rows x labels; its values are filled with the evidence
+    intercepts: Array  # float32 (labels,)
+
+
+class Learner(NamedTuple):
+    """The pairs of a range of labels, and working memory. The last four hold any row's weights and two lines."""
+
+    first: int
+    last: int
+    weights: Rows  # float32, features x all labels
+    squares: Array  # for each weight, FIRST_SQUARES plus the sum of its squared gradients
+    log_odds: Array  # float32 (labels,): the intercepts, between rows
+    signs: Array  # float32 (labels,): ones, between rows
+    visited: Array  # uint32: the label of each weight that a row added
+    errors: Array  # float32: the log-odds that each of those labels is wrong
+    entries: Array  # uint32: the weights that take a step
+    values: Array  # float32: what each of these was multiplied by
+
+
+@kernel
+def scale_rows(rows: Rows, start: int, stop: int, positions: Array, scales: Array, out: Rows) -> None:
+    """Copy rows `start` to `stop`, with each feature at its entry of `positions` and times its entry of `scales`."""
+    for j in range(np.uint64(rows.indptr[start]), np.uint64(rows.indptr[stop])):
+        out.indices[j] = positions[rows.indices[j]]
+        out.values[j] = rows.values[j] * scales[out.indices[j]]
+
+
+@helper
+def _add_weights(rows: Rows, row: int, learner: Learner) -> int:
+    """Add the row's weights to the log-odds, list their labels, and return their number."""
+    weights, size = learner.weights, np.uint64(0)
+    for j in range(rows.indptr[row], rows.indptr[row + 1]):
+        prefetch_features(weights, rows.indices, j)
+        feature, value = rows.indices[np.uint64(j)], rows.values[np.uint64(j)]
+        for entry in range(np.uint64(weights.indptr[feature]), np.uint64(weights.indptr[feature + _ONE])):
+            label = weights.indices[entry]
+            learner.log_odds[label] = multiply_add(value, weights.values[entry], learner.log_odds[label])
+            learner.visited[size] = label
+            size += _ONE
+    return np.int64(size)
+
+
+@helper
+def _note_evidence(lesson: Lesson, row: int, learner: Learner) -> None:
+    labels, evidence = row_of(lesson.asked, row)
+    for i in range(len(labels)):
+        if learner.first <= labels[i] < learner.last:
+            evidence[i] = learner.log_odds[labels[i]] - lesson.intercepts[labels[i]]
+
+
+@helper
+def _list_unsure(rows: Rows, row: int, learner: Learner) -> int:
+    """List the row's weights whose labels are not sure, and return their number. `errors` then holds only theirs."""
+    indptr, errors, (features, values) = learner.weights.indptr, learner.errors, row_of(rows, row)
+    size, n_passed = np.uint64(0), 0
+    for j in range(len(features)):
+        first, length = indptr[features[j]], indptr[features[j] + _ONE] - indptr[features[j]]
+        for block in range(0, length, 2 * LINE):
+            start = n_passed + block
+            unsure = mask_above(errors, start, SURE) | (mask_above(errors, start + LINE, SURE) << np.uint64(LINE))
+            unsure &= (_ONE << np.uint64(min(length - block, 2 * LINE))) - _ONE
+            while unsure:
+                place, unsure = trailing_zeros(unsure), unsure & (unsure - _ONE)
+                learner.entries[size], learner.values[size] = np.uint64(first + block) + place, values[j]
+                errors[size] = errors[np.uint64(start) + place]
+                size += _ONE
+        n_passed += length
+    return np.int64(size)
+
+
+@helper
+def _take_step(n_unsure: int, row_weight: float, learner: Learner) -> None:
+    weights, errors = learner.weights, learner.errors
+    for i in range(n_unsure):  # a loop of its own vectorises
+        errors[i] = np.float32(sigmoid(errors[i])) * row_weight * learner.values[i]
+    for i in range(n_unsure):
+        entry = learner.entries[i]
+        gradient = errors[i] * learner.signs[weights.indices[entry]]
+        learner.squares[entry] += gradient * gradient
+        weights.values[entry] -= RATE * gradient / math.sqrt(learner.squares[entry])
+
+
+@kernel
+def learn_rows(lesson: Lesson, start: int, stop: int, learner: Learner) -> None:
+    """Take a step for each row from `start` to `stop`."""
+    log_odds, signs = learner.log_odds, learner.signs
+    for row in range(start, stop):
+        n_added = _add_weights(lesson.rows, row, learner)
+        if row < len(lesson.asked.indptr) - 1:
+            _note_evidence(lesson, row, learner)
+        true_labels = row_of(lesson.labels, row)[0]
+        for label in true_labels:  # from here on, the log-odds are those of being wrong
+            log_odds[label], signs[label] = -log_odds[label], -1
+        for i in range(n_added):
+            learner.errors[i] = log_odds[learner.visited[i]]
+        _take_step(_list_unsure(lesson.rows, row, learner), lesson.weights[row], learner)
+        for i in range(n_added):
+            log_odds[learner.visited[i]] = lesson.intercepts[learner.visited[i]]
+        for label in true_labels:
+            log_odds[label], signs[label] = lesson.intercepts[label], 1

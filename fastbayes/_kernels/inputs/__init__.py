@@ -1,0 +1,1 @@
+"""Kernels that check and encode X."""

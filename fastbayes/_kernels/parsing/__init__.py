@@ -1,0 +1,1 @@
+"""Kernels that parse text: numbers, ARFF, svmlight and words."""

@@ -1,0 +1,1 @@
+"""Kernels that score rows, and select the best labels."""

@@ -1,0 +1,119 @@
+"""Add up the weights of one row's features, for all labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._kernels.inputs.checking import MAX_VALUE
+from fastbayes._kernels.support.jit import helper
+from fastbayes._kernels.support.prefetching import prefetch_range, prefetch_row
+from fastbayes._kernels.support.simd import TILE_LINES, add_rows, multiply_add, prefetch
+from fastbayes._kernels.support.types import LINE_BYTES, Array, Rows, Table
+
+_STREAMS, _NARROW_BYTES, _PREFETCHED_BYTES = 8, 4 * LINE_BYTES, 8 * LINE_BYTES
+_TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory. The three lists have room for the longest row, the table's rank and one more."""
+
+    scores: Array  # like the table's bias
+    offsets: Array  # int64: where the dense rows to add begin
+    scales: Array  # what they are multiplied by
+    others: Array  # int64: where the row's other features are stored
+
+
+@helper
+def start_from(bias: Array, scores: Array) -> None:
+    for label in range(len(scores)):
+        scores[label] = bias[label]
+
+
+@helper
+def add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -> None:
+    line = LINE_BYTES // scores.itemsize
+    # Long rows are read a few at a time, since a processor foresees only so many streams.
+    group = _STREAMS if len(scores) > 32 * line else len(offsets) + 1
+    for first in range(0, len(offsets), group):
+        some_offsets, some_scales = offsets[first : first + group], scales[first : first + group]
+        for start in range(0, len(scores), TILE_LINES * line):
+            add_rows(scores, dense, some_offsets, some_scales, start, min(TILE_LINES, (len(scores) - start) // line))
+
+
+@helper
+def _add_entry(sparse: Rows, entry: int, value: float, scores: Array) -> None:
+    label = sparse.indices[np.uint64(entry)]
+    scores[label] = multiply_add(value, sparse.values[np.uint64(entry)], scores[label])
+
+
+@helper
+def _scatter(sparse: Rows, feature: int, value: float, scores: Array) -> None:
+    entry, stop = sparse.indptr[feature], sparse.indptr[feature + 1]
+    if entry == stop:
+        return
+    while entry + 128 <= stop:  # a long row outruns what was fetched ahead
+        prefetch(sparse.values, entry + 128)
+        prefetch(sparse.indices, entry + 128)
+        for i in range(16):
+            _add_entry(sparse, entry + i, value, scores)
+        entry += 16
+    while entry + 4 <= stop:
+        for i in range(4):
+            _add_entry(sparse, entry + i, value, scores)
+        entry += 4
+    # Always three more steps, the surplus ones times zero: the end of a second loop would be mispredicted too.
+    for i in range(3):
+        _add_entry(sparse, min(entry + i, stop - 1), value * _TAIL[np.uint64(3 - (stop - entry) + i)], scores)
+
+
+@helper
+def _look_ahead(table: Table, features: Array, entry: int) -> None:
+    """Start to load what the coming features need, those of the next row too: scoring mostly waits for memory."""
+    later, sooner = features[min(entry + 16, len(features) - 1)], features[min(entry + 5, len(features) - 1)]
+    prefetch(table.dense_row, later)
+    prefetch(table.sparse.indptr, later)
+    if sooner < len(table.dense_row) and table.dense_row[sooner] < 0:
+        prefetch_row(table.sparse, np.int64(sooner))
+
+
+@helper
+def _encoded(value: float, cutoff: float | None) -> float:
+    if cutoff is None:
+        return value
+    return np.float64(value) if cutoff < 0 else np.float64(value > cutoff)
+
+
+@helper
+def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> int:
+    """Add the row's sparse weights to `scratch.scores`.
+
+    List its dense rows, and return their number. With a `cutoff`, take the row as `score_if_clean` does, and return -1
+    at a fault.
+    """
+    scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
+    # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
+    rank, row_bytes = table.factors.shape[1], len(scores) * scores.itemsize
+    n_dense, n_others, feature = rank, 0, -1
+    for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
+        before, feature = feature, np.int64(rows.indices[entry])
+        if cutoff is not None and not (before < feature < rows.width and 0 <= rows.values[entry] <= MAX_VALUE):
+            return -1
+        if row_bytes > _NARROW_BYTES:
+            _look_ahead(table, rows.indices, np.int64(entry))
+        value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
+        offset = table.dense_row[np.uint64(feature)] * len(scores)
+        if offset >= 0:
+            offsets[np.uint64(n_dense)], scales[np.uint64(n_dense)] = offset, value
+            if row_bytes <= _PREFETCHED_BYTES:
+                prefetch_range(table.dense, offset, len(scores))
+            n_dense += 1
+        else:
+            _scatter(table.sparse, feature, value, scores)
+            others[n_others] = entry
+            n_others += 1
+    for k in range(rank):
+        total = 0.0
+        for entry in others[:n_others]:
+            total += np.float64(_encoded(rows.values[entry], cutoff)) * table.factors[rows.indices[entry], k]
+        offsets[k], scales[k] = k * len(scores), total
+    return n_dense

@@ -1,0 +1,119 @@
+"""Score each row for all labels, and keep those asked for while they are still in the cache."""
+
+import math
+
+import numpy as np
+
+from fastbayes._kernels.calibration.calibrating import apply_link
+from fastbayes._kernels.scoring.accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
+from fastbayes._kernels.scoring.probability import curved, sigmoid, uncurved
+from fastbayes._kernels.scoring.ranking import select_above, select_top_k
+from fastbayes._kernels.support.csr import first_at_least, row_of
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.types import Array, Link, Rows, Table
+
+
+@helper
+def score_row(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
+    """Write the scores of all labels to `scratch.scores`, but for a link's curve."""
+    start_from(table.bias, scratch.scores)
+    n_dense = add_sparse_rows(table, rows, row, None, scratch)
+    add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+    if link is not None:
+        apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores)
+
+
+@helper
+def to_probabilities(scores: Array, link: Link | None) -> None:
+    """For many rows' best scores at once: one long loop vectorises where a row's few would not."""
+    for row in range(scores.shape[0]):
+        for j in range(scores.shape[1]):
+            scores[row, j] = curved(scores[row, j], link)
+    for i in range(scores.size):
+        scores.flat[i] = sigmoid(scores.flat[i])
+
+
+@helper
+def lowest_cut(thresholds: Array, link: Link | None) -> float:
+    """Return a score that is too low to pass any threshold."""
+    lowest = 1.0 - 1e-12
+    for threshold in thresholds:
+        lowest = min(lowest, threshold)
+    cut = uncurved(math.log(lowest / (1.0 - lowest)), link) if lowest > 1e-300 else -np.inf
+    return cut - 1e-3 * (1.0 + abs(cut))  # more than any rounding: the probability itself decides
+
+
+@kernel
+def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, out: Array) -> None:
+    """Fill `out` with the scores of the rows from `start` on."""
+    for i in range(len(out)):
+        score_row(table, link, rows, start + i, scratch)
+        for label in range(out.shape[1]):
+            out[i, label] = curved(scratch.scores[label], link)
+
+
+@kernel
+def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
+    """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
+
+    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
+    """
+    for i in range(len(out)):
+        start_from(table.bias, scratch.scores)
+        n_dense = add_sparse_rows(table, rows, start + i, cutoff, scratch)
+        if n_dense < 0:
+            return False
+        add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+        for label in range(out.shape[1]):
+            out[i, label] = scratch.scores[label]
+    return True
+
+
+@kernel
+def score_top_k(
+    table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, labels: Array, probabilities: Array
+) -> None:
+    """Fill `labels` and `probabilities` with the best of each row from `start` on."""
+    for i in range(len(labels)):
+        score_row(table, link, rows, start + i, scratch)
+        select_top_k(scratch.scores, None, labels[i], probabilities[i])
+    to_probabilities(probabilities, link)
+
+
+@kernel
+def score_above(
+    table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, thresholds: Array, out: Rows
+) -> int:
+    """Fill `out` with the probabilities above `thresholds` of the rows from `start` on; return how many rows fitted."""
+    cut = lowest_cut(thresholds, link)
+    for i in range(len(out.indptr) - 1):
+        size = out.indptr[i]
+        if size + len(thresholds) > len(out.indices):
+            return i
+        score_row(table, link, rows, start + i, scratch)
+        out.indptr[i + 1] = select_above(scratch.scores, None, 0, link, thresholds, cut, out, size)
+    return len(out.indptr) - 1
+
+
+@helper
+def _listed_weight(sparse: Rows, row: int, label: int) -> float:
+    (labels, weights), total = row_of(sparse, row), 0.0
+    for i in range(first_at_least(labels, label), first_at_least(labels, label + 1)):
+        total += weights[i]
+    return total
+
+
+@kernel
+def look_up_weights(table: Table, rows: Rows, labels: Array, out: Array) -> None:
+    """Write the weight of each stored feature of a row for that row's entry of `labels`."""
+    for row in range(len(labels)):
+        label = labels[row]
+        for j in range(rows.indptr[row], rows.indptr[row + 1]):
+            feature = np.int64(rows.indices[j])
+            if table.dense_row[feature] >= 0:
+                out[j] = table.dense[table.dense_row[feature], label]
+                continue
+            weight = 0.0
+            for k in range(table.factors.shape[1]):
+                weight += np.float64(table.factors[feature, k]) * table.dense[k, label]
+            out[j] = weight + _listed_weight(table.sparse, feature, label)

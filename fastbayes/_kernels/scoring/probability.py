@@ -1,0 +1,78 @@
+"""From scores to probabilities: log-odds of independent labels, or log-likelihoods of exclusive classes."""
+
+import numpy as np
+
+from fastbayes._kernels.support.elementary import exp
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.types import Array, Link
+
+# A label's probability stays strictly between 0 and 1, so that its logarithm and its odds are finite.
+_MIN_LOG_ODDS = -700.0
+_MAX_PROBABILITY = 1.0 - 2.0**-53
+_SCORES_IN_CACHE = 2048
+
+
+@helper
+def sigmoid(log_odds: float) -> float:
+    return min(1.0 / (1.0 + exp(-max(log_odds, _MIN_LOG_ODDS))), _MAX_PROBABILITY)
+
+
+@helper
+def interpolate(value: float, knots: Array, images: Array) -> float:
+    """Follow the line through the two knots around `value`, or the nearest two."""
+    left = 0
+    for knot in knots[1:-1]:
+        left += value > knot
+    return images[left] + (value - knots[left]) * ((images[left + 1] - images[left]) / (knots[left + 1] - knots[left]))
+
+
+@helper
+def curved(score: float, link: Link | None) -> float:
+    """Apply a link's last step. It keeps the order, so only the labels that are selected need it."""
+    return np.float64(score) if link is None else interpolate(np.float64(score), link.curve[0], link.curve[1])
+
+
+@helper
+def uncurved(log_odds: float, link: Link | None) -> float:
+    return log_odds if link is None else interpolate(log_odds, link.curve[1], link.curve[0])
+
+
+@kernel
+def apply_sigmoid(scores: Array) -> None:
+    for row in range(scores.shape[0]):
+        for label in range(scores.shape[1]):
+            scores[row, label] = sigmoid(scores[row, label])
+
+
+@helper
+def normalize(scores: Array, bounds: Array) -> None:
+    """Turn a few whole rows of scores, end to end, into probabilities within each range that `bounds` marks off."""
+    for row in range(0, len(scores), bounds[-1]):
+        for target in range(len(bounds) - 1):
+            classes, largest = scores[row + bounds[target] : row + bounds[target + 1]], -np.inf
+            for k in range(len(classes)):
+                largest = classes[k] if classes[k] > largest else largest
+            for k in range(len(classes)):
+                classes[k] -= largest
+    for i in range(len(scores)):  # one long loop vectorises where a row's few classes would not
+        scores[i] = exp(scores[i])
+    for row in range(0, len(scores), bounds[-1]):
+        for target in range(len(bounds) - 1):
+            classes, total = scores[row + bounds[target] : row + bounds[target + 1]], 0.0
+            for k in range(len(classes)):
+                total += classes[k]
+            for k in range(len(classes)):
+                classes[k] /= total
+
+
+@kernel
+def apply_softmax(scores: Array, bounds: Array) -> None:
+    step = bounds[-1] * (1 + _SCORES_IN_CACHE // bounds[-1])
+    for start in range(0, len(scores), step):
+        normalize(scores[start : start + step], bounds)
+
+
+@kernel
+def apply_curve(scores: Array, link: Link) -> None:
+    for i in range(len(scores)):
+        scores[i] = curved(scores[i], link)

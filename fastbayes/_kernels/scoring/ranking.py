@@ -1,0 +1,156 @@
+"""Select from one row's scores, which are padded with -inf to whole cache lines."""
+
+import numpy as np
+
+from fastbayes._kernels.scoring.probability import curved, sigmoid
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.simd import mask_above, reached_by, trailing_zeros
+from fastbayes._kernels.support.types import LINE_BYTES, Array, Link, Rows
+
+_ONE = np.uint64(1)
+_MOST_IN_ORDER = 32  # so few winners are kept in order. More are kept in a heap.
+
+
+@helper
+def _is_worse(score: float, label: int, other_score: float, other_label: int) -> bool:
+    return (score < other_score) | ((score == other_score) & (label > other_label))
+
+
+@helper
+def _sink(labels: Array, best: Array, size: int, place: int, label: int, score: float) -> None:
+    """Put a label into a heap whose root is its worst, at `place` or below."""
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size:
+            child += _is_worse(best[child + 1], labels[child + 1], best[child], labels[child])
+        if not _is_worse(best[child], labels[child], score, label):
+            break
+        labels[place], best[place] = labels[child], best[child]
+        place = child
+    labels[place], best[place] = label, score
+
+
+@helper
+def _insert(labels: Array, best: Array, place: int, label: int, score: float) -> None:
+    """Put a label among those that are in falling order before `place`. The one at `place` is lost."""
+    while place > 0 and _is_worse(best[place - 1], labels[place - 1], score, label):
+        labels[place], best[place] = labels[place - 1], best[place - 1]
+        place -= 1
+    labels[place], best[place] = label, score
+
+
+@helper
+def reached_by_k(scores: Array, k: int) -> float:
+    """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
+    line = LINE_BYTES // scores.itemsize
+    n_parts = 1 + (k - 1) // (line * 5 // 8)
+    size, floor = len(scores) // (line * n_parts) * line, np.inf
+    if size == 0:
+        return -np.inf
+    for part in range(n_parts):
+        floor = min(floor, np.float64(reached_by(scores[part * size : (part + 1) * size], -(-k // n_parts))))
+    return floor
+
+
+@helper
+def just_under(score: float) -> float:
+    return score - 1e-6 * abs(score) - 1e-30
+
+
+@helper
+def _label_at(place: int, names: Array | None) -> int:
+    return place if names is None else np.int64(names[place])
+
+
+@helper
+def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array) -> None:
+    """Fill `labels` and `best` with the highest scores in falling order; ties go to the lower label.
+
+    `names` holds the label of each score. Without it, a score's label is its place.
+    """
+    k = len(labels)
+    if k == 0:
+        return
+    is_heap = k > _MOST_IN_ORDER
+    worst = 0 if is_heap else k - 1
+    for place in range(k):
+        if is_heap:
+            _sink(labels, best, k, k - 1 - place, _label_at(place, names), np.float64(scores[place]))
+        else:
+            _insert(labels, best, place, _label_at(place, names), np.float64(scores[place]))
+    line = LINE_BYTES // scores.itemsize
+    # With a floor just under the k-th best, few labels enter only to be pushed out again.
+    floor = just_under(reached_by_k(scores, k))
+    for start in range(k - k % line, len(scores), line):
+        candidates = mask_above(scores, start, floor)
+        while candidates:
+            place = start + np.int64(trailing_zeros(candidates))
+            candidates &= candidates - _ONE
+            label = _label_at(place, names)
+            if place >= k and _is_worse(best[worst], labels[worst], scores[place], label):
+                if is_heap:
+                    _sink(labels, best, k, 0, label, np.float64(scores[place]))
+                else:
+                    _insert(labels, best, worst, label, np.float64(scores[place]))
+            floor = max(floor, best[worst] if names is None else just_under(best[worst]))  # a later name may win a tie
+    for size in range(k - 1 if is_heap else 0, 0, -1):
+        last, last_score = labels[0], best[0]
+        _sink(labels, best, size, 0, labels[size], best[size])
+        labels[size], best[size] = last, last_score
+
+
+@helper
+def select_above(
+    scores: Array,
+    names: Array | None,
+    first: int,
+    link: Link | None,
+    thresholds: Array,
+    cut: float,
+    out: Rows,
+    size: int,
+) -> int:
+    """Append to `out` the probabilities above `thresholds`. Return its new size.
+
+    The labels are `names`, or those from `first` on. No score at or below `cut` can pass, which spares most labels an
+    exponential.
+    """
+    for start in range(0, len(scores), LINE_BYTES // scores.itemsize):
+        candidates = mask_above(scores, start, cut)
+        while candidates:
+            place = start + np.int64(trailing_zeros(candidates))
+            candidates &= candidates - _ONE
+            label = first + _label_at(place, names)
+            out.indices[size], out.values[size] = label, sigmoid(curved(scores[place], link))
+            size += out.values[size] > thresholds[label]
+    return size
+
+
+@kernel
+def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entries: Array, best: Array) -> None:
+    """Fill each range of `kept` with the places of the largest values in that range of `indptr`, and those values.
+
+    `padded` has room for the longest range and a cache line more.
+    """
+    line = LINE_BYTES // padded.itemsize
+    for row in range(len(indptr) - 1):
+        first, length = indptr[row], indptr[row + 1] - indptr[row]
+        scores = padded[: (length + line - 1) // line * line]
+        for j in range(len(scores)):
+            scores[j] = values[first + j] if j < length else -np.inf
+        places = entries[kept[row] : kept[row + 1]]
+        select_top_k(scores, None, places, best[kept[row] : kept[row + 1]])
+        for j in range(len(places)):
+            places[j] += first
+
+
+@kernel
+def gather_above(log_odds: Array, floors: Array, thresholds: Array, out: Rows) -> None:
+    """Fill `out` with the probabilities above `thresholds`. It has room for all log-odds above `floors`."""
+    size = 0
+    for row in range(len(log_odds)):
+        for label in range(len(floors)):
+            if log_odds[row, label] > floors[label]:
+                out.indices[size], out.values[size] = label, sigmoid(log_odds[row, label])
+                size += out.values[size] > thresholds[label]
+        out.indptr[row + 1] = size

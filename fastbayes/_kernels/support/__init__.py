@@ -1,0 +1,1 @@
+"""What kernels are built from: compilation, array types, intrinsics, prefetching and hashes."""

@@ -1,0 +1,22 @@
+"""Read the rows of a CSR matrix inside a kernel."""
+
+from fastbayes._kernels.support.jit import helper
+from fastbayes._kernels.support.types import Array, Rows
+
+
+@helper
+def row_of(rows: Rows, row: int) -> tuple[Array, Array]:
+    start, stop = rows.indptr[row], rows.indptr[row + 1]
+    return rows.indices[start:stop], rows.values[start:stop]
+
+
+@helper
+def first_at_least(ascending: Array, bound: int) -> int:
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < bound:
+            low = middle + 1
+        else:
+            high = middle
+    return low

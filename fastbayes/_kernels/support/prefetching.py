@@ -1,0 +1,56 @@
+"""Start to load what a kernel will soon read. The hot loops mostly wait for memory."""
+
+import numpy as np
+
+from fastbayes._kernels.support.jit import helper
+from fastbayes._kernels.support.simd import prefetch
+from fastbayes._kernels.support.types import LINE_BYTES, Array, Rows
+
+_ROWS_AHEAD, _LONGEST_PREFETCH = 4, 512
+
+
+@helper
+def prefetch_row(rows: Rows, row: int) -> None:
+    """Start to load up to 288 entries of a row. Most rows take one block, so the loop's end is easy to foresee."""
+    start = rows.indptr[row]
+    for block in range(start, min(rows.indptr[row + 1] + 16, start + 288), 96):
+        for step in range(0, 96, 16):
+            prefetch(rows.values, block + step)
+            if step * rows.indices.itemsize % LINE_BYTES == 0:
+                prefetch(rows.indices, block + step)
+
+
+@helper
+def prefetch_features(weights: Rows, features: Array, entry: int) -> None:
+    """Start to load the short rows of `weights` that the coming features need, those of the next row too."""
+    last = len(features) - 1
+    prefetch(weights.indptr, features[np.uint64(min(entry + 16, last))])
+    start = weights.indptr[features[np.uint64(min(entry + 6, last))]]
+    for step in (0, 16, 32):
+        prefetch(weights.values, start + step)
+        prefetch(weights.indices, start + step)
+
+
+@helper
+def prefetch_range(array: Array, start: int, size: int) -> None:
+    """Start to load `size` elements of a contiguous array, in memory order."""
+    position = start
+    while position < start + size:  # `range` would divide to count its steps
+        prefetch(array, position)
+        position += LINE_BYTES // array.itemsize
+
+
+@helper
+def prefetch_later_row(block: Array, row: int) -> None:
+    """Start to load the dense row that is needed a few rows on."""
+    prefetch_range(block, (row + 2 * _ROWS_AHEAD) * block.shape[1], min(block.shape[1], _LONGEST_PREFETCH))
+
+
+@helper
+def prefetch_members(rows: Rows, members: Array, i: int) -> None:
+    """A label's rows lie all over the matrix, so the processor cannot foresee them."""
+    prefetch(rows.indptr, members[min(i + 3 * _ROWS_AHEAD, len(members) - 1)])
+    row = np.int64(members[min(i + _ROWS_AHEAD, len(members) - 1)])
+    start, size = rows.indptr[row], min(rows.indptr[row + 1] - rows.indptr[row] + 8, _LONGEST_PREFETCH)
+    prefetch_range(rows.indices, start, size)
+    prefetch_range(rows.values, start, size)

@@ -1,0 +1,1 @@
+"""The model file, and what lets release 1's pickles load."""

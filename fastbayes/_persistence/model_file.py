@@ -1,0 +1,174 @@
+"""Save and load models. The header describes a tree of records and values; no code is stored or run."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from fastbayes._base.model import Model
+from fastbayes._kernels.support.types import Array
+from fastbayes._persistence.archive import Archive, write_archive
+from fastbayes._support.records import FORMAT_VERSION, Record, require
+from fastbayes._support.stored_names import from_stored, has_stored_name, to_stored
+from fastbayes.io.atomic import replacing
+from fastbayes.io.streams import FilePath
+
+FORMAT = "fastbayes model"
+
+Arrays = dict[Any, tuple[str, Array]]  # with their names in the file, by their place in memory
+
+
+def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
+    """Write a fitted model to `path`. If that fails, a file that was there stays as it was.
+
+    Parameters
+    ----------
+    model : a fitted estimator of this package
+    path : path
+    trainable : bool, default False
+        Also keep what `partial_fit`, `forget` and `merge` need of a multi-label model: its counts and, if it is
+        calibrated, training rows. The default model keeps all of them, up to its `sample_budget`.
+
+    Raises
+    ------
+    ValueError
+        If the model holds a classifier of another library. Pickle can store that.
+    """
+    with replacing(path) as file:
+        write_model(model, file, trainable=trainable)
+
+
+def write_model(model: Any, file: BinaryIO, *, trainable: bool) -> None:
+    arrays: Arrays = {}
+    header = {"format": FORMAT, "version": FORMAT_VERSION, **_described_with_state(model, arrays, trainable=trainable)}
+    write_archive(file, header, dict(arrays.values()))
+
+
+def load(path: FilePath, *, verify: bool = True) -> Any:
+    """Read a model that `save` wrote.
+
+    Parameters
+    ----------
+    path : path
+    verify : bool, default True
+        Read the file into memory and check the checksum of all its bytes. False maps the file instead, so that
+        processes share it; indices are still checked, but a changed weight goes unnoticed. Replace such a file by
+        `save` or by renaming: copying over it crashes the processes that have it mapped.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is cut short or altered, or is of a newer format.
+    """
+    try:
+        archive = Archive(path, mapped=not verify)
+        if archive.header["format"] != FORMAT:
+            raise ValueError("its header is another program's")
+        if (version := archive.header["version"]) <= FORMAT_VERSION:
+            if verify:
+                archive.verify()
+            return _built({part: archive.header[part] for part in ("model", "state")}, archive.array)
+    except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
+        raise
+    except Exception as error:  # a damaged file can fail in zipfile, json or NumPy in any way
+        raise ValueError(f"{path}: not a fastbayes model file, or cut short or altered: {error}") from error
+    raise ValueError(f"{path}: model format version {version} is newer than {FORMAT_VERSION}: upgrade fastbayes")
+
+
+def estimator_classes(base: Any = Model) -> dict[str, type]:
+    """Return this package's estimators by name: the classes that none of its others is derived from."""
+    subclasses = [subclass for subclass in base.__subclasses__() if subclass.__module__.startswith("fastbayes.")]
+    found = {name: kind for subclass in subclasses for name, kind in estimator_classes(subclass).items()}
+    return found or {base.__name__: base}
+
+
+def _described_with_state(model: Any, arrays: Arrays, *, trainable: bool) -> dict[str, Any]:
+    unfitted = _described(clone(model, safe=False), arrays)
+    state = _described(model._state_for_saving(trainable=trainable), arrays)
+    model._check_settings()  # as `load` will
+    return {"model": unfitted, "state": state}
+
+
+def _described(value: Any, arrays: Arrays) -> Any:
+    """Return JSON for a value, and move its arrays into `arrays`. Every JSON object is one tagged value."""
+
+    def fields(named: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: _described(part, arrays) for name, part in named.items()}
+
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if has_stored_name(value):
+        name, parts = to_stored(value)
+        return {"record": name, "fields": fields(parts)}
+    if isinstance(value, Record):
+        raise TypeError(f"{type(value).__name__} cannot be saved until it is registered with @stored_as")
+    if isinstance(value, FrozenEstimator):
+        return {"frozen": _described(value.estimator, arrays)}
+    if isinstance(value, Model) and type(value) in estimator_classes().values():
+        if value.__sklearn_is_fitted__():
+            return _described_with_state(value, arrays, trainable=False)
+        return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
+    if isinstance(value, list | tuple | range | set | frozenset):
+        items = [_described(item, arrays) for item in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    if hasattr(value, "to_dict") and np.ndim(value) == 1:
+        return {"series": _described([value.to_list(), value.index.to_list()], arrays)}
+    if isinstance(value, Mapping):
+        return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
+    if hasattr(value, "__array__"):
+        if (array := np.asarray(value)).dtype == object:
+            return {"objects": array.tolist()} if _is_plain(array) else _described(array.tolist(), arrays)
+        # An array that several records share is stored once.
+        memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
+        return {"array": arrays.setdefault(memory, (f"{len(arrays)}.npy", array))[0]}
+    kind = f"{type(value).__module__}.{type(value).__name__}"
+    raise ValueError(f"save cannot store a {kind}, only plain values and fastbayes's classifiers: use pickle")
+
+
+def _is_plain(objects: Array) -> bool:
+    return all(issubclass(kind, str | int | float | None) for kind in set(map(type, objects.flat)))
+
+
+def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
+    """Invert `_described`. Each record is checked, as kernels will trust it."""
+
+    def fields(named: dict[str, Any]) -> dict[str, Any]:
+        return {name: _built(part, array_named) for name, part in named.items()}
+
+    match node:
+        case list():
+            return [_built(item, array_named) for item in node]
+        case {"tuple": items}:
+            return tuple(_built(items, array_named))
+        case {"mapping": pairs}:
+            return dict(_built(pairs, array_named))
+        case {"series": parts}:
+            import pandas as pd
+
+            return pd.Series(*_built(parts, array_named))
+        case {"objects": items}:
+            require(_is_plain(array := np.array(items, object)), "type of a value")
+            return array
+        case {"array": name}:
+            return array_named(name)
+        case {"model": unfitted, "state": state}:
+            model = _built(unfitted, array_named)
+            model._restore(_built(state, array_named))
+            model._check_settings()
+            return model
+        case {"frozen": model}:
+            return FrozenEstimator(_built(model, array_named))
+        case {"estimator": name, "arguments": arguments}:
+            return estimator_classes()[name](**fields(arguments))
+        case {"record": name, "fields": parts}:
+            record = from_stored(name, fields(parts))
+            if isinstance(record, Record):  # a named tuple is checked by the record that holds it
+                record.check()
+            return record
+        case dict():
+            raise ValueError(f"unknown entry {sorted(node)}")
+    return node

@@ -1,0 +1,65 @@
+"""Let the pickles of release 1 load. They name each class by the module path that it had then."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.records import Record
+from fastbayes._support.stored_names import STORED_CLASSES, from_stored
+
+# The classes of each old module. Release 1's class names are today's stored names.
+OLD_MODULES = {
+    "_core": [],
+    "_core.cloned_scorer": ["ClonedScorer"],
+    "_core.columns": ["Columns"],
+    "_core.counts": ["Counts"],
+    "_core.dataset": ["Dataset"],
+    "_core.graph": ["Graph"],
+    "_core.linked_scorer": ["LinkedScorer"],
+    "_core.sample": ["Sample"],
+    "_core.state": ["Estimate", "JointEstimate", "State", "Tally"],
+    "_core.sum_scorer": ["SumScorer"],
+    "_core.table_scorer": ["TableScorer"],
+    "_core.target": ["Target"],
+    "_kernels.layout": ["Link", "Rows", "Table"],
+    "augmented.aode": ["AveragedScorer"],
+    "augmented.codebook": ["Codebook"],
+    "augmented.group_scorer": ["GroupScorer", "JoinedFeature"],
+    "augmented.local_scorer": ["LocalScorer"],
+    "augmented.network_scorer": ["NetworkScorer"],
+    "augmented.pair_counts": ["PairCounts"],
+    "augmented.quadratic_scorer": ["QuadraticScorer"],
+    "augmented.scatter": ["Scatter"],
+    "decision.rule": ["Decision", "Rule"],
+    "multilabel.candidate_scorer": ["CandidateScorer"],
+    "multilabel.chain_scorer": ["FusedChainScorer", "Schedule"],
+    "multilabel.cloned_chain": ["ClonedChainScorer"],
+    "multilabel.couplings": ["Couplings"],
+    "multilabel.joint": ["ExactScorer"],
+    "multilabel.label_sets": ["SetScorer", "SetStatistics"],
+    "naive.category_counts": ["CategoryCounts"],
+    "naive.category_scorer": ["CategoryScorer"],
+    "naive.gaussian_scorer": ["GaussianScorer"],
+    "naive.mixed_statistics": ["MixedStatistics"],
+    "naive.mixtures": ["MixtureScorer"],
+    "naive.moments": ["Moments"],
+}
+
+
+def install_old_modules() -> None:
+    """Make the old paths importable. Call it once every stored class has been registered."""
+    for path, names in OLD_MODULES.items():
+        module = sys.modules.setdefault(f"fastbayes.{path}", ModuleType(f"fastbayes.{path}"))
+        for name in names:
+            setattr(module, name, _constructor(name))
+
+
+def _constructor(name: str) -> Callable[..., object]:
+    """Return what a pickle calls to rebuild an object. It passes a record its fields by their stored names."""
+    if name == "Dataset":
+        return Dataset
+    kind = STORED_CLASSES[name].kind
+    if not issubclass(kind, Record):
+        return kind  # a named tuple gets its fields by position
+    return lambda **fields: from_stored(name, fields)

@@ -1,0 +1,1 @@
+"""The score step: scorers, which turn rows into log-odds, probabilities, top-k and predictions."""

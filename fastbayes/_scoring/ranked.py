@@ -1,0 +1,34 @@
+"""The best labels and those above their thresholds in one pass, for the scorers that have a fast top-k."""
+
+from typing import Any
+
+import numpy as np
+
+from fastbayes._inputs.dense import take_some
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._support.csr import from_csr, make_rows, offsets_of, stack, take_rows, to_csr
+from fastbayes._support.threads import Workers
+
+_MORE_THAN_MOST_ROWS_HAVE = 12
+
+
+def best_and_above_by_top_k(
+    scorer: Scorer, rows: Any, k: int, thresholds: Array, workers: Workers
+) -> tuple[Array, Rows]:
+    """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
+    labels, probabilities = scorer.top_k(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
+    is_on, n_labels = probabilities > thresholds[labels], len(thresholds)
+    on = make_rows(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
+    if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
+        sources = np.arange(on.height)
+        sources[crowded] = on.height + np.arange(len(crowded))
+        on = take_rows(stack([on, scorer.above(rows_among(rows, crowded), thresholds, workers)]), sources)
+    matrix = to_csr(on, hand_over=True)
+    matrix.has_sorted_indices = False
+    return labels[:, :k], from_csr(matrix.sorted_indices())
+
+
+def rows_among(rows: Any, which: Array) -> Any:
+    """Take some rows, whether they are encoded or left as they were for another classifier."""
+    return rows.taken(which) if hasattr(rows, "taken") else take_some(rows, which)

@@ -1,0 +1,70 @@
+"""Scores that are a sum of other scorers'."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._inputs.dense import Features, as_counts, split_rows, take_columns, take_range
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.linear import TableScorer
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.base import CERTAIN
+from fastbayes._support.records import require, require_array, require_features
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import SHORTEST_CHUNK, Span, Workers
+
+
+@stored_as("SumScorer")
+@dataclass(frozen=True, eq=False)
+class SumScorer(Scorer):
+    """`bias` plus or minus the scores of each part, which sees only its own features."""
+
+    bias: Array
+    parts: tuple[Scorer, ...]
+    features: tuple[Array, ...]
+    signs: tuple[float, ...]
+    n_features: int
+    bounds: Array | None = None
+
+    @classmethod
+    def of_odds(cls, bias: Array, on: Scorer, off: Scorer) -> Self:
+        """Score `bias` + ln P(x | label) - ln P(x | not label)."""
+        every = np.arange(on.shape[1])
+        return cls(bias, (on, off), (every, every), (1.0, -1.0), len(every))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.bias), self.n_features
+
+    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        shares = np.zeros(len(rows.values))
+        for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
+            shares[np.isin(rows.indices, features)] += sign * part.shares(_own(rows, features, part), columns, workers)
+        return shares
+
+    def check(self) -> None:
+        require_array(self.bias, np.float64, (len(self.bias),), "bias")
+        for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
+            require(isinstance(part, Scorer) and part.shape[0] == len(self.bias) and sign in (1, -1), "part of a sum")
+            require_features(features, part.shape[1], self.n_features)
+        super().check()
+
+    def _fill(self, rows: Features, start: int, out: Array) -> None:
+        rows, scores = take_range(rows, start, start + len(out)), np.empty_like(out)
+        out[:] = 0
+        for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
+            part._fill(_own(rows, features, part), 0, scores)
+            (np.add if sign > 0 else np.subtract)(out, scores, out=out)
+        if self.bounds is None:
+            np.clip(out, -CERTAIN / 10, CERTAIN / 10, out=out)  # no evidence moves a constant label
+        out += self.bias
+
+    def _spans(self, rows: Features, per_label: float) -> list[Span]:
+        n_labels = len(self.bias)
+        return split_rows(rows, 5 + n_labels / 2, n_labels * per_label, setup=len(self.parts) * SHORTEST_CHUNK)
+
+
+def _own(rows: Features, features: Array, part: Scorer) -> Any:
+    own = take_columns(rows, features)
+    return as_counts(own) if isinstance(part, TableScorer) else own

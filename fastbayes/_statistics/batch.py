@@ -1,0 +1,27 @@
+"""A batch of training rows: the input of the count step."""
+
+from typing import Any, NamedTuple
+
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.base import LabelTotals, totals_of
+from fastbayes._statistics.counts import Counts
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+
+
+class Batch(NamedTuple):
+    """Training rows, checked and encoded."""
+
+    X: Any
+    labels: Rows  # rows x the target's columns
+    weights: Array
+    columns: Columns
+    target: Target
+
+    def totals(self) -> LabelTotals:
+        return LabelTotals(*totals_of(self.labels, self.weights))
+
+    def label_pairs(self, workers: Workers) -> Counts:
+        """Count the rows that each two labels share."""
+        return Counts.of(self.labels, self.labels, self.weights, workers)

@@ -1,0 +1,108 @@
+"""How often each category of each feature occurs under each label."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import Features, Grid, dense_blocks
+from fastbayes._kernels.counting import categories as kernels
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.base import exceeds, has_one_label_a_row, less, totals_of
+from fastbayes._statistics.cell_counts import CellCounts
+from fastbayes._support.csr import offsets_of, one_label_each, read_only
+from fastbayes._support.limits import MAX_CELLS
+from fastbayes._support.records import require_array
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers, split_evenly
+
+
+@stored_as("CategoryCounts")
+@dataclass(frozen=True, eq=False)
+class CategoryCounts(CellCounts):
+    """`counts` is (labels + 1, cells): the labels, and all rows."""
+
+    @classmethod
+    def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, workers: Workers) -> Self:
+        """Count category numbers, which are not negative. `columns` only name them in an error."""
+        sizes = check_sizes(largest_categories(X, workers) + 1, labels.width, columns)
+        offsets, X = cell_offsets(sizes), Grid(X.values) if isinstance(X, Grid) else X  # finding the maxima checked it
+
+        def count(labels: Rows) -> Array:
+            def add_up(start: int, stop: int) -> Array:
+                counts, cells = np.zeros((labels.width, offsets[-1] + 1)), np.empty(X.width, np.uint32)
+                for first, block in dense_blocks(X, start, stop):
+                    kernels.count_categories(block, first, labels, weights, offsets, cells, counts)
+                return counts[:, :-1]
+
+            # Each chunk has counts of its own to be added, which its work should outweigh.
+            per_row = X.width * (1 + len(labels.indices) / max(labels.height, 1)) / 2
+            spans = split_evenly(X.height, per_row, setup=50 * labels.width * int(offsets[-1]))
+            first, *others = workers.map(add_up, spans, "counting")
+            return sum(others, first)
+
+        by_label = count(labels)
+        is_parted = has_one_label_a_row(labels)
+        overall = by_label.sum(axis=0) if is_parted else count(one_label_each(np.zeros(X.height, np.uint32), 1))
+        return cls(*totals_of(labels, weights), sizes, np.vstack([by_label, overall]))
+
+    def lacks(self, part: Self) -> Array:
+        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
+        is_odd = exceeds(theirs.counts, mine.counts)
+        is_odd |= exceeds(theirs.opposite().counts, mine.opposite().counts, mine.counts[-1])
+        return super().lacks(part) | is_odd.any(axis=1)
+
+    def opposite(self) -> Self:
+        """Return the counts of the rows that lack each label."""
+        counts = np.vstack([less(self.counts[-1], self.counts[:-1]), self.counts[-1]])
+        return replace(self, label_rows=self.rows_without_label(), counts=counts)
+
+    @property
+    def are_seen(self) -> Array:
+        return self.counts[-1] > 0
+
+    def log_probabilities(self, alpha: float, possible: Array | bool = True) -> Array:
+        """Return ln P(category | label), of shape (labels, cells); 0 for the cells that are not `possible`."""
+        smoothed, totals = (self.counts[:-1] + alpha) * possible, np.empty((self.shape[0], 0))
+        if len(sizes := self.sizes[self.sizes > 0]):
+            totals = np.repeat(np.add.reduceat(smoothed, offsets_of(sizes)[:-1], axis=1), sizes, axis=1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(possible, np.log(smoothed) - np.log(totals), 0)
+
+    def check(self) -> None:
+        super().check()
+        require_array(self.counts, np.float64, (len(self.label_rows) + 1, self.sizes.sum()), "category counts")
+
+    def _check_room(self, sizes: Array) -> None:
+        check_sizes(sizes, self.shape[0], Columns(len(sizes)))
+
+    def _counts_at(self, cells: Array, n_cells: int) -> Array:
+        counts = np.zeros((len(self.counts), n_cells))
+        counts[:, cells[cells >= 0]] = self.counts[:, cells >= 0]
+        return counts
+
+
+def cell_offsets(sizes: Array) -> Array:
+    return read_only(offsets_of(sizes).astype(np.int32))
+
+
+def check_sizes(sizes: Array, n_labels: int, columns: Columns) -> Array:
+    """Refuse more categories than a table should hold; return their numbers as integers."""
+    if sizes.sum(dtype=np.float64) * max(n_labels, 8) > MAX_CELLS:
+        largest = f"{columns.describe(int(sizes.argmax()))} has {sizes.max():,.0f} categories"
+        raise ValueError(f"{largest}: with {n_labels:,} labels, the table would pass its limit of {MAX_CELLS:,} cells")
+    return sizes.astype(np.int64)
+
+
+def largest_categories(X: Features, workers: Workers) -> Array:
+    """Return the largest category of each feature, or -1."""
+
+    def find(start: int, stop: int) -> Array:
+        maxima = None
+        for _, block in dense_blocks(X, start, stop):
+            maxima = np.full(X.width, -1, block.dtype) if maxima is None else maxima
+            kernels.raise_maxima(block, maxima)
+        return np.full(X.width, -1.0) if maxima is None else np.floor(maxima, dtype=np.float64)
+
+    return np.max(workers.map(find, split_evenly(X.height, X.width / 2)), axis=0)

@@ -1,0 +1,178 @@
+"""The sufficient statistics of the count models."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fastbayes._kernels.counting import label_sums
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.base import ROUNDING, Statistics, exceeds, has_one_label_a_row, less, spread
+from fastbayes._support.csr import (
+    empty_rows,
+    from_csr,
+    make_rows,
+    offsets_of,
+    read_only,
+    row_numbers,
+    row_range,
+    stack,
+    take_rows,
+    to_csr,
+    trimmed,
+    with_columns_at,
+)
+from fastbayes._support.records import require, require_array, require_rows
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers, split
+
+_PAIRS_IN_CACHE = 50_000
+
+
+class CountedPairs(NamedTuple):
+    """Some of the counted (label, feature) pairs, one array entry each."""
+
+    labels: Array
+    features: Array
+    counts: Array
+
+    def add_by_label(self, values: Array, sums: Array) -> None:
+        """Add each label's values to its entry of `sums`."""
+        starts = np.flatnonzero(np.diff(self.labels, prepend=-1))
+        sums[self.labels[starts]] += np.add.reduceat(values, starts)
+
+
+@stored_as("Counts")
+@dataclass(frozen=True, eq=False)
+class Counts(Statistics):
+    """The sum of each feature under each label, held as sparse as it is."""
+
+    pairs: Rows  # labels x features: Y'X
+    feature_totals: Array
+    stored: float  # the number of stored values
+    is_presence: bool = False  # no value is above 1, so the rows that lack a feature are counted too
+
+    @classmethod
+    def of(cls, rows: Rows, labels: Rows, weights: Array, workers: Workers) -> Self:
+        """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
+        members, label_rows = weighted_members(labels, weights)
+        pairs = sum_by_label(rows, members, workers)
+        parts = (pairs, read_only(np.ones(labels.width))) if has_one_label_a_row(labels) else (rows, weights)
+        stored = float((weights * np.diff(rows.indptr)).sum())
+        return cls(label_rows, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
+
+    def __add__(self, other: Self) -> Self:
+        pairs, totals = to_csr(self.pairs) + to_csr(other.pairs), self.feature_totals + other.feature_totals
+        return type(self)(
+            *self._totals_with(other), from_csr(pairs), totals, self.stored + other.stored, self.is_presence
+        )
+
+    def __sub__(self, part: Self) -> Self:
+        whole = to_csr(self.pairs)
+        pairs = whole - to_csr(part.pairs)
+        return type(self)(
+            *self._totals_without(part),
+            from_csr(pairs.multiply(pairs > whole * ROUNDING)),
+            less(self.feature_totals, part.feature_totals),
+            float(less(self.stored, part.stored)),
+            self.is_presence,
+        )
+
+    def lacks(self, part: Self) -> Array:
+        is_short, rest = super().lacks(part), self - part
+        left = to_csr(self.pairs) * (1 + 1e-6) - to_csr(part.pairs)
+        is_short[row_numbers(left)[left.data < 0]] = True
+        is_short[-1] |= exceeds(part.feature_totals, self.feature_totals).any()
+        # What is left must be the counts of some rows: those under a label, and those outside it.
+        labels, features, inside = row_numbers(rest.pairs), rest.pairs.indices, rest.pairs.values
+        on, total, scale = rest.label_rows[labels], rest.feature_totals[features], self.feature_totals[features]
+        is_odd = (on == 0) | exceeds(inside, total, scale)
+        if self.is_presence:
+            is_odd |= exceeds(inside, on, scale) | exceeds(total - inside, rest.rows - on, self.rows)
+        is_short[labels[is_odd]] = True
+        return is_short
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        pairs = take_rows(self.pairs, np.flatnonzero(positions >= 0)) if -1 in positions else self.pairs
+        indptr = offsets_of(spread(np.diff(self.pairs.indptr), positions, n_labels).astype(np.int64))
+        return replace(
+            self, pairs=pairs._replace(indptr=indptr), label_rows=spread(self.label_rows, positions, n_labels)
+        )
+
+    def with_features_at(self, positions: Array, n_features: int) -> Self:
+        """Move the features to `positions`, which rise. One at -1 is dropped."""
+        totals = spread(self.feature_totals, positions, n_features)
+        return replace(self, pairs=with_columns_at(self.pairs, positions, n_features), feature_totals=totals)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pairs.height, self.pairs.width
+
+    @property
+    def size(self) -> int:
+        return len(self.pairs.values) + sum(self.shape)
+
+    @cached_property
+    def label_totals(self) -> Array:
+        """The sum of all features under each label."""
+        return read_only(to_csr(self.pairs) @ np.ones(self.pairs.width))
+
+    def map_pairs(self, formula: Callable[[CountedPairs], Array], dtype: type, workers: Workers) -> Rows:
+        """Evaluate a NumPy formula at every counted pair, a few whole labels at a time, so that it stays in cache."""
+        indptr = self.pairs.indptr
+        values = np.empty(indptr[-1], dtype)
+
+        def evaluate(start: int, stop: int) -> None:
+            while start < stop:
+                end = min(max(np.searchsorted(indptr, indptr[start] + _PAIRS_IN_CACHE), start + 1), stop)
+                block = row_range(self.pairs, start, end)
+                pairs = CountedPairs(row_numbers(block) + start, block.indices.astype(np.intp), block.values)
+                values[indptr[start] : indptr[end]] = formula(pairs)
+                start = end
+
+        workers.map(evaluate, split(indptr, 20), "estimating")
+        return make_rows(indptr, self.pairs.indices, values, self.pairs.width)
+
+    def check(self) -> None:
+        require(require_rows(self.pairs, np.float64, self.shape, "counts"), "order in counts")
+        require_array(self.feature_totals, np.float64, (self.pairs.width,), "feature totals")
+        require_array(self.label_rows, np.float64, (self.pairs.height,), "label totals")
+        require(type(self.stored) is float and self.stored >= 0, "totals")
+        super().check()
+
+
+def weighted_members(labels: Rows, weights: Array) -> tuple[Rows, Array]:
+    """Return each label's rows with their weights (labels x rows), and each label's total weight."""
+    indptr = offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.width))
+    totals = np.zeros(labels.width)
+    members = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), labels.height)
+    label_sums.list_members(labels, weights, indptr.copy(), members, totals)
+    return make_rows(*members), totals
+
+
+def sum_by_label(rows: Rows, members: Rows, workers: Workers) -> Rows:
+    """Return `members @ rows`."""
+    work = np.empty(members.height, np.int64)
+    label_sums.measure_labels(rows, members, work)
+
+    def count(start: int, stop: int) -> Rows:
+        out = empty_rows(stop - start, np.minimum(work[start:stop], rows.width).sum() + 1, rows.width)
+        sums, bitmap = np.zeros(rows.width), np.zeros((2, rows.width // 64 + 1), np.uint64)
+        label_sums.sum_by_label(rows, members, work, start, sums, bitmap, out)
+        return trimmed(out)
+
+    # Each chunk clears a scratch row, which its work should outweigh.
+    spans = split(offsets_of(work), 2, 50, setup=8 * rows.width)
+    return stack(workers.map(count, spans, "counting"))
+
+
+def sum_columns(rows: Rows, weights: Array, workers: Workers) -> Array:
+    def add_up(start: int, stop: int) -> Array:
+        sums = np.zeros(rows.width)
+        label_sums.sum_columns(rows, weights, start, stop, sums)
+        return sums
+
+    first, *others = workers.map(add_up, split(rows.indptr, setup=16 * rows.width))
+    return sum(others, first)

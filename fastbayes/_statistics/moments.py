@@ -1,0 +1,188 @@
+"""The sufficient statistics of a Gaussian for each label and feature."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from fastbayes._inputs.dense import Features, Grid, checked, dense_blocks, split_rows
+from fastbayes._kernels.counting import moments as kernels
+from fastbayes._kernels.counting.moments import MEAN, SQUARES, WEIGHT
+from fastbayes._kernels.inputs.checking import MAX_MEASUREMENT
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.base import Statistics, exceeds, has_one_label_a_row, less, spread, totals_of
+from fastbayes._support.csr import one_label_each, read_only
+from fastbayes._support.limits import check_memory
+from fastbayes._support.records import require, require_array
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers
+
+_TABLES_HELD = 5  # of the size of the sums, at the peak of a fit
+
+
+@stored_as("Moments")
+@dataclass(frozen=True, eq=False)
+class Moments(Statistics):
+    """The weight, the mean and the sum of squared deviations of the values that are not missing."""
+
+    sums: Array  # (labels + 2, 3, features): the labels, all rows, and all rows without their weights
+    noise: Array | None = None  # in each feature's squares, from rows that were taken off
+
+    @classmethod
+    def of(cls, X: Features, labels: Rows, weights: Array, workers: Workers) -> Self:
+        what = f"Gaussians for {labels.width:,} labels x {X.width:,} features (InformationSelector keeps fewer)"
+        check_memory(_TABLES_HELD * 24 * labels.width * X.width, what)
+
+        # A value that is too large shows in the moments, so only then are the values themselves looked at.
+        unchecked = Grid(X.values) if isinstance(X, Grid) else X
+
+        def of_all_rows(weights: Array) -> Array:
+            return moments_by_label(unchecked, one_label_each(np.zeros(X.height, np.uint32), 1), weights, workers)
+
+        with np.errstate(all="ignore"):
+            by_label = moments_by_label(unchecked, labels, weights, workers)
+            overall = _pooled(by_label) if has_one_label_a_row(labels) else of_all_rows(weights)
+            unweighted = overall if (weights == 1).all() else of_all_rows(read_only(np.ones(X.height)))
+            if not (np.abs(unweighted[:, MEAN]) + np.sqrt(unweighted[:, SQUARES]) < MAX_MEASUREMENT / 2).all():
+                checked(X, workers)
+        return cls(*totals_of(labels, weights), np.concatenate([by_label, overall, unweighted]))
+
+    def __add__(self, other: Self) -> Self:
+        sums = _joined(self.sums, other.sums)
+        if self.noise is None and other.noise is None:
+            return type(self)(*self._totals_with(other), sums)
+        noise = self._noise + other._noise
+        return type(self)(*self._totals_with(other), _denoised(sums, noise), noise)
+
+    def __sub__(self, part: Self) -> Self:
+        sums, noise = _without(self.sums, part.sums), self._noise + _rounding(self.sums, part.sums)[-2]
+        return type(self)(*self._totals_without(part), _denoised(sums, noise), noise)
+
+    def lacks(self, part: Self) -> Array:
+        weight, gap, _, squares = _taken_off(self.sums[:-1], part.sums[:-1])
+        slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2 + self._noise
+        # Where no row is left, the means must have been the same.
+        is_odd = np.where(weight > 0, -squares, np.abs(squares) + part.sums[:-1, WEIGHT] * gap**2) > slack
+        return super().lacks(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(axis=1)
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        label_rows, sums = (spread(array, positions, n_labels) for array in (self.label_rows, self.sums))
+        return replace(self, label_rows=label_rows, sums=sums)
+
+    def opposite(self) -> Self:
+        """Return the moments of the rows that lack each label."""
+        sums = np.concatenate([_without(self.sums[-2:-1], self.by_label), self.sums[-2:]])
+        return type(self)(self.rows_without_label(), self.rows, sums)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.label_rows), self.sums.shape[2]
+
+    @property
+    def size(self) -> int:
+        return self.sums.size
+
+    @property
+    def by_label(self) -> Array:
+        return self.sums[:-2]
+
+    @property
+    def overall(self) -> Array:
+        return self.sums[-2]
+
+    @property
+    def unweighted(self) -> Array:
+        return self.sums[-1]
+
+    @property
+    def varies(self) -> Array:
+        """Whether each feature has more than one value."""
+        return variances_of(self.overall) > 0
+
+    def means_and_variances(self) -> tuple[Array, Array]:
+        return means_and_variances(self.by_label, self.overall, self.label_rows)
+
+    def variances_within_labels(self) -> Array:
+        return _ratio(self.by_label[:, SQUARES].sum(axis=0), self.overall[WEIGHT])
+
+    def check(self) -> None:
+        require_array(self.sums, np.float64, (len(self.label_rows) + 2, 3, self.sums.shape[-1]), "moments")
+        require((self.sums[:, [WEIGHT, SQUARES]] >= 0).all(), "sign of the moments")
+        require_array(self._noise, np.float64, self.shape[1:], "noise")
+        super().check()
+
+    @property
+    def _noise(self) -> Array:
+        return np.zeros(self.shape[1]) if self.noise is None else self.noise
+
+
+def variances_of(sums: Array) -> Array:
+    return _ratio(sums[..., SQUARES, :], sums[..., WEIGHT, :])
+
+
+def means_and_variances(by_label: Array, overall: Array, label_rows: Array) -> tuple[Array, Array]:
+    """Return two (..., labels, features) arrays. Where all of a label's values are missing, all rows' stand in."""
+    is_unknown = (by_label[..., WEIGHT, :] == 0) & (label_rows[..., None] > 0)
+    means = np.where(is_unknown, overall[..., MEAN, :], by_label[..., MEAN, :])
+    return means, np.where(is_unknown, variances_of(overall), variances_of(by_label))
+
+
+def moments_by_label(X: Features, labels: Rows, weights: Array, workers: Workers) -> Array:
+    def add_up(start: int, stop: int) -> Array:
+        sums = np.zeros((labels.width, 3, X.width))
+        if isinstance(X, Grid):
+            for first, block in dense_blocks(X, start, stop):
+                kernels.add_dense_rows(block, first, labels, weights, sums)
+        else:
+            kernels.add_sparse_rows(X, start, stop, labels, weights, np.zeros((labels.width, X.width + 1)), sums)
+        return sums
+
+    # Each chunk has sums of its own to be joined, which its work should outweigh.
+    per_value = len(labels.indices) / max(labels.height, 1) * (1 if isinstance(X, Grid) else 5)
+    spans = split_rows(X, per_value, 10, setup=1e6 + 200 * labels.width * X.width)
+    return reduce(_joined, workers.map(add_up, spans, "counting"))
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    return part / np.where(whole > 0, whole, np.inf)
+
+
+def _joined(one: Array, other: Array) -> Array:
+    """Chan's formula. A feature that is constant keeps its exact mean, and squares of exactly 0."""
+    weight, gap = one[:, WEIGHT] + other[:, WEIGHT], other[:, MEAN] - one[:, MEAN]
+    step = gap * _ratio(other[:, WEIGHT], weight)
+    squares = one[:, SQUARES] + other[:, SQUARES] + one[:, WEIGHT] * gap * step
+    return np.stack([weight, one[:, MEAN] + step, squares], axis=1)
+
+
+def _taken_off(whole: Array, part: Array) -> tuple[Array, Array, Array, Array]:
+    """Chan's formula backwards: the weight left, the gap between the means, the move of the mean, the squares left."""
+    weight, gap = less(whole[:, WEIGHT], part[:, WEIGHT]), whole[:, MEAN] - part[:, MEAN]
+    step = gap * _ratio(part[:, WEIGHT], weight)
+    return weight, gap, step, whole[:, SQUARES] - part[:, SQUARES] - whole[:, WEIGHT] * gap * step
+
+
+def _rounding(whole: Array, part: Array) -> Array:
+    """Return how much of the squares that are left may come of rounding them, or the means."""
+    step = _taken_off(whole, part)[2]
+    return 1e-14 * (whole[:, SQUARES] + whole[:, WEIGHT] * np.abs(whole[:, MEAN] * step))
+
+
+def _without(whole: Array, part: Array) -> Array:
+    weight, _, step, squares = _taken_off(whole, part)
+    return np.stack([weight, whole[:, MEAN] + step, np.maximum(squares, 0)], axis=1) * (weight > 0)[:, None]
+
+
+def _denoised(sums: Array, noise: Array) -> Array:
+    """A feature that no longer varies must have squares of exactly 0."""
+    sums[:, SQUARES] *= sums[:, SQUARES] > noise
+    return sums
+
+
+def _pooled(sums: Array) -> Array:
+    """Join the labels pairwise."""
+    while len(sums) > 1:
+        half = len(sums) // 2
+        sums = np.concatenate([_joined(sums[:half], sums[half : 2 * half]), sums[2 * half :]])
+    return sums

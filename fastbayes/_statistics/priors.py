@@ -1,0 +1,59 @@
+"""The probabilities of the classes before a row is seen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._targets.target import Target, refuse_other_order
+
+
+class Priors(NamedTuple):
+    """An argument's name and value: None for the class frequencies, "uniform", or the probabilities."""
+
+    name: str
+    value: Any
+    alpha: float = 0.0  # smooths the frequencies
+
+    @property
+    def are_listed(self) -> bool:
+        return not isinstance(self.value, str | None)
+
+    def check(self) -> None:
+        if self.value is None or (isinstance(self.value, str) and self.value == "uniform"):
+            return
+        listed = np.asarray(self.value)
+        is_list = listed.ndim == 1 and listed.dtype.kind in "iuf"
+        if not (is_list and (listed >= 0).all() and np.isclose(listed.sum(), 1, atol=1e-4)):
+            raise ValueError(f"{self.name} must be 'uniform' or probabilities that sum to 1, not {self.value!r}")
+
+    def check_not_outgrown(self, target: Target) -> None:
+        """Refuse too few priors. Too many may fit once more classes have come."""
+        if target.exclusive and self.are_listed and len(self.value) < max(map(len, target.classes)):
+            self.of_classes(LabelTotals(np.empty(0), 0.0), target)
+
+    def of_classes(self, totals: LabelTotals, target: Target) -> Array:
+        sizes = np.diff(target.bounds)
+        if self.value is None:
+            return (totals.label_rows + self.alpha) / (totals.rows + self.alpha * np.repeat(sizes * 1.0, sizes))
+        if not self.are_listed:
+            return np.repeat(1 / sizes, sizes)
+        if len(others := sizes[sizes != len(self.value)]):
+            raise ValueError(f"{self.name} has {len(self.value)} entries, but there are {others.max()} classes")
+        refuse_other_order(self.name, self.value, target.classes[0])
+        return np.tile(np.asarray(self.value, np.float64), len(sizes))
+
+    def logs(self, totals: LabelTotals, target: Target) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.of_classes(totals, target))
+
+    def log_odds(self, totals: LabelTotals) -> Array:
+        """Return the prior log-odds of independent labels."""
+        if self.value is None:
+            return totals.prior_log_odds()
+        if len(pair := np.asarray(self.value if self.are_listed else (0.5, 0.5))) != 2:
+            raise ValueError(f"for a multi-label target, {self.name} must be two numbers: P(off) and P(on)")
+        refuse_other_order(self.name, self.value, np.arange(2))
+        with np.errstate(divide="ignore"):
+            return totals.with_constant_labels(np.full(len(totals.label_rows), np.log(pair[1]) - np.log(pair[0])))

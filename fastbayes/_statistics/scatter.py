@@ -1,0 +1,122 @@
+"""The sufficient statistics of Gaussians with full covariance."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._inputs.dense import Features, Grid, take_dense
+from fastbayes._kernels.counting.moments import MEAN, SQUARES, WEIGHT
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.base import Statistics, less, spread
+from fastbayes._statistics.counts import weighted_members
+from fastbayes._statistics.moments import Moments
+from fastbayes._support.limits import check_memory
+from fastbayes._support.records import require, require_array
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers
+
+_CELLS_A_PRODUCT, _LEAST_ROWS_A_PRODUCT = 2**17, 1024
+_TABLES_HELD = 5  # of the size of the products, at the peak of a fit
+
+
+@stored_as("Scatter")
+@dataclass(frozen=True, eq=False)
+class Scatter(Statistics):
+    """Sums over each class's rows in which both of two features are there, with deviations from the class's means.
+
+    Moving the means takes `deviations` and `weights` too. Until a value is missing they are the same for all pairs, and
+    have axes of length 1.
+    """
+
+    moments: Moments
+    products: Array  # (classes, features, features); the first axis has length 1 if `is_pooled`
+    deviations: Array  # of the first of the two features
+    weights: Array
+    is_pooled: bool
+
+    @classmethod
+    def of(cls, X: Features, labels: Rows, weights: Array, workers: Workers, *, pooled: bool) -> Self:
+        n_classes, width = labels.width, X.width
+        what = f"covariances of {width:,} features (covariance='diagonal' needs none)"
+        check_memory(_TABLES_HELD * 8 * width**2 * (1 if pooled else n_classes), what)
+        moments, members = Moments.of(X, labels, weights, workers), weighted_members(labels, weights)[0]
+        X = Grid(X.values) if isinstance(X, Grid) else X  # the moments have checked it
+        has_gaps = (moments.by_label[:, WEIGHT] < (1 - 1e-9) * moments.label_rows[:, None]).any()
+        if has_gaps:
+            check_memory(_TABLES_HELD * 16 * width**2 * n_classes, what)
+        products = np.zeros((1 if pooled else n_classes, width, width))
+        deviations, pair_weights = np.zeros((2, n_classes, *((width, width) if has_gaps else (1, 1))))
+        step = max(_CELLS_A_PRODUCT // width, _LEAST_ROWS_A_PRODUCT)
+        with workers.limiting_blas():
+            for k in range(n_classes):
+                for first in range(members.indptr[k], members.indptr[k + 1], step):
+                    some = slice(first, min(first + step, members.indptr[k + 1]))
+                    centred, roots = take_dense(X, members.indices[some]), np.sqrt(members.values[some])[:, None]
+                    centred -= moments.by_label[k, MEAN]
+                    centred *= roots
+                    centred[is_missing := np.isnan(centred)] = 0
+                    products[0 if pooled else k] += centred.T @ centred
+                    if has_gaps:
+                        present = ~is_missing * roots
+                        deviations[k] += centred.T @ present
+                        pair_weights[k] += present.T @ present
+        pair_weights = pair_weights if has_gaps else moments.label_rows[:, None, None]
+        return cls(moments.label_rows, moments.rows, moments, products, deviations, pair_weights, pooled)
+
+    def __add__(self, other: Self) -> Self:
+        moments = self.moments + other.moments
+        products, deviations = map(np.add, self._around(moments), other._around(moments))
+        weights = self.weights + other.weights
+        return type(self)(*self._totals_with(other), moments, products, deviations, weights, self.is_pooled)
+
+    def __sub__(self, part: Self) -> Self:
+        moments = self.moments - part.moments
+        products, deviations = map(np.subtract, self._around(moments), part._around(moments))
+        # What rounding leaves of a feature that no longer varies is no covariance.
+        varies = moments.by_label[:, SQUARES] > 0
+        in_products = np.atleast_2d(varies.any(axis=0)) if self.is_pooled else varies
+        products *= in_products[:, :, None] & in_products[:, None, :]
+        has_gaps = max(self.weights.shape[1], part.weights.shape[1]) > 1
+        deviations = deviations * varies[:, :, None] if has_gaps else np.zeros_like(self.weights)
+        weights = less(self.weights, part.weights)
+        return type(self)(*self._totals_without(part), moments, products, deviations, weights, self.is_pooled)
+
+    def lacks(self, part: Self) -> Array:
+        return self.moments.lacks(part.moments)
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        names = ["label_rows", "deviations", "weights"] + ["products"] * (not self.is_pooled)
+        moved: dict[str, Any] = {name: spread(getattr(self, name), positions, n_labels) for name in names}
+        return replace(self, moments=self.moments.relabelled(positions, n_labels), **moved)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.moments.shape
+
+    @property
+    def size(self) -> int:
+        return self.moments.size + self.products.size
+
+    def cross_covariances(self) -> Array:
+        """Scale each feature by its own weight, so that gaps leave the result positive semi-definite."""
+        weights = self.moments.overall[None, WEIGHT] if self.is_pooled else self.moments.by_label[:, WEIGHT]
+        roots = np.sqrt(np.where(weights > 0, weights, np.inf))
+        return self.products / roots[:, :, None] / roots[:, None, :]
+
+    def check(self) -> None:
+        require(isinstance(self.moments, Moments) and self.moments.shape[0] == len(self.label_rows), "moments")
+        n_classes, width = self.shape
+        require_array(self.products, np.float64, (1 if self.is_pooled else n_classes, width, width), "products")
+        for array in self.deviations, self.weights:
+            require(array.ndim == 3 and len(array) == n_classes and {*array.shape[1:]} <= {1, width}, "pair sums")
+        super().check()
+
+    def _around(self, moments: Moments) -> tuple[Array, Array]:
+        """Return the products and the deviations, as measured from other means."""
+        shifts, products = self.moments.by_label[:, MEAN] - moments.by_label[:, MEAN], self.products.copy()
+        deviations = self.deviations + self.weights * shifts[:, :, None]
+        for k in np.flatnonzero(self.label_rows):
+            half = (self.deviations[k] + deviations[k]) / 2 * shifts[k]
+            products[0 if self.is_pooled else k] += half + half.T
+        return products, deviations

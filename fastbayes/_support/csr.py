@@ -1,0 +1,129 @@
+"""Move sparse matrices between SciPy's form and the kernels'."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastbayes._kernels.support.types import Array, Rows
+
+_INT32_ENTRIES = 2**31
+
+
+def read_only(array: Array) -> Array:
+    """View an array as kernels read it. Writable, read-only and mapped input then share one compiled signature."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def make_rows(indptr: Array, indices: Array, values: Array, width: int) -> Rows:
+    """Wrap arrays that are known to be a sound, ordered CSR matrix."""
+    indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
+    return Rows(read_only(indptr.astype(np.int64, copy=False)), read_only(indices), read_only(values), int(width))
+
+
+def empty_rows(height: int, capacity: int, width: int, dtype: Any = np.float64) -> Rows:
+    """Allocate rows for a kernel to fill."""
+    return Rows(np.zeros(height + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), width)
+
+
+def one_label_each(labels: Array, n_labels: int) -> Rows:
+    """Return the 0/1 rows that have the given label each."""
+    return make_rows(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)
+
+
+def rows_at(columns: Array, width: int, values: Array | None = None) -> Rows:
+    """Return rows of equal length from (rows, entries) arrays of their rising columns, and of values other than 1."""
+    values = np.ones(columns.size, np.float32) if values is None else values.ravel()
+    return make_rows(np.arange(len(columns) + 1) * columns.shape[1], columns.ravel(), values, width)
+
+
+def as_ones(rows: Rows) -> Rows:
+    return rows._replace(values=np.ones(len(rows.values), np.float32))
+
+
+def where_true(is_on: Array) -> Rows:
+    """Return a dense matrix of flags as 0/1 rows."""
+    rows, columns = np.divmod(np.flatnonzero(is_on), max(is_on.shape[1], 1))
+    indptr = np.searchsorted(rows, np.arange(len(is_on) + 1))
+    return make_rows(indptr, columns, np.ones(len(columns), np.float32), is_on.shape[1])
+
+
+def trimmed(rows: Rows) -> Rows:
+    """Copy the filled part of `empty_rows`, so that the rest can be freed."""
+    size = rows.indptr[-1]
+    return Rows(rows.indptr, rows.indices[:size].copy(), rows.values[:size].copy(), rows.width)
+
+
+def from_csr(matrix: Any) -> Rows:
+    """Wrap a CSR matrix that is known to be sound and ordered."""
+    return make_rows(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+
+
+def to_csr(rows: Rows, *, hand_over: bool = False) -> Any:
+    """View rows as a `csr_array`. With `hand_over` it is writable: for rows that were just made and are not kept."""
+    small = len(rows.indices) < _INT32_ENTRIES
+    indptr = rows.indptr.astype(np.int32 if small else np.int64)
+    indices = rows.indices.view(np.int32) if small else rows.indices.astype(np.int64)
+    values = rows.values.view()
+    if hand_over:
+        indices.flags.writeable = values.flags.writeable = True
+    matrix = sp.csr_array((values, indices, indptr), shape=(rows.height, rows.width))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def row_range(rows: Rows, start: int, stop: int) -> Rows:
+    first, last = rows.indptr[start], rows.indptr[stop]
+    return make_rows(
+        rows.indptr[start : stop + 1] - first, rows.indices[first:last], rows.values[first:last], rows.width
+    )
+
+
+def take_rows(rows: Rows, which: Array) -> Rows:
+    if len(rows.indices) < _INT32_ENTRIES:
+        return from_csr(to_csr(rows)[which])
+    lengths = np.diff(rows.indptr)[which]  # SciPy would first widen all the indices
+    indptr = offsets_of(lengths)
+    entries = np.repeat(rows.indptr[:-1][which] - indptr[:-1], lengths) + np.arange(indptr[-1])
+    return make_rows(indptr, rows.indices[entries], rows.values[entries], rows.width)
+
+
+def with_columns_at(rows: Rows, positions: Array, width: int) -> Rows:
+    """Move the columns to `positions`, which rise. One at -1 is dropped."""
+    columns = positions[rows.indices]
+    if (is_kept := columns >= 0).all():
+        return make_rows(rows.indptr, columns, rows.values, width)
+    return make_rows(offsets_of(is_kept)[rows.indptr], columns[is_kept], rows.values[is_kept], width)
+
+
+def closed_up(is_kept: Array) -> Array:
+    """Return each item's position among those kept, or -1."""
+    return np.where(is_kept, np.cumsum(is_kept) - 1, -1)
+
+
+def row_numbers(rows: Any) -> Array:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(len(rows.indptr) - 1), np.diff(rows.indptr))
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def stack(parts: list[Rows]) -> Rows:
+    """Join rows top to bottom. `parts` is emptied on the way, so that memory does not double."""
+    if len(parts) == 1:
+        return make_rows(*parts.pop())
+    indptr = offsets_of(np.concatenate([np.diff(part.indptr) for part in parts]))
+    end, width = indptr[-1], max(part.width for part in parts)
+    indices, values = np.empty(end, np.uint32), np.empty(end, np.result_type(*{part.values.dtype for part in parts}))
+    while parts:
+        part = parts.pop()
+        start = end - len(part.indices)
+        indices[start:end], values[start:end] = part.indices, part.values
+        end = start
+    return make_rows(indptr, indices, values, width)

@@ -1,0 +1,102 @@
+"""Directed acyclic graphs, over labels or features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import sample_of
+from fastbayes._support.records import Record, require, require_array
+from fastbayes._support.stored_names import stored_as
+
+
+@stored_as("Graph")
+@dataclass(frozen=True, eq=False)
+class Graph(Record):
+    """Edges from parent to child, sorted by child."""
+
+    parents: Array
+    children: Array
+    order: Array  # of all nodes, with parents before their children
+
+    @classmethod
+    def given(cls, structure: Mapping[Any, Any], names: list[Any], what: str) -> Self:
+        """Read {node: [parents]}. A node that is not listed has none."""
+        listed = [(parent, child) for child, parents in structure.items() for parent in parents]
+        children = np.sort(positions_among(list(structure), names, "structure", what))
+        if twice := [names[child] for child in children[1:][np.diff(children) == 0]]:
+            raise ValueError(f"structure lists {sample_of(twice)} twice: by name and by position")
+        ends = positions_among([node for edge in listed for node in edge], names, "structure", what)
+        edges = np.unique(ends.reshape(-1, 2)[:, ::-1], axis=0)  # (child, parent), so that they sort by child
+        named = _parents_first([(names[parent], names[child]) for child, parent in edges.tolist()])
+        order = positions_among(named, names, "structure", what)
+        return cls(edges[:, 1], edges[:, 0], np.r_[np.delete(np.arange(len(names)), order), order])
+
+    @classmethod
+    def of_edges(cls, is_edge: Array) -> Self:
+        """Take a (parents, children) matrix of flags that has no cycle."""
+        structure = {child: np.flatnonzero(column).tolist() for child, column in enumerate(is_edge.T)}
+        return cls.given(structure, list(structure), "nodes")
+
+    def parents_of(self, node: int) -> Array:
+        return self.parents[slice(*np.searchsorted(self.children, [node, node + 1]))]
+
+    def only_parents(self) -> Array:
+        """Return each node's parent in a forest, or -1."""
+        parents = np.full(len(self.order), -1)
+        parents[self.children] = self.parents
+        return parents
+
+    def by_name(self, names: list[Any]) -> dict[Any, list[Any]]:
+        parents = np.fromiter(names, object)[self.parents].tolist()
+        runs = pairwise(np.searchsorted(self.children, np.arange(len(names) + 1)).tolist())
+        return {name: parents[start:stop] for name, (start, stop) in zip(names, runs, strict=True)}
+
+    def check(self) -> None:
+        require_permutation(self.order, len(self.order))
+        for nodes in self.parents, self.children:
+            require_array(nodes, np.int64, (len(self.parents),), "edges")
+            require(((nodes >= 0) & (nodes < len(self.order))).all(), "edges")
+        ranks = np.argsort(self.order)
+        require(
+            (ranks[self.parents] < ranks[self.children]).all() and (np.diff(self.children) >= 0).all(), "order of edges"
+        )
+
+
+def check_structure_argument(structure: Any) -> None:
+    """Refuse anything but {node: [parents]} without a cycle."""
+    for child, parents in structure.items():
+        if not isinstance(parents, list | tuple | set | frozenset | np.ndarray) or not all(map(np.isscalar, parents)):
+            raise ValueError(f"structure[{child!r}] must be a list of parents, not {parents!r:.60}")
+    _parents_first([(parent, child) for child, parents in structure.items() for parent in parents])
+
+
+def positions_among(given: list[Any], names: list[Any], argument: str, what: str) -> Array:
+    """Find nodes by name or, unless they are named by numbers, by position."""
+    known = dict(zip(names, range(len(names)), strict=True))
+    if names and isinstance(names[0], str):
+        known |= {node: int(node) for node in given if isinstance(node, Integral) and 0 <= int(node) < len(names)}
+    if unknown := [node for node in given if node not in known]:
+        unknown = [node.item() if isinstance(node, np.generic) else node for node in dict.fromkeys(unknown)]
+        raise ValueError(f"{argument} names {sample_of(unknown)}, but the {what} are {sample_of(names)}")
+    return np.fromiter(map(known.get, given), np.int64, len(given))
+
+
+def require_permutation(order: Array, size: int) -> None:
+    require_array(order, np.int64, (size,), "order")
+    require(np.array_equal(np.sort(order), np.arange(size)), "order")
+
+
+def _parents_first(edges: list[tuple[Any, Any]]) -> list[Any]:
+    sorter: TopologicalSorter[Any] = TopologicalSorter()
+    for parent, child in edges:
+        sorter.add(child, parent)
+    try:
+        return list(sorter.static_order())
+    except CycleError as error:
+        raise ValueError(f"structure has a cycle: {sample_of(error.args[1], 20).replace(', ', ' -> ')}") from None

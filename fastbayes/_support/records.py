@@ -1,0 +1,73 @@
+"""Records: the frozen dataclasses that make up a fitted model. Their leaves are arrays and plain values.
+
+The model file stores any tree of records, and knows nothing else of a model.
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fastbayes._kernels.support.types import Array, Link, Rows, Table
+from fastbayes._support.csr import read_only
+from fastbayes._support.csr_checks import check_structure
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers
+
+FORMAT_VERSION = 2
+"""Of model files and of pickles."""
+
+# The named tuples that kernels take are parts of records too.
+stored_as("Rows")(Rows)
+stored_as("Table")(Table)
+stored_as("Link")(Link)
+
+
+class Record:
+    """Base of the frozen dataclasses that make up a model's state. Their arrays are read-only.
+
+    Each concrete one is registered with `@stored_as`, and has a `check`.
+    """
+
+    def __post_init__(self) -> None:
+        for name, value in self.fields().items():
+            object.__setattr__(self, name, frozen(value))
+
+    def fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    def check(self) -> None:
+        """Raise ValueError unless this record, read from a file, is safe to use. Its parts are checked already."""
+        raise NotImplementedError
+
+
+def frozen(value: Any) -> Any:
+    """Return a value whose arrays, and those of its tuples, are read-only."""
+    if isinstance(value, np.ndarray):
+        return read_only(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*map(frozen, value))
+    return tuple(map(frozen, value)) if isinstance(value, tuple) else value
+
+
+def require(condition: Any, what: str) -> None:
+    if not condition:
+        raise ValueError(f"wrong {what}")
+
+
+def require_array(array: Any, dtype: Any, shape: tuple[int, ...], what: str) -> None:
+    require(isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape, f"type or shape of {what}")
+
+
+def require_rows(rows: Any, dtype: Any, shape: tuple[int, int], what: str, index_type: Any = np.uint32) -> bool:
+    """Return whether the indices rise strictly, which not all users need."""
+    require(isinstance(rows, Rows) and type(rows.width) is int and rows.width == shape[1], f"width of {what}")
+    require_array(rows.indptr, np.int64, (shape[0] + 1,), what)
+    require_array(rows.indices, index_type, (rows.indptr[-1],), what)
+    require_array(rows.values, dtype, (rows.indptr[-1],), what)
+    return check_structure(rows.indptr, rows.indices, len(rows.values), shape, Workers(), what)
+
+
+def require_features(features: Array, size: int, n_features: int) -> None:
+    require_array(features, np.int64, (size,), "features of a part")
+    require((np.diff(np.r_[-1, features, n_features]) > 0).all(), "order in the features of a part")

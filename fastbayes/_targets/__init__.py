@@ -1,0 +1,1 @@
+"""Check and encode Y, in each of its forms, and turn predictions back into that form."""

@@ -1,0 +1,64 @@
+"""Lists of tags in Arrow's form."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import offsets_of
+from fastbayes._targets.list_cells import NUMBER
+
+_FLAGS, _TRUTHS = (-1, 0, 1), {"true": 1, "t": 1, "false": 0, "f": 0}
+_FIRST_ITEMS = 16  # they spare most columns of tags a closer look
+_ITEMS_JUDGED = 3000
+
+
+def flattened(lists: Any) -> tuple[Array, Any]:
+    """Return where each list starts among all their items, and those. A missing list is empty."""
+    import pyarrow.compute as pc
+
+    return offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0))), pc.list_flatten(lists)
+
+
+def lists_of(offsets: Array, items: Any, is_kept: Array | None = None) -> Any:
+    """Invert `flattened`, with only some of the items."""
+    import pyarrow as pa
+
+    if is_kept is not None:
+        offsets, items = offsets_of(is_kept)[offsets], items.filter(is_kept)
+    return pa.LargeListArray.from_arrays(offsets, items)
+
+
+def first_vector(offsets: Array, first_items: Callable[[int], list[Any]], *, only_flags: bool) -> int | None:
+    """Return a row which shows that the lists are rows of a matrix, such as [1, 0, 0], rather than tags.
+
+    Lists of only 0 and 1 show it by a repeat or, if all are equally long, by [1, 0]. Unless `only_flags`, so do equally
+    long lists of other numbers, by a repeat or a probability. Two short lists are too few to tell, and the
+    first rows are enough.
+    """
+    offsets = offsets[: max(np.searchsorted(offsets, _ITEMS_JUDGED), 4)]
+    lengths = np.diff(offsets)
+    width, n_filled = lengths.max(initial=0), np.count_nonzero(lengths)
+    is_regular = n_filled > 2 and offsets[-1] == width * n_filled
+    if width < (2 if n_filled > 2 else 3) or np.isnan(first := _numbers(first_items(_FIRST_ITEMS))).any():
+        return None
+    if not (is_regular or np.isin(first, _FLAGS).all()):
+        return None
+    numbers, rows = _numbers(first_items(offsets[-1])), np.repeat(np.arange(len(lengths)), lengths)
+    are_flags = np.isin(numbers, _FLAGS).all()
+    if not are_flags and (only_flags or not is_regular or np.isnan(numbers).any()):
+        return None
+    shows_it = np.r_[False, (np.diff(numbers[np.lexsort((numbers, rows))]) == 0) & (np.diff(rows) == 0)]
+    if are_flags and is_regular:
+        shows_it[::width] |= numbers[::width] == 1
+    elif ((numbers >= 0) & (numbers <= 1)).all():
+        shows_it |= numbers % 1 > 0
+    return int(rows[shows_it.argmax()]) if shows_it.any() else None
+
+
+def _numbers(items: list[Any]) -> Array:
+    """Return what each item spells, or NaN."""
+    words = (str(item).lower() for item in items)
+    return np.array([float(word) if re.fullmatch(NUMBER, word) else _TRUTHS.get(word, np.nan) for word in words])

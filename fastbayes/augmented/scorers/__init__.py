@@ -1,0 +1,1 @@
+"""The scorers of the models with dependent features."""

@@ -1,0 +1,84 @@
+"""Score rows by a Bayesian network over the features, in which the class is a parent of all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fastbayes._inputs.dense import Features
+from fastbayes._kernels.scoring.networks import Network, score_network
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
+from fastbayes._statistics.base import less
+from fastbayes._support.csr import offsets_of, read_only
+from fastbayes._support.graph import Graph
+from fastbayes._support.records import require, require_array
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Span, split_evenly
+from fastbayes.augmented.scorers.codebook import Codebook, CodedScorer
+
+
+def smoothed_logs(counts: Array, alpha: float) -> Array:
+    """Turn counts (..., values, classes) into ln P(value | ..., class)."""
+    return np.log(counts + alpha) - np.log(counts.sum(axis=-2, keepdims=True) + alpha * counts.shape[-2])
+
+
+def _completed(family: Array, alone: Array) -> Array:
+    """A row that lacks a parent says nothing of which value that had, so it counts under each."""
+    return family + less(alone, family.sum(axis=0))
+
+
+def family_sizes(sizes: Array, graph: Graph) -> Array:
+    """Return the number of joint values of each feature and its parents, as floats, which cannot wrap around."""
+    products = sizes.astype(np.float64)
+    with np.errstate(over="ignore"):
+        np.multiply.at(products, graph.children, sizes[graph.parents])
+    return products
+
+
+@stored_as("NetworkScorer")
+@dataclass(frozen=True, eq=False)
+class NetworkScorer(CodedScorer):
+    """`bias` + the sum over the features of ln P(value | parents, class)."""
+
+    graph: Graph
+    table: Array  # as `Network` has it
+
+    @classmethod
+    def of(
+        cls, codebook: Codebook, graph: Graph, count: Callable[[int, Array], Array], alpha: float, bias: Array
+    ) -> Self:
+        """`count(feature, parents)` gives a family's counts: (the parents' joint values, its own, classes)."""
+        features, nobody = range(len(codebook.sizes)), np.arange(0)
+        alone = [count(f, nobody) for f in features]
+        families = alone + [_completed(count(f, graph.parents_of(f)), alone[f]) for f in features]
+        logs = np.concatenate([smoothed_logs(counts, alpha).reshape(-1, len(bias)) for counts in families])
+        table = aligned_zeros((1 + len(logs), padded_width(len(bias), logs.dtype)), np.float64)
+        table[1:, : len(bias)] = logs
+        return cls(codebook, bias, np.array([0, len(bias)]), graph, table)
+
+    def check(self) -> None:
+        super().check()
+        require(isinstance(self.graph, Graph) and len(self.graph.order) == self.shape[1], "graph")
+        n_rows = 1 + self.codebook.cells[-1] + family_sizes(self.codebook.sizes, self.graph).sum()
+        require_array(self.table, np.float64, (n_rows, padded_width(len(self.bias), self.bias.dtype)), "table")
+
+    @cached_property
+    def _network(self) -> Network:
+        graph, cells = self.graph, self.codebook.cells + 1
+        families = cells[-1] + offsets_of(family_sizes(self.codebook.sizes, graph).astype(np.int64))
+        bounds = np.searchsorted(graph.children, np.arange(self.shape[1] + 1))
+        return Network(self.table, cells, families, bounds, graph.parents, graph.order)
+
+    def _fill(self, rows: Features, start: int, out: Array) -> None:
+        network, is_forest = self._network, bool(np.diff(self.graph.children).all())
+        below = np.zeros((network.cells[-1], len(self.bias)))
+        scratch = np.empty(rows.width, np.int64), read_only(np.ones(rows.width)), np.empty(self.table.shape[1]), below
+        for first, codes in self.codebook.blocks(rows, start, start + len(out)):
+            score_network(network, is_forest, codes, scratch, out[first : first + len(codes)])
+        out += self.bias
+
+    def _spans(self, rows: Features, per_label: float) -> list[Span]:
+        return split_evenly(rows.height, rows.width * (5 + len(self.bias) / 8) + len(self.bias) * per_label)

@@ -1,0 +1,1 @@
+"""The estimate and score steps of the chains."""

@@ -1,0 +1,144 @@
+"""A calibrated chain over each row's few best labels. Its cost does not grow with the number of labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import logit
+
+from fastbayes._inputs.dense import take_range
+from fastbayes._inputs.raw import Unencoded
+from fastbayes._kernels.chains.candidates import Candidates, chain_candidates, sort_by_rank
+from fastbayes._kernels.scoring.probability import apply_sigmoid
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.ranked import best_and_above_by_top_k, rows_among
+from fastbayes._scoring.scorer import Result, Scorer
+from fastbayes._support.csr import from_csr, offsets_of, row_numbers, stack, to_csr
+from fastbayes._support.records import require, require_rows
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Span, Workers
+from fastbayes._support.top_k import best_in_rows
+from fastbayes.multilabel.chaining.scorers import ChainScorer, OverBase, Schedule
+
+CANDIDATES = 20
+NEGLIGIBLE = 0.02
+"""A probability below this is taken as 0, so that a label which is off as expected costs nothing."""
+
+
+def candidates_of(labels: Array, log_odds: Array, ranks: Array, *, reused: bool = False) -> Candidates:
+    """Sort the labels and their log-odds, in place, for chaining. If `reused`, each row keeps its couplings."""
+    sort_by_rank(ranks, labels, log_odds)
+    apply_sigmoid(probabilities := log_odds.copy())
+    shape = len(labels) if reused else 1, labels.shape[1]
+    couplings, are_known = np.empty((*shape, shape[1] + 1)), np.zeros(shape, bool)
+    return Candidates(labels, probabilities * (probabilities >= NEGLIGIBLE), couplings, are_known)
+
+
+def run_candidates(
+    candidates: Candidates, weights: Rows, strength: float, schedule: Schedule, log_odds: Array
+) -> Array:
+    """Replace `log_odds` (rows, candidates) by the conditionals, and return the cycles."""
+    (n_rows, n_slots), limits = log_odds.shape, (schedule.cuts, schedule.max_cycles)
+    slots, cycles = np.full(weights.width, n_slots, np.uint8), np.empty(n_rows, np.int64)
+    chain_candidates(candidates, weights, strength, *limits, slots, np.empty((2, n_slots)), log_odds, cycles)
+    return cycles
+
+
+@stored_as("CandidateScorer")
+@dataclass(frozen=True, eq=False)
+class CandidateScorer(OverBase, ChainScorer):
+    """Among a row's best labels by `base`, label j adds `couplings[j] * (y_j - p_j)`. The others keep their scores."""
+
+    base: Scorer
+    couplings: Rows
+    bounds: None = None
+
+    def cycles(self, rows: Any, workers: Workers) -> Array:
+        return np.concatenate(self._map_best(lambda _, *best: self._chain(*best), rows, 0, workers))
+
+    def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
+        def select(_: Any, labels: Array, log_odds: Array) -> tuple[Array, Array]:
+            self._chain(labels, log_odds)
+            best = np.lexsort((labels, -log_odds))[:, :k]
+            apply_sigmoid(probabilities := np.take_along_axis(log_odds, best, axis=1))
+            return np.take_along_axis(labels, best, axis=1), probabilities
+
+        labels, probabilities = zip(*self._map_best(select, rows, k, workers), strict=True)
+        return np.concatenate(labels), np.concatenate(probabilities)
+
+    def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
+        lowest, n_labels = logit(thresholds.min(initial=1)) - 1e-9, self.shape[0]
+
+        def select(some: Any, labels: Array, chained: Array) -> Rows:
+            # Where even the last candidate is above a threshold, so may be labels that are none.
+            crowded = np.flatnonzero(chained[:, -1] > lowest) if n_labels > CANDIDATES else np.arange(0)
+            self._chain(labels, chained)
+            apply_sigmoid(chained)
+            is_on = chained > thresholds[labels]
+            on = sp.csr_array((chained[is_on], labels[is_on], offsets_of(is_on.sum(axis=1))), (len(labels), n_labels))
+            on.sort_indices()
+            if len(crowded):
+                more = self.base.above(rows_among(some, crowded), thresholds, Workers(1))
+                row = crowded[row_numbers(more)]
+                is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
+                on += sp.csr_array((more.values[is_new], (row[is_new], more.indices[is_new])), on.shape)
+            return from_csr(on)
+
+        return stack(self._map_best(select, rows, 0, workers))
+
+    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, Rows]:
+        return best_and_above_by_top_k(self, rows, k, thresholds, workers)
+
+    def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Candidates]:
+        self.base._fill(rows, start, scores := np.empty((stop - start, self.shape[0])))
+        labels = best_in_rows(scores, CANDIDATES)
+        return scores, candidates_of(labels, np.take_along_axis(scores, labels, axis=1), self.schedule.ranks)
+
+    def given(self, context: tuple[Array, Candidates], values: Array) -> Array:
+        scores, (labels, expected, *_) = context[0].copy(), context[1]
+        rows = np.arange(len(labels))[:, None]
+        places = np.broadcast_to(rows, labels.shape).ravel(), labels.ravel()
+        pulls = sp.csr_array(((values[rows, labels] - expected).ravel(), places), scores.shape) @ to_csr(self.couplings)
+        scores[rows, labels] += pulls.toarray()[rows, labels]
+        return scores
+
+    def check(self) -> None:
+        require(isinstance(self.base, Scorer) and self.bounds is None, "base of a chain")
+        require_rows(self.couplings, np.float64, (self.shape[0],) * 2, "couplings")
+        super().check()
+
+    def _map_best(
+        self, task: Callable[[Any, Array, Array], Result], rows: Any, more: int, workers: Workers
+    ) -> list[Result]:
+        """Return `task(some rows, their best labels, those labels' log-odds)` for each chunk of rows."""
+
+        def score(start: int, stop: int) -> Result:
+            some = rows if isinstance(rows, Unencoded) else take_range(rows, start, stop)
+            labels, probabilities = self.base.top_k(some, CANDIDATES + more, Workers(1))
+            return task(some, labels, logit(probabilities))
+
+        # A chunk has much Python work here, and no result depends on the cuts, so there are only a few for each thread.
+        spans = self.base._selection_spans(rows, CANDIDATES + more, workers)
+        step = min(max(len(spans) // (4 * workers.threads), 1), 8)
+        merged = [(some[0][0], some[-1][1]) for some in (spans[i : i + step] for i in range(0, len(spans), step))]
+        return workers.map(score, merged, "scoring")
+
+    def _chain(self, labels: Array, log_odds: Array) -> Array:
+        """Chain the first few of each row's labels, which are reordered in place. Return the cycles."""
+        best, chained = labels[:, :CANDIDATES].copy(), log_odds[:, :CANDIDATES].copy()
+        candidates = candidates_of(best, chained, self.schedule.ranks)
+        cycles = run_candidates(candidates, self.couplings, 1.0, self.schedule, chained)
+        labels[:, :CANDIDATES], log_odds[:, :CANDIDATES] = best, chained
+        return cycles
+
+    def _run(self, rows: Any, start: int, out: Array) -> Array:
+        self.base._fill(rows, start, out)
+        labels = best_in_rows(out, CANDIDATES)
+        cycles = self._chain(labels, log_odds := np.take_along_axis(out, labels, axis=1))
+        np.put_along_axis(out, labels, log_odds, axis=1)
+        return cycles
+
+    def _spans(self, rows: Any, per_label: float) -> list[Span]:
+        return self.base._spans(rows, per_label + 2000 / max(self.shape[0], 1))

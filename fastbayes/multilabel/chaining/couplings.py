@@ -1,0 +1,129 @@
+"""What one label adds to another's score. In the textbook, each is a smoothed feature of the others."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastbayes._kernels.chains.iteration import Unpaired, fill_dense_rows, sum_log_neither
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.counts import CountedPairs, Counts
+from fastbayes._support.csr import from_csr, read_only, to_csr
+from fastbayes._support.graph import Graph
+from fastbayes._support.limits import check_memory
+from fastbayes._support.records import Record, require, require_array, require_rows
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers, split_evenly
+
+_DENSE_COUPLINGS = 2**22
+
+
+@stored_as("Couplings")
+@dataclass(frozen=True, eq=False)
+class Couplings(Record):
+    """A label that is on adds its row of `weights`, and of the `unpaired` term if there is one."""
+
+    weights: Rows
+    first_bias: Array  # what the labels before each add while they are off
+    later_bias: Array  # and those after it
+    is_residual: bool = False  # whether a class acts by how far it is from its own probability
+    label_rows: Array | None = None
+    rows: float = 0.0
+    alpha: float = 1.0
+
+    @cached_property
+    def unpaired(self) -> Unpaired | None:
+        if self.label_rows is None:
+            return None
+        unpaired = _unpaired(self.label_rows, self.rows, self.alpha, _DENSE_COUPLINGS)
+        fill_dense_rows(self.weights, unpaired)
+        return unpaired
+
+    def check(self) -> None:
+        size = len(self.first_bias)
+        require_rows(self.weights, np.float64, (size, size), "couplings")
+        for array in self.first_bias, self.later_bias, self.first_bias if self.label_rows is None else self.label_rows:
+            require_array(array, np.float64, (size,), "couplings")
+        require(type(self.rows) is type(self.alpha) is float, "couplings")
+
+
+def without_bias(weights: Any, *, is_residual: bool) -> Couplings:
+    zeros = np.zeros(weights.shape[0])
+    return Couplings(from_csr(sp.csr_array(weights)), zeros, zeros, is_residual)
+
+
+def among_all_labels(together: Counts, alpha: float, order: Array, workers: Workers) -> Couplings:
+    """Couple every two labels, in memory that follows the pairs that occur together: those correct the others' term."""
+    sizes, total, n_labels = together.label_rows, together.rows, len(order)
+    ranks, absent_sums = np.argsort(order), np.zeros((2, n_labels))
+
+    def correction(pairs: CountedPairs) -> Array:
+        sources, targets, both = pairs
+        paired, unpaired = (_as_feature(rows, sizes[sources], sizes[targets], total, alpha) for rows in (both, 0))
+        absent, weights = (np.subtract(*terms) * (sources != targets) for terms in zip(paired, unpaired, strict=True))
+        np.add.at(absent_sums[0], targets, absent * (ranks[sources] < ranks[targets]))
+        np.add.at(absent_sums[1], targets, absent)
+        return weights
+
+    corrections = together.map_pairs(correction, np.float64, Workers(1))  # one thread, as it adds to shared sums
+    of_each = np.log((sizes + alpha) * (total - sizes + 2 * alpha) / (sizes + 2 * alpha))
+    before, others = _log_neither_sums(together, alpha, order, workers)[ranks].T
+    first = ranks * of_each - before + absent_sums[0]
+    whole = (n_labels - 1) * of_each - others + absent_sums[1]
+    return Couplings(corrections, first, whole - first, False, sizes, total, alpha)
+
+
+def along_edges(together: Counts, alpha: float, graph: Graph) -> Couplings:
+    sizes, edges, shape = together.label_rows, (graph.parents, graph.children), together.shape
+    both = to_csr(together.pairs)[edges] if len(graph.parents) else np.zeros(0)
+    absent, weights = _as_feature(both, sizes[graph.parents], sizes[graph.children], together.rows, alpha)
+    bias = np.bincount(graph.children, absent, len(sizes)).astype(np.float64)
+    return Couplings(from_csr(sp.csr_array((weights, edges), shape)), bias, np.zeros(len(sizes)))
+
+
+def among_classes(together: Counts, alpha: float, bounds: Array, graph: Graph | None) -> Couplings:
+    """A class that is chosen adds ln P(that class | k) to each class k of the other targets, or of its children."""
+    check_memory(64 * bounds[-1] ** 2, f"the couplings of {bounds[-1]:,} classes")
+    n_classes = np.repeat(np.diff(bounds), np.diff(bounds))[:, None]
+    logs = np.log((to_csr(together.pairs).toarray() + alpha) / (together.label_rows + alpha * n_classes))
+    return without_bias(logs * coupled_classes(bounds, graph), is_residual=False)
+
+
+def coupled_classes(bounds: Array, graph: Graph | None) -> Array:
+    """Return which classes act on which: those of different targets, or of a parent on its child's."""
+    is_edge = ~np.eye(len(bounds) - 1, dtype=bool)
+    if graph is not None:
+        is_edge[:] = False
+        is_edge[graph.parents, graph.children] = True
+    targets = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    return is_edge[np.ix_(targets, targets)]
+
+
+def _as_feature(both: Any, source: Array, target: Array, total: float, alpha: float) -> tuple[Array, Array]:
+    """Return what a source label adds to a target's log-odds when off, and how much more when on."""
+    cells = both, target - both, source - both, total - (source + target) + both
+    both, target_only, source_only, neither = (np.log(np.maximum(cell, 0) + alpha) for cell in cells)
+    absent = target_only - neither + np.log((total - target + 2 * alpha) / (target + 2 * alpha))
+    return absent, (both + neither) - (target_only + source_only)
+
+
+def _unpaired(label_rows: Array, rows: float, alpha: float, n_dense: int) -> Unpaired:
+    """Leave room for so many dense couplings, in the rows of the commonest labels."""
+    n_labels, halves = len(label_rows), np.log(alpha) / 2 - np.log(label_rows + alpha)
+    common, dense_row = np.argsort(-label_rows, kind="stable")[: n_dense // max(n_labels, 1)], np.full(n_labels, -1)
+    dense_row[common] = np.arange(len(common))
+    return Unpaired(read_only(label_rows), halves, rows, alpha, np.zeros((len(common), n_labels)), dense_row)
+
+
+def _log_neither_sums(together: Counts, alpha: float, order: Array, workers: Workers) -> Array:
+    unpaired, sums = _unpaired(together.label_rows, together.rows, alpha, 0), np.empty((len(order), 2))
+    sizes, groups = np.unique(together.label_rows[order], return_inverse=True)
+
+    def add_up(start: int, stop: int) -> None:
+        seen = np.array([np.bincount(groups[:end], minlength=len(sizes)) for end in (start, None, 0)], np.float64)
+        sum_log_neither(unpaired, sizes, groups, start, seen, sums[start:stop])
+
+    workers.map(add_up, split_evenly(len(order), 4 * len(sizes), setup=20 * len(order)), "coupling")
+    return sums

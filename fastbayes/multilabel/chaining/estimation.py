@@ -1,0 +1,126 @@
+"""What the chains share. They differ in their schedule: who sees whom, in what order, and how often."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from fastbayes._calibration.folds import held_out_by_refitting, scores_by_subtraction
+from fastbayes._calibration.held_out import HeldOut, draw_pairs
+from fastbayes._calibration.independent import Independent, Wanted
+from fastbayes._calibration.thresholds import completed_thresholds, given_thresholds
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.summary import Tally
+from fastbayes._support.csr import from_csr
+from fastbayes._support.threads import Workers
+from fastbayes.multilabel.chaining.candidates import CandidateScorer
+from fastbayes.multilabel.chaining.cloned import ClonedChainScorer
+from fastbayes.multilabel.chaining.couplings import along_edges, among_all_labels, among_classes, without_bias
+from fastbayes.multilabel.chaining.residuals import HELD_OUT_LABELS, coupled_labels, coupled_targets
+from fastbayes.multilabel.chaining.scorers import ChainScorer, FusedChainScorer, Schedule
+from fastbayes.multilabel.thresholded import Thresholded
+from fastbayes.multilabel.wrapper import Training, totals_in
+
+_LEAST_ALPHA = 1e-10
+
+
+class Chain(Thresholded):
+    """Textbook when uncalibrated; calibrated, the labels are coupled by their residuals."""
+
+    _automatic_measure = "exact_match"
+
+    @abstractmethod
+    def _schedule(
+        self, training: Training, thresholds: Array, calibrated: Callable[[], Independent], workers: Workers
+    ) -> Schedule:
+        """Choose the order. `calibrated` gives calibrated binary relevance, if that is needed."""
+
+    def _tally(self, batch: Batch, workers: Workers) -> Tally:
+        tally = super()._tally(batch, workers)
+        return replace(tally, label_pairs=batch.label_pairs(workers)) if self._counts_label_pairs() else tally
+
+    def _counts_label_pairs(self) -> bool:
+        """They grow with the square of a row's labels, and a calibrated chain's couplings do not use them."""
+        return not self._is_calibrated()
+
+    def _estimate(self, training: Training, workers: Workers) -> Estimate:
+        scorer = self._chain(training, workers)
+        return Estimate(scorer, scorer.schedule.thresholds)
+
+    def _chain(self, training: Training, workers: Workers) -> ChainScorer:
+        if isinstance(training, Tally) and training.label_pairs is None and self._counts_label_pairs():
+            training = replace(training, label_pairs=_label_pairs_of_sample(training, workers))
+        given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
+        (totals := totals_in(training)).require_weight()
+        wanted = Wanted(True, n_best=HELD_OUT_LABELS, for_chain=True)
+        calibrated = cache(partial(self._independent, training, wanted, workers))
+        schedule = self._schedule(training, completed_thresholds(given, None, None), calibrated, workers)
+        if self._is_calibrated():
+            return _residual_chain(calibrated(), schedule, given, measure, workers)
+        build = partial(self._textbook_chain, totals=totals, schedule=schedule, workers=workers)
+        scorer = build(training)
+        if measure is None:
+            return scorer
+        held_out = self._held_out(training, scorer, build, workers)
+        return scorer.with_thresholds(completed_thresholds(given, measure, held_out))
+
+    def _textbook_chain(
+        self, training: Training, totals: LabelTotals, schedule: Schedule, workers: Workers
+    ) -> ChainScorer:
+        if isinstance(training, Batch):
+            return ClonedChainScorer.of(self._base(), training, totals, schedule, workers)
+        base, together = self._independent(training, Wanted(False), workers).scorer, label_pairs_in(training, workers)
+        alpha = getattr(self._base(), "alpha", 1.0)
+        alpha = float(alpha or _LEAST_ALPHA) if np.ndim(alpha) == 0 else 1.0
+        if base.bounds is not None:
+            couplings = among_classes(together, alpha, base.bounds, schedule.graph)
+        elif schedule.graph is not None:
+            couplings = along_edges(together, alpha, schedule.graph)
+        else:
+            couplings = among_all_labels(together, alpha, schedule.order, workers)
+        return FusedChainScorer(schedule, base, couplings, base.bounds)
+
+    def _held_out(
+        self, training: Training, scorer: ChainScorer, build: Callable[..., Any], workers: Workers
+    ) -> HeldOut:
+        if isinstance(training, Batch):
+            return held_out_by_refitting(training, scorer, build, workers)
+        assert training.sample is not None
+        pairs = draw_pairs(training.sample, training.statistics, [scorer], workers)
+        count = partial(self._tally, workers=workers)
+        return HeldOut(training.sample, pairs, scores_by_subtraction(training, pairs, count, build, workers))
+
+
+def label_pairs_in(training: Training, workers: Workers) -> Counts:
+    together = training.label_pairs(workers) if isinstance(training, Batch) else training.label_pairs
+    assert together is not None
+    return together
+
+
+def _label_pairs_of_sample(training: Tally, workers: Workers) -> Counts:
+    """Serve a chain whose arguments were changed after some rows had been counted without their pairs."""
+    sample = training.sample
+    if sample is None or not sample.holds_all(training.statistics):
+        raise ValueError("the pairs of labels were not counted under the earlier arguments: fit the chain anew")
+    return Counts.of(sample.labels, sample.labels, sample.weights, workers)
+
+
+def _residual_chain(
+    independent: Independent, schedule: Schedule, given: Array, measure: str | None, workers: Workers
+) -> ChainScorer:
+    base, held_out = independent
+    assert held_out is not None
+    if base.bounds is not None:
+        couplings = without_bias(coupled_targets(held_out, schedule, base.bounds), is_residual=True)
+        return FusedChainScorer(schedule, base, couplings, base.bounds)
+    is_searched = measure == "exact_match"
+    schedule = replace(schedule, thresholds=completed_thresholds(given, None if is_searched else measure, held_out))
+    weights, thresholds = coupled_labels(held_out, schedule, np.isnan(given) & is_searched, workers)
+    return CandidateScorer(replace(schedule, thresholds=thresholds), base, from_csr(weights))

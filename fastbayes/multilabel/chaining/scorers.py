@@ -1,0 +1,153 @@
+"""Score labels one after another, each given those decided so far."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+
+from fastbayes._kernels.chains import iteration as kernels
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._support.csr import read_only, to_csr
+from fastbayes._support.graph import Graph, require_permutation
+from fastbayes._support.records import Record, require, require_array
+from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Span, Workers
+from fastbayes.multilabel.chaining.couplings import Couplings
+
+MOST_CYCLES = 10_000
+
+
+@stored_as("Schedule")
+@dataclass(frozen=True, eq=False)
+class Schedule(Record):
+    """The order in which labels, or targets, are decided, how often, and at what probabilities."""
+
+    order: Array
+    max_cycles: int
+    thresholds: Array
+    graph: Graph | None = None  # if a label sees only its parents
+
+    @cached_property
+    def cuts(self) -> Array:
+        return read_only(logit(self.thresholds))
+
+    @cached_property
+    def ranks(self) -> Array:
+        return read_only(np.argsort(self.order))
+
+    def check(self) -> None:
+        require_permutation(self.order, len(self.order))
+        require_array(self.thresholds, np.float64, (len(self.thresholds),), "thresholds")
+        require(type(self.max_cycles) is int and 0 < self.max_cycles <= MOST_CYCLES, "number of cycles")
+        require(self.graph is None or np.array_equal(self.graph.order, self.order), "graph")
+
+
+class OverBase(Scorer):
+    """Adds what other labels say to the scores of `base`, which alone reads the features."""
+
+    base: Scorer
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape
+
+    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+        return self.base.shares(rows, columns, workers)
+
+    def _block_scores(self) -> int:
+        return self.base._block_scores()
+
+
+@dataclass(frozen=True, eq=False)
+class ChainScorer(Scorer):
+    """Its scores are each label's conditional at its last update."""
+
+    schedule: Schedule
+
+    @abstractmethod
+    def _run(self, rows: Any, start: int, out: Array) -> Array:
+        """Write the scores. Return each row's cycles, negated unless the last one changed nothing."""
+
+    @abstractmethod
+    def context(self, rows: Any, start: int, stop: int) -> Any:
+        """Return what `given` needs of some rows."""
+
+    @abstractmethod
+    def given(self, context: Any, values: Array) -> Array:
+        """Along a graph, score each node given its parents' `values` (rows, nodes): 0 or 1, or a class's position."""
+
+    def cycles(self, rows: Any, workers: Workers) -> Array:
+        return np.concatenate(self.map_ranges(lambda start, out: self._run(rows, start, out), rows, workers))
+
+    def with_thresholds(self, thresholds: Array) -> Self:
+        return replace(self, schedule=replace(self.schedule, thresholds=thresholds))
+
+    def check(self) -> None:
+        require(isinstance(self.schedule, Schedule) and len(self.schedule.thresholds) == self.shape[0], "thresholds")
+        require(len(self.schedule.order) == (self.shape[0] if self.bounds is None else len(self.bounds) - 1), "order")
+        super().check()
+
+    def _fill(self, rows: Any, start: int, out: Array) -> None:
+        self._run(rows, start, out)
+
+
+@stored_as("FusedChainScorer")
+@dataclass(frozen=True, eq=False)
+class FusedChainScorer(OverBase, ChainScorer):
+    """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""
+
+    base: Scorer
+    couplings: Couplings
+    bounds: Array | None = None
+
+    def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Array | None]:
+        scores = np.empty((stop - start, self.shape[0]))
+        return scores, self._start(rows, start, scores)
+
+    def given(self, context: tuple[Array, Array | None], values: Array) -> Array:
+        (scores, expected), acting = context, values.astype(np.float64)
+        if self.bounds is not None:
+            np.put_along_axis(acting := np.zeros(scores.shape), values + self.bounds[:-1], 1, axis=1)
+        return scores + (acting if expected is None else acting - expected) @ self._weights
+
+    def check(self) -> None:
+        require(isinstance(self.base, Scorer) and isinstance(self.couplings, Couplings), "parts of a chain")
+        require(len(self.couplings.first_bias) == self.shape[0], "number of couplings")
+        require(self.bounds is not None or not self.couplings.is_residual, "kind of couplings")
+        super().check()
+
+    @cached_property
+    def _weights(self) -> Any:
+        return to_csr(self.couplings.weights)
+
+    def _start(self, rows: Any, start: int, out: Array) -> Array | None:
+        """Write the scores before any label is decided. Return the probabilities that residual couplings start from."""
+        self.base._fill(rows, start, out)
+        if not self.couplings.is_residual:
+            out += self.couplings.first_bias
+            return None
+        self._to_probabilities(expected := out.copy())
+        return expected
+
+    def _run(self, rows: Any, start: int, out: Array) -> Array:
+        return run_chain(self.schedule, self.couplings, self.bounds, self._start(rows, start, out), out)
+
+    def _spans(self, rows: Any, per_label: float) -> list[Span]:
+        return self.base._spans(rows, per_label + 10)
+
+
+def run_chain(
+    schedule: Schedule, couplings: Couplings, bounds: Array | None, expected: Array | None, scores: Array
+) -> Array:
+    """Replace the scores by the conditionals, and return the cycles."""
+    walk = kernels.Walk(schedule.order, schedule.cuts, schedule.max_cycles, couplings.weights, couplings.later_bias)
+    field, cycles = np.empty(scores.shape[1]), np.empty(len(scores), np.int64)
+    if bounds is None:
+        kernels.chain_labels(walk, couplings.unpaired, field, np.empty(len(field), bool), scores, cycles)
+    else:
+        kernels.chain_classes(walk, bounds, expected, field, np.empty(len(bounds), np.int64), scores, cycles)
+    return cycles

@@ -1,0 +1,137 @@
+"""The weights that `InfoWeightedNB` reads off its counts, and the evidence they give with a row left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._calibration.held_out import Pairs
+from fastbayes._kernels.estimating import capping, info_weights
+from fastbayes._kernels.estimating.info_weights import QUEUE_SHAPE, Totals
+from fastbayes._kernels.estimating.packing import count_by_feature
+from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.sample import Sample
+from fastbayes._support.csr import make_rows, offsets_of, read_only
+from fastbayes._support.threads import Workers, split
+from fastbayes._support.top_k import best_entries
+
+_ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could reach significance, so less is asked
+
+
+class Weighting(NamedTuple):
+    """The settings that the weights depend on."""
+
+    alpha: float
+    power: float
+    min_information: float
+    labels_per_feature: int | None
+    features_per_label: int | None
+
+
+class CountedWeights:
+    """The pairs that are kept, with their weights."""
+
+    def __init__(self, counts: Counts, weighting: Weighting, workers: Workers) -> None:
+        self.counts, self.totals, pairs = counts, _totals_of(counts, weighting), counts.pairs
+        weights, information = np.zeros((2, len(pairs.values)), np.float32)
+
+        def weigh(start: int, stop: int) -> None:
+            info_weights.weigh_pairs(pairs, self.totals, start, stop, np.empty(QUEUE_SHAPE), weights, information)
+
+        workers.map(weigh, split(pairs.indptr, 10), "weighing")
+        if weighting.features_per_label is not None:
+            information *= self._best_of_each_label(weighting.features_per_label, workers)
+        informative = pairs._replace(values=read_only(information))
+        self.entries, self.bars = _best_of_each_feature(informative, weighting.labels_per_feature, workers)
+        indptr = np.searchsorted(self.entries, pairs.indptr)
+        self.weights = make_rows(indptr, pairs.indices[self.entries], weights[self.entries], pairs.width)
+
+    def label_shares(self) -> Array:
+        """Return, for each kept pair, the share of its feature's total that its label has."""
+        return self.counts.pairs.values[self.entries] / self.counts.feature_totals[self.weights.indices]
+
+    def left_out(self, sample: Sample, pairs: Pairs, workers: Workers) -> Array:
+        """Return each pair's evidence, had its row not been counted."""
+        counted, (order, bounds) = self.counts.pairs, pairs.by_label
+        asked = make_rows(bounds, pairs.rows[order], pairs.outcomes.values[order], sample.rows.height)
+        row_weights, by_label = sample.copy_weights, np.zeros(len(order))
+
+        def leave_out(start: int, stop: int) -> None:
+            scratch = np.zeros(counted.width), np.empty(counted.width, np.uint32), np.empty(QUEUE_SHAPE)
+            info_weights.leave_one_out(
+                counted, self.totals, self.bars, sample.rows, row_weights, asked, (start, stop), *scratch, by_label
+            )
+
+        row_length = len(sample.rows.values) / max(sample.rows.height, 1)
+        work = bounds * (20 + row_length * 5) + counted.indptr
+        workers.map(leave_out, split(work, setup=8 * counted.width), "calibrating")
+        evidence = np.empty_like(by_label)
+        evidence[order] = by_label
+        return evidence
+
+    def _best_of_each_label(self, most: int, workers: Workers) -> Array:
+        """Return a mask of each label's most informative pairs, and raise its least G to that of the last one."""
+        pairs, least = self.counts.pairs, self.totals.least_information
+        information = np.empty(len(pairs.values))
+        workers.map(
+            lambda start, stop: info_weights.measure_pairs(pairs, self.totals, start, stop, information),
+            split(pairs.indptr, 15),
+        )
+        indptr, best = best_entries(pairs.indptr, information, most, workers)
+        is_kept = np.zeros(len(information), bool)
+        is_kept[best] = True
+        is_cut = np.diff(pairs.indptr) > most
+        least[is_cut] = np.maximum(least[is_cut], information[best[indptr[1:][is_cut] - 1]] * (1 - 1e-9))
+        return is_kept
+
+
+def _totals_of(counts: Counts, weighting: Weighting) -> Totals:
+    # Counts are in units of the mean stored value, so that alpha and G mean what they do for whole counts.
+    # Features that never occur get no pseudo-count, so empty hash columns change nothing. The others get one in
+    # proportion to their total plus half the mean total.
+    overall, n_seen = counts.feature_totals.sum(), int(np.count_nonzero(counts.feature_totals))
+    scale = counts.stored / overall if n_seen else 1.0
+    least = weighting.min_information / 2 * min(1, counts.rows / _ROWS_TO_PRUNE_FULLY)
+    return Totals(
+        features=counts.feature_totals * scale,
+        labels=counts.label_totals * scale,
+        overall=float(overall * scale),
+        pseudo_base=weighting.alpha / 3,
+        pseudo_share=weighting.alpha * 2 / 3 * n_seen / (counts.stored or 1),
+        pseudo_total=weighting.alpha * n_seen,
+        least_information=np.full(counts.shape[0], least),
+        power=weighting.power,
+        scale=float(scale),
+    )
+
+
+def _best_of_each_feature(information: Rows, most: int | None, workers: Workers) -> tuple[Array, Array]:
+    """Return the places of each feature's most informative pairs, and the G that a pair of each feature must reach."""
+    keys, bars = np.zeros(information.width, np.uint64), np.zeros(information.width, np.float32)
+    if most is not None and most < information.height:
+        count_by_feature(information, lengths := np.zeros(information.width, np.int32))
+        crowded = np.flatnonzero(lengths > most)
+        keys[crowded] = _lowest_kept_keys(information, crowded, lengths[crowded], most, workers)
+        bars[crowded] = (keys[crowded] >> np.uint64(32)).astype(np.uint32).view(np.float32) * (1 - 1e-6)
+
+    def find(start: int, stop: int) -> Array:
+        first, last = information.indptr[start], information.indptr[stop]
+        capping.mark_kept(information, start, stop, keys, is_kept)
+        return first + np.flatnonzero(is_kept[first:last])
+
+    is_kept = np.empty(len(information.values), bool)
+    return np.concatenate(workers.map(find, split(information.indptr, 3))), bars
+
+
+def _lowest_kept_keys(information: Rows, crowded: Array, lengths: Array, most: int, workers: Workers) -> Array:
+    heap_of, heaps = np.empty(information.width, np.uint32), np.full((len(crowded), most), capping.NO_KEY)
+    bars = np.full(information.width, capping.HIGHEST_KEY)
+    heap_of[crowded], bars[crowded] = np.arange(len(crowded)), capping.NO_KEY
+
+    def select(start: int, stop: int) -> None:
+        if start < stop:
+            capping.raise_bars(information, int(crowded[start]), int(crowded[stop - 1]) + 1, heap_of, heaps, bars)
+
+    # Each chunk searches every label for its features, which its work should outweigh.
+    workers.map(select, split(offsets_of(lengths), 20, setup=400 * information.height), "capping")
+    return bars[crowded]

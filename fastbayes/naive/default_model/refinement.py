@@ -1,0 +1,172 @@
+"""Counts cannot see that two words say the same thing. A pass over the sample learns weights that do.
+
+The rows go in order of hash, and each label learns alone. So the result depends neither on how the rows were batched,
+nor on the number of threads.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from fastbayes._calibration.held_out import Pairs
+from fastbayes._kernels.estimating import refining
+from fastbayes._kernels.estimating.packing import count_by_feature
+from fastbayes._kernels.estimating.refining import Learner, Lesson
+from fastbayes._kernels.support.types import LINE, Array, Rows
+from fastbayes._scoring.selection import is_many
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.sample import Sample
+from fastbayes._support.csr import empty_rows, make_rows, offsets_of, read_only, row_range, to_csr
+from fastbayes._support.threads import Span, Workers, split
+
+_PASSES = 2  # over the rows that are not held out
+_AVERAGED_AT = np.arange(2, 9) / 8  # of the pass over those that are
+_LOWEST_MEAN_INTERCEPT, _SHARE_OF_PRIOR = -7.0, 0.5
+# A held-out row has a say in which pairs a rare feature keeps, and that flatters their weights. Among few labels, where
+# counting serves rare features well, this would only make the model too sure.
+_FEWEST_ROWS_OF_A_FEATURE = 10
+_FEWEST_WEIGHTS_A_THREAD = 8  # of a feature. Every thread reads every row, so with fewer it only waits for memory.
+_STEPS_A_WEIGHT, _STEPS_A_CHUNK = 3, 50_000_000
+
+
+class Refinement:
+    """A weight for each of some pairs (labels x features), which starts at zero."""
+
+    def __init__(self, pairs: Rows, sample: Sample, totals: LabelTotals, workers: Workers) -> None:
+        self.pairs, self.workers = pairs, workers
+        # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
+        features, positions = _numbered(pairs)
+        self.places = positions[pairs.indices]
+        count_by_feature(sample.rows, frequencies := np.zeros(pairs.width, np.int32))
+        self.frequencies = frequencies[features]
+        is_learned = self.frequencies >= (0 if is_many(pairs.height) else _FEWEST_ROWS_OF_A_FEATURE)
+        self.scales = np.zeros(len(features) + 1, np.float32)
+        self.scales[:-1] = _relative_idf(self.frequencies, frequencies, sample.rows.height) * is_learned
+
+        row_weights = sample.copy_weights * sample.bounded_copies
+        row_weights /= row_weights.mean() if len(row_weights) else 1
+        self.lesson = Lesson(
+            rows=self._scaled(sample.rows, positions),
+            labels=sample.labels,
+            weights=read_only(row_weights.astype(np.float32)),
+            asked=_to_fill(make_rows(*empty_rows(0, 0, pairs.height))),
+            intercepts=_intercepts(totals),
+        )
+        work = offsets_of(self.frequencies[self.places])[pairs.indptr]
+        self.weights_a_value = work[-1] / max(len(sample.rows.values), 1)
+        n_parts = int(np.clip(self.weights_a_value // _FEWEST_WEIGHTS_A_THREAD, 1, workers.threads))
+        cuts = np.searchsorted(work, np.arange(1, n_parts) * (work[-1] / n_parts))
+        self.parts = workers.map(self._part, list(pairwise([0, *cuts.tolist(), pairs.height])))
+
+    def learn_from_rest(self, n_held_out: int) -> None:
+        """Learn from the sample's rows after the first few."""
+        if chunks := self._chunks(n_held_out, self.lesson.rows.height):
+            for rows in self.workers.counted(chunks * _PASSES, "refining", "chunk"):
+                self._learn(self.lesson, *rows)
+
+    def learn_from_held_out(self, pairs: Pairs) -> Array:
+        """Learn from the sample's first rows. Return each pair's evidence as it was just before its row's step.
+
+        The weights end as their mean over the later part of this pass. The last ones alone would be larger and
+        noisier than those that gave the evidence, and so would not fit the link.
+        """
+        asked = _to_fill(pairs.outcomes)
+        lesson, stops = self.lesson._replace(asked=asked), (asked.height * _AVERAGED_AT).astype(int).tolist()
+        weights = [learner.weights.values for learner, _ in self.parts]
+        sums = [np.zeros_like(of_part) for of_part in weights]
+        for start, stop in self.workers.counted(pairwise([0, *stops]), "holding out", "chunk", len(stops)):
+            for rows in self._chunks(start, stop):
+                self._learn(lesson, *rows)
+            for total, of_part in zip(sums, weights, strict=True):
+                total += of_part
+        for total, of_part in zip(sums, weights, strict=True):
+            np.divide(total, len(stops), out=of_part)
+        return asked.values
+
+    def weights(self) -> Array:
+        """Return each pair's weight, for rows that are not scaled."""
+        return self._by_pair([learner.weights.values for learner, _ in self.parts]) * self.scales[self.places]
+
+    def curvatures(self) -> Array:
+        """Return each pair's squared gradients, summed, over the rows of its feature: how much the weight matters."""
+        squares = self._by_pair([learner.squares for learner, _ in self.parts]) - refining.FIRST_SQUARES
+        divisors = self.scales[:-1] ** 2 * np.maximum(self.frequencies, 1).astype(np.float32)
+        return squares / np.where(divisors > 0, divisors, 1)[self.places]
+
+    def _chunks(self, start: int, stop: int) -> list[Span]:
+        """Cut rows into ranges that are short enough to let Ctrl-C through."""
+        offsets, steps_a_value = self.lesson.rows.indptr[start : stop + 1], 20 + _STEPS_A_WEIGHT * self.weights_a_value
+        spans = split(offsets - offsets[0], steps_a_value, 50, setup=_STEPS_A_CHUNK)
+        return [(start + first, start + last) for first, last in spans if first < last]
+
+    def _learn(self, lesson: Lesson, start: int, stop: int) -> None:
+        parts = list(pairwise(range(len(self.parts) + 1)))
+        self.workers.map(lambda part, _: refining.learn_rows(lesson, start, stop, self.parts[part][0]), parts)
+
+    def _scaled(self, rows: Rows, positions: Array) -> Rows:
+        out = empty_rows(0, len(rows.values), len(self.scales), np.float32)
+        self.workers.map(
+            lambda start, stop: refining.scale_rows(rows, start, stop, positions, self.scales, out),
+            split(rows.indptr, 3),
+        )
+        return make_rows(rows.indptr, *out[1:])
+
+    def _part(self, first: int, last: int) -> tuple[Learner, Array]:
+        """Return the learner of a range of labels, and the place in `pairs` of each of its weights."""
+        numbered = Rows(self.pairs.indptr, self.places, self.places, len(self.scales))
+        some = row_range(numbered, first, last)
+        by_feature = to_csr(some._replace(values=np.arange(*self.pairs.indptr[[first, last]]))).tocsc()
+        size, labels = by_feature.nnz, (by_feature.indices + first).astype(np.uint32)
+        longest_row = int(np.diff(self.lesson.rows.indptr).max(initial=0))
+        room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * LINE
+        learner = Learner(
+            first,
+            last,
+            weights=Rows(by_feature.indptr.astype(np.int64), labels, np.zeros(size, np.float32), self.pairs.height),
+            squares=np.full(size, refining.FIRST_SQUARES),
+            log_odds=self.lesson.intercepts.copy(),
+            signs=np.ones(self.pairs.height, np.float32),
+            visited=np.empty(room, np.uint32),
+            errors=np.zeros(room, np.float32),
+            entries=np.empty(room, np.uint32),
+            values=np.empty(room, np.float32),
+        )
+        return learner, by_feature.data
+
+    def _by_pair(self, of_parts: list[Array]) -> Array:
+        values = np.empty(len(self.places), np.float32)
+        for of_part, (_, entries) in zip(of_parts, self.parts, strict=True):
+            values[entries] = of_part
+        return values
+
+
+def _to_fill(rows: Rows) -> Rows:
+    return rows._replace(values=np.zeros(len(rows.values)))
+
+
+def _numbered(pairs: Rows) -> tuple[Array, Array]:
+    """Return the features that have a pair, and every feature's position among them; for the others, their number."""
+    has_pair = np.zeros(pairs.width, bool)
+    has_pair[pairs.indices] = True
+    features = np.flatnonzero(has_pair)
+    positions = np.full(pairs.width, len(features), np.uint32)
+    positions[features] = np.arange(len(features))
+    return features, positions
+
+
+def _relative_idf(frequencies: Array, all_frequencies: Array, n_rows: int) -> Array:
+    """Return the idf of some features, over its mean among all stored values. A rare word then learns faster."""
+
+    def idf(rows_with_feature: Array) -> Array:
+        return 1 + np.log((n_rows + 1) / (rows_with_feature + 1.0))
+
+    seen = all_frequencies[all_frequencies > 0]
+    mean = np.average(idf(seen), weights=seen) if len(seen) else 1.0
+    return idf(frequencies) / mean
+
+
+def _intercepts(totals: LabelTotals) -> Array:
+    """Shrink the prior log-odds toward their mean among the true labels: a rare label has few steps to climb by."""
+    priors = totals.smoothed_log_odds()
+    mean = np.average(priors, weights=totals.label_rows) if totals.label_rows.any() else 0.0
+    return read_only((max(mean, _LOWEST_MEAN_INTERCEPT) + _SHARE_OF_PRIOR * (priors - mean)).astype(np.float32))

@@ -1,0 +1,81 @@
+"""The `likelihoods` argument of `MixedNB`: which column has which, and how it is therefore coded."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fastbayes._inputs.bins import automatic_bins, bin_edges
+from fastbayes._inputs.categories import dense_copy, numbers_of, with_plan
+from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import sample_of
+from fastbayes._support.params import check_choice
+
+LIKELIHOODS = ("categorical", "bernoulli", "multinomial", "gaussian", "mixture", "histogram")
+
+
+def check_likelihoods(likelihoods: Any) -> None:
+    if isinstance(likelihoods, Mapping):
+        for column, name in likelihoods.items():
+            check_choice(f"likelihoods[{column!r}]", name, LIKELIHOODS)
+    else:
+        check_choice("likelihoods", likelihoods, (None, *LIKELIHOODS))
+
+
+def names_given(likelihoods: Any) -> set[str]:
+    return set(likelihoods.values() if isinstance(likelihoods, Mapping) else [likelihoods])
+
+
+def likelihood_of_each(likelihoods: Any, columns: Columns) -> Array:
+    """Return a name for each column. Where none is given, a nominal column is categorical and any other Gaussian."""
+    names = np.full(columns.count, likelihoods if isinstance(likelihoods, str) else "gaussian", "U11")
+    if not isinstance(likelihoods, str):
+        names[list(columns.categories)] = "categorical"
+        names[_positions(likelihoods or {}, columns)] = list((likelihoods or {}).values())
+    texts = columns.with_texts()
+    names[texts] = np.where(names[texts] == "histogram", "categorical", names[texts])  # each text is its own bin
+    return names
+
+
+def parts_of(likelihoods: Any, columns: Columns) -> dict[str, Array]:
+    """Return the features of each likelihood in use. Bins, and two named values, are counted as categories."""
+    names = likelihood_of_each(likelihoods, columns)
+    names[list(columns.categories)] = names[names == "histogram"] = "categorical"
+    return {name: features for name in LIKELIHOODS if len(features := np.flatnonzero(names == name))}
+
+
+def planned_columns(likelihoods: Any, n_bins: Any, X: Any, found: Columns, weights: Array) -> Columns:
+    names, nominal = likelihood_of_each(likelihoods, found), np.zeros(found.count, bool)
+    nominal[found.with_texts()] = True
+    edges = dict.fromkeys(np.flatnonzero((names == "bernoulli") & ~nominal).tolist(), np.zeros(1))
+    if binned := np.flatnonzero(names == "histogram").tolist():
+        X = X if isinstance(X, np.ndarray) else dense_copy(X)
+        n_bins = automatic_bins(weights) if n_bins == "auto" else n_bins
+        for f in binned:
+            values = numbers_of(X[:, f], found.categories[f], found.describe(f)) if f in found.categories else X[:, f]
+            edges[f] = bin_edges(values.astype(np.float64), weights, n_bins)
+    return with_plan(found, np.flatnonzero((names == "categorical") | ((names == "bernoulli") & nominal)), edges)
+
+
+def check_two_valued(likelihoods: Any, columns: Columns) -> None:
+    for f in np.flatnonzero(likelihood_of_each(likelihoods, columns) == "bernoulli").tolist():
+        if len(values := columns.categories.get(f, ())) > 2:
+            raise ValueError(f"{columns.describe(f)} cannot be 'bernoulli', as it has the values {sample_of(values)}")
+
+
+def _positions(likelihoods: Mapping[Any, str], columns: Columns) -> list[int]:
+    """Find columns by name or, unless they are named by numbers, by position."""
+    named = {} if columns.names is None else dict(zip(columns.names.tolist(), range(columns.count), strict=True))
+    by_position = columns.names is None or isinstance(columns.names[0], str)
+
+    def position(key: Any) -> int:
+        if by_position and isinstance(key, Integral) and 0 <= int(key) < columns.count:
+            return int(key)
+        if key not in named:
+            known = sample_of(named) if named else f"no names, but the positions 0 to {columns.count - 1}"
+            raise ValueError(f"likelihoods names the column {key!r}, which X lacks: it has {known}")
+        return named[key]
+
+    return list(map(position, likelihoods))

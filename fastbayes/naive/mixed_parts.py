@@ -1,0 +1,72 @@
+"""The statistics of a table whose columns have different likelihoods."""
+
+from dataclasses import dataclass, replace
+from operator import add, sub
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.base import Statistics, spread
+from fastbayes._statistics.category_counts import CategoryCounts
+from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.moments import Moments
+from fastbayes._support.records import require, require_features
+from fastbayes._support.stored_names import stored_as
+
+_PARTS: dict[str, type] = {"gaussian": Moments, "multinomial": Counts, "mixture": Scorer}
+_PARTS |= dict.fromkeys(("categorical", "bernoulli"), CategoryCounts)
+
+
+@stored_as("MixedStatistics")
+@dataclass(frozen=True, eq=False)
+class MixedStatistics(Statistics):
+    """A part for each likelihood in use, over the features that have it."""
+
+    likelihoods: tuple[str, ...]
+    features: tuple[Array, ...]
+    parts: tuple[Any, ...]  # statistics; for mixtures, which have none that add up, their scorer
+
+    def __add__(self, other: Self) -> Self:
+        return self._with(self._totals_with(other), map(add, self.parts, other.parts))
+
+    def __sub__(self, part: Self) -> Self:
+        return self._with(self._totals_without(part), map(sub, self.parts, part.parts))
+
+    def lacks(self, part: Self) -> Array:
+        return np.any([mine.lacks(theirs) for mine, theirs in zip(self.parts, part.parts, strict=True)], axis=0)
+
+    def categories_seen(self) -> dict[int, Array]:
+        both = zip(self.parts, self.features, strict=True)
+        return {int(features[f]): seen for part, features in both for f, seen in part.categories_seen().items()}
+
+    def relabelled(self, positions: Array, n_labels: int) -> Self:
+        totals = spread(self.label_rows, positions, n_labels), self.rows
+        return self._with(totals, (part.relabelled(positions, n_labels) for part in self.parts))
+
+    def recoded(self, moves: dict[int, Array]) -> Self:
+        parts = (
+            part.recoded({place: moves[f] for place, f in enumerate(features.tolist()) if f in moves})
+            for part, features in zip(self.parts, self.features, strict=True)
+        )
+        return replace(self, parts=tuple(parts))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.label_rows), sum(map(len, self.features))
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    def check(self) -> None:
+        for name, features, part in zip(self.likelihoods, self.features, self.parts, strict=True):
+            require(isinstance(part, _PARTS[name]), "kind of a part")
+            require(part.shape[0] == self.shape[0], "labels in a part")
+            require_features(features, part.shape[1], self.shape[1])
+        require(len(np.unique(np.concatenate(self.features))) == self.shape[1], "features of the parts")
+        super().check()
+
+    def _with(self, totals: tuple[Array, float], parts: Any) -> Self:
+        return type(self)(*totals, self.likelihoods, self.features, tuple(parts))
