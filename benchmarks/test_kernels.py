@@ -9,16 +9,16 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
-from fastbayes._calibration.calibrator import fit_link
+from fastbayes._calibration.calibrator import fit_calibrator
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._calibration.tuning import tuned_thresholds
-from fastbayes._inputs.matrices import check_rows, check_weights
+from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs import checking, encoding
 from fastbayes._kernels.scoring import probability
-from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics import counts
 from fastbayes._statistics.sample import hash_rows
-from fastbayes._support.csr import from_csr, row_range
+from fastbayes._support.csr import from_scipy, row_range
 from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.threads import Workers
 from fastbayes.io.formats import open_data
@@ -52,7 +52,7 @@ def test_find_value_faults(benchmark: Any, X: Any) -> None:
 
 
 def test_gather_nonzeros(benchmark: Any, X: Any) -> None:
-    assert len(benchmark(check_rows, X[:200].toarray(), ONE).values) == X[:200].nnz
+    assert len(benchmark(check_csr, X[:200].toarray(), ONE).values) == X[:200].nnz
 
 
 def test_mark_presence(benchmark: Any, X: Any) -> None:
@@ -61,38 +61,38 @@ def test_mark_presence(benchmark: Any, X: Any) -> None:
 
 
 def test_sum_columns(benchmark: Any, X: Any) -> None:
-    assert benchmark(counts.sum_columns, from_csr(X), check_weights(None, 20_000), ONE).sum() == X.sum()
+    assert benchmark(counts.sum_columns, from_scipy(X), check_weights(None, 20_000), ONE).sum() == X.sum()
 
 
 def test_sum_by_label(benchmark: Any, corpus: Any) -> None:
     X, Y = corpus
-    members = from_csr(Y.T.tocsr().astype(np.float64))
-    assert len(benchmark(counts.sum_by_label, from_csr(X), members, ONE).values) == (Y.T @ X).nnz
+    members = from_scipy(Y.T.tocsr().astype(np.float64))
+    assert len(benchmark(counts.sum_by_label, from_scipy(X), members, ONE).values) == (Y.T @ X).nnz
 
 
 def test_fill_table(benchmark: Any, corpus: Any) -> None:
     X, Y = corpus
-    weights = from_csr((Y.T @ X).tocsr().sorted_indices())
-    table = benchmark(tabulate, np.zeros(Y.shape[1]), [weights], [], ONE)
+    weights = from_scipy((Y.T @ X).tocsr().sorted_indices())
+    table = benchmark(pack_weights, np.zeros(Y.shape[1]), [weights], [], ONE)
     assert np.count_nonzero(table.dense) + len(table.sparse.values) == len(weights.values)
 
 
 @pytest.mark.parametrize("estimator", [fb.MultinomialNB(), fb.InfoWeightedNB()], ids=repr)
 @pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above"])
 def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> None:
-    _, estimate, rows, _ = fb.BinaryRelevance(estimator).fit(*corpus)._prepared(corpus[0])
-    scorer, rows = estimate.scorer, row_range(rows, 0, 2000)
+    _, parameters, rows, _ = fb.BinaryRelevance(estimator).fit(*corpus)._prepared(corpus[0])
+    scorer, rows = parameters.scorer, row_range(rows, 0, 2000)
     calls = {
         "score_all": lambda: scorer.scores(rows, ONE),
         "score_top_k": lambda: scorer.top_k(rows, 5, ONE)[0],
-        "score_above": lambda: scorer.above(rows, estimate.thresholds, ONE).indptr[1:],
+        "score_above": lambda: scorer.above(rows, parameters.thresholds, ONE).indptr[1:],
     }
     assert len(benchmark(calls[kernel])) == 2000
 
 
 def test_best_classes(benchmark: Any, X: Any) -> None:
-    _, estimate, rows, _ = fb.MultinomialNB().fit(X, np.arange(20_000) % 20)._prepared(X)
-    assert benchmark(estimate.scorer.best_classes, rows, ONE).max() == 19
+    _, parameters, rows, _ = fb.MultinomialNB().fit(X, np.arange(20_000) % 20)._prepared(X)
+    assert benchmark(parameters.scorer.best_classes, rows, ONE).max() == 19
 
 
 def test_log_normalize(benchmark: Any, X: Any) -> None:
@@ -100,7 +100,7 @@ def test_log_normalize(benchmark: Any, X: Any) -> None:
 
 
 def test_hash_rows(benchmark: Any, X: Any) -> None:
-    assert len(set(benchmark(hash_rows, from_csr(X), ONE))) > 19_900
+    assert len(set(benchmark(hash_rows, from_scipy(X), ONE))) > 19_900
 
 
 @pytest.mark.parametrize(
@@ -108,23 +108,23 @@ def test_hash_rows(benchmark: Any, X: Any) -> None:
 )
 def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
-    counts, sample = state.tally().statistics, state.tally().sample.for_calibration()
-    pairs, counted = draw_pairs(sample, counts, [state.estimate.scorer], ONE), base._counted(counts, None, ONE)
+    counts, sample = state.summary().statistics, state.summary().sample.for_calibration()
+    pairs, counted = draw_pairs(sample, counts, [state.parameters.scorer], ONE), base._counted(counts, None, ONE)
     evidence, refinement = counted.left_out(sample, pairs, ONE), Refinement(counted.weights, sample, counts, ONE)
     calls = {
         "weigh_pairs": lambda: fb.InfoWeightedNB(labels_per_feature=None)._counted(counts, None, ONE).weights.values,
         "raise_bars": lambda: base._counted(counts, None, ONE).weights.values,
         "learn_rows": lambda: refinement.learn_from_held_out(pairs),
         "leave_one_out": lambda: counted.left_out(sample, pairs, ONE),
-        "logistic_sums": lambda: fit_link(pairs, evidence, np.diff(sample.rows.indptr), counts, ONE)[1],
+        "logistic_sums": lambda: fit_calibrator(pairs, evidence, np.diff(sample.rows.indptr), counts, ONE)[1],
         "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
     }
     assert np.isfinite(benchmark(calls[kernel])).all()
 
 
 def test_look_up_weights(benchmark: Any, corpus: Any) -> None:
-    _, estimate, rows, _ = fb.BinaryRelevance(calibrate=False).fit(*corpus)._prepared(corpus[0])
-    assert benchmark(estimate.scorer.shares, rows, np.zeros(20_000, np.int64), ONE).any()
+    _, parameters, rows, _ = fb.BinaryRelevance(calibrate=False).fit(*corpus)._prepared(corpus[0])
+    assert benchmark(parameters.scorer.shares, rows, np.zeros(20_000, np.int64), ONE).any()
 
 
 @pytest.mark.parametrize("kernel", ["count_small_values", "information_by_pair", "conditional_information"])
@@ -141,10 +141,10 @@ def test_information(benchmark: Any, kernel: str) -> None:
 @pytest.mark.parametrize("kernel", ["apply_sigmoid", "apply_softmax"])
 def test_probabilities(benchmark: Any, kernel: str) -> None:
     scores = np.random.default_rng(0).normal(0, 5, 200_000 if kernel == "apply_softmax" else (10_000, 20))
-    bounds = [np.array([0, 20])] if kernel == "apply_softmax" else []
+    class_offsets = [np.array([0, 20])] if kernel == "apply_softmax" else []
 
     def convert() -> Any:
-        getattr(probability, kernel)(copy := scores.copy(), *bounds)
+        getattr(probability, kernel)(copy := scores.copy(), *class_offsets)
         return copy
 
     assert 0 < benchmark(convert).mean() < 1

@@ -64,7 +64,7 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
     model = parts[0].compute().set_params(n_jobs=estimator.n_jobs, verbose=estimator.verbose)
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"{type(estimator).__name__} cannot be fitted on 0 rows")
-    model._fitted().estimated(model._workers())
+    model._fitted_state().get_parameters(model._workers())
     return model
 
 
@@ -83,18 +83,20 @@ def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
     For a dataframe or column, a Dask dataframe with the same index, of two columns of lists: "labels" and
     "probabilities", best first. For an array, `predict`'s result as a Dask array or, with `k`, `predict_top_k`'s two.
     """
-    dask, state = _dask(), _check_model(model)._fitted()
+    dask, state = _dask(), _check_model(model)._fitted_state()
     if k is not None:
         check_number("k", k, 1, whole=True)
     light = copy(model).set_params(n_jobs=1, verbose=False)
-    light._state = replace(state, tallies=(), estimate=state.estimated(model._workers()))
+    light._state = replace(state, summaries=(), parameters=state.get_parameters(model._workers()))
     # One task, which all others depend on. Most of a text model is empty columns, which shrink to nothing.
     shared = dask.delayed(_unpacked)(dask.delayed(zlib.compress(pickle.dumps(light), 1), traverse=False))
     X = _by_rows(X, "X")
     if not hasattr(X, "chunks"):
         meta = _as_frame(Predictions.of_no_rows(), model, X._meta.index)
         return X.map_partitions(_frame_of, shared, k, meta=meta)
-    return _predicted_array(model, shared, X) if k is None else _top_k_arrays(shared, X, k, min(k, state.target.size))
+    return (
+        _predicted_array(model, shared, X) if k is None else _top_k_arrays(shared, X, k, min(k, state.target.n_labels))
+    )
 
 
 def _dask() -> Any:
@@ -205,7 +207,7 @@ def _with_lists_restored(Y: Any) -> Any:
 def _merge(models: list[Any]) -> Any:
     if not any(model.__sklearn_is_fitted__() for model in models):
         return models[0]
-    (model := merge(models))._fitted().tally()  # added up here, rather than all in the end
+    (model := merge(models))._fitted_state().summary()  # added up here, rather than all in the end
     return model
 
 

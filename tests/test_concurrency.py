@@ -18,8 +18,8 @@ def expected(corpus):
 
 def test_python_threads_share_a_model_whose_tables_are_built_once(corpus, expected, small_chunks, monkeypatch):
     model = fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=2).partial_fit(*corpus)
-    estimate, calls, together = fb.BinaryRelevance._estimate, [], threading.Barrier(6)
-    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *arguments: calls.append(1) or estimate(*arguments))
+    parameters, calls, together = fb.BinaryRelevance._estimate, [], threading.Barrier(6)
+    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *arguments: calls.append(1) or parameters(*arguments))
 
     def score(part):
         together.wait()

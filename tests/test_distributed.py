@@ -86,9 +86,9 @@ def test_classes_in_brackets_stay():
 
 def test_tasks_use_one_thread_and_tables_are_estimated_once(monkeypatch):
     threads, estimates = set(), []
-    encode, estimate = fb.MultinomialNB._count, fb.BinaryRelevance._estimate
+    encode, parameters = fb.MultinomialNB._count, fb.BinaryRelevance._estimate
     monkeypatch.setattr(fb.MultinomialNB, "_count", lambda *given: threads.add(given[-1].threads) or encode(*given))
-    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *given: estimates.append(1) or estimate(*given))
+    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *given: estimates.append(1) or parameters(*given))
     model = fb.distributed.fit(fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=4), blocks(X), blocks(Y))
     fb.distributed.predict(model, blocks(X)).compute()
     assert (threads, estimates, model.n_jobs) == ({1}, [1], 4)

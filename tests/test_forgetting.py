@@ -98,13 +98,13 @@ def test_a_saved_default_model_holds_nothing_of_the_rows(corpus, tmp_path, monke
     secrets, secret_tags = [f"word1 secret{i}" for i in range(40)], [[*tags[i], "secret"] for i in range(40)]
     model = fb.TextClassifier().fit(texts + secrets, tags + secret_tags)
     columns = fb.TextHasher().transform([f"secret{i}" for i in range(40)]).indices
-    assert np.isin(columns, model._state.tally().sample.rows.indices).any()
+    assert np.isin(columns, model._state.summary().sample.rows.indices).any()
     fb.save(model.forget(secrets, secret_tags), tmp_path / "model", trainable=True)
     state = fb.load(tmp_path / "model")._state
-    counts, sample = state.tally().statistics, state.tally().sample
+    counts, sample = state.summary().statistics, state.summary().sample
     assert not np.isin(columns, np.r_[sample.rows.indices, counts.pairs.indices]).any()
     assert not counts.feature_totals[columns].any()
-    assert not np.diff(state.estimate.scorer.table.sparse.indptr)[columns].any()
+    assert not np.diff(state.parameters.scorer.packed.sparse.indptr)[columns].any()
     assert b"secret" not in (tmp_path / "model").read_bytes()
 
 

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import fastbayes as fb
-from fastbayes._scoring.linear import TableScorer
+from fastbayes._scoring.linear import LinearScorer
 from tests.support import as_tags, as_texts, mixed_table
 
 COUNTS, FLAGS = fb.datasets.make_corpus(300, 200, 20, words=20)
@@ -163,8 +163,8 @@ def test_texts_are_hashed_chunk_by_chunk(monkeypatch):
 
 @pytest.mark.parametrize("y", [TAGS, [min(tags, default="none") for tags in TAGS]], ids=["tags", "classes"])
 def test_explain_scores_each_row_once(y, monkeypatch):
-    model, scored, fill = fb.BinaryRelevance().fit(COUNTS, y), [], TableScorer._fill
-    monkeypatch.setattr(TableScorer, "_fill", lambda *given: scored.append(len(given[-1])) or fill(*given))
+    model, scored, fill = fb.BinaryRelevance().fit(COUNTS, y), [], LinearScorer.fill_scores
+    monkeypatch.setattr(LinearScorer, "fill_scores", lambda *given: scored.append(len(given[-1])) or fill(*given))
     model.explain(COUNTS, model.classes_[0])
     assert sum(scored) == COUNTS.shape[0]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import fastbayes as fb
-from fastbayes._inputs.matrices import check_rows
+from fastbayes._inputs.matrices import check_csr
 from fastbayes._statistics.counts import sum_by_label, weighted_members
 from fastbayes._support.threads import Workers
 
@@ -47,10 +47,10 @@ def run() -> Iterator[Row]:
     yield _share("Top-5, MultinomialNB, 100 labels", summing, reading, "bytes")
 
     X, Y = fb.datasets.make_corpus(200_000, 50_000, 4000)
-    rows, members = check_rows(X, ONE), weighted_members(check_rows(Y, ONE), np.ones(X.shape[0]))[0]
+    rows, members = check_csr(X, ONE), weighted_members(check_csr(Y, ONE), np.ones(X.shape[0]))[0]
     counting = lambda: sum_by_label(rows, members, ONE), float(Y.sum(axis=1) @ np.diff(X.indptr))
     yield _share("Counting, 4,000 labels", counting, scattering(X.shape[1], np.float64), "adds")
-    yield _share("Checking CSR", (lambda: check_rows(X, ONE), 8 * X.nnz), reading, "bytes")
+    yield _share("Checking CSR", (lambda: check_csr(X, ONE), 8 * X.nnz), reading, "bytes")
 
     dense, y = rng.normal(size=(1_000_000, 50)), rng.integers(10, size=1_000_000)
     gaussian = fb.GaussianNB(n_jobs=1)
@@ -61,9 +61,9 @@ def run() -> Iterator[Row]:
 
 def _scoring(model: Any, X: Any) -> Rate:
     """Only the sparse weights are counted."""
-    _, estimate, rows, _ = model._prepared(X)
-    adds = np.diff(estimate.scorer.table.sparse.indptr)[rows.indices].sum()
-    return lambda: estimate.scorer.top_k(rows, 5, ONE), float(adds)
+    _, parameters, rows, _ = model._prepared(X)
+    adds = np.diff(parameters.scorer.packed.sparse.indptr)[rows.indices].sum()
+    return lambda: parameters.scorer.top_k(rows, 5, ONE), float(adds)
 
 
 def _share(work: str, ours: Rate, limit: Rate, unit: str) -> Row:

@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._base.forgetting import forgotten
+from fastbayes._base.forgetting import forget_batch
 from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.state import State
-from fastbayes._inputs.categories import coded
-from fastbayes._inputs.columns import Columns, numeric_features
+from fastbayes._inputs.categories import encode_categories
+from fastbayes._inputs.columns import Columns, read_numeric
 from fastbayes._inputs.matrices import check_weights
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.batch import Batch
-from fastbayes._support.csr import as_ones, to_csr
+from fastbayes._support.csr import as_ones, to_scipy
 from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.params import check_number, first_difference
 from fastbayes._support.threads import Workers
@@ -39,7 +39,7 @@ class Classifier(Model):
 
     def _reader(self) -> Reader:
         """Return the function that makes a matrix of X."""
-        return numeric_features
+        return read_numeric
 
     def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
         """Choose, from the first batch, the columns that are categories and the bins of others."""
@@ -49,7 +49,7 @@ class Classifier(Model):
         """Return the kind of target that the first batch is read as."""
         return "single"
 
-    def _counting_settings(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, Any]:
         """Return the settings that the statistics depend on, which must not change between batches."""
         return {}
 
@@ -65,7 +65,7 @@ class Classifier(Model):
         """Return settings that estimate what these did in format 1."""
         return self
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         """Refuse, before a batch is taken in, settings made for fewer classes, labels or categories."""
 
     def _check_as_a_part(self) -> None:
@@ -99,7 +99,7 @@ class Classifier(Model):
         if (batch := self._batch(X, y, sample_weight, classes, known)) is not None:
             state = self._learned(batch, self._workers())
             state = known.extended(state) if known else state
-            self._check_not_outgrown(state.columns, state.target)
+            self._check_params_match_data(state.columns, state.target)
         self._state = state
         return self
 
@@ -111,15 +111,15 @@ class Classifier(Model):
         held every row, one that it lacks is refused; if not, it is then smaller than a new fit's. Rows that would take
         a count below zero are refused too. After a refusal, nothing has changed.
         """
-        state, workers = self._fitted(), self._workers()
+        state, workers = self._fitted_state(), self._workers()
         if (batch := self._batch(X, y, sample_weight, None, state)) is not None:
-            self._state = forgotten(state, batch, state.settings._tally(batch, workers), workers)
+            self._state = forget_batch(state, batch, state.estimator._tally(batch, workers), workers)
         return self
 
     def predict(self, X: Any) -> Any:
         """Return each row's class; for a multi-label target, a 0/1 matrix, which is sparse unless Y was dense."""
-        state, estimate, rows, workers = self._prepared(X)
-        return state.target.decoded(estimate.decide(rows, workers))
+        state, parameters, rows, workers = self._prepared(X)
+        return state.target.decoded(parameters.decide(rows, workers))
 
     def predict_top_k(self, X: Any, k: int = 5) -> tuple[Array, Array]:
         """Return each row's best labels or classes, without building a rows x labels array.
@@ -131,70 +131,72 @@ class Classifier(Model):
         probabilities : array of the same shape
         """
         check_number("k", k, 1, whole=True)
-        state, estimate, rows, workers = self._prepared(X)
+        state, parameters, rows, workers = self._prepared(X)
         self._refuse_multidimensional(state, "predict_top_k")
-        return estimate.scorer.top_k(rows, int(k), workers)
+        return parameters.scorer.top_k(rows, int(k), workers)
 
     @property
     def n_features_in_(self) -> int:
-        return self._fitted().columns.count
+        return self._fitted_state().columns.n_features
 
     @property
     def feature_names_in_(self) -> Array:
-        if (names := self._fitted().columns.names) is None or not isinstance(names[0], str):
+        if (names := self._fitted_state().columns.names) is None or not isinstance(names[0], str):
             raise AttributeError("feature_names_in_ exists only after fitting on named columns")
         return names
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if (batch := self._batch(X, y, sample_weight, classes, None)) is None:
             raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
-        self._check_not_outgrown(batch.columns, batch.target)
+        self._check_params_match_data(batch.columns, batch.target)
         state = self._learned(batch, self._workers())
-        state.estimated(self._workers())
+        state.get_parameters(self._workers())
         self._state = state
         return self
 
     def _batch(self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None) -> Batch | None:
         """Check and encode training rows; return None if there are none."""
-        self._check_settings()
+        self._check_params()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
-        if known and (change := first_difference(known.settings._counting_settings(), self._counting_settings())):
+        if known and (change := first_difference(known.estimator._counting_params(), self._counting_params())):
             raise ValueError(f"the batches would be counted differently: {change}")
         X, found = self._reader()(X, known.columns if known else None, type(self).__name__)
         if X.shape[0] == 0 and np.shape(y)[:1] == (0,):
             return None
         weights = check_weights(sample_weight, X.shape[0])
-        X, columns = coded(X, found, known.columns if known else self._plan_columns(X, found, weights), grow=True)
+        X, columns = encode_categories(
+            X, found, known.columns if known else self._plan_columns(X, found, weights), grow=True
+        )
         rows = self._encode(X, columns, self._workers())
         target, labels = encode_labels(y, self._target_type(), classes, known=known.target.kind if known else None)
-        if labels.height != rows.height:
-            raise ValueError(f"X has {rows.height} rows, but y has {labels.height}")
+        if labels.n_rows != rows.n_rows:
+            raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
         return Batch(rows, labels, weights, columns, target)
 
-    def _prepared(self, X: Any) -> tuple[State, Estimate, Any, Workers]:
+    def _prepared(self, X: Any) -> tuple[State, FittedParameters, Any, Workers]:
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
-        state, workers = self._fitted(), self._workers()
-        X, found = state.settings._reader()(X, state.columns, type(self).__name__)
-        X, _ = coded(X, found, state.columns)
-        return state, state.estimated(workers), state.settings._encode(X, state.columns, workers), workers
+        state, workers = self._fitted_state(), self._workers()
+        X, found = state.estimator._reader()(X, state.columns, type(self).__name__)
+        X, _ = encode_categories(X, found, state.columns)
+        return state, state.get_parameters(workers), state.estimator._encode(X, state.columns, workers), workers
 
-    def _decided(self, X: Any, *, with_probabilities: bool = False) -> Rows:
+    def _decided(self, X: Any, *, with_probabilities: bool = False) -> CSR:
         """Return the `_outcomes` that are predicted in each row, with their probabilities or with ones."""
-        _, estimate, rows, workers = self._prepared(X)
-        return estimate.decide(rows, workers, with_probabilities=with_probabilities)
+        _, parameters, rows, workers = self._prepared(X)
+        return parameters.decide(rows, workers, with_probabilities=with_probabilities)
 
-    def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, Rows]:
+    def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, CSR]:
         """Return the positions of `predict_top_k` and the result of `_decided`, scoring each row once."""
-        _, estimate, rows, workers = self._prepared(X)
-        best, decided = estimate.rank_and_decide(rows, k, workers)
+        _, parameters, rows, workers = self._prepared(X)
+        best, decided = parameters.rank_and_decide(rows, k, workers)
         return best, as_ones(decided)
 
     def _exact_match(self, X: Any, y: Any, sample_weight: Any) -> float:
         refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
-        target = self._fitted().target
-        predicted = to_csr(self._decided(X))[:, : target.size]  # less any rejections
+        target = self._fitted_state().target
+        predicted = to_scipy(self._decided(X))[:, : target.n_labels]  # less any rejections
         truth = true_labels(y, target, are_tags=self._target_type() == "tags")
         if truth.shape[0] != predicted.shape[0]:
             raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
@@ -206,7 +208,7 @@ class Classifier(Model):
 
     def _outcomes(self) -> list[Any]:
         """Return the labels or classes that can be predicted."""
-        return self._fitted().target.labels()
+        return self._fitted_state().target.labels()
 
     @staticmethod
     def _refuse_multidimensional(state: State, method: str) -> None:

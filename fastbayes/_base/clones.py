@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastbayes._base.classifier import Classifier
-from fastbayes._inputs.raw import Unencoded
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import RowError
 from fastbayes._support.lookup import find
@@ -28,7 +28,7 @@ def check_classifier(estimator: Any, *methods: str, refitted: bool) -> None:
     if refitted and isinstance(estimator, FrozenEstimator):
         raise ValueError("estimator cannot be frozen: it is fitted many times, each time to other rows or labels")
     if isinstance(estimator, Classifier):
-        estimator._check_settings()
+        estimator._check_params()
         estimator._check_as_a_part()
 
 
@@ -39,7 +39,7 @@ def with_tags_of(estimator: Any, tags: Any) -> Any:
     return tags
 
 
-def fitted_clone(estimator: Any, rows: Unencoded, y: Array, weights: Array, classes: Array | None = None) -> Any:
+def fitted_clone(estimator: Any, rows: RawInput, y: Array, weights: Array, classes: Array | None = None) -> Any:
     """Fit a copy. One of this package also learns of the `classes` that y lacks, so that its priors still fit."""
     if isinstance(estimator, FrozenEstimator):
         check_is_fitted(estimator)
@@ -54,12 +54,12 @@ def fitted_clone(estimator: Any, rows: Unencoded, y: Array, weights: Array, clas
     return model.fit(rows.X, y, sample_weight=weights.copy())
 
 
-def log_posteriors(model: Any, rows: Unencoded, classes: Array) -> Array:
+def log_posteriors(model: Any, rows: RawInput, classes: Array) -> Array:
     """Return ln P(class | x) for `classes`, up to a term of the row. Without probabilities, margins stand in."""
     if isinstance(model, Classifier):
         model = copy.copy(model).set_params(n_jobs=rows.workers.n_jobs, verbose=False)
-    scores = np.full((rows.height, len(classes)), -np.inf)
-    if rows.height:
+    scores = np.full((rows.n_rows, len(classes)), -np.inf)
+    if rows.n_rows:
         scores[:, find(np.asarray(model.classes_), classes)] = _own_scores(model, rows.X)
     if np.isnan(scores).any():
         raise RowError("X", np.isnan(scores).any(axis=1).argmax(), f"{type(model).__name__} gave a probability of NaN")

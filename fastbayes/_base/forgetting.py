@@ -7,66 +7,70 @@ import numpy as np
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import Statistics
+from fastbayes._statistics.base import SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.sample import row_hashes
-from fastbayes._statistics.summary import Tally
-from fastbayes._support.csr import closed_up, row_numbers
-from fastbayes._support.errors import RowError, sample_of
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import compacted_positions, row_numbers
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
 _ADVICE = "forget takes rows exactly as they were learned, with all their labels and their weights"
 
 
-def forgotten(state: State, batch: Batch, part: Tally, workers: Workers) -> State:
+def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Workers) -> State:
     """Return the state less `part`, the sums of `batch`. Refuse rows that it can be seen not to hold."""
-    whole = state.tally()
+    whole = state.summary()
     _refuse_news(whole, batch)
     part = part.widened(whole.columns, whole.target)
-    is_short = whole.statistics.lacks(part.statistics)
+    is_short = whole.statistics.cannot_subtract(part.statistics)
     if whole.label_pairs and part.label_pairs:
-        is_short |= whole.label_pairs.lacks(part.label_pairs)
+        is_short |= whole.label_pairs.cannot_subtract(part.label_pairs)
     if is_short.any():
         labels = np.fromiter(whole.target.labels(), object)[is_short[:-1]]
-        where = f"for the label {sample_of(labels, 3)}" if len(labels) else "over all rows"
+        where = f"for the label {list_first(labels, 3)}" if len(labels) else "over all rows"
         raise ValueError(f"a count {where} would go below zero; {_ADVICE}")
     rest = whole - part
-    if rest.statistics.rows == 0:
+    if rest.statistics.total_weight == 0:
         raise ValueError("forget would leave the model without rows: fit a new one")
     if whole.sample is not None:
         hashes = row_hashes(batch.X, batch.labels, batch.columns, batch.target, workers)
-        if whole.sample.holds_all(whole.statistics) and len(unknown := whole.sample.lacks(hashes, batch.weights)):
+        if whole.sample.holds_all_rows(whole.statistics) and len(
+            unknown := whole.sample.cannot_subtract(hashes, batch.weights)
+        ):
             raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
         rest = replace(rest, sample=whole.sample.without(hashes, batch.weights))
-    is_emptied = (rest.statistics.label_rows == 0) & (part.statistics.label_rows > 0)
+    is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
     target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
     columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
     rest = rest.moved(columns, moves, target, positions)
-    state = replace(state, columns=columns, target=target, tallies=(rest,), estimate=None)
-    if target.size < whole.target.size:
-        state.estimated(workers)  # priors or thresholds for a label that is gone are refused now
+    state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None)
+    if target.n_labels < whole.target.n_labels:
+        state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
     return state
 
 
-def _refuse_news(whole: Tally, batch: Batch) -> None:
-    if (target := whole.target.joined(batch.target)).size > whole.target.size:
+def _refuse_news(whole: TrainingSummary, batch: Batch) -> None:
+    if (target := whole.target.merged(batch.target)).n_labels > whole.target.n_labels:
         labels = batch.target.positions_in(target)[batch.labels.indices]
         entry = np.isin(labels, whole.target.positions_in(target)).argmin()
         row, label = row_numbers(batch.labels)[entry], target.labels()[labels[entry]]
         raise RowError("Y", row, f"the model has not learned the label {label!r}; {_ADVICE}")
     for feature, positions in whole.columns.moves_to(batch.columns).items():
-        new = sample_of(np.delete(batch.columns.categories[feature], positions))
+        new = list_first(np.delete(batch.columns.categories[feature], positions))
         raise ValueError(f"the model has not learned {new} in {whole.columns.describe(feature)}; {_ADVICE}")
 
 
 def _kept_labels(target: Target, is_kept: Array) -> tuple[Target, Array]:
-    flags = np.split(is_kept, target.bounds[1:-1])
+    flags = np.split(is_kept, target.class_offsets[1:-1])
     classes = tuple(classes[kept] for classes, kept in zip(target.classes, flags, strict=True))
-    return replace(target, classes=classes), closed_up(is_kept)
+    return replace(target, classes=classes), compacted_positions(is_kept)
 
 
-def _kept_categories(columns: Columns, whole: Statistics, rest: Statistics) -> tuple[Columns, dict[int, Array]]:
+def _kept_categories(
+    columns: Columns, whole: SufficientStatistics, rest: SufficientStatistics
+) -> tuple[Columns, dict[int, Array]]:
     """A named category goes with its last row. Of numbered ones, only the last can."""
     categories, moves, seen_before = dict(columns.categories), {}, whole.categories_seen()
     for feature, is_seen in rest.categories_seen().items():
@@ -77,5 +81,5 @@ def _kept_categories(columns: Columns, whole: Statistics, rest: Statistics) -> t
         else:
             is_kept = np.logical_or.accumulate(np.r_[is_seen[:-1], is_kept[-1:]][::-1])[::-1]
         if not is_kept.all():
-            moves[feature] = closed_up(is_kept)
+            moves[feature] = compacted_positions(is_kept)
     return replace(columns, categories=categories), moves

@@ -9,7 +9,7 @@ from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.dense import stored_values
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.explaining import explain
-from fastbayes._support.csr import to_csr
+from fastbayes._support.csr import to_scipy
 
 
 class OneTarget(Classifier):
@@ -24,8 +24,8 @@ class OneTarget(Classifier):
         return log_softmax(self._scores(X), axis=1)
 
     def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
-        _, estimate, rows, workers = self._prepared(X)
-        return estimate.scorer.scores(rows, workers, as_probabilities=as_probabilities)
+        _, parameters, rows, workers = self._prepared(X)
+        return parameters.scorer.scores(rows, workers, as_probabilities=as_probabilities)
 
 
 class Explainable(Classifier):
@@ -48,11 +48,11 @@ class Explainable(Classifier):
         remainder : array of shape (n_rows,)
             The prior, absent features and other labels. With a row's shares, it sums to the log-odds.
         """
-        self._fitted().settings._check_explainable()
-        state, estimate, rows, workers = self._prepared(X)
+        self._fitted_state().estimator._check_explainable()
+        state, parameters, rows, workers = self._prepared(X)
         rows = stored_values(rows)
-        shares, remainder = explain(estimate.scorer, rows, state.target.column_of(label), workers)
-        matrix = to_csr(rows._replace(values=shares))
+        contributions, remainder = explain(parameters.scorer, rows, state.target.column_of(label), workers)
+        matrix = to_scipy(rows._replace(values=contributions))
         return matrix.copy() if sp.issparse(X) else matrix.toarray(), remainder
 
     def _check_explainable(self) -> None:

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from fastbayes._base.state import State
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.params import first_difference, settings_of
+from fastbayes._support.params import first_difference, params_of
 from fastbayes._support.records import FORMAT_VERSION
 from fastbayes._support.threads import Workers
 
@@ -45,7 +45,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     _state: State | None = None
 
     @abstractmethod
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         """Refuse arguments that are wrong whatever the data."""
 
     @abstractmethod
@@ -55,7 +55,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     @property
     def classes_(self) -> Any:
         """The classes or labels; for a multi-dimensional target, a list with an array for each dimension."""
-        target = self._fitted().target
+        target = self._fitted_state().target
         return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
 
-    def _fitted(self) -> State:
+    def _fitted_state(self) -> State:
         if self._state is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
         return self._state
@@ -82,34 +82,34 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if reason := self._why_not_additive():
             raise NotAdditiveError(f"this {type(self).__name__} has no {call}, as {reason}: fit it on all rows at once")
 
-    def _all_settings(self) -> dict[str, Any]:
-        return {"the class": type(self).__name__, **settings_of(self)}
+    def _all_params(self) -> dict[str, Any]:
+        return {"the class": type(self).__name__, **params_of(self)}
 
-    def _trained_settings(self) -> dict[str, Any]:
+    def _trained_params(self) -> dict[str, Any]:
         """Return the settings as they were when the model was last trained."""
-        return self._fitted().settings._all_settings()
+        return self._fitted_state().estimator._all_params()
 
-    def _holding(self, state: State) -> Self:
+    def _with_state(self, state: State) -> Self:
         """Return a model like this one, with another state."""
-        model = clone(state.settings).set_params(n_jobs=self.n_jobs, verbose=self.verbose)
+        model = clone(state.estimator).set_params(n_jobs=self.n_jobs, verbose=self.verbose)
         model._state = state
         return model
 
     def _state_for_saving(self, *, trainable: bool) -> Any:
-        state = self._fitted()
+        state = self._fitted_state()
         if trainable:
             self._require_additive("counts for trainable=True (--trainable) to keep")
         return state.for_saving(self._workers(), trainable=trainable)
 
     def _restore(self, state: Any) -> None:
-        if not isinstance(state, State) or type(state.settings) is not type(self):
+        if not isinstance(state, State) or type(state.estimator) is not type(self):
             raise ValueError("wrong state for its estimator")
         self._state = state
 
-    def _remember_reading(self, names: Array | None, reading: Schema) -> None:
+    def _remember_schema(self, names: Array | None, schema: Schema) -> None:
         """Keep how the training files were read, so that later files are read in the same way."""
-        state = self._fitted()
-        self._state = replace(state, columns=replace(state.columns, names=names), reading=reading)
+        state = self._fitted_state()
+        self._state = replace(state, columns=replace(state.columns, names=names), schema=schema)
 
 
 def _migrated(kind: type, attributes: dict[str, Any]) -> dict[str, Any]:
@@ -117,7 +117,7 @@ def _migrated(kind: type, attributes: dict[str, Any]) -> dict[str, Any]:
     ours = next(base for base in kind.__mro__ if base.__module__.startswith("fastbayes."))  # users may subclass
     defaults = {name: parameter.default for name, parameter in inspect.signature(ours).parameters.items()}
     state = attributes.get("_state")
-    if state is not None and state.estimate is None and state.settings._as_in_format_1() is not state.settings:
+    if state is not None and state.parameters is None and state.estimator._as_in_format_1() is not state.estimator:
         with suppress(ValueError):  # such as for rows without weight, which the first use will say again
             attributes["_state"] = state.estimated_as_in_format_1(Workers(attributes["n_jobs"]))
     return defaults | attributes
@@ -137,14 +137,14 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
             raise ValueError(f"model {position} is a {type(model).__name__}, which cannot be merged")
     # A model that has seen only empty batches holds None, and adds nothing.
     models = [model for model in models if vars(model).get("_state", "unfitted") is not None]
-    if not (states := [model._fitted() for model in models]):
+    if not (states := [model._fitted_state() for model in models]):
         raise ValueError("merge needs at least one model that has seen rows")
     for model in models:
         model._require_additive("merge")
         if model is not models[0] and (
-            difference := first_difference(models[0]._trained_settings(), model._trained_settings())
+            difference := first_difference(models[0]._trained_params(), model._trained_params())
         ):
             raise ValueError(f"models with different settings cannot be merged: {difference}")
     state = reduce(State.extended, states)
-    state.settings._check_not_outgrown(state.columns, state.target)
-    return models[0]._holding(state)
+    state.estimator._check_params_match_data(state.columns, state.target)
+    return models[0]._with_state(state)

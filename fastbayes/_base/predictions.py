@@ -24,7 +24,7 @@ class Predictions(NamedTuple):
             return cls(np.arange(len(positions) + 1) * positions.shape[1], positions.ravel(), probabilities.ravel())
         on = model._decided(X, with_probabilities=True)
         # The classes of a multi-dimensional target stay in the order of its columns.
-        order = slice(None) if model._fitted().target.exclusive else np.lexsort((-on.values, row_numbers(on)))
+        order = slice(None) if model._fitted_state().target.is_exclusive else np.lexsort((-on.values, row_numbers(on)))
         return cls(on.indptr, on.indices[order], on.values[order])
 
     @classmethod

@@ -11,8 +11,8 @@ import numpy as np
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.schema import Schema
-from fastbayes._scoring.fitted_parameters import Estimate
-from fastbayes._statistics.summary import Tally
+from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
@@ -22,90 +22,98 @@ from fastbayes._targets.target import Target
 _NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
 
 
-@stored_as("State")
+@stored_as("State", estimator="settings", summaries="tallies", parameters="estimate", schema="reading")
 @dataclass(frozen=True, eq=False)
 class State(Record):
     """Everything that a fitted estimator knows. Training replaces it whole, so a call that fails changes nothing."""
 
-    settings: Any  # an unfitted copy of the estimator, as it was when last trained
+    estimator: Any  # an unfitted copy of the estimator, as it was when last trained
     columns: Columns
     target: Target
-    tallies: tuple[Tally, ...]  # still to be added up; none if the model has no sums, or was saved without them
-    estimate: Estimate | None = None
-    reading: Schema = field(default_factory=Schema)  # how the command line read the training files
+    # Still to be added up. Empty if the model has no sums, or was saved without them.
+    summaries: tuple[TrainingSummary, ...]
+    parameters: FittedParameters | None = None
+    schema: Schema = field(default_factory=Schema)  # how the command line read the training files
     assigned: AssignedThresholds | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.reading, dict):
-            object.__setattr__(self, "reading", Schema.of_format_1(self.reading))
+        if isinstance(self.schema, dict):
+            object.__setattr__(self, "schema", Schema.of_format_1(self.schema))
         super().__post_init__()
 
     def extended(self, other: Self) -> Self:
         """Return the state of this one's rows and the other's, with the other's settings."""
-        if not self.tallies or not other.tallies:
+        if not self.summaries or not other.summaries:
             raise ValueError(_NOT_TRAINABLE)
-        columns, target = self.columns.joined(other.columns), self.target.joined(other.target)
-        tallies = [*self.tallies, *other.tallies]
-        # Only tallies of like size are added now. Adding each small batch to the whole would take quadratic time.
-        while len(tallies) > 1 and 2 * tallies[-1].size > tallies[-2].size:
-            tallies[-2:] = [tallies[-2].joined(tallies[-1], other.settings._sample_budget())]
-        reading, assigned = self.reading.completed_by(other.reading), self._assigned_with(other)
+        columns, target = self.columns.merged(other.columns), self.target.merged(other.target)
+        summaries = [*self.summaries, *other.summaries]
+        # Only summaries of like size are added now. Adding each small batch to the whole would take quadratic time.
+        while len(summaries) > 1 and 2 * summaries[-1].size > summaries[-2].size:
+            summaries[-2:] = [summaries[-2].merged(summaries[-1], other.estimator._sample_budget())]
+        schema, assigned = self.schema.completed_by(other.schema), self._assigned_with(other)
         if assigned is not None:
             assigned.check_not_outgrown(target)
-        return type(self)(other.settings, columns, target, tuple(tallies), None, reading, assigned)
+        return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned)
 
     def _assigned_with(self, other: Self) -> AssignedThresholds | None:
         """Assigned thresholds stay, unless the `threshold` argument has been changed since."""
         if self.assigned is None:
             return other.assigned
-        earlier = self.settings.threshold, self.assigned.argument
-        if all(first_difference({"threshold": value}, {"threshold": other.settings.threshold}) for value in earlier):
+        earlier = self.estimator.threshold, self.assigned.argument
+        if all(first_difference({"threshold": value}, {"threshold": other.estimator.threshold}) for value in earlier):
             return other.assigned
         return self.assigned if other.assigned is None else self.assigned.merged(other.assigned)
 
-    def estimated(self, workers: Workers) -> Estimate:
+    def get_parameters(self, workers: Workers) -> FittedParameters:
         """Return the estimate, which the first caller makes."""
-        if self.estimate is None:
+        if self.parameters is None:
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
-                if self.estimate is None:
-                    estimate = self.settings._estimate(self.tally(), workers)
+                if self.parameters is None:
+                    parameters = self.estimator._estimate(self.summary(), workers)
                     if self.assigned is not None:
-                        estimate = self.assigned.applied_to(estimate, self.target)
-                    object.__setattr__(self, "estimate", estimate)
-        assert self.estimate is not None
-        return self.estimate
+                        parameters = self.assigned.applied_to(parameters, self.target)
+                    object.__setattr__(self, "parameters", parameters)
+        assert self.parameters is not None
+        return self.parameters
 
-    def tally(self) -> Tally:
+    def summary(self) -> TrainingSummary:
         """Return the sum over all training rows."""
-        if not self.tallies:
+        if not self.summaries:
             raise ValueError(_NOT_TRAINABLE)
-        if len(tallies := self.tallies) > 1:
-            join = partial(Tally.joined, sample_budget=self.settings._sample_budget())
-            object.__setattr__(self, "tallies", tallies := (reduce(join, reversed(tallies)),))
-        return replace(tallies[0], columns=self.columns, target=self.target)
+        if len(summaries := self.summaries) > 1:
+            join = partial(TrainingSummary.merged, sample_budget=self.estimator._sample_budget())
+            object.__setattr__(self, "summaries", summaries := (reduce(join, reversed(summaries)),))
+        return replace(summaries[0], columns=self.columns, target=self.target)
 
     def estimated_as_in_format_1(self, workers: Workers) -> Self:
         """Return the state with the estimate that format 1's model makes of its sums."""
-        return replace(self, estimate=replace(self, settings=self.settings._as_in_format_1()).estimated(workers))
+        return replace(
+            self, parameters=replace(self, estimator=self.estimator._as_in_format_1()).get_parameters(workers)
+        )
 
     def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
-        self.estimated(workers)
-        return replace(self, tallies=(self.tally(),) if trainable else ())
+        self.get_parameters(workers)
+        return replace(self, summaries=(self.summary(),) if trainable else ())
 
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
-        require(isinstance(self.reading, Schema) and all(isinstance(tally, Tally) for tally in self.tallies), "state")
-        require(isinstance(self.estimate, Estimate), "estimate")
+        require(
+            isinstance(self.schema, Schema) and all(isinstance(summary, TrainingSummary) for summary in self.summaries),
+            "state",
+        )
+        require(isinstance(self.parameters, FittedParameters), "estimate")
         require(self.assigned is None or isinstance(self.assigned, AssignedThresholds), "assigned thresholds")
-        assert self.estimate is not None
-        shapes = {self.estimate.scorer.shape, *(tally.statistics.shape for tally in self.tallies)}
-        require(shapes == {(self.target.size, self.columns.count)}, "number of labels or features")
-        for tally in self.tallies:
-            require(self.target.joined(tally.target).size == self.target.size, "labels of the counts")
-            columns = self.columns.joined(tally.columns)
-            require(not (self.columns.moves_to(columns) or tally.columns.moves_to(columns)), "categories of the counts")
-        bounds = self.target.bounds if self.target.exclusive else None
-        require(np.array_equal(self.estimate.scorer.bounds, bounds), "class bounds")  # type: ignore[arg-type]
-        self.settings._check_settings()
-        require(all(bool(tally.sample) == self.settings._needs_sample() for tally in self.tallies), "sample")
+        assert self.parameters is not None
+        shapes = {self.parameters.scorer.shape, *(summary.statistics.shape for summary in self.summaries)}
+        require(shapes == {(self.target.n_labels, self.columns.n_features)}, "number of labels or features")
+        for summary in self.summaries:
+            require(self.target.merged(summary.target).n_labels == self.target.n_labels, "labels of the counts")
+            columns = self.columns.merged(summary.columns)
+            require(
+                not (self.columns.moves_to(columns) or summary.columns.moves_to(columns)), "categories of the counts"
+            )
+        class_offsets = self.target.class_offsets if self.target.is_exclusive else None
+        require(np.array_equal(self.parameters.scorer.class_offsets, class_offsets), "class bounds")  # type: ignore[arg-type]
+        self.estimator._check_params()
+        require(all(bool(summary.sample) == self.estimator._needs_sample() for summary in self.summaries), "sample")

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.lookup import find
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
@@ -23,20 +23,20 @@ class AssignedThresholds(Record):
     values: Array = field(default_factory=lambda: np.empty(0))
     argument: Any = None  # the estimator's `threshold` when they were assigned
 
-    def applied_to(self, estimate: Estimate, target: Target) -> Estimate:
+    def applied_to(self, parameters: FittedParameters, target: Target) -> FittedParameters:
         """Return fitted parameters that use these thresholds."""
-        if estimate.thresholds is None:
-            return estimate
-        thresholds = self.over(estimate.thresholds, target)
-        return replace(estimate, scorer=estimate.scorer.with_thresholds(thresholds), thresholds=thresholds)
+        if parameters.thresholds is None:
+            return parameters
+        thresholds = self.over(parameters.thresholds, target)
+        return replace(parameters, scorer=parameters.scorer.with_thresholds(thresholds), thresholds=thresholds)
 
     def over(self, thresholds: Array, target: Target) -> Array:
         """Return a model's own thresholds with these in their place."""
-        if target.exclusive:
-            if self.common is None or target.size != 2:
+        if target.is_exclusive:
+            if self.common is None or target.n_labels != 2:
                 return thresholds
             return np.array([1 - self.common, self.common])
-        thresholds = thresholds.copy() if self.common is None else np.full(target.size, self.common)
+        thresholds = thresholds.copy() if self.common is None else np.full(target.n_labels, self.common)
         positions = find(self.labels, _keys(target))
         thresholds[positions[positions >= 0]] = self.values[positions >= 0]
         return thresholds
@@ -60,8 +60,10 @@ class AssignedThresholds(Record):
         return replace(self._with(mine | theirs), common=other.common if self.common is None else self.common)
 
     def check_not_outgrown(self, target: Target) -> None:
-        if target.exclusive and target.size > 2 and self.common not in (None, 0.5):
-            cause = f"threshold_ was assigned {self.common}, which parts two classes, and now there are {target.size}"
+        if target.is_exclusive and target.n_labels > 2 and self.common not in (None, 0.5):
+            cause = (
+                f"threshold_ was assigned {self.common}, which parts two classes, and now there are {target.n_labels}"
+            )
             raise ValueError(f"{cause}: assign it 0.5 first")
 
     def check(self) -> None:
@@ -78,4 +80,4 @@ class AssignedThresholds(Record):
 
 def _keys(target: Target) -> Array:
     """The columns of a 0/1 matrix never move, but may get their names later."""
-    return np.arange(target.size) if target.kind == "indicator" else target.classes[0]
+    return np.arange(target.n_labels) if target.kind == "indicator" else target.classes[0]

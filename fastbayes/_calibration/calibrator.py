@@ -1,4 +1,4 @@
-"""Fit the link from evidence to probability, on evidence that did not see its own row.
+"""Fit the calibrator, which maps evidence to probability (Platt scaling), on evidence that did not see its own row.
 
     log-odds = curve(b + p t + q m + h g)
 
@@ -12,11 +12,11 @@ import numpy as np
 
 from fastbayes._calibration.held_out import Pairs, draw_chances
 from fastbayes._calibration.logistic import fit_groups, fit_shared
-from fastbayes._kernels.calibration.calibrating import link_terms
+from fastbayes._kernels.calibration.calibrating import calibrator_terms
 from fastbayes._kernels.calibration.logistic import Examples, leave_examples_out
 from fastbayes._kernels.scoring.probability import apply_curve
-from fastbayes._kernels.support.types import Array, Link
-from fastbayes._scoring.selection import is_many, rounded_intercepts
+from fastbayes._kernels.support.types import Array, Calibrator
+from fastbayes._scoring.selection import has_many_labels, rounded_intercepts
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.csr import offsets_of, read_only
 from fastbayes._support.threads import Workers
@@ -54,7 +54,7 @@ class Mix(NamedTuple):
 
 
 def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers) -> Mix:
-    """Return the mix whose shared link has the least log loss. Each kind of evidence is scaled by its size."""
+    """Return the mix whose shared calibrator has the least log loss. Each kind of evidence is scaled by its size."""
     shared = _SharedFit(pairs, lengths, counts, workers)
     sizes, best, lowest = (shared.size_of(first), shared.size_of(second)), None, np.inf
     # The small charge keeps few distinct rows with the first kind, which needs fewer.
@@ -69,20 +69,20 @@ def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: 
     return best
 
 
-def fit_link(
+def fit_calibrator(
     pairs: Pairs, evidence: Array, lengths: Array, counts: LabelTotals, workers: Workers, allowed: Corrections = FREE
-) -> tuple[Link, Array]:
-    """Return the link, and the log-odds that each pair would get had it had no part in the fit.
+) -> tuple[Calibrator, Array]:
+    """Return the calibrator, and the log-odds that each pair would get had it had no part in the fit.
 
     `lengths` are those of the sample's rows.
     """
-    shared, n_labels, n_rows = _SharedFit(pairs, lengths, counts, workers), pairs.outcomes.width, len(lengths)
+    shared, n_labels, n_rows = _SharedFit(pairs, lengths, counts, workers), pairs.outcomes.n_columns, len(lengths)
     shared.fit(evidence)
     coefficients = np.repeat(shared.coefficients[:4, None], n_labels, axis=1)
     coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
 
     features, _, outcomes, weights = shared.examples
-    n_terms = 1 if allowed.only_intercepts and is_many(n_labels) else 4
+    n_terms = 1 if allowed.only_intercepts and has_many_labels(n_labels) else 4
     examples = Examples(features[:n_terms], np.einsum("a,ai->i", shared.coefficients, features), outcomes, weights)
     is_corrected = n_rows * draw_chances(counts) >= min(allowed.fewest_draws, n_rows)
     corrected, corrections, log_odds = _fit_corrections(examples, pairs, is_corrected, allowed.ridge[:n_terms], workers)
@@ -93,10 +93,10 @@ def fit_link(
         coefficients[0] = rounded_intercepts(coefficients[0])
 
     curve = _fit_curve(log_odds, outcomes, weights, workers)
-    link = Link(coefficients.astype(np.float32), shared.inverse_scale, curve)
+    calibrator = Calibrator(coefficients.astype(np.float32), shared.inverse_scale, curve)
     log_odds += shared.certainty[pairs.labels]
-    apply_curve(log_odds, link)
-    return link, log_odds
+    apply_curve(log_odds, calibrator)
+    return calibrator, log_odds
 
 
 class _SharedFit:
@@ -104,7 +104,7 @@ class _SharedFit:
 
     def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers) -> None:
         self.pairs, self.lengths, self.workers = pairs, lengths, workers
-        self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.width))
+        self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.n_columns))
         labels, features = pairs.labels.astype(np.intp), np.empty((5, len(pairs.labels)))
         features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
         weights = pairs.weights * (self.certainty == 0)[labels]
@@ -120,7 +120,7 @@ class _SharedFit:
         """Return the loss."""
         self.inverse_scale = 1 / self.size_of(evidence)
         by_row = self.pairs.outcomes._replace(values=read_only(evidence))
-        link_terms(by_row, self.lengths, self.inverse_scale, self.examples.features[1:4])
+        calibrator_terms(by_row, self.lengths, self.inverse_scale, self.examples.features[1:4])
         self.coefficients, loss = fit_shared(self.examples, _SHARED_RIDGE, _USUAL, self.workers, self.coefficients)
         return loss
 
@@ -138,23 +138,23 @@ def _fit_corrections(
     order, all_bounds = pairs.by_label
     order = order[np.repeat(is_corrected, np.diff(all_bounds))]
     corrected = np.flatnonzero(np.diff(all_bounds) * is_corrected)
-    bounds = offsets_of(np.diff(all_bounds)[corrected])
+    group_offsets = offsets_of(np.diff(all_bounds)[corrected])
     terms, _, outcomes, weights = by_label = Examples(*(np.take(array, order, axis=-1) for array in examples))
-    sizes = np.diff(bounds)
+    sizes = np.diff(group_offsets)
 
     # Centred on a label's positives, a change of slope does not fight the ridge on the intercept.
     positives = np.flatnonzero(outcomes)
-    labels = np.searchsorted(bounds, positives, side="right") - 1
+    labels = np.searchsorted(group_offsets, positives, side="right") - 1
     sums = np.array([np.bincount(labels, term, len(sizes)) for term in terms[:, positives] * weights[positives]], float)
     overall = sums.sum(axis=1, keepdims=True) / (sums[0].sum() or 1)
     centres = (sums[1:] + 1e-6 * overall[1:]) / (sums[0] + 1e-6)  # with no positive, those of all labels
     terms[1:] -= np.repeat(centres, sizes, axis=1)
-    corrections, hessians = fit_groups(by_label, bounds, ridge, workers)
+    corrections, hessians = fit_groups(by_label, group_offsets, ridge, workers)
 
     # In its own fit, a rare label would seem better known than it is.
     log_odds = examples.offsets.copy()
     one_copy = by_label._replace(weights=weights / pairs.copies[order])
-    leave_examples_out(one_copy, bounds, corrections, np.linalg.inv(hessians), order, log_odds)
+    leave_examples_out(one_copy, group_offsets, corrections, np.linalg.inv(hessians), order, log_odds)
     corrections[:, 0] -= (corrections[:, 1:] * centres.T).sum(axis=1)
     return corrected, corrections.T, log_odds
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, Pairs, draw_pairs
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import Grid
+from fastbayes._inputs.dense import DenseMatrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.sample import Sample
-from fastbayes._statistics.summary import Tally
+from fastbayes._statistics.sample import BottomKSample
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import row_range, take_rows
 from fastbayes._support.threads import Span, Workers
 
@@ -21,15 +21,19 @@ _WHEN_SUBTRACTING, _WHEN_REFITTING = 0.1, 0.2
 
 
 def scores_by_subtraction(
-    tally: Tally, pairs: Pairs, count: Callable[[Batch], Tally], build: Callable[[Tally], Scorer], workers: Workers
+    summary: TrainingSummary,
+    pairs: Pairs,
+    count: Callable[[Batch], TrainingSummary],
+    build: Callable[[TrainingSummary], Scorer],
+    workers: Workers,
 ) -> Array:
     """Take each fold's sums off the whole."""
-    sample, scores = tally.sample, []
+    sample, scores = summary.sample, []
     assert sample is not None
-    for start, stop in _folds_of(sample, tally.statistics.rows, _WHEN_SUBTRACTING):
+    for start, stop in _folds_of(sample, summary.statistics.total_weight, _WHEN_SUBTRACTING):
         rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
-        fold = Batch(rows, labels, sample.copy_weights[start:stop], tally.columns, tally.target)
-        scores.append(build(tally - count(fold)).scores_at(rows, asked, workers))
+        fold = Batch(rows, labels, sample.copy_weights[start:stop], summary.columns, summary.target)
+        scores.append(build(summary - count(fold)).scores_at(rows, asked, workers))
     return np.concatenate(scores)
 
 
@@ -38,18 +42,20 @@ def held_out_by_refitting(
 ) -> HeldOut:
     """Fit clones anew without each fold. `scorer` is that of the whole batch."""
     # X may be anything, so the sample holds the rows' numbers, counted from 1.
-    every_row, totals = np.arange(batch.labels.height), batch.totals()
-    sample = Sample.of(Grid(every_row[:, None] + 1.0), batch.labels, batch.weights, Columns(1), batch.target, workers)
+    every_row, totals = np.arange(batch.labels.n_rows), batch.totals()
+    sample = BottomKSample.of(
+        DenseMatrix(every_row[:, None] + 1.0), batch.labels, batch.weights, Columns(1), batch.target, workers
+    )
     sampled, scores = sample.rows.values.astype(np.intp) - 1, []
     pairs = draw_pairs(sample, totals, [scorer], workers, X=batch.X.taken(sampled), n_best=n_best)
-    for start, stop in _folds_of(sample, totals.rows, _WHEN_REFITTING):
+    for start, stop in _folds_of(sample, totals.total_weight, _WHEN_REFITTING):
         kept, asked = np.delete(every_row, sampled[start:stop]), row_range(pairs.outcomes, start, stop)
         rest = batch._replace(X=batch.X.taken(kept), labels=take_rows(batch.labels, kept), weights=batch.weights[kept])
         scores.append(build(rest).scores_at(batch.X.taken(sampled[start:stop]), asked, workers))
     return HeldOut(sample, pairs, np.concatenate(scores))
 
 
-def _folds_of(sample: Sample, all_rows: float, largest: float) -> list[Span]:
+def _folds_of(sample: BottomKSample, all_rows: float, largest: float) -> list[Span]:
     weights = sample.copy_weights
     n_folds = int(min(np.ceil(weights.sum() / all_rows / largest - 1e-6), len(weights)))
     # The sample is in order of hash, so a range of it is a random fold.

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
-from fastbayes._statistics.sample import Sample, hash_rows
-from fastbayes._support.csr import make_rows, offsets_of, row_numbers
+from fastbayes._statistics.sample import BottomKSample, hash_rows
+from fastbayes._support.csr import make_csr, offsets_of, row_numbers
 from fastbayes._support.threads import Workers
 
 BEST_LABELS = 10
@@ -26,7 +26,7 @@ _DRAWS_BY_FREQUENCY, _EVEN_DRAWS = 5, 5
 class Pairs:
     """Pairs in order of row, then of label."""
 
-    outcomes: Rows  # sample rows x labels: 1 where the row has the label, else a stored 0
+    outcomes: CSR  # sample rows x labels: 1 where the row has the label, else a stored 0
     weights: Array
     row_weights: Array
     copies: Array  # of each pair, as equal rows are held once
@@ -47,7 +47,7 @@ class Pairs:
     @cached_property
     def by_label(self) -> tuple[Array, Array]:
         """The order that sorts the pairs by label, and where each label's pairs start in it."""
-        n_labels = self.outcomes.width
+        n_labels = self.outcomes.n_columns
         narrow = self.labels.astype(np.min_scalar_type(n_labels))  # NumPy sorts 16 bits or fewer in linear time
         return np.argsort(narrow, kind="stable"), offsets_of(np.bincount(self.labels, minlength=n_labels))
 
@@ -55,19 +55,19 @@ class Pairs:
 class HeldOut(NamedTuple):
     """The score of each pair, by a model that did not learn from the pair's row."""
 
-    sample: Sample
+    sample: BottomKSample
     pairs: Pairs
     scores: Array
 
 
 def draw_chances(counts: LabelTotals) -> Array:
     """Return each label's chance to be drawn for a row."""
-    n_labels = max(len(counts.label_rows), 1)
-    return np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_rows / counts.rows + _EVEN_DRAWS / n_labels)
+    n_labels = max(len(counts.label_weights), 1)
+    return np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_weights / counts.total_weight + _EVEN_DRAWS / n_labels)
 
 
 def draw_pairs(
-    sample: Sample,
+    sample: BottomKSample,
     counts: LabelTotals,
     scorers: Sequence[Scorer],
     workers: Workers,
@@ -76,7 +76,7 @@ def draw_pairs(
     n_best: int = BEST_LABELS,
 ) -> Pairs:
     """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows."""
-    n_rows, n_labels = sample.rows.height, len(counts.label_rows)
+    n_rows, n_labels = sample.rows.n_rows, len(counts.label_weights)
     row_starts = np.arange(n_rows)[:, None] * n_labels
     best = np.hstack([scorer.top_k(sample.rows if X is None else X, n_best, workers)[0] for scorer in scorers])
 
@@ -92,7 +92,7 @@ def draw_pairs(
     )
     keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
     (rows, labels), reasons = np.divmod(keys >> 2, max(n_labels, 1)), keys & 3
-    outcomes = make_rows(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
+    outcomes = make_csr(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
     copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies
     return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbayes._calibration.calibrator import FREE, Corrections, fit_link
+from fastbayes._calibration.calibrator import FREE, Corrections, fit_calibrator
 from fastbayes._calibration.held_out import BEST_LABELS, HeldOut
-from fastbayes._scoring.calibrated import LinkedScorer, softened
-from fastbayes._scoring.linear import TableScorer
+from fastbayes._scoring.calibrated import CalibratedScorer, softened
+from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
 
-class Wanted(NamedTuple):
+class ScorerOptions(NamedTuple):
     """What a multi-label model asks of its base, beyond the textbook's scores."""
 
     calibrated: bool
@@ -30,36 +30,36 @@ class Wanted(NamedTuple):
 
     def scores_classes(self, target: Target) -> bool:
         """Return whether a target's classes are scored together, rather than each against the rest."""
-        if target.exclusive and not self.calibrated and self.max_features is not None:
+        if target.is_exclusive and not self.calibrated and self.max_features is not None:
             raise ValueError("max_features would do nothing: a target's classes must share their features")
-        return target.exclusive and not self.calibrated
+        return target.is_exclusive and not self.calibrated
 
 
-class Independent(NamedTuple):
+class IndependentScorer(NamedTuple):
     """A scorer in which no label sees another."""
 
     scorer: Scorer
     held_out: HeldOut | None = None
 
 
-def finished(
+def calibrate_scorer(
     scorer: Scorer,
     held_out: HeldOut,
     totals: LabelTotals,
     target: Target,
-    wanted: Wanted,
+    options: ScorerOptions,
     workers: Workers,
     corrections: Corrections = FREE,
-) -> Independent:
-    """Fit a link to the held-out evidence, if one is wanted."""
+) -> IndependentScorer:
+    """Fit a calibrator to the held-out evidence, if one is wanted."""
     sample, pairs, log_odds = held_out
-    bounds, lengths = target.bounds if target.exclusive else None, np.diff(sample.rows.indptr)
-    if wanted.for_powerset:
+    class_offsets, lengths = target.class_offsets if target.is_exclusive else None, np.diff(sample.rows.indptr)
+    if options.for_powerset:
         corrections = corrections._replace(only_intercepts=False)
-    if wanted.calibrated and isinstance(scorer, TableScorer):
-        link, log_odds = fit_link(pairs, log_odds, lengths, totals, workers, corrections)
-        scorer = TableScorer(scorer.table, bounds, link)
-    elif wanted.calibrated:
-        link, log_odds = fit_link(pairs, softened(log_odds), np.zeros_like(lengths), totals, workers)
-        scorer = LinkedScorer(scorer, link, bounds)
-    return Independent(scorer, HeldOut(sample, pairs, log_odds))
+    if options.calibrated and isinstance(scorer, LinearScorer):
+        calibrator, log_odds = fit_calibrator(pairs, log_odds, lengths, totals, workers, corrections)
+        scorer = LinearScorer(scorer.packed, class_offsets, calibrator)
+    elif options.calibrated:
+        calibrator, log_odds = fit_calibrator(pairs, softened(log_odds), np.zeros_like(lengths), totals, workers)
+        scorer = CalibratedScorer(scorer, calibrator, class_offsets)
+    return IndependentScorer(scorer, HeldOut(sample, pairs, log_odds))

@@ -30,13 +30,13 @@ def fit_shared(
     return coefficients[0], losses[0]
 
 
-def fit_groups(examples: Examples, bounds: Array, ridge: Array, workers: Workers) -> tuple[Array, Array]:
-    """Fit each range of examples that `bounds` marks off, with a ridge around 0. Return coefficients and Hessians."""
+def fit_groups(examples: Examples, group_offsets: Array, ridge: Array, workers: Workers) -> tuple[Array, Array]:
+    """Fit a logistic regression to each group of examples, with a ridge around 0. Return coefficients and Hessians."""
 
     def sums(groups: Array, coefficients: Array) -> Array:
-        return _sums(examples, bounds[groups], bounds[groups + 1], coefficients, workers)
+        return _sums(examples, group_offsets[groups], group_offsets[groups + 1], coefficients, workers)
 
-    return _minimise(sums, np.zeros((len(bounds) - 1, len(ridge))), ridge, np.zeros(len(ridge)))[:2]
+    return _minimise(sums, np.zeros((len(group_offsets) - 1, len(ridge))), ridge, np.zeros(len(ridge)))[:2]
 
 
 def _sums(examples: Examples, starts: Array, stops: Array, coefficients: Array, workers: Workers) -> Array:

@@ -9,7 +9,7 @@ from scipy.special import expit
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.tuning import TUNERS, tuned_thresholds
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._targets.target import Target
@@ -37,20 +37,20 @@ def measure_to_tune(threshold: Any, automatic: str | None) -> str | None:
 
 def check_not_outgrown(threshold: Any, target: Target) -> None:
     """Refuse a threshold that does not fit the target, unless labels still to come could make it fit."""
-    if target.exclusive:
-        may_come_to_fit = target.kind == "single" and target.size < 2
+    if target.is_exclusive:
+        may_come_to_fit = target.kind == "single" and target.n_labels < 2
     else:
-        may_come_to_fit = isinstance(_plain(threshold), Mapping) or np.size(threshold) > target.size
+        may_come_to_fit = isinstance(_plain(threshold), Mapping) or np.size(threshold) > target.n_labels
     if not may_come_to_fit:
         given_thresholds(threshold, target)
 
 
 def given_thresholds(threshold: Any, target: Target) -> Array:
     """Return one threshold for each label: NaN where the argument leaves it open."""
-    threshold, thresholds = _plain(threshold), np.full(target.size, np.nan)
+    threshold, thresholds = _plain(threshold), np.full(target.n_labels, np.nan)
     is_text, is_number = isinstance(threshold, str), np.isscalar(threshold) and not isinstance(threshold, str)
-    if target.exclusive:
-        if target.kind == "single" and is_number and target.size == 2:
+    if target.is_exclusive:
+        if target.kind == "single" and is_number and target.n_labels == 2:
             return np.array([1 - threshold, threshold], np.float64)
         # A class above 0.5 is the most probable one, so for one target that number agrees with the rule.
         if not ((is_text and threshold == "auto") or (is_number and threshold == 0.5 and target.kind == "single")):
@@ -60,11 +60,13 @@ def given_thresholds(threshold: Any, target: Target) -> Array:
         labels = np.fromiter(threshold, object)
         positions = find(labels, target.classes[0])
         if (positions < 0).any():
-            raise ValueError(f"threshold names labels that the model does not have: {sample_of(labels[positions < 0])}")
+            raise ValueError(
+                f"threshold names labels that the model does not have: {list_first(labels[positions < 0])}"
+            )
         thresholds[positions] = list(threshold.values())
     elif not is_text:
-        if np.shape(threshold) not in ((), (target.size,)):
-            raise ValueError(f"threshold has shape {np.shape(threshold)}, but there are {target.size} labels")
+        if np.shape(threshold) not in ((), (target.n_labels,)):
+            raise ValueError(f"threshold has shape {np.shape(threshold)}, but there are {target.n_labels} labels")
         thresholds[:] = threshold
     return thresholds
 

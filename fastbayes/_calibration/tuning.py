@@ -16,17 +16,19 @@ _MOST_FIRING = 3.0
 
 def tuned_thresholds(measure: str, pairs: Pairs, probabilities: Array) -> Array:
     """Return a threshold for each label; 0.5 if the sample is too small to tell."""
-    thresholds = np.full(pairs.outcomes.width, 0.5)
+    thresholds = np.full(pairs.outcomes.n_columns, 0.5)
     if pairs.positives.sum() >= FEWEST_POSITIVES:
         thresholds[:] = TUNERS[measure](pairs, probabilities)
     return thresholds
 
 
 def _best_cuts(
-    pairs: Pairs, probabilities: Array, order: Array, bounds: Array, most_firing: float, default: float
+    pairs: Pairs, probabilities: Array, order: Array, group_offsets: Array, most_firing: float, default: float
 ) -> Array:
-    cuts = np.full(len(bounds) - 1, default)
-    best_f1_cuts(probabilities[order], pairs.outcomes.values[order], pairs.weights[order], bounds, most_firing, cuts)
+    cuts = np.full(len(group_offsets) - 1, default)
+    best_f1_cuts(
+        probabilities[order], pairs.outcomes.values[order], pairs.weights[order], group_offsets, most_firing, cuts
+    )
     return cuts
 
 
@@ -37,17 +39,17 @@ def _micro_f1(pairs: Pairs, probabilities: Array) -> float:
 
 def _macro_f1(pairs: Pairs, probabilities: Array) -> Array:
     """Each label gets its own best threshold, but those with few positives share one."""
-    n_labels = pairs.outcomes.width
+    n_labels = pairs.outcomes.n_columns
     is_rare = np.bincount(pairs.labels, pairs.positives, n_labels) < _FEWEST_FOR_OWN_THRESHOLD
     group = np.where(is_rare, n_labels, np.arange(n_labels))
     order = np.lexsort((-probabilities, group[pairs.labels]))
-    bounds = np.searchsorted(group[pairs.labels[order]], np.arange(n_labels + 2))
-    return _best_cuts(pairs, probabilities, order, bounds, _MOST_FIRING, _micro_f1(pairs, probabilities))[group]
+    group_offsets = np.searchsorted(group[pairs.labels[order]], np.arange(n_labels + 2))
+    return _best_cuts(pairs, probabilities, order, group_offsets, _MOST_FIRING, _micro_f1(pairs, probabilities))[group]
 
 
 def _exact_match(pairs: Pairs, probabilities: Array) -> float:
     """A row is all right from its highest false label's probability up to its lowest true label's."""
-    rows, is_true, n_rows = pairs.rows, pairs.outcomes.values > 0, pairs.outcomes.height
+    rows, is_true, n_rows = pairs.rows, pairs.outcomes.values > 0, pairs.outcomes.n_rows
     low, high = np.zeros(n_rows), np.ones(n_rows)
     np.maximum.at(low, rows[~is_true], probabilities[~is_true])
     np.minimum.at(high, rows[is_true], probabilities[is_true])

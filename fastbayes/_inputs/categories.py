@@ -16,12 +16,12 @@ from fastbayes._inputs.columns import (
     as_dataframe,
     check_width,
     in_fitted_order,
-    numeric_features,
+    read_numeric,
     sorted_categories,
 )
-from fastbayes._inputs.dense import as_matrix, check_measurements, checked
+from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.errors import RowError, sample_of
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import check_memory
 from fastbayes._support.lookup import find
 from fastbayes._support.threads import Workers
@@ -31,8 +31,8 @@ _TOO_MANY_UNSEEN = 20
 _NO_CATEGORIES = np.empty(0, object)
 
 
-def nominal_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
-    """As `numeric_features`, but number the values of other columns by the categories that X alone has."""
+def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    """As `read_numeric`, but number the values of other columns by the categories that X alone has."""
     names, table = None, None
     if (frame := as_dataframe(X)) is not None:
         frame, names = in_fitted_order(frame, fitted)
@@ -43,8 +43,8 @@ def nominal_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, C
 
         table = pd.DataFrame(np.asarray(X, object))
     if table is None:
-        X, columns = numeric_features(X, fitted, model)
-        return X, Columns(columns.count, columns.names)
+        X, columns = read_numeric(X, fitted, model)
+        return X, Columns(columns.n_features, columns.names)
 
     columns = check_width(table.shape, names, fitted, model)
     matrix, categories = np.empty(table.shape, order="F"), {}
@@ -53,16 +53,16 @@ def nominal_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, C
             matrix[:, position] = column.to_numpy(np.float64, na_value=np.nan)
         else:
             matrix[:, position], categories[position] = _factorized(column, columns.describe(position))
-    return matrix, Columns(columns.count, columns.names, categories)
+    return matrix, Columns(columns.n_features, columns.names, categories)
 
 
 def with_plan(columns: Columns, nominal: Any, edges: dict[int, Array] | None = None) -> Columns:
-    """Say which columns a model takes as categories, which `coded` then collects, and which it bins."""
+    """Say which columns a model takes as categories, which `encode_categories` then collects, and which it bins."""
     return replace(columns, categories=dict.fromkeys(map(int, nominal), _NO_CATEGORIES), edges=edges or {})
 
 
-def coded(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tuple[Any, Columns]:
-    """Renumber a result of `nominal_features` as `columns` say. With `grow`, they take in its new categories."""
+def encode_categories(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tuple[Any, Columns]:
+    """Renumber a result of `read_nominal` as `columns` say. With `grow`, they take in its new categories."""
     if not (found.categories or columns.categories or columns.edges):
         return X, columns
     if not found.categories:  # X may be the caller's, and is about to be written to
@@ -86,12 +86,12 @@ def coded(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tu
             categories[position] = sorted_categories([*categories[position], *own])
         places = find(own, categories[position])
         if (places < 0).all() and np.count_nonzero(~np.isnan(column)) >= _TOO_MANY_UNSEEN:
-            known = f"{sample_of(own, 2)}; it knows {sample_of(categories[position], 2)}"
+            known = f"{list_first(own, 2)}; it knows {list_first(categories[position], 2)}"
             warnings.warn(f"{name} has no say, as the model has seen none of its values: {known}", stacklevel=2)
         if not np.array_equal(places, np.arange(len(own))):
             column[:] = looked_up(column, np.where(places < 0, np.nan, places))
     if columns.edges:
-        checked(check_measurements(X, Workers(1)), Workers(1))  # or an infinity would pass for the last bin
+        finish_checks(check_measurements(X, Workers(1)), Workers(1))  # or an infinity would pass for the last bin
     for position, edges in columns.edges.items():
         X[:, position] = np.where(np.isnan(X[:, position]), np.nan, np.searchsorted(edges, X[:, position]))
     return X, replace(columns, categories=categories) if grow else columns

@@ -13,7 +13,7 @@ from fastbayes._inputs.matrices import check_matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.dask_collections import is_lazy
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
@@ -21,12 +21,12 @@ from fastbayes._support.stored_names import stored_as
 _FOR_NOMINAL = "MixedNB is the model for such columns"
 
 
-@stored_as("Columns")
+@stored_as("Columns", n_features="count")
 @dataclass(frozen=True, eq=False)
 class Columns(Record):
     """How many features there are, their names if those are known, and how their values become numbers."""
 
-    count: int
+    n_features: int
     names: Array | None = None
     categories: dict[int, Array] = field(default_factory=dict)  # of each nominal column, sorted
     edges: dict[int, Array] = field(default_factory=dict)  # between the bins of each binned column
@@ -36,16 +36,16 @@ class Columns(Record):
 
     def keys(self) -> list[Any]:
         """Return the names, or else the positions."""
-        return list(range(self.count)) if self.names is None else self.names.tolist()
+        return list(range(self.n_features)) if self.names is None else self.names.tolist()
 
     def with_texts(self) -> list[int]:
         """Return the nominal columns whose categories are not all numbers."""
         return [f for f, values in self.categories.items() if not len(values) or isinstance(values[-1], str)]
 
-    def joined(self, other: Self) -> Self:
+    def merged(self, other: Self) -> Self:
         """Return the columns that two shards share, with the categories of both, or refuse them."""
-        if self.count != other.count:
-            raise ValueError(f"the models have different numbers of features: {self.count} and {other.count}")
+        if self.n_features != other.n_features:
+            raise ValueError(f"the models have different numbers of features: {self.n_features} and {other.n_features}")
         if self.names is not None and other.names is not None and _are_alike(self.names, other.names):
             for first in np.flatnonzero(self.names != other.names)[:1]:
                 raise ValueError(
@@ -79,18 +79,18 @@ class Columns(Record):
         ):
             if len(odd):
                 raise ValueError(
-                    f"X does not have the features that the model was fitted on: it {what} {sample_of(odd)}"
+                    f"X does not have the features that the model was fitted on: it {what} {list_first(odd)}"
                 )
         return order
 
     def check(self) -> None:
-        require(type(self.count) is int and self.count > 0, "number of features")
+        require(type(self.n_features) is int and self.n_features > 0, "number of features")
         if self.names is not None:
-            require_array(self.names, object, (self.count,), "feature names")
+            require_array(self.names, object, (self.n_features,), "feature names")
             require(set(map(type, self.names)) in ({str}, {int}), "feature names")
         for coding, dtype in (self.categories, object), (self.edges, np.float64):
             for position, values in coding.items():
-                require(type(position) is int and 0 <= position < self.count, "coded feature")
+                require(type(position) is int and 0 <= position < self.n_features, "coded feature")
                 require_array(values, dtype, (len(values),), "categories or bins")
                 require(dtype is not object or np.array_equal(values, sorted_categories(values)), "order of categories")
 
@@ -139,12 +139,12 @@ def check_width(shape: tuple[int, ...], names: Array | None, fitted: Columns | N
     """Return the fitted columns if X has as many, else its own."""
     if fitted is None and shape[1] == 0:
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required")
-    if fitted is not None and shape[1] != fitted.count:
-        raise ValueError(f"X has {shape[1]} features, but {model} is expecting {fitted.count} features as input")
+    if fitted is not None and shape[1] != fitted.n_features:
+        raise ValueError(f"X has {shape[1]} features, but {model} is expecting {fitted.n_features} features as input")
     return fitted or Columns(shape[1], names)
 
 
-def numeric_features(X: Any, fitted: Columns | None, model: str, *, numbered: bool = False) -> tuple[Any, Columns]:
+def read_numeric(X: Any, fitted: Columns | None, model: str, *, numbered: bool = False) -> tuple[Any, Columns]:
     """Return X as a matrix with its columns in the fitted order, and those columns.
 
     With `numbered`, a categorical column whose categories are numbers is taken as those, as scikit-learn does.
@@ -155,7 +155,7 @@ def numeric_features(X: Any, fitted: Columns | None, model: str, *, numbered: bo
         nominal = [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical, nw.Enum)]
         if nominal := [name for name in nominal if not (numbered and _is_numbered(frame.get_column(name)))]:
             raise ValueError(
-                f"{model} needs numbers, but these columns are nominal or text: {sample_of(nominal)}; {_FOR_NOMINAL}"
+                f"{model} needs numbers, but these columns are nominal or text: {list_first(nominal)}; {_FOR_NOMINAL}"
             )
         X = frame.to_native() if frame.implementation.is_pandas() else frame.to_numpy()
     elif _holds_text(X):
@@ -164,8 +164,8 @@ def numeric_features(X: Any, fitted: Columns | None, model: str, *, numbered: bo
     return X, check_width(X.shape, names, fitted, model)
 
 
-def numbered_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
-    return numeric_features(X, fitted, model, numbered=True)
+def read_numbered(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    return read_numeric(X, fitted, model, numbered=True)
 
 
 def _is_numbered(column: Any) -> bool:

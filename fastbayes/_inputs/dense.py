@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._inputs.matrices import check_rows, compress_dense, refuse_values
+from fastbayes._inputs.matrices import check_csr, compress_dense, refuse_values
 from fastbayes._kernels.inputs import checking
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import make_rows, offsets_of, read_only, row_range, take_rows, to_csr
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import make_csr, offsets_of, read_only, row_range, take_rows, to_scipy
 from fastbayes._support.threads import Span, Workers, split, split_evenly
 
 _CELLS_IN_CACHE = 2**17
 _KERNEL_TYPES = np.float64, np.float32, np.int64
 
 
-class Grid(NamedTuple):
+class DenseMatrix(NamedTuple):
     """A 2-D array, of any type and memory order. Kernels get it a block at a time, and no value can harm them.
 
     With `on_faults`, the values are still to be checked, which is cheapest while a block is in the cache anyway. It is
@@ -27,117 +27,117 @@ class Grid(NamedTuple):
     on_faults: Callable[[int], None] | None = None
 
     @property
-    def height(self) -> int:
+    def n_rows(self) -> int:
         return self.values.shape[0]
 
     @property
-    def width(self) -> int:
+    def n_columns(self) -> int:
         return self.values.shape[1]
 
 
-Features = Rows | Grid
+Features = CSR | DenseMatrix
 
 
 def check_measurements(X: Any, workers: Workers, on_faults: Callable[[int], None] | None = None) -> Features:
     """Refuse values whose squares could overflow; NaN passes. `on_faults` hears of NEGATIVE and FRACTION flags.
 
-    A dense X is checked only as it is read, or by `checked`.
+    A dense X is checked only as it is read, or by `finish_checks`.
     """
 
     def respond(faults: int) -> None:
         if faults & checking.TOO_LARGE:
-            check_rows(X, Workers(1), allow_nan=True, largest=checking.MAX_MEASUREMENT)  # which names the place
+            check_csr(X, Workers(1), allow_nan=True, largest=checking.MAX_MEASUREMENT)  # which names the place
         if on_faults is not None:
             on_faults(faults)
 
     if not sp.issparse(X):
-        return Grid(X, respond)
-    rows = check_rows(X, workers, allow_nan=True, largest=checking.MAX_MEASUREMENT)
+        return DenseMatrix(X, respond)
+    rows = check_csr(X, workers, allow_nan=True, largest=checking.MAX_MEASUREMENT)
     if on_faults is not None:
         on_faults(checking.find_measurement_faults(rows.values))
     return rows
 
 
-def checked(X: Features, workers: Workers) -> Features:
+def finish_checks(X: Features, workers: Workers) -> Features:
     """Do now the checking that was put off."""
-    if not isinstance(X, Grid) or X.on_faults is None:
+    if not isinstance(X, DenseMatrix) or X.on_faults is None:
         return X
     in_memory_order = X._replace(values=X.values.T) if X.values.flags.f_contiguous else X
     workers.map(lambda *span: sum(1 for _ in dense_blocks(in_memory_order, *span)), split_rows(in_memory_order, 0.5))
-    return Grid(X.values)
+    return DenseMatrix(X.values)
 
 
 def refuse_negative(X: Any, columns: Array, cause: str) -> None:
     """Name the first negative value in some columns of a matrix."""
-    rows = take_columns(check_rows(X, Workers(1), allow_nan=True, largest=np.inf), columns)
-    assert isinstance(rows, Rows)
+    rows = take_columns(check_csr(X, Workers(1), allow_nan=True, largest=np.inf), columns)
+    assert isinstance(rows, CSR)
     refuse_values(rows._replace(indices=columns[rows.indices]), rows.values < 0, cause)
 
 
 def dense_blocks(X: Features, start: int, stop: int) -> Iterator[tuple[int, Array]]:
     """Yield a range of rows as (first row, contiguous block). Only what a kernel cannot read in place is copied."""
-    step = max(1, _CELLS_IN_CACHE // max(X.width, 1))
+    step = max(1, _CELLS_IN_CACHE // max(X.n_columns, 1))
     for first in range(start, stop, step):
         last = min(first + step, stop)
-        block = X.values[first:last] if isinstance(X, Grid) else to_csr(row_range(X, first, last)).toarray()
+        block = X.values[first:last] if isinstance(X, DenseMatrix) else to_scipy(row_range(X, first, last)).toarray()
         block = read_only(block if block.dtype in _KERNEL_TYPES else block.astype(np.float64, order="C"))
         yield first, block
         # Afterwards, since a kernel can work while it waits for memory, and a check only waits.
-        if isinstance(X, Grid) and X.on_faults and (faults := checking.find_measurement_faults(block.ravel())):
+        if isinstance(X, DenseMatrix) and X.on_faults and (faults := checking.find_measurement_faults(block.ravel())):
             X.on_faults(faults)
 
 
 def split_rows(X: Features, per_value: float, per_row: float = 0, *, setup: float = 0) -> list[Span]:
     """Cut rows into ranges of about equal work, given that on each stored value."""
-    if isinstance(X, Grid):
-        return split_evenly(X.height, X.width * per_value + per_row, setup=setup)
+    if isinstance(X, DenseMatrix):
+        return split_evenly(X.n_rows, X.n_columns * per_value + per_row, setup=setup)
     return split(X.indptr, per_value, per_row, setup=setup)
 
 
 def take_range(X: Features, start: int, stop: int) -> Features:
-    return X._replace(values=X.values[start:stop]) if isinstance(X, Grid) else row_range(X, start, stop)
+    return X._replace(values=X.values[start:stop]) if isinstance(X, DenseMatrix) else row_range(X, start, stop)
 
 
-def take_some(X: Features, rows: Array) -> Features:
-    return X._replace(values=X.values[rows]) if isinstance(X, Grid) else take_rows(X, rows)
+def select_rows(X: Features, rows: Array) -> Features:
+    return X._replace(values=X.values[rows]) if isinstance(X, DenseMatrix) else take_rows(X, rows)
 
 
 def take_columns(X: Features, columns: Array) -> Features:
     """Return some columns, which rise."""
-    if len(columns) == X.width:
+    if len(columns) == X.n_columns:
         return X
-    if isinstance(X, Grid):
+    if isinstance(X, DenseMatrix):
         return X._replace(values=X.values[:, columns])
     kept = np.isin(X.indices, columns)
-    return make_rows(
-        offsets_of(kept)[X.indptr], np.searchsorted(columns, X.indices[kept]), X.values[kept], len(columns)
-    )
+    return make_csr(offsets_of(kept)[X.indptr], np.searchsorted(columns, X.indices[kept]), X.values[kept], len(columns))
 
 
 def take_dense(X: Features, rows: Array) -> Array:
     """Return a float64 copy of some rows."""
     some = as_matrix(X)[rows]
-    return (some if isinstance(X, Grid) else some.toarray()).astype(np.float64, copy=False)
+    return (some if isinstance(X, DenseMatrix) else some.toarray()).astype(np.float64, copy=False)
 
 
 def as_matrix(X: Features) -> Any:
-    return checked(X, Workers(1)).values if isinstance(X, Grid) else to_csr(X)
+    return finish_checks(X, Workers(1)).values if isinstance(X, DenseMatrix) else to_scipy(X)
 
 
-def as_rows(X: Features) -> Rows:
+def as_csr(X: Features) -> CSR:
     """Return the values that are not zero."""
-    return compress_dense(as_matrix(X), Workers(1)) if isinstance(X, Grid) else X
+    return compress_dense(as_matrix(X), Workers(1)) if isinstance(X, DenseMatrix) else X
 
 
-def stored_values(X: Features) -> Rows:
+def stored_values(X: Features) -> CSR:
     """Return the values of sparse rows as they are, and every value of a grid."""
-    if not isinstance(X, Grid):
+    if not isinstance(X, DenseMatrix):
         return X
-    indices = np.tile(np.arange(X.width, dtype=np.uint32), X.height)
-    return make_rows(np.arange(X.height + 1) * X.width, indices, as_matrix(X).astype(np.float64).ravel(), X.width)
+    indices = np.tile(np.arange(X.n_columns, dtype=np.uint32), X.n_rows)
+    return make_csr(
+        np.arange(X.n_rows + 1) * X.n_columns, indices, as_matrix(X).astype(np.float64).ravel(), X.n_columns
+    )
 
 
-def as_counts(X: Features) -> Rows:
+def as_counts(X: Features) -> CSR:
     """Return sparse rows in which a missing count is 0, which is what summing it out comes to."""
-    rows = as_rows(X)
+    rows = as_csr(X)
     return rows._replace(values=read_only(np.nan_to_num(rows.values)))

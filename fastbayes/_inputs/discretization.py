@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbayes._inputs.bins import automatic_bins, bin_tops, distinct_values
-from fastbayes._inputs.categories import nominal_features
-from fastbayes._inputs.matrices import check_rows
+from fastbayes._inputs.categories import read_nominal
+from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.inputs import discretizing as kernels
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import make_rows, offsets_of, read_only, to_csr
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import make_csr, offsets_of, read_only, to_scipy
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers, split, split_evenly
 
@@ -19,14 +19,14 @@ METHODS = ("auto", "presence", "categories", "bins")
 class Levels(NamedTuple):
     """Each value of each feature as a 0/1 column of its own. Zero has none, so sparse data stay sparse."""
 
-    rows: Rows
+    rows: CSR
     offsets: Array  # each feature's range of columns
 
 
 def as_numbers(X: Any) -> tuple[Any, Array]:
     """Return X as a matrix in which nominal values are numbered, and which of its columns are nominal."""
-    X, columns = nominal_features(X, None, "Mutual information")
-    nominal = np.zeros(columns.count, bool)
+    X, columns = read_nominal(X, None, "Mutual information")
+    nominal = np.zeros(columns.n_features, bool)
     nominal[list(columns.categories)] = True
     return X, nominal
 
@@ -34,18 +34,20 @@ def as_numbers(X: Any) -> tuple[Any, Array]:
 def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Workers) -> Levels:
     """Discretise the result of `as_numbers`. A missing value is a level of its own."""
     check_choice("discretize", method, METHODS)
-    rows = check_rows(X, workers, allow_nan=True)
+    rows = check_csr(X, workers, allow_nan=True)
     if kernels.are_all_ones(rows.values):
-        return Levels(rows, np.arange(rows.width + 1))
+        return Levels(rows, np.arange(rows.n_columns + 1))
     if method == "presence":
         values = np.where(nominal[rows.indices] | np.isnan(rows.values), rows.values, 1)
         rows = rows._replace(values=read_only(values))
 
     def find_maxima(start: int, stop: int) -> Array:
-        kernels.find_column_maxima(rows.indices[start:stop], rows.values[start:stop], maxima := np.zeros(rows.width))
+        kernels.find_column_maxima(
+            rows.indices[start:stop], rows.values[start:stop], maxima := np.zeros(rows.n_columns)
+        )
         return maxima
 
-    n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.width)), axis=0)
+    n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.n_columns)), axis=0)
     n_bins = automatic_bins(weights)
     # Small whole numbers are their own levels. Only other columns need sorting.
     if len(irregular := np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))):
@@ -60,14 +62,14 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         kernels.number_levels(rows.indices[some], rows.values[some], offsets, levels[some], ones[some])
 
     workers.map(number, split_evenly(len(levels), 2))
-    return Levels(make_rows(rows.indptr, levels, ones, offsets[-1]), offsets)
+    return Levels(make_csr(rows.indptr, levels, ones, offsets[-1]), offsets)
 
 
 def _renumbered(
-    rows: Rows, columns: Array, methods: Array, n_bins: int, weights: Array, workers: Workers
-) -> tuple[Rows, Array]:
+    rows: CSR, columns: Array, methods: Array, n_bins: int, weights: Array, workers: Workers
+) -> tuple[CSR, Array]:
     """Replace the values of some columns by level numbers from 1, and return how many levels each has."""
-    places = to_csr(rows._replace(values=np.arange(len(rows.values))))[:, columns].tocsc()
+    places = to_scipy(rows._replace(values=np.arange(len(rows.values))))[:, columns].tocsc()
     values, n_levels = rows.values.astype(np.float64), np.empty(len(columns))
 
     def renumber(start: int, stop: int) -> None:

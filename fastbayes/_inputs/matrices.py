@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from fastbayes._kernels.inputs import checking
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import from_csr, make_rows, offsets_of, read_only, row_range, stack
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import from_scipy, make_csr, offsets_of, read_only, row_range, stack
 from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.errors import RowError
 from fastbayes._support.limits import MAX_FEATURES, MAX_ROWS, check_size
@@ -36,7 +36,7 @@ def check_matrix(X: Any) -> Any:
     return X
 
 
-def check_rows(
+def check_csr(
     matrix: Any,
     workers: Workers,
     *,
@@ -44,7 +44,7 @@ def check_rows(
     if_negative: str | None = None,
     allow_nan: bool = False,
     largest: float = checking.MAX_VALUE,
-) -> Rows:
+) -> CSR:
     """Return a sparse or dense matrix as ordered rows of finite values, with no duplicates and no stored zeros.
 
     With `if_negative`, a negative value is refused with that advice.
@@ -53,7 +53,7 @@ def check_rows(
         matrix = matrix if matrix.format == "csr" else _to_csr(matrix, workers, name)
         ordered = check_structure(matrix.indptr, matrix.indices, len(matrix.data), matrix.shape, workers, name)
         size = matrix.indptr[-1]
-        rows = make_rows(matrix.indptr, matrix.indices[:size], matrix.data[:size], matrix.shape[1])
+        rows = make_csr(matrix.indptr, matrix.indices[:size], matrix.data[:size], matrix.shape[1])
         rows = rows._replace(values=read_only(_as_floats(rows.values))) if ordered else _tidied(rows, workers)
     else:
         rows = compress_dense(matrix, workers)
@@ -69,7 +69,7 @@ def check_rows(
     return _tidied(rows, workers) if faults & checking.STORED_ZERO else rows
 
 
-def refuse_values(rows: Rows, wrong: Array, cause: str, name: str = "X") -> None:
+def refuse_values(rows: CSR, wrong: Array, cause: str, name: str = "X") -> None:
     """Raise an error that names the first value marked `wrong`, if there is one."""
     if wrong.any():
         entry = int(wrong.argmax())
@@ -111,29 +111,29 @@ def _as_floats(values: Array) -> Array:
     return values.astype(np.float32 if fits_float32 else np.float64, copy=False)
 
 
-def _tidied(rows: Rows, workers: Workers) -> Rows:
-    def tidy(start: int, stop: int) -> Rows:
+def _tidied(rows: CSR, workers: Workers) -> CSR:
+    def tidy(start: int, stop: int) -> CSR:
         part = row_range(rows, start, stop)
         arrays = part.values.copy(), part.indices.astype(np.int32), part.indptr.astype(np.int32)
-        matrix = sp.csr_array(arrays, shape=(part.height, part.width))
+        matrix = sp.csr_array(arrays, shape=(part.n_rows, part.n_columns))
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         matrix.data = _as_floats(matrix.data)
-        return from_csr(matrix)
+        return from_scipy(matrix)
 
     return stack(workers.map(tidy, split(rows.indptr, 20)))
 
 
-def compress_dense(matrix: Array, workers: Workers) -> Rows:
+def compress_dense(matrix: Array, workers: Workers) -> CSR:
     """Return the values that are not zero, unchecked."""
 
-    def compress(start: int, stop: int) -> Rows:
+    def compress(start: int, stop: int) -> CSR:
         block = read_only(_as_floats(matrix[start:stop]))
         lengths = np.empty(len(block), np.int64)
         checking.count_nonzeros(block, lengths)
         indptr = offsets_of(lengths)
         indices, values = np.empty(indptr[-1], np.uint32), np.empty(indptr[-1], block.dtype)
         checking.gather_nonzeros(block, indptr, indices, values)
-        return Rows(indptr, indices, values, matrix.shape[1])
+        return CSR(indptr, indices, values, matrix.shape[1])
 
     return stack(workers.map(compress, split_evenly(len(matrix), 2 * matrix.shape[1])))

@@ -7,38 +7,38 @@ import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
 from fastbayes._inputs.columns import Columns, as_dataframe, check_width, in_fitted_order
-from fastbayes._inputs.matrices import check_matrix, check_rows
+from fastbayes._inputs.matrices import check_csr, check_matrix
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.csr import to_csr
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 
 
-class Unencoded(NamedTuple):
+class RawInput(NamedTuple):
     """X for other classifiers, with the threads that they may use."""
 
     X: Any
     workers: Workers
 
     @property
-    def height(self) -> int:
+    def n_rows(self) -> int:
         return self.X.shape[0]
 
-    def taken(self, rows: Array | slice) -> "Unencoded":
-        is_whole = isinstance(rows, slice) and rows == slice(0, self.height)
+    def taken(self, rows: Array | slice) -> "RawInput":
+        is_whole = isinstance(rows, slice) and rows == slice(0, self.n_rows)
         return self if is_whole else self._replace(X=_safe_indexing(self.X, rows))
 
-    def with_features(self, features: Array | None) -> "Unencoded":
+    def with_features(self, features: Array | None) -> "RawInput":
         return self if features is None else self._replace(X=_safe_indexing(self.X, features.tolist(), axis=1))
 
 
-def any_features(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
-    """As `numeric_features`, but leave the values to another classifier. A list of texts or objects is one feature."""
+def read_raw(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+    """As `read_numeric`, but leave the values to another classifier. A list of texts or objects is one feature."""
     names = None
     if (frame := as_dataframe(X)) is not None:
         frame, names = in_fitted_order(frame, fitted)
         X = frame.to_native()
     elif sp.issparse(X):  # scikit-learn would crash on a broken index
-        X = to_csr(check_rows(check_matrix(X), Workers(), allow_nan=True, largest=np.inf))
+        X = to_scipy(check_csr(check_matrix(X), Workers(), allow_nan=True, largest=np.inf))
     else:
         try:
             array = np.asarray(X)

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from fastbayes._kernels.support.types import LINE_BYTES, Array
+from fastbayes._kernels.support.types import CACHE_LINE, Array
 from fastbayes._scoring.packed_weights import aligned_zeros
 from fastbayes.io.streams import FilePath, is_regular_file, open_bytes
 
@@ -45,7 +45,7 @@ def write_archive(file: BinaryIO, header: dict[str, Any], arrays: dict[str, Arra
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
         for name, array in arrays.items():
             member = zipfile.ZipInfo(name)
-            padding = -(stream.size + _LOCAL_HEADER + len(name) + _ZIP64_FIELD + 4) % LINE_BYTES
+            padding = -(stream.size + _LOCAL_HEADER + len(name) + _ZIP64_FIELD + 4) % CACHE_LINE
             member.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
             with archive.open(member, "w", force_zip64=True) as out:
                 np.lib.format.write_array(out, np.ascontiguousarray(array), (1, 0), allow_pickle=False)

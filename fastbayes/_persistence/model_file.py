@@ -87,7 +87,7 @@ def estimator_classes(base: Any = Model) -> dict[str, type]:
 def _described_with_state(model: Any, arrays: Arrays, *, trainable: bool) -> dict[str, Any]:
     unfitted = _described(clone(model, safe=False), arrays)
     state = _described(model._state_for_saving(trainable=trainable), arrays)
-    model._check_settings()  # as `load` will
+    model._check_params()  # as `load` will
     return {"model": unfitted, "state": state}
 
 
@@ -158,7 +158,7 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
         case {"model": unfitted, "state": state}:
             model = _built(unfitted, array_named)
             model._restore(_built(state, array_named))
-            model._check_settings()
+            model._check_params()
             return model
         case {"frozen": model}:
             return FrozenEstimator(_built(model, array_named))

@@ -1,4 +1,4 @@
-"""Calibrate any scorer of labels. A `TableScorer` has its link inside its kernels instead."""
+"""Calibrate any scorer of labels. A `LinearScorer` has its calibrator inside its kernels instead."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from fastbayes._kernels.calibration import calibrating as kernels
-from fastbayes._kernels.support.types import LINE, Array, Link, Rows
+from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._support.records import require, require_array
 from fastbayes._support.stored_names import stored_as
@@ -21,58 +21,61 @@ def softened(evidence: Array) -> Array:
     return _SOFT_LIMIT * np.arcsinh(evidence / _SOFT_LIMIT)
 
 
-@stored_as("LinkedScorer")
+@stored_as("LinkedScorer", calibrator="link", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class LinkedScorer(Scorer):
-    """The log-odds that `link` makes of another scorer's softened evidence. The length of a row plays no part."""
+class CalibratedScorer(Scorer):
+    """The log-odds that `calibrator` makes of another scorer's softened evidence. The length of a row plays no part."""
 
     evidence: Scorer
-    link: Link
-    bounds: Array | None = None
+    calibrator: Calibrator
+    class_offsets: Array | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.evidence.shape
 
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
-        return self.shares_given(rows, columns, self.scores_in(rows, columns, workers), workers)
+    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
+        return self.contributions_given(rows, columns, self.scores_in(rows, columns, workers), workers)
 
-    def shares_given(self, rows: Rows, columns: Array, scores: Array, workers: Workers) -> Array:
-        shares, evidence = self.evidence.shares(rows, columns, workers), self.evidence.scores_in(rows, columns, workers)
-        rates = own_log_odds(scores, self.bounds)
-        kernels.rate_evidence(self.link, columns, softened(evidence), rates)
+    def contributions_given(self, rows: CSR, columns: Array, scores: Array, workers: Workers) -> Array:
+        contributions, evidence = (
+            self.evidence.contributions(rows, columns, workers),
+            self.evidence.scores_in(rows, columns, workers),
+        )
+        rates = own_log_odds(scores, self.class_offsets)
+        kernels.rate_evidence(self.calibrator, columns, softened(evidence), rates)
         rates *= softened(evidence) / np.where(evidence == 0, 1, evidence)
-        return shares * np.repeat(rates, np.diff(rows.indptr))
+        return contributions * np.repeat(rates, np.diff(rows.indptr))
 
     def check(self) -> None:
         require(isinstance(self.evidence, Scorer), "evidence")
-        check_link(self.link, self.shape[0])
+        check_calibrator(self.calibrator, self.shape[0])
         super().check()
 
-    def _block_scores(self) -> int:
-        return self.evidence._block_scores()
+    def scores_per_block(self) -> int:
+        return self.evidence.scores_per_block()
 
-    def _fill(self, rows: Any, start: int, out: Array) -> None:
-        self.evidence._fill(rows, start, out)
+    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+        self.evidence.fill_scores(rows, start, out)
         out[:] = softened(out)
-        padded = np.full(-(-self.shape[0] // LINE) * LINE, -np.inf, np.float32)
-        kernels.link_scores(self.link, padded, out)
-        if self.bounds is not None:
+        padded = np.full(-(-self.shape[0] // BLOCK) * BLOCK, -np.inf, np.float32)
+        kernels.calibrate_scores(self.calibrator, padded, out)
+        if self.class_offsets is not None:
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 
-    def _spans(self, rows: Any, per_label: float) -> list[Span]:
-        return self.evidence._spans(rows, per_label + 20)
+    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+        return self.evidence.split_rows(rows, per_label + 20)
 
 
-def own_log_odds(scores: Array, bounds: Array | None) -> Array:
-    """Return a copy of a link's log-odds. The scores of classes are the logarithms of their own probabilities."""
+def own_log_odds(scores: Array, class_offsets: Array | None) -> Array:
+    """Return a copy of a calibrator's log-odds. The scores of classes are the logarithms of their own probabilities."""
     with np.errstate(divide="ignore"):
-        return scores.copy() if bounds is None else scores - np.log(-np.expm1(scores))
+        return scores.copy() if class_offsets is None else scores - np.log(-np.expm1(scores))
 
 
-def check_link(link: Link, n_labels: int) -> None:
-    require(isinstance(link, Link) and type(link.inverse_scale) is float, "link")
-    require_array(link.coefficients, np.float32, (4, n_labels), "link")
-    require_array(link.curve, np.float64, (2, max(2, link.curve.shape[1])), "curve")
-    require((np.diff(link.curve) > 0).all(), "order in the curve")
-    require((link.coefficients[1] > 0).all() and 0 < link.inverse_scale < np.inf, "slope of the link")
+def check_calibrator(calibrator: Calibrator, n_labels: int) -> None:
+    require(isinstance(calibrator, Calibrator) and type(calibrator.inverse_scale) is float, "calibrator")
+    require_array(calibrator.coefficients, np.float32, (4, n_labels), "calibrator")
+    require_array(calibrator.curve, np.float64, (2, max(2, calibrator.curve.shape[1])), "curve")
+    require((np.diff(calibrator.curve) > 0).all(), "order in the curve")
+    require((calibrator.coefficients[1] > 0).all() and 0 < calibrator.inverse_scale < np.inf, "slope of the calibrator")

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logsumexp
 
-from fastbayes._kernels.support.types import Array, Rows, Table
+from fastbayes._kernels.support.types import CSR, Array, PackedWeights
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import CERTAIN
 from fastbayes._support.csr import row_numbers
@@ -12,7 +12,7 @@ from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
 
 
-def against_the_rest(scores: Array) -> Array:
+def one_vs_rest_log_odds(scores: Array) -> Array:
     """Turn joint log-likelihoods into each class's log-odds."""
     is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
     total = logsumexp(scores, axis=1, keepdims=True)
@@ -23,18 +23,18 @@ def against_the_rest(scores: Array) -> Array:
     return np.clip(scores - rest, -CERTAIN, CERTAIN)
 
 
-def explain(scorer: Scorer, rows: Rows, column: int, workers: Workers) -> tuple[Array, Array]:
+def explain(scorer: Scorer, rows: CSR, column: int, workers: Workers) -> tuple[Array, Array]:
     """Return the share of each stored value, and each row's remainder."""
-    own = np.full(rows.height, column)
-    if scorer.bounds is None:
+    own = np.full(rows.n_rows, column)
+    if scorer.class_offsets is None:
         log_odds = scorer.scores_in(rows, own, workers)
-        shares = scorer.shares_given(rows, own, log_odds, workers)
+        contributions = scorer.contributions_given(rows, own, log_odds, workers)
     else:
-        target = np.searchsorted(scorer.bounds, column, side="right")
-        first, last = scorer.bounds[target - 1 : target + 1]
+        target = np.searchsorted(scorer.class_offsets, column, side="right")
+        first, last = scorer.class_offsets[target - 1 : target + 1]
 
         def compare(_: int, block: Array) -> tuple[Array, ...]:
-            odds = against_the_rest(block[:, first:last])[:, column - first].copy()
+            odds = one_vs_rest_log_odds(block[:, first:last])[:, column - first].copy()
             others = block[:, first:last].copy()
             others[:, column - first] = -np.inf
             rivals = first + others.argmax(axis=1)
@@ -42,26 +42,26 @@ def explain(scorer: Scorer, rows: Rows, column: int, workers: Workers) -> tuple[
 
         by_block = zip(*scorer.map_blocks(compare, rows, workers), strict=True)
         log_odds, own_scores, rivals, rival_scores = map(np.concatenate, by_block)
-        shares = scorer.shares_given(rows, own, own_scores, workers)
-        shares -= scorer.shares_given(rows, rivals, rival_scores, workers)
-    return shares, log_odds - np.bincount(row_numbers(rows), shares, rows.height)
+        contributions = scorer.contributions_given(rows, own, own_scores, workers)
+        contributions -= scorer.contributions_given(rows, rivals, rival_scores, workers)
+    return contributions, log_odds - np.bincount(row_numbers(rows), contributions, rows.n_rows)
 
 
-def strongest_features(table: Table, k: int, *, centred: bool) -> Rows:
+def strongest_features(packed: PackedWeights, k: int, *, centred: bool) -> CSR:
     """Return each label's k largest weights above zero, largest first: labels x features.
 
     Only features with a weight of their own for the label are looked at. With `centred`, each feature's mean over the
     labels is taken off, as classes differ only by that.
     """
-    sparse, (n_features, rank) = table.sparse, table.factors.shape
-    n_labels, dense_features = sparse.width, np.flatnonzero(table.dense_row >= 0)
-    dense = table.dense[table.dense_row[dense_features], :n_labels]
+    sparse, (n_features, rank) = packed.sparse, packed.factors.shape
+    n_labels, dense_features = sparse.n_columns, np.flatnonzero(packed.dense_row >= 0)
+    dense = packed.dense[packed.dense_row[dense_features], :n_labels]
     places = row_numbers(sparse).astype(np.int32), sparse.indices.astype(np.int32)
     listed = sp.csr_array((sparse.values, places), (n_features, n_labels))
-    label_factors, features = table.dense[:rank, :n_labels], row_numbers(listed)
-    means = (listed.sum(axis=1) + table.factors @ label_factors.sum(axis=1)) / max(n_labels, 1)
+    label_factors, features = packed.dense[:rank, :n_labels], row_numbers(listed)
+    means = (listed.sum(axis=1) + packed.factors @ label_factors.sum(axis=1)) / max(n_labels, 1)
     means[dense_features] = dense.sum(axis=1) / max(n_labels, 1)
-    for of_feature, of_label in zip(table.factors.T, label_factors, strict=True):
+    for of_feature, of_label in zip(packed.factors.T, label_factors, strict=True):
         listed.data += of_feature[features] * of_label[listed.indices]
     spread = sp.csr_array(
         (np.ones(len(dense), dense.dtype), (dense_features, np.arange(len(dense)))), (n_features, len(dense))
@@ -70,4 +70,4 @@ def strongest_features(table: Table, k: int, *, centred: bool) -> Rows:
     weights.data = np.maximum(weights.data - centred * means[weights.indices], 0)
     weights.eliminate_zeros()
     indptr, best = best_entries(weights.indptr.astype(np.int64), weights.data, k, Workers())
-    return Rows(indptr, weights.indices[best], weights.data[best], n_features)
+    return CSR(indptr, weights.indices[best], weights.data[best], n_features)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer, Scorer
-from fastbayes._support.csr import as_ones, rows_at, stack
+from fastbayes._support.csr import as_ones, csr_with_columns, stack
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
@@ -16,27 +16,27 @@ from fastbayes._support.top_k import best_in_rows
 
 @stored_as("Estimate")
 @dataclass(frozen=True, eq=False)
-class Estimate(Record):
+class FittedParameters(Record):
     """All that prediction needs."""
 
     scorer: Scorer
     thresholds: Array | None = None
 
-    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> Rows:
+    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
         scorer, thresholds = self.scorer, self.thresholds
-        if scorer.bounds is None:
+        if scorer.class_offsets is None:
             assert thresholds is not None
             decided = scorer.above(rows, thresholds, workers)
         elif with_probabilities or not self._takes_most_probable:
             decided = stack(scorer.map_blocks(lambda _, block: self._classes_in(block), rows, workers))
         else:
-            return rows_at(scorer.best_classes(rows, workers) + scorer.bounds[:-1], scorer.shape[0])
+            return csr_with_columns(scorer.best_classes(rows, workers) + scorer.class_offsets[:-1], scorer.shape[0])
         return decided if with_probabilities else as_ones(decided)
 
-    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Rows]:
+    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""
-        if self.scorer.bounds is None:
+        if self.scorer.class_offsets is None:
             assert self.thresholds is not None
             return self.scorer.best_and_above(rows, k, self.thresholds, workers)
         parts = self.scorer.map_blocks(
@@ -49,13 +49,13 @@ class Estimate(Record):
         """Two classes may be parted at another probability than a half."""
         return self.thresholds is None or len(self.thresholds) != 2 or self.thresholds[1] == 0.5
 
-    def _classes_in(self, scores: Array) -> Rows:
+    def _classes_in(self, scores: Array) -> CSR:
         """Return the class of each target with its probability, for a block of scores. Those are overwritten."""
         columns = self.scorer.best_columns_in(scores)
-        self.scorer._to_probabilities(scores)
+        self.scorer.to_probabilities(scores)
         if self.thresholds is not None and not self._takes_most_probable:
             columns = (scores[:, 1:] > self.thresholds[1]).astype(np.intp)
-        return rows_at(columns, scores.shape[1], np.take_along_axis(scores, columns, axis=1))
+        return csr_with_columns(columns, scores.shape[1], np.take_along_axis(scores, columns, axis=1))
 
     def check(self) -> None:
         if self.thresholds is not None:
@@ -64,18 +64,18 @@ class Estimate(Record):
 
 @stored_as("JointEstimate")
 @dataclass(frozen=True, eq=False)
-class JointEstimate(Estimate):
+class JointParameters(FittedParameters):
     """Its scorer decides on all labels together, so no threshold has a part."""
 
     scorer: JointScorer
 
-    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> Rows:
+    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         chosen = self.scorer.most_probable(rows, workers)
         if not with_probabilities:
             return chosen
         return chosen._replace(values=self.scorer.scores_at(rows, chosen, workers, as_probabilities=True))
 
-    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Rows]:
+    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, CSR]:
         """The most probable set is another inference than the best labels."""
         return self.scorer.top_k(rows, k, workers)[0], self.decide(rows, workers)
 

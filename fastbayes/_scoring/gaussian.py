@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._inputs.dense import Features, Grid, dense_blocks, split_rows
+from fastbayes._inputs.dense import DenseMatrix, Features, dense_blocks, split_rows
 from fastbayes._kernels.scoring import gaussian as kernels
 from fastbayes._kernels.scoring.gaussian import LEVEL, LOWEST, MEAN, SCALE, TILE
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.sums import SumScorer
 from fastbayes._statistics.moments import Moments
@@ -36,37 +36,39 @@ def log_densities(values: Array, means: Array, scales: Array, levels: Array) -> 
         return np.where(np.isnan(values), 0, np.maximum(levels - ((values - means) * scales) ** 2, LOWEST))
 
 
-@stored_as("GaussianScorer")
+@stored_as("GaussianScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class GaussianScorer(Scorer):
     """`bias` + the sum over the features of ln N(x; mean, variance)."""
 
     gaussians: Array  # (features, 3, classes): mean, scale, level
     bias: Array
-    bounds: Array | None = None
+    class_offsets: Array | None = None
 
     @classmethod
-    def of(cls, means: Array, variances: Any, matters: Any, bias: Array, bounds: Array | None = None) -> Self:
+    def of(cls, means: Array, variances: Any, matters: Any, bias: Array, class_offsets: Array | None = None) -> Self:
         """Take (classes, features) arrays, or what broadcasts to them."""
         parameters = np.broadcast_arrays(*parameters_of(means, variances, matters))
-        return cls(np.stack([array.T for array in parameters], axis=1), bias, bounds)
+        return cls(np.stack([array.T for array in parameters], axis=1), bias, class_offsets)
 
     @classmethod
-    def of_classes(cls, moments: Moments, floor: Array | float, bias: Array, bounds: Array | None = None) -> Self:
+    def of_classes(
+        cls, moments: Moments, floor: Array | float, bias: Array, class_offsets: Array | None = None
+    ) -> Self:
         """Add `floor` to the variances. A constant feature is left out: a far value of it would drown the others."""
         means, variances = moments.means_and_variances()
-        return cls.of(means, variances + floor, moments.varies, bias, bounds)
+        return cls.of(means, variances + floor, moments.varies, bias, class_offsets)
 
     @classmethod
     def of_labels(cls, moments: Moments, floor: Array | float, bias: Array) -> Scorer:
-        on, off = (cls.of_classes(side, floor, np.zeros_like(bias)) for side in (moments, moments.opposite()))
+        on, off = (cls.of_classes(side, floor, np.zeros_like(bias)) for side in (moments, moments.complement()))
         return SumScorer.of_odds(bias, on, off)
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.bias), len(self.gaussians)
 
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
         return log_densities(rows.values, *self.gaussians[rows.indices, :, columns[row_numbers(rows)]].T)
 
     def distances(self, rows: Features, workers: Workers) -> Array:
@@ -87,15 +89,15 @@ class GaussianScorer(Scorer):
         at_zero = log_densities(np.where(is_far, np.nan, 0)[:, None], means, scales, levels)
         return read_only(np.ascontiguousarray(at_zero.T).sum(axis=1)), read_only(np.flatnonzero(is_far))
 
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
-        if isinstance(rows, Grid):
+    def fill_scores(self, rows: Features, start: int, out: Array) -> None:
+        if isinstance(rows, DenseMatrix):
             scratch = np.zeros((len(self.bias) + 1, TILE))
             for first, block in dense_blocks(rows, start, start + len(out)):
                 kernels.score_dense(self.gaussians, self.bias, block, scratch, out[first - start :][: len(block)])
         else:
-            (at_zero, far), values = self._for_sparse_rows, np.full(rows.width, np.nan)
+            (at_zero, far), values = self._for_sparse_rows, np.full(rows.n_columns, np.nan)
             values[far] = 0
             kernels.score_sparse(self.gaussians, self.bias, at_zero, far, rows, start, values, out)
 
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
-        return split_rows(rows, 1 + len(self.bias) / 4, len(self.bias) * per_label, setup=10 * rows.width)
+    def split_rows(self, rows: Features, per_label: float) -> list[Span]:
+        return split_rows(rows, 1 + len(self.bias) / 4, len(self.bias) * per_label, setup=10 * rows.n_columns)

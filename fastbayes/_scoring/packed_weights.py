@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._kernels.estimating import packing
-from fastbayes._kernels.support.types import LINE_BYTES, Array, Rows, Table
+from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
 from fastbayes._support.csr import offsets_of, row_numbers
-from fastbayes._support.records import require, require_array, require_rows
+from fastbayes._support.records import require, require_array, require_csr
 from fastbayes._support.threads import Workers, split
 
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
@@ -20,13 +20,13 @@ _DENSE_FILL = 0.25
 _HUGE_PAGE = 2**21
 
 
-def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], workers: Workers) -> Table:
+def pack_weights(bias: Array, weights: list[CSR], terms: list[tuple[Any, Any]], workers: Workers) -> PackedWeights:
     """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
 
     W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
     of a term may be a number.
     """
-    n_labels, n_features, rank, dtype = weights[0].height, weights[0].width, len(terms), weights[0].values.dtype
+    n_labels, n_features, rank, dtype = weights[0].n_rows, weights[0].n_columns, len(terms), weights[0].values.dtype
     factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
     for k, (of_feature, of_label) in enumerate(terms):
         factors[:, k], label_factors[k] = of_feature, of_label
@@ -42,47 +42,49 @@ def tabulate(bias: Array, weights: list[Rows], terms: list[tuple[Any, Any]], wor
     padded_bias = np.full(dense.shape[1], -np.inf, dtype)
     padded_bias[:n_labels] = bias
     indptr = offsets_of(np.where(is_dense, 0, lengths))
-    sparse = Rows(
+    sparse = CSR(
         indptr, aligned_zeros((indptr[-1],), _label_type(n_labels)), aligned_zeros((indptr[-1],), dtype), n_labels
     )
-    table, cursor = Table(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
+    packed, cursor = PackedWeights(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
 
     def fill(start: int, stop: int) -> None:
-        packing.fill_table(tuple(weights), label_factors, start, stop, cursor, table)
+        packing.fill_packed_weights(tuple(weights), label_factors, start, stop, cursor, packed)
 
     # Each chunk searches every label for its first feature, which its work should outweigh.
     workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "tabulating")
-    return table
+    return packed
 
 
-def without_lowering_rows(table: Table) -> Table:
+def join_negative_weight_rows(packed: PackedWeights) -> PackedWeights:
     """Migrate a table of format 1, where a `dense_row` of -2 - i put negative weights in the i-th extra row."""
-    n_features, sparse = len(table.dense_row), table.sparse
-    lowered = np.flatnonzero(table.dense_row < -1)
-    require(np.array_equal(table.dense_row[lowered], -2 - np.arange(len(lowered))), "lowering rows")
-    require_rows(sparse, np.float32, (n_features + len(lowered), sparse.width), "weights", _label_type(sparse.width))
+    n_features, sparse = len(packed.dense_row), packed.sparse
+    lowered = np.flatnonzero(packed.dense_row < -1)
+    require(np.array_equal(packed.dense_row[lowered], -2 - np.arange(len(lowered))), "lowering rows")
+    require_csr(
+        sparse, np.float32, (n_features + len(lowered), sparse.n_columns), "weights", _label_type(sparse.n_columns)
+    )
     features = np.append(np.arange(n_features), lowered)[row_numbers(sparse)]
-    joined = sp.csr_array((sparse.values, (features, sparse.indices)), (n_features, sparse.width))
+    joined = sp.csr_array((sparse.values, (features, sparse.indices)), (n_features, sparse.n_columns))
     labels = joined.indices.astype(sparse.indices.dtype)
-    return table._replace(
-        dense_row=np.maximum(table.dense_row, -1),
-        sparse=Rows(joined.indptr.astype(np.int64), labels, joined.data, sparse.width),
+    return packed._replace(
+        dense_row=np.maximum(packed.dense_row, -1),
+        sparse=CSR(joined.indptr.astype(np.int64), labels, joined.data, sparse.n_columns),
     )
 
 
-def check_table(table: Table) -> None:
+def check_packed_weights(packed: PackedWeights) -> None:
     """Refuse a table from a file that a kernel could not safely read."""
-    require(isinstance(table, Table) and table.bias.dtype in (np.float32, np.float64), "type of table")
-    dtype, n_labels, (n_features, rank) = table.bias.dtype, table.sparse.width, table.factors.shape
-    require_array(table.bias, dtype, (padded_width(n_labels, dtype),), "bias")
-    require_array(table.dense, dtype, (len(table.dense), len(table.bias)), "dense weights")
-    require_array(table.dense_row, np.int32, (n_features,), "dense rows")
-    require(table.dense_row.min(initial=-1) == -1, "dense rows")
-    require_rows(table.sparse, dtype, (n_features, n_labels), "weights", _label_type(n_labels))
-    require_array(table.factors, dtype, (n_features, rank), "factors")
-    require(max(rank - 1, table.dense_row.max(initial=-1)) < len(table.dense), "number of dense rows")
+    require(isinstance(packed, PackedWeights) and packed.bias.dtype in (np.float32, np.float64), "type of table")
+    dtype, n_labels, (n_features, rank) = packed.bias.dtype, packed.sparse.n_columns, packed.factors.shape
+    require_array(packed.bias, dtype, (padded_width(n_labels, dtype),), "bias")
+    require_array(packed.dense, dtype, (len(packed.dense), len(packed.bias)), "dense weights")
+    require_array(packed.dense_row, np.int32, (n_features,), "dense rows")
+    require(packed.dense_row.min(initial=-1) == -1, "dense rows")
+    require_csr(packed.sparse, dtype, (n_features, n_labels), "weights", _label_type(n_labels))
+    require_array(packed.factors, dtype, (n_features, rank), "factors")
+    require(max(rank - 1, packed.dense_row.max(initial=-1)) < len(packed.dense), "number of dense rows")
     # Padding that scored above -inf would be selected as a label.
-    require(np.all(table.bias[n_labels:] == -np.inf) and not table.dense[:, n_labels:].any(), "padding")
+    require(np.all(packed.bias[n_labels:] == -np.inf) and not packed.dense[:, n_labels:].any(), "padding")
 
 
 def _label_type(n_labels: int) -> type:
@@ -90,7 +92,7 @@ def _label_type(n_labels: int) -> type:
 
 
 def padded_width(n_labels: int, dtype: np.dtype) -> int:
-    line = LINE_BYTES // dtype.itemsize
+    line = CACHE_LINE // dtype.itemsize
     return -(-n_labels // line) * line
 
 
@@ -103,5 +105,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
             fresh.madvise(mmap.MADV_HUGEPAGE)
         memory, alignment = np.frombuffer(fresh, np.uint8), _HUGE_PAGE
     else:
-        memory, alignment = np.zeros(size + LINE_BYTES, np.uint8), LINE_BYTES
+        memory, alignment = np.zeros(size + CACHE_LINE, np.uint8), CACHE_LINE
     return memory[-memory.ctypes.data % alignment :][:size].view(dtype).reshape(shape)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastbayes._inputs.dense import take_some
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._inputs.dense import select_rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._support.csr import from_csr, make_rows, offsets_of, stack, take_rows, to_csr
+from fastbayes._support.csr import from_scipy, make_csr, offsets_of, stack, take_rows, to_scipy
 from fastbayes._support.threads import Workers
 
 _MORE_THAN_MOST_ROWS_HAVE = 12
@@ -15,20 +15,20 @@ _MORE_THAN_MOST_ROWS_HAVE = 12
 
 def best_and_above_by_top_k(
     scorer: Scorer, rows: Any, k: int, thresholds: Array, workers: Workers
-) -> tuple[Array, Rows]:
+) -> tuple[Array, CSR]:
     """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
     labels, probabilities = scorer.top_k(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
     is_on, n_labels = probabilities > thresholds[labels], len(thresholds)
-    on = make_rows(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
+    on = make_csr(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
     if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
-        sources = np.arange(on.height)
-        sources[crowded] = on.height + np.arange(len(crowded))
-        on = take_rows(stack([on, scorer.above(rows_among(rows, crowded), thresholds, workers)]), sources)
-    matrix = to_csr(on, hand_over=True)
+        sources = np.arange(on.n_rows)
+        sources[crowded] = on.n_rows + np.arange(len(crowded))
+        on = take_rows(stack([on, scorer.above(select_any_rows(rows, crowded), thresholds, workers)]), sources)
+    matrix = to_scipy(on, hand_over=True)
     matrix.has_sorted_indices = False
-    return labels[:, :k], from_csr(matrix.sorted_indices())
+    return labels[:, :k], from_scipy(matrix.sorted_indices())
 
 
-def rows_among(rows: Any, which: Array) -> Any:
+def select_any_rows(rows: Any, which: Array) -> Any:
     """Take some rows, whether they are encoded or left as they were for another classifier."""
-    return rows.taken(which) if hasattr(rows, "taken") else take_some(rows, which)
+    return rows.taken(which) if hasattr(rows, "taken") else select_rows(rows, which)

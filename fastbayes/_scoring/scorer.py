@@ -9,8 +9,8 @@ from scipy.special import logit
 
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import empty_rows, read_only, row_numbers, stack, trimmed, where_true
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import empty_csr, read_only, row_numbers, stack, trimmed, where_true
 from fastbayes._support.records import Record, require
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_in_rows
@@ -21,13 +21,13 @@ _SCORES_IN_CACHE = 2**16
 
 
 class Scorer(Record, ABC):
-    """Gives log-odds of independent labels or, if it has `bounds`, joint log-likelihoods of classes.
+    """Gives log-odds of independent labels or, if it has `class_offsets`, joint log-likelihoods of classes.
 
-    `bounds` marks off the columns of each target, whose probabilities sum to one. A model supplies the scores of a
-    few rows at a time, and the selections here never hold more than those.
+    `class_offsets` marks off the columns of each target, whose probabilities sum to one. A model supplies the scores
+    of a few rows at a time, and the selections here never hold more than those.
     """
 
-    bounds: Array | None
+    class_offsets: Array | None
 
     @property
     @abstractmethod
@@ -35,48 +35,48 @@ class Scorer(Record, ABC):
         """The numbers of labels and of features."""
 
     @abstractmethod
-    def _fill(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
         """Write the scores of the rows from `start` on."""
 
     @abstractmethod
-    def _spans(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
         """Cut the rows into chunks, given the further work on each score."""
 
-    def _selection_spans(self, rows: Any, k: int, workers: Workers) -> list[Span]:
+    def split_for_top_k(self, rows: Any, k: int, workers: Workers) -> list[Span]:
         """Cut the rows into chunks, for finding the k best labels of each."""
-        return self._spans(rows, 0.2)
+        return self.split_rows(rows, 0.2)
 
-    def _block_scores(self) -> int:
+    def scores_per_block(self) -> int:
         """Return how many scores to form at once."""
         return _SCORES_IN_CACHE
 
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
+    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
         """Return what each value in `rows` adds to the score of its row's entry of `columns`."""
         raise NotImplementedError
 
-    def shares_given(self, rows: Rows, columns: Array, scores: Array, workers: Workers) -> Array:
-        """As `shares`, for a caller that has the scores in those columns. A link then needs no scoring of its own."""
-        return self.shares(rows, columns, workers)
+    def contributions_given(self, rows: CSR, columns: Array, scores: Array, workers: Workers) -> Array:
+        """As `contributions`, for a caller that has the scores in those columns: a calibrator need not score again."""
+        return self.contributions(rows, columns, workers)
 
     def scores(self, rows: Any, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return every score, or every probability: (rows, labels)."""
-        out = np.empty((rows.height, self.shape[0]))
+        out = np.empty((rows.n_rows, self.shape[0]))
 
         def score(start: int, stop: int) -> None:
-            self._fill(rows, start, out[start:stop])
+            self.fill_scores(rows, start, out[start:stop])
             if as_probabilities:
-                self._to_probabilities(out[start:stop])
+                self.to_probabilities(out[start:stop])
 
-        workers.map(score, self._spans(rows, 5), "scoring")
+        workers.map(score, self.split_rows(rows, 5), "scoring")
         return out
 
-    def scores_at(self, rows: Any, asked: Rows, workers: Workers, *, as_probabilities: bool = False) -> Array:
+    def scores_at(self, rows: Any, asked: CSR, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return the score of each stored (row, label) pair of `asked`."""
         row = row_numbers(asked)
 
         def gather(start: int, block: Array) -> Array:
             if as_probabilities:
-                self._to_probabilities(block)
+                self.to_probabilities(block)
             pairs = slice(asked.indptr[start], asked.indptr[start + len(block)])
             return block[row[pairs] - start, asked.indices[pairs]]
 
@@ -84,55 +84,55 @@ class Scorer(Record, ABC):
 
     def scores_in(self, rows: Any, columns: Array, workers: Workers) -> Array:
         """Return each row's score in its entry of `columns`."""
-        return self.scores_at(rows, Rows(np.arange(rows.height + 1), columns, columns, self.shape[0]), workers)
+        return self.scores_at(rows, CSR(np.arange(rows.n_rows + 1), columns, columns, self.shape[0]), workers)
 
     def best_classes(self, rows: Any, workers: Workers) -> Array:
         """Return the position of each target's most probable class: (rows, targets)."""
-        assert self.bounds is not None
+        assert self.class_offsets is not None
         best = self.map_blocks(lambda _, block: self.best_columns_in(block), rows, workers)
-        return np.concatenate(best) - self.bounds[:-1]
+        return np.concatenate(best) - self.class_offsets[:-1]
 
     def best_columns_in(self, scores: Array) -> Array:
         """Return the column of each target's most probable class, for a block of scores."""
-        assert self.bounds is not None
-        by_target = np.split(scores, self.bounds[1:-1], axis=1)
-        return np.column_stack([classes.argmax(axis=1) for classes in by_target]) + self.bounds[:-1]
+        assert self.class_offsets is not None
+        by_target = np.split(scores, self.class_offsets[1:-1], axis=1)
+        return np.column_stack([classes.argmax(axis=1) for classes in by_target]) + self.class_offsets[:-1]
 
     def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
         """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
 
         def select(_: int, block: Array) -> tuple[Array, Array]:
             labels = best_in_rows(block, k)
-            if self.bounds is not None:
-                self._to_probabilities(block)
+            if self.class_offsets is not None:
+                self.to_probabilities(block)
             best = np.take_along_axis(block, labels, axis=1)
-            if self.bounds is None:
-                self._to_probabilities(best)
+            if self.class_offsets is None:
+                self.to_probabilities(best)
             return labels, best
 
         labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
 
-    def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
+    def above(self, rows: Any, thresholds: Array, workers: Workers) -> CSR:
         """Return the probabilities above each label's threshold."""
         select = self._selector_above(thresholds)
         return stack(self.map_blocks(lambda _, block: select(block), rows, workers))
 
-    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, Rows]:
+    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
         """Return the positions of `top_k` and the result of `above`, from one scoring of the rows."""
         select = self._selector_above(thresholds)
         parts = self.map_blocks(lambda _, block: (best_in_rows(block, k), select(block)), rows, workers)
         return np.concatenate([best for best, _ in parts]), stack([on for _, on in parts])
 
-    def _selector_above(self, thresholds: Array) -> Callable[[Array], Rows]:
+    def _selector_above(self, thresholds: Array) -> Callable[[Array], CSR]:
         thresholds = read_only(thresholds)
         floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3  # log-odds below these need no probability
 
-        def select(block: Array) -> Rows:
-            if self.bounds is None:
-                gather_above(block, floors, thresholds, out := empty_rows(len(block), block.size, len(floors)))
+        def select(block: Array) -> CSR:
+            if self.class_offsets is None:
+                gather_above(block, floors, thresholds, out := empty_csr(len(block), block.size, len(floors)))
                 return trimmed(out)
-            self._to_probabilities(block)
+            self.to_probabilities(block)
             return where_true(is_on := block > thresholds)._replace(values=block[is_on])
 
         return select
@@ -142,21 +142,24 @@ class Scorer(Record, ABC):
         return self
 
     def check(self) -> None:
-        if self.bounds is not None:
-            require(self.bounds.dtype == np.int64 and self.bounds.ndim == 1, "type of class bounds")
-            require((np.diff(self.bounds) > 0).all() and self.bounds[[0, -1]].tolist() == [0, self.shape[0]], "bounds")
+        if self.class_offsets is not None:
+            require(self.class_offsets.dtype == np.int64 and self.class_offsets.ndim == 1, "type of class bounds")
+            require(
+                (np.diff(self.class_offsets) > 0).all() and self.class_offsets[[0, -1]].tolist() == [0, self.shape[0]],
+                "bounds",
+            )
 
-    def _to_probabilities(self, scores: Array) -> None:
-        if self.bounds is None:
+    def to_probabilities(self, scores: Array) -> None:
+        if self.class_offsets is None:
             probability.apply_sigmoid(scores)
         else:
-            probability.apply_softmax(scores.reshape(-1), self.bounds)
+            probability.apply_softmax(scores.reshape(-1), self.class_offsets)
 
     def map_blocks(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
         """Return `task(first row, scores)` for each block of rows."""
 
         def fill(first: int, block: Array) -> Result:
-            self._fill(rows, first, block)
+            self.fill_scores(rows, first, block)
             return task(first, block)
 
         return self.map_ranges(fill, rows, workers)
@@ -164,18 +167,18 @@ class Scorer(Record, ABC):
     def map_ranges(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
         """Return `task(first row, room for the scores)` for each block of rows. Zero rows are one block."""
         n_labels = self.shape[0]
-        step = 1 + self._block_scores() // (n_labels + 1)
+        step = 1 + self.scores_per_block() // (n_labels + 1)
 
         def score(start: int, stop: int) -> list[Result]:
             firsts = range(start, max(stop, start + 1), step)
             return [task(first, np.empty((min(step, stop - first), n_labels))) for first in firsts]
 
-        return [result for results in workers.map(score, self._spans(rows, 5), "scoring") for result in results]
+        return [result for results in workers.map(score, self.split_rows(rows, 5), "scoring") for result in results]
 
 
 class JointScorer(Scorer):
     """Also knows each row's most probable set of labels, which need not be that of its most probable labels."""
 
     @abstractmethod
-    def most_probable(self, rows: Any, workers: Workers) -> Rows:
+    def most_probable(self, rows: Any, workers: Workers) -> CSR:
         """Return the sets as 0/1 rows."""

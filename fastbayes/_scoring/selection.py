@@ -1,4 +1,4 @@
-"""The three ways to select from a table's scores. They give the same bits; a table gets the fastest that fits it."""
+"""Three ways to select labels by their linear scores. All give the same bits; a model gets the fastest that fits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,27 +9,27 @@ import numpy as np
 from fastbayes._kernels.scoring import block_max, linear, touched_labels
 from fastbayes._kernels.scoring.accumulating import Scratch
 from fastbayes._kernels.scoring.touched_labels import INTERCEPT, Shortlist
-from fastbayes._kernels.support.types import LINE, Array, Link, Rows, Table
+from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, PackedWeights
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
-from fastbayes._support.csr import from_csr, read_only, to_csr
+from fastbayes._support.csr import from_scipy, read_only, to_scipy
 
 MANY_LABELS = 2048
 """With fewer, finishing all labels is the fastest."""
 
-_LINES_A_WINNER = 8  # with fewer, a sieve skips too little
+_LINES_A_WINNER = 8  # with fewer, block-max pruning skips too little
 _INTERCEPT_STEP = 2.0**-12
 
 
-def is_many(n_labels: int) -> bool:
+def has_many_labels(n_labels: int) -> bool:
     return n_labels >= MANY_LABELS
 
 
 def rounded_intercepts(intercepts: Array) -> Array:
-    """Round a link's b, so that two which differ still do when the other terms are added in float32."""
+    """Round the calibrator's intercepts, so that two which differ still do when the other terms are added in float32."""
     return np.round(intercepts / _INTERCEPT_STEP) * _INTERCEPT_STEP
 
 
-class Selection:
+class FullScan:
     """Finish every label, and then select."""
 
     largest_k: float = np.inf
@@ -41,49 +41,49 @@ class Selection:
         """Lend one thread the working memory that the kernels take."""
         yield (scratch,)
 
-    def in_order(self, found: Rows) -> Rows:
+    def in_order(self, found: CSR) -> CSR:
         """Return what `above` found, with each row's labels rising."""
         return found
 
 
-class Skipping(Selection):
+class BlockMaxPruning(FullScan):
     """For the textbook models, whose common features have a weight for every label."""
 
-    top_k = staticmethod(block_max.sieve_top_k)
-    above = staticmethod(block_max.sieve_above)
+    top_k = staticmethod(block_max.block_max_top_k)
+    above = staticmethod(block_max.block_max_above)
 
-    def __init__(self, table: Table) -> None:
-        n_labels, starts = table.sparse.width, np.arange(0, table.sparse.width, LINE)
-        highest = aligned_zeros((len(table.dense), padded_width(len(starts), table.bias.dtype)), np.float32)
-        highest[:, : len(starts)] = np.maximum.reduceat(table.dense[:, :n_labels], starts, axis=1)
-        self.highest, self.largest_k = read_only(highest), n_labels // (LINE * _LINES_A_WINNER)
+    def __init__(self, packed: PackedWeights) -> None:
+        n_labels, starts = packed.sparse.n_columns, np.arange(0, packed.sparse.n_columns, BLOCK)
+        highest = aligned_zeros((len(packed.dense), padded_width(len(starts), packed.bias.dtype)), np.float32)
+        highest[:, : len(starts)] = np.maximum.reduceat(packed.dense[:, :n_labels], starts, axis=1)
+        self.highest, self.largest_k = read_only(highest), n_labels // (BLOCK * _LINES_A_WINNER)
 
     @contextmanager
     def memory(self, scratch: Scratch) -> Iterator[tuple[Any, ...]]:
         n_lines = self.highest.shape[1]
-        sieve = block_max.Sieve(
+        blocks = block_max.BlockBounds(
             self.highest,
-            ceilings=np.empty(n_lines, np.float32),
+            upper_bounds=np.empty(n_lines, np.float32),
             lines=np.empty(n_lines, np.int64),
-            finished=np.empty(len(scratch.scores) + LINE, np.float32),
+            finished=np.empty(len(scratch.scores) + BLOCK, np.float32),
             offsets=np.empty_like(scratch.offsets),
         )
-        yield scratch, sieve
+        yield scratch, blocks
 
 
-class Touching(Selection):
+class TouchedLabels(FullScan):
     """For the default model, whose features have weights for a few labels each."""
 
     top_k = staticmethod(touched_labels.touched_top_k)
     above = staticmethod(touched_labels.touched_above)
 
-    def __init__(self, table: Table, link: Link | None) -> None:
-        n_labels = table.sparse.width
+    def __init__(self, packed: PackedWeights, calibrator: Calibrator | None) -> None:
+        n_labels = packed.sparse.n_columns
         self.resting_cells = np.zeros((n_labels, 2), np.float32)
-        if link is None:
-            self.resting_cells[:] = table.bias[:n_labels, None]
+        if calibrator is None:
+            self.resting_cells[:] = packed.bias[:n_labels, None]
         else:
-            self.resting_cells[:, INTERCEPT] = link.coefficients[0]
+            self.resting_cells[:, INTERCEPT] = calibrator.coefficients[0]
         self.likeliest = read_only(np.argsort(-self.resting_cells[:, INTERCEPT], kind="stable").astype(np.uint32))
         self.largest_k = n_labels // 4
         self.spare: list[Shortlist] = []  # kept between calls, as a new one costs time for every label
@@ -97,15 +97,15 @@ class Touching(Selection):
         yield scratch, shortlist
         self.spare.append(shortlist)
 
-    def in_order(self, found: Rows) -> Rows:
-        matrix = to_csr(found, hand_over=True)
+    def in_order(self, found: CSR) -> CSR:
+        matrix = to_scipy(found, hand_over=True)
         matrix.has_sorted_indices = False
         matrix.sort_indices()
-        return from_csr(matrix)
+        return from_scipy(matrix)
 
     def _new_shortlist(self) -> Shortlist:
         room = len(self.likeliest) // 2 + max(int(self.largest_k), touched_labels.UNTOUCHED_FOR_THRESHOLDS)
-        cells, listed = self.resting_cells.flatten(), np.empty(2 * (room + LINE), np.float32)
+        cells, listed = self.resting_cells.flatten(), np.empty(2 * (room + BLOCK), np.float32)
         return Shortlist(
             self.likeliest,
             cells=cells,
@@ -113,26 +113,26 @@ class Touching(Selection):
             labels=np.empty(room, np.uint32),
             listed=listed,
             whole_listed=listed.view(np.uint64),
-            scores=np.empty(room + LINE, np.float32),
-            intercepts=np.empty(room + LINE, np.float32),
+            scores=np.empty(room + BLOCK, np.float32),
+            intercepts=np.empty(room + BLOCK, np.float32),
         )
 
 
-def selection_for(table: Table, link: Link | None) -> Selection:
-    if table.bias.dtype != np.float32 or not is_many(table.sparse.width):
-        return Selection()
-    if len(table.dense):
-        return Skipping(table) if link is None else Selection()
-    return Touching(table, link) if _keeps_untouched_in_order(table, link) else Selection()
+def selection_for(packed: PackedWeights, calibrator: Calibrator | None) -> FullScan:
+    if packed.bias.dtype != np.float32 or not has_many_labels(packed.sparse.n_columns):
+        return FullScan()
+    if len(packed.dense):
+        return BlockMaxPruning(packed) if calibrator is None else FullScan()
+    return TouchedLabels(packed, calibrator) if _keeps_untouched_in_order(packed, calibrator) else FullScan()
 
 
-def _keeps_untouched_in_order(table: Table, link: Link | None) -> bool:
+def _keeps_untouched_in_order(packed: PackedWeights, calibrator: Calibrator | None) -> bool:
     """Return whether the labels without evidence stand in the order of their bias or b, in every row."""
-    if link is None:
-        return not np.isnan(table.bias).any()  # a kernel would never find such a sum at rest
-    intercepts, *shared = link.coefficients.astype(np.float64)
+    if calibrator is None:
+        return not np.isnan(packed.bias).any()  # a kernel would never find such a sum at rest
+    intercepts, *shared = calibrator.coefficients.astype(np.float64)
     return (
-        not table.bias[: len(intercepts)].any()
+        not packed.bias[: len(intercepts)].any()
         and all((term == term[0]).all() for term in shared)
         and np.array_equal(intercepts, rounded_intercepts(intercepts))
     )

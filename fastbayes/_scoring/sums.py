@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._inputs.dense import Features, as_counts, split_rows, take_columns, take_range
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._scoring.linear import TableScorer
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import CERTAIN
 from fastbayes._support.records import require, require_array, require_features
@@ -15,7 +15,7 @@ from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import SHORTEST_CHUNK, Span, Workers
 
 
-@stored_as("SumScorer")
+@stored_as("SumScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class SumScorer(Scorer):
     """`bias` plus or minus the scores of each part, which sees only its own features."""
@@ -25,7 +25,7 @@ class SumScorer(Scorer):
     features: tuple[Array, ...]
     signs: tuple[float, ...]
     n_features: int
-    bounds: Array | None = None
+    class_offsets: Array | None = None
 
     @classmethod
     def of_odds(cls, bias: Array, on: Scorer, off: Scorer) -> Self:
@@ -37,11 +37,13 @@ class SumScorer(Scorer):
     def shape(self) -> tuple[int, int]:
         return len(self.bias), self.n_features
 
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
-        shares = np.zeros(len(rows.values))
+    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
+        contributions = np.zeros(len(rows.values))
         for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
-            shares[np.isin(rows.indices, features)] += sign * part.shares(_own(rows, features, part), columns, workers)
-        return shares
+            contributions[np.isin(rows.indices, features)] += sign * part.contributions(
+                _own(rows, features, part), columns, workers
+            )
+        return contributions
 
     def check(self) -> None:
         require_array(self.bias, np.float64, (len(self.bias),), "bias")
@@ -50,21 +52,21 @@ class SumScorer(Scorer):
             require_features(features, part.shape[1], self.n_features)
         super().check()
 
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Features, start: int, out: Array) -> None:
         rows, scores = take_range(rows, start, start + len(out)), np.empty_like(out)
         out[:] = 0
         for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
-            part._fill(_own(rows, features, part), 0, scores)
+            part.fill_scores(_own(rows, features, part), 0, scores)
             (np.add if sign > 0 else np.subtract)(out, scores, out=out)
-        if self.bounds is None:
+        if self.class_offsets is None:
             np.clip(out, -CERTAIN / 10, CERTAIN / 10, out=out)  # no evidence moves a constant label
         out += self.bias
 
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Features, per_label: float) -> list[Span]:
         n_labels = len(self.bias)
         return split_rows(rows, 5 + n_labels / 2, n_labels * per_label, setup=len(self.parts) * SHORTEST_CHUNK)
 
 
 def _own(rows: Features, features: Array, part: Scorer) -> Any:
     own = take_columns(rows, features)
-    return as_counts(own) if isinstance(part, TableScorer) else own
+    return as_counts(own) if isinstance(part, LinearScorer) else own

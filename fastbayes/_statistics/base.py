@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._kernels.counting.label_sums import sum_columns
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.records import Record, require, require_array
 
 CERTAIN = 1e30
@@ -21,37 +21,37 @@ ROUNDING = 1e-9
 class LabelTotals(Record):
     """The weight of each label's rows, and of all rows."""
 
-    label_rows: Array
-    rows: float
+    label_weights: Array
+    total_weight: float
 
-    def rows_without_label(self) -> Array:
+    def weights_without_label(self) -> Array:
         """Return the rows that lack each label: exactly 0 for one that is always on, however weights were rounded."""
-        without = self.rows - self.label_rows
-        return np.where(without > 1e-12 * self.rows, without, 0.0)
+        without = self.total_weight - self.label_weights
+        return np.where(without > 1e-12 * self.total_weight, without, 0.0)
 
     def with_constant_labels(self, log_odds: Array) -> Array:
         """Make certain of the labels that were never, or always, on."""
-        constant = [self.label_rows == 0, self.rows_without_label() == 0]
+        constant = [self.label_weights == 0, self.weights_without_label() == 0]
         return np.select(constant, [-CERTAIN, CERTAIN], np.clip(log_odds, -CERTAIN, CERTAIN))
 
     def prior_log_odds(self) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self.with_constant_labels(np.log(self.label_rows) - np.log(self.rows_without_label()))
+            return self.with_constant_labels(np.log(self.label_weights) - np.log(self.weights_without_label()))
 
     def smoothed_log_odds(self) -> Array:
         """Return the prior log-odds with half a row more on each side, so that all are moderate."""
-        return np.log((self.label_rows + 0.5) / (self.rows_without_label() + 0.5))
+        return np.log((self.label_weights + 0.5) / (self.weights_without_label() + 0.5))
 
     def require_weight(self) -> None:
-        if self.rows <= 0:
+        if self.total_weight <= 0:
             raise ValueError("every sample_weight is zero: at least one row must have weight")
 
     def check(self) -> None:
-        require_array(self.label_rows, np.float64, (len(self.label_rows),), "label totals")
-        require(type(self.rows) is float and 0 <= self.rows < np.inf, "totals")
+        require_array(self.label_weights, np.float64, (len(self.label_weights),), "label totals")
+        require(type(self.total_weight) is float and 0 <= self.total_weight < np.inf, "totals")
 
 
-class Statistics(LabelTotals, ABC):
+class SufficientStatistics(LabelTotals, ABC):
     """Weighted sums over the training rows, under each label. What is not a label's is the total less its own."""
 
     @property
@@ -68,20 +68,20 @@ class Statistics(LabelTotals, ABC):
     def __add__(self, other: Self) -> Self: ...
 
     @abstractmethod
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         """Move the labels to `positions`, which rise, among `n_labels`. One at -1 is left only in the totals."""
 
     @abstractmethod
     def __sub__(self, part: Self) -> Self:
         """Take off rows that were counted."""
 
-    def lacks(self, part: Self) -> Array:
+    def cannot_subtract(self, part: Self) -> Array:
         """Return, for each label and then for all rows, whether taking `part` off would leave a sum below zero."""
-        on = exceeds(part.label_rows, self.label_rows)
-        off = exceeds(part.rows_without_label(), self.rows_without_label(), self.rows)
-        return np.r_[on | off, exceeds(part.rows, self.rows)]
+        on = exceeds(part.label_weights, self.label_weights)
+        off = exceeds(part.weights_without_label(), self.weights_without_label(), self.total_weight)
+        return np.r_[on | off, exceeds(part.total_weight, self.total_weight)]
 
-    def recoded(self, moves: dict[int, Array]) -> Self:
+    def with_categories_at(self, moves: dict[int, Array]) -> Self:
         """Give category c of feature f the number `moves[f][c]`. One at -1 has no rows, and is dropped."""
         return self
 
@@ -90,24 +90,24 @@ class Statistics(LabelTotals, ABC):
         return {}
 
     def _totals_with(self, other: Self) -> tuple[Array, float]:
-        return self.label_rows + other.label_rows, self.rows + other.rows
+        return self.label_weights + other.label_weights, self.total_weight + other.total_weight
 
     def _totals_without(self, part: Self) -> tuple[Array, float]:
-        return less(self.label_rows, part.label_rows), float(less(self.rows, part.rows))
+        return subtract(self.label_weights, part.label_weights), float(subtract(self.total_weight, part.total_weight))
 
 
-def totals_of(labels: Rows, weights: Array) -> tuple[Array, float]:
+def totals_of(labels: CSR, weights: Array) -> tuple[Array, float]:
     """Return the fields of `LabelTotals`."""
-    sum_columns(labels, weights, 0, labels.height, label_rows := np.zeros(labels.width))
-    return label_rows, float(weights.sum())
+    sum_columns(labels, weights, 0, labels.n_rows, label_weights := np.zeros(labels.n_columns))
+    return label_weights, float(weights.sum())
 
 
-def has_one_label_a_row(labels: Rows) -> bool:
+def has_one_label_a_row(labels: CSR) -> bool:
     """Return whether the labels part the rows, so that their sums add up to the total."""
-    return len(labels.indices) == labels.height and bool((labels.indptr[:-1] < labels.indptr[1:]).all())
+    return len(labels.indices) == labels.n_rows and bool((labels.indptr[:-1] < labels.indptr[1:]).all())
 
 
-def less(whole: Any, some: Any) -> Any:
+def subtract(whole: Any, some: Any) -> Any:
     """Subtract sums of positive terms, leaving exactly 0 where all are taken off."""
     return np.where(whole - some > ROUNDING * whole, whole - some, 0.0)
 
@@ -117,7 +117,7 @@ def exceeds(some: Any, whole: Any, scale: Any = 0) -> Any:
     return some - whole > 1e-6 * whole + ROUNDING * scale
 
 
-def spread(by_label: Array, positions: Array, n_labels: int) -> Array:
+def move_labels(by_label: Array, positions: Array, n_labels: int) -> Array:
     """Move an array's first rows to `positions` among `n_labels`. Further rows, which hold totals, stay last."""
     n_totals = len(by_label) - len(positions)
     wider = np.zeros((n_labels + n_totals, *by_label.shape[1:]))

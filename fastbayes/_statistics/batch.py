@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, totals_of
 from fastbayes._statistics.counts import Counts
 from fastbayes._support.threads import Workers
@@ -14,7 +14,7 @@ class Batch(NamedTuple):
     """Training rows, checked and encoded."""
 
     X: Any
-    labels: Rows  # rows x the target's columns
+    labels: CSR  # rows x the target's columns
     weights: Array
     columns: Columns
     target: Target

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import Features, Grid, dense_blocks
+from fastbayes._inputs.dense import DenseMatrix, Features, dense_blocks
 from fastbayes._kernels.counting import categories as kernels
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._statistics.base import exceeds, has_one_label_a_row, less, totals_of
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.base import exceeds, has_one_label_a_row, subtract, totals_of
 from fastbayes._statistics.cell_counts import CellCounts
 from fastbayes._support.csr import offsets_of, one_label_each, read_only
 from fastbayes._support.limits import MAX_CELLS
@@ -18,45 +18,48 @@ from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers, split_evenly
 
 
-@stored_as("CategoryCounts")
+@stored_as("CategoryCounts", label_weights="label_rows", total_weight="rows")
 @dataclass(frozen=True, eq=False)
 class CategoryCounts(CellCounts):
     """`counts` is (labels + 1, cells): the labels, and all rows."""
 
     @classmethod
-    def of(cls, X: Features, labels: Rows, weights: Array, columns: Columns, workers: Workers) -> Self:
+    def of(cls, X: Features, labels: CSR, weights: Array, columns: Columns, workers: Workers) -> Self:
         """Count category numbers, which are not negative. `columns` only name them in an error."""
-        sizes = check_sizes(largest_categories(X, workers) + 1, labels.width, columns)
-        offsets, X = cell_offsets(sizes), Grid(X.values) if isinstance(X, Grid) else X  # finding the maxima checked it
+        sizes = check_sizes(largest_categories(X, workers) + 1, labels.n_columns, columns)
+        offsets, X = (
+            cell_offsets(sizes),
+            DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X,
+        )  # finding the maxima checked it
 
-        def count(labels: Rows) -> Array:
+        def count(labels: CSR) -> Array:
             def add_up(start: int, stop: int) -> Array:
-                counts, cells = np.zeros((labels.width, offsets[-1] + 1)), np.empty(X.width, np.uint32)
+                counts, cells = np.zeros((labels.n_columns, offsets[-1] + 1)), np.empty(X.n_columns, np.uint32)
                 for first, block in dense_blocks(X, start, stop):
                     kernels.count_categories(block, first, labels, weights, offsets, cells, counts)
                 return counts[:, :-1]
 
             # Each chunk has counts of its own to be added, which its work should outweigh.
-            per_row = X.width * (1 + len(labels.indices) / max(labels.height, 1)) / 2
-            spans = split_evenly(X.height, per_row, setup=50 * labels.width * int(offsets[-1]))
+            per_row = X.n_columns * (1 + len(labels.indices) / max(labels.n_rows, 1)) / 2
+            spans = split_evenly(X.n_rows, per_row, setup=50 * labels.n_columns * int(offsets[-1]))
             first, *others = workers.map(add_up, spans, "counting")
             return sum(others, first)
 
         by_label = count(labels)
         is_parted = has_one_label_a_row(labels)
-        overall = by_label.sum(axis=0) if is_parted else count(one_label_each(np.zeros(X.height, np.uint32), 1))
+        overall = by_label.sum(axis=0) if is_parted else count(one_label_each(np.zeros(X.n_rows, np.uint32), 1))
         return cls(*totals_of(labels, weights), sizes, np.vstack([by_label, overall]))
 
-    def lacks(self, part: Self) -> Array:
+    def cannot_subtract(self, part: Self) -> Array:
         mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
         is_odd = exceeds(theirs.counts, mine.counts)
-        is_odd |= exceeds(theirs.opposite().counts, mine.opposite().counts, mine.counts[-1])
-        return super().lacks(part) | is_odd.any(axis=1)
+        is_odd |= exceeds(theirs.complement().counts, mine.complement().counts, mine.counts[-1])
+        return super().cannot_subtract(part) | is_odd.any(axis=1)
 
-    def opposite(self) -> Self:
+    def complement(self) -> Self:
         """Return the counts of the rows that lack each label."""
-        counts = np.vstack([less(self.counts[-1], self.counts[:-1]), self.counts[-1]])
-        return replace(self, label_rows=self.rows_without_label(), counts=counts)
+        counts = np.vstack([subtract(self.counts[-1], self.counts[:-1]), self.counts[-1]])
+        return replace(self, label_weights=self.weights_without_label(), counts=counts)
 
     @property
     def are_seen(self) -> Array:
@@ -72,7 +75,7 @@ class CategoryCounts(CellCounts):
 
     def check(self) -> None:
         super().check()
-        require_array(self.counts, np.float64, (len(self.label_rows) + 1, self.sizes.sum()), "category counts")
+        require_array(self.counts, np.float64, (len(self.label_weights) + 1, self.sizes.sum()), "category counts")
 
     def _check_room(self, sizes: Array) -> None:
         check_sizes(sizes, self.shape[0], Columns(len(sizes)))
@@ -101,8 +104,8 @@ def largest_categories(X: Features, workers: Workers) -> Array:
     def find(start: int, stop: int) -> Array:
         maxima = None
         for _, block in dense_blocks(X, start, stop):
-            maxima = np.full(X.width, -1, block.dtype) if maxima is None else maxima
+            maxima = np.full(X.n_columns, -1, block.dtype) if maxima is None else maxima
             kernels.raise_maxima(block, maxima)
-        return np.full(X.width, -1.0) if maxima is None else np.floor(maxima, dtype=np.float64)
+        return np.full(X.n_columns, -1.0) if maxima is None else np.floor(maxima, dtype=np.float64)
 
-    return np.max(workers.map(find, split_evenly(X.height, X.width / 2)), axis=0)
+    return np.max(workers.map(find, split_evenly(X.n_rows, X.n_columns / 2)), axis=0)

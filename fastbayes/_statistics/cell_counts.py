@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import Statistics, less, spread
+from fastbayes._statistics.base import SufficientStatistics, move_labels, subtract
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.records import require, require_array
 
 
 @dataclass(frozen=True, eq=False)
-class CellCounts(Statistics):
+class CellCounts(SufficientStatistics):
     """The runs grow, and their cells move, as categories come and go."""
 
     sizes: Array  # of the runs
@@ -39,16 +39,16 @@ class CellCounts(Statistics):
 
     def __sub__(self, part: Self) -> Self:
         mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
-        return type(self)(*self._totals_without(part), mine.sizes, less(mine.counts, theirs.counts))
+        return type(self)(*self._totals_without(part), mine.sizes, subtract(mine.counts, theirs.counts))
 
     def categories_seen(self) -> dict[int, Array]:
         return dict(enumerate(self.by_feature(self.are_seen)))
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
-        label_rows, counts = (spread(array, positions, n_labels) for array in (self.label_rows, self.counts))
-        return replace(self, label_rows=label_rows, counts=counts)
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
+        label_weights, counts = (move_labels(array, positions, n_labels) for array in (self.label_weights, self.counts))
+        return replace(self, label_weights=label_weights, counts=counts)
 
-    def recoded(self, moves: dict[int, Array]) -> Self:
+    def with_categories_at(self, moves: dict[int, Array]) -> Self:
         sizes, places = self.sizes.copy(), self._places()
         offsets = offsets_of(sizes)
         for feature, positions in moves.items():
@@ -63,7 +63,7 @@ class CellCounts(Statistics):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.label_rows), len(self.sizes)
+        return len(self.label_weights), len(self.sizes)
 
     @property
     def size(self) -> int:

@@ -8,23 +8,30 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastbayes._kernels.counting import label_sums
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._statistics.base import ROUNDING, Statistics, exceeds, has_one_label_a_row, less, spread
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.base import (
+    ROUNDING,
+    SufficientStatistics,
+    exceeds,
+    has_one_label_a_row,
+    move_labels,
+    subtract,
+)
 from fastbayes._support.csr import (
-    empty_rows,
-    from_csr,
-    make_rows,
+    empty_csr,
+    from_scipy,
+    make_csr,
     offsets_of,
     read_only,
     row_numbers,
     row_range,
     stack,
     take_rows,
-    to_csr,
+    to_scipy,
     trimmed,
     with_columns_at,
 )
-from fastbayes._support.records import require, require_array, require_rows
+from fastbayes._support.records import require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers, split
 
@@ -44,71 +51,73 @@ class CountedPairs(NamedTuple):
         sums[self.labels[starts]] += np.add.reduceat(values, starts)
 
 
-@stored_as("Counts")
+@stored_as("Counts", label_weights="label_rows", total_weight="rows", n_stored="stored")
 @dataclass(frozen=True, eq=False)
-class Counts(Statistics):
+class Counts(SufficientStatistics):
     """The sum of each feature under each label, held as sparse as it is."""
 
-    pairs: Rows  # labels x features: Y'X
+    pairs: CSR  # labels x features: Y'X
     feature_totals: Array
-    stored: float  # the number of stored values
+    n_stored: float  # the number of stored values
     is_presence: bool = False  # no value is above 1, so the rows that lack a feature are counted too
 
     @classmethod
-    def of(cls, rows: Rows, labels: Rows, weights: Array, workers: Workers) -> Self:
+    def of(cls, rows: CSR, labels: CSR, weights: Array, workers: Workers) -> Self:
         """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
-        members, label_rows = weighted_members(labels, weights)
+        members, label_weights = weighted_members(labels, weights)
         pairs = sum_by_label(rows, members, workers)
-        parts = (pairs, read_only(np.ones(labels.width))) if has_one_label_a_row(labels) else (rows, weights)
+        parts = (pairs, read_only(np.ones(labels.n_columns))) if has_one_label_a_row(labels) else (rows, weights)
         stored = float((weights * np.diff(rows.indptr)).sum())
-        return cls(label_rows, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
+        return cls(label_weights, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
 
     def __add__(self, other: Self) -> Self:
-        pairs, totals = to_csr(self.pairs) + to_csr(other.pairs), self.feature_totals + other.feature_totals
+        pairs, totals = to_scipy(self.pairs) + to_scipy(other.pairs), self.feature_totals + other.feature_totals
         return type(self)(
-            *self._totals_with(other), from_csr(pairs), totals, self.stored + other.stored, self.is_presence
+            *self._totals_with(other), from_scipy(pairs), totals, self.n_stored + other.n_stored, self.is_presence
         )
 
     def __sub__(self, part: Self) -> Self:
-        whole = to_csr(self.pairs)
-        pairs = whole - to_csr(part.pairs)
+        whole = to_scipy(self.pairs)
+        pairs = whole - to_scipy(part.pairs)
         return type(self)(
             *self._totals_without(part),
-            from_csr(pairs.multiply(pairs > whole * ROUNDING)),
-            less(self.feature_totals, part.feature_totals),
-            float(less(self.stored, part.stored)),
+            from_scipy(pairs.multiply(pairs > whole * ROUNDING)),
+            subtract(self.feature_totals, part.feature_totals),
+            float(subtract(self.n_stored, part.n_stored)),
             self.is_presence,
         )
 
-    def lacks(self, part: Self) -> Array:
-        is_short, rest = super().lacks(part), self - part
-        left = to_csr(self.pairs) * (1 + 1e-6) - to_csr(part.pairs)
+    def cannot_subtract(self, part: Self) -> Array:
+        is_short, rest = super().cannot_subtract(part), self - part
+        left = to_scipy(self.pairs) * (1 + 1e-6) - to_scipy(part.pairs)
         is_short[row_numbers(left)[left.data < 0]] = True
         is_short[-1] |= exceeds(part.feature_totals, self.feature_totals).any()
         # What is left must be the counts of some rows: those under a label, and those outside it.
         labels, features, inside = row_numbers(rest.pairs), rest.pairs.indices, rest.pairs.values
-        on, total, scale = rest.label_rows[labels], rest.feature_totals[features], self.feature_totals[features]
+        on, total, scale = rest.label_weights[labels], rest.feature_totals[features], self.feature_totals[features]
         is_odd = (on == 0) | exceeds(inside, total, scale)
         if self.is_presence:
-            is_odd |= exceeds(inside, on, scale) | exceeds(total - inside, rest.rows - on, self.rows)
+            is_odd |= exceeds(inside, on, scale) | exceeds(total - inside, rest.total_weight - on, self.total_weight)
         is_short[labels[is_odd]] = True
         return is_short
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         pairs = take_rows(self.pairs, np.flatnonzero(positions >= 0)) if -1 in positions else self.pairs
-        indptr = offsets_of(spread(np.diff(self.pairs.indptr), positions, n_labels).astype(np.int64))
+        indptr = offsets_of(move_labels(np.diff(self.pairs.indptr), positions, n_labels).astype(np.int64))
         return replace(
-            self, pairs=pairs._replace(indptr=indptr), label_rows=spread(self.label_rows, positions, n_labels)
+            self,
+            pairs=pairs._replace(indptr=indptr),
+            label_weights=move_labels(self.label_weights, positions, n_labels),
         )
 
     def with_features_at(self, positions: Array, n_features: int) -> Self:
         """Move the features to `positions`, which rise. One at -1 is dropped."""
-        totals = spread(self.feature_totals, positions, n_features)
+        totals = move_labels(self.feature_totals, positions, n_features)
         return replace(self, pairs=with_columns_at(self.pairs, positions, n_features), feature_totals=totals)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.pairs.height, self.pairs.width
+        return self.pairs.n_rows, self.pairs.n_columns
 
     @property
     def size(self) -> int:
@@ -117,9 +126,9 @@ class Counts(Statistics):
     @cached_property
     def label_totals(self) -> Array:
         """The sum of all features under each label."""
-        return read_only(to_csr(self.pairs) @ np.ones(self.pairs.width))
+        return read_only(to_scipy(self.pairs) @ np.ones(self.pairs.n_columns))
 
-    def map_pairs(self, formula: Callable[[CountedPairs], Array], dtype: type, workers: Workers) -> Rows:
+    def map_pairs(self, formula: Callable[[CountedPairs], Array], dtype: type, workers: Workers) -> CSR:
         """Evaluate a NumPy formula at every counted pair, a few whole labels at a time, so that it stays in cache."""
         indptr = self.pairs.indptr
         values = np.empty(indptr[-1], dtype)
@@ -133,46 +142,46 @@ class Counts(Statistics):
                 start = end
 
         workers.map(evaluate, split(indptr, 20), "estimating")
-        return make_rows(indptr, self.pairs.indices, values, self.pairs.width)
+        return make_csr(indptr, self.pairs.indices, values, self.pairs.n_columns)
 
     def check(self) -> None:
-        require(require_rows(self.pairs, np.float64, self.shape, "counts"), "order in counts")
-        require_array(self.feature_totals, np.float64, (self.pairs.width,), "feature totals")
-        require_array(self.label_rows, np.float64, (self.pairs.height,), "label totals")
-        require(type(self.stored) is float and self.stored >= 0, "totals")
+        require(require_csr(self.pairs, np.float64, self.shape, "counts"), "order in counts")
+        require_array(self.feature_totals, np.float64, (self.pairs.n_columns,), "feature totals")
+        require_array(self.label_weights, np.float64, (self.pairs.n_rows,), "label totals")
+        require(type(self.n_stored) is float and self.n_stored >= 0, "totals")
         super().check()
 
 
-def weighted_members(labels: Rows, weights: Array) -> tuple[Rows, Array]:
+def weighted_members(labels: CSR, weights: Array) -> tuple[CSR, Array]:
     """Return each label's rows with their weights (labels x rows), and each label's total weight."""
-    indptr = offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.width))
-    totals = np.zeros(labels.width)
-    members = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), labels.height)
+    indptr = offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.n_columns))
+    totals = np.zeros(labels.n_columns)
+    members = CSR(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), labels.n_rows)
     label_sums.list_members(labels, weights, indptr.copy(), members, totals)
-    return make_rows(*members), totals
+    return make_csr(*members), totals
 
 
-def sum_by_label(rows: Rows, members: Rows, workers: Workers) -> Rows:
+def sum_by_label(rows: CSR, members: CSR, workers: Workers) -> CSR:
     """Return `members @ rows`."""
-    work = np.empty(members.height, np.int64)
+    work = np.empty(members.n_rows, np.int64)
     label_sums.measure_labels(rows, members, work)
 
-    def count(start: int, stop: int) -> Rows:
-        out = empty_rows(stop - start, np.minimum(work[start:stop], rows.width).sum() + 1, rows.width)
-        sums, bitmap = np.zeros(rows.width), np.zeros((2, rows.width // 64 + 1), np.uint64)
+    def count(start: int, stop: int) -> CSR:
+        out = empty_csr(stop - start, np.minimum(work[start:stop], rows.n_columns).sum() + 1, rows.n_columns)
+        sums, bitmap = np.zeros(rows.n_columns), np.zeros((2, rows.n_columns // 64 + 1), np.uint64)
         label_sums.sum_by_label(rows, members, work, start, sums, bitmap, out)
         return trimmed(out)
 
     # Each chunk clears a scratch row, which its work should outweigh.
-    spans = split(offsets_of(work), 2, 50, setup=8 * rows.width)
+    spans = split(offsets_of(work), 2, 50, setup=8 * rows.n_columns)
     return stack(workers.map(count, spans, "counting"))
 
 
-def sum_columns(rows: Rows, weights: Array, workers: Workers) -> Array:
+def sum_columns(rows: CSR, weights: Array, workers: Workers) -> Array:
     def add_up(start: int, stop: int) -> Array:
-        sums = np.zeros(rows.width)
+        sums = np.zeros(rows.n_columns)
         label_sums.sum_columns(rows, weights, start, stop, sums)
         return sums
 
-    first, *others = workers.map(add_up, split(rows.indptr, setup=16 * rows.width))
+    first, *others = workers.map(add_up, split(rows.indptr, setup=16 * rows.n_columns))
     return sum(others, first)

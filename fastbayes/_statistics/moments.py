@@ -6,12 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from fastbayes._inputs.dense import Features, Grid, checked, dense_blocks, split_rows
+from fastbayes._inputs.dense import DenseMatrix, Features, dense_blocks, finish_checks, split_rows
 from fastbayes._kernels.counting import moments as kernels
 from fastbayes._kernels.counting.moments import MEAN, SQUARES, WEIGHT
 from fastbayes._kernels.inputs.checking import MAX_MEASUREMENT
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._statistics.base import Statistics, exceeds, has_one_label_a_row, less, spread, totals_of
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.base import (
+    SufficientStatistics,
+    exceeds,
+    has_one_label_a_row,
+    move_labels,
+    subtract,
+    totals_of,
+)
 from fastbayes._support.csr import one_label_each, read_only
 from fastbayes._support.limits import check_memory
 from fastbayes._support.records import require, require_array
@@ -21,31 +28,31 @@ from fastbayes._support.threads import Workers
 _TABLES_HELD = 5  # of the size of the sums, at the peak of a fit
 
 
-@stored_as("Moments")
+@stored_as("Moments", label_weights="label_rows", total_weight="rows")
 @dataclass(frozen=True, eq=False)
-class Moments(Statistics):
+class Moments(SufficientStatistics):
     """The weight, the mean and the sum of squared deviations of the values that are not missing."""
 
     sums: Array  # (labels + 2, 3, features): the labels, all rows, and all rows without their weights
     noise: Array | None = None  # in each feature's squares, from rows that were taken off
 
     @classmethod
-    def of(cls, X: Features, labels: Rows, weights: Array, workers: Workers) -> Self:
-        what = f"Gaussians for {labels.width:,} labels x {X.width:,} features (InformationSelector keeps fewer)"
-        check_memory(_TABLES_HELD * 24 * labels.width * X.width, what)
+    def of(cls, X: Features, labels: CSR, weights: Array, workers: Workers) -> Self:
+        what = f"Gaussians for {labels.n_columns:,} labels x {X.n_columns:,} features (InformationSelector keeps fewer)"
+        check_memory(_TABLES_HELD * 24 * labels.n_columns * X.n_columns, what)
 
         # A value that is too large shows in the moments, so only then are the values themselves looked at.
-        unchecked = Grid(X.values) if isinstance(X, Grid) else X
+        unchecked = DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X
 
         def of_all_rows(weights: Array) -> Array:
-            return moments_by_label(unchecked, one_label_each(np.zeros(X.height, np.uint32), 1), weights, workers)
+            return moments_by_label(unchecked, one_label_each(np.zeros(X.n_rows, np.uint32), 1), weights, workers)
 
         with np.errstate(all="ignore"):
             by_label = moments_by_label(unchecked, labels, weights, workers)
             overall = _pooled(by_label) if has_one_label_a_row(labels) else of_all_rows(weights)
-            unweighted = overall if (weights == 1).all() else of_all_rows(read_only(np.ones(X.height)))
+            unweighted = overall if (weights == 1).all() else of_all_rows(read_only(np.ones(X.n_rows)))
             if not (np.abs(unweighted[:, MEAN]) + np.sqrt(unweighted[:, SQUARES]) < MAX_MEASUREMENT / 2).all():
-                checked(X, workers)
+                finish_checks(X, workers)
         return cls(*totals_of(labels, weights), np.concatenate([by_label, overall, unweighted]))
 
     def __add__(self, other: Self) -> Self:
@@ -59,25 +66,27 @@ class Moments(Statistics):
         sums, noise = _without(self.sums, part.sums), self._noise + _rounding(self.sums, part.sums)[-2]
         return type(self)(*self._totals_without(part), _denoised(sums, noise), noise)
 
-    def lacks(self, part: Self) -> Array:
+    def cannot_subtract(self, part: Self) -> Array:
         weight, gap, _, squares = _taken_off(self.sums[:-1], part.sums[:-1])
         slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2 + self._noise
         # Where no row is left, the means must have been the same.
         is_odd = np.where(weight > 0, -squares, np.abs(squares) + part.sums[:-1, WEIGHT] * gap**2) > slack
-        return super().lacks(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(axis=1)
+        return super().cannot_subtract(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(
+            axis=1
+        )
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
-        label_rows, sums = (spread(array, positions, n_labels) for array in (self.label_rows, self.sums))
-        return replace(self, label_rows=label_rows, sums=sums)
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
+        label_weights, sums = (move_labels(array, positions, n_labels) for array in (self.label_weights, self.sums))
+        return replace(self, label_weights=label_weights, sums=sums)
 
-    def opposite(self) -> Self:
+    def complement(self) -> Self:
         """Return the moments of the rows that lack each label."""
         sums = np.concatenate([_without(self.sums[-2:-1], self.by_label), self.sums[-2:]])
-        return type(self)(self.rows_without_label(), self.rows, sums)
+        return type(self)(self.weights_without_label(), self.total_weight, sums)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.label_rows), self.sums.shape[2]
+        return len(self.label_weights), self.sums.shape[2]
 
     @property
     def size(self) -> int:
@@ -101,13 +110,13 @@ class Moments(Statistics):
         return variances_of(self.overall) > 0
 
     def means_and_variances(self) -> tuple[Array, Array]:
-        return means_and_variances(self.by_label, self.overall, self.label_rows)
+        return means_and_variances(self.by_label, self.overall, self.label_weights)
 
     def variances_within_labels(self) -> Array:
         return _ratio(self.by_label[:, SQUARES].sum(axis=0), self.overall[WEIGHT])
 
     def check(self) -> None:
-        require_array(self.sums, np.float64, (len(self.label_rows) + 2, 3, self.sums.shape[-1]), "moments")
+        require_array(self.sums, np.float64, (len(self.label_weights) + 2, 3, self.sums.shape[-1]), "moments")
         require((self.sums[:, [WEIGHT, SQUARES]] >= 0).all(), "sign of the moments")
         require_array(self._noise, np.float64, self.shape[1:], "noise")
         super().check()
@@ -121,26 +130,28 @@ def variances_of(sums: Array) -> Array:
     return _ratio(sums[..., SQUARES, :], sums[..., WEIGHT, :])
 
 
-def means_and_variances(by_label: Array, overall: Array, label_rows: Array) -> tuple[Array, Array]:
+def means_and_variances(by_label: Array, overall: Array, label_weights: Array) -> tuple[Array, Array]:
     """Return two (..., labels, features) arrays. Where all of a label's values are missing, all rows' stand in."""
-    is_unknown = (by_label[..., WEIGHT, :] == 0) & (label_rows[..., None] > 0)
+    is_unknown = (by_label[..., WEIGHT, :] == 0) & (label_weights[..., None] > 0)
     means = np.where(is_unknown, overall[..., MEAN, :], by_label[..., MEAN, :])
     return means, np.where(is_unknown, variances_of(overall), variances_of(by_label))
 
 
-def moments_by_label(X: Features, labels: Rows, weights: Array, workers: Workers) -> Array:
+def moments_by_label(X: Features, labels: CSR, weights: Array, workers: Workers) -> Array:
     def add_up(start: int, stop: int) -> Array:
-        sums = np.zeros((labels.width, 3, X.width))
-        if isinstance(X, Grid):
+        sums = np.zeros((labels.n_columns, 3, X.n_columns))
+        if isinstance(X, DenseMatrix):
             for first, block in dense_blocks(X, start, stop):
                 kernels.add_dense_rows(block, first, labels, weights, sums)
         else:
-            kernels.add_sparse_rows(X, start, stop, labels, weights, np.zeros((labels.width, X.width + 1)), sums)
+            kernels.add_sparse_rows(
+                X, start, stop, labels, weights, np.zeros((labels.n_columns, X.n_columns + 1)), sums
+            )
         return sums
 
     # Each chunk has sums of its own to be joined, which its work should outweigh.
-    per_value = len(labels.indices) / max(labels.height, 1) * (1 if isinstance(X, Grid) else 5)
-    spans = split_rows(X, per_value, 10, setup=1e6 + 200 * labels.width * X.width)
+    per_value = len(labels.indices) / max(labels.n_rows, 1) * (1 if isinstance(X, DenseMatrix) else 5)
+    spans = split_rows(X, per_value, 10, setup=1e6 + 200 * labels.n_columns * X.n_columns)
     return reduce(_joined, workers.map(add_up, spans, "counting"))
 
 
@@ -158,7 +169,7 @@ def _joined(one: Array, other: Array) -> Array:
 
 def _taken_off(whole: Array, part: Array) -> tuple[Array, Array, Array, Array]:
     """Chan's formula backwards: the weight left, the gap between the means, the move of the mean, the squares left."""
-    weight, gap = less(whole[:, WEIGHT], part[:, WEIGHT]), whole[:, MEAN] - part[:, MEAN]
+    weight, gap = subtract(whole[:, WEIGHT], part[:, WEIGHT]), whole[:, MEAN] - part[:, MEAN]
     step = gap * _ratio(part[:, WEIGHT], weight)
     return weight, gap, step, whole[:, SQUARES] - part[:, SQUARES] - whole[:, WEIGHT] * gap * step
 

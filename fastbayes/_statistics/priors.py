@@ -30,13 +30,15 @@ class Priors(NamedTuple):
 
     def check_not_outgrown(self, target: Target) -> None:
         """Refuse too few priors. Too many may fit once more classes have come."""
-        if target.exclusive and self.are_listed and len(self.value) < max(map(len, target.classes)):
+        if target.is_exclusive and self.are_listed and len(self.value) < max(map(len, target.classes)):
             self.of_classes(LabelTotals(np.empty(0), 0.0), target)
 
     def of_classes(self, totals: LabelTotals, target: Target) -> Array:
-        sizes = np.diff(target.bounds)
+        sizes = np.diff(target.class_offsets)
         if self.value is None:
-            return (totals.label_rows + self.alpha) / (totals.rows + self.alpha * np.repeat(sizes * 1.0, sizes))
+            return (totals.label_weights + self.alpha) / (
+                totals.total_weight + self.alpha * np.repeat(sizes * 1.0, sizes)
+            )
         if not self.are_listed:
             return np.repeat(1 / sizes, sizes)
         if len(others := sizes[sizes != len(self.value)]):
@@ -56,4 +58,4 @@ class Priors(NamedTuple):
             raise ValueError(f"for a multi-label target, {self.name} must be two numbers: P(off) and P(on)")
         refuse_other_order(self.name, self.value, np.arange(2))
         with np.errstate(divide="ignore"):
-            return totals.with_constant_labels(np.full(len(totals.label_rows), np.log(pair[1]) - np.log(pair[0])))
+            return totals.with_constant_labels(np.full(len(totals.label_weights), np.log(pair[1]) - np.log(pair[0])))

@@ -11,12 +11,12 @@ import numpy as np
 
 from fastbayes._inputs.categories import looked_up
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import Features, Grid, as_rows
+from fastbayes._inputs.dense import DenseMatrix, Features, as_csr
 from fastbayes._kernels.support import hashing
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._statistics.base import LabelTotals, exceeds, less
-from fastbayes._support.csr import offsets_of, row_range, stack, take_rows, to_csr, with_columns_at
-from fastbayes._support.records import Record, require, require_array, require_rows
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.base import LabelTotals, exceeds, subtract
+from fastbayes._support.csr import offsets_of, row_range, stack, take_rows, to_scipy, with_columns_at
+from fastbayes._support.records import Record, require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.string_hashes import hash_texts
 from fastbayes._support.threads import Workers, split
@@ -28,12 +28,12 @@ _MOST_COPIES = 100
 
 @stored_as("Sample")
 @dataclass(frozen=True, eq=False)
-class Sample(Record):
+class BottomKSample(Record):
     """Distinct rows, in order of hash. Equal rows are held once, so that a much repeated one cannot fill the sample."""
 
     hashes: Array
-    rows: Rows
-    labels: Rows
+    rows: CSR
+    labels: CSR
     weights: Array  # summed over the copies
     copies: Array
 
@@ -41,20 +41,20 @@ class Sample(Record):
     def of(
         cls,
         X: Features,
-        labels: Rows,
+        labels: CSR,
         weights: Array,
         columns: Columns,
         target: Target,
         workers: Workers,
         budget: int = 0,
     ) -> Self:
-        rows = as_rows(X)
+        rows = as_csr(X)
         hashes = row_hashes(X if columns.categories else rows, labels, columns, target, workers)
-        return cls(hashes, rows, labels, weights, np.ones(rows.height))._smallest(budget)
+        return cls(hashes, rows, labels, weights, np.ones(rows.n_rows))._smallest(budget)
 
-    def joined(self, other: Self, budget: int) -> Self:
+    def merged(self, other: Self, budget: int) -> Self:
         both = (
-            stack([mine, theirs]) if isinstance(mine, Rows) else np.concatenate([mine, theirs])
+            stack([mine, theirs]) if isinstance(mine, CSR) else np.concatenate([mine, theirs])
             for mine, theirs in zip(self.fields().values(), other.fields().values(), strict=True)
         )
         return type(self)(*both)._smallest(budget)  # type: ignore[arg-type]
@@ -62,19 +62,19 @@ class Sample(Record):
     def for_calibration(self, *, half: bool = False) -> Self:
         """Return the first rows. With `half`, a sample of more rows than calibration needs gives half that many."""
         size = len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
-        parts = (row_range(part, 0, size) if isinstance(part, Rows) else part[:size] for part in self.fields().values())
+        parts = (row_range(part, 0, size) if isinstance(part, CSR) else part[:size] for part in self.fields().values())
         return type(self)(*parts)  # type: ignore[arg-type]
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
 
-    def recoded(self, moves: dict[int, Array]) -> Self:
+    def with_categories_at(self, moves: dict[int, Array]) -> Self:
         return replace(self, rows=_renumbered(self.rows, {f: np.where(to < 0, np.nan, to) for f, to in moves.items()}))
 
-    def holds_all(self, totals: LabelTotals) -> bool:
-        return not exceeds(totals.rows, self.weights.sum())
+    def holds_all_rows(self, totals: LabelTotals) -> bool:
+        return not exceeds(totals.total_weight, self.weights.sum())
 
-    def lacks(self, hashes: Array, weights: Array) -> Array:
+    def cannot_subtract(self, hashes: Array, weights: Array) -> Array:
         """Return those of some rows that are not here, or not with so much weight."""
         places = self._places(hashes)
         return np.flatnonzero(exceeds(np.bincount(places, weights)[places], np.r_[self.weights, 0][places]))
@@ -83,7 +83,7 @@ class Sample(Record):
         """Take off a copy for each of some rows that is here."""
         places, size = self._places(hashes), len(self.hashes)
         weight, copies = (np.bincount(places, each, size + 1)[:size] for each in (weights, weights > 0))
-        rest = replace(self, weights=less(self.weights, weight), copies=np.maximum(self.copies - copies, 1))
+        rest = replace(self, weights=subtract(self.weights, weight), copies=np.maximum(self.copies - copies, 1))
         return rest._smallest(math.inf)
 
     def _places(self, hashes: Array) -> Array:
@@ -102,7 +102,7 @@ class Sample(Record):
 
     def counted_copies(self, totals: LabelTotals) -> Array:
         """Return how many copies of each row a fit counts. One drawn by chance does not bring all of its many."""
-        return self.copies if self.holds_all(totals) else self.bounded_copies
+        return self.copies if self.holds_all_rows(totals) else self.bounded_copies
 
     def _smallest(self, budget: float) -> Self:
         counted = np.flatnonzero(self.weights)
@@ -127,31 +127,31 @@ class Sample(Record):
         require_array(self.hashes, np.uint64, (size,), "sample")
         for rows in self.rows, self.labels:
             require(rows.values.dtype in (np.float32, np.float64), "type of sample")
-            require(require_rows(rows, rows.values.dtype, (size, rows.width), "sample"), "order in sample")
+            require(require_csr(rows, rows.values.dtype, (size, rows.n_columns), "sample"), "order in sample")
         for array in self.weights, self.copies:
             require_array(array, np.float64, (size,), "sample weights")
             require(((array > 0) & (array < np.inf)).all(), "sample weights")
 
 
-def row_hashes(X: Features, labels: Rows, columns: Columns, target: Target, workers: Workers) -> Array:
+def row_hashes(X: Features, labels: CSR, columns: Columns, target: Target, workers: Workers) -> Array:
     """Hash each row with its labels, alike in every batch and shard."""
-    hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else as_rows(X), workers)
+    hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else as_csr(X), workers)
     hashing.mix_in_labels(labels, _label_hashes(target), hashes)
     return hashes
 
 
-def hash_rows(rows: Rows, workers: Workers) -> Array:
-    hashes = np.empty(rows.height, np.uint64)
+def hash_rows(rows: CSR, workers: Workers) -> Array:
+    hashes = np.empty(rows.n_rows, np.uint64)
     workers.map(lambda start, stop: hashing.hash_rows(rows, start, hashes[start:stop]), split(rows.indptr, 2, 10))
     return hashes
 
 
-def _renumbered(X: Features, numbers: dict[int, Array]) -> Rows:
+def _renumbered(X: Features, numbers: dict[int, Array]) -> CSR:
     """Replace each category by its entry of `numbers`."""
-    table = X.values.copy() if isinstance(X, Grid) else to_csr(X).toarray()
+    table = X.values.copy() if isinstance(X, DenseMatrix) else to_scipy(X).toarray()
     for position, of_categories in numbers.items():
         table[:, position] = looked_up(table[:, position], of_categories)
-    return as_rows(Grid(table))
+    return as_csr(DenseMatrix(table))
 
 
 def _category_hashes(columns: Columns) -> dict[int, Array]:
@@ -165,7 +165,7 @@ def _category_hashes(columns: Columns) -> dict[int, Array]:
 def _label_hashes(target: Target) -> Array:
     """Tags and classes are hashed by name, since their positions differ from shard to shard."""
     if target.kind == "indicator":
-        return np.arange(target.size, dtype=np.uint64)
-    dimensions = np.repeat(np.arange(len(target.classes)), np.diff(target.bounds)).tolist()
+        return np.arange(target.n_labels, dtype=np.uint64)
+    dimensions = np.repeat(np.arange(len(target.classes)), np.diff(target.class_offsets)).tolist()
     labels = (label if isinstance(label, str) else int(label) for label in target.labels())
     return hash_texts(map("{}:{}".format, dimensions, labels))

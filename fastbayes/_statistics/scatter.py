@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._inputs.dense import Features, Grid, take_dense
+from fastbayes._inputs.dense import DenseMatrix, Features, take_dense
 from fastbayes._kernels.counting.moments import MEAN, SQUARES, WEIGHT
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._statistics.base import Statistics, less, spread
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.base import SufficientStatistics, move_labels, subtract
 from fastbayes._statistics.counts import weighted_members
 from fastbayes._statistics.moments import Moments
 from fastbayes._support.limits import check_memory
@@ -20,9 +20,9 @@ _CELLS_A_PRODUCT, _LEAST_ROWS_A_PRODUCT = 2**17, 1024
 _TABLES_HELD = 5  # of the size of the products, at the peak of a fit
 
 
-@stored_as("Scatter")
+@stored_as("Scatter", label_weights="label_rows", total_weight="rows")
 @dataclass(frozen=True, eq=False)
-class Scatter(Statistics):
+class Scatter(SufficientStatistics):
     """Sums over each class's rows in which both of two features are there, with deviations from the class's means.
 
     Moving the means takes `deviations` and `weights` too. Until a value is missing they are the same for all pairs, and
@@ -36,13 +36,13 @@ class Scatter(Statistics):
     is_pooled: bool
 
     @classmethod
-    def of(cls, X: Features, labels: Rows, weights: Array, workers: Workers, *, pooled: bool) -> Self:
-        n_classes, width = labels.width, X.width
+    def of(cls, X: Features, labels: CSR, weights: Array, workers: Workers, *, pooled: bool) -> Self:
+        n_classes, width = labels.n_columns, X.n_columns
         what = f"covariances of {width:,} features (covariance='diagonal' needs none)"
         check_memory(_TABLES_HELD * 8 * width**2 * (1 if pooled else n_classes), what)
         moments, members = Moments.of(X, labels, weights, workers), weighted_members(labels, weights)[0]
-        X = Grid(X.values) if isinstance(X, Grid) else X  # the moments have checked it
-        has_gaps = (moments.by_label[:, WEIGHT] < (1 - 1e-9) * moments.label_rows[:, None]).any()
+        X = DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X  # the moments have checked it
+        has_gaps = (moments.by_label[:, WEIGHT] < (1 - 1e-9) * moments.label_weights[:, None]).any()
         if has_gaps:
             check_memory(_TABLES_HELD * 16 * width**2 * n_classes, what)
         products = np.zeros((1 if pooled else n_classes, width, width))
@@ -61,8 +61,8 @@ class Scatter(Statistics):
                         present = ~is_missing * roots
                         deviations[k] += centred.T @ present
                         pair_weights[k] += present.T @ present
-        pair_weights = pair_weights if has_gaps else moments.label_rows[:, None, None]
-        return cls(moments.label_rows, moments.rows, moments, products, deviations, pair_weights, pooled)
+        pair_weights = pair_weights if has_gaps else moments.label_weights[:, None, None]
+        return cls(moments.label_weights, moments.total_weight, moments, products, deviations, pair_weights, pooled)
 
     def __add__(self, other: Self) -> Self:
         moments = self.moments + other.moments
@@ -79,16 +79,16 @@ class Scatter(Statistics):
         products *= in_products[:, :, None] & in_products[:, None, :]
         has_gaps = max(self.weights.shape[1], part.weights.shape[1]) > 1
         deviations = deviations * varies[:, :, None] if has_gaps else np.zeros_like(self.weights)
-        weights = less(self.weights, part.weights)
+        weights = subtract(self.weights, part.weights)
         return type(self)(*self._totals_without(part), moments, products, deviations, weights, self.is_pooled)
 
-    def lacks(self, part: Self) -> Array:
-        return self.moments.lacks(part.moments)
+    def cannot_subtract(self, part: Self) -> Array:
+        return self.moments.cannot_subtract(part.moments)
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
-        names = ["label_rows", "deviations", "weights"] + ["products"] * (not self.is_pooled)
-        moved: dict[str, Any] = {name: spread(getattr(self, name), positions, n_labels) for name in names}
-        return replace(self, moments=self.moments.relabelled(positions, n_labels), **moved)
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
+        names = ["label_weights", "deviations", "weights"] + ["products"] * (not self.is_pooled)
+        moved: dict[str, Any] = {name: move_labels(getattr(self, name), positions, n_labels) for name in names}
+        return replace(self, moments=self.moments.with_labels_at(positions, n_labels), **moved)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -105,7 +105,7 @@ class Scatter(Statistics):
         return self.products / roots[:, :, None] / roots[:, None, :]
 
     def check(self) -> None:
-        require(isinstance(self.moments, Moments) and self.moments.shape[0] == len(self.label_rows), "moments")
+        require(isinstance(self.moments, Moments) and self.moments.shape[0] == len(self.label_weights), "moments")
         n_classes, width = self.shape
         require_array(self.products, np.float64, (1 if self.is_pooled else n_classes, width, width), "products")
         for array in self.deviations, self.weights:
@@ -116,7 +116,7 @@ class Scatter(Statistics):
         """Return the products and the deviations, as measured from other means."""
         shifts, products = self.moments.by_label[:, MEAN] - moments.by_label[:, MEAN], self.products.copy()
         deviations = self.deviations + self.weights * shifts[:, :, None]
-        for k in np.flatnonzero(self.label_rows):
+        for k in np.flatnonzero(self.label_weights):
             half = (self.deviations[k] + deviations[k]) / 2 * shifts[k]
             products[0 if self.is_pooled else k] += half + half.T
         return products, deviations

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 _INT32_ENTRIES = 2**31
 
@@ -17,51 +17,51 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def make_rows(indptr: Array, indices: Array, values: Array, width: int) -> Rows:
+def make_csr(indptr: Array, indices: Array, values: Array, n_columns: int) -> CSR:
     """Wrap arrays that are known to be a sound, ordered CSR matrix."""
     indices = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
-    return Rows(read_only(indptr.astype(np.int64, copy=False)), read_only(indices), read_only(values), int(width))
+    return CSR(read_only(indptr.astype(np.int64, copy=False)), read_only(indices), read_only(values), int(n_columns))
 
 
-def empty_rows(height: int, capacity: int, width: int, dtype: Any = np.float64) -> Rows:
+def empty_csr(n_rows: int, capacity: int, n_columns: int, dtype: Any = np.float64) -> CSR:
     """Allocate rows for a kernel to fill."""
-    return Rows(np.zeros(height + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), width)
+    return CSR(np.zeros(n_rows + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), n_columns)
 
 
-def one_label_each(labels: Array, n_labels: int) -> Rows:
+def one_label_each(labels: Array, n_labels: int) -> CSR:
     """Return the 0/1 rows that have the given label each."""
-    return make_rows(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)
+    return make_csr(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)
 
 
-def rows_at(columns: Array, width: int, values: Array | None = None) -> Rows:
+def csr_with_columns(columns: Array, n_columns: int, values: Array | None = None) -> CSR:
     """Return rows of equal length from (rows, entries) arrays of their rising columns, and of values other than 1."""
     values = np.ones(columns.size, np.float32) if values is None else values.ravel()
-    return make_rows(np.arange(len(columns) + 1) * columns.shape[1], columns.ravel(), values, width)
+    return make_csr(np.arange(len(columns) + 1) * columns.shape[1], columns.ravel(), values, n_columns)
 
 
-def as_ones(rows: Rows) -> Rows:
+def as_ones(rows: CSR) -> CSR:
     return rows._replace(values=np.ones(len(rows.values), np.float32))
 
 
-def where_true(is_on: Array) -> Rows:
+def where_true(is_on: Array) -> CSR:
     """Return a dense matrix of flags as 0/1 rows."""
     rows, columns = np.divmod(np.flatnonzero(is_on), max(is_on.shape[1], 1))
     indptr = np.searchsorted(rows, np.arange(len(is_on) + 1))
-    return make_rows(indptr, columns, np.ones(len(columns), np.float32), is_on.shape[1])
+    return make_csr(indptr, columns, np.ones(len(columns), np.float32), is_on.shape[1])
 
 
-def trimmed(rows: Rows) -> Rows:
-    """Copy the filled part of `empty_rows`, so that the rest can be freed."""
+def trimmed(rows: CSR) -> CSR:
+    """Copy the filled part of `empty_csr`, so that the rest can be freed."""
     size = rows.indptr[-1]
-    return Rows(rows.indptr, rows.indices[:size].copy(), rows.values[:size].copy(), rows.width)
+    return CSR(rows.indptr, rows.indices[:size].copy(), rows.values[:size].copy(), rows.n_columns)
 
 
-def from_csr(matrix: Any) -> Rows:
+def from_scipy(matrix: Any) -> CSR:
     """Wrap a CSR matrix that is known to be sound and ordered."""
-    return make_rows(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+    return make_csr(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
 
 
-def to_csr(rows: Rows, *, hand_over: bool = False) -> Any:
+def to_scipy(rows: CSR, *, hand_over: bool = False) -> Any:
     """View rows as a `csr_array`. With `hand_over` it is writable: for rows that were just made and are not kept."""
     small = len(rows.indices) < _INT32_ENTRIES
     indptr = rows.indptr.astype(np.int32 if small else np.int64)
@@ -69,36 +69,36 @@ def to_csr(rows: Rows, *, hand_over: bool = False) -> Any:
     values = rows.values.view()
     if hand_over:
         indices.flags.writeable = values.flags.writeable = True
-    matrix = sp.csr_array((values, indices, indptr), shape=(rows.height, rows.width))
+    matrix = sp.csr_array((values, indices, indptr), shape=(rows.n_rows, rows.n_columns))
     matrix.has_canonical_format = True
     return matrix
 
 
-def row_range(rows: Rows, start: int, stop: int) -> Rows:
+def row_range(rows: CSR, start: int, stop: int) -> CSR:
     first, last = rows.indptr[start], rows.indptr[stop]
-    return make_rows(
-        rows.indptr[start : stop + 1] - first, rows.indices[first:last], rows.values[first:last], rows.width
+    return make_csr(
+        rows.indptr[start : stop + 1] - first, rows.indices[first:last], rows.values[first:last], rows.n_columns
     )
 
 
-def take_rows(rows: Rows, which: Array) -> Rows:
+def take_rows(rows: CSR, which: Array) -> CSR:
     if len(rows.indices) < _INT32_ENTRIES:
-        return from_csr(to_csr(rows)[which])
+        return from_scipy(to_scipy(rows)[which])
     lengths = np.diff(rows.indptr)[which]  # SciPy would first widen all the indices
     indptr = offsets_of(lengths)
     entries = np.repeat(rows.indptr[:-1][which] - indptr[:-1], lengths) + np.arange(indptr[-1])
-    return make_rows(indptr, rows.indices[entries], rows.values[entries], rows.width)
+    return make_csr(indptr, rows.indices[entries], rows.values[entries], rows.n_columns)
 
 
-def with_columns_at(rows: Rows, positions: Array, width: int) -> Rows:
+def with_columns_at(rows: CSR, positions: Array, n_columns: int) -> CSR:
     """Move the columns to `positions`, which rise. One at -1 is dropped."""
     columns = positions[rows.indices]
     if (is_kept := columns >= 0).all():
-        return make_rows(rows.indptr, columns, rows.values, width)
-    return make_rows(offsets_of(is_kept)[rows.indptr], columns[is_kept], rows.values[is_kept], width)
+        return make_csr(rows.indptr, columns, rows.values, n_columns)
+    return make_csr(offsets_of(is_kept)[rows.indptr], columns[is_kept], rows.values[is_kept], n_columns)
 
 
-def closed_up(is_kept: Array) -> Array:
+def compacted_positions(is_kept: Array) -> Array:
     """Return each item's position among those kept, or -1."""
     return np.where(is_kept, np.cumsum(is_kept) - 1, -1)
 
@@ -114,16 +114,16 @@ def offsets_of(lengths: Array) -> Array:
     return offsets
 
 
-def stack(parts: list[Rows]) -> Rows:
+def stack(parts: list[CSR]) -> CSR:
     """Join rows top to bottom. `parts` is emptied on the way, so that memory does not double."""
     if len(parts) == 1:
-        return make_rows(*parts.pop())
+        return make_csr(*parts.pop())
     indptr = offsets_of(np.concatenate([np.diff(part.indptr) for part in parts]))
-    end, width = indptr[-1], max(part.width for part in parts)
+    end, n_columns = indptr[-1], max(part.n_columns for part in parts)
     indices, values = np.empty(end, np.uint32), np.empty(end, np.result_type(*{part.values.dtype for part in parts}))
     while parts:
         part = parts.pop()
         start = end - len(part.indices)
         indices[start:end], values[start:end] = part.indices, part.values
         end = start
-    return make_rows(indptr, indices, values, width)
+    return make_csr(indptr, indices, values, n_columns)

@@ -25,7 +25,7 @@ def rows_from(start: int) -> Iterator[None]:
         raise RowError(error.argument, start + error.row, error.cause) from None
 
 
-def sample_of(values: Any, most: int = 5) -> str:
+def list_first(values: Any, most: int = 5) -> str:
     """List the first few values, for a message."""
     items = values.tolist() if hasattr(values, "tolist") else list(values)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""

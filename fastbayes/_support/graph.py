@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 
@@ -30,7 +30,7 @@ class Graph(Record):
         listed = [(parent, child) for child, parents in structure.items() for parent in parents]
         children = np.sort(positions_among(list(structure), names, "structure", what))
         if twice := [names[child] for child in children[1:][np.diff(children) == 0]]:
-            raise ValueError(f"structure lists {sample_of(twice)} twice: by name and by position")
+            raise ValueError(f"structure lists {list_first(twice)} twice: by name and by position")
         ends = positions_among([node for edge in listed for node in edge], names, "structure", what)
         edges = np.unique(ends.reshape(-1, 2)[:, ::-1], axis=0)  # (child, parent), so that they sort by child
         named = _parents_first([(names[parent], names[child]) for child, parent in edges.tolist()])
@@ -83,7 +83,7 @@ def positions_among(given: list[Any], names: list[Any], argument: str, what: str
         known |= {node: int(node) for node in given if isinstance(node, Integral) and 0 <= int(node) < len(names)}
     if unknown := [node for node in given if node not in known]:
         unknown = [node.item() if isinstance(node, np.generic) else node for node in dict.fromkeys(unknown)]
-        raise ValueError(f"{argument} names {sample_of(unknown)}, but the {what} are {sample_of(names)}")
+        raise ValueError(f"{argument} names {list_first(unknown)}, but the {what} are {list_first(names)}")
     return np.fromiter(map(known.get, given), np.int64, len(given))
 
 
@@ -99,4 +99,4 @@ def _parents_first(edges: list[tuple[Any, Any]]) -> list[Any]:
     try:
         return list(sorter.static_order())
     except CycleError as error:
-        raise ValueError(f"structure has a cycle: {sample_of(error.args[1], 20).replace(', ', ' -> ')}") from None
+        raise ValueError(f"structure has a cycle: {list_first(error.args[1], 20).replace(', ', ' -> ')}") from None

@@ -28,7 +28,7 @@ def check_flag(name: str, value: Any) -> None:
     check_choice(name, value, (True, False))
 
 
-def settings_of(estimator: Any) -> dict[str, Any]:
+def params_of(estimator: Any) -> dict[str, Any]:
     """Return the arguments that decide an estimator's results."""
     return {name: value for name, value in estimator.get_params(deep=False).items() if name not in _EXECUTION}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastbayes._kernels.support.types import Array, Link, Rows, Table
+from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
 from fastbayes._support.csr import read_only
 from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.stored_names import stored_as
@@ -18,9 +18,9 @@ FORMAT_VERSION = 2
 """Of model files and of pickles."""
 
 # The named tuples that kernels take are parts of records too.
-stored_as("Rows")(Rows)
-stored_as("Table")(Table)
-stored_as("Link")(Link)
+stored_as("Rows", n_columns="width")(CSR)
+stored_as("Table")(PackedWeights)
+stored_as("Link")(Calibrator)
 
 
 class Record:
@@ -59,9 +59,9 @@ def require_array(array: Any, dtype: Any, shape: tuple[int, ...], what: str) -> 
     require(isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape, f"type or shape of {what}")
 
 
-def require_rows(rows: Any, dtype: Any, shape: tuple[int, int], what: str, index_type: Any = np.uint32) -> bool:
+def require_csr(rows: Any, dtype: Any, shape: tuple[int, int], what: str, index_type: Any = np.uint32) -> bool:
     """Return whether the indices rise strictly, which not all users need."""
-    require(isinstance(rows, Rows) and type(rows.width) is int and rows.width == shape[1], f"width of {what}")
+    require(isinstance(rows, CSR) and type(rows.n_columns) is int and rows.n_columns == shape[1], f"width of {what}")
     require_array(rows.indptr, np.int64, (shape[0] + 1,), what)
     require_array(rows.indices, index_type, (rows.indptr[-1],), what)
     require_array(rows.values, dtype, (rows.indptr[-1],), what)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastbayes._kernels.scoring.ranking import best_of_rows
-from fastbayes._kernels.support.types import LINE_BYTES, Array
+from fastbayes._kernels.support.types import CACHE_LINE, Array
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.threads import Workers, split
 
@@ -15,7 +15,7 @@ def best_entries(indptr: Array, values: Array, k: int, workers: Workers) -> tupl
     entries, best = np.empty(kept[-1], np.int64), np.empty(kept[-1])
 
     def select(start: int, stop: int) -> None:
-        padded = np.empty(lengths[start:stop].max(initial=0) + LINE_BYTES, values.dtype)
+        padded = np.empty(lengths[start:stop].max(initial=0) + CACHE_LINE, values.dtype)
         best_of_rows(indptr[start : stop + 1], values, padded, kept[start : stop + 1], entries, best)
 
     workers.map(select, split(indptr, 5))

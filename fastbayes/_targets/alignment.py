@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import row_numbers
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find, find_in_sorted
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.forms import kind_of, unwrapped
@@ -20,14 +20,14 @@ def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> Any:
     `are_tags` says that lists are tags even if they look like rows of a matrix.
     """
     kind = target.kind
-    if not target.exclusive:
+    if not target.is_exclusive:
         plain = unwrapped(Y)[0]
-        is_matrix = kind == "indicator" and (target.size == 1 or _are_flags(plain, target.size))
+        is_matrix = kind == "indicator" and (target.n_labels == 1 or _are_flags(plain, target.n_labels))
         kind = "indicator" if is_matrix or kind_of(plain) == "indicator" else "tags"
     own, rows = encode_labels(Y, kind if are_tags else "auto", known=kind)
     if kind == "indicator" and not own.is_matched_by_name(target):
-        if own.size != target.size:
-            raise ValueError(f"Y has {own.size} columns, but the model has {target.size} labels")
+        if own.n_labels != target.n_labels:
+            raise ValueError(f"Y has {own.n_labels} columns, but the model has {target.n_labels} labels")
         own = target
     return align_labels(own, rows, target, {})
 
@@ -40,7 +40,7 @@ def _are_flags(Y: Any, width: int) -> bool:
     )
 
 
-def align_labels(own: Target, rows: Rows, target: Target, unseen: dict[Any, int]) -> Any:
+def align_labels(own: Target, rows: CSR, target: Target, unseen: dict[Any, int]) -> Any:
     """Return `rows`, whose columns are those of `own`, as 0/1 CSR over the columns of `target`.
 
     A class that `target` lacks gets a column after those. `unseen` numbers them by (dimension, class), across calls.
@@ -51,25 +51,27 @@ def align_labels(own: Target, rows: Rows, target: Target, unseen: dict[Any, int]
         np.arange(len(own.classes)) if own.names is None or target.names is None else find(own.names, target.names)
     )
     if -1 in dimensions:
-        raise ValueError(f"Y has the columns {sample_of(own.names)}, but the model has {sample_of(target.names)}")
-    used, parts = np.bincount(rows.indices, minlength=own.size) > 0, []
-    for classes, start, dimension in zip(own.classes, own.bounds, dimensions.tolist(), strict=False):
+        raise ValueError(f"Y has the columns {list_first(own.names)}, but the model has {list_first(target.names)}")
+    used, parts = np.bincount(rows.indices, minlength=own.n_labels) > 0, []
+    for classes, start, dimension in zip(own.classes, own.class_offsets, dimensions.tolist(), strict=False):
         found = (find if target.kind == "indicator" else find_in_sorted)(classes, target.classes[dimension])
-        positions = found + target.bounds[dimension]
+        positions = found + target.class_offsets[dimension]
         for new in np.flatnonzero((found < 0) & used[start : start + len(classes)]):
-            positions[new] = target.size + unseen.setdefault((dimension, classes[new : new + 1].item()), len(unseen))
+            positions[new] = target.n_labels + unseen.setdefault(
+                (dimension, classes[new : new + 1].item()), len(unseen)
+            )
         parts.append(positions)
     arrays = rows.values.copy(), np.concatenate(parts)[rows.indices], rows.indptr.copy()
-    return sp.csr_array(arrays, shape=(rows.height, target.size + len(unseen))).sorted_indices()
+    return sp.csr_array(arrays, shape=(rows.n_rows, target.n_labels + len(unseen))).sorted_indices()
 
 
-def node_values(labels: Rows, target: Target) -> Array:
+def node_values(labels: CSR, target: Target) -> Array:
     """Return a dense (rows, nodes) array: 0 or 1 for each label, or the position of each target's class (else 0)."""
-    values = np.zeros((labels.height, len(target.classes) if target.exclusive else target.size), np.int32)
+    values = np.zeros((labels.n_rows, len(target.classes) if target.is_exclusive else target.n_labels), np.int32)
     rows = row_numbers(labels)
-    if target.exclusive:
-        nodes = np.searchsorted(target.bounds, labels.indices, side="right") - 1
-        values[rows, nodes] = labels.indices - target.bounds[nodes]
+    if target.is_exclusive:
+        nodes = np.searchsorted(target.class_offsets, labels.indices, side="right") - 1
+        values[rows, nodes] = labels.indices - target.class_offsets[nodes]
     else:
         values[rows, labels.indices] = 1
     return values

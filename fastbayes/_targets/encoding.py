@@ -10,10 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
-from fastbayes._inputs.matrices import check_rows, refuse_values
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import from_csr, make_rows, offsets_of
-from fastbayes._support.errors import RowError, sample_of
+from fastbayes._inputs.matrices import check_csr, refuse_values
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import from_scipy, make_csr, offsets_of
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import MAX_LABELS, check_size
 from fastbayes._support.lookup import find
 from fastbayes._support.threads import Workers
@@ -25,7 +25,7 @@ from fastbayes._targets.target import Target
 _LIST_AS_TEXT = re.compile(r"""\s*([\[{(]\s*(['"]).*\2[\s,]*[\]})]|\[(\d*|\d+([, ]+\d+){2,})\])\s*""", re.DOTALL)
 
 
-def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str | None = None) -> tuple[Target, Rows]:
+def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str | None = None) -> tuple[Target, CSR]:
     """Return the target that Y alone describes, and each row's columns in it.
 
     `classes` names an indicator's columns; for other kinds it adds classes that Y need not hold. `known` is
@@ -48,11 +48,11 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str
             target, rows = _encode_classes(Y, kind, names, classes)
     except WrongForm as form:
         raise ValueError(f"Y cannot be read as target_type={kind!r}, which needs {form}") from None
-    check_size(target.size, MAX_LABELS, "labels")
+    check_size(target.n_labels, MAX_LABELS, "labels")
     return target, rows
 
 
-def _encode_indicator(Y: Any, names: Any) -> tuple[Target, Rows]:
+def _encode_indicator(Y: Any, names: Any) -> tuple[Target, CSR]:
     form = "a 0/1 matrix"
     Y = Y if sp.issparse(Y) else as_array(Y, form)
     if Y.dtype == object and all(isinstance(value, Real | np.bool_) for value in set(Y.ravel().tolist())):
@@ -60,14 +60,14 @@ def _encode_indicator(Y: Any, names: Any) -> tuple[Target, Rows]:
     if Y.ndim != 2 or Y.dtype.kind not in "biuf":
         raise WrongForm(f"{form}, not {Y.dtype} of shape {Y.shape}")
     check_size(Y.shape[1], MAX_LABELS, "labels")
-    rows = check_rows(Y, Workers(1), name="Y")
+    rows = check_csr(Y, Workers(1), name="Y")
     refuse_values(rows, rows.values != 1, "target_type is 'indicator', which needs 0 or 1", "Y")
     if names is None:
         classes = np.arange(Y.shape[1])
     else:
         classes = np.array(list(names), object if len(names) and isinstance(next(iter(names)), str) else None)
         if classes.shape != (Y.shape[1],) or len(set(classes.tolist())) != len(classes):
-            raise ValueError(f"Y's {Y.shape[1]} columns need as many different names, not {sample_of(classes)}")
+            raise ValueError(f"Y's {Y.shape[1]} columns need as many different names, not {list_first(classes)}")
     return Target("indicator", (classes,), dtype=Y.dtype.name, sparse=sp.issparse(Y)), rows
 
 
@@ -94,20 +94,20 @@ def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
 
 def _refuse_vectors(indptr: Array, tags: Array, codes: Array, *, only_flags: bool) -> None:
     if (row := first_vector(indptr, lambda n: tags[codes[:n]].tolist(), only_flags=only_flags)) is not None:
-        cause = f"[{sample_of(tags[codes[indptr[row] : indptr[row + 1]]])}] looks like a row of a matrix"
+        cause = f"[{list_first(tags[codes[indptr[row] : indptr[row + 1]]])}] looks like a row of a matrix"
         raise RowError("Y", row, f"{cause}: give target_type='indicator' if it is, or 'tags' if it lists tags")
 
 
-def _encode_tags(indptr: Array, classes: Array, codes: Array) -> tuple[Target, Rows]:
+def _encode_tags(indptr: Array, classes: Array, codes: Array) -> tuple[Target, CSR]:
     if len(classes) and not isinstance(classes[0], str):
         classes = np.array(classes.tolist())
     matrix = sp.csr_array((np.ones(len(codes), np.float32), codes, indptr), shape=(len(indptr) - 1, len(classes)))
     matrix.sum_duplicates()
     matrix.data[:] = 1
-    return Target("tags", (classes,)), from_csr(matrix)
+    return Target("tags", (classes,)), from_scipy(matrix)
 
 
-def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple[Target, Rows]:
+def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple[Target, CSR]:
     form = "a 1d array of classes" if kind == "single" else "a 2-D array of classes"
     Y = as_array(Y, form)
     if kind == "single":
@@ -128,9 +128,9 @@ def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple
         *(_factorized(column, one_a_row, more) for column, more in zip(Y.T, extra, strict=True)), strict=True
     )
     target = Target(kind, classes, names)
-    indices = codes[0] if len(codes) == 1 else (np.column_stack(codes) + target.bounds[:-1]).ravel()
+    indices = codes[0] if len(codes) == 1 else (np.column_stack(codes) + target.class_offsets[:-1]).ravel()
     indptr = one_a_row if len(codes) == 1 else one_a_row * len(codes)
-    return target, make_rows(indptr, indices, np.ones(len(indices), np.float32), target.size)
+    return target, make_csr(indptr, indices, np.ones(len(indices), np.float32), target.n_labels)
 
 
 def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
@@ -146,7 +146,7 @@ def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]
     if extra is not None and len(extra):
         extra = np.array(list(extra), object if values.dtype == object else None)
         if len(values) and isinstance(values[0], str) != isinstance(extra[0], str):
-            raise ValueError(f"Y and classes mix text and numbers: {sample_of(values[:2])} and {sample_of(extra, 2)}")
+            raise ValueError(f"Y and classes mix text and numbers: {list_first(values[:2])} and {list_first(extra, 2)}")
         everything = np.concatenate([values, extra]) if len(values) else extra
     if values.dtype != object:
         if everything.dtype.kind not in "biufU":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._targets.target import refuse_other_order
 
 
@@ -16,7 +16,7 @@ def check_loss(loss: Any, classes: Array) -> Array:
     matrix = _costs("loss", loss, classes)
     if matrix.shape != (n_classes, n_classes):
         hint = "; the cost of rejecting is reject_cost" if matrix.shape == (n_classes, n_classes + 1) else ""
-        wanted = f"a row (truth) and a column (decision) for each of the {n_classes} classes {sample_of(classes)}"
+        wanted = f"a row (truth) and a column (decision) for each of the {n_classes} classes {list_first(classes)}"
         raise ValueError(f"loss has shape {matrix.shape}, but needs {wanted}{hint}")
     return matrix
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import offsets_of, to_csr
-from fastbayes._support.errors import sample_of
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import offsets_of, to_scipy
+from fastbayes._support.errors import list_first
 from fastbayes._support.limits import MAX_LABELS, check_size
 from fastbayes._support.lookup import find_in_sorted
 from fastbayes._support.records import Record, require
@@ -29,54 +29,57 @@ class Target(Record):
     sparse: bool = True  # whether 0/1 predictions are
 
     @property
-    def exclusive(self) -> bool:
+    def is_exclusive(self) -> bool:
         """Whether a row has one class in each dimension, rather than any number of labels."""
         return self.kind in ("single", "multidimensional")
 
     @property
-    def size(self) -> int:
+    def n_labels(self) -> int:
         return sum(map(len, self.classes))
 
     @property
-    def bounds(self) -> Array:
+    def class_offsets(self) -> Array:
         return offsets_of(np.array([len(classes) for classes in self.classes]))
 
     @property
     def is_named(self) -> bool:
         """Whether an indicator's columns have names of their own."""
-        return self.classes[0].dtype.kind != "i" or not np.array_equal(self.classes[0], np.arange(self.size))
+        return self.classes[0].dtype.kind != "i" or not np.array_equal(self.classes[0], np.arange(self.n_labels))
 
     def is_matched_by_name(self, known: Self) -> bool:
         """Whether this indicator's columns are found among the known ones by name, rather than by position."""
         return self.is_named and (known.is_named or self.classes[0].dtype.kind == "i")
 
-    def joined(self, other: Self) -> Self:
+    def merged(self, other: Self) -> Self:
         """Return the target that holds the classes of both."""
         if other.kind != self.kind:
             raise ValueError(f"target_type is {self.kind!r} in one part of the data and {other.kind!r} in another")
         if self.kind == "indicator":
             self._check_same_columns(
-                other.size, self.size, other.classes[0] if other.is_matched_by_name(self) else None, self.classes[0]
+                other.n_labels,
+                self.n_labels,
+                other.classes[0] if other.is_matched_by_name(self) else None,
+                self.classes[0],
             )
             return replace(self, classes=other.classes) if other.is_named else self
         self._check_same_columns(len(other.classes), len(self.classes), other.names, self.names)
-        joined = replace(self, classes=tuple(map(_union, self.classes, other.classes)))
-        check_size(joined.size, MAX_LABELS, "labels")
-        return joined
+        merged = replace(self, classes=tuple(map(_union, self.classes, other.classes)))
+        check_size(merged.n_labels, MAX_LABELS, "labels")
+        return merged
 
     def positions_in(self, wider: Self) -> Array:
-        """Return where each column lies in a target that this one was joined into."""
-        if self.size == wider.size:
-            return np.arange(self.size)
-        runs = zip(wider.bounds, wider.classes, self.classes, strict=False)
+        """Return where each column lies in a target that this one was merged into."""
+        if self.n_labels == wider.n_labels:
+            return np.arange(self.n_labels)
+        runs = zip(wider.class_offsets, wider.classes, self.classes, strict=False)
         return np.concatenate([start + find_in_sorted(some, among) for start, among, some in runs])
 
-    def decoded(self, decided: Rows) -> Any:
+    def decoded(self, decided: CSR) -> Any:
         """Return predicted columns in the form that Y had: a 0/1 matrix, or classes."""
-        if not self.exclusive:
-            matrix = to_csr(decided._replace(values=decided.values.astype(self.dtype)), hand_over=True)
+        if not self.is_exclusive:
+            matrix = to_scipy(decided._replace(values=decided.values.astype(self.dtype)), hand_over=True)
             return matrix if self.sparse else matrix.toarray()
-        positions = decided.indices.reshape(-1, len(self.classes)) - self.bounds[:-1]
+        positions = decided.indices.reshape(-1, len(self.classes)) - self.class_offsets[:-1]
         columns = [classes[chosen] for classes, chosen in zip(self.classes, positions.T, strict=True)]
         return columns[0] if self.kind == "single" else np.column_stack(columns)
 
@@ -89,14 +92,14 @@ class Target(Record):
                 raise ValueError(f"label must be (column of Y, class) for a multi-dimensional target, not {label!r}")
             dimension, value = names.index(label[0]) if label[0] in names else label[0], label[1]
         if not np.isscalar(value) or value not in (classes := self.classes[dimension].tolist()):
-            raise ValueError(f"label {label!r} is not among {sample_of(self.classes[dimension])}")
-        return int(self.bounds[dimension]) + classes.index(value)
+            raise ValueError(f"label {label!r} is not among {list_first(self.classes[dimension])}")
+        return int(self.class_offsets[dimension]) + classes.index(value)
 
     def labels(self) -> list[Any]:
         """Return the class or label of each column."""
         return [label for classes in self.classes for label in classes.tolist()]
 
-    def labels_in(self, rows: Rows) -> list[list[Any]]:
+    def labels_in(self, rows: CSR) -> list[list[Any]]:
         """Return a list of classes or labels for each row of columns."""
         every = self.classes[0] if len(self.classes) == 1 else np.fromiter(self.labels(), object)
         labels = every[rows.indices].tolist()
@@ -104,7 +107,7 @@ class Target(Record):
 
     def nodes(self) -> list[Any]:
         """Return what a chain links: the labels, or the names or numbers of a target's dimensions."""
-        if not self.exclusive:
+        if not self.is_exclusive:
             return self.classes[0].tolist()
         return list(range(len(self.classes))) if self.names is None else self.names.tolist()
 
@@ -122,21 +125,23 @@ class Target(Record):
             raise ValueError(f"Y has {width} columns, but had {known_width} before (target_type is {self.kind!r})")
         if names is not None and known is not None and not np.array_equal(names, known):
             differs = names.astype(object) != known.astype(object)
-            raise ValueError(f"Y has the columns {sample_of(names[differs])} where it had {sample_of(known[differs])}")
+            raise ValueError(
+                f"Y has the columns {list_first(names[differs])} where it had {list_first(known[differs])}"
+            )
 
 
 def refuse_other_order(name: str, values: Any, classes: Array) -> None:
     """Values for the classes are taken by position, so a pandas index that orders them otherwise would mislead."""
     for axis in getattr(values, "axes", ()):
         if set(axis) == set(classes.tolist()) and list(axis) != classes.tolist():
-            raise ValueError(f"{name} must list the classes in the order {sample_of(classes)}, not {sample_of(axis)}")
+            raise ValueError(f"{name} must list the classes in the order {list_first(classes)}, not {list_first(axis)}")
 
 
 def _union(known: Array, new: Array) -> Array:
     if not len(known) or not len(new):
         return known if len(known) else new
     if isinstance(known[0], str) != isinstance(new[0], str):
-        raise ValueError(f"the labels mix text and numbers: {sample_of(known, 2)} and {sample_of(new, 2)}")
+        raise ValueError(f"the labels mix text and numbers: {list_first(known, 2)} and {list_first(new, 2)}")
     unseen = new[find_in_sorted(new, known) < 0]
     if not len(unseen):
         return known

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
-from fastbayes._statistics.summary import Tally
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.category_pairs import PairCounts
 from fastbayes.augmented.discrete import PairModel
@@ -41,11 +41,11 @@ class AODE(PairModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        pairs = tally.statistics
+    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        pairs = summary.statistics
         assert isinstance(pairs, PairCounts)
         pairs.require_weight()
-        (codebook, counts), alpha, n_classes = pairs.of_seen(), self._smoothing(), tally.target.size
+        (codebook, counts), alpha, n_classes = pairs.of_seen(), self._smoothing(), summary.target.n_labels
 
         def smoothed_logs(counts: Array) -> Array:
             totals = np.add.reduceat(counts, codebook.cells[:-1], axis=-1) + alpha * codebook.sizes
@@ -55,4 +55,4 @@ class AODE(PairModel):
         for k, of_class in enumerate(counts):
             table[:, :, k] = smoothed_logs(of_class)
             np.fill_diagonal(table[:, :, k], smoothed_logs(np.diag(of_class)))
-        return Estimate(AODEScorer(codebook, self._log_priors(tally), tally.target.bounds, table))
+        return FittedParameters(AODEScorer(codebook, self._log_priors(summary), summary.target.class_offsets, table))

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.summary import Tally
-from fastbayes._support.errors import sample_of
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.errors import list_first
 from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.params import check_number
@@ -16,7 +16,7 @@ from fastbayes._support.threads import Workers
 from fastbayes.augmented.discrete import NetworkModel, SearchedModel
 from fastbayes.augmented.scorers.network import NetworkScorer, family_sizes
 from fastbayes.augmented.structure.edges import EdgeSearch
-from fastbayes.augmented.structure.hill_climbing import Coded, check_searchable, climb, joint_keys
+from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb, joint_keys
 
 
 class BAN(NetworkModel, SearchedModel):
@@ -57,7 +57,7 @@ class BAN(NetworkModel, SearchedModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("max_parents", self.max_parents, 0, whole=True)
         if self.structure is not None:
             if not isinstance(self.structure, Mapping):
@@ -65,10 +65,10 @@ class BAN(NetworkModel, SearchedModel):
             if self.max_parents != 2:
                 raise ValueError("max_parents would do nothing: with a given structure there is no search")
             check_structure_argument(self.structure)
-        super()._check_settings()
+        super()._check_params()
 
-    def _search(self, rows: Coded, tally: Tally, workers: Workers) -> Scorer:
-        names = tally.columns.keys()
+    def _search(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> Scorer:
+        names = summary.columns.keys()
         if self.structure is None:
             check_searchable(len(names))
             climb(search := EdgeSearch(rows, self.max_parents, workers), workers)
@@ -77,7 +77,7 @@ class BAN(NetworkModel, SearchedModel):
             graph = Graph.given(self.structure, names, "columns")
         sizes = family_sizes(rows.codebook.sizes, graph)
         if sizes.sum() * max(rows.n_classes, 8) > MAX_CELLS:
-            family = sample_of(names[f] for f in (sizes.argmax(), *graph.parents_of(int(sizes.argmax()))))
+            family = list_first(names[f] for f in (sizes.argmax(), *graph.parents_of(int(sizes.argmax()))))
             raise ValueError(
                 f"{family} have {sizes.max():,.0f} joint values: the tables would pass {MAX_CELLS:,} cells"
             )
@@ -87,4 +87,4 @@ class BAN(NetworkModel, SearchedModel):
             keys = joint_keys(rows.codes[family], rows.codebook.sizes[family], compact=False)
             return rows.by_class(*keys).reshape(-1, rows.codebook.sizes[feature], rows.n_classes)
 
-        return NetworkScorer.of(rows.codebook, graph, count, self._smoothing(), self._log_priors(tally))
+        return NetworkScorer.of(rows.codebook, graph, count, self._smoothing(), self._log_priors(summary))

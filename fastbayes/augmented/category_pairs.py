@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import Grid, as_rows, take_range
+from fastbayes._inputs.dense import DenseMatrix, as_csr, take_range
 from fastbayes._kernels.counting.pairs import count_pairs, number_cells
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import exceeds, less
+from fastbayes._statistics.base import exceeds, subtract
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.category_counts import largest_categories
 from fastbayes._statistics.cell_counts import CellCounts
-from fastbayes._support.csr import make_rows, offsets_of
+from fastbayes._support.csr import make_csr, offsets_of
 from fastbayes._support.limits import MAX_PAIR_CELLS
 from fastbayes._support.records import require, require_array
 from fastbayes._support.stored_names import stored_as
@@ -24,7 +24,7 @@ from fastbayes.information.joint import x_log_x
 _VALUES_IN_CACHE = 2**16
 
 
-@stored_as("PairCounts")
+@stored_as("PairCounts", label_weights="label_rows", total_weight="rows")
 @dataclass(frozen=True, eq=False)
 class PairCounts(CellCounts):
     """`counts` is (classes, cells, cells). A cell with itself holds its own count."""
@@ -33,23 +33,26 @@ class PairCounts(CellCounts):
     def of(cls, batch: Batch, workers: Workers) -> Self:
         """Count the values other than 0, with missing as one more; the zeros are what those leave of the totals."""
         sizes = np.maximum(largest_categories(batch.X, workers) + 1, 1).astype(np.int64)
-        _check_pair_cells(sizes, batch.target.size, batch.columns)
+        _check_pair_cells(sizes, batch.target.n_labels, batch.columns)
         offsets, totals = offsets_of(sizes + 1), batch.totals()
         counts = _count_levels(batch, offsets, workers)
-        singles, label_rows = np.einsum("kii->ki", counts).copy(), totals.label_rows
+        singles, label_weights = np.einsum("kii->ki", counts).copy(), totals.label_weights
         _fill_zeros(counts, singles[:, None], offsets)
-        _fill_zeros(singles, label_rows[:, None], offsets)
+        _fill_zeros(singles, label_weights[:, None], offsets)
         _fill_zeros(counts.transpose(0, 2, 1), singles[:, None], offsets)
         kept = np.delete(np.arange(offsets[-1]), offsets[1:] - 1)
-        return cls(label_rows, totals.rows, sizes, counts[:, kept[:, None], kept])
+        return cls(label_weights, totals.total_weight, sizes, counts[:, kept[:, None], kept])
 
-    def lacks(self, part: Self) -> Array:
+    def cannot_subtract(self, part: Self) -> Array:
         mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
-        return super().lacks(part) | np.r_[exceeds(theirs.counts, mine.counts, self.rows).any(axis=(1, 2)), False]
+        return (
+            super().cannot_subtract(part)
+            | np.r_[exceeds(theirs.counts, mine.counts, self.total_weight).any(axis=(1, 2)), False]
+        )
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         _check_pair_cells(self.sizes, n_labels, Columns(len(self.sizes)))
-        return super().relabelled(positions, n_labels)
+        return super().with_labels_at(positions, n_labels)
 
     @property
     def are_seen(self) -> Array:
@@ -64,7 +67,7 @@ class PairCounts(CellCounts):
     def check(self) -> None:
         super().check()
         require(self.sizes.all(), "numbers of categories")
-        require_array(self.counts, np.float64, (len(self.label_rows), self.sizes.sum(), self.sizes.sum()), "pairs")
+        require_array(self.counts, np.float64, (len(self.label_weights), self.sizes.sum(), self.sizes.sum()), "pairs")
 
     def _check_room(self, sizes: Array) -> None:
         _check_pair_cells(sizes, self.shape[0], Columns(len(sizes)))
@@ -104,22 +107,24 @@ def pair_gains(counts: Array, cells: Array) -> Array:
 
 def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
     """Return the (classes, cells, cells) counts of the stored values, from a few rows at a time."""
-    X, shape = batch.X, (offsets[-1], batch.target.size, offsets[-1])
-    X, per_row = (Grid(X.values), X.width) if isinstance(X, Grid) else (X, len(X.values) / X.height)  # it is checked
+    X, shape = batch.X, (offsets[-1], batch.target.n_labels, offsets[-1])
+    X, per_row = (
+        (DenseMatrix(X.values), X.n_columns) if isinstance(X, DenseMatrix) else (X, len(X.values) / X.n_rows)
+    )  # it is checked
     step = max(int(_VALUES_IN_CACHE / (per_row + 1)), 1)
 
     def count(start: int, stop: int) -> Array:
         table = np.zeros(shape)
         for first in range(start, stop, step):
             some = slice(first, min(first + step, stop))
-            rows = as_rows(take_range(X, some.start, some.stop))
+            rows = as_csr(take_range(X, some.start, some.stop))
             number_cells(rows, offsets, cells := np.empty(len(rows.values), np.uint32))
-            levels = make_rows(rows.indptr, cells, rows.values, offsets[-1])
+            levels = make_csr(rows.indptr, cells, rows.values, offsets[-1])
             count_pairs(levels, batch.labels.indices[some], batch.weights[some], 0, table)
         return table
 
     # Each chunk has a table of its own, which its work should outweigh.
-    first, *others = workers.map(count, split_evenly(X.height, 10 + per_row**2, setup=200 * np.prod(shape)), "counting")
+    first, *others = workers.map(count, split_evenly(X.n_rows, 10 + per_row**2, setup=200 * np.prod(shape)), "counting")
     table = sum(others, first)
     counts = table.transpose(1, 0, 2) + table.transpose(1, 2, 0)
     np.einsum("kii->ki", counts)[:] /= 2
@@ -128,4 +133,4 @@ def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
 
 def _fill_zeros(counts: Array, totals: Array, offsets: Array) -> None:
     """Along axis 1, set the first cell of each run to what the others leave of `totals`."""
-    counts[:, offsets[:-1]] = less(totals, np.add.reduceat(counts, offsets[:-1], axis=1))
+    counts[:, offsets[:-1]] = subtract(totals, np.add.reduceat(counts, offsets[:-1], axis=1))

@@ -7,16 +7,16 @@ from scipy.linalg import cho_factor, cho_solve
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier, fitted_attribute
 from fastbayes._base.classifier import Reader
-from fastbayes._inputs.columns import Columns, numbered_features
+from fastbayes._inputs.columns import Columns, read_numbered
 from fastbayes._inputs.dense import Features, check_measurements
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.gaussian import VARIANCE_FLOOR, GaussianScorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.moments import Moments, variances_of
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.scatter import Scatter
-from fastbayes._statistics.summary import Tally
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.scorers.quadratic import QuadraticScorer
@@ -67,33 +67,33 @@ class GaussianBayes(GenerativeClassifier):
         self.verbose = verbose
 
     @fitted_attribute
-    def means_(self, tally: Tally) -> Array:
+    def means_(self, summary: TrainingSummary) -> Array:
         """Of shape (n_classes, n_features)."""
-        return _moments(tally).means_and_variances()[0]
+        return _moments(summary).means_and_variances()[0]
 
     @fitted_attribute
-    def covariance_(self, tally: Tally) -> Array:
+    def covariance_(self, summary: TrainingSummary) -> Array:
         """Of shape (n_classes, n_features, n_features); without the first axis if shared, and the last if diagonal."""
-        return self._covariances(tally)[0 if self._is_shared() else ...]
+        return self._covariances(summary)[0 if self._is_shared() else ...]
 
     @fitted_attribute
-    def coef_(self, tally: Tally) -> Array:
+    def coef_(self, summary: TrainingSummary) -> Array:
         """With a shared covariance S: the weights inverse(S) mean_k, of shape (n_classes, n_features)."""
-        return self._linear_weights(tally)
+        return self._linear_weights(summary)
 
     @fitted_attribute
-    def intercept_(self, tally: Tally) -> Array:
+    def intercept_(self, summary: TrainingSummary) -> Array:
         """With a shared covariance S: ln P(k) - mean_k' inverse(S) mean_k / 2."""
-        squares = (self._linear_weights(tally) * _moments(tally).means_and_variances()[0]).sum(axis=1)
-        return self._log_priors(tally) - squares / 2
+        squares = (self._linear_weights(summary) * _moments(summary).means_and_variances()[0]).sum(axis=1)
+        return self._log_priors(summary) - squares / 2
 
     def mahalanobis(self, X: Any) -> Array:
         """Return D_k(x), the squared Mahalanobis distance to each class's mean, of shape (n_rows, n_classes)."""
-        _, estimate, rows, workers = self._prepared(X)
-        assert isinstance(estimate.scorer, QuadraticScorer | GaussianScorer)
-        return estimate.scorer.distances(rows, workers)
+        _, parameters, rows, workers = self._prepared(X)
+        assert isinstance(parameters.scorer, QuadraticScorer | GaussianScorer)
+        return parameters.scorer.distances(rows, workers)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_choice("covariance", self.covariance, _COVARIANCES)
         check_number("shrinkage", self.shrinkage, 0, 1)
         if self.shrinkage and self._is_shared() and self._is_diagonal():
@@ -109,11 +109,11 @@ class GaussianBayes(GenerativeClassifier):
     def _priors(self) -> Priors:
         return Priors("priors", self.priors)
 
-    def _counting_settings(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, Any]:
         return {"covariance": "diagonal" if self._is_diagonal() else self.covariance}
 
     def _reader(self) -> Reader:
-        return numbered_features
+        return read_numbered
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
         return check_measurements(X, workers)
@@ -123,31 +123,31 @@ class GaussianBayes(GenerativeClassifier):
             return Moments.of(batch.X, batch.labels, batch.weights, workers)
         return Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
 
-    def _covariances(self, tally: Tally) -> Array:
+    def _covariances(self, summary: TrainingSummary) -> Array:
         """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""
-        moments = _moments(tally)
+        moments = _moments(summary)
         shared, floor = moments.variances_within_labels(), VARIANCE_FLOOR * variances_of(moments.overall)
         own = shared[None] if self._is_shared() else moments.means_and_variances()[1]
         variances = (1 - self.shrinkage) * own + self.shrinkage * shared + floor
         if self.covariance == "shared_spherical":
             variances[:] = variances.sum() / max(np.count_nonzero(moments.varies), 1)
-        if not isinstance(tally.statistics, Scatter):
+        if not isinstance(summary.statistics, Scatter):
             return variances
-        covariances = (1 - self.shrinkage) * tally.statistics.cross_covariances()
+        covariances = (1 - self.shrinkage) * summary.statistics.cross_covariances()
         np.einsum("kii->ki", covariances)[:] = variances
         return covariances
 
-    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        (moments := _moments(tally)).require_weight()
-        gaussians = moments.means_and_variances()[0], self._covariances(tally), moments.varies
+    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        (moments := _moments(summary)).require_weight()
+        gaussians = moments.means_and_variances()[0], self._covariances(summary), moments.varies
         scorer = GaussianScorer if self._is_diagonal() else QuadraticScorer
         with workers.limiting_blas():
-            return Estimate(scorer.of(*gaussians, self._log_priors(tally), tally.target.bounds))
+            return FittedParameters(scorer.of(*gaussians, self._log_priors(summary), summary.target.class_offsets))
 
-    def _linear_weights(self, tally: Tally) -> Array:
+    def _linear_weights(self, summary: TrainingSummary) -> Array:
         if not self._is_shared():
             raise AttributeError(f"coef_ and intercept_ need a shared covariance; {self.covariance!r} is quadratic")
-        moments, covariance = _moments(tally), self._covariances(tally)[0]
+        moments, covariance = _moments(summary), self._covariances(summary)[0]
         used, weights = moments.varies, np.zeros(moments.shape)
         means = moments.means_and_variances()[0][:, used]
         if self._is_diagonal():
@@ -162,5 +162,5 @@ class GaussianBayes(GenerativeClassifier):
         return tags
 
 
-def _moments(tally: Any) -> Moments:
-    return tally.statistics.moments if isinstance(tally.statistics, Scatter) else tally.statistics
+def _moments(summary: Any) -> Moments:
+    return summary.statistics.moments if isinstance(summary.statistics, Scatter) else summary.statistics

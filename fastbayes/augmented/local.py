@@ -10,15 +10,15 @@ from fastbayes._base.classifier import Classifier, Reader
 from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
 from fastbayes._base.methods import OneTarget
 from fastbayes._base.state import State
-from fastbayes._inputs.columns import Columns, numbered_features
-from fastbayes._inputs.dense import as_matrix, check_measurements, checked
-from fastbayes._inputs.raw import Unencoded
+from fastbayes._inputs.columns import Columns, read_numbered
+from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.priors import Priors
-from fastbayes._support.csr import from_csr
+from fastbayes._support.csr import from_scipy
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.scorers.local import LocalScorer
@@ -62,14 +62,14 @@ class LocalNB(OneTarget):
     def _base(self) -> Any:
         return GaussianNB() if self.estimator is None else self.estimator
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_classifier(self._base(), "predict_proba", refitted=True)
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
 
     def _learned_priors(self) -> Array | None:
-        state = self._fitted()
-        scorer: Any = state.estimated(self._workers()).scorer
-        totals = LabelTotals(np.bincount(scorer.positions, scorer.weights, state.target.size), scorer.weights.sum())
+        state = self._fitted_state()
+        scorer: Any = state.get_parameters(self._workers()).scorer
+        totals = LabelTotals(np.bincount(scorer.positions, scorer.weights, state.target.n_labels), scorer.weights.sum())
         priors = scorer.estimator._priors() if isinstance(scorer.estimator, GenerativeClassifier) else Priors("", None)
         return priors.of_classes(totals, state.target)
 
@@ -77,24 +77,26 @@ class LocalNB(OneTarget):
         return "it keeps rows and no sums"
 
     def _reader(self) -> Reader:
-        return numbered_features
+        return read_numbered
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Unencoded:
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> RawInput:
         rows = as_matrix(check_measurements(X, workers))
         if isinstance(base := self._base(), Classifier) and not isinstance(base, GaussianNB):
-            checked(base._encode(rows, columns, workers), workers)  # to name a fault by its row in X
-        return Unencoded(rows, workers)
+            finish_checks(base._encode(rows, columns, workers), workers)  # to name a fault by its row in X
+        return RawInput(rows, workers)
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
         batch.totals().require_weight()
         kept, (classes,) = np.flatnonzero(batch.weights), batch.target.classes
         X, positions, weights = batch.X.X[kept], batch.labels.indices[kept], batch.weights[kept]
         if isinstance(self._base(), Classifier):  # settings that do not fit the data fail now, not at the first query
-            fitted_clone(self._base(), Unencoded(X, workers), classes[positions], weights, classes)
-        rows = X.astype(np.float64, copy=False) if isinstance(X, np.ndarray) else from_csr(X)
+            fitted_clone(self._base(), RawInput(X, workers), classes[positions], weights, classes)
+        rows = X.astype(np.float64, copy=False) if isinstance(X, np.ndarray) else from_scipy(X)
         n_neighbors = min(int(self.n_neighbors), len(kept))
-        scorer = LocalScorer(clone(self._base()), rows, positions, weights, classes, n_neighbors, batch.target.bounds)
-        return State(clone(self), batch.columns, batch.target, (), Estimate(scorer))
+        scorer = LocalScorer(
+            clone(self._base()), rows, positions, weights, classes, n_neighbors, batch.target.class_offsets
+        )
+        return State(clone(self), batch.columns, batch.target, (), FittedParameters(scorer))
 
     def __sklearn_tags__(self) -> Any:
         tags = with_tags_of(self._base(), super().__sklearn_tags__())

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.summary import Tally
-from fastbayes._support.errors import sample_of
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.errors import list_first
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.discrete import SearchedModel
 from fastbayes.augmented.scorers.groups import GroupScorer, JoinedFeature
 from fastbayes.augmented.structure.groups import AccuracySearch, Group, GroupSearch, InformationSearch
-from fastbayes.augmented.structure.hill_climbing import Coded, check_searchable, climb
+from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb
 
 
 class SemiNaiveBayes(SearchedModel):
@@ -60,12 +60,12 @@ class SemiNaiveBayes(SearchedModel):
     @property
     def groups_(self) -> list[list[Any]]:
         """The joined features: by name if X had names, else by position. An eliminated feature is in none."""
-        state = self._fitted()
-        scorer, names = state.estimated(self._workers()).scorer, state.columns.keys()
+        state = self._fitted_state()
+        scorer, names = state.get_parameters(self._workers()).scorer, state.columns.keys()
         assert isinstance(scorer, GroupScorer)
         return [[names[feature] for feature in group.features] for group in scorer.groups]
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_choice("direction", self.direction, ("backward", "forward"))
         check_choice("criterion", self.criterion, ("accuracy", "information"))
         if self.groups is not None:
@@ -75,20 +75,20 @@ class SemiNaiveBayes(SearchedModel):
                 raise ValueError(f"groups must be a list of lists of columns, not {self.groups!r:.60}")
             if (self.direction, self.criterion) != ("backward", "accuracy"):
                 raise ValueError("direction and criterion would do nothing: with given groups there is no search")
-        super()._check_settings()
+        super()._check_params()
 
-    def _search(self, rows: Coded, tally: Tally, workers: Workers) -> Scorer:
-        groups = self._searched(rows, tally, workers) if self.groups is None else self._given(tally.columns.keys())
+    def _search(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> Scorer:
+        groups = self._searched(rows, summary, workers) if self.groups is None else self._given(summary.columns.keys())
         joined = tuple(JoinedFeature.of(group, rows, self._smoothing()) for group in groups)
-        return GroupScorer(rows.codebook, self._log_priors(tally), tally.target.bounds, joined)
+        return GroupScorer(rows.codebook, self._log_priors(summary), summary.target.class_offsets, joined)
 
-    def _searched(self, rows: Coded, tally: Tally, workers: Workers) -> list[Group]:
+    def _searched(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> list[Group]:
         check_searchable(len(rows.codes))
         is_forward, alpha = self.direction == "forward", self._smoothing()
         if self.criterion == "information":
             search: GroupSearch = InformationSearch(rows, alpha, workers, is_forward=is_forward)
         else:
-            priors = None if self.priors is None else np.exp(self._log_priors(tally))
+            priors = None if self.priors is None else np.exp(self._log_priors(summary))
             search = AccuracySearch(rows, alpha, priors, workers, is_forward=is_forward)
         climb(search, workers)
         return search.groups
@@ -98,7 +98,7 @@ class SemiNaiveBayes(SearchedModel):
             tuple(sorted(positions_among(list(group), names, "groups", "columns").tolist())) for group in self.groups
         ]
         if twice := [names[f] for f, count in Counter(f for group in groups for f in group).items() if count > 1]:
-            raise ValueError(f"groups must not hold a column twice, but hold {sample_of(twice)}")
+            raise ValueError(f"groups must not hold a column twice, but hold {list_first(twice)}")
         return groups
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
-from fastbayes._statistics.summary import Tally
+from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
@@ -64,29 +64,29 @@ class TAN(NetworkModel, PairModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_choice("criterion", self.criterion, ("loglik", "aic", "bic"))
         if not (self.root is None or np.isscalar(self.root)):
             raise ValueError(f"root must be a column's name or position, not {self.root!r:.60}")
-        super()._check_settings()
+        super()._check_params()
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         self._root_among(columns)
-        super()._check_not_outgrown(columns, target)
+        super()._check_params_match_data(columns, target)
 
     def _root_among(self, columns: Columns) -> int:
         return 0 if self.root is None else int(positions_among([self.root], columns.keys(), "root", "columns")[0])
 
-    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        pairs = tally.statistics
+    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        pairs = summary.statistics
         assert isinstance(pairs, PairCounts)
         pairs.require_weight()
         codebook, counts = pairs.of_seen()
         cells, free = codebook.cells, codebook.sizes - 1
-        cost = {"loglik": 0, "aic": 1, "bic": np.log(max(pairs.rows, 1)) / 2}[self.criterion]
-        gains = pair_gains(counts, cells) - cost * np.count_nonzero(pairs.label_rows) * np.outer(free, free)
+        cost = {"loglik": 0, "aic": 1, "bic": np.log(max(pairs.total_weight, 1)) / 2}[self.criterion]
+        gains = pair_gains(counts, cells) - cost * np.count_nonzero(pairs.label_weights) * np.outer(free, free)
         edges = np.triu_indices(len(free), 1)
-        graph = maximum_forest(len(free), *edges, gains[edges] / pairs.rows, self._root_among(tally.columns))
+        graph = maximum_forest(len(free), *edges, gains[edges] / pairs.total_weight, self._root_among(summary.columns))
 
         def count(feature: int, parents: Array) -> Array:
             own = slice(*cells[feature : feature + 2])
@@ -94,4 +94,4 @@ class TAN(NetworkModel, PairModel):
                 return np.einsum("kii->ik", counts[:, own, own])[None]
             return counts[:, slice(*cells[parents[0] : parents[0] + 2]), own].transpose(1, 2, 0)
 
-        return Estimate(NetworkScorer.of(codebook, graph, count, self._smoothing(), self._log_priors(tally)))
+        return FittedParameters(NetworkScorer.of(codebook, graph, count, self._smoothing(), self._log_priors(summary)))

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 
 from fastbayes import metrics
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._kernels.support.types import Rows
+from fastbayes._kernels.support.types import CSR
 from fastbayes._support.arrow import is_arrow
-from fastbayes._support.csr import to_csr
-from fastbayes._support.errors import sample_of
+from fastbayes._support.csr import to_scipy
+from fastbayes._support.errors import list_first
 from fastbayes._targets.alignment import align_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
@@ -28,7 +28,7 @@ _PER_LABEL = "label", "precision", "recall", "f1", "support"
 def evaluate(arguments: Namespace) -> None:
     """Measure a model on labelled data."""
     model = load_model(arguments.model, arguments)
-    inputs, target = Inputs.for_model(arguments, model), model._fitted().target
+    inputs, target = Inputs.for_model(arguments, model), model._fitted_state().target
     decider = model.estimator_ if isinstance(model, TextClassifier) else model
     unseen: dict[Any, int] = {}
     costs: list[Any] = []
@@ -37,13 +37,13 @@ def evaluate(arguments: Namespace) -> None:
         truth = align_labels(*_true_labels(data, target), target, unseen)
         best, decided = model._ranked_and_decided(data.X, max(_RANKS))
         if isinstance(decider, BayesDecision):
-            known = truth.indices < target.size
+            known = truth.indices < target.n_labels
             costs.append(decider._decision().rule.costs(truth.indices[known], decided.indices[known]))
-        return truth, to_csr(decided)[:, : target.size], best  # a rejected row has no class
+        return truth, to_scipy(decided)[:, : target.n_labels], best  # a rejected row has no class
 
     truths, predictions, best = zip(*inputs.run(compare, SCORING_BATCH), strict=True)
     for matrix in (*truths, *predictions):
-        matrix.resize(matrix.shape[0], target.size + len(unseen))
+        matrix.resize(matrix.shape[0], target.n_labels + len(unseen))
     truth, predicted = sp.vstack(truths), sp.vstack(predictions)
     names = [*target.labels(), *(label for _, label in unseen)]
     report = metrics.report(truth, predicted, label_names=names)
@@ -53,27 +53,27 @@ def evaluate(arguments: Namespace) -> None:
         figures |= {f"precision_at_{k}": _precision(truth, np.vstack(best), k) for k in _RANKS}
     figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
     # Where each target has one class, the loss is the share of the targets that are wrong.
-    figures["hamming_loss"] = 1 - report.micro_recall if target.exclusive else report.hamming_loss
+    figures["hamming_loss"] = 1 - report.micro_recall if target.is_exclusive else report.hamming_loss
     if isinstance(decider, BayesDecision):
         figures["rejected"] = 1 - predicted.nnz / inputs.n_rows
         figures["total_risk"] = float(np.concatenate(costs).sum() / max(sum(map(len, costs)), 1))
     _print(figures, report, arguments, inputs.n_rows)
 
 
-def _true_labels(data: Dataset, target: Target) -> tuple[Target, Rows]:
+def _true_labels(data: Dataset, target: Target) -> tuple[Target, CSR]:
     Y = labels_as(target.kind, data)
-    if target.exclusive or is_arrow(Y):
-        return encode_labels(Y, target.kind if target.exclusive else "tags")
+    if target.is_exclusive or is_arrow(Y):
+        return encode_labels(Y, target.kind if target.is_exclusive else "tags")
     if not sp.issparse(Y):
         raise ValueError(
-            f"the model is multi-label, but the file has the classes of {sample_of(data.label_names or [])}"
+            f"the model is multi-label, but the file has the classes of {list_first(data.label_names or [])}"
         )
     # Labels are matched by name or, in a file without names, by number, where the model has the like.
     names = data.label_names if isinstance(target.classes[0][0], str) else np.arange(Y.shape[1])
     if names is None and target.kind == "tags":
-        raise ValueError(f"the file's labels are numbers, but the model's are {sample_of(target.classes[0])}")
+        raise ValueError(f"the file's labels are numbers, but the model's are {list_first(target.classes[0])}")
     if names is None:
-        names = [*target.classes[0], *map(str, range(target.size, Y.shape[1]))][: Y.shape[1]]
+        names = [*target.classes[0], *map(str, range(target.n_labels, Y.shape[1]))][: Y.shape[1]]
     return encode_labels(Y, "indicator", names)
 
 

@@ -11,12 +11,12 @@ from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
 from fastbayes.cli.models import build_model
-from fastbayes.cli.summary import described, label_rows, warn_of_misread
+from fastbayes.cli.summary import described, label_weights, warn_of_misread
 from fastbayes.cli.training import for_training, label_names, refuse_terminal, report, write_trained
 from fastbayes.io.atomic import replacing
 from fastbayes.io.datasets import has_texts, joined
 from fastbayes.io.folders import data_files
-from fastbayes.io.reader import Reader, with_settled_schema
+from fastbayes.io.reader import Reader, retry_with_schema
 from fastbayes.io.source import Places
 
 
@@ -32,10 +32,10 @@ def fit(arguments: Namespace) -> None:
     refuse_overwriting(arguments.output, [file.path for file in files])
     with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
         refuse_terminal(file)
-        inputs, model, held = with_settled_schema(attempt, files, options, Workers(arguments.n_jobs))
-        model._remember_reading(inputs.columns and inputs.columns.names, inputs.reader.schema)
+        inputs, model, held = retry_with_schema(attempt, files, options, Workers(arguments.n_jobs))
+        model._remember_schema(inputs.columns and inputs.columns.names, inputs.reader.schema)
         write_trained(arguments, model, file, trainable=arguments.trainable)
-    target, rows = label_rows(model, held)
+    target, rows = label_weights(model, held)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
     warn_of_misread(inputs, target, rows)
@@ -69,6 +69,6 @@ def _trained(arguments: Namespace, inputs: Inputs) -> tuple[Any, Dataset | None]
         with inputs.naming_lines(Places.joined(places)):
             data = joined(held)
             model._fit(data.X, data.Y, None, label_names(data))
-    if not model._fitted().target.size:
+    if not model._fitted_state().target.n_labels:
         raise ValueError(f"{inputs}: no row has a label")
     return model, data

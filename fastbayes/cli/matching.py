@@ -31,15 +31,15 @@ def labels_as(kind: str, data: Dataset) -> Any:
 
 def schema_of(model: Any) -> Schema:
     """Return how the training files were read, with the columns and labels that the model now has."""
-    state = model._fitted()
+    state = model._fitted_state()
     target, texts = state.target, set(state.columns.with_texts())
     features = tuple(getattr(model, "feature_names_in_", ()))
     label_names = target.classes[0] if target.kind == "indicator" else target.names
     return replace(
-        state.reading,
+        state.schema,
         features=features,
         is_nominal={name: position in texts for position, name in enumerate(features)},
-        labels=state.reading.labels
+        labels=state.schema.labels
         or tuple(name for name in (() if label_names is None else label_names) if isinstance(name, str)),
         label_kind=target.kind,
         is_numbered={i: not isinstance(classes[0], str) for i, classes in enumerate(target.classes) if len(classes)},
@@ -47,10 +47,10 @@ def schema_of(model: Any) -> Schema:
 
 
 def vocabulary_of(model: Any) -> Vocabulary:
-    state, takes_text = model._fitted(), isinstance(model, TextClassifier)
+    state, takes_text = model._fitted_state(), isinstance(model, TextClassifier)
     columns = state.columns
     categories = {
         name: [value for value in columns.categories.get(position, ()) if isinstance(value, str)]
         for position, name in enumerate(getattr(model, "feature_names_in_", ()))
     }
-    return Vocabulary(takes_text, None if takes_text else columns.count, state.target.labels(), categories)
+    return Vocabulary(takes_text, None if takes_text else columns.n_features, state.target.labels(), categories)

@@ -25,7 +25,7 @@ def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool,
     others = [setting for setting in settings if setting[0] not in hashing]
     model = _classifier(BinaryRelevance() if is_for_texts else _named(name), others, one_target=one_target)
     model = TextClassifier(model, n_jobs=model.n_jobs, **hashing) if of_texts else model
-    model._check_settings()
+    model._check_params()
     return model
 
 

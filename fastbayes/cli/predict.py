@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastbayes._base.predictions import Predictions
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
 from fastbayes.io.atomic import replacing
 from fastbayes.io.options import names_in
@@ -38,15 +38,15 @@ def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[s
         if clashing := kept.keys() & {"labels", "probabilities"}:
             raise ValueError(f"--keep {min(clashing)}: the output has a column of that name")
         if names is None and (lacking := [name for name in remembered if name not in kept]):
-            warnings.warn(f"the model keeps {sample_of(lacking)}, but the input has no such column", stacklevel=1)
+            warnings.warn(f"the model keeps {list_first(lacking)}, but the input has no such column", stacklevel=1)
         if (names := list(kept) if names is None else names) != list(kept):
             raise ValueError(
-                f"not all files have the kept columns {sample_of({*names} ^ {*kept})}: say which to --keep"
+                f"not all files have the kept columns {list_first({*names} ^ {*kept})}: say which to --keep"
             )
         return kept, Predictions.of(model, data.X, k)
 
     n_rows, n_bytes = SCORING_BATCH
-    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, model._fitted().target.size + 1))
+    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, model._fitted_state().target.n_labels + 1))
     yield from inputs.map(score, (n_rows, n_bytes))
     if not inputs.n_rows:
         yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), Predictions.of_no_rows()

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 from fastbayes.cli.inputs import Inputs
@@ -17,24 +17,24 @@ _MOST_NAMED = 5
 _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}
 
 
-def label_rows(model: Any, held: Dataset | None) -> tuple[Target, Any]:
+def label_weights(model: Any, held: Dataset | None) -> tuple[Target, Any]:
     """Return the labels, and the rows of each. `held` is all the data, for a model that keeps no sums."""
-    state = model._fitted()
+    state = model._fitted_state()
     if held is None:
-        return state.target, state.tally().statistics.label_rows
+        return state.target, state.summary().statistics.label_weights
     target, rows = encode_labels(held.Y, state.target.kind, held.label_names if sp.issparse(held.Y) else None)
-    return target, np.bincount(rows.indices, minlength=target.size)
+    return target, np.bincount(rows.indices, minlength=target.n_labels)
 
 
 def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
     schema, facts = inputs.reader.schema, {}
     if schema.text:
-        facts["text"] = sample_of(schema.text)
+        facts["text"] = list_first(schema.text)
     if schema.features:
         facts["features"] = _features(schema)
-    columns = f"{sample_of(schema.labels)}: " if schema.labels else ""
-    facts["labels"] = f"{columns}{target.size:,} {_KINDS[target.kind]}"
-    if not target.exclusive:
+    columns = f"{list_first(schema.labels)}: " if schema.labels else ""
+    facts["labels"] = f"{columns}{target.n_labels:,} {_KINDS[target.kind]}"
+    if not target.is_exclusive:
         facts["labels"] += f", {rows.sum() / inputs.n_rows:.2f} a row"
     labels, commonest = target.labels(), np.argsort(-rows, kind="stable")[:_MOST_NAMED]
     facts["commonest"] = ", ".join(f"{labels[label]!r:.40} ({rows[label]:,.0f})" for label in commonest)
@@ -42,7 +42,7 @@ def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
         facts["cells"] = spelling
     for name, others in ("kept", schema.keep), ("left out", inputs.reader.left_out):
         if others:
-            facts[name] = sample_of(others)
+            facts[name] = list_first(others)
     return [f"{name:11}{fact}" for name, fact in facts.items()]
 
 
@@ -51,7 +51,7 @@ def warn_of_misread(inputs: Inputs, target: Target, rows: Any) -> None:
     check = "is --labels the right column, and --tag-separator the right mark?"
     for classes in target.classes if target.kind != "indicator" else ():
         if len(classes) == 1:
-            warnings.warn(f"the labels have only one value, {sample_of(classes):.60}: {check}", stacklevel=1)
+            warnings.warn(f"the labels have only one value, {list_first(classes):.60}: {check}", stacklevel=1)
     if target.kind == "single" and inputs.n_rows >= 20 and np.count_nonzero(rows == 1) > inputs.n_rows / 2:
         warnings.warn(f"most rows have a class that no other row has: {check}", stacklevel=1)
 
@@ -60,7 +60,7 @@ def _features(schema: Schema) -> str:
     nominal = [name for name in schema.features if schema.is_nominal.get(name)]
     others = [name for name in schema.features if not schema.is_nominal.get(name)]
     kinds = ("numeric", others), ("nominal", nominal)
-    return "; ".join(f"{len(names):,} {kind}: {sample_of(names)}" for kind, names in kinds if names)
+    return "; ".join(f"{len(names):,} {kind}: {list_first(names)}" for kind, names in kinds if names)
 
 
 def _spelling(schema: Schema) -> str:

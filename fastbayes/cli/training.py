@@ -42,12 +42,12 @@ def label_names(data: Dataset) -> list[str] | None:
 def write_trained(arguments: Namespace, model: Any, file: BinaryIO, *, trainable: bool) -> None:
     """Estimate the model, which shows its progress on a terminal, and write it."""
     if not arguments.quiet and sys.stderr.isatty():
-        model._fitted().estimated(Workers(model.n_jobs, verbose=True, keeps_bars=False))
+        model._fitted_state().get_parameters(Workers(model.n_jobs, verbose=True, keeps_bars=False))
     write_model(model, file, trainable=trainable)
 
 
 def report(arguments: Namespace, model: Any, what: str, started: float) -> None:
     if not arguments.quiet:
-        state = model._fitted()
-        sizes = f"{what}, {state.columns.count:,} features, {state.target.size:,} labels"
+        state = model._fitted_state()
+        sizes = f"{what}, {state.columns.n_features:,} features, {state.target.n_labels:,} labels"
         print(f"{printable(arguments.output)}: {sizes}, in {time.perf_counter() - started:.1f} s", file=sys.stderr)

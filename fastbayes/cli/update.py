@@ -7,7 +7,7 @@ from typing import Any
 
 from fastbayes._base import model as models
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
 from fastbayes.cli.training import for_training, label_names, refuse_terminal, report, write_trained
 from fastbayes.io.atomic import replacing
@@ -16,13 +16,13 @@ from fastbayes.io.atomic import replacing
 def update(arguments: Namespace) -> None:
     """Add rows to a trainable model, or take rows out of it."""
     started, model = time.perf_counter(), _trainable(arguments.model, arguments)
-    target = model._fitted().target
-    inputs = Inputs.for_model(arguments, model, n_labels=target.size if target.kind == "indicator" else None)
+    target = model._fitted_state().target
+    inputs = Inputs.for_model(arguments, model, n_labels=target.n_labels if target.kind == "indicator" else None)
 
     def train(data: Dataset) -> None:
         data = for_training(data, target.kind, inputs)
         if target.is_named and label_names(data) not in (None, target.labels()):
-            raise ValueError(f"its labels are {sample_of(data.label_names)}, not {sample_of(target.labels())}")
+            raise ValueError(f"its labels are {list_first(data.label_names)}, not {list_first(target.labels())}")
         if arguments.forget:
             model.forget(data.X, data.Y)
         else:
@@ -32,10 +32,10 @@ def update(arguments: Namespace) -> None:
     with replacing(arguments.output) as file:
         refuse_terminal(file)
         inputs.run(train, TRAINING_BATCH, may_be_empty=True)
-        state = model._fitted()
-        model._remember_reading(state.columns.names, replace(state.reading, spellings=inputs.reader.schema.spellings))
+        state = model._fitted_state()
+        model._remember_schema(state.columns.names, replace(state.schema, spellings=inputs.reader.schema.spellings))
         write_trained(arguments, model, file, trainable=True)
-    report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
+    report(arguments, model, f"{inputs.n_rows:,} rows {'forget_batch' if arguments.forget else 'added'}", started)
 
 
 def merge(arguments: Namespace) -> None:
@@ -51,14 +51,14 @@ def merge(arguments: Namespace) -> None:
             except ValueError as error:
                 raise ValueError(f"{first} and {path}: {error}") from None
         write_trained(arguments, model, file, trainable=True)
-    report(arguments, model, f"{model._fitted().tally().statistics.rows:,.0f} rows", started)
+    report(arguments, model, f"{model._fitted_state().summary().statistics.total_weight:,.0f} rows", started)
 
 
 def _trainable(path: str, arguments: Namespace) -> Any:
     model = load_model(path, arguments)
     try:
         model._require_additive("way to take more rows")
-        model._fitted().tally()
+        model._fitted_state().summary()
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return model

@@ -14,17 +14,17 @@ from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
 from fastbayes._base.methods import OneTarget
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.raw import Unencoded, any_features
+from fastbayes._inputs.raw import RawInput, read_raw
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import CERTAIN, LabelTotals
 from fastbayes._statistics.batch import Batch
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
 from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
 from fastbayes.decision.posteriors import out_of_sample, priors_of
-from fastbayes.decision.rules import Decision, Rule
+from fastbayes.decision.rules import DecisionParameters, Rule
 from fastbayes.decision.weighing import minimax, neyman_pearson
 
 _RULES = ("risk", "map", "likelihood", "majority", "minimax", "neyman_pearson")
@@ -116,20 +116,20 @@ class BayesDecision(OneTarget):
         return self._exact_match(X, y, sample_weight)
 
     def _decision(self) -> Any:
-        return self._fitted().estimate
+        return self._fitted_state().parameters
 
     def _outcomes(self) -> list[Any]:
-        settings = self._fitted().settings
-        return super()._outcomes() + [settings.reject_label] * (settings.reject_cost is not None)
+        estimator = self._fitted_state().estimator
+        return super()._outcomes() + [estimator.reject_label] * (estimator.reject_cost is not None)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_classifier(self.estimator, "predict_proba", refitted=False)
         check_choice("rule", self.rule, _RULES)
         check_number("max_error", self.max_error, 1e-12, 1)
         for name, (default, rules) in _USED_BY.items():
             is_given = (value := getattr(self, name)) is not None and (default is None or value != default)
             if is_given and self.rule not in rules:
-                raise ValueError(f"{name} would do nothing with rule={self.rule!r}: it is for {sample_of(rules)}")
+                raise ValueError(f"{name} would do nothing with rule={self.rule!r}: it is for {list_first(rules)}")
         if (self.reject_cost is None) != (self.reject_label is None):
             raise ValueError(
                 "reject_cost and reject_label need each other: one says when to reject, one what to answer"
@@ -146,10 +146,10 @@ class BayesDecision(OneTarget):
         return "it fits its estimator anew"
 
     def _reader(self) -> Reader:
-        return any_features
+        return read_raw
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Unencoded:
-        return Unencoded(X, workers)
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> RawInput:
+        return RawInput(X, workers)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if isinstance(self.estimator, FrozenEstimator):
@@ -164,14 +164,14 @@ class BayesDecision(OneTarget):
         totals.require_weight()
         known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
         if len(unknown := classes[find(classes, np.asarray(known)) < 0]):
-            raise ValueError(f"y holds {sample_of(unknown)}, but the estimator knows {sample_of(known)}")
+            raise ValueError(f"y holds {list_first(unknown)}, but the estimator knows {list_first(known)}")
         rule = self._plain_rule(classes)
         model = fitted_clone(self.estimator, batch.X, classes[batch.labels.indices], batch.weights, classes)
         scorer = ClonedScorer(
-            (model,), (None,), np.zeros(len(classes)), batch.columns.count, (classes,), batch.target.bounds
+            (model,), (None,), np.zeros(len(classes)), batch.columns.n_features, (classes,), batch.target.class_offsets
         )
         rule = self._weighed(rule, model, batch, totals)
-        return State(clone(self), batch.columns, batch.target, (), Decision(scorer, rule=rule))
+        return State(clone(self), batch.columns, batch.target, (), DecisionParameters(scorer, rule=rule))
 
     def _plain_rule(self, classes: Array) -> Rule:
         """Return the rule of least risk, having checked the arguments that depend on the classes."""
@@ -180,7 +180,7 @@ class BayesDecision(OneTarget):
         if self.protected_class is not None and not (
             np.isscalar(self.protected_class) and self.protected_class in classes.tolist()
         ):
-            raise ValueError(f"protected_class {self.protected_class!r} is not among {sample_of(classes)}")
+            raise ValueError(f"protected_class {self.protected_class!r} is not among {list_first(classes)}")
         loss = None if self.loss is None else check_loss(self.loss, classes)
         reject_costs = None if self.reject_cost is None else check_reject_cost(self.reject_cost, classes)
         return Rule(np.zeros(len(classes)), loss, reject_costs)

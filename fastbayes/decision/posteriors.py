@@ -10,7 +10,7 @@ from fastbayes._base.clones import fitted_clone, log_posteriors
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes.decision.weighing import Evidence
 from fastbayes.naive.complement import ComplementNB
@@ -36,7 +36,7 @@ def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: 
             priors = np.zeros(len(classes))
             priors[find(np.asarray(model.classes_), classes)] = plain(getattr(model, name))
             return priors
-    weighted = totals.label_rows
+    weighted = totals.label_weights
     if in_posterior and (class_weight := getattr(model, "class_weight", None)):
         is_balanced = isinstance(class_weight, str)
         weighted = np.sign(weighted) if is_balanced else weighted * [class_weight.get(k, 1) for k in classes.tolist()]
@@ -46,9 +46,9 @@ def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: 
 def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Array) -> Evidence:
     """Score each row by a model that has not seen it. The classes at `needed` must have rows."""
     (classes,), truth = batch.target.classes, batch.labels.indices.astype(np.intp)
-    if len(empty := needed[totals.label_rows[needed] == 0]):
+    if len(empty := needed[totals.label_weights[needed] == 0]):
         raise ValueError(
-            f"this rule measures the errors on the class {sample_of(classes[empty])}, but y has no such rows"
+            f"this rule measures the errors on the class {list_first(classes[empty])}, but y has no such rows"
         )
     if isinstance(estimator, FrozenEstimator):
         return Evidence(log_posteriors(estimator.estimator, batch.X, classes), truth, batch.weights)

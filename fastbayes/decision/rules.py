@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import softmax
 
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import CERTAIN
-from fastbayes._support.csr import rows_at
+from fastbayes._support.csr import csr_with_columns
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 
@@ -53,7 +53,7 @@ class Rule(Record):
 
 @stored_as("Decision")
 @dataclass(frozen=True, eq=False)
-class Decision(Estimate):
+class DecisionParameters(FittedParameters):
     """Posteriors, and the rule that decides on them."""
 
     rule: Rule = field(kw_only=True)
@@ -62,7 +62,7 @@ class Decision(Estimate):
     def _takes_most_probable(self) -> bool:
         return False
 
-    def _classes_in(self, scores: Array) -> Rows:
+    def _classes_in(self, scores: Array) -> CSR:
         """Return each row's class, or a column after the classes if it is rejected.
 
         The probability of a rejected row is that of its most probable class.
@@ -70,7 +70,7 @@ class Decision(Estimate):
         chosen, probabilities = self.rule.choose(scores), softmax(scores, axis=1)
         values = np.column_stack([probabilities, probabilities.max(axis=1)])[np.arange(len(chosen)), chosen]
         width = scores.shape[1] + (self.rule.reject_costs is not None)
-        return rows_at(chosen[:, None], width, values)
+        return csr_with_columns(chosen[:, None], width, values)
 
     def check(self) -> None:
         require(isinstance(self.rule, Rule) and self.rule.log_weights.shape == self.scorer.shape[:1], "decision rule")

@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.counts import Counts
-from fastbayes._support.csr import row_numbers, row_range, take_rows, to_csr
+from fastbayes._support.csr import row_numbers, row_range, take_rows, to_scipy
 from fastbayes._support.graph import Graph
 from fastbayes._targets.target import Target
 
@@ -55,21 +55,21 @@ def _ranked_edges(first: Array, second: Array, n_nodes: int) -> Any:
 
 def tree_of_labels(together: Counts, target: Target) -> Graph:
     """Span the labels, or the dimensions of a target, from the counts of their pairs."""
-    if target.exclusive:
-        return _tree_of_dimensions(together, target.bounds)
+    if target.is_exclusive:
+        return _tree_of_dimensions(together, target.class_offsets)
     # An edge that is not in the forest of some edges is not in that of all, so the pairs are taken a part at a time.
     forest: tuple[Array, Array, Array] = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
     for first, second, both in _pairs_of_labels(together):
         new = first, second, _information_of_pairs(together, first, second, both)
         first, second, information = map(np.concatenate, zip(forest, new, strict=True))
-        kept = _spanning_edges(target.size, first, second, information)
+        kept = _spanning_edges(target.n_labels, first, second, information)
         forest = first[kept], second[kept], information[kept]
-    return maximum_forest(target.size, *forest)
+    return maximum_forest(target.n_labels, *forest)
 
 
 def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
     """Yield pairs, each once and with its lower label first, and the rows that they share."""
-    pairs, n_labels = together.pairs, len(together.label_rows)
+    pairs, n_labels = together.pairs, len(together.label_weights)
     cuts = np.searchsorted(pairs.indptr, np.arange(0, pairs.indptr[-1], _PAIRS_AT_ONCE))
     for start, stop in pairwise(np.unique([*cuts, n_labels]).tolist()):
         some = row_range(pairs, start, stop)
@@ -78,8 +78,8 @@ def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
     # Labels that never occur together say the more of each other the larger they are. So with too many such pairs to
     # list, only those with the largest labels are.
     n_largest = max(_MOST_PAIRS_APART // max(n_labels, 1), _FEWEST_PARTNERS)
-    largest = np.argsort(-together.label_rows, kind="stable")[:n_largest]
-    is_apart = to_csr(take_rows(pairs, largest)).toarray() == 0
+    largest = np.argsort(-together.label_weights, kind="stable")[:n_largest]
+    is_apart = to_scipy(take_rows(pairs, largest)).toarray() == 0
     is_apart[:, largest] &= largest[:, None] < largest
     step = _PAIRS_AT_ONCE // max(n_labels, 1) + 1
     for start in range(0, len(largest), step):
@@ -89,7 +89,7 @@ def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
 
 
 def _information_of_pairs(together: Counts, first: Array, second: Array, both: Array) -> Array:
-    total, of_first, of_second = together.rows, together.label_rows[first], together.label_rows[second]
+    total, of_first, of_second = together.total_weight, together.label_weights[first], together.label_weights[second]
     information = np.zeros(len(both))
     for cell, margins in (
         (both, of_first * of_second),
@@ -101,10 +101,10 @@ def _information_of_pairs(together: Counts, first: Array, second: Array, both: A
     return information
 
 
-def _tree_of_dimensions(together: Counts, bounds: Array) -> Graph:
-    margins = np.outer(together.label_rows, together.label_rows)
-    cells = _information(to_csr(together.pairs).toarray(), margins, together.rows)
-    information = np.add.reduceat(np.add.reduceat(cells, bounds[:-1], axis=0), bounds[:-1], axis=1)
+def _tree_of_dimensions(together: Counts, class_offsets: Array) -> Graph:
+    margins = np.outer(together.label_weights, together.label_weights)
+    cells = _information(to_scipy(together.pairs).toarray(), margins, together.total_weight)
+    information = np.add.reduceat(np.add.reduceat(cells, class_offsets[:-1], axis=0), class_offsets[:-1], axis=1)
     first, second = np.triu_indices(len(information), 1)
     return maximum_forest(len(information), first, second, information[first, second])
 

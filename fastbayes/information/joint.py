@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from fastbayes._kernels.counting.information import Margins, information_by_pair
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import empty_rows, row_numbers, stack, trimmed
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import empty_csr, row_numbers, stack, trimmed
 from fastbayes._support.threads import Workers, split
 from fastbayes._targets.target import Target
 
@@ -16,30 +16,30 @@ _BLOCK = 2**20
 
 
 class Joint(NamedTuple):
-    counts: Rows  # labels x levels
+    counts: CSR  # labels x levels
     margins: Margins
     target: Target
     workers: Workers
 
     @classmethod
     def of(
-        cls, counts: Rows, offsets: Array, totals: tuple[Array | None, Array, float], target: Target, workers: Workers
+        cls, counts: CSR, offsets: Array, totals: tuple[Array | None, Array, float], target: Target, workers: Workers
     ) -> Self:
         """`totals` are the rows with each level, with each label, and in all. Classes imply the first."""
         with_level, with_label, total = totals
         if with_level is None:
-            with_level = np.bincount(counts.indices, counts.values, counts.width) / len(target.classes)
+            with_level = np.bincount(counts.indices, counts.values, counts.n_columns) / len(target.classes)
         feature_of = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         with_feature = np.bincount(feature_of, with_level, len(offsets) - 1).astype(np.float64)
         return cls(counts, Margins(feature_of, with_level, with_feature, with_label, total), target, workers)
 
-    def by_pair(self) -> Rows:
+    def by_pair(self) -> CSR:
         """Return `information_by_pair` for all labels or classes."""
         counts, n_features = self.counts, len(self.margins.with_feature)
 
-        def reduce(start: int, stop: int) -> Rows:
-            out = empty_rows(stop - start, counts.indptr[stop] - counts.indptr[start], n_features)
-            information_by_pair(counts, self.margins, self.target.exclusive, start, out)
+        def reduce(start: int, stop: int) -> CSR:
+            out = empty_csr(stop - start, counts.indptr[stop] - counts.indptr[start], n_features)
+            information_by_pair(counts, self.margins, self.target.is_exclusive, start, out)
             return trimmed(out)
 
         return stack(self.workers.map(reduce, split(counts.indptr, 30), "information"))
@@ -47,16 +47,16 @@ class Joint(NamedTuple):
     def by_target(self) -> Array:
         """Return the information between each feature and each target of classes: (features, targets)."""
         terms, margins = self.by_pair(), self.margins
-        d, n_targets = terms.width, len(self.target.classes)
+        d, n_targets = terms.n_columns, len(self.target.classes)
         entropy = x_log_x(margins.total) - x_log_x(margins.total - margins.with_feature)
         entropy -= np.bincount(margins.feature_of, x_log_x(margins.with_level), d)
-        targets = np.repeat(np.arange(n_targets), np.diff(terms.indptr[self.target.bounds]))
+        targets = np.repeat(np.arange(n_targets), np.diff(terms.indptr[self.target.class_offsets]))
         less = np.bincount(targets * d + terms.indices, terms.values, n_targets * d).reshape(n_targets, d)
         return in_nats((entropy + less).T, margins.total)
 
     def relevance(self) -> Array:
         """Return each feature's information, summed over the targets or labels."""
-        if self.target.exclusive:
+        if self.target.is_exclusive:
             return self.by_target().sum(axis=1)
         pairs, margins = self.by_pair(), self.margins
         present, on, total = margins.with_feature, margins.with_label, margins.total
@@ -65,7 +65,7 @@ class Joint(NamedTuple):
         (totals, which), (sizes, copies) = np.unique(present, return_inverse=True), np.unique(on, return_counts=True)
         blocks = np.array_split(totals, 1 + len(totals) * len(sizes) // _BLOCK)
         apart = [(information_apart(block[:, None], sizes, total) * copies).sum(axis=1) for block in blocks]
-        return in_nats(np.concatenate(apart)[which] + np.bincount(pairs.indices, gains, pairs.width), total)
+        return in_nats(np.concatenate(apart)[which] + np.bincount(pairs.indices, gains, pairs.n_columns), total)
 
 
 def x_log_x(counts: Any) -> Array:

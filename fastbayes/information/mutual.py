@@ -9,7 +9,7 @@ from fastbayes._inputs.discretization import Levels, as_numbers
 from fastbayes._kernels.counting.information import ClassMargins, conditional_information
 from fastbayes._kernels.counting.pairs import count_pairs
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.csr import make_rows, offsets_of, row_numbers, to_csr
+from fastbayes._support.csr import make_csr, offsets_of, row_numbers, to_scipy
 from fastbayes._support.limits import check_memory
 from fastbayes._support.threads import Workers, split, split_evenly
 from fastbayes.information.joint import in_nats, information_apart, x_log_x
@@ -44,16 +44,16 @@ def mutual_information(
     (X, nominal), workers = as_numbers(X), Workers(n_jobs)
     target, labels = encode_target(y, X.shape[0])
     if not target.sparse:
-        check_memory(24 * X.shape[1] * target.size, "a dense result (a sparse y gives a sparse one)")
+        check_memory(24 * X.shape[1] * target.n_labels, "a dense result (a sparse y gives a sparse one)")
     joint = None
     if sample_weight is None and discretize in ("auto", "categories", "presence"):
         joint = counted_in_one_pass(X, target, labels, workers, presence=discretize == "presence")
     joint = joint or Problem.of(X, nominal, (target, labels), discretize, sample_weight, workers).counted()
-    if target.exclusive:
+    if target.is_exclusive:
         return joint.by_target()[:, 0] if target.kind == "single" else joint.by_target()
     pairs, margins = joint.by_pair(), joint.margins
     if target.sparse:
-        return sp.csr_array(to_csr(pairs._replace(values=in_nats(pairs.values.copy(), margins.total))).T)
+        return sp.csr_array(to_scipy(pairs._replace(values=in_nats(pairs.values.copy(), margins.total))).T)
     information = information_apart(margins.with_feature[:, None], margins.with_label, margins.total)
     information[pairs.indices, row_numbers(pairs)] = pairs.values
     return in_nats(information, margins.total)
@@ -73,31 +73,32 @@ def conditional_mutual_information(
     if problem.target.kind != "single":
         raise ValueError(f"y must be one target, a 1-D array of classes, not {problem.target.kind}")
     problem = problem._replace(levels=_without_unused(problem.levels))
-    (rows, offsets), n_classes, workers = problem.levels, problem.target.size, problem.workers
+    (rows, offsets), n_classes, workers = problem.levels, problem.target.n_labels, problem.workers
     sizes = np.diff(offsets)
     largest = f"the joint counts of column {sizes.argmax()}'s {sizes.max():,} values in {n_classes:,} classes"
-    check_memory(8 * (int(sizes.max()) * workers.threads + 4) * n_classes * max(rows.width, d), largest)
+    check_memory(8 * (int(sizes.max()) * workers.threads + 4) * n_classes * max(rows.n_columns, d), largest)
 
     counts, totals, *_ = problem.counted()
-    with_level = to_csr(counts).toarray()
+    with_level = to_scipy(counts).toarray()
     with_feature = np.ascontiguousarray(
-        with_level @ sp.csr_array((np.ones(rows.width), (np.arange(rows.width), totals.feature_of)), (rows.width, d))
+        with_level
+        @ sp.csr_array((np.ones(rows.n_columns), (np.arange(rows.n_columns), totals.feature_of)), (rows.n_columns, d))
     )
     margins = ClassMargins(offsets, with_level, with_feature, totals.with_label)
-    out, most_levels = np.zeros((d, d)), _CELLS_IN_A_TABLE // max(n_classes * rows.width, 1)
+    out, most_levels = np.zeros((d, d)), _CELLS_IN_A_TABLE // max(n_classes * rows.n_columns, 1)
 
     def add_up(start: int, stop: int) -> None:
         while start < stop:
             end = min(max(int(np.searchsorted(offsets, offsets[start] + most_levels, "right")) - 1, start + 1), stop)
-            table = np.zeros((offsets[end] - offsets[start], n_classes, rows.width))
+            table = np.zeros((offsets[end] - offsets[start], n_classes, rows.n_columns))
             count_pairs(rows, problem.labels.indices, problem.weights, int(offsets[start]), table)
             conditional_information(table, margins, start, end, out)
             start = end
 
-    stored = np.diff(offsets_of(np.bincount(rows.indices, minlength=rows.width))[offsets])
-    work = stored * (5 + len(rows.indices) / rows.height * np.linspace(1, 0, d))
-    work += 10 * n_classes * sizes * (rows.width - offsets[1:])
-    workers.map(add_up, split(offsets_of(work.astype(np.int64)), setup=200 * rows.height))  # each reads every row
+    stored = np.diff(offsets_of(np.bincount(rows.indices, minlength=rows.n_columns))[offsets])
+    work = stored * (5 + len(rows.indices) / rows.n_rows * np.linspace(1, 0, d))
+    work += 10 * n_classes * sizes * (rows.n_columns - offsets[1:])
+    workers.map(add_up, split(offsets_of(work.astype(np.int64)), setup=200 * rows.n_rows))  # each reads every row
 
     zeros, whole = x_log_x(margins.total[:, None] - with_feature).sum(axis=0), x_log_x(margins.total).sum()
     alone = whole / 2 - zeros
@@ -109,5 +110,5 @@ def conditional_mutual_information(
 
 def _without_unused(levels: Levels) -> Levels:
     rows = levels.rows
-    numbers = offsets_of(np.bincount(rows.indices, minlength=rows.width) > 0)
-    return Levels(make_rows(rows.indptr, numbers[rows.indices], rows.values, numbers[-1]), numbers[levels.offsets])
+    numbers = offsets_of(np.bincount(rows.indices, minlength=rows.n_columns) > 0)
+    return Levels(make_csr(rows.indptr, numbers[rows.indices], rows.values, numbers[-1]), numbers[levels.offsets])

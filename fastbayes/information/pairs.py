@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import CountedPairs, Counts
-from fastbayes._support.csr import make_rows
+from fastbayes._support.csr import make_csr
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
 from fastbayes.information.joint import x_log_x
 
 
-def most_informative(counts: Counts, label_totals: Array, overall: float, k: int, workers: Workers) -> Rows:
+def most_informative(counts: Counts, label_totals: Array, overall: float, k: int, workers: Workers) -> CSR:
     """Return the counts of each label's k best pairs.
 
     The totals are of the model's events, rows or words. A pair's information is that between "the event is this
@@ -26,4 +26,4 @@ def most_informative(counts: Counts, label_totals: Array, overall: float, k: int
     scores = counts.map_pairs(information, np.float64, workers)
     indptr, best = best_entries(scores.indptr, scores.values, k, workers)
     best.sort()
-    return make_rows(indptr, scores.indices[best], counts.pairs.values[best], scores.width)
+    return make_csr(indptr, scores.indices[best], counts.pairs.values[best], scores.n_columns)

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._inputs.discretization import Levels, to_levels
-from fastbayes._inputs.matrices import check_rows, check_weights
+from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs.discretizing import MOST_CATEGORIES, ROWS_IN_CACHE, count_small_values
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import sum_by_label, sum_columns, weighted_members
-from fastbayes._support.csr import make_rows, offsets_of, read_only, take_rows
+from fastbayes._support.csr import make_csr, offsets_of, read_only, take_rows
 from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.threads import SHORTEST_CHUNK, Workers, split
 from fastbayes._targets.encoding import encode_labels
@@ -20,23 +20,23 @@ from fastbayes.information.joint import Joint
 _MOST_CELLS = 2**22  # in one thread's table
 
 
-def encode_target(y: Any, n_rows: int) -> tuple[Target, Rows]:
+def encode_target(y: Any, n_rows: int) -> tuple[Target, CSR]:
     target, labels = encode_labels(y)
-    if labels.height != n_rows or not n_rows:
-        raise ValueError(f"X has {n_rows} rows, and y has {labels.height}: they need the same number, at least 1")
+    if labels.n_rows != n_rows or not n_rows:
+        raise ValueError(f"X has {n_rows} rows, and y has {labels.n_rows}: they need the same number, at least 1")
     return target, labels
 
 
 class Problem(NamedTuple):
     levels: Levels
     target: Target
-    labels: Rows
+    labels: CSR
     weights: Array
     workers: Workers
 
     @classmethod
     def of(
-        cls, X: Any, nominal: Array, y: tuple[Target, Rows], discretize: str, sample_weight: Any, workers: Workers
+        cls, X: Any, nominal: Array, y: tuple[Target, CSR], discretize: str, sample_weight: Any, workers: Workers
     ) -> Self:
         weights = check_weights(sample_weight, X.shape[0])
         if not weights.any():
@@ -50,28 +50,28 @@ class Problem(NamedTuple):
     def counted(self) -> Joint:
         (rows, offsets), workers = self.levels, self.workers
         members, with_label = weighted_members(self.labels, self.weights)
-        with_level = None if self.target.exclusive else sum_columns(rows, self.weights, workers)
+        with_level = None if self.target.is_exclusive else sum_columns(rows, self.weights, workers)
         totals = with_level, with_label, float(self.weights.sum())
         return Joint.of(sum_by_label(rows, members, workers), offsets, totals, self.target, workers)
 
 
-def counted_in_one_pass(X: Any, target: Target, labels: Rows, workers: Workers, *, presence: bool) -> Joint | None:
+def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *, presence: bool) -> Joint | None:
     """Check, discretise and count at once, which is about twice as fast; or return None.
 
     It takes the usual case: one target, few classes x features, and an ordered CSR matrix of small whole numbers.
     """
-    n_values = min(MOST_CATEGORIES, _MOST_CELLS // (target.size * X.shape[1] or 1))
+    n_values = min(MOST_CATEGORIES, _MOST_CELLS // (target.n_labels * X.shape[1] or 1))
     if not (target.kind == "single" and n_values > 1 and sp.issparse(X) and X.format == "csr"):
         return None
     if X.indices.dtype != np.int32 or X.dtype not in (np.float32, np.float64, np.int64):
         return None
     indptr = check_indptr(X.indptr, X.indices, len(X.data), X.shape[0], "X")
-    rows = make_rows(indptr, X.indices, X.data, X.shape[1])
+    rows = make_csr(indptr, X.indices, X.data, X.shape[1])
 
     def count(start: int, stop: int) -> Any:
-        cells = np.empty(min(ROWS_IN_CACHE * rows.width, indptr[stop] - indptr[start]), np.uint32)
+        cells = np.empty(min(ROWS_IN_CACHE * rows.n_columns, indptr[stop] - indptr[start]), np.uint32)
         for room in min(4, n_values), n_values:  # clearing the larger table would take longer than counting 0s and 1s
-            table = np.zeros((room, target.size, rows.width), np.uint32)
+            table = np.zeros((room, target.n_labels, rows.n_columns), np.uint32)
             if (largest := count_small_values(rows, labels.indices, start, stop, cells, table, table.ravel())) >= 0:
                 return table[1 : largest + 1]
         return None
@@ -85,6 +85,6 @@ def counted_in_one_pass(X: Any, target: Target, labels: Rows, workers: Workers, 
         total[: len(table)] += table
     total = total.sum(axis=0, keepdims=True) if presence else total
     features, values = np.nonzero(total.max(axis=1).T)
-    counts = check_rows(total[values, :, features].T.astype(np.float64), Workers(1))
-    totals = None, np.bincount(labels.indices.view(np.int32), minlength=target.size) * 1.0, float(rows.height)
-    return Joint.of(counts, offsets_of(np.bincount(features, minlength=rows.width)), totals, target, workers)
+    counts = check_csr(total[values, :, features].T.astype(np.float64), Workers(1))
+    totals = None, np.bincount(labels.indices.view(np.int32), minlength=target.n_labels) * 1.0, float(rows.n_rows)
+    return Joint.of(counts, offsets_of(np.bincount(features, minlength=rows.n_columns)), totals, target, workers)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastbayes._inputs.columns import as_dataframe
 from fastbayes._inputs.discretization import as_numbers
-from fastbayes._inputs.matrices import check_rows
+from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
@@ -86,7 +86,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
             validate_data(self, X, skip_check_array=True, reset=False)
             return frame[:, self.get_support(indices=True).tolist()].to_native()
         if sp.issparse(X):
-            check_rows(X, Workers(self.n_jobs), allow_nan=True)  # SciPy trusts the indices as our kernels do
+            check_csr(X, Workers(self.n_jobs), allow_nan=True)  # SciPy trusts the indices as our kernels do
         if getattr(X, "shape", None) == (0, len(self.scores_)):  # which scikit-learn refuses
             return (X.tocsr() if sp.issparse(X) else X)[:, self.get_support()]
         return super().transform(X)
@@ -119,7 +119,7 @@ def _values_of(problem: Problem, feature: int) -> Array:
     """Return a feature's level in each row, or 0."""
     rows, offsets = problem.levels
     entries = np.flatnonzero((rows.indices >= offsets[feature]) & (rows.indices < offsets[feature + 1]))
-    values = np.zeros(rows.height, np.int64)
+    values = np.zeros(rows.n_rows, np.int64)
     values[np.searchsorted(rows.indptr, entries, side="right") - 1] = rows.indices[entries] - offsets[feature] + 1
     return values
 

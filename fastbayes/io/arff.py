@@ -9,12 +9,12 @@ import scipy.sparse as sp
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.parsing import arff
-from fastbayes._kernels.support.types import Array, ParsedRows, ParseResult, Rows
-from fastbayes._support.csr import offsets_of, to_csr
-from fastbayes._support.errors import sample_of
+from fastbayes._kernels.support.types import CSR, Array, ParsedRows, ParseResult
+from fastbayes._support.csr import offsets_of, to_scipy
+from fastbayes._support.errors import list_first
 from fastbayes._support.string_hashes import hash_texts
 from fastbayes.io.arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
-from fastbayes.io.line_format import LineFormat, Piece
+from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.text_file import TextFile
 
@@ -44,20 +44,20 @@ class Arff(LineFormat):
         self.is_sparse = first is not None and first.lstrip().startswith("{")
         file.unread([first] if first else [])
         if self.is_sparse and (texts := [feature.name for feature in self.features if feature.kind == "text"]):
-            raise file.error(f"a sparse matrix cannot hold the string attributes {sample_of(texts)}")
+            raise file.error(f"a sparse matrix cannot hold the string attributes {list_first(texts)}")
         self._kernel_attributes = _for_kernel(self.attributes, is_label, self.is_indicator)
 
     def schema(self) -> Schema:
         return Schema(labels=tuple(label.name for label in self.labels))
 
-    def dataset(self, piece: Piece) -> Dataset:
+    def dataset(self, piece: ParsedBlock) -> Dataset:
         n_texts = sum(feature.kind == "text" for feature in self.features)
         X = self._features(piece.features, piece.texts[:, :n_texts])
         Y = self._labels(piece.labels, piece.texts[:, n_texts:])
         names = [feature.name for feature in self.features], [label.name for label in self.labels] or None
         return Dataset(X, Y, *names, lines=piece.lines)
 
-    def _features(self, rows: Rows, texts: Array) -> Any:
+    def _features(self, rows: CSR, texts: Array) -> Any:
         if self.is_sparse:
             return _numbers(rows, self.features)
         if all(feature.kind == "number" or feature.is_zero_or_one for feature in self.features):
@@ -74,9 +74,9 @@ class Arff(LineFormat):
             columns[feature.name] = column
         return pd.DataFrame(columns)
 
-    def _labels(self, rows: Rows, texts: Array) -> Any:
+    def _labels(self, rows: CSR, texts: Array) -> Any:
         n_missing = np.isnan(rows.values).sum()
-        if not self.labels or 0 < n_missing == rows.height * rows.width:
+        if not self.labels or 0 < n_missing == rows.n_rows * rows.n_columns:
             return None
         if self.is_indicator:
             return _numbers(rows, self.labels).astype(np.float64 if n_missing else np.int64)
@@ -84,7 +84,7 @@ class Arff(LineFormat):
         for label, column in zip(self.labels, _columns(rows, self.labels, texts), strict=True):
             if label.kind == "nominal":
                 values = (
-                    list(map(int, label.values)) if label.is_zero_or_one and rows.width == 1 else list(label.values)
+                    list(map(int, label.values)) if label.is_zero_or_one and rows.n_columns == 1 else list(label.values)
                 )
                 column = np.array([*values, None] if n_missing else values)[np.nan_to_num(column, nan=-1).astype(int)]
             columns.append(column)
@@ -102,7 +102,7 @@ class Arff(LineFormat):
             expected = {
                 arff.NUMBER: "a finite number",
                 arff.ZERO_OR_ONE: "0 or 1",
-                arff.NOMINAL: f"one of {sample_of(attribute.values)}",
+                arff.NOMINAL: f"one of {list_first(attribute.values)}",
                 arff.TEXT: "a text",
             }[self._kernel_attributes.kinds[column]]
             return f"attribute {attribute.name!r} must be {expected}, but is {word!r}"
@@ -115,17 +115,17 @@ class Arff(LineFormat):
         weight = " (row weights are not read)" if rest_of_line.lstrip(", ").startswith("{") else ""
         return f"the row goes on past its {n_columns} attributes with {rest_of_line[:40]!r}{weight}"
 
-    def _finished(self, piece: Piece, text: bytes) -> Piece:
+    def _finished(self, piece: ParsedBlock, text: bytes) -> ParsedBlock:
         features, labels = self._ordered(piece.features, piece.lines), self._ordered(piece.labels, piece.lines)
         places = [
-            to_csr(rows)[:, [i for i, attribute in enumerate(attributes) if attribute.kind == "text"]].toarray()
+            to_scipy(rows)[:, [i for i, attribute in enumerate(attributes) if attribute.kind == "text"]].toarray()
             for rows, attributes in ((features, self.features), (labels, self.labels))
             if arff.TEXT in self._kernel_attributes.kinds
         ]
         if not places:
             return piece._replace(features=features, labels=labels)
         text_at = np.frompyfunc(lambda place: _text_at(text, place), 1, 1)
-        return Piece(features, labels, piece.lines, text_at(np.nan_to_num(np.hstack(places)).astype(int)))
+        return ParsedBlock(features, labels, piece.lines, text_at(np.nan_to_num(np.hstack(places)).astype(int)))
 
 
 def _text_at(text: bytes, place: int) -> str | None:
@@ -150,17 +150,17 @@ def _for_kernel(attributes: list[Attribute], is_label: Array, is_indicator: bool
     return arff.Attributes(kinds, may_hold_spaces, places, offsets, hashes[order], codes)
 
 
-def _numbers(rows: Rows, attributes: list[Attribute]) -> Any:
+def _numbers(rows: CSR, attributes: list[Attribute]) -> Any:
     """Return CSR in which a nominal value is its position, but for `{1,0}`, whose positions are not its numbers."""
-    matrix = to_csr(rows, hand_over=True)
+    matrix = to_scipy(rows, hand_over=True)
     flipped = np.array([attribute.values == ("1", "0") for attribute in attributes], np.float64)
     if flipped.any():
         matrix.data *= 1 - 2 * flipped[matrix.indices]
-        matrix += sp.csr_array(np.ones((rows.height, 1))) @ sp.csr_array(flipped[None])
+        matrix += sp.csr_array(np.ones((rows.n_rows, 1))) @ sp.csr_array(flipped[None])
     return matrix
 
 
-def _columns(rows: Rows, attributes: list[Attribute], texts: Array) -> list[Array]:
+def _columns(rows: CSR, attributes: list[Attribute], texts: Array) -> list[Array]:
     text_columns = iter(texts.T)
-    columns = zip(attributes, to_csr(rows).toarray(order="F").T, strict=True)
+    columns = zip(attributes, to_scipy(rows).toarray(order="F").T, strict=True)
     return [next(text_columns) if attribute.kind == "text" else column for attribute, column in columns]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import uncompressed_name
 from fastbayes.io.text_file import TextFile
@@ -77,7 +77,7 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
             if not values or len(set(values)) < len(values):
                 twice = [value for value, count in Counter(values).items() if count > 1]
                 raise file.error(
-                    f"attribute {name!r} declares {f'twice: {sample_of(twice)}' if twice else 'no values'}"
+                    f"attribute {name!r} declares {f'twice: {list_first(twice)}' if twice else 'no values'}"
                 )
             return Attribute(name, "nominal", tuple(values))
         if not match[2]:  # the list goes on in the next line
@@ -114,7 +114,7 @@ def _declared_labels(path: Path, relation: str, names: list[str], options: ReadO
     missing = sorted(wanted - set(names))
     # A file to be scored may leave out all labels of the XML beside it.
     if missing and not (len(missing) == len(wanted) and options.labels is None and model):
-        raise ValueError(f"{path}: no attribute is named {sample_of(missing)}{f', which {labels} lists' * is_xml}")
+        raise ValueError(f"{path}: no attribute is named {list_first(missing)}{f', which {labels} lists' * is_xml}")
     return [i for i, name in enumerate(names) if name in wanted], is_xml
 
 

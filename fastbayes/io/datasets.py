@@ -9,8 +9,8 @@ import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.arrow import is_arrow
-from fastbayes._support.errors import sample_of
-from fastbayes.io.source import Batch, Places
+from fastbayes._support.errors import list_first
+from fastbayes.io.source import FileBatch, Places
 
 
 def joined(batches: list[Dataset]) -> Dataset:
@@ -21,14 +21,14 @@ def joined(batches: list[Dataset]) -> Dataset:
         for what, part in ("feature", batch.X), ("label", batch.Y):
             known, names = (getattr(data, f"{what}_names") or [] for data in (first, batch))
             if names != known and not is_arrow(part):
-                raise ValueError(f"one file has the {what}s {sample_of(known)}, and another {sample_of(names)}")
+                raise ValueError(f"one file has the {what}s {list_first(known)}, and another {list_first(names)}")
     X, Y, lines, kept = (_stacked([getattr(batch, name) for batch in batches]) for name in ("X", "Y", "lines", "kept"))
     return replace(first, X=X, Y=Y, lines=lines, kept=kept)
 
 
-def regathered(batches: Iterable[Batch], size: int, max_bytes: float) -> Iterator[Batch]:
+def regathered(batches: Iterable[FileBatch], size: int, max_bytes: float) -> Iterator[FileBatch]:
     """Join the batches of small files, so that the work for each batch is not done for each file."""
-    waiting: list[Batch] = []
+    waiting: list[FileBatch] = []
     n_rows = n_bytes = 0
     for batch in batches:
         n_rows, n_bytes = n_rows + len(batch.places.lines), n_bytes + batch.n_bytes
@@ -51,9 +51,9 @@ def _types_of(part: Any) -> tuple[Any, ...]:
     return type(part), getattr(part, "shape", ())[1:], list(getattr(part, "dtypes", [getattr(part, "dtype", None)]))
 
 
-def _one_batch(batches: list[Batch]) -> Batch:
+def _one_batch(batches: list[FileBatch]) -> FileBatch:
     data, places, n_bytes = zip(*batches, strict=True)
-    return Batch(joined(list(data)), Places.joined(places), sum(n_bytes))
+    return FileBatch(joined(list(data)), Places.joined(places), sum(n_bytes))
 
 
 def has_texts(data: Dataset) -> bool:

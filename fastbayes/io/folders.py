@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.io.formats import by_extension
 from fastbayes.io.streams import STANDARD_STREAM, FilePath
 
@@ -47,9 +47,9 @@ def _files_in(folder: Path) -> list[Path]:
         raise ValueError(f"{folder} holds no data files")
     files = [path for path in visible if by_extension(path)] or visible
     if others := sorted(path.name for path in set(visible) - set(files)):
-        warnings.warn(f"{folder}: skipped {sample_of(others)}, which no extension marks as data", stacklevel=2)
+        warnings.warn(f"{folder}: skipped {list_first(others)}, which no extension marks as data", stacklevel=2)
     if hidden := sorted(str(path.relative_to(folder)) for path in set(found) - set(visible) if by_extension(path)):
-        warnings.warn(f"{folder}: skipped {sample_of(hidden)}, as a name starts with '.' or '_'", stacklevel=2)
+        warnings.warn(f"{folder}: skipped {list_first(hidden)}, as a name starts with '.' or '_'", stacklevel=2)
     return sorted(files, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
 
 

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.threads import Workers
 from fastbayes.io.datasets import joined, regathered
 from fastbayes.io.folders import DataPath, partitions_above
 from fastbayes.io.formats import open_data, open_file
 from fastbayes.io.options import ReadOptions, names_in
-from fastbayes.io.source import Batch, MisjudgedError, Places
+from fastbayes.io.source import FileBatch, Places, SchemaChangedError
 from fastbayes.io.streams import is_regular_file
 from fastbayes.io.svmlight import Extent, Svmlight
 
@@ -58,13 +58,13 @@ class Reader:
         self._finish()
         return batches[0].data
 
-    def batches(self, size: int, max_bytes: float = math.inf, *, across_files: bool = True) -> Iterator[Batch]:
+    def batches(self, size: int, max_bytes: float = math.inf, *, across_files: bool = True) -> Iterator[FileBatch]:
         """Yield `size` rows at a time; fewer when they took about `max_bytes`, or where they cannot be joined."""
         batches = self._batches(size, max_bytes, across_files=across_files)
         yield from regathered(batches, size, max_bytes) if across_files and len(self.files) > 1 else batches
         self._finish()
 
-    def _batches(self, size: int, max_bytes: float, *, across_files: bool) -> Iterator[Batch]:
+    def _batches(self, size: int, max_bytes: float, *, across_files: bool) -> Iterator[FileBatch]:
         extent = cache(self._extent)
         for is_table, sources in groupby(self._sources(self.files), lambda source: source.is_table):
             if is_table:
@@ -74,9 +74,9 @@ class Reader:
                 if isinstance(source, Svmlight) and not source.knows_its_size:
                     source.extent = extent()
                 for data, n_bytes in source.batches(size, self.workers, max_bytes):
-                    yield Batch(data, Places.in_last(self._names, data.lines), n_bytes)
+                    yield FileBatch(data, Places.in_last(self._names, data.lines), n_bytes)
 
-    def _of_tables(self, sources: Any, size: int, max_bytes: float, *, across_files: bool) -> Iterator[Batch]:
+    def _of_tables(self, sources: Any, size: int, max_bytes: float, *, across_files: bool) -> Iterator[FileBatch]:
         from fastbayes.io.tables.batches import TableReader
 
         self._tables = self._tables or TableReader(self.options)
@@ -115,7 +115,7 @@ class Reader:
         if self._tables:
             self._tables.finish()
         if self.left_out and self._headers.features and self.options.model is None:
-            cause = f"{sample_of(self.left_out)} is no feature, as the first rows of {self._names[0][0]} lack it"
+            cause = f"{list_first(self.left_out)} is no feature, as the first rows of {self._names[0][0]} lack it"
             warnings.warn(cause, stacklevel=2)
 
     def _extent(self) -> Extent:
@@ -144,7 +144,7 @@ class Reader:
         return list(found)
 
 
-def with_settled_schema(
+def retry_with_schema(
     work: Callable[[Reader], Result], files: list[DataPath], options: ReadOptions, workers: Workers
 ) -> Result:
     """Do a job that reads the files, and start it anew if a late row shows a column to be of another kind."""
@@ -153,7 +153,7 @@ def with_settled_schema(
         reader = Reader(files, options, workers)
         try:
             return work(reader)
-        except MisjudgedError:
+        except SchemaChangedError:
             if not options.can_restart or reader.schema.fields() == options.schema.fields():
                 raise
             options = replace(options, schema=reader.schema)

@@ -9,7 +9,7 @@ from fastbayes._support.threads import Workers
 from fastbayes.io.datasets import in_python
 from fastbayes.io.folders import data_files
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.reader import Reader, with_settled_schema
+from fastbayes.io.reader import Reader, retry_with_schema
 from fastbayes.io.streams import FilePath
 
 
@@ -71,7 +71,7 @@ def read(
     """
     of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
     files, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
-    return in_python(with_settled_schema(Reader.whole, files, options, Workers()))
+    return in_python(retry_with_schema(Reader.whole, files, options, Workers()))
 
 
 def read_batches(

@@ -65,7 +65,7 @@ class Places(NamedTuple):
         return f"{self.names[self.files[0]][0]}" + (f" and {n_more:,} more" if n_more else "")
 
 
-class Batch(NamedTuple):
+class FileBatch(NamedTuple):
     data: Dataset
     places: Places
     n_bytes: int
@@ -91,5 +91,5 @@ def gathered(
         yield join(waiting), [(0, n_rows)]
 
 
-class MisjudgedError(ValueError):
+class SchemaChangedError(ValueError):
     """A row shows that a column is not what the rows before it suggested. Reading anew, knowing that, mends it."""

@@ -12,11 +12,11 @@ from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.parsing import svmlight
 from fastbayes._kernels.support.types import Array, ParsedRows, ParseResult
-from fastbayes._support.csr import row_numbers, to_csr
+from fastbayes._support.csr import row_numbers, to_scipy
 from fastbayes._support.limits import MAX_FEATURES, MAX_LABELS
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes.io.line_format import LineFormat, Piece
+from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.text_file import TextFile
 
@@ -32,9 +32,9 @@ class Extent(NamedTuple):
     has_classes: bool = False  # a negative label is no column number, so the labels are classes, such as -1 and +1
 
     @classmethod
-    def of(cls, piece: Piece) -> Self:
+    def of(cls, piece: ParsedBlock) -> Self:
         labels = piece.labels.values
-        return cls(piece.features.width, int(labels.max(initial=-1)) + 1, bool(labels.min(initial=0) < 0))
+        return cls(piece.features.n_columns, int(labels.max(initial=-1)) + 1, bool(labels.min(initial=0) < 0))
 
     def covering(self, other: Self) -> Self:
         return type(self)(*map(max, self, other))  # type: ignore[arg-type]
@@ -68,7 +68,7 @@ class Svmlight(LineFormat):
     def schema(self) -> Schema:
         return Schema(zero_based=self.zero_based)
 
-    def pieces(self, workers: Workers) -> Iterator[Piece]:
+    def pieces(self, workers: Workers) -> Iterator[ParsedBlock]:
         last = None
         for piece in super().pieces(workers):
             last = piece if len(piece.lines) else last
@@ -77,9 +77,9 @@ class Svmlight(LineFormat):
             cause = "the last line is empty, and is read as a row without features or labels; remove it if it is none"
             warnings.warn(str(self.file.error(cause, last.lines[-1])), stacklevel=2)
 
-    def dataset(self, piece: Piece) -> Dataset:
+    def dataset(self, piece: ParsedBlock) -> Dataset:
         extent = self.extent.covering(Extent.of(piece))
-        X = to_csr(piece.features._replace(width=self.n_features or extent.n_features), hand_over=True)
+        X = to_scipy(piece.features._replace(n_columns=self.n_features or extent.n_features), hand_over=True)
         labels, n_labels = piece.labels, extent.n_labels if self.n_labels is None else self.n_labels
         if self.n_labels is None and extent.has_classes:
             if len(odd := np.flatnonzero(np.diff(labels.indptr) != 1)):
@@ -89,7 +89,7 @@ class Svmlight(LineFormat):
         if not n_labels:
             return Dataset(X, None, lines=piece.lines)
         places = row_numbers(labels).astype(np.int32), labels.values.astype(np.int32)
-        Y = sp.csr_array((np.ones(len(labels.values), bool), places), shape=(labels.height, n_labels))
+        Y = sp.csr_array((np.ones(len(labels.values), bool), places), shape=(labels.n_rows, n_labels))
         return Dataset(X, Y.astype(np.int64), lines=piece.lines)
 
     def _run_kernel(self, text: Array, out: ParsedRows) -> ParseResult:
@@ -115,14 +115,14 @@ class Svmlight(LineFormat):
         )
         return f"feature index {index} is out of range for {self.n_features} features counted from {first}{advice}"
 
-    def _finished(self, piece: Piece, text: bytes) -> Piece:
+    def _finished(self, piece: ParsedBlock, text: bytes) -> ParsedBlock:
         labels, limit = piece.labels.values, self.n_labels or MAX_LABELS
         wrong = (labels != np.floor(labels)) | (labels >= limit) | (labels < (0 if self.n_labels else -limit))
         if wrong.any():
             line = piece.lines[row_numbers(piece.labels)[wrong.argmax()]]
             raise self.file.error(f"label {labels[wrong][0]:.15g} is not a whole number from 0 to {limit - 1}", line)
         indices = piece.features.indices
-        features = piece.features._replace(width=int(indices.max()) + 1 if len(indices) else 0)
+        features = piece.features._replace(n_columns=int(indices.max()) + 1 if len(indices) else 0)
         return piece._replace(features=self._ordered(features, piece.lines))
 
 
@@ -146,7 +146,7 @@ class ExtremeClassification(Svmlight):
             raise file.error(f"the header says {n_labels} labels, but {self.n_labels} are expected")
         self.n_features, self.n_labels = n_features, n_labels if self.n_labels is None else self.n_labels
 
-    def pieces(self, workers: Workers) -> Iterator[Piece]:
+    def pieces(self, workers: Workers) -> Iterator[ParsedBlock]:
         left = self.n_rows
         for piece in LineFormat.pieces(self, workers):
             kept = min(left, len(piece.lines))

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from fastbayes._support.csr import to_csr
+from fastbayes._support.csr import to_scipy
 from fastbayes._targets.encoding import encode_labels
 
 
 def indicator(Y: Any, name: str = "Y") -> Any:
     """Return a 0/1 matrix as checked CSR."""
     try:
-        matrix = to_csr(encode_labels(Y, "indicator")[1])
+        matrix = to_scipy(encode_labels(Y, "indicator")[1])
     except ValueError as error:
         raise ValueError(f"{name} must be a 0/1 matrix of rows x labels. {error}") from None
     if not matrix.shape[0]:

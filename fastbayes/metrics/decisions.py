@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._inputs.matrices import check_matrix, check_rows, check_weights, refuse_values
+from fastbayes._inputs.matrices import check_csr, check_matrix, check_weights, refuse_values
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.priors import Priors
-from fastbayes._support.csr import to_csr
-from fastbayes._support.errors import RowError, sample_of
+from fastbayes._support.csr import to_scipy
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import check_memory
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_flag
@@ -79,9 +79,9 @@ def total_risk(
     totals.require_weight()
     given.check()
     shares = given.of_classes(totals, Target("single", (classes,)))
-    if len(unknown := classes[(shares > 0) & (totals.label_rows == 0)]):
-        raise ValueError(f"priors give weight to {sample_of(unknown)}, but y has no such rows")
-    return float(shares @ ((matrix * costs).sum(axis=1) / np.where(totals.label_rows > 0, totals.label_rows, 1)))
+    if len(unknown := classes[(shares > 0) & (totals.label_weights == 0)]):
+        raise ValueError(f"priors give weight to {list_first(unknown)}, but y has no such rows")
+    return float(shares @ ((matrix * costs).sum(axis=1) / np.where(totals.label_weights > 0, totals.label_weights, 1)))
 
 
 def posterior_error(
@@ -103,12 +103,12 @@ def posterior_error(
 
 def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
     """Check a matrix of probabilities. Return the classes of its columns, and y as a 0/1 matrix of its shape."""
-    stated = check_rows(probabilities, Workers(), name="probabilities")
+    stated = check_csr(probabilities, Workers(), name="probabilities")
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
     if (kind := kind_of(unwrapped(y)[0])) != "single":
         target, rows = encode_labels(y, "tags" if kind == "tags" else "indicator")
         classes = target.classes[0] if labels is None else np.asarray(labels)
-        truth = to_csr(rows) if labels is None else true_labels(y, Target("indicator", (classes,)))
+        truth = to_scipy(rows) if labels is None else true_labels(y, Target("indicator", (classes,)))
         truth = truth[:, : len(classes)] if kind == "tags" else truth  # a tag without a column has no probability
     else:
         classes, (positions,) = _positions({"y": _classes_of(y, "y")}, labels)
@@ -154,13 +154,13 @@ def _positions(named: dict[str, Array], labels: Any) -> tuple[Array, list[Array]
     """Return the classes, and where each array's values stand among them."""
     encoded = [encode_labels(values, "single") for values in named.values()]
     classes = (
-        reduce(Target.joined, (target for target, _ in encoded)).classes[0] if labels is None else np.asarray(labels)
+        reduce(Target.merged, (target for target, _ in encoded)).classes[0] if labels is None else np.asarray(labels)
     )
     if classes.ndim != 1 or len(set(classes.tolist())) < len(classes):
         raise ValueError(f"labels must be a list of different classes, not {labels!r:.60}")
     positions = []
     for name, (target, rows) in zip(named, encoded, strict=True):
         if -1 in (found := find(target.classes[0], classes)):
-            raise ValueError(f"{name} holds {sample_of(target.classes[0][found < 0])}, which labels lacks")
+            raise ValueError(f"{name} holds {list_first(target.classes[0][found < 0])}, which labels lacks")
         positions.append(found[rows.indices])
     return classes, positions

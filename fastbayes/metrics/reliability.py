@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastbayes._inputs.matrices import check_matrix, check_rows, refuse_values
+from fastbayes._inputs.matrices import check_csr, check_matrix, refuse_values
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.params import check_number
@@ -29,7 +29,7 @@ def binned_probabilities(Y: Any, probabilities: Any, min_probability: float, n_b
     check_number("n_bins", n_bins, 1, whole=True)
     truth, probabilities = indicator(Y), check_matrix(probabilities)
     check_same_shape(truth, probabilities, "probabilities")
-    stated = check_rows(probabilities, Workers(), name="probabilities")
+    stated = check_csr(probabilities, Workers(), name="probabilities")
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
     counted = stated.values > min_probability
     if not counted.any():

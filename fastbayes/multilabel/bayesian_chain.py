@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastbayes._calibration.independent import Independent
+from fastbayes._calibration.independent import IndependentScorer
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate, JointEstimate
-from fastbayes._support.csr import from_csr
-from fastbayes._support.errors import sample_of
+from fastbayes._scoring.fitted_parameters import FittedParameters, JointParameters
+from fastbayes._support.csr import from_scipy
+from fastbayes._support.errors import list_first
 from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
@@ -64,19 +64,21 @@ class BayesianChain(Chain):
     @property
     def parents_(self) -> dict[Any, list[Any]]:
         """The parents of each label, or of each column of a multi-dimensional target."""
-        state = self._fitted()
-        return _conditionals(state.estimated(self._workers())).schedule.graph.by_name(state.target.nodes())
+        state = self._fitted_state()
+        return _conditionals(state.get_parameters(self._workers())).schedule.graph.by_name(state.target.nodes())
 
     def log_probability(self, X: Any, Y: Any) -> Array:
         """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw."""
-        state, estimate, rows, workers = self._prepared(X)
+        state, parameters, rows, workers = self._prepared(X)
         truth, target = true_labels(Y, state.target, are_tags=self.target_type == "tags"), state.target
-        if truth.shape[0] != rows.height:
-            raise ValueError(f"X has {rows.height} rows, but Y has {truth.shape[0]}")
-        logs = log_probabilities(_conditionals(estimate), rows, from_csr(truth[:, : target.size]), target, workers)
-        return np.where(np.diff(truth[:, target.size :].indptr) > 0, -np.inf, logs)
+        if truth.shape[0] != rows.n_rows:
+            raise ValueError(f"X has {rows.n_rows} rows, but Y has {truth.shape[0]}")
+        logs = log_probabilities(
+            _conditionals(parameters), rows, from_scipy(truth[:, : target.n_labels]), target, workers
+        )
+        return np.where(np.diff(truth[:, target.n_labels :].indptr) > 0, -np.inf, logs)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         if isinstance(self.structure, Mapping):
             check_structure_argument(self.structure)
         elif not (isinstance(self.structure, str) and self.structure == "tree"):
@@ -84,17 +86,17 @@ class BayesianChain(Chain):
         check_choice("inference", self.inference, ("greedy", "exact"))
         given = self.structure if self.inference == "exact" and isinstance(self.structure, Mapping) else {}
         if crowded := [label for label, parents in given.items() if len(set(parents)) > 1]:
-            raise ValueError(f"inference='exact' needs a forest, but these have several parents: {sample_of(crowded)}")
-        super()._check_settings()
+            raise ValueError(f"inference='exact' needs a forest, but these have several parents: {list_first(crowded)}")
+        super()._check_params()
 
     def _check_threshold_has_a_part(self, threshold: Any) -> None:
         if self.inference == "exact" and not (isinstance(threshold, str) and threshold == "auto"):
             raise ValueError("threshold would do nothing: inference='exact' predicts the most probable set of labels")
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         if isinstance(self.structure, Mapping) and target.kind != "tags":  # a tag may still come
             self._given_graph(target)
-        super()._check_not_outgrown(columns, target)
+        super()._check_params_match_data(columns, target)
 
     def _measure(self, target: Target | None = None) -> str | None:
         return None if self.inference == "exact" else super()._measure(target)
@@ -103,10 +105,10 @@ class BayesianChain(Chain):
         return not isinstance(self.structure, Mapping) or super()._counts_label_pairs()
 
     def _given_graph(self, target: Target) -> Graph:
-        return Graph.given(self.structure, target.nodes(), "columns of Y" if target.exclusive else "labels")
+        return Graph.given(self.structure, target.nodes(), "columns of Y" if target.is_exclusive else "labels")
 
     def _schedule(
-        self, training: Training, thresholds: Array, calibrated: Callable[[], Independent], workers: Workers
+        self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
     ) -> Schedule:
         if isinstance(self.structure, Mapping):
             graph = self._given_graph(training.target)
@@ -114,12 +116,12 @@ class BayesianChain(Chain):
             graph = tree_of_labels(label_pairs_in(training, workers), training.target)
         return Schedule(graph.order, 1, thresholds, graph)
 
-    def _estimate(self, training: Training, workers: Workers) -> Estimate:
+    def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         greedy = super()._estimate(training, workers)
         if self.inference == "greedy":
             return greedy
-        return JointEstimate(ExactScorer(_conditionals(greedy), greedy.scorer.bounds), greedy.thresholds)
+        return JointParameters(ExactScorer(_conditionals(greedy), greedy.scorer.class_offsets), greedy.thresholds)
 
 
-def _conditionals(estimate: Estimate) -> Any:
-    return estimate.scorer.base if isinstance(estimate.scorer, ExactScorer) else estimate.scorer
+def _conditionals(parameters: FittedParameters) -> Any:
+    return parameters.scorer.base if isinstance(parameters.scorer, ExactScorer) else parameters.scorer

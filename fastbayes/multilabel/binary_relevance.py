@@ -3,14 +3,14 @@
 from typing import Any
 
 from fastbayes._base.cloned_scorer import ClonedScorer
-from fastbayes._calibration.independent import Wanted
+from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._calibration.thresholds import completed_thresholds, given_thresholds
-from fastbayes._scoring.calibrated import LinkedScorer
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.calibrated import CalibratedScorer
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes.multilabel.thresholded import Thresholded
-from fastbayes.multilabel.wrapper import Training, totals_in
+from fastbayes.multilabel.wrapper import Training, label_totals_of
 
 
 class BinaryRelevance(Thresholded):
@@ -22,7 +22,7 @@ class BinaryRelevance(Thresholded):
         The model of each label. The default is `InfoWeightedNB()`. This package's naive models run fused: all labels
         are counted in one pass and scored in one pass. Any other, and a mixture, is cloned for each label.
     calibrate : "auto" or bool, default "auto"
-        Fit a link that makes the probabilities honest, on up to 10,000 training rows that the model keeps. "auto" does
+        Calibrate the probabilities (Platt scaling), on up to 10,000 training rows that the model keeps. "auto" does
         so for `InfoWeightedNB` alone, so that a textbook model gives textbook numbers.
     threshold : float, array of shape (n_labels,), {label: float} or str, default "auto"
         A label is on when its probability is above this. "micro_f1", "macro_f1" and "exact_match" tune it for that
@@ -70,23 +70,23 @@ class BinaryRelevance(Thresholded):
     @property
     def estimators_(self) -> list[Any]:
         """The fitted clones, if the model has them: one for each label or target, and None for a constant one."""
-        scorer = self._fitted().estimated(self._workers()).scorer
-        scorer = scorer.evidence if isinstance(scorer, LinkedScorer) else scorer
+        scorer = self._fitted_state().get_parameters(self._workers()).scorer
+        scorer = scorer.evidence if isinstance(scorer, CalibratedScorer) else scorer
         if not isinstance(scorer, ClonedScorer):
             raise AttributeError("a fused model has no estimators_: all its labels are in one table")
         return list(scorer.models)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         if self.max_features is not None:
             check_number("max_features", self.max_features, 1, whole=True)
-        super()._check_settings()
+        super()._check_params()
 
     def _max_features(self) -> int | None:
         return self.max_features
 
-    def _estimate(self, training: Training, workers: Workers) -> Estimate:
-        totals_in(training).require_weight()
+    def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
+        label_totals_of(training).require_weight()
         given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
-        wanted = Wanted(self._is_calibrated(), measure is not None, self.max_features)
-        scorer, held_out = self._independent(training, wanted, workers)
-        return Estimate(scorer, completed_thresholds(given, measure, held_out))
+        options = ScorerOptions(self._is_calibrated(), measure is not None, self.max_features)
+        scorer, held_out = self._independent(training, options, workers)
+        return FittedParameters(scorer, completed_thresholds(given, measure, held_out))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastbayes._calibration.independent import Independent
+from fastbayes._calibration.independent import IndependentScorer
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_number
@@ -21,7 +21,7 @@ from fastbayes.multilabel.chaining.ordering import (
     listed_order,
 )
 from fastbayes.multilabel.chaining.scorers import MOST_CYCLES, ChainScorer, Schedule
-from fastbayes.multilabel.wrapper import Training, totals_in
+from fastbayes.multilabel.wrapper import Training, label_totals_of
 
 
 class OrderedChain(Chain):
@@ -33,36 +33,36 @@ class OrderedChain(Chain):
     @property
     def order_(self) -> list[Any]:
         """The labels, or the columns of a multi-dimensional target, in the order in which they are decided."""
-        state = self._fitted()
-        nodes, scorer = state.target.nodes(), state.estimated(self._workers()).scorer
+        state = self._fitted_state()
+        nodes, scorer = state.target.nodes(), state.get_parameters(self._workers()).scorer
         assert isinstance(scorer, ChainScorer)
         return np.fromiter(nodes, object)[scorer.schedule.order].tolist()
 
     def _max_cycles(self) -> int:
         return 1
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_order(self.order)
         check_random_state(self.random_state)
-        super()._check_settings()
+        super()._check_params()
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         check_order_not_outgrown(self.order, target)
-        super()._check_not_outgrown(columns, target)
+        super()._check_params_match_data(columns, target)
 
     def _needs_sample(self) -> bool:
         return super()._needs_sample() or (isinstance(self.order, str) and self.order == "confidence")
 
     def _schedule(
-        self, training: Training, thresholds: Array, calibrated: Callable[[], Independent], workers: Workers
+        self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
     ) -> Schedule:
         target, n_nodes = training.target, len(training.target.nodes())
         if not isinstance(self.order, str | None):
             order = listed_order(self.order, target)
         elif self.order == "frequency":
-            order = by_frequency(totals_in(training), target)
+            order = by_frequency(label_totals_of(training), target)
         elif self.order == "confidence" and (held_out := calibrated().held_out):
-            order = by_confidence(held_out, totals_in(training), target)
+            order = by_confidence(held_out, label_totals_of(training), target)
         else:
             order = check_random_state(self.random_state).permutation(n_nodes) if self.order else np.arange(n_nodes)
         return Schedule(order.astype(np.int64), self._max_cycles(), thresholds)
@@ -149,14 +149,14 @@ class CircularChain(OrderedChain):
 
     def predict_cycles(self, X: Any) -> tuple[Array, Array]:
         """Return how many cycles each row took, and whether it converged: whether its last cycle changed nothing."""
-        _, estimate, rows, workers = self._prepared(X)
-        assert isinstance(estimate.scorer, ChainScorer)
-        cycles = estimate.scorer.cycles(rows, workers)
+        _, parameters, rows, workers = self._prepared(X)
+        assert isinstance(parameters.scorer, ChainScorer)
+        cycles = parameters.scorer.cycles(rows, workers)
         return np.abs(cycles), cycles > 0
 
     def _max_cycles(self) -> int:
         return int(self.max_cycles)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("max_cycles", self.max_cycles, 1, MOST_CYCLES, whole=True)
-        super()._check_settings()
+        super()._check_params()

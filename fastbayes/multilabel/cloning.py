@@ -10,39 +10,39 @@ from fastbayes._base.classifier import Classifier
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._base.clones import fitted_clone
 from fastbayes._calibration.folds import held_out_by_refitting
-from fastbayes._calibration.independent import Independent, Wanted, finished
-from fastbayes._inputs.raw import Unencoded
+from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
-from fastbayes._support.csr import to_csr
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._targets.alignment import node_values
 from fastbayes.information.mutual import mutual_information
 
 _CONSTANT_IN_A_FOLD = 5.0  # the log-odds of a label whose few exceptions are all held out
 
-Job = tuple[Any, Unencoded, Array] | None  # a name for errors, X and y
+Job = tuple[Any, RawInput, Array] | None  # a name for errors, X and y
 
 
-def independent_clones(estimator: Any, batch: Batch, wanted: Wanted, workers: Workers) -> Independent:
+def independent_clones(estimator: Any, batch: Batch, options: ScorerOptions, workers: Workers) -> IndependentScorer:
     totals = batch.totals()
-    if wanted.scores_classes(batch.target):
-        return Independent(_for_each_target(estimator, batch, workers))
+    if options.scores_classes(batch.target):
+        return IndependentScorer(_for_each_target(estimator, batch, workers))
 
     def build(rows: Batch) -> ClonedScorer:
-        return _for_each_label(estimator, rows, totals, wanted.max_features, workers)
+        return _for_each_label(estimator, rows, totals, options.max_features, workers)
 
     scorer = build(batch)
-    if not wanted.needs_held_out_scores:
-        return Independent(scorer)
-    held_out = held_out_by_refitting(batch, scorer, build, workers, wanted.n_best)
-    return finished(scorer, held_out, totals, batch.target, wanted, workers)
+    if not options.needs_held_out_scores:
+        return IndependentScorer(scorer)
+    held_out = held_out_by_refitting(batch, scorer, build, workers, options.n_best)
+    return calibrate_scorer(scorer, held_out, totals, batch.target, options, workers)
 
 
 def constant_scores(batch: Batch, overall: LabelTotals) -> Array:
     """Return the log-odds of the labels that are constant in a batch or fold, and 0 for the others."""
-    signs = np.sign(batch.totals().with_constant_labels(np.zeros(batch.target.size)))
+    signs = np.sign(batch.totals().with_constant_labels(np.zeros(batch.target.n_labels)))
     return overall.with_constant_labels(signs * _CONSTANT_IN_A_FOLD)
 
 
@@ -55,13 +55,15 @@ def _for_each_target(estimator: Any, batch: Batch, workers: Workers) -> ClonedSc
     )
     models = fitted_clones(estimator, jobs, len(names), batch.weights, workers)
     everything = (None,) * len(models)
-    return ClonedScorer(models, everything, np.zeros(target.size), batch.columns.count, target.classes, target.bounds)
+    return ClonedScorer(
+        models, everything, np.zeros(target.n_labels), batch.columns.n_features, target.classes, target.class_offsets
+    )
 
 
 def _for_each_label(
     estimator: Any, batch: Batch, overall: LabelTotals, max_features: int | None, workers: Workers
 ) -> ClonedScorer:
-    Y, labels = to_csr(batch.labels).tocsc().astype(np.int8), batch.target.labels()
+    Y, labels = to_scipy(batch.labels).tocsc().astype(np.int8), batch.target.labels()
     constant = constant_scores(batch, overall)
     features: list[Array | None] = [None] * len(labels)
     if max_features is not None and not constant.all():
@@ -74,7 +76,7 @@ def _for_each_label(
         for i, label in enumerate(labels)
     )
     models = fitted_clones(estimator, jobs, len(labels), batch.weights, workers)
-    return ClonedScorer(models, tuple(features), constant, batch.columns.count)
+    return ClonedScorer(models, tuple(features), constant, batch.columns.n_features)
 
 
 def fitted_clones(

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from fastbayes._calibration.independent import Wanted
+from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._scoring.fitted_parameters import Estimate, JointEstimate
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.fitted_parameters import FittedParameters, JointParameters
 from fastbayes._scoring.label_sets import SetScorer
 from fastbayes._statistics.base import totals_of
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.label_sets import SetStatistics, distinct_sets
-from fastbayes._statistics.summary import Tally
-from fastbayes._support.csr import closed_up, make_rows, offsets_of, one_label_each, stack, take_rows
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import compacted_positions, make_csr, offsets_of, one_label_each, stack, take_rows
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
-from fastbayes.multilabel.wrapper import Training, Wrapper, totals_in
+from fastbayes.multilabel.wrapper import Training, Wrapper, label_totals_of
 
 
 class LabelPowerset(Wrapper):
@@ -54,8 +54,8 @@ class LabelPowerset(Wrapper):
     @property
     def label_sets_(self) -> list[tuple[Any, ...]]:
         """The sets that can be predicted, as tuples of `classes_` values, sorted by their positions there."""
-        state = self._fitted()
-        scorer = state.estimated(self._workers()).scorer
+        state = self._fitted_state()
+        scorer = state.get_parameters(self._workers()).scorer
         assert isinstance(scorer, SetScorer)
         return list(map(tuple, state.target.labels_in(scorer.sets)))
 
@@ -66,32 +66,34 @@ class LabelPowerset(Wrapper):
 
     def predict_set_proba(self, X: Any) -> Array:
         """Return the probability of each of `label_sets_`, of shape (n_rows, n_sets)."""
-        _, estimate, rows, workers = self._prepared(X)
-        assert isinstance(estimate.scorer, SetScorer)
-        return estimate.scorer.of_sets.scores(rows, workers, as_probabilities=True)
+        _, parameters, rows, workers = self._prepared(X)
+        assert isinstance(parameters.scorer, SetScorer)
+        return parameters.scorer.of_sets.scores(rows, workers, as_probabilities=True)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("min_count", self.min_count, 1, whole=True)
-        super()._check_settings()
+        super()._check_params()
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
-        super()._check_not_outgrown(columns, _as_classes(1))  # the priors are those of the sets
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
+        super()._check_params_match_data(columns, _as_classes(1))  # the priors are those of the sets
 
     def _check_explainable(self) -> None:
         raise ValueError("explain has no meaning for LabelPowerset: a label's marginal is no sum over the features")
 
     def _count(self, batch: Batch, workers: Workers) -> SetStatistics:
         sets, positions = distinct_sets(batch.labels)
-        by_set = batch._replace(labels=one_label_each(positions, sets.height), target=_as_classes(sets.height))
+        by_set = batch._replace(labels=one_label_each(positions, sets.n_rows), target=_as_classes(sets.n_rows))
         return SetStatistics(*totals_of(batch.labels, batch.weights), sets, super()._count(by_set, workers))
 
-    def _estimate(self, training: Training, workers: Workers) -> Estimate:
-        totals_in(training).require_weight()
+    def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
+        label_totals_of(training).require_weight()
         sets, by_set = self._rows_by_set(training) if isinstance(training, Batch) else self._sums_by_set(training)
-        of_sets = self._independent(by_set, Wanted(self._is_calibrated(), for_powerset=True), workers).scorer
-        return JointEstimate(SetScorer(sets, of_sets, training.target.bounds if training.target.exclusive else None))
+        of_sets = self._independent(by_set, ScorerOptions(self._is_calibrated(), for_powerset=True), workers).scorer
+        return JointParameters(
+            SetScorer(sets, of_sets, training.target.class_offsets if training.target.is_exclusive else None)
+        )
 
-    def _rows_by_set(self, batch: Batch) -> tuple[Rows, Training]:
+    def _rows_by_set(self, batch: Batch) -> tuple[CSR, Training]:
         sets, positions = distinct_sets(batch.labels)
         kept, moves = self._kept(np.bincount(positions, batch.weights))
         rows = np.flatnonzero(moves[positions] >= 0)
@@ -99,16 +101,18 @@ class LabelPowerset(Wrapper):
         by_set = Batch(batch.X.taken(rows), labels, batch.weights[rows], batch.columns, _as_classes(len(kept)))
         return take_rows(sets, kept), by_set
 
-    def _sums_by_set(self, tally: Tally) -> tuple[Rows, Training]:
-        statistics, sample = tally.statistics, tally.sample
+    def _sums_by_set(self, summary: TrainingSummary) -> tuple[CSR, Training]:
+        statistics, sample = summary.statistics, summary.sample
         assert isinstance(statistics, SetStatistics)
-        kept, moves = self._kept(statistics.by_set.label_rows)
+        kept, moves = self._kept(statistics.by_set.label_weights)
         if sample is not None:
-            own = moves[distinct_sets(stack([sample.labels, statistics.sets]))[1][: sample.labels.height]]
-            labels = make_rows(offsets_of(own >= 0), own[own >= 0], np.ones((own >= 0).sum(), np.float32), len(kept))
+            own = moves[distinct_sets(stack([sample.labels, statistics.sets]))[1][: sample.labels.n_rows]]
+            labels = make_csr(offsets_of(own >= 0), own[own >= 0], np.ones((own >= 0).sum(), np.float32), len(kept))
             sample = replace(sample, labels=labels)
-        by_set = statistics.by_set.relabelled(moves, len(kept))
-        return take_rows(statistics.sets, kept), Tally(tally.columns, _as_classes(len(kept)), by_set, sample)
+        by_set = statistics.by_set.with_labels_at(moves, len(kept))
+        return take_rows(statistics.sets, kept), TrainingSummary(
+            summary.columns, _as_classes(len(kept)), by_set, sample
+        )
 
     def _kept(self, set_rows: Array) -> tuple[Array, Array]:
         """Return the sets with enough rows, and each set's position among those, or -1."""
@@ -117,7 +121,7 @@ class LabelPowerset(Wrapper):
             raise ValueError(
                 f"min_count={self.min_count} leaves no set of labels: the commonest has {set_rows.max():g} rows"
             )
-        return np.flatnonzero(is_kept), closed_up(is_kept)
+        return np.flatnonzero(is_kept), compacted_positions(is_kept)
 
 
 def _as_classes(n_sets: int) -> Target:

@@ -10,12 +10,12 @@ from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._base.methods import Explainable
 from fastbayes._calibration.folds import scores_by_subtraction
 from fastbayes._calibration.held_out import HeldOut, Pairs, draw_pairs
-from fastbayes._calibration.independent import Independent, Wanted, finished
+from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.base import Statistics
-from fastbayes._statistics.summary import Tally
+from fastbayes._statistics.base import SufficientStatistics
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.threads import Workers
 
 NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
@@ -27,7 +27,7 @@ class NaiveBayes(Explainable, GenerativeClassifier):
     _is_calibrated_by_default = False
 
     @abstractmethod
-    def _class_scorer(self, statistics: Any, bias: Array, bounds: Array, workers: Workers) -> Scorer:
+    def _class_scorer(self, statistics: Any, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         """Score `bias` + ln P(x | class) for every class."""
 
     @abstractmethod
@@ -49,32 +49,36 @@ class NaiveBayes(Explainable, GenerativeClassifier):
     def _needs_sample(self) -> bool:
         return self._is_calibrated_by_default
 
-    def _estimate(self, tally: Tally, workers: Workers) -> Estimate:
-        tally.statistics.require_weight()
-        return Estimate(self._independent(tally, Wanted(self._is_calibrated_by_default), workers).scorer)
+    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        summary.statistics.require_weight()
+        return FittedParameters(
+            self._independent(summary, ScorerOptions(self._is_calibrated_by_default), workers).scorer
+        )
 
-    def _independent(self, tally: Tally, wanted: Wanted, workers: Workers) -> Independent:
-        statistics, target = tally.statistics, tally.target
-        if wanted.scores_classes(target):
-            bias = self._log_priors(tally)
-            return Independent(self._class_scorer(statistics, bias, target.bounds, workers))
-        scorer = self._odds_or_evidence(statistics, wanted, workers)
-        if not wanted.needs_held_out_scores:
-            return Independent(scorer)
-        assert tally.sample is not None
-        pairs = draw_pairs(tally.sample, statistics, [scorer], workers, n_best=wanted.n_best)
-        held_out = HeldOut(tally.sample, pairs, self._held_out_scores(tally, pairs, wanted, workers))
-        return finished(scorer, held_out, statistics, target, wanted, workers)
+    def _independent(self, summary: TrainingSummary, options: ScorerOptions, workers: Workers) -> IndependentScorer:
+        statistics, target = summary.statistics, summary.target
+        if options.scores_classes(target):
+            bias = self._log_priors(summary)
+            return IndependentScorer(self._class_scorer(statistics, bias, target.class_offsets, workers))
+        scorer = self._odds_or_evidence(statistics, options, workers)
+        if not options.needs_held_out_scores:
+            return IndependentScorer(scorer)
+        assert summary.sample is not None
+        pairs = draw_pairs(summary.sample, statistics, [scorer], workers, n_best=options.n_best)
+        held_out = HeldOut(summary.sample, pairs, self._held_out_scores(summary, pairs, options, workers))
+        return calibrate_scorer(scorer, held_out, statistics, target, options, workers)
 
-    def _odds_or_evidence(self, statistics: Statistics, wanted: Wanted, workers: Workers) -> Scorer:
-        """Score log-odds or, for a link, the evidence alone."""
-        bias = np.zeros(statistics.shape[0]) if wanted.calibrated else self._priors().log_odds(statistics)
-        return self._label_scorer(statistics, bias, wanted.max_features, workers)
+    def _odds_or_evidence(self, statistics: SufficientStatistics, options: ScorerOptions, workers: Workers) -> Scorer:
+        """Score log-odds or, for a calibrator, the evidence alone."""
+        bias = np.zeros(statistics.shape[0]) if options.calibrated else self._priors().log_odds(statistics)
+        return self._label_scorer(statistics, bias, options.max_features, workers)
 
-    def _held_out_scores(self, tally: Tally, pairs: Pairs, wanted: Wanted, workers: Workers) -> Array:
+    def _held_out_scores(
+        self, summary: TrainingSummary, pairs: Pairs, options: ScorerOptions, workers: Workers
+    ) -> Array:
         """Return `_odds_or_evidence` for each pair, by a model that has not counted the pair's row."""
 
-        def build(rest: Tally) -> Scorer:
-            return self._odds_or_evidence(rest.statistics, wanted, workers)
+        def build(rest: TrainingSummary) -> Scorer:
+            return self._odds_or_evidence(rest.statistics, options, workers)
 
-        return scores_by_subtraction(tally, pairs, partial(self._tally, workers=workers), build, workers)
+        return scores_by_subtraction(summary, pairs, partial(self._tally, workers=workers), build, workers)

@@ -7,14 +7,14 @@ import numpy as np
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.matrices import check_rows, refuse_values
-from fastbayes._inputs.unchecked import NotClean
+from fastbayes._inputs.matrices import check_csr, refuse_values
+from fastbayes._inputs.unchecked import NeedsFullCheck
 from fastbayes._kernels.inputs.encoding import mark_presence
-from fastbayes._kernels.support.types import Array, Rows, Table
-from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import CountedPairs, Counts
-from fastbayes._support.csr import from_csr, read_only, row_numbers, to_csr
+from fastbayes._support.csr import from_scipy, read_only, row_numbers, to_scipy
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers, split_evenly
 from fastbayes.information.pairs import most_informative
@@ -58,19 +58,19 @@ class BernoulliNB(CountNB):
         self.verbose = verbose
 
     @fitted_attribute
-    def feature_log_prob_(self, tally: Any) -> Array:
+    def feature_log_prob_(self, summary: Any) -> Array:
         """ln P(f is present | k), as a dense (n_classes, n_features) array."""
-        alpha, counts = self._smoothing(1, 0), tally.statistics
-        return log_ratio(to_csr(counts.pairs).toarray() + alpha, counts.label_rows[:, None] + 2 * alpha)
+        alpha, counts = self._smoothing(1, 0), summary.statistics
+        return log_ratio(to_scipy(counts.pairs).toarray() + alpha, counts.label_weights[:, None] + 2 * alpha)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("alpha", self.alpha, 0)
         if self.binarize is not None:
             check_number("binarize", self.binarize, 0)
-        super()._check_settings()
+        super()._check_params()
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
-        rows = check_rows(X, workers)
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> CSR:
+        rows = check_csr(X, workers)
         if self.binarize is None:
             refuse_values(rows, (rows.values < 0) | (rows.values > 1), "with binarize=None, values lie from 0 to 1")
             return rows
@@ -84,16 +84,16 @@ class BernoulliNB(CountNB):
 
     def _cutoff(self) -> float:
         if self.binarize is None:
-            raise NotClean  # the values must be seen to lie from 0 to 1
+            raise NeedsFullCheck  # the values must be seen to lie from 0 to 1
         return self.binarize
 
-    def _counting_settings(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, Any]:
         return {"binarize": self.binarize}
 
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
         # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).
         # Both start from c = 0, and the counted pairs correct them.
-        (alpha,), n = self._smoothing(1), counts.label_rows
+        (alpha,), n = self._smoothing(1), counts.label_weights
         bias = bias + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
 
         def gain(pairs: CountedPairs) -> Array:
@@ -103,16 +103,16 @@ class BernoulliNB(CountNB):
             return np.log1p(pairs.counts / alpha) - absent
 
         weights = counts.map_pairs(gain, np.float64, workers)
-        return tabulate(bias, [weights], [(1, np.log(alpha / (n + alpha)))], workers)
+        return pack_weights(bias, [weights], [(1, np.log(alpha / (n + alpha)))], workers)
 
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
         if max_features is not None:
             return self._selective_table(counts, bias, max_features, workers)
         # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
         # adds ln(both * neither / (label only * feature only)), and absence ln(label only / neither) plus a constant.
         (alpha,), totals = self._label_smoothing(1), counts.feature_totals
-        on, off = counts.label_rows, counts.rows_without_label()
-        neither = expand_log_neither(off, totals, counts.rows, alpha)
+        on, off = counts.label_weights, counts.weights_without_label()
+        neither = expand_log_neither(off, totals, counts.total_weight, alpha)
         bias = bias - neither.label_sums
         bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
 
@@ -129,18 +129,18 @@ class BernoulliNB(CountNB):
                 np.log((both + alpha) / alpha * ((feature + alpha) / (np.maximum(feature - both, 0) + alpha))) - absent
             )
 
-        weights = [counts.map_pairs(gain, np.float32, workers), from_csr(neither.remainder)]
+        weights = [counts.map_pairs(gain, np.float32, workers), from_scipy(neither.remainder)]
         terms = [(np.log(alpha / (totals + alpha)) + neither.of_feature, 1), (1, np.log((off + alpha) / (on + alpha)))]
-        return tabulate(bias, weights, terms + neither.products, workers)
+        return pack_weights(bias, weights, terms + neither.products, workers)
 
-    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> Table:
+    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> PackedWeights:
         """Let each label see only its own best features."""
-        kept = most_informative(counts, counts.label_rows, counts.rows, max_features, workers)
+        kept = most_informative(counts, counts.label_weights, counts.total_weight, max_features, workers)
         (alpha,), labels = self._label_smoothing(1), row_numbers(kept)
-        on, off = counts.label_rows[labels], counts.rows_without_label()[labels]
+        on, off = counts.label_weights[labels], counts.weights_without_label()[labels]
         feature = counts.feature_totals[kept.indices]
         cells = kept.values, on - kept.values, feature - kept.values, off - feature + kept.values
         both, label_only, feature_only, neither = np.log(np.maximum(cells, 0) + alpha)
         absent = label_only - neither + np.log((off + 2 * alpha) / (on + 2 * alpha))
         weights = read_only((both + neither - label_only - feature_only).astype(np.float32))
-        return tabulate(bias + np.bincount(labels, absent, len(bias)), [kept._replace(values=weights)], [], workers)
+        return pack_weights(bias + np.bincount(labels, absent, len(bias)), [kept._replace(values=weights)], [], workers)

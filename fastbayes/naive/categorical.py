@@ -8,7 +8,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._base.classifier import Reader
-from fastbayes._inputs.categories import nominal_features, with_plan
+from fastbayes._inputs.categories import read_nominal, with_plan
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import Features, check_measurements, refuse_negative
 from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
@@ -62,38 +62,38 @@ class CategoricalNB(DiscreteNB):
         self.verbose = verbose
 
     @fitted_attribute
-    def n_categories_(self, tally: Any) -> Array:
+    def n_categories_(self, summary: Any) -> Array:
         """The number of categories of each feature."""
-        return self._widened(tally.statistics).sizes
+        return self._widened(summary.statistics).sizes
 
     @fitted_attribute
-    def category_count_(self, tally: Any) -> list[Array]:
+    def category_count_(self, summary: Any) -> list[Array]:
         """For each feature, the weighted rows of each class and category."""
-        counts = self._widened(tally.statistics)
+        counts = self._widened(summary.statistics)
         return counts.by_feature(counts.counts[:-1])
 
     @fitted_attribute
-    def feature_log_prob_(self, tally: Any) -> list[Array]:
+    def feature_log_prob_(self, summary: Any) -> list[Array]:
         """For each feature, ln P(category | class), of shape (n_classes, n_categories)."""
-        counts = self._widened(tally.statistics)
+        counts = self._widened(summary.statistics)
         return counts.by_feature(counts.log_probabilities(self._smoothing(1, 0)[0]))
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("alpha", self.alpha, 0)
         if self.min_categories is not None:
             for least in set(np.ravel(self.min_categories).tolist()):
                 check_number("min_categories", least, np.ndim(self.min_categories) == 0, 2**31, whole=True)
-        super()._check_settings()
+        super()._check_params()
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
-        if (shape := np.shape(self.min_categories)) not in ((), (columns.count,)):
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
+        if (shape := np.shape(self.min_categories)) not in ((), (columns.n_features,)):
             raise ValueError(
-                f"min_categories must be a number, or one for each of {columns.count} features, not {shape}"
+                f"min_categories must be a number, or one for each of {columns.n_features} features, not {shape}"
             )
-        super()._check_not_outgrown(columns, target)
+        super()._check_params_match_data(columns, target)
 
     def _reader(self) -> Reader:
-        return nominal_features
+        return read_nominal
 
     def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
         return with_plan(found, found.with_texts())  # categories that are numbers stay those, as in scikit-learn
@@ -102,7 +102,7 @@ class CategoricalNB(DiscreteNB):
         def respond(faults: int) -> None:
             if faults & NEGATIVE:
                 cause = "Negative values in data are not category numbers; a missing value is NaN"
-                refuse_negative(X, np.arange(columns.count), cause)
+                refuse_negative(X, np.arange(columns.n_features), cause)
             if faults & FRACTION:
                 warning = "X holds fractions, which are cut to whole category numbers; MixedNB can put them in bins"
                 warnings.warn(warning, DataConversionWarning, stacklevel=2)
@@ -115,8 +115,8 @@ class CategoricalNB(DiscreteNB):
     def _widened(self, counts: CategoryCounts) -> CategoryCounts:
         return counts if self.min_categories is None else counts.widened(np.asarray(self.min_categories, np.int64))
 
-    def _class_scorer(self, statistics: CategoryCounts, bias: Array, bounds: Array, workers: Workers) -> Scorer:
-        return CategoryScorer.of(self._widened(statistics), self._smoothing(1)[0], True, bias, bounds)
+    def _class_scorer(self, statistics: CategoryCounts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
+        return CategoryScorer.of(self._widened(statistics), self._smoothing(1)[0], True, bias, class_offsets)
 
     def _label_scorer(
         self, statistics: CategoryCounts, bias: Array, max_features: int | None, workers: Workers

@@ -6,11 +6,11 @@ import numpy as np
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.matrices import check_rows
-from fastbayes._kernels.support.types import Array, Rows, Table
-from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._inputs.matrices import check_csr
+from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics.counts import CountedPairs, Counts
-from fastbayes._support.csr import read_only, row_numbers, to_csr
+from fastbayes._support.csr import read_only, row_numbers, to_scipy
 from fastbayes._support.params import check_flag
 from fastbayes._support.threads import Workers
 from fastbayes.naive.base import NOT_A_COUNT
@@ -53,44 +53,44 @@ class ComplementNB(CountNB):
         self.verbose = verbose
 
     @fitted_attribute
-    def feature_all_(self, tally: Any) -> Array:
+    def feature_all_(self, summary: Any) -> Array:
         """The weighted sum of each feature over all classes."""
-        return tally.statistics.feature_totals
+        return summary.statistics.feature_totals
 
     @fitted_attribute
-    def feature_log_prob_(self, tally: Any) -> Array:
+    def feature_log_prob_(self, summary: Any) -> Array:
         """The weights, as a dense (n_classes, n_features) array."""
-        counts = tally.statistics
-        outside = np.maximum(counts.feature_totals - to_csr(counts.pairs).toarray(), 0)
+        counts = summary.statistics
+        outside = np.maximum(counts.feature_totals - to_scipy(counts.pairs).toarray(), 0)
         smoothed = outside + self._smoothing(counts.shape[1], 0)
         logs = log_ratio(smoothed, smoothed.sum(axis=1, keepdims=True))
         with np.errstate(invalid="ignore"):
             return logs / logs.sum(axis=1, keepdims=True) if self.norm else -logs
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_flag("norm", self.norm)
-        super()._check_settings()
+        super()._check_params()
 
     def _is_fused(self, max_features: int | None) -> bool:
         return max_features is None
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
-        return check_rows(X, workers, if_negative=NOT_A_COUNT)
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> CSR:
+        return check_csr(X, workers, if_negative=NOT_A_COUNT)
 
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
         weights, terms = self._weights(counts, self._smoothing(counts.shape[1]), True, workers)
-        return tabulate(bias if len(bias) == 1 else np.zeros_like(bias), [weights], terms, workers)
+        return pack_weights(bias if len(bias) == 1 else np.zeros_like(bias), [weights], terms, workers)
 
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
         # The complement of "not label" is the label.
         alpha = self._label_smoothing(counts.shape[1])
         (on, on_terms), (off, off_terms) = (self._weights(counts, alpha, outside, workers) for outside in (True, False))
         weights = on._replace(values=read_only((on.values - off.values).astype(np.float32)))
         terms = [on_terms[0], (-off_terms[0][0], off_terms[0][1]), (1, on_terms[1][1] - off_terms[1][1])]
-        is_constant = (counts.label_rows == 0) | (counts.rows_without_label() == 0)
-        return tabulate(np.where(is_constant, bias, 0), [weights], terms, workers)
+        is_constant = (counts.label_weights == 0) | (counts.weights_without_label() == 0)
+        return pack_weights(np.where(is_constant, bias, 0), [weights], terms, workers)
 
-    def _weights(self, counts: Counts, alpha: Array, outside: bool, workers: Workers) -> tuple[Rows, list[Any]]:
+    def _weights(self, counts: Counts, alpha: Array, outside: bool, workers: Workers) -> tuple[CSR, list[Any]]:
         """Return -ln q, from the counts outside or inside each label: a part as sparse as those, and two terms."""
         # Where a pair was never counted, the numerator of q depends on the feature alone.
         unpaired = counts.feature_totals * outside

@@ -9,13 +9,13 @@ import numpy as np
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._base.classifier import Reader
 from fastbayes._base.state import State
-from fastbayes._inputs.columns import numbered_features
-from fastbayes._inputs.unchecked import NotClean, Unchecked
+from fastbayes._inputs.columns import read_numbered
+from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.priors import Priors
-from fastbayes._statistics.summary import Tally
-from fastbayes._support.csr import to_csr
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.params import check_flag, check_number
 from fastbayes.naive.base import NaiveBayes
 from fastbayes.naive.linear import LinearNB
@@ -35,16 +35,16 @@ class DiscreteNB(NaiveBayes):
     _is_smoothed = True
 
     @fitted_attribute
-    def class_log_prior_(self, tally: Tally) -> Array:
+    def class_log_prior_(self, summary: TrainingSummary) -> Array:
         """ln P(class)."""
-        return self._log_priors(tally)
+        return self._log_priors(summary)
 
     def _priors(self) -> Priors:
         if self.class_prior is None and not self.fit_prior:
             return Priors("fit_prior=False", "uniform")
         return Priors("class_prior", self.class_prior)
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         for alpha in (self.alpha,) if np.ndim(self.alpha) == 0 else set(np.ravel(self.alpha).tolist()):
             check_number("alpha", alpha, 0)
         check_flag("force_alpha", self.force_alpha)
@@ -70,34 +70,34 @@ class CountNB(DiscreteNB, LinearNB):
     """A discrete model of counts or presence."""
 
     @fitted_attribute
-    def feature_count_(self, tally: Any) -> Array:
+    def feature_count_(self, summary: Any) -> Array:
         """The weighted sum of each feature in each class, as a dense (n_classes, n_features) array."""
-        return to_csr(tally.statistics.pairs).toarray()
+        return to_scipy(summary.statistics.pairs).toarray()
 
     def predict(self, X: Any) -> Any:
         """Return each row's class."""
-        with suppress(NotClean):
+        with suppress(NeedsFullCheck):
             state, scorer, rows = self._unchecked(X)
             return state.target.classes[0][scorer.best_classes(rows, self._workers())[:, 0]]
         return super().predict(X)
 
     def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
-        with suppress(NotClean):
+        with suppress(NeedsFullCheck):
             _, scorer, rows = self._unchecked(X)
             return scorer.scores(rows, self._workers(), as_probabilities=as_probabilities)
         return super()._scores(X, as_probabilities=as_probabilities)
 
-    def _unchecked(self, X: Any) -> tuple[State, Scorer, Unchecked]:
-        state = self._fitted()
-        rows = Unchecked.of(X, state.columns.count, state.settings._cutoff())
-        return state, (state.estimate or state.estimated(self._workers())).scorer, rows
+    def _unchecked(self, X: Any) -> tuple[State, Scorer, UncheckedCSR]:
+        state = self._fitted_state()
+        rows = UncheckedCSR.of(X, state.columns.n_features, state.estimator._cutoff())
+        return state, (state.parameters or state.get_parameters(self._workers())).scorer, rows
 
     def _cutoff(self) -> float | None:
         """Return the value above which a feature is present, or None to take counts as they are."""
         return None
 
     def _reader(self) -> Reader:
-        return numbered_features
+        return read_numbered
 
 
 def log_ratio(part: Array, whole: Array) -> Array:

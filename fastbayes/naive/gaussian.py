@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._base.classifier import Reader
-from fastbayes._inputs.columns import Columns, numbered_features
+from fastbayes._inputs.columns import Columns, read_numbered
 from fastbayes._inputs.dense import Features, check_measurements, take_columns
 from fastbayes._kernels.counting.moments import MEAN, WEIGHT
 from fastbayes._kernels.support.types import Array
@@ -50,33 +50,33 @@ class GaussianNB(NaiveBayes):
         self.verbose = verbose
 
     @fitted_attribute
-    def epsilon_(self, tally: Any) -> float:
+    def epsilon_(self, summary: Any) -> float:
         """What was added to every variance."""
-        return self._floor(tally.statistics)
+        return self._floor(summary.statistics)
 
     @fitted_attribute
-    def theta_(self, tally: Any) -> Array:
+    def theta_(self, summary: Any) -> Array:
         """The means, of shape (n_classes, n_features)."""
-        return tally.statistics.means_and_variances()[0]
+        return summary.statistics.means_and_variances()[0]
 
     @fitted_attribute
-    def var_(self, tally: Any) -> Array:
+    def var_(self, summary: Any) -> Array:
         """The maximum-likelihood variances plus `epsilon_`, of shape (n_classes, n_features)."""
-        return tally.statistics.means_and_variances()[1] + self._floor(tally.statistics)
+        return summary.statistics.means_and_variances()[1] + self._floor(summary.statistics)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """Return ln P(x, class), of shape (n_rows, n_classes)."""
-        state, estimate, rows, workers = self._prepared(X)
-        scores, moments = estimate.scorer.scores(rows, workers), state.tally().statistics
+        state, parameters, rows, workers = self._prepared(X)
+        scores, moments = parameters.scorer.scores(rows, workers), state.summary().statistics
         assert isinstance(moments, Moments)
         # The scorer leaves out the constant features, whose term is the same in every class.
-        overall, floor = moments.overall, state.settings._floor(moments)
+        overall, floor = moments.overall, state.estimator._floor(moments)
         if floor and len(constant := np.flatnonzero(~moments.varies & (overall[WEIGHT] > 0))):
             scorer = GaussianScorer.of(overall[None, MEAN, constant], floor, True, np.zeros(1))
             scores += scorer.scores(take_columns(rows, constant), workers)
         return scores
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("var_smoothing", self.var_smoothing, 0, 1e50)
         self._priors().check()
 
@@ -84,7 +84,7 @@ class GaussianNB(NaiveBayes):
         return Priors("priors", self.priors)
 
     def _reader(self) -> Reader:
-        return numbered_features
+        return read_numbered
 
     def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
         return check_measurements(X, workers)
@@ -95,8 +95,8 @@ class GaussianNB(NaiveBayes):
     def _floor(self, moments: Moments) -> float:
         return float(self.var_smoothing * variances_of(moments.unweighted).max())  # unweighted, as in scikit-learn
 
-    def _class_scorer(self, statistics: Moments, bias: Array, bounds: Array, workers: Workers) -> Scorer:
-        return GaussianScorer.of_classes(statistics, self._floor(statistics), bias, bounds)
+    def _class_scorer(self, statistics: Moments, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
+        return GaussianScorer.of_classes(statistics, self._floor(statistics), bias, class_offsets)
 
     def _label_scorer(self, statistics: Moments, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
         return GaussianScorer.of_labels(statistics, self._floor(statistics), bias)

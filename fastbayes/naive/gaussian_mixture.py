@@ -5,7 +5,7 @@ import numpy as np
 from fastbayes._inputs.bins import distinct_values
 from fastbayes._kernels.scoring.gaussian import LEVEL, TILE
 from fastbayes._kernels.scoring.mixtures import expect
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.gaussian import VARIANCE_FLOOR, parameters_of
 from fastbayes._scoring.mixture import MixtureScorer
 from fastbayes._statistics.counts import weighted_members
@@ -16,9 +16,9 @@ _MOST_STEPS, _TOLERANCE = 200, 1e-5  # the least gain in a row's log-likelihood
 _PRIOR_ROWS = 0.01  # with the variance of the whole class; a component cannot shrink to a point
 
 
-def fit_mixtures(X: Array, labels: Rows, weights: Array, n_components: int, workers: Workers) -> MixtureScorer:
+def fit_mixtures(X: Array, labels: CSR, weights: Array, n_components: int, workers: Workers) -> MixtureScorer:
     members = weighted_members(labels, weights)[0]
-    mixtures = np.zeros((X.shape[1], labels.width, n_components, 3))
+    mixtures = np.zeros((X.shape[1], labels.n_columns, n_components, 3))
 
     def fit_features(start: int, stop: int) -> None:
         for feature in range(start, stop):
@@ -27,13 +27,13 @@ def fit_mixtures(X: Array, labels: Rows, weights: Array, n_components: int, work
             if len(overall[0]) < 2:
                 continue  # a constant feature adds the same to every class
             floor = VARIANCE_FLOOR * _variance(*overall)
-            for k in range(labels.width):
+            for k in range(labels.n_columns):
                 own = slice(members.indptr[k], members.indptr[k + 1])
                 values = distinct_values(column[members.indices[own]], members.values[own])
                 mixtures[feature, k] = _best_mixture(*(values if len(values[0]) else overall), n_components, floor)
 
     workers.map(fit_features, split_evenly(X.shape[1], 500 * len(X)), "fitting mixtures")
-    return MixtureScorer(mixtures, np.zeros(labels.width))
+    return MixtureScorer(mixtures, np.zeros(labels.n_columns))
 
 
 def _variance(values: Array, weights: Array) -> float:
@@ -45,10 +45,10 @@ def _best_mixture(values: Array, weights: Array, n_components: int, floor: float
     by_weight = (np.cumsum(weights) - weights / 2) / weights.sum()
     by_width = (values - values[0]) / (values[-1] - values[0] or 1)
     starts = (np.minimum(places * n_components, n_components - 1).astype(int) for places in (by_weight, by_width))
-    return max((_fitted(values, weights, parts, n_components, floor) for parts in starts), key=lambda fit: fit[0])[1]
+    return max((_run_em(values, weights, parts, n_components, floor) for parts in starts), key=lambda fit: fit[0])[1]
 
 
-def _fitted(values: Array, weights: Array, parts: Array, n_components: int, floor: float) -> tuple[float, Array]:
+def _run_em(values: Array, weights: Array, parts: Array, n_components: int, floor: float) -> tuple[float, Array]:
     """Return the mean log-likelihood and the components, starting from a part for each value."""
     total, prior_squares = weights.sum(), _PRIOR_ROWS * _variance(values, weights)
     shares: Array = np.bincount(parts, weights, n_components)

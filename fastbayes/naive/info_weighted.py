@@ -7,21 +7,21 @@ import numpy as np
 
 from fastbayes._calibration.calibrator import CAUTIOUS, FREE
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
-from fastbayes._calibration.independent import Independent, Wanted, finished
+from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.matrices import check_rows
+from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.inputs.encoding import log_normalize
-from fastbayes._kernels.support.types import Array, Rows, Table
-from fastbayes._scoring.selection import is_many
+from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.priors import Priors
-from fastbayes._statistics.summary import Tally
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import read_only
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers, split
 from fastbayes.naive.base import NOT_A_COUNT
 from fastbayes.naive.default_model.counted_weights import CountedWeights, Weighting
-from fastbayes.naive.default_model.estimation import refined_scorer, scorer_of
+from fastbayes.naive.default_model.estimation import linear_scorer, refined_scorer
 from fastbayes.naive.linear import LinearNB
 
 # "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
@@ -39,7 +39,7 @@ class InfoWeightedNB(LinearNB):
 
     where a is the feature's share of A pseudo-counts, and G the pair's share of the mutual information between the
     features and the label. Each feature keeps its pairs with the largest G. For those, a second weight is learned from
-    the errors on a sample of the training rows. Held-out rows choose the mix of the two, and fit a logistic link from
+    the errors on a sample of the training rows. Held-out rows choose the mix of the two, and fit a calibrator from
     the sum of u * weight to a probability. With one target, each class is ranked against the rest, and the
     probabilities are normalised.
 
@@ -91,7 +91,7 @@ class InfoWeightedNB(LinearNB):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_number("alpha", self.alpha, 1e-100, 1e100)
         check_number("power", self.power, 0, 1)
         check_number("min_information", self.min_information, 0)
@@ -109,7 +109,7 @@ class InfoWeightedNB(LinearNB):
     def _sample_budget(self) -> int:
         return int(self.sample_budget) if self.refine else 0
 
-    def _counting_settings(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, Any]:
         return {"refine": bool(self.refine), "sample_budget": self._sample_budget()}
 
     def _as_in_format_1(self) -> Self:
@@ -120,39 +120,39 @@ class InfoWeightedNB(LinearNB):
     def _priors(self) -> Priors:
         return Priors("priors", None)
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
-        rows = check_rows(X, workers, if_negative=NOT_A_COUNT)
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> CSR:
+        rows = check_csr(X, workers, if_negative=NOT_A_COUNT)
         values = np.empty(len(rows.values), np.float32)
         workers.map(lambda start, stop: log_normalize(rows, start, stop, values), split(rows.indptr, 3))
         return rows._replace(values=read_only(values))
 
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
-        return scorer_of(self._counted(counts, max_features, workers).weights, bias, workers).table
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
+        return linear_scorer(self._counted(counts, max_features, workers).weights, bias, workers).packed
 
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
         return self._label_table(counts, counts.prior_log_odds(), None, workers)
 
-    def _independent(self, tally: Tally, wanted: Wanted, workers: Workers) -> Independent:
-        counts, target = tally.statistics, tally.target
-        if wanted.scores_classes(target) or not wanted.needs_held_out_scores:
-            return super()._independent(tally, wanted, workers)
+    def _independent(self, summary: TrainingSummary, options: ScorerOptions, workers: Workers) -> IndependentScorer:
+        counts, target = summary.statistics, summary.target
+        if options.scores_classes(target) or not options.needs_held_out_scores:
+            return super()._independent(summary, options, workers)
         assert isinstance(counts, Counts)
-        assert tally.sample is not None
-        counted = self._counted(counts, wanted.max_features, workers)
+        assert summary.sample is not None
+        counted = self._counted(counts, options.max_features, workers)
         fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
-        if self.refine and wanted.calibrated and len(tally.sample.hashes) >= fewest_rows:
-            return refined_scorer(tally, counted, wanted, workers)
-        bias = np.zeros(target.size) if wanted.calibrated else counts.prior_log_odds()
-        scorer, sample = scorer_of(counted.weights, bias, workers), tally.sample.for_calibration()
-        pairs = draw_pairs(sample, counts, [scorer], workers, n_best=wanted.n_best)
+        if self.refine and options.calibrated and len(summary.sample.hashes) >= fewest_rows:
+            return refined_scorer(summary, counted, options, workers)
+        bias = np.zeros(target.n_labels) if options.calibrated else counts.prior_log_odds()
+        scorer, sample = linear_scorer(counted.weights, bias, workers), summary.sample.for_calibration()
+        pairs = draw_pairs(sample, counts, [scorer], workers, n_best=options.n_best)
         held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
-        return finished(scorer, held_out, counts, target, wanted, workers, self._corrections)
+        return calibrate_scorer(scorer, held_out, counts, target, options, workers, self._corrections)
 
     def _counted(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
         cap: Any = self.labels_per_feature
         if cap == "auto":
-            weights_a_row = _WEIGHTS_A_ROW_IF_MANY_LABELS if is_many(counts.shape[0]) else _WEIGHTS_A_ROW
-            cap = round(np.clip(weights_a_row * counts.rows / (counts.stored or 1), *_LABELS_A_FEATURE))
+            weights_a_row = _WEIGHTS_A_ROW_IF_MANY_LABELS if has_many_labels(counts.shape[0]) else _WEIGHTS_A_ROW
+            cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
         smoothing = float(self.alpha), float(self.power), float(self.min_information)
         return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
 

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from typing import Any
 
-from fastbayes._kernels.support.types import Array, Table
-from fastbayes._scoring.linear import TableScorer
+from fastbayes._kernels.support.types import Array, PackedWeights
+from fastbayes._scoring.linear import LinearScorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._support.threads import Workers
@@ -15,12 +15,12 @@ class LinearNB(NaiveBayes):
     """A model supplies its two tables."""
 
     @abstractmethod
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
-        """Tabulate `bias` + ln P(x | class) for every class."""
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
+        """Return the scorer of `bias` + ln P(x | class) for every class."""
 
     @abstractmethod
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
-        """Tabulate `bias` + ln P(x | label) - ln P(x | not label) for every label."""
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
+        """Return the scorer of `bias` + ln P(x | label) - ln P(x | not label) for every label."""
 
     def _is_fused(self, max_features: int | None) -> bool:
         return True
@@ -28,11 +28,13 @@ class LinearNB(NaiveBayes):
     def _count(self, batch: Batch, workers: Workers) -> Counts:
         return Counts.of(batch.X, batch.labels, batch.weights, workers)
 
-    def _class_scorer(self, statistics: Counts, bias: Array, bounds: Array, workers: Workers) -> TableScorer:
-        return TableScorer(self._class_table(statistics, bias, workers), bounds)
+    def _class_scorer(self, statistics: Counts, bias: Array, class_offsets: Array, workers: Workers) -> LinearScorer:
+        return LinearScorer(self._class_table(statistics, bias, workers), class_offsets)
 
-    def _label_scorer(self, statistics: Counts, bias: Array, max_features: int | None, workers: Workers) -> TableScorer:
-        return TableScorer(self._label_table(statistics, bias, max_features, workers))
+    def _label_scorer(
+        self, statistics: Counts, bias: Array, max_features: int | None, workers: Workers
+    ) -> LinearScorer:
+        return LinearScorer(self._label_table(statistics, bias, max_features, workers))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,13 +9,13 @@ import numpy as np
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._base.classifier import Reader
 from fastbayes._inputs.bins import check_n_bins
-from fastbayes._inputs.categories import dense_copy, nominal_features
+from fastbayes._inputs.categories import dense_copy, read_nominal
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import (
     Features,
     as_counts,
+    as_csr,
     as_matrix,
-    as_rows,
     check_measurements,
     refuse_negative,
     take_columns,
@@ -103,12 +103,12 @@ class MixedNB(NaiveBayes):
         self.verbose = verbose
 
     @fitted_attribute
-    def likelihoods_(self, tally: Any) -> dict[Any, str]:
+    def likelihoods_(self, summary: Any) -> dict[Any, str]:
         """The likelihood of each column, by name if X had names, else by position."""
-        columns = tally.columns
+        columns = summary.columns
         return dict(zip(columns.keys(), likelihood_of_each(self.likelihoods, columns).tolist(), strict=True))
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         check_likelihoods(self.likelihoods)
         check_number("alpha", self.alpha, 0)
         check_n_bins(self.n_bins)
@@ -120,11 +120,11 @@ class MixedNB(NaiveBayes):
             raise ValueError("n_components would do nothing: no column has the likelihood 'mixture'")
         self._priors().check()
 
-    def _check_not_outgrown(self, columns: Columns, target: Target) -> None:
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         check_two_valued(self.likelihoods, columns)
         if self.alpha != 1 and parts_of(self.likelihoods, columns).keys() <= {"gaussian", "mixture"}:
             raise ValueError("alpha would do nothing: every column is a Gaussian or a mixture")
-        super()._check_not_outgrown(columns, target)
+        super()._check_params_match_data(columns, target)
 
     def _why_not_additive(self) -> str | None:
         learned = names_given(self.likelihoods) & {"histogram", "mixture"}
@@ -135,14 +135,14 @@ class MixedNB(NaiveBayes):
             raise ValueError("max_features could drop the columns that likelihoods names: give one name for all")
         return max_features is None and "mixture" not in names_given(self.likelihoods)
 
-    def _counting_settings(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, Any]:
         return {"likelihoods": self.likelihoods}
 
     def _priors(self) -> Priors:
         return Priors("priors", self.priors)
 
     def _reader(self) -> Reader:
-        return nominal_features
+        return read_nominal
 
     def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
         return planned_columns(self.likelihoods, self.n_bins, X, found, weights)
@@ -151,7 +151,7 @@ class MixedNB(NaiveBayes):
         rows = check_measurements(X, workers)
         if "multinomial" in names_given(self.likelihoods):
             counts = parts_of(self.likelihoods, columns)["multinomial"]
-            if (as_rows(take_columns(rows, counts)).values < 0).any():
+            if (as_csr(take_columns(rows, counts)).values < 0).any():
                 refuse_negative(X, counts, "Negative values in data are not counts, which 'multinomial' needs")
         return rows
 
@@ -173,34 +173,40 @@ class MixedNB(NaiveBayes):
         own = Columns(len(features), features.astype(object) if names is None else names[features])
         return CategoryCounts.of(X, labels, weights, own, workers)
 
-    def _class_scorer(self, statistics: MixedStatistics, bias: Array, bounds: Array | None, workers: Workers) -> Scorer:
+    def _class_scorer(
+        self, statistics: MixedStatistics, bias: Array, class_offsets: Array | None, workers: Workers
+    ) -> Scorer:
         parts = zip(statistics.likelihoods, statistics.parts, strict=True)
-        scorers = tuple(self._part_scorer(name, part, np.zeros_like(bias), bounds, workers) for name, part in parts)
-        return SumScorer(bias, scorers, statistics.features, (1.0,) * len(scorers), statistics.shape[1], bounds)
+        scorers = tuple(
+            self._part_scorer(name, part, np.zeros_like(bias), class_offsets, workers) for name, part in parts
+        )
+        return SumScorer(bias, scorers, statistics.features, (1.0,) * len(scorers), statistics.shape[1], class_offsets)
 
     def _label_scorer(self, statistics: Any, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
         if self.alpha == 0:
             raise ValueError("alpha must be above 0 for a multi-label target: unseen values would give 0 against 0")
         return self._class_scorer(statistics, bias, None, workers)
 
-    def _part_scorer(self, likelihood: str, part: Any, zeros: Array, bounds: Array | None, workers: Workers) -> Scorer:
-        """Score classes or, without `bounds`, labels."""
+    def _part_scorer(
+        self, likelihood: str, part: Any, zeros: Array, class_offsets: Array | None, workers: Workers
+    ) -> Scorer:
+        """Score classes or, without `class_offsets`, labels."""
         alpha = max(self.alpha, LEAST_ALPHA)
         match likelihood:
             case "gaussian":
                 floor = VARIANCE_FLOOR * variances_of(part.overall)
-                if bounds is None:
+                if class_offsets is None:
                     return GaussianScorer.of_labels(part, floor, zeros)
-                return GaussianScorer.of_classes(part, floor, zeros, bounds)
+                return GaussianScorer.of_classes(part, floor, zeros, class_offsets)
             case "multinomial":
-                if bounds is None:
+                if class_offsets is None:
                     return MultinomialNB(alpha=alpha)._label_scorer(part, zeros, None, workers)
-                return MultinomialNB(alpha=alpha)._class_scorer(part, zeros, bounds, workers)
+                return MultinomialNB(alpha=alpha)._class_scorer(part, zeros, class_offsets, workers)
             case "mixture":
-                return replace(part, bounds=bounds)
+                return replace(part, class_offsets=class_offsets)
             case "bernoulli":
-                return CategoryScorer.of(part.widened(2), alpha, True, zeros, bounds)
-        return CategoryScorer.of(part, alpha, part.are_seen, zeros, bounds)
+                return CategoryScorer.of(part.widened(2), alpha, True, zeros, class_offsets)
+        return CategoryScorer.of(part, alpha, part.are_seen, zeros, class_offsets)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ from fastbayes._inputs.bins import automatic_bins, bin_edges
 from fastbayes._inputs.categories import dense_copy, numbers_of, with_plan
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.params import check_choice
 
 LIKELIHOODS = ("categorical", "bernoulli", "multinomial", "gaussian", "mixture", "histogram")
@@ -30,7 +30,7 @@ def names_given(likelihoods: Any) -> set[str]:
 
 def likelihood_of_each(likelihoods: Any, columns: Columns) -> Array:
     """Return a name for each column. Where none is given, a nominal column is categorical and any other Gaussian."""
-    names = np.full(columns.count, likelihoods if isinstance(likelihoods, str) else "gaussian", "U11")
+    names = np.full(columns.n_features, likelihoods if isinstance(likelihoods, str) else "gaussian", "U11")
     if not isinstance(likelihoods, str):
         names[list(columns.categories)] = "categorical"
         names[_positions(likelihoods or {}, columns)] = list((likelihoods or {}).values())
@@ -47,7 +47,7 @@ def parts_of(likelihoods: Any, columns: Columns) -> dict[str, Array]:
 
 
 def planned_columns(likelihoods: Any, n_bins: Any, X: Any, found: Columns, weights: Array) -> Columns:
-    names, nominal = likelihood_of_each(likelihoods, found), np.zeros(found.count, bool)
+    names, nominal = likelihood_of_each(likelihoods, found), np.zeros(found.n_features, bool)
     nominal[found.with_texts()] = True
     edges = dict.fromkeys(np.flatnonzero((names == "bernoulli") & ~nominal).tolist(), np.zeros(1))
     if binned := np.flatnonzero(names == "histogram").tolist():
@@ -62,19 +62,19 @@ def planned_columns(likelihoods: Any, n_bins: Any, X: Any, found: Columns, weigh
 def check_two_valued(likelihoods: Any, columns: Columns) -> None:
     for f in np.flatnonzero(likelihood_of_each(likelihoods, columns) == "bernoulli").tolist():
         if len(values := columns.categories.get(f, ())) > 2:
-            raise ValueError(f"{columns.describe(f)} cannot be 'bernoulli', as it has the values {sample_of(values)}")
+            raise ValueError(f"{columns.describe(f)} cannot be 'bernoulli', as it has the values {list_first(values)}")
 
 
 def _positions(likelihoods: Mapping[Any, str], columns: Columns) -> list[int]:
     """Find columns by name or, unless they are named by numbers, by position."""
-    named = {} if columns.names is None else dict(zip(columns.names.tolist(), range(columns.count), strict=True))
+    named = {} if columns.names is None else dict(zip(columns.names.tolist(), range(columns.n_features), strict=True))
     by_position = columns.names is None or isinstance(columns.names[0], str)
 
     def position(key: Any) -> int:
-        if by_position and isinstance(key, Integral) and 0 <= int(key) < columns.count:
+        if by_position and isinstance(key, Integral) and 0 <= int(key) < columns.n_features:
             return int(key)
         if key not in named:
-            known = sample_of(named) if named else f"no names, but the positions 0 to {columns.count - 1}"
+            known = list_first(named) if named else f"no names, but the positions 0 to {columns.n_features - 1}"
             raise ValueError(f"likelihoods names the column {key!r}, which X lacks: it has {known}")
         return named[key]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.base import Statistics, spread
+from fastbayes._statistics.base import SufficientStatistics, move_labels
 from fastbayes._statistics.category_counts import CategoryCounts
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.moments import Moments
@@ -19,9 +19,9 @@ _PARTS: dict[str, type] = {"gaussian": Moments, "multinomial": Counts, "mixture"
 _PARTS |= dict.fromkeys(("categorical", "bernoulli"), CategoryCounts)
 
 
-@stored_as("MixedStatistics")
+@stored_as("MixedStatistics", label_weights="label_rows", total_weight="rows")
 @dataclass(frozen=True, eq=False)
-class MixedStatistics(Statistics):
+class MixedStatistics(SufficientStatistics):
     """A part for each likelihood in use, over the features that have it."""
 
     likelihoods: tuple[str, ...]
@@ -34,27 +34,29 @@ class MixedStatistics(Statistics):
     def __sub__(self, part: Self) -> Self:
         return self._with(self._totals_without(part), map(sub, self.parts, part.parts))
 
-    def lacks(self, part: Self) -> Array:
-        return np.any([mine.lacks(theirs) for mine, theirs in zip(self.parts, part.parts, strict=True)], axis=0)
+    def cannot_subtract(self, part: Self) -> Array:
+        return np.any(
+            [mine.cannot_subtract(theirs) for mine, theirs in zip(self.parts, part.parts, strict=True)], axis=0
+        )
 
     def categories_seen(self) -> dict[int, Array]:
         both = zip(self.parts, self.features, strict=True)
         return {int(features[f]): seen for part, features in both for f, seen in part.categories_seen().items()}
 
-    def relabelled(self, positions: Array, n_labels: int) -> Self:
-        totals = spread(self.label_rows, positions, n_labels), self.rows
-        return self._with(totals, (part.relabelled(positions, n_labels) for part in self.parts))
+    def with_labels_at(self, positions: Array, n_labels: int) -> Self:
+        totals = move_labels(self.label_weights, positions, n_labels), self.total_weight
+        return self._with(totals, (part.with_labels_at(positions, n_labels) for part in self.parts))
 
-    def recoded(self, moves: dict[int, Array]) -> Self:
+    def with_categories_at(self, moves: dict[int, Array]) -> Self:
         parts = (
-            part.recoded({place: moves[f] for place, f in enumerate(features.tolist()) if f in moves})
+            part.with_categories_at({place: moves[f] for place, f in enumerate(features.tolist()) if f in moves})
             for part, features in zip(self.parts, self.features, strict=True)
         )
         return replace(self, parts=tuple(parts))
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.label_rows), sum(map(len, self.features))
+        return len(self.label_weights), sum(map(len, self.features))
 
     @property
     def size(self) -> int:

@@ -6,11 +6,11 @@ import numpy as np
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.matrices import check_rows
-from fastbayes._kernels.support.types import Array, Rows, Table
-from fastbayes._scoring.packed_weights import tabulate
+from fastbayes._inputs.matrices import check_csr
+from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics.counts import CountedPairs, Counts
-from fastbayes._support.csr import read_only, row_numbers, to_csr
+from fastbayes._support.csr import read_only, row_numbers, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes.information.pairs import most_informative
 from fastbayes.naive.base import NOT_A_COUNT
@@ -57,22 +57,22 @@ class MultinomialNB(CountNB):
         self.verbose = verbose
 
     @fitted_attribute
-    def feature_log_prob_(self, tally: Any) -> Array:
+    def feature_log_prob_(self, summary: Any) -> Array:
         """ln P(f | k), as a dense (n_classes, n_features) array."""
-        smoothed = to_csr(tally.statistics.pairs).toarray() + self._smoothing(tally.columns.count, 0)
+        smoothed = to_scipy(summary.statistics.pairs).toarray() + self._smoothing(summary.columns.n_features, 0)
         return log_ratio(smoothed, smoothed.sum(axis=1, keepdims=True))
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
-        return check_rows(X, workers, if_negative=NOT_A_COUNT)
+    def _encode(self, X: Any, columns: Columns, workers: Workers) -> CSR:
+        return check_csr(X, workers, if_negative=NOT_A_COUNT)
 
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> Table:
+    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
         # ln P(f | k) = ln(alpha) - ln(N + sum(alpha)) + ln(1 + c / alpha), and the last term is as sparse as c.
         alpha = self._smoothing(counts.shape[1])
         weights = counts.map_pairs(lambda pairs: np.log1p(pairs.counts / alpha[pairs.features]), np.float64, workers)
         terms = [(np.log(alpha), 1), (1, -np.log(counts.label_totals + alpha.sum()))]
-        return tabulate(bias, [weights], terms, workers)
+        return pack_weights(bias, [weights], terms, workers)
 
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Table:
+    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
         if max_features is not None:
             return self._selective_table(counts, bias, max_features, workers)
         # With T the feature's count in all rows, the weight is ln((c + alpha) / (T - c + alpha)) plus a term of the
@@ -87,9 +87,9 @@ class MultinomialNB(CountNB):
         inside = counts.label_totals
         outside = np.maximum(totals.sum() - inside, 0)
         terms = [(np.log(alpha / (totals + alpha)), 1), (1, np.log((outside + alpha.sum()) / (inside + alpha.sum())))]
-        return tabulate(bias, [counts.map_pairs(gain, np.float32, workers)], terms, workers)
+        return pack_weights(bias, [counts.map_pairs(gain, np.float32, workers)], terms, workers)
 
-    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> Table:
+    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> PackedWeights:
         """Give each label a multinomial over its own best features."""
         kept = most_informative(counts, counts.label_totals, counts.feature_totals.sum(), max_features, workers)
         labels, alpha = row_numbers(kept), self._label_smoothing(counts.shape[1])[kept.indices]
@@ -97,7 +97,7 @@ class MultinomialNB(CountNB):
         weights = np.log(
             inside / outside * (np.bincount(labels, outside)[labels] / np.bincount(labels, inside)[labels])
         )
-        return tabulate(bias, [kept._replace(values=read_only(weights.astype(np.float32)))], [], workers)
+        return pack_weights(bias, [kept._replace(values=read_only(weights.astype(np.float32)))], [], workers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -70,17 +70,19 @@ def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names:
     check_number("top", top, 1, whole=True)
     if not hasattr(model, "explain"):
         raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
-    shares, remainder = model.explain(x, label)
+    contributions, remainder = model.explain(x, label)
     if len(remainder) != 1:
         raise ValueError(f"x must be one row, not {len(remainder):,}")
-    if isinstance(shares, list):  # of words
-        shares, feature_names = np.array([list(shares[0].values())]), shares[0]
+    if isinstance(contributions, list):  # of words
+        contributions, feature_names = np.array([list(contributions[0].values())]), contributions[0]
     names = (
-        getattr(model, "feature_names_in_", range(shares.shape[1])) if feature_names is None else list(feature_names)
+        getattr(model, "feature_names_in_", range(contributions.shape[1]))
+        if feature_names is None
+        else list(feature_names)
     )
-    if len(names) != shares.shape[1]:
-        raise ValueError(f"feature_names has {len(names):,} names, but there are {shares.shape[1]:,} features")
-    row = sp.csr_array(shares)
+    if len(names) != contributions.shape[1]:
+        raise ValueError(f"feature_names has {len(names):,} names, but there are {contributions.shape[1]:,} features")
+    row = sp.csr_array(contributions)
     largest, log_odds = np.argsort(-np.abs(row.data), kind="stable")[:top], row.sum() + remainder[0]
     values = np.r_[row.data[largest], log_odds - row.data[largest].sum()]
     ax = axes_for(ax, 6, 1.2 + 0.3 * len(values))

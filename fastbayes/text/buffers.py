@@ -12,7 +12,7 @@ from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, spa
 from fastbayes._support.csr import read_only
 from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.dask_collections import is_lazy
-from fastbayes._support.errors import RowError, rows_from, sample_of
+from fastbayes._support.errors import RowError, list_first, rows_from
 from fastbayes._support.limits import MAX_ROWS, MAX_TEXT, check_size
 
 _BYTES_A_CHUNK = 2**28
@@ -58,7 +58,7 @@ def _checked(column: Any) -> Texts:
 def _one_column(X: Any) -> Any:
     if not is_lazy(X) and (frame := as_dataframe(X)) is not None:
         if len(frame.columns) != 1:
-            raise ValueError(f"X must be one column of texts, but has the columns {sample_of(frame.columns)}")
+            raise ValueError(f"X must be one column of texts, but has the columns {list_first(frame.columns)}")
         return frame[:, 0].to_native()
     if isinstance(X, str | bytes):
         raise ValueError("X must hold a text for each row, but is one text: put it in a list")

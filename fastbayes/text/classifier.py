@@ -15,7 +15,7 @@ from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.state import State
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.params import first_difference, settings_of
+from fastbayes._support.params import first_difference, params_of
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
@@ -32,8 +32,8 @@ class TextState(Record):
     state: State
 
     def check(self) -> None:
-        require(isinstance(self.state, State) and isinstance(self.state.settings, Classifier), "model of the texts")
-        TextHasher(n_features=self.state.columns.count, ngrams=self.ngrams).fit()
+        require(isinstance(self.state, State) and isinstance(self.state.estimator, Classifier), "model of the texts")
+        TextHasher(n_features=self.state.columns.n_features, ngrams=self.ngrams).fit()
 
 
 class _OnTexts:
@@ -48,7 +48,7 @@ class _OnTexts:
 
         if outer is None:
             return method
-        return wraps(getattr(outer._state.settings if outer._state else outer._base(), self.name))(method)
+        return wraps(getattr(outer._state.estimator if outer._state else outer._base(), self.name))(method)
 
 
 class TextClassifier(Model):
@@ -103,7 +103,7 @@ class TextClassifier(Model):
     @OnlyIfAdditive
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take out texts that were learned, given with the tags and weights that they had."""
-        return self._train(X, self._fitted(), lambda model, counts: model.forget(counts, y, sample_weight))
+        return self._train(X, self._fitted_state(), lambda model, counts: model.forget(counts, y, sample_weight))
 
     predict = _OnTexts()
     predict_labels = _OnTexts()
@@ -138,11 +138,11 @@ class TextClassifier(Model):
         model, hasher, chunks = self.estimator_, self._hasher(), list(in_chunks(X))
         if not hasattr(model, "explain"):
             raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
-        shares, remainder = model.explain(counts := hasher._counts(chunks), label)
+        contributions, remainder = model.explain(counts := hasher._counts(chunks), label)
         texts = (chunk.data[start:stop] for chunk in chunks for start, stop in pairwise(chunk.offsets))
         by_word = []
         for text, entries in zip(texts, pairwise(counts.indptr), strict=True):
-            each = shares.data[slice(*entries)] / counts.data[slice(*entries)]
+            each = contributions.data[slice(*entries)] / counts.data[slice(*entries)]
             of_column = dict(zip(counts.indices[slice(*entries)].tolist(), each.tolist(), strict=True))
             words: Any = Counter()
             for word, column in hasher._named_columns(text):
@@ -153,7 +153,7 @@ class TextClassifier(Model):
     @property
     def estimator_(self) -> Any:
         """The fitted model, which takes the hashed counts. What is assigned to it, or learned by it, takes effect."""
-        self._fitted()
+        self._fitted_state()
         model = vars(self)["_state"]
         model.n_jobs, model.verbose = self.n_jobs, self.verbose
         return model
@@ -166,7 +166,7 @@ class TextClassifier(Model):
 
     @_state.setter
     def _state(self, state: State | None) -> None:
-        self.__dict__["_state"] = None if state is None else self._around(state.settings, state)
+        self.__dict__["_state"] = None if state is None else self._around(state.estimator, state)
 
     @property
     def threshold_(self) -> Array:
@@ -199,14 +199,14 @@ class TextClassifier(Model):
             raise ValueError(f"estimator must be one of fastbayes's classifiers: put {foreign} in BinaryRelevance")
         return BinaryRelevance() if self.estimator is None else self.estimator
 
-    def _around(self, settings: Any, state: State | None) -> Any:
-        model = copy(settings)
+    def _around(self, estimator: Any, state: State | None) -> Any:
+        model = copy(estimator)
         model._state, model.n_jobs, model.verbose = state, self.n_jobs, self.verbose
         return model
 
     def _hasher(self) -> TextHasher:
         """Return the hasher that the model was trained with."""
-        n_features = self._fitted().columns.count
+        n_features = self._fitted_state().columns.n_features
         return TextHasher(n_features=n_features, ngrams=self._trained_ngrams, n_jobs=self.n_jobs, verbose=self.verbose)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
@@ -214,13 +214,13 @@ class TextClassifier(Model):
 
     def _train(self, X: Any, known: State | None, step: Callable[[Any, Any], Any]) -> Self:
         hasher = TextHasher(n_features=self.n_features, ngrams=self.ngrams, n_jobs=self.n_jobs, verbose=self.verbose)
-        if known and (change := first_difference(settings_of(self._hasher()), settings_of(hasher))):
+        if known and (change := first_difference(params_of(self._hasher()), params_of(hasher))):
             raise ValueError(f"the batches would be counted differently: {change}")
         state = step(self._around(self._base(), known), hasher.transform(X))._state
         if state and not known and isinstance(name := getattr(X, "name", None), str) and name:
-            state = replace(state, reading=Schema(text=(name,)))  # the command line then finds the column
+            state = replace(state, schema=Schema(text=(name,)))  # the command line then finds the column
         if known:  # in place, since a caller may hold `estimator_`
-            vars(self.estimator_).update(vars(self._around(state.settings, state)))
+            vars(self.estimator_).update(vars(self._around(state.estimator, state)))
         else:
             self._state, self._trained_ngrams = state, int(self.ngrams)
         return self
@@ -228,9 +228,9 @@ class TextClassifier(Model):
     def _target_type(self) -> str:
         return self._base()._target_type()
 
-    def _check_settings(self) -> None:
+    def _check_params(self) -> None:
         TextHasher(n_features=self.n_features, ngrams=self.ngrams).fit()
-        self._base()._check_settings()
+        self._base()._check_params()
 
     def _outcomes(self) -> list[Any]:
         return self.estimator_._outcomes()
@@ -238,12 +238,12 @@ class TextClassifier(Model):
     def _why_not_additive(self) -> str | None:
         return self._around(self._base(), self._state)._why_not_additive()
 
-    def _trained_settings(self) -> dict[str, Any]:
-        inner = super()._trained_settings()
-        return inner | {"the class": f"TextClassifier({inner['the class']})"} | settings_of(self._hasher())
+    def _trained_params(self) -> dict[str, Any]:
+        inner = super()._trained_params()
+        return inner | {"the class": f"TextClassifier({inner['the class']})"} | params_of(self._hasher())
 
-    def _holding(self, state: State) -> Self:
-        estimator = None if self.estimator is None else clone(state.settings)
+    def _with_state(self, state: State) -> Self:
+        estimator = None if self.estimator is None else clone(state.estimator)
         model = type(self)(estimator, **self._hasher().get_params())
         model._restore(TextState(self._trained_ngrams, state))
         return model

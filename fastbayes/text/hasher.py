@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from fastbayes._kernels.parsing import words
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._support.csr import empty_rows, stack, to_csr, trimmed
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
 from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers, split
@@ -62,14 +62,14 @@ class TextHasher(TransformerMixin, BaseEstimator):
         return self.fit()._counts(in_chunks(X))
 
     def _counts(self, chunks: Iterable[Texts]) -> Any:
-        return to_csr(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
+        return to_scipy(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
 
-    def _counted_parts(self, texts: Texts) -> list[Rows]:
+    def _counted_parts(self, texts: Texts) -> list[CSR]:
         table, ngrams, width = characters(), int(self.ngrams), int(self.n_features)
 
-        def count(start: int, stop: int) -> Rows:
+        def count(start: int, stop: int) -> CSR:
             offsets = texts.offsets[start : stop + 1]
-            out = empty_rows(stop - start, self._room(offsets[-1] - offsets[0]), width, np.float32)
+            out = empty_csr(stop - start, self._room(offsets[-1] - offsets[0]), width, np.float32)
             room = self._room(np.diff(offsets).max(initial=0))
             scratch = np.empty(room, np.uint64), np.empty((2, 3 * room), np.uint32)
             words.count_words(texts.data, offsets, table, ngrams, *scratch, out)

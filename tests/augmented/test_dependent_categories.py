@@ -13,7 +13,7 @@ import fastbayes as fb
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.scorers.codebook import Codebook
 from fastbayes.augmented.structure.groups import AccuracySearch, Move
-from fastbayes.augmented.structure.hill_climbing import Coded
+from fastbayes.augmented.structure.hill_climbing import CodedRows
 from tests.reference.augmented import Table
 from tests.reference.chains import tree_information
 from tests.support import mixed_table, seeds
@@ -113,7 +113,7 @@ def test_leave_one_out_by_subtraction_equals_refitting(seed):
     rng = np.random.default_rng(seed)
     codes, y, weights = rng.integers(3, size=(4, 90), dtype=np.int32), np.arange(90) % 3, rng.uniform(0.5, 2, 90)
     codes[0, rng.random(90) < 0.1] = -1
-    rows = Coded(Codebook.of(np.full(4, 3), np.ones(12, bool)), codes, y, weights, 3)
+    rows = CodedRows(Codebook.of(np.full(4, 3), np.ones(12, bool)), codes, y, weights, 3)
     search = AccuracySearch(rows, 1.0, None, Workers(), is_forward=False)
     X, n_right = np.where(codes < 0, np.nan, codes).T, 0
     for row, query in enumerate(X):

@@ -6,9 +6,9 @@ from sklearn.metrics import f1_score
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import Pairs, draw_pairs
-from fastbayes._calibration.independent import Wanted
+from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._calibration.tuning import tuned_thresholds
-from fastbayes._support.csr import make_rows, to_csr
+from fastbayes._support.csr import make_csr, to_scipy
 from fastbayes._support.threads import Workers
 from tests.reference import naive as reference
 from tests.support import as_tags, seeds
@@ -62,17 +62,17 @@ def test_nine_shuffled_shards_give_one_fits_model(corpus, small_sample, small_ch
     for model in streamed, fb.merge(shards):
         np.testing.assert_allclose(model.predict_proba(X), whole.predict_proba(X), atol=1e-4)
         np.testing.assert_allclose(model.threshold_, whole.threshold_, atol=1e-4)
-        np.testing.assert_array_equal(model._state.tally().sample.hashes, whole._state.tally().sample.hashes)
+        np.testing.assert_array_equal(model._state.summary().sample.hashes, whole._state.summary().sample.hashes)
     np.testing.assert_array_equal(new(1).fit(X, tags[:800], weights).predict_proba(X), whole.predict_proba(X))
 
 
 def test_the_sample_holds_distinct_rows_that_have_weight(corpus, small_sample):
     X, Y = (sp.vstack([matrix] + [matrix[:1]] * 500, format="csr") for matrix in corpus)
     weights = np.r_[np.ones(100), np.zeros(500), np.full(500, 2)]
-    sample = fb.BinaryRelevance().fit(X, Y, weights)._state.tally().sample
+    sample = fb.BinaryRelevance().fit(X, Y, weights)._state.summary().sample
     assert sorted(zip(sample.copies, sample.weights, strict=True)) == [(1, 1)] * 99 + [(501, 1001)]
-    assert to_csr(sample.labels).sum(axis=0).tolist() == Y[:100].sum(axis=0).tolist()
-    assert len(fb.BinaryRelevance(fb.InfoWeightedNB(sample_budget=0)).fit(X, Y)._state.tally().sample.hashes) == 150
+    assert to_scipy(sample.labels).sum(axis=0).tolist() == Y[:100].sum(axis=0).tolist()
+    assert len(fb.BinaryRelevance(fb.InfoWeightedNB(sample_budget=0)).fit(X, Y)._state.summary().sample.hashes) == 150
 
 
 def test_the_hashes_that_choose_the_sample_are_those_of_the_format():
@@ -88,12 +88,12 @@ def test_the_hashes_that_choose_the_sample_are_those_of_the_format():
         name = (name ^ byte) * 0x100000001B3 % 2**64
     row = scramble(scramble(int(np.float64(2.5).view(np.uint64)) ^ 0x9E3779B97F4A7C15))
     model = fb.BinaryRelevance(fb.MultinomialNB(), calibrate=True).fit([[0, 2.5]], [["é"]])
-    assert model._state.tally().sample.hashes.tolist() == [scramble(row + scramble(name))]
+    assert model._state.summary().sample.hashes.tolist() == [scramble(row + scramble(name))]
 
 
 def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
     state = fb.BinaryRelevance().fit(*long_tail[:2])._state
-    pairs = draw_pairs(state.tally().sample, state.tally().statistics, [state.estimate.scorer], Workers())
+    pairs = draw_pairs(state.summary().sample, state.summary().statistics, [state.parameters.scorer], Workers())
     assert len(pairs.weights) < 3000 * 40
     assert pairs.weights @ pairs.outcomes.values == long_tail[1].sum()
     np.testing.assert_allclose(np.bincount(pairs.labels // 100, pairs.weights), 3000 * 100, rtol=0.05)
@@ -105,10 +105,10 @@ def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
 )
 def test_a_textbook_models_held_out_scores_equal_a_refit_without_the_fold(corpus, base, joint):
     state = fb.BinaryRelevance(base, threshold="micro_f1").fit(corpus[0] > 0, corpus[1][:, :5])._state
-    sample = state.tally().sample
-    pairs = draw_pairs(sample, state.tally().statistics, [state.estimate.scorer], Workers())
-    scores = base._held_out_scores(state.tally(), pairs, Wanted(calibrated=False), Workers())
-    X, Y = to_csr(sample.rows).toarray().astype(float), to_csr(sample.labels).toarray()
+    sample = state.summary().sample
+    pairs = draw_pairs(sample, state.summary().statistics, [state.parameters.scorer], Workers())
+    scores = base._held_out_scores(state.summary(), pairs, ScorerOptions(calibrated=False), Workers())
+    X, Y = to_scipy(sample.rows).toarray().astype(float), to_scipy(sample.labels).toarray()
     expected = reference.one_against_the_rest(joint, X, Y, sample.weights * (np.arange(600) >= 60), X[:60])
     first = pairs.rows < 60
     np.testing.assert_allclose(scores[first], expected[pairs.rows[first], pairs.labels[first]], atol=1e-3)
@@ -119,7 +119,7 @@ def test_tuning_finds_the_best_of_all_thresholds(seed):
     rng = np.random.default_rng(seed)
     p, weights = (rng.random((80, 3)) * 0.8 + 0.1).round(1), rng.uniform(0.5, 2, 80)
     Y = rng.random((80, 3)) < p
-    outcomes = make_rows(np.arange(81) * 3, np.tile(np.arange(3), 80), Y.ravel() * 1.0, 3)
+    outcomes = make_csr(np.arange(81) * 3, np.tile(np.arange(3), 80), Y.ravel() * 1.0, 3)
     pairs = Pairs(outcomes, np.repeat(weights, 3), weights, np.ones(240))
 
     def f1(cut):

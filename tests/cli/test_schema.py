@@ -127,7 +127,7 @@ def test_a_decimal_comma_is_remembered_for_files_like_the_first(run, write):
 def test_what_format_1_remembered_is_a_schema(run, write):
     run(FIT, write(TICKETS, "a.csv"))
     model = fb.load("model.fbm")
-    model._state = replace(model._state, reading={"text": ["note"], "label_names": ["t"], "tag_separator": ";"})
+    model._state = replace(model._state, schema={"text": ["note"], "label_names": ["t"], "tag_separator": ";"})
     fb.save(model, "old.fbm")
     figures = run("evaluate old.fbm --json", write("note,t\nsteak sandwich,bread;meat\n", "b.csv"))
     assert json.loads(figures)["precision_at_3"] == 2 / 3
@@ -168,7 +168,7 @@ def test_an_assigned_threshold_survives_the_commands(run, write):
 def test_small_files_share_a_batch(run, write, monkeypatch, extension, text, flags):
     batches, learn = [], fb.BinaryRelevance._learned
     monkeypatch.setattr(
-        fb.BinaryRelevance, "_learned", lambda *given: batches.append(given[1].X.height) or learn(*given)
+        fb.BinaryRelevance, "_learned", lambda *given: batches.append(given[1].X.n_rows) or learn(*given)
     )
     run(f"fit {flags} -o model.fbm", *(write(text, f"{i}.{extension}") for i in range(30)))
     assert batches == [30]
@@ -194,10 +194,10 @@ def test_predict_makes_no_array_of_rows_and_classes(run, write, monkeypatch):
 
 def test_a_falling_link_is_not_loaded(tmp_path):
     model = fb.BinaryRelevance().fit(np.eye(2), [["a"], ["b"]])
-    scorer = model._state.estimate.scorer
-    object.__setattr__(scorer, "link", scorer.link._replace(coefficients=-scorer.link.coefficients))
+    scorer = model._state.parameters.scorer
+    object.__setattr__(scorer, "calibrator", scorer.calibrator._replace(coefficients=-scorer.calibrator.coefficients))
     fb.save(model, tmp_path / "model")
-    with pytest.raises(ValueError, match="slope of the link"):
+    with pytest.raises(ValueError, match="slope of the calibrator"):
         fb.load(tmp_path / "model")
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
-from fastbayes._support.csr import to_csr
+from fastbayes._support.csr import to_scipy
 from fastbayes._targets.encoding import encode_labels
 
 TAGS = [["b"], ["a", "b"], []]
@@ -14,7 +14,7 @@ MATRIX = [[0, 1], [1, 1], [0, 0]]
 
 def encoded(Y, *arguments):
     target, rows = encode_labels(Y, *arguments)
-    return target.kind, [classes.tolist() for classes in target.classes], to_csr(rows).toarray().tolist()
+    return target.kind, [classes.tolist() for classes in target.classes], to_scipy(rows).toarray().tolist()
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_a_naive_model_keeps_its_counts(path):
 
 def test_a_mapped_model_is_aligned_and_outlives_its_replacement(saved, path):
     model = fb.load(path, verify=False)
-    before, dense = model.predict_proba(saved[0]), model._state.estimate.scorer.table.dense
+    before, dense = model.predict_proba(saved[0]), model._state.parameters.scorer.packed.dense
     assert dense.ctypes.data % 64 == 0
     assert not dense.flags.owndata
     fb.save(fb.MultinomialNB().fit([[1]], [0]), path)

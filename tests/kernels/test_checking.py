@@ -3,8 +3,8 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 
-from fastbayes._inputs.matrices import check_matrix, check_rows
-from fastbayes._support.csr import to_csr
+from fastbayes._inputs.matrices import check_csr, check_matrix
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from tests.support import seeds
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("small_chunks")
 
 
 def checked(X, **options):
-    return check_rows(check_matrix(X), Workers(2), **options)
+    return check_csr(check_matrix(X), Workers(2), **options)
 
 
 def untidy(seed, dtype, index_type):
@@ -56,7 +56,7 @@ def test_duplicates_disorder_and_stored_zeros_give_the_dense_equivalent(dtype, i
 )
 def test_every_container_gives_the_same_rows(convert):
     dense = untidy(3, np.int16, np.int32).toarray()
-    np.testing.assert_array_equal(to_csr(checked(convert(dense))).toarray(), dense)
+    np.testing.assert_array_equal(to_scipy(checked(convert(dense))).toarray(), dense)
 
 
 def test_clean_input_is_not_copied(corpus):

@@ -3,9 +3,9 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 
-from fastbayes._inputs.matrices import check_rows, check_weights
+from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._statistics.counts import Counts
-from fastbayes._support.csr import to_csr
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from tests.support import random_problem, seeds
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("small_chunks")
 
 def count(X, Y, weights=None, n_jobs=2):
     workers = Workers(n_jobs)
-    return Counts.of(check_rows(X, workers), check_rows(Y, workers), check_weights(weights, X.shape[0]), workers)
+    return Counts.of(check_csr(X, workers), check_csr(Y, workers), check_weights(weights, X.shape[0]), workers)
 
 
 @given(seeds)
@@ -23,9 +23,9 @@ def test_counts_are_the_weighted_sums(seed):
     weights[::7] = 0
     counts = count(X, Y, weights)
     counts.check()
-    np.testing.assert_allclose(to_csr(counts.pairs).toarray(), (Y.T * weights) @ X)
+    np.testing.assert_allclose(to_scipy(counts.pairs).toarray(), (Y.T * weights) @ X)
     np.testing.assert_allclose(counts.feature_totals, weights @ X)
-    np.testing.assert_allclose(counts.label_rows, weights @ Y)
+    np.testing.assert_allclose(counts.label_weights, weights @ Y)
     assert counts.pairs.values.all()
 
 
@@ -36,7 +36,7 @@ def test_wide_sparse_counts_equal_scipys_product():
     Y = sp.csr_array(rng.random((300, 50)) < 0.05)
     counts = count(X.tocsr(), Y)
     counts.check()
-    assert abs(to_csr(counts.pairs) - Y.T @ X).max() < 1e-12
+    assert abs(to_scipy(counts.pairs) - Y.T @ X).max() < 1e-12
 
 
 @given(seeds)

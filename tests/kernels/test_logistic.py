@@ -36,15 +36,15 @@ def test_the_shared_fit_equals_scikit_learns(small_chunks):
 
 @given(seeds)
 def test_each_group_gets_its_own_minimum(seed):
-    data, bounds = examples(seed, 320), np.array([0, 0, 1, 4, 20, 320])
-    expected = [slow_fit(data, slice(*bounds[i : i + 2])) for i in range(5)]
-    np.testing.assert_allclose(fit_groups(data, bounds, RIDGE, Workers(2))[0], expected, atol=2e-4)
+    data, class_offsets = examples(seed, 320), np.array([0, 0, 1, 4, 20, 320])
+    expected = [slow_fit(data, slice(*class_offsets[i : i + 2])) for i in range(5)]
+    np.testing.assert_allclose(fit_groups(data, class_offsets, RIDGE, Workers(2))[0], expected, atol=2e-4)
 
 
 def test_leaving_an_example_out_is_close_to_a_refit():
-    data, bounds, out = examples(1, 60), np.array([0, 60]), np.empty(60)
-    coefficients, hessians = fit_groups(data, bounds, RIDGE, Workers(1))
-    leave_examples_out(data, bounds, coefficients, np.linalg.inv(hessians), np.arange(60), out)
+    data, class_offsets, out = examples(1, 60), np.array([0, 60]), np.empty(60)
+    coefficients, hessians = fit_groups(data, class_offsets, RIDGE, Workers(1))
+    leave_examples_out(data, class_offsets, coefficients, np.linalg.inv(hessians), np.arange(60), out)
     refitted = np.array([slow_fit(data, np.arange(60) != i) @ data.features[:, i] for i in range(60)]) + data.offsets
     in_sample = coefficients[0] @ data.features + data.offsets
     assert np.abs(out - refitted).sum() < 0.1 * np.abs(in_sample - refitted).sum()

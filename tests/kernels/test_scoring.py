@@ -5,12 +5,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from fastbayes._inputs.matrices import check_rows
-from fastbayes._kernels.support.types import Link
-from fastbayes._scoring.linear import TableScorer
-from fastbayes._scoring.packed_weights import tabulate
-from fastbayes._scoring.selection import Selection, Skipping, Touching
-from fastbayes._support.csr import from_csr, read_only, to_csr
+from fastbayes._inputs.matrices import check_csr
+from fastbayes._kernels.support.types import Calibrator
+from fastbayes._scoring.linear import LinearScorer
+from fastbayes._scoring.packed_weights import pack_weights
+from fastbayes._scoring.selection import BlockMaxPruning, FullScan, TouchedLabels
+from fastbayes._support.csr import from_scipy, read_only, to_scipy
 from fastbayes._support.threads import Workers
 from tests.reference.naive import top_k
 from tests.support import seeds
@@ -21,7 +21,7 @@ WORKERS = Workers(2)
 label_counts = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 40, 56, 57, 80, 96, 112, 113, 257, 513, 700])
 
 
-def linear_model(seed, n_labels, dtype, exclusive=False):
+def linear_model(seed, n_labels, dtype, is_exclusive=False):
     """A scorer, rows and their scores. Eighths add up exactly, and so tie often."""
     rng = np.random.default_rng(seed)
     n_features, rank = rng.integers(1, 50), rng.integers(0, 3)
@@ -32,11 +32,11 @@ def linear_model(seed, n_labels, dtype, exclusive=False):
     S = eighths(n_labels, n_features) * (rng.random((n_labels, n_features)) < rng.random(n_features) ** 2)
     bias, A, V = eighths(n_labels), eighths(rank, n_features), eighths(rank, n_labels)
     X = rng.integers(1, 3, (30, n_features)) * (rng.random((30, n_features)) < rng.random((30, 1)) ** 2)
-    weights, terms = [from_csr(sp.csr_array(S.astype(dtype)))], list(zip(A, V, strict=True))
-    table = tabulate(bias, weights, terms, WORKERS)
-    scorer = TableScorer(table, np.array([0, n_labels]) if exclusive else None)
+    weights, terms = [from_scipy(sp.csr_array(S.astype(dtype)))], list(zip(A, V, strict=True))
+    table = pack_weights(bias, weights, terms, WORKERS)
+    scorer = LinearScorer(table, np.array([0, n_labels]) if is_exclusive else None)
     scorer.check()
-    return scorer, check_rows(X, WORKERS), bias + X @ (S.T + A.T @ V)
+    return scorer, check_csr(X, WORKERS), bias + X @ (S.T + A.T @ V)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -47,24 +47,24 @@ def test_scores_equal_the_dense_product(dtype, seed, n_labels):
     np.testing.assert_allclose(scorer.scores(rows, WORKERS, as_probabilities=True), expit(expected), rtol=1e-13)
 
 
-@pytest.mark.parametrize(("dtype", "exclusive"), [(np.float32, False), (np.float64, True)])
+@pytest.mark.parametrize(("dtype", "is_exclusive"), [(np.float32, False), (np.float64, True)])
 @given(seeds, label_counts, st.sampled_from([1, 2, 5, 16, 17, 100, 10_000]))
-def test_top_k_equals_a_stable_sort(dtype, exclusive, seed, n_labels, k):
-    scorer, rows, expected = linear_model(seed, n_labels, dtype, exclusive)
+def test_top_k_equals_a_stable_sort(dtype, is_exclusive, seed, n_labels, k):
+    scorer, rows, expected = linear_model(seed, n_labels, dtype, is_exclusive)
     labels, probabilities = scorer.top_k(rows, k, WORKERS)
     np.testing.assert_array_equal(labels, top_k(expected, k))
     every = scorer.scores(rows, WORKERS, as_probabilities=True)
     np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
 
 
-@pytest.mark.parametrize(("dtype", "exclusive"), [(np.float32, False), (np.float64, True)])
+@pytest.mark.parametrize(("dtype", "is_exclusive"), [(np.float32, False), (np.float64, True)])
 @given(seeds, label_counts, st.sampled_from([0, 0.01, 0.5, 1, "each", "met"]))
-def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, exclusive, seed, n_labels, threshold):
-    scorer, rows, _ = linear_model(seed, n_labels, dtype, exclusive)
+def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, is_exclusive, seed, n_labels, threshold):
+    scorer, rows, _ = linear_model(seed, n_labels, dtype, is_exclusive)
     every = scorer.scores(rows, WORKERS, as_probabilities=True)
     special = {"each": np.random.default_rng(seed).random(n_labels), "met": every[0]}
     thresholds = special[threshold] if threshold in special else np.full(n_labels, float(threshold))
-    kept = to_csr(scorer.above(rows, thresholds, WORKERS)).toarray()
+    kept = to_scipy(scorer.above(rows, thresholds, WORKERS)).toarray()
     np.testing.assert_array_equal(kept, np.where(every > thresholds, every, 0))
 
 
@@ -75,7 +75,7 @@ def assert_selects_as_from_all_scores(scorer, rows, k, threshold):
     np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
     kept = scorer.above(rows, np.full(scorer.shape[0], float(threshold)), WORKERS)
     np.testing.assert_array_equal(kept.indices, np.nonzero(every > threshold)[1])
-    np.testing.assert_array_equal(to_csr(kept).toarray(), np.where(every > threshold, every, 0))
+    np.testing.assert_array_equal(to_scipy(kept).toarray(), np.where(every > threshold, every, 0))
 
 
 def perhaps_rounding(rows, seed):
@@ -88,7 +88,7 @@ def test_skipping_lines_of_labels_changes_nothing(monkeypatch, seed, n_labels, k
     for name in "MANY_LABELS", "_LINES_A_WINNER":
         monkeypatch.setattr(f"fastbayes._scoring.selection.{name}", 2)
     scorer, rows, _ = linear_model(seed, n_labels, np.float32)
-    assume(isinstance(scorer._shortcut, Skipping))
+    assume(isinstance(scorer._shortcut, BlockMaxPruning))
     assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
 
 
@@ -99,10 +99,10 @@ def sparse_model(seed, n_labels, is_linked):
     S *= np.argsort(rng.random(S.shape), axis=0) < rng.random(40) ** 3 * n_labels / 4 - 1
     X = rng.integers(1, 3, (30, 40)) * (rng.random((30, 40)) < rng.random((30, 1)) ** 3)
     intercepts = rng.integers(-16, 2, n_labels) / 2 + rng.choice([-1e30, 0, 1e30], n_labels, p=[0.1, 0.899, 0.001])
-    table = tabulate(intercepts * (not is_linked), [from_csr(sp.csr_array(S.astype(np.float32)))], [], WORKERS)
+    table = pack_weights(intercepts * (not is_linked), [from_scipy(sp.csr_array(S.astype(np.float32)))], [], WORKERS)
     shared = np.repeat([[rng.uniform(0.1, 5)], [rng.normal()], [rng.normal()]], n_labels, axis=1)
-    link = Link(np.r_[[intercepts], shared].astype(np.float32), 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]]))
-    return TableScorer(table, link=link if is_linked else None), check_rows(X, WORKERS)
+    calibrator = Calibrator(np.r_[[intercepts], shared].astype(np.float32), 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]]))
+    return LinearScorer(table, calibrator=calibrator if is_linked else None), check_csr(X, WORKERS)
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
@@ -110,17 +110,17 @@ def sparse_model(seed, n_labels, is_linked):
 def test_scoring_only_the_touched_labels_changes_nothing(is_linked, monkeypatch, seed, n_labels, k, threshold):
     monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 32)
     scorer, rows = sparse_model(seed, n_labels, is_linked)
-    assert isinstance(scorer._shortcut, Touching)
+    assert isinstance(scorer._shortcut, TouchedLabels)
     assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
 
 
 @pytest.mark.parametrize("term", range(4))
 def test_a_link_that_may_reorder_the_untouched_labels_finishes_all(term):
     scorer, rows = sparse_model(1, 2048, is_linked=True)
-    coefficients = scorer.link.coefficients.copy()
+    coefficients = scorer.calibrator.coefficients.copy()
     coefficients[term] += np.random.default_rng(0).random(2048)
-    scorer = TableScorer(scorer.table, link=scorer.link._replace(coefficients=coefficients))
-    assert type(scorer._shortcut) is Selection
+    scorer = LinearScorer(scorer.packed, calibrator=scorer.calibrator._replace(coefficients=coefficients))
+    assert type(scorer._shortcut) is FullScan
     assert_selects_as_from_all_scores(scorer, rows, 5, 0.5)
 
 
@@ -133,7 +133,7 @@ def test_a_table_on_huge_pages_scores_the_same(monkeypatch):
 @given(seeds)
 def test_classes_are_normalised_and_chosen_within_each_target(seed):
     scorer, rows, expected = linear_model(seed, 12, np.float64)
-    scorer, parts = TableScorer(scorer.table, np.array([0, 1, 5, 12])), np.split(expected, [1, 5], axis=1)
+    scorer, parts = LinearScorer(scorer.packed, np.array([0, 1, 5, 12])), np.split(expected, [1, 5], axis=1)
     probabilities = scorer.scores(rows, WORKERS, as_probabilities=True)
     np.testing.assert_allclose(probabilities, np.hstack([softmax(part, axis=1) for part in parts]), rtol=1e-12)
     np.testing.assert_array_equal(scorer.best_classes(rows, WORKERS).T, [part.argmax(axis=1) for part in parts])

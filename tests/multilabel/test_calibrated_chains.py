@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import fastbayes as fb
-from fastbayes._support.csr import from_csr, to_csr
+from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes.multilabel.chaining.residuals import Residuals
 from tests.reference import chains as reference
 from tests.support import one_hot
@@ -25,11 +25,11 @@ def rivals(n_rows, seed, n_groups=3, size=3):
 
 
 def independent_log_odds(model, X):
-    _, estimate, rows, workers = model._prepared(X)
-    scorer = estimate.scorer
+    _, parameters, rows, workers = model._prepared(X)
+    scorer = parameters.scorer
     while hasattr(scorer, "base"):
         chain, scorer = scorer, scorer.base
-    return scorer.scores(rows, workers), to_csr(getattr(chain.couplings, "weights", chain.couplings)).toarray()
+    return scorer.scores(rows, workers), to_scipy(getattr(chain.couplings, "weights", chain.couplings)).toarray()
 
 
 @pytest.mark.parametrize("max_cycles", [1, 10])
@@ -39,8 +39,8 @@ def test_the_best_labels_are_chained_and_the_others_left_alone(max_cycles):
     model = fb.CircularChain(order=order, max_cycles=max_cycles, threshold=0.5).fit(X[:, :50], Y)
     # No row of so many labels is all right, so the search finds nothing to gain; these couplings take its place.
     state, upper = model._state, np.triu(np.random.default_rng(0).normal(size=(50, 50)), 1)
-    scorer = replace(state.estimate.scorer, couplings=from_csr(sp.csr_array(upper + upper.T)))
-    model._state = replace(state, estimate=replace(state.estimate, scorer=scorer))
+    scorer = replace(state.parameters.scorer, couplings=from_scipy(sp.csr_array(upper + upper.T)))
+    model._state = replace(state, parameters=replace(state.parameters, scorer=scorer))
     X, (log_odds, couplings) = X[:30, :50], independent_log_odds(model, X[:30, :50])
     expected, cycles = expit(log_odds), []
     for own, probabilities in zip(log_odds, expected, strict=True):
@@ -62,7 +62,7 @@ def test_a_bayesian_chain_equals_the_reference(inference):
     X, parents = X[:20], model.parents_
     log_odds, couplings = independent_log_odds(model, X)
     assert couplings.any()
-    order = model._state.estimate.scorer
+    order = model._state.parameters.scorer
     order = getattr(order, "base", order) if inference == "exact" else order
     for own, predicted, log_probability in zip(
         log_odds, model.predict(X), model.log_probability(X, model.predict(X)), strict=True

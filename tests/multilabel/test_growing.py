@@ -41,7 +41,7 @@ def test_many_batches_are_added_in_few_steps():
     X, Y = fb.datasets.make_corpus(2000, 5000, 200, words=20)
     model, most = multinomial(), 0
     for start in range(0, 2000, 10):
-        most = max(most, len(model.partial_fit(X[start : start + 10], Y[start : start + 10])._state.tallies))
+        most = max(most, len(model.partial_fit(X[start : start + 10], Y[start : start + 10])._state.summaries))
     assert 1 < most < 8
 
 

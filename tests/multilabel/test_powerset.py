@@ -69,7 +69,7 @@ def test_tens_of_thousands_of_sets_take_memory_that_follows_the_counts():
     X, Y = fb.datasets.make_corpus(25_000, 100_000, 5000, words=10)
     model = fb.LabelPowerset(fb.MultinomialNB(alpha=0.01)).fit(X, Y)
     assert len(model.label_sets_) > 20_000  # a dense table would take 16 GB
-    assert model._state.estimate.scorer.of_sets.table.dense.nbytes < 1e7
+    assert model._state.parameters.scorer.of_sets.packed.dense.nbytes < 1e7
     assert model.score(X[:100], Y[:100]) > 0.9
 
 

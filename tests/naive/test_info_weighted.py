@@ -8,8 +8,8 @@ from scipy.special import expit
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import draw_pairs
-from fastbayes._scoring.linear import TableScorer
-from fastbayes._support.csr import to_csr
+from fastbayes._scoring.linear import LinearScorer
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from tests.reference import info_weighted as reference
 from tests.reference.refinement import capped
@@ -19,14 +19,14 @@ WORKERS = Workers(2)
 
 
 def evidence_of(model, X):
-    _, estimate, rows, _ = model._prepared(X)
-    return TableScorer(estimate.scorer.table).scores(rows, WORKERS)
+    _, parameters, rows, _ = model._prepared(X)
+    return LinearScorer(parameters.scorer.packed).scores(rows, WORKERS)
 
 
 def reference_table(X, Y, weights, base, counted=None):
     least = base.min_information * min(1, weights.sum() / 100)
     constants = reference.constants(X, weights, base.alpha)
-    return reference.table(X, Y, weights if counted is None else counted, *constants, base.power, least)
+    return reference.packed(X, Y, weights if counted is None else counted, *constants, base.power, least)
 
 
 def counting(**arguments):
@@ -41,7 +41,7 @@ def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
     model = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)
     evidence = reference.encoded(X) @ reference_table(X, Y, weights, base)[0]
     np.testing.assert_allclose(evidence_of(model, X), evidence, atol=1e-4)
-    log_odds = reference.linked(evidence, (X > 0).sum(axis=1), *model._state.estimate.scorer.link)
+    log_odds = reference.linked(evidence, (X > 0).sum(axis=1), *model._state.parameters.scorer.calibrator)
     np.testing.assert_allclose(model.decision_function(X), log_odds, atol=2e-3, rtol=1e-5)
 
 
@@ -53,14 +53,14 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     assume(X.any())
     base = counting(labels_per_feature=cap)
     state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
-    sample = state.tally().sample
-    pairs = draw_pairs(sample, state.tally().statistics, [state.estimate.scorer], WORKERS)
-    evidence = base._counted(state.tally().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
+    sample = state.summary().sample
+    pairs = draw_pairs(sample, state.summary().statistics, [state.parameters.scorer], WORKERS)
+    evidence = base._counted(state.summary().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
     # A pair must still reach the G of the last one that its feature kept, if the feature had more.
     W, G = reference_table(X, Y, weights, base)
     bars = [sorted(g[w != 0])[-cap] if cap and (w != 0).sum() > cap else 0 for w, g in zip(W, G, strict=True)]
 
-    for i, (u, y) in enumerate(zip(to_csr(sample.rows).toarray(), to_csr(sample.labels).toarray(), strict=True)):
+    for i, (u, y) in enumerate(zip(to_scipy(sample.rows).toarray(), to_scipy(sample.labels).toarray(), strict=True)):
         copies = (np.abs(reference.encoded(X) - u).max(axis=1) < 1e-6) & (y == Y).all(axis=1)
         counted = weights * (1 - copies / copies.sum())  # one copy of average weight is left out
         W, G = reference_table(X, Y, weights, base, counted)
@@ -74,7 +74,7 @@ def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap)
     assume(X.any())
     Y, base = np.tile(Y, 2), counting(labels_per_feature=cap)  # every G is tied
     model = fb.BinaryRelevance(base, calibrate=False, target_type="indicator").fit(X, Y, weights)
-    kept = to_csr(base._counted(model._state.tally().statistics, None, WORKERS).weights).toarray().T
+    kept = to_scipy(base._counted(model._state.summary().statistics, None, WORKERS).weights).toarray().T
     np.testing.assert_allclose(kept, capped(*reference_table(X, Y, weights, base), cap), atol=1e-4)
 
 
@@ -84,7 +84,7 @@ def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap)
 def test_the_automatic_cap_follows_the_length_of_the_rows(length, n_labels, cap):
     X, Y = (np.repeat(np.kron(np.eye(2), np.ones(width)), 100, axis=0) for width in (length, n_labels // 2))
     model = fb.BinaryRelevance(calibrate=False).fit(X, Y)
-    assert set(np.diff(model._state.estimate.scorer.table.sparse.indptr)) == {cap}
+    assert set(np.diff(model._state.parameters.scorer.packed.sparse.indptr)) == {cap}
 
 
 def test_max_features_keeps_each_labels_most_informative(corpus):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import Pairs
-from fastbayes._scoring.selection import Touching
-from fastbayes._support.csr import from_csr, to_csr
+from fastbayes._scoring.selection import TouchedLabels
+from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes.naive.default_model.refinement import Refinement
 from tests.reference import naive
@@ -48,17 +48,19 @@ def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out
     monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 40)
     X, Y, weights = random_problem(seed, max_labels=90)
     assume(X.any() and Y.any())
-    tally = fb.BinaryRelevance(target_type="indicator").partial_fit(X, Y, sample_weight=weights)._state.tally()
-    sample, counts, rng = tally.sample, tally.statistics, np.random.default_rng(seed)
+    summary = fb.BinaryRelevance(target_type="indicator").partial_fit(X, Y, sample_weight=weights)._state.summary()
+    sample, counts, rng = summary.sample, summary.statistics, np.random.default_rng(seed)
     is_kept = rng.random((X.shape[1], Y.shape[1])) < rng.random((X.shape[1], 1)) * 1.5 - 0.2
-    n_held_out = int(np.ceil(held_out_share * sample.rows.height))
+    n_held_out = int(np.ceil(held_out_share * sample.rows.n_rows))
 
-    pairs = from_csr(sp.csr_array(is_kept.T.astype(np.float32)))
+    pairs = from_scipy(sp.csr_array(is_kept.T.astype(np.float32)))
     refinement = Refinement(pairs, sample, counts, Workers(n_jobs))
     refinement.learn_from_rest(n_held_out)
-    evidence = refinement.learn_from_held_out(Pairs(from_csr(sp.csr_array(np.ones((n_held_out, Y.shape[1])))), 0, 0, 0))
+    evidence = refinement.learn_from_held_out(
+        Pairs(from_scipy(sp.csr_array(np.ones((n_held_out, Y.shape[1])))), 0, 0, 0)
+    )
 
-    U, labels = (to_csr(part).toarray().astype(float) for part in (sample.rows, sample.labels))
+    U, labels = (to_scipy(part).toarray().astype(float) for part in (sample.rows, sample.labels))
     priors = np.log((weights @ Y + 0.5) / (weights @ (1 - Y) + 0.5))
     row_weights = sample.weights / sample.copies * np.minimum(sample.copies, 100)
     V, expected, curvatures = reference.refined(U, labels, row_weights, is_kept, priors, weights @ Y, n_held_out, 40)
@@ -102,7 +104,7 @@ def test_batches_shards_and_threads_give_one_fits_model(many_labels, few_held_ou
     rng = np.random.default_rng(0)
     weights = rng.uniform(0.5, 2, 3000)
     whole = tagger(1, sample_budget=budget).fit(X, tags, weights)
-    sample, expected = whole._state.tally().sample, whole.predict_proba(queries)
+    sample, expected = whole._state.summary().sample, whole.predict_proba(queries)
     assert len(sample.hashes) == 400 if budget == 0 else 0 <= len(sample.rows.values) - min(budget, X.nnz) < 100
 
     streamed, shards = tagger(sample_budget=budget), []
@@ -125,7 +127,7 @@ def test_rows_that_come_one_at_a_time_fill_the_sample_as_one_fit_does(monkeypatc
     whole, streamed = tagger(sample_budget=budget).fit(X, Y), tagger(sample_budget=budget)
     for row in range(60):
         streamed.partial_fit(X[[row]], Y[[row]])
-    np.testing.assert_array_equal(streamed._state.tally().sample.hashes, whole._state.tally().sample.hashes)
+    np.testing.assert_array_equal(streamed._state.summary().sample.hashes, whole._state.summary().sample.hashes)
 
 
 def test_forgetting_is_exact_past_the_rows_that_calibrate(many_labels, few_held_out):
@@ -151,7 +153,7 @@ def test_a_row_that_the_counts_cannot_rule_out_is_still_refused(echoes, few_held
 def test_with_many_labels_it_scores_only_the_touched_ones_and_misses_none(many_labels, few_held_out):
     X, tags, queries, _ = many_labels
     model = tagger().fit(X, tags)
-    assert isinstance(model._state.estimate.scorer._shortcut, Touching)
+    assert isinstance(model._state.parameters.scorer._shortcut, TouchedLabels)
     queries = sp.vstack([queries, sp.csr_array((1, 3000)), np.ones((1, 3000))], format="csr")
     every, (labels, best) = model.predict_proba(queries), model.predict_top_k(queries, 7)
     np.testing.assert_array_equal(labels, naive.top_k(model.decision_function(queries), 7))
@@ -173,16 +175,16 @@ def test_a_label_that_the_sample_lacks_keeps_its_weights(many_labels, few_held_o
 def test_a_rare_label_keeps_the_shared_link(many_labels, few_held_out, refine):
     X, tags, *_ = many_labels
     model = tagger(refine=refine).fit(X, tags)
-    intercepts, label_rows = (
-        model._state.estimate.scorer.link.coefficients[0],
-        model._state.tally().statistics.label_rows,
+    intercepts, label_weights = (
+        model._state.parameters.scorer.calibrator.coefficients[0],
+        model._state.summary().statistics.label_weights,
     )
-    assert [len(set(intercepts[label_rows == n])) for n in (1, 2, 3)] == [1, 1, 1]
-    assert label_rows[model.predict_top_k(np.zeros((1, 3000)), 1)[0].item()] > 20
+    assert [len(set(intercepts[label_weights == n])) for n in (1, 2, 3)] == [1, 1, 1]
+    assert label_weights[model.predict_top_k(np.zeros((1, 3000)), 1)[0].item()] > 20
 
 
 def test_counting_alone_keeps_only_the_rows_that_calibrate(many_labels, few_held_out):
-    assert len(tagger(refine=False).fit(*many_labels[:2])._state.tally().sample.hashes) == 400
+    assert len(tagger(refine=False).fit(*many_labels[:2])._state.summary().sample.hashes) == 400
 
 
 @pytest.mark.parametrize("n_labels", [1, 3, 2500])

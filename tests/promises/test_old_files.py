@@ -74,8 +74,8 @@ def test_a_model_of_more_rows_than_its_sample_goes_on_learning(path):
     merged = fb.merge([fb.BinaryRelevance().fit(X[new], tags[new]), fb.load(path)])
     np.testing.assert_allclose(merged.predict_proba(X[queries]), updated.predict_proba(X[queries]), atol=1e-3)
     assert np.abs(updated.predict_proba(X[queries]) - whole.predict_proba(X[queries])).mean() < 0.005
-    assert updated._state.tally().statistics.rows == 12_000
-    assert updated.forget(X[:2000], tags[:2000])._state.tally().statistics.rows == 10_000
+    assert updated._state.summary().statistics.total_weight == 12_000
+    assert updated.forget(X[:2000], tags[:2000])._state.summary().statistics.total_weight == 10_000
 
 
 class OwnArguments(fb.InfoWeightedNB):

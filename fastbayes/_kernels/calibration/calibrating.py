@@ -7,7 +7,7 @@ import numpy as np
 from fastbayes._kernels.scoring.probability import curved, uncurved
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import multiply_add, two_largest
-from fastbayes._kernels.support.types import Array, Link, Rows
+from fastbayes._kernels.support.types import CSR, Array, Calibrator
 
 _KNEE, _ROOT_OF_KNEE = np.float32(0.1), np.sqrt(np.float32(0.1))
 
@@ -38,9 +38,9 @@ def log_odds_of(coefficients: tuple[float, float, float, float], t: float, m: fl
 
 
 @helper
-def apply_link(link: Link, n_features: int, scores: Array) -> None:
+def apply_calibrator(calibrator: Calibrator, n_features: int, scores: Array) -> None:
     """Replace the padded evidence in `scores` by b + p t + q m + h g."""
-    inverse_scale, g, terms = np.float32(link.inverse_scale), length_term(n_features), link.coefficients
+    inverse_scale, g, terms = np.float32(calibrator.inverse_scale), length_term(n_features), calibrator.coefficients
     first, second = leading_strengths(scores, inverse_scale)
     for label in range(terms.shape[1]):
         coefficients = terms[0, label], terms[1, label], terms[2, label], terms[3, label]
@@ -49,18 +49,18 @@ def apply_link(link: Link, n_features: int, scores: Array) -> None:
 
 
 @kernel
-def link_scores(link: Link, padded: Array, scores: Array) -> None:
+def calibrate_scores(calibrator: Calibrator, padded: Array, scores: Array) -> None:
     """Replace rows of evidence by log-odds, with g = 0. `padded` holds -inf past the labels."""
     for row in range(len(scores)):
         for label in range(scores.shape[1]):
             padded[label] = scores[row, label]
-        apply_link(link, 0, padded)
+        apply_calibrator(calibrator, 0, padded)
         for label in range(scores.shape[1]):
-            scores[row, label] = curved(padded[label], link)
+            scores[row, label] = curved(padded[label], calibrator)
 
 
 @kernel
-def link_terms(evidence: Rows, n_features: Array, inverse_scale: float, out: Array) -> None:
+def calibrator_terms(evidence: CSR, n_features: Array, inverse_scale: float, out: Array) -> None:
     """Write rows of t, m and g for each (row, label) pair of `evidence`; m goes by the pairs that are listed."""
     for row in range(len(n_features)):
         start, stop = evidence.indptr[row], evidence.indptr[row + 1]
@@ -74,10 +74,12 @@ def link_terms(evidence: Rows, n_features: Array, inverse_scale: float, out: Arr
 
 
 @kernel
-def rate_evidence(link: Link, labels: Array, evidence: Array, log_odds: Array) -> None:
+def rate_evidence(calibrator: Calibrator, labels: Array, evidence: Array, log_odds: Array) -> None:
     """Replace each of `log_odds` by what its label's own evidence added to it, per unit of that evidence."""
     for i in range(len(labels)):
-        added = link.coefficients[1, labels[i]] * strength(np.float32(evidence[i]), np.float32(link.inverse_scale))
-        without = curved(uncurved(log_odds[i], link) - added, link)
+        added = calibrator.coefficients[1, labels[i]] * strength(
+            np.float32(evidence[i]), np.float32(calibrator.inverse_scale)
+        )
+        without = curved(uncurved(log_odds[i], calibrator) - added, calibrator)
         is_rated = abs(evidence[i]) > 1e-9 and abs(log_odds[i]) < 1e20  # a constant label owes nothing to evidence
         log_odds[i] = (log_odds[i] - without) / evidence[i] if is_rated else 0.0

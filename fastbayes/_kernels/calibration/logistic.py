@@ -72,7 +72,7 @@ def logistic_sums(
 
 @kernel
 def leave_examples_out(
-    examples: Examples, bounds: Array, coefficients: Array, inverses: Array, places: Array, out: Array
+    examples: Examples, group_offsets: Array, coefficients: Array, inverses: Array, places: Array, out: Array
 ) -> None:
     """Write each example's log-odds under its group's fit, less the Newton step that takes its weight out of it.
 
@@ -80,7 +80,7 @@ def leave_examples_out(
     """
     features = examples.features
     for group in range(len(coefficients)):
-        for i in range(bounds[group], bounds[group + 1]):
+        for i in range(group_offsets[group], group_offsets[group + 1]):
             log_odds, leverage = examples.offsets[i], 0.0
             for a in range(len(features)):
                 log_odds += coefficients[group, a] * features[a, i]

@@ -6,7 +6,7 @@ from fastbayes._kernels.support.types import Array
 
 @kernel
 def best_f1_cuts(
-    falling: Array, outcomes: Array, weights: Array, bounds: Array, most_firing: float, cuts: Array
+    falling: Array, outcomes: Array, weights: Array, group_offsets: Array, most_firing: float, cuts: Array
 ) -> None:
     """For each range of falling probabilities, write the cut between two of them that gives the best F1.
 
@@ -14,7 +14,7 @@ def best_f1_cuts(
     entry of `cuts` stays.
     """
     for group in range(len(cuts)):
-        start, stop = bounds[group], bounds[group + 1]
+        start, stop = group_offsets[group], group_offsets[group + 1]
         positives, hits, fired, best = 0.0, 0.0, 0.0, 0.0
         for i in range(start, stop):
             positives += outcomes[i] * weights[i]

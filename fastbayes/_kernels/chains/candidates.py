@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 
 class Candidates(NamedTuple):
@@ -34,7 +34,7 @@ def sort_by_rank(ranks: Array, labels: Array, scores: Array) -> None:
 
 
 @helper
-def _look_up(weights: Rows, source: int, slots: Array, out: Array) -> None:
+def _look_up(weights: CSR, source: int, slots: Array, out: Array) -> None:
     for slot in range(len(out)):
         out[slot] = 0.0
     targets, values = row_of(weights, source)
@@ -45,7 +45,7 @@ def _look_up(weights: Rows, source: int, slots: Array, out: Array) -> None:
 @kernel
 def chain_candidates(
     candidates: Candidates,
-    weights: Rows,
+    weights: CSR,
     strength: float,
     cuts: Array,
     max_cycles: int,

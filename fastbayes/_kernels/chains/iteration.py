@@ -11,7 +11,7 @@ import numpy as np
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.elementary import log
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 
 class Walk(NamedTuple):
@@ -20,16 +20,16 @@ class Walk(NamedTuple):
     order: Array
     cuts: Array  # the log-odds above which each label is on
     max_cycles: int
-    couplings: Rows  # what each label adds to the others when it is on
+    couplings: CSR  # what each label adds to the others when it is on
     later_bias: Array  # what the labels after each add while they are off, from the second cycle
 
 
 class Unpaired(NamedTuple):
     """The textbook coupling of labels i and j that never occur together: halves_i + halves_j + ln(neither + alpha)."""
 
-    label_rows: Array
+    label_weights: Array
     halves: Array
-    rows: float
+    total_weight: float
     alpha: float
     dense: Array  # whole rows of couplings, paired or not, for the labels that are switched most often
     dense_row: Array  # each label's row there, or -1
@@ -37,7 +37,7 @@ class Unpaired(NamedTuple):
 
 @helper
 def _log_neither(unpaired: Unpaired, either: float) -> float:
-    return log(max(unpaired.rows - either, 0.0) + unpaired.alpha)
+    return log(max(unpaired.total_weight - either, 0.0) + unpaired.alpha)
 
 
 @kernel
@@ -61,31 +61,31 @@ def sum_log_neither(unpaired: Unpaired, sizes: Array, groups: Array, start: int,
 
 
 @helper
-def _add_couplings(couplings: Rows, source: int, change: float, field: Array) -> None:
+def _add_couplings(couplings: CSR, source: int, change: float, field: Array) -> None:
     targets, weights = row_of(couplings, source)
     for j in range(len(targets)):
         field[targets[j]] += change * weights[j]
 
 
 @helper
-def _add_whole_row(couplings: Rows, unpaired: Unpaired, source: int, change: float, field: Array) -> None:
-    own, rows, half = field[source], unpaired.label_rows[source], unpaired.halves[source]
+def _add_whole_row(couplings: CSR, unpaired: Unpaired, source: int, change: float, field: Array) -> None:
+    own, rows, half = field[source], unpaired.label_weights[source], unpaired.halves[source]
     for label in range(len(field)):
-        neither = _log_neither(unpaired, rows + unpaired.label_rows[label])
+        neither = _log_neither(unpaired, rows + unpaired.label_weights[label])
         field[label] += change * (half + unpaired.halves[label] + neither)
     field[source] = own
     _add_couplings(couplings, source, change, field)
 
 
 @kernel
-def fill_dense_rows(couplings: Rows, unpaired: Unpaired) -> None:
+def fill_dense_rows(couplings: CSR, unpaired: Unpaired) -> None:
     for label, row in enumerate(unpaired.dense_row):
         if row >= 0:
             _add_whole_row(couplings, unpaired, label, 1.0, unpaired.dense[row])
 
 
 @helper
-def _switch(couplings: Rows, unpaired: Unpaired | None, source: int, change: float, field: Array) -> None:
+def _switch(couplings: CSR, unpaired: Unpaired | None, source: int, change: float, field: Array) -> None:
     if unpaired is None:
         _add_couplings(couplings, source, change, field)
     elif unpaired.dense_row[source] < 0:
@@ -128,7 +128,7 @@ def chain_labels(walk: Walk, unpaired: Unpaired | None, field: Array, on: Array,
 
 @kernel
 def chain_classes(
-    walk: Walk, bounds: Array, expected: Array | None, field: Array, chosen: Array, scores: Array, cycles: Array
+    walk: Walk, class_offsets: Array, expected: Array | None, field: Array, chosen: Array, scores: Array, cycles: Array
 ) -> None:
     """The same for targets that each take their best class. `chosen` is scratch, with an entry for each target.
 
@@ -140,8 +140,8 @@ def chain_classes(
             _start_cycle(cycle, conditionals, walk.later_bias, field)
             cycles[row] = cycle
             for target in walk.order:
-                best = bounds[target]
-                for column in range(bounds[target], bounds[target + 1]):
+                best = class_offsets[target]
+                for column in range(class_offsets[target], class_offsets[target + 1]):
                     conditionals[column] = field[column]
                     best = column if field[column] > field[best] else best
                     if expected is not None and cycle == 1:

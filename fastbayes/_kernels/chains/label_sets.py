@@ -3,7 +3,7 @@
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.elementary import exp, log
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 _LEAST_PROBABILITY = 1e-300
 
@@ -35,18 +35,18 @@ def max_product(order: Array, parents: Array, if_off: Array, if_on: Array, scrat
 
 
 @helper
-def _sum_without(sets: Rows, of_sets: Array, label: int) -> float:
+def _sum_without(sets: CSR, of_sets: Array, label: int) -> float:
     total = 0.0
     for k in range(len(of_sets)):
-        lacks = True
+        cannot_subtract = True
         for member in row_of(sets, k)[0]:
-            lacks &= member != label
-        total += of_sets[k] * lacks
+            cannot_subtract &= member != label
+        total += of_sets[k] * cannot_subtract
     return total
 
 
 @kernel
-def marginalize(sets: Rows, probabilities: Array, as_odds: bool, without: Array, out: Array) -> None:
+def marginalize(sets: CSR, probabilities: Array, as_odds: bool, without: Array, out: Array) -> None:
     """Fill `out` with each label's log-probability or log-odds. `without` is scratch, with an entry for each label."""
     for row in range(len(out)):
         of_sets, within, best, others = probabilities[row], out[row], 0, 0.0

@@ -5,7 +5,7 @@ import numpy as np
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_later_row
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 
 @kernel
@@ -28,7 +28,7 @@ def find_cells(values: Array, offsets: Array, cells: Array) -> None:
 
 @kernel
 def count_categories(
-    block: Array, first: int, labels: Rows, weights: Array, offsets: Array, cells: Array, counts: Array
+    block: Array, first: int, labels: CSR, weights: Array, offsets: Array, cells: Array, counts: Array
 ) -> None:
     """Add the rows of `block`, which are those from `first` on, to `counts` (labels, cells)."""
     for i in range(len(block)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.elementary import log
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 
 class Margins(NamedTuple):
@@ -36,10 +36,10 @@ def _x_log_x(count: float) -> float:
 
 
 @kernel
-def information_by_pair(counts: Rows, margins: Margins, exclusive: bool, start: int, out: Rows) -> None:
+def information_by_pair(counts: CSR, margins: Margins, is_exclusive: bool, start: int, out: CSR) -> None:
     """For the labels from `start` on, fill `out` at each feature that occurs with the label.
 
-    `counts` is labels x levels. The value is the mutual information; for `exclusive` classes it is the class's term
+    `counts` is labels x levels. The value is the mutual information; for `is_exclusive` classes it is the class's term
     of -H(feature | target).
     """
     size = 0
@@ -47,17 +47,17 @@ def information_by_pair(counts: Rows, margins: Margins, exclusive: bool, start: 
         levels, both = row_of(counts, start + position)
         on, j = margins.with_label[start + position], 0
         off = margins.total - on
-        constant = -_x_log_x(on) if exclusive else _x_log_x(margins.total) - _x_log_x(on) - _x_log_x(off)
+        constant = -_x_log_x(on) if is_exclusive else _x_log_x(margins.total) - _x_log_x(on) - _x_log_x(off)
         while j < len(levels):
             feature, together, value = margins.feature_of[levels[j]], 0.0, constant
             while j < len(levels) and margins.feature_of[levels[j]] == feature:
                 together += both[j]
                 value += _x_log_x(both[j])
-                if not exclusive:
+                if not is_exclusive:
                     value += _x_log_x(margins.with_level[levels[j]] - both[j]) - _x_log_x(margins.with_level[levels[j]])
                 j += 1
             value += _x_log_x(on - together)
-            if not exclusive:
+            if not is_exclusive:
                 present = margins.with_feature[feature]
                 value += _x_log_x(off - present + together) - _x_log_x(margins.total - present)
             out.indices[size], out.values[size] = feature, value

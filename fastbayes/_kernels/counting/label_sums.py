@@ -6,26 +6,26 @@ from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_members
 from fastbayes._kernels.support.simd import trailing_zeros
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 _ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
 
 
 @helper
-def _add_row(rows: Rows, row: int, weight: float, sums: Array) -> None:
+def _add_row(rows: CSR, row: int, weight: float, sums: Array) -> None:
     features, values = row_of(rows, row)
     for j in range(len(features)):
         sums[features[j]] += weight * values[j]
 
 
 @kernel
-def sum_columns(rows: Rows, weights: Array, start: int, stop: int, sums: Array) -> None:
+def sum_columns(rows: CSR, weights: Array, start: int, stop: int, sums: Array) -> None:
     for row in range(start, stop):
         _add_row(rows, row, weights[row], sums)
 
 
 @kernel
-def list_members(labels: Rows, weights: Array, cursor: Array, members: Rows, totals: Array) -> None:
+def list_members(labels: CSR, weights: Array, cursor: Array, members: CSR, totals: Array) -> None:
     """Transpose `labels` into `members`, with the rows' weights. `cursor` starts as a copy of `members.indptr`."""
     for row in range(len(weights)):
         for label in row_of(labels, row)[0]:
@@ -35,7 +35,7 @@ def list_members(labels: Rows, weights: Array, cursor: Array, members: Rows, tot
 
 
 @kernel
-def measure_labels(rows: Rows, members: Rows, work: Array) -> None:
+def measure_labels(rows: CSR, members: CSR, work: Array) -> None:
     """Fill `work` with the number of non-zeros in each label's rows."""
     for label in range(len(work)):
         total = 0
@@ -53,7 +53,7 @@ def _mark(features: Array, touched: Array, touched_words: Array) -> None:
 
 
 @helper
-def _move(sums: Array, feature: int, out: Rows, size: int) -> int:
+def _move(sums: Array, feature: int, out: CSR, size: int) -> int:
     out.indices[size] = feature
     out.values[size] = sums[feature]
     sums[feature] = 0.0
@@ -61,7 +61,7 @@ def _move(sums: Array, feature: int, out: Rows, size: int) -> int:
 
 
 @helper
-def _move_marked(sums: Array, touched: Array, touched_words: Array, out: Rows, size: int) -> int:
+def _move_marked(sums: Array, touched: Array, touched_words: Array, out: CSR, size: int) -> int:
     for group in range(len(touched_words)):
         while touched_words[group]:
             word = (np.uint64(group) << _SIX) + trailing_zeros(touched_words[group])
@@ -73,26 +73,26 @@ def _move_marked(sums: Array, touched: Array, touched_words: Array, out: Rows, s
 
 
 @kernel
-def sum_by_label(rows: Rows, members: Rows, work: Array, start: int, sums: Array, bitmap: Array, out: Rows) -> None:
+def sum_by_label(rows: CSR, members: CSR, work: Array, start: int, sums: Array, bitmap: Array, out: CSR) -> None:
     """Fill `out` with the rows of `members @ rows` from label `start` on, in order of feature.
 
     `members` (labels x rows) holds the weights. `sums` (one a feature) and `bitmap` (two rows of a bit a feature) are
     zero before and after. `out` has room for min(work, features) entries a label, and one more.
     """
-    touched, touched_words = bitmap[0], bitmap[1, : (rows.width >> 12) + 1]
+    touched, touched_words = bitmap[0], bitmap[1, : (rows.n_columns >> 12) + 1]
     size = 0
     for position in range(len(out.indptr) - 1):
-        label_rows, weights = row_of(members, start + position)
+        label_weights, weights = row_of(members, start + position)
         # A large label is cheaper to collect by looking at every feature than by keeping track.
-        is_large = 2 * work[start + position] > rows.width
-        for i in range(len(label_rows)):
-            prefetch_members(rows, label_rows, i)
-            row = np.int64(label_rows[i])
+        is_large = 2 * work[start + position] > rows.n_columns
+        for i in range(len(label_weights)):
+            prefetch_members(rows, label_weights, i)
+            row = np.int64(label_weights[i])
             _add_row(rows, row, weights[i], sums)
             if not is_large:
                 _mark(row_of(rows, row)[0], touched, touched_words)
         if is_large:
-            for feature in range(rows.width):
+            for feature in range(rows.n_columns):
                 size = _move(sums, feature, out, size)
         else:
             size = _move_marked(sums, touched, touched_words, out, size)

@@ -8,7 +8,7 @@ import numpy as np
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_later_row
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 WEIGHT, MEAN, SQUARES = 0, 1, 2
 
@@ -31,7 +31,7 @@ def _of_label(sums: Array, label: int) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def add_dense_rows(block: Array, first: int, labels: Rows, weights: Array, sums: Array) -> None:
+def add_dense_rows(block: Array, first: int, labels: CSR, weights: Array, sums: Array) -> None:
     """Add the rows of `block`, which are those from `first` on."""
     for i in range(len(block)):
         prefetch_later_row(block, i)
@@ -44,9 +44,7 @@ def add_dense_rows(block: Array, first: int, labels: Rows, weights: Array, sums:
 
 
 @kernel
-def add_sparse_rows(
-    rows: Rows, start: int, stop: int, labels: Rows, weights: Array, stored: Array, sums: Array
-) -> None:
+def add_sparse_rows(rows: CSR, start: int, stop: int, labels: CSR, weights: Array, stored: Array, sums: Array) -> None:
     """Add the stored values, then each label's zeros of a feature in one step.
 
     `stored` (labels, features + 1) starts at zero; it gets the weight of the stored values, and last that of the rows.
@@ -56,14 +54,14 @@ def add_sparse_rows(
         if weights[row] > 0:
             for label in row_of(labels, row)[0]:
                 own = _of_label(sums, label)
-                stored[label, rows.width] += weights[row]
+                stored[label, rows.n_columns] += weights[row]
                 for j in range(len(features)):
                     stored[label, features[j]] += weights[row]
                     _add_value(np.float64(values[j]), weights[row], own, features[j])
     for label in range(len(sums)):
         own = _of_label(sums, label)
-        for feature in range(rows.width):
+        for feature in range(rows.n_columns):
             # Both weights were summed in the same order, so a feature that is never zero leaves exactly 0.
-            zeros = stored[label, rows.width] - stored[label, feature]
+            zeros = stored[label, rows.n_columns] - stored[label, feature]
             if zeros > 0:
                 _add_value(0.0, zeros, own, feature)

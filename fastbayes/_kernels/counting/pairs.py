@@ -4,11 +4,11 @@ import numpy as np
 
 from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.jit import kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 
 @kernel
-def count_pairs(rows: Rows, classes: Array, weights: Array, first: int, table: Array) -> None:
+def count_pairs(rows: CSR, classes: Array, weights: Array, first: int, table: Array) -> None:
     """Add to `table` (some levels from `first` on, classes, all levels) each level with itself and with later ones."""
     for row in range(len(weights)):
         levels, k, weight = row_of(rows, row)[0], classes[row], weights[row]
@@ -21,7 +21,7 @@ def count_pairs(rows: Rows, classes: Array, weights: Array, first: int, table: A
 
 
 @kernel
-def number_cells(rows: Rows, offsets: Array, cells: Array) -> None:
+def number_cells(rows: CSR, offsets: Array, cells: Array) -> None:
     """Give each stored category its place in its feature's run of cells; NaN, the last."""
     for j in range(len(cells)):
         feature, value = np.int64(rows.indices[j]), rows.values[j]

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 NO_KEY, HIGHEST_KEY = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
 """No pair without information has a key above the first, and no pair at all has one above the second."""
@@ -29,7 +29,7 @@ def _replace_lowest(heap: Array, key: int) -> None:
 
 
 @kernel
-def raise_bars(information: Rows, start: int, stop: int, heap_of: Array, heaps: Array, bars: Array) -> None:
+def raise_bars(information: CSR, start: int, stop: int, heap_of: Array, heaps: Array, bars: Array) -> None:
     """For features `start` to `stop`, set `bars` to the lowest key that a full heap of their highest keys holds.
 
     The heaps and their features' bars start at NO_KEY. A feature without a heap has HIGHEST_KEY, and keeps it.
@@ -45,7 +45,7 @@ def raise_bars(information: Rows, start: int, stop: int, heap_of: Array, heaps: 
 
 
 @kernel
-def mark_kept(information: Rows, start: int, stop: int, bars: Array, is_kept: Array) -> None:
+def mark_kept(information: CSR, start: int, stop: int, bars: Array, is_kept: Array) -> None:
     """For labels `start` to `stop`, mark the pairs that have information and reach their feature's bar."""
     for label in range(start, stop):
         for j in range(np.uint64(information.indptr[label]), np.uint64(information.indptr[label + 1])):

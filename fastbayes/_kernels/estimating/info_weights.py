@@ -11,7 +11,7 @@ from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.elementary import exp, log
 from fastbayes._kernels.support.jit import helper, kernel, reordering_helper
 from fastbayes._kernels.support.prefetching import prefetch_row
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 _QUEUED = 256
 QUEUE_SHAPE = 11, _QUEUED + 8  # rows a power of two apart would compete for the same places in the cache
@@ -102,7 +102,7 @@ def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Arr
 
 
 @kernel
-def measure_pairs(pairs: Rows, totals: Totals, start: int, stop: int, out: Array) -> None:
+def measure_pairs(pairs: CSR, totals: Totals, start: int, stop: int, out: Array) -> None:
     """Write G for each counted pair of labels `start` to `stop`."""
     for label in range(start, stop):
         for j in range(pairs.indptr[label], pairs.indptr[label + 1]):
@@ -114,7 +114,7 @@ def measure_pairs(pairs: Rows, totals: Totals, start: int, stop: int, out: Array
 
 @kernel
 def weigh_pairs(
-    pairs: Rows, totals: Totals, start: int, stop: int, queue: Array, weights: Array, information: Array
+    pairs: CSR, totals: Totals, start: int, stop: int, queue: Array, weights: Array, information: Array
 ) -> None:
     """Write the weight times `scale`, and G, of each pair of labels `start` to `stop` that has one. Both start at 0."""
     for label in range(start, stop):
@@ -133,12 +133,12 @@ def weigh_pairs(
 
 @kernel
 def leave_one_out(
-    pairs: Rows,
+    pairs: CSR,
     totals: Totals,
     bars: Array,
-    rows: Rows,
+    rows: CSR,
     weights: Array,
-    asked: Rows,
+    asked: CSR,
     span: tuple[int, int],
     counts: Array,
     passed: Array,

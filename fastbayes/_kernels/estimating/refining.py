@@ -10,7 +10,7 @@ from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_features
 from fastbayes._kernels.support.simd import mask_above, multiply_add, trailing_zeros
-from fastbayes._kernels.support.types import LINE, Array, Rows
+from fastbayes._kernels.support.types import BLOCK, CSR, Array
 
 RATE, FIRST_SQUARES = np.float32(2), np.float32(0.01)
 SURE = np.float32(-4)
@@ -22,10 +22,10 @@ _ONE = np.uint64(1)
 class Lesson(NamedTuple):
     """The rows to learn from. The first few are held out: their evidence is noted before they take their step."""
 
-    rows: Rows  # float32
-    labels: Rows
+    rows: CSR  # float32
+    labels: CSR
     weights: Array  # float32
-    asked: Rows  # held-out rows x labels; its values are filled with the evidence
+    asked: CSR  # held-out rows x labels; its values are filled with the evidence
     intercepts: Array  # float32 (labels,)
 
 
@@ -34,7 +34,7 @@ class Learner(NamedTuple):
 
     first: int
     last: int
-    weights: Rows  # float32, features x all labels
+    weights: CSR  # float32, features x all labels
     squares: Array  # for each weight, FIRST_SQUARES plus the sum of its squared gradients
     log_odds: Array  # float32 (labels,): the intercepts, between rows
     signs: Array  # float32 (labels,): ones, between rows
@@ -45,7 +45,7 @@ class Learner(NamedTuple):
 
 
 @kernel
-def scale_rows(rows: Rows, start: int, stop: int, positions: Array, scales: Array, out: Rows) -> None:
+def scale_rows(rows: CSR, start: int, stop: int, positions: Array, scales: Array, out: CSR) -> None:
     """Copy rows `start` to `stop`, with each feature at its entry of `positions` and times its entry of `scales`."""
     for j in range(np.uint64(rows.indptr[start]), np.uint64(rows.indptr[stop])):
         out.indices[j] = positions[rows.indices[j]]
@@ -53,7 +53,7 @@ def scale_rows(rows: Rows, start: int, stop: int, positions: Array, scales: Arra
 
 
 @helper
-def _add_weights(rows: Rows, row: int, learner: Learner) -> int:
+def _add_weights(rows: CSR, row: int, learner: Learner) -> int:
     """Add the row's weights to the log-odds, list their labels, and return their number."""
     weights, size = learner.weights, np.uint64(0)
     for j in range(rows.indptr[row], rows.indptr[row + 1]):
@@ -76,16 +76,16 @@ def _note_evidence(lesson: Lesson, row: int, learner: Learner) -> None:
 
 
 @helper
-def _list_unsure(rows: Rows, row: int, learner: Learner) -> int:
+def _list_unsure(rows: CSR, row: int, learner: Learner) -> int:
     """List the row's weights whose labels are not sure, and return their number. `errors` then holds only theirs."""
     indptr, errors, (features, values) = learner.weights.indptr, learner.errors, row_of(rows, row)
     size, n_passed = np.uint64(0), 0
     for j in range(len(features)):
         first, length = indptr[features[j]], indptr[features[j] + _ONE] - indptr[features[j]]
-        for block in range(0, length, 2 * LINE):
+        for block in range(0, length, 2 * BLOCK):
             start = n_passed + block
-            unsure = mask_above(errors, start, SURE) | (mask_above(errors, start + LINE, SURE) << np.uint64(LINE))
-            unsure &= (_ONE << np.uint64(min(length - block, 2 * LINE))) - _ONE
+            unsure = mask_above(errors, start, SURE) | (mask_above(errors, start + BLOCK, SURE) << np.uint64(BLOCK))
+            unsure &= (_ONE << np.uint64(min(length - block, 2 * BLOCK))) - _ONE
             while unsure:
                 place, unsure = trailing_zeros(unsure), unsure & (unsure - _ONE)
                 learner.entries[size], learner.values[size] = np.uint64(first + block) + place, values[j]

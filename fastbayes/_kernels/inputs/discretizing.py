@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbayes._kernels.inputs.checking import find_index_faults
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 MOST_CATEGORIES = 256
 ROWS_IN_CACHE = 128
@@ -48,7 +48,7 @@ def _find_cells(features: Array, values: Array, table: Array, cells: Array) -> i
 
 @kernel
 def count_small_values(
-    rows: Rows, classes: Array, start: int, stop: int, cells: Array, table: Array, flat: Array
+    rows: CSR, classes: Array, start: int, stop: int, cells: Array, table: Array, flat: Array
 ) -> int:
     """Count rows into `table` (values, classes, features), of which `flat` is a view, and return the largest value.
 
@@ -58,14 +58,14 @@ def count_small_values(
     overall = 0
     for first in range(start, stop, ROWS_IN_CACHE):
         indptr = rows.indptr[first : min(first + ROWS_IN_CACHE, stop) + 1]
-        if find_index_faults(indptr, rows.indices, rows.width):
+        if find_index_faults(indptr, rows.indices, rows.n_columns):
             return -1
         largest = _find_cells(rows.indices[indptr[0] : indptr[-1]], rows.values[indptr[0] : indptr[-1]], table, cells)
         if largest < 0:
             return -1
         overall = max(overall, largest)
         for i in range(len(indptr) - 1):
-            counts = flat[classes[first + i] * rows.width :]
+            counts = flat[classes[first + i] * rows.n_columns :]
             for j in range(indptr[i] - indptr[0], indptr[i + 1] - indptr[0]):
                 counts[cells[np.uint64(j)]] += np.uint32(1)
     return overall

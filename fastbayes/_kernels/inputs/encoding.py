@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 _SMALL_LOGS = np.log1p(np.arange(64.0))
 
@@ -23,7 +23,7 @@ def mark_presence(values: Array, cutoff: float, out: Array) -> None:
 
 
 @kernel
-def log_normalize(rows: Rows, start: int, stop: int, out: Array) -> None:
+def log_normalize(rows: CSR, start: int, stop: int, out: Array) -> None:
     """Write ln(1 + x), scaled to length 1 in each row."""
     for row in range(start, stop):
         first, last = rows.indptr[row], rows.indptr[row + 1]

@@ -66,7 +66,7 @@ def parse_svmlight(text: Array, base: int, out: ParsedRows) -> ParseResult:
                 value, end = read_number(text, colon + 1)
                 if end == colon + 1 or not (is_blank(byte_at(text, end)) | _ends_row(byte_at(text, end))):
                     return n_rows, BAD_PAIR, at, 0
-                if not 0 <= index - base < features.width:
+                if not 0 <= index - base < features.n_columns:
                     return n_rows, BAD_INDEX, at, 0
                 features.indices[n_features], features.values[n_features] = index - base, value
                 n_features += np.uint64(1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastbayes._kernels.support.hashing import scramble
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 SEPARATOR, LETTER, SINGLE, MARK = range(4)  # a SINGLE is a word by itself; a MARK belongs to what stands before it
 STEP = np.uint64(0xD1342543DE82EF95)
@@ -79,15 +79,15 @@ def _scaled(word: int, size: int) -> int:
 
 
 @helper
-def _count_columns(hashes: Array, slots: Array, out: Rows, size: int) -> int:
+def _count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
     """Append a row's columns, in order, with their counts. Return the new size of `out`.
 
     Hashes are spread evenly, so a table that keeps their order sorts them in linear time.
     """
     columns, counts, n_slots, last = slots[0], slots[1], 2 * len(hashes), np.uint64(0)
-    per_column = (np.uint64(n_slots) << np.uint64(32)) // np.uint64(out.width)
+    per_column = (np.uint64(n_slots) << np.uint64(32)) // np.uint64(out.n_columns)
     for word in hashes:
-        column, count = np.uint32(_scaled(word, out.width)), np.uint32(1)
+        column, count = np.uint32(_scaled(word, out.n_columns)), np.uint32(1)
         slot = column * per_column >> np.uint64(32)
         while (columns[slot] != _EMPTY) & (columns[slot] != column):
             if columns[slot] > column:
@@ -103,7 +103,7 @@ def _count_columns(hashes: Array, slots: Array, out: Rows, size: int) -> int:
 
 @kernel
 def count_words(
-    text: Array, offsets: Array, characters: Characters, ngrams: int, hashes: Array, slots: Array, out: Rows
+    text: Array, offsets: Array, characters: Characters, ngrams: int, hashes: Array, slots: Array, out: CSR
 ) -> None:
     """Fill `out` with a row for each range of `offsets`.
 

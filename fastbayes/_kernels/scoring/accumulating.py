@@ -8,9 +8,9 @@ from fastbayes._kernels.inputs.checking import MAX_VALUE
 from fastbayes._kernels.support.jit import helper
 from fastbayes._kernels.support.prefetching import prefetch_range, prefetch_row
 from fastbayes._kernels.support.simd import TILE_LINES, add_rows, multiply_add, prefetch
-from fastbayes._kernels.support.types import LINE_BYTES, Array, Rows, Table
+from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
 
-_STREAMS, _NARROW_BYTES, _PREFETCHED_BYTES = 8, 4 * LINE_BYTES, 8 * LINE_BYTES
+_STREAMS, _NARROW_BYTES, _PREFETCHED_BYTES = 8, 4 * CACHE_LINE, 8 * CACHE_LINE
 _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 
@@ -31,7 +31,7 @@ def start_from(bias: Array, scores: Array) -> None:
 
 @helper
 def add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -> None:
-    line = LINE_BYTES // scores.itemsize
+    line = CACHE_LINE // scores.itemsize
     # Long rows are read a few at a time, since a processor foresees only so many streams.
     group = _STREAMS if len(scores) > 32 * line else len(offsets) + 1
     for first in range(0, len(offsets), group):
@@ -41,13 +41,13 @@ def add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -
 
 
 @helper
-def _add_entry(sparse: Rows, entry: int, value: float, scores: Array) -> None:
+def _add_entry(sparse: CSR, entry: int, value: float, scores: Array) -> None:
     label = sparse.indices[np.uint64(entry)]
     scores[label] = multiply_add(value, sparse.values[np.uint64(entry)], scores[label])
 
 
 @helper
-def _scatter(sparse: Rows, feature: int, value: float, scores: Array) -> None:
+def _scatter(sparse: CSR, feature: int, value: float, scores: Array) -> None:
     entry, stop = sparse.indptr[feature], sparse.indptr[feature + 1]
     if entry == stop:
         return
@@ -67,13 +67,13 @@ def _scatter(sparse: Rows, feature: int, value: float, scores: Array) -> None:
 
 
 @helper
-def _look_ahead(table: Table, features: Array, entry: int) -> None:
+def _look_ahead(packed: PackedWeights, features: Array, entry: int) -> None:
     """Start to load what the coming features need, those of the next row too: scoring mostly waits for memory."""
     later, sooner = features[min(entry + 16, len(features) - 1)], features[min(entry + 5, len(features) - 1)]
-    prefetch(table.dense_row, later)
-    prefetch(table.sparse.indptr, later)
-    if sooner < len(table.dense_row) and table.dense_row[sooner] < 0:
-        prefetch_row(table.sparse, np.int64(sooner))
+    prefetch(packed.dense_row, later)
+    prefetch(packed.sparse.indptr, later)
+    if sooner < len(packed.dense_row) and packed.dense_row[sooner] < 0:
+        prefetch_row(packed.sparse, np.int64(sooner))
 
 
 @helper
@@ -84,7 +84,7 @@ def _encoded(value: float, cutoff: float | None) -> float:
 
 
 @helper
-def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, scratch: Scratch) -> int:
+def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | None, scratch: Scratch) -> int:
     """Add the row's sparse weights to `scratch.scores`.
 
     List its dense rows, and return their number. With a `cutoff`, take the row as `score_if_clean` does, and return -1
@@ -92,28 +92,28 @@ def add_sparse_rows(table: Table, rows: Rows, row: int, cutoff: float | None, sc
     """
     scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
     # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
-    rank, row_bytes = table.factors.shape[1], len(scores) * scores.itemsize
+    rank, row_bytes = packed.factors.shape[1], len(scores) * scores.itemsize
     n_dense, n_others, feature = rank, 0, -1
     for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
         before, feature = feature, np.int64(rows.indices[entry])
-        if cutoff is not None and not (before < feature < rows.width and 0 <= rows.values[entry] <= MAX_VALUE):
+        if cutoff is not None and not (before < feature < rows.n_columns and 0 <= rows.values[entry] <= MAX_VALUE):
             return -1
         if row_bytes > _NARROW_BYTES:
-            _look_ahead(table, rows.indices, np.int64(entry))
+            _look_ahead(packed, rows.indices, np.int64(entry))
         value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
-        offset = table.dense_row[np.uint64(feature)] * len(scores)
+        offset = packed.dense_row[np.uint64(feature)] * len(scores)
         if offset >= 0:
             offsets[np.uint64(n_dense)], scales[np.uint64(n_dense)] = offset, value
             if row_bytes <= _PREFETCHED_BYTES:
-                prefetch_range(table.dense, offset, len(scores))
+                prefetch_range(packed.dense, offset, len(scores))
             n_dense += 1
         else:
-            _scatter(table.sparse, feature, value, scores)
+            _scatter(packed.sparse, feature, value, scores)
             others[n_others] = entry
             n_others += 1
     for k in range(rank):
         total = 0.0
         for entry in others[:n_others]:
-            total += np.float64(_encoded(rows.values[entry], cutoff)) * table.factors[rows.indices[entry], k]
+            total += np.float64(_encoded(rows.values[entry], cutoff)) * packed.factors[rows.indices[entry], k]
         offsets[k], scales[k] = k * len(scores), total
     return n_dense

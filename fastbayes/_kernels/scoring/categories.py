@@ -4,7 +4,7 @@ from fastbayes._kernels.counting.categories import find_cells
 from fastbayes._kernels.support.jit import kernel
 from fastbayes._kernels.support.prefetching import prefetch_later_row
 from fastbayes._kernels.support.simd import TILE_LINES, add_rows
-from fastbayes._kernels.support.types import LINE_BYTES, Array
+from fastbayes._kernels.support.types import CACHE_LINE, Array
 
 
 @kernel
@@ -12,7 +12,7 @@ def score_categories(
     table: Array, bias: Array, offsets: Array, block: Array, cells: Array, ones: Array, scores: Array, out: Array
 ) -> None:
     """Sum each row's rows of `table` (cells, labels padded to whole cache lines), in `scores`, which is as wide."""
-    line = LINE_BYTES // scores.itemsize
+    line = CACHE_LINE // scores.itemsize
     for i in range(len(block)):
         prefetch_later_row(block, i)
         find_cells(block[i], offsets, cells)

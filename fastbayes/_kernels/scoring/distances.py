@@ -3,9 +3,9 @@
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_range
 from fastbayes._kernels.support.simd import TILE_LINES, add_rows, multiply_add
-from fastbayes._kernels.support.types import LINE_BYTES, Array
+from fastbayes._kernels.support.types import CACHE_LINE, Array
 
-TILE = TILE_LINES * LINE_BYTES // 8
+TILE = TILE_LINES * CACHE_LINE // 8
 
 
 @helper

@@ -10,7 +10,7 @@ from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_range
 from fastbayes._kernels.support.simd import multiply_add
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 MEAN, SCALE, LEVEL = 0, 1, 2
 TILE = 128
@@ -61,7 +61,7 @@ def score_dense(gaussians: Array, bias: Array, block: Array, scratch: Array, out
 
 @kernel
 def score_sparse(
-    gaussians: Array, bias: Array, at_zero: Array, far: Array, rows: Rows, start: int, values: Array, out: Array
+    gaussians: Array, bias: Array, at_zero: Array, far: Array, rows: CSR, start: int, values: Array, out: Array
 ) -> None:
     """Start each row from `at_zero`, the score of all zeros, and correct it for the stored values.
 

@@ -4,66 +4,68 @@ import math
 
 import numpy as np
 
-from fastbayes._kernels.calibration.calibrating import apply_link
+from fastbayes._kernels.calibration.calibrating import apply_calibrator
 from fastbayes._kernels.scoring.accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from fastbayes._kernels.scoring.probability import curved, sigmoid, uncurved
 from fastbayes._kernels.scoring.ranking import select_above, select_top_k
 from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Link, Rows, Table
+from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
 
 
 @helper
-def score_row(table: Table, link: Link | None, rows: Rows, row: int, scratch: Scratch) -> None:
-    """Write the scores of all labels to `scratch.scores`, but for a link's curve."""
-    start_from(table.bias, scratch.scores)
-    n_dense = add_sparse_rows(table, rows, row, None, scratch)
-    add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
-    if link is not None:
-        apply_link(link, rows.indptr[row + 1] - rows.indptr[row], scratch.scores)
+def score_row(packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, row: int, scratch: Scratch) -> None:
+    """Write the scores of all labels to `scratch.scores`, but for the calibrator's curve."""
+    start_from(packed.bias, scratch.scores)
+    n_dense = add_sparse_rows(packed, rows, row, None, scratch)
+    add_dense_rows(packed.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+    if calibrator is not None:
+        apply_calibrator(calibrator, rows.indptr[row + 1] - rows.indptr[row], scratch.scores)
 
 
 @helper
-def to_probabilities(scores: Array, link: Link | None) -> None:
+def to_probabilities(scores: Array, calibrator: Calibrator | None) -> None:
     """For many rows' best scores at once: one long loop vectorises where a row's few would not."""
     for row in range(scores.shape[0]):
         for j in range(scores.shape[1]):
-            scores[row, j] = curved(scores[row, j], link)
+            scores[row, j] = curved(scores[row, j], calibrator)
     for i in range(scores.size):
         scores.flat[i] = sigmoid(scores.flat[i])
 
 
 @helper
-def lowest_cut(thresholds: Array, link: Link | None) -> float:
+def lowest_cut(thresholds: Array, calibrator: Calibrator | None) -> float:
     """Return a score that is too low to pass any threshold."""
     lowest = 1.0 - 1e-12
     for threshold in thresholds:
         lowest = min(lowest, threshold)
-    cut = uncurved(math.log(lowest / (1.0 - lowest)), link) if lowest > 1e-300 else -np.inf
+    cut = uncurved(math.log(lowest / (1.0 - lowest)), calibrator) if lowest > 1e-300 else -np.inf
     return cut - 1e-3 * (1.0 + abs(cut))  # more than any rounding: the probability itself decides
 
 
 @kernel
-def score_all(table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, out: Array) -> None:
+def score_all(
+    packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, start: int, scratch: Scratch, out: Array
+) -> None:
     """Fill `out` with the scores of the rows from `start` on."""
     for i in range(len(out)):
-        score_row(table, link, rows, start + i, scratch)
+        score_row(packed, calibrator, rows, start + i, scratch)
         for label in range(out.shape[1]):
-            out[i, label] = curved(scratch.scores[label], link)
+            out[i, label] = curved(scratch.scores[label], calibrator)
 
 
 @kernel
-def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
+def score_if_clean(packed: PackedWeights, rows: CSR, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
     """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
 
     Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
     """
     for i in range(len(out)):
-        start_from(table.bias, scratch.scores)
-        n_dense = add_sparse_rows(table, rows, start + i, cutoff, scratch)
+        start_from(packed.bias, scratch.scores)
+        n_dense = add_sparse_rows(packed, rows, start + i, cutoff, scratch)
         if n_dense < 0:
             return False
-        add_dense_rows(table.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
+        add_dense_rows(packed.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
         for label in range(out.shape[1]):
             out[i, label] = scratch.scores[label]
     return True
@@ -71,32 +73,44 @@ def score_if_clean(table: Table, rows: Rows, start: int, cutoff: float, scratch:
 
 @kernel
 def score_top_k(
-    table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, labels: Array, probabilities: Array
+    packed: PackedWeights,
+    calibrator: Calibrator | None,
+    rows: CSR,
+    start: int,
+    scratch: Scratch,
+    labels: Array,
+    probabilities: Array,
 ) -> None:
     """Fill `labels` and `probabilities` with the best of each row from `start` on."""
     for i in range(len(labels)):
-        score_row(table, link, rows, start + i, scratch)
+        score_row(packed, calibrator, rows, start + i, scratch)
         select_top_k(scratch.scores, None, labels[i], probabilities[i])
-    to_probabilities(probabilities, link)
+    to_probabilities(probabilities, calibrator)
 
 
 @kernel
 def score_above(
-    table: Table, link: Link | None, rows: Rows, start: int, scratch: Scratch, thresholds: Array, out: Rows
+    packed: PackedWeights,
+    calibrator: Calibrator | None,
+    rows: CSR,
+    start: int,
+    scratch: Scratch,
+    thresholds: Array,
+    out: CSR,
 ) -> int:
     """Fill `out` with the probabilities above `thresholds` of the rows from `start` on; return how many rows fitted."""
-    cut = lowest_cut(thresholds, link)
+    cut = lowest_cut(thresholds, calibrator)
     for i in range(len(out.indptr) - 1):
         size = out.indptr[i]
         if size + len(thresholds) > len(out.indices):
             return i
-        score_row(table, link, rows, start + i, scratch)
-        out.indptr[i + 1] = select_above(scratch.scores, None, 0, link, thresholds, cut, out, size)
+        score_row(packed, calibrator, rows, start + i, scratch)
+        out.indptr[i + 1] = select_above(scratch.scores, None, 0, calibrator, thresholds, cut, out, size)
     return len(out.indptr) - 1
 
 
 @helper
-def _listed_weight(sparse: Rows, row: int, label: int) -> float:
+def _listed_weight(sparse: CSR, row: int, label: int) -> float:
     (labels, weights), total = row_of(sparse, row), 0.0
     for i in range(first_at_least(labels, label), first_at_least(labels, label + 1)):
         total += weights[i]
@@ -104,16 +118,16 @@ def _listed_weight(sparse: Rows, row: int, label: int) -> float:
 
 
 @kernel
-def look_up_weights(table: Table, rows: Rows, labels: Array, out: Array) -> None:
+def look_up_weights(packed: PackedWeights, rows: CSR, labels: Array, out: Array) -> None:
     """Write the weight of each stored feature of a row for that row's entry of `labels`."""
     for row in range(len(labels)):
         label = labels[row]
         for j in range(rows.indptr[row], rows.indptr[row + 1]):
             feature = np.int64(rows.indices[j])
-            if table.dense_row[feature] >= 0:
-                out[j] = table.dense[table.dense_row[feature], label]
+            if packed.dense_row[feature] >= 0:
+                out[j] = packed.dense[packed.dense_row[feature], label]
                 continue
             weight = 0.0
-            for k in range(table.factors.shape[1]):
-                weight += np.float64(table.factors[feature, k]) * table.dense[k, label]
-            out[j] = weight + _listed_weight(table.sparse, feature, label)
+            for k in range(packed.factors.shape[1]):
+                weight += np.float64(packed.factors[feature, k]) * packed.dense[k, label]
+            out[j] = weight + _listed_weight(packed.sparse, feature, label)

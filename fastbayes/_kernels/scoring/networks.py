@@ -10,7 +10,7 @@ import numpy as np
 from fastbayes._kernels.support.elementary import exp, log
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import TILE_LINES, add_rows
-from fastbayes._kernels.support.types import LINE_BYTES, Array
+from fastbayes._kernels.support.types import CACHE_LINE, Array
 
 
 class Network(NamedTuple):
@@ -19,7 +19,7 @@ class Network(NamedTuple):
     table: Array
     cells: Array  # where each feature's own rows start, and where the last ends
     families: Array  # where its rows start for each value of its parents, the last parent counting fastest
-    parent_bounds: Array
+    parent_offsets: Array
     parents: Array
     order: Array  # with parents first
 
@@ -47,7 +47,7 @@ def encode(block: Array, offsets: Array, numbers: Array, codes: Array) -> None:
 
 @helper
 def _sum_rows(table: Array, offsets: Array, ones: Array, scores: Array) -> None:
-    line = LINE_BYTES // scores.itemsize
+    line = CACHE_LINE // scores.itemsize
     for k in range(len(scores)):
         scores[k] = 0.0
     for start in range(0, len(scores), TILE_LINES * line):
@@ -58,7 +58,7 @@ def _sum_rows(table: Array, offsets: Array, ones: Array, scores: Array) -> None:
 def _entry(network: Network, codes: Array, feature: int) -> int:
     """Return a feature's row of the table. With a parent missing, it is that of the feature alone."""
     place = 0
-    for parent in network.parents[network.parent_bounds[feature] : network.parent_bounds[feature + 1]]:
+    for parent in network.parents[network.parent_offsets[feature] : network.parent_offsets[feature + 1]]:
         if codes[parent] < 0:
             return network.cells[feature] + codes[feature]
         place = place * (network.cells[parent + 1] - network.cells[parent]) + codes[parent]
@@ -76,8 +76,8 @@ def _sum_product(network: Network, codes: Array, below: Array, scores: Array) ->
     for k in range(len(scores)):
         scores[k] = 0.0
     for feature in network.order[::-1]:
-        has_parent = network.parent_bounds[feature] < network.parent_bounds[feature + 1]
-        parent = network.parents[network.parent_bounds[feature]] if has_parent else feature
+        has_parent = network.parent_offsets[feature] < network.parent_offsets[feature + 1]
+        parent = network.parents[network.parent_offsets[feature]] if has_parent else feature
         is_open = has_parent and codes[parent] < 0
         first, own = codes[parent] if has_parent and not is_open else 0, below[cells[feature] : cells[feature + 1]]
         for value in range(first, cells[parent + 1] - cells[parent] if is_open else first + 1):

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbayes._kernels.support.elementary import exp
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Link
+from fastbayes._kernels.support.types import Array, Calibrator
 
 # A label's probability stays strictly between 0 and 1, so that its logarithm and its odds are finite.
 _MIN_LOG_ODDS = -700.0
@@ -27,14 +27,18 @@ def interpolate(value: float, knots: Array, images: Array) -> float:
 
 
 @helper
-def curved(score: float, link: Link | None) -> float:
-    """Apply a link's last step. It keeps the order, so only the labels that are selected need it."""
-    return np.float64(score) if link is None else interpolate(np.float64(score), link.curve[0], link.curve[1])
+def curved(score: float, calibrator: Calibrator | None) -> float:
+    """Apply the calibrator's last step. It keeps the order, so only the labels that are selected need it."""
+    return (
+        np.float64(score)
+        if calibrator is None
+        else interpolate(np.float64(score), calibrator.curve[0], calibrator.curve[1])
+    )
 
 
 @helper
-def uncurved(log_odds: float, link: Link | None) -> float:
-    return log_odds if link is None else interpolate(log_odds, link.curve[1], link.curve[0])
+def uncurved(log_odds: float, calibrator: Calibrator | None) -> float:
+    return log_odds if calibrator is None else interpolate(log_odds, calibrator.curve[1], calibrator.curve[0])
 
 
 @kernel
@@ -45,20 +49,20 @@ def apply_sigmoid(scores: Array) -> None:
 
 
 @helper
-def normalize(scores: Array, bounds: Array) -> None:
-    """Turn a few whole rows of scores, end to end, into probabilities within each range that `bounds` marks off."""
-    for row in range(0, len(scores), bounds[-1]):
-        for target in range(len(bounds) - 1):
-            classes, largest = scores[row + bounds[target] : row + bounds[target + 1]], -np.inf
+def normalize(scores: Array, class_offsets: Array) -> None:
+    """Turn a few whole rows of scores, end to end, into probabilities that sum to one over each target's classes."""
+    for row in range(0, len(scores), class_offsets[-1]):
+        for target in range(len(class_offsets) - 1):
+            classes, largest = scores[row + class_offsets[target] : row + class_offsets[target + 1]], -np.inf
             for k in range(len(classes)):
                 largest = classes[k] if classes[k] > largest else largest
             for k in range(len(classes)):
                 classes[k] -= largest
     for i in range(len(scores)):  # one long loop vectorises where a row's few classes would not
         scores[i] = exp(scores[i])
-    for row in range(0, len(scores), bounds[-1]):
-        for target in range(len(bounds) - 1):
-            classes, total = scores[row + bounds[target] : row + bounds[target + 1]], 0.0
+    for row in range(0, len(scores), class_offsets[-1]):
+        for target in range(len(class_offsets) - 1):
+            classes, total = scores[row + class_offsets[target] : row + class_offsets[target + 1]], 0.0
             for k in range(len(classes)):
                 total += classes[k]
             for k in range(len(classes)):
@@ -66,13 +70,13 @@ def normalize(scores: Array, bounds: Array) -> None:
 
 
 @kernel
-def apply_softmax(scores: Array, bounds: Array) -> None:
-    step = bounds[-1] * (1 + _SCORES_IN_CACHE // bounds[-1])
+def apply_softmax(scores: Array, class_offsets: Array) -> None:
+    step = class_offsets[-1] * (1 + _SCORES_IN_CACHE // class_offsets[-1])
     for start in range(0, len(scores), step):
-        normalize(scores[start : start + step], bounds)
+        normalize(scores[start : start + step], class_offsets)
 
 
 @kernel
-def apply_curve(scores: Array, link: Link) -> None:
+def apply_curve(scores: Array, calibrator: Calibrator) -> None:
     for i in range(len(scores)):
-        scores[i] = curved(scores[i], link)
+        scores[i] = curved(scores[i], calibrator)

@@ -5,7 +5,7 @@ import numpy as np
 from fastbayes._kernels.scoring.probability import curved, sigmoid
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import mask_above, reached_by, trailing_zeros
-from fastbayes._kernels.support.types import LINE_BYTES, Array, Link, Rows
+from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, Calibrator
 
 _ONE = np.uint64(1)
 _MOST_IN_ORDER = 32  # so few winners are kept in order. More are kept in a heap.
@@ -42,7 +42,7 @@ def _insert(labels: Array, best: Array, place: int, label: int, score: float) ->
 @helper
 def reached_by_k(scores: Array, k: int) -> float:
     """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
-    line = LINE_BYTES // scores.itemsize
+    line = CACHE_LINE // scores.itemsize
     n_parts = 1 + (k - 1) // (line * 5 // 8)
     size, floor = len(scores) // (line * n_parts) * line, np.inf
     if size == 0:
@@ -78,7 +78,7 @@ def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array)
             _sink(labels, best, k, k - 1 - place, _label_at(place, names), np.float64(scores[place]))
         else:
             _insert(labels, best, place, _label_at(place, names), np.float64(scores[place]))
-    line = LINE_BYTES // scores.itemsize
+    line = CACHE_LINE // scores.itemsize
     # With a floor just under the k-th best, few labels enter only to be pushed out again.
     floor = just_under(reached_by_k(scores, k))
     for start in range(k - k % line, len(scores), line):
@@ -104,10 +104,10 @@ def select_above(
     scores: Array,
     names: Array | None,
     first: int,
-    link: Link | None,
+    calibrator: Calibrator | None,
     thresholds: Array,
     cut: float,
-    out: Rows,
+    out: CSR,
     size: int,
 ) -> int:
     """Append to `out` the probabilities above `thresholds`. Return its new size.
@@ -115,13 +115,13 @@ def select_above(
     The labels are `names`, or those from `first` on. No score at or below `cut` can pass, which spares most labels an
     exponential.
     """
-    for start in range(0, len(scores), LINE_BYTES // scores.itemsize):
+    for start in range(0, len(scores), CACHE_LINE // scores.itemsize):
         candidates = mask_above(scores, start, cut)
         while candidates:
             place = start + np.int64(trailing_zeros(candidates))
             candidates &= candidates - _ONE
             label = first + _label_at(place, names)
-            out.indices[size], out.values[size] = label, sigmoid(curved(scores[place], link))
+            out.indices[size], out.values[size] = label, sigmoid(curved(scores[place], calibrator))
             size += out.values[size] > thresholds[label]
     return size
 
@@ -132,7 +132,7 @@ def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entri
 
     `padded` has room for the longest range and a cache line more.
     """
-    line = LINE_BYTES // padded.itemsize
+    line = CACHE_LINE // padded.itemsize
     for row in range(len(indptr) - 1):
         first, length = indptr[row], indptr[row + 1] - indptr[row]
         scores = padded[: (length + line - 1) // line * line]
@@ -145,7 +145,7 @@ def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entri
 
 
 @kernel
-def gather_above(log_odds: Array, floors: Array, thresholds: Array, out: Rows) -> None:
+def gather_above(log_odds: Array, floors: Array, thresholds: Array, out: CSR) -> None:
     """Fill `out` with the probabilities above `thresholds`. It has room for all log-odds above `floors`."""
     size = 0
     for row in range(len(log_odds)):

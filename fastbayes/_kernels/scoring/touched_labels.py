@@ -16,7 +16,7 @@ from fastbayes._kernels.scoring.ranking import select_above, select_top_k
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_features
 from fastbayes._kernels.support.simd import multiply_add
-from fastbayes._kernels.support.types import LINE, Array, Link, Rows, Table
+from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, PackedWeights
 
 UNTOUCHED_FOR_THRESHOLDS = 8
 SUM, INTERCEPT = range(2)
@@ -41,13 +41,13 @@ def _place(label: int, field: int) -> int:
 
 
 @helper
-def _resting_sum(link: Link | None, cells: Array, label: int) -> float:
-    """Without a link, a label's intercept is its bias."""
-    return cells[_place(label, INTERCEPT)] if link is None else np.float32(0)
+def _resting_sum(calibrator: Calibrator | None, cells: Array, label: int) -> float:
+    """Without a calibrator, a label's intercept is its bias."""
+    return cells[_place(label, INTERCEPT)] if calibrator is None else np.float32(0)
 
 
 @helper
-def _add_weights(weights: Rows, rows: Rows, row: int, cells: Array, labels: Array) -> tuple[int, bool]:
+def _add_weights(weights: CSR, rows: CSR, row: int, cells: Array, labels: Array) -> tuple[int, bool]:
     """List the label of each weight that is added. Return their number, and whether `labels` had room for all."""
     size = np.uint64(0)
     for j in range(rows.indptr[row], rows.indptr[row + 1]):
@@ -65,38 +65,38 @@ def _add_weights(weights: Rows, rows: Rows, row: int, cells: Array, labels: Arra
 
 
 @helper
-def _list_untouched(link: Link | None, shortlist: Shortlist, n_untouched: int) -> None:
+def _list_untouched(calibrator: Calibrator | None, shortlist: Shortlist, n_untouched: int) -> None:
     size, rank = 0, 0
     while size < n_untouched:
         label = shortlist.labels[size] = shortlist.likeliest[rank]
-        size += shortlist.cells[_place(label, SUM)] == _resting_sum(link, shortlist.cells, label)
+        size += shortlist.cells[_place(label, SUM)] == _resting_sum(calibrator, shortlist.cells, label)
         rank += 1
 
 
 @helper
-def _take_cells(link: Link | None, shortlist: Shortlist, size: int) -> None:
+def _take_cells(calibrator: Calibrator | None, shortlist: Shortlist, size: int) -> None:
     """Copy the listed labels' cells, and put their sums to rest. So a label that is listed again is found at rest."""
     for i in range(size):
         label = shortlist.labels[i]
         shortlist.whole_listed[i] = shortlist.whole_cells[label]
-        shortlist.cells[_place(label, SUM)] = _resting_sum(link, shortlist.cells, label)
-    for i in range(LINE):  # cells at rest fill the last line, so that the loops to come have no remainder
+        shortlist.cells[_place(label, SUM)] = _resting_sum(calibrator, shortlist.cells, label)
+    for i in range(BLOCK):  # cells at rest fill the last line, so that the loops to come have no remainder
         shortlist.whole_listed[np.uint64(size + i)] = 0
 
 
 @helper
-def _finish(link: Link | None, n_features: int, n_untouched: int, size: int, shortlist: Shortlist) -> None:
-    """Score the listed cells, as `apply_link` does. A repeated label gets -inf."""
+def _finish(calibrator: Calibrator | None, n_features: int, n_untouched: int, size: int, shortlist: Shortlist) -> None:
+    """Score the listed cells, as `apply_calibrator` does. A repeated label gets -inf."""
     scores, intercepts = shortlist.scores, shortlist.intercepts
     for i in range(size):
         scores[i], intercepts[i] = shortlist.listed[_place(i, SUM)], shortlist.listed[_place(i, INTERCEPT)]
-    if link is None:
+    if calibrator is None:
         for i in range(n_untouched, size):
             scores[i] = -np.inf if scores[i] == intercepts[i] else scores[i]
         return
-    inverse_scale, g = np.float32(link.inverse_scale), length_term(n_features)
+    inverse_scale, g = np.float32(calibrator.inverse_scale), length_term(n_features)
     first, second = leading_strengths(scores[:size], inverse_scale)
-    p, q, h = link.coefficients[1, 0], link.coefficients[2, 0], link.coefficients[3, 0]
+    p, q, h = calibrator.coefficients[1, 0], calibrator.coefficients[2, 0], calibrator.coefficients[3, 0]
     for i in range(size):
         t = strength(scores[i], inverse_scale)
         score = log_odds_of((intercepts[i], p, q, h), t, second if t == first else first, g)
@@ -105,26 +105,26 @@ def _finish(link: Link | None, n_features: int, n_untouched: int, size: int, sho
 
 @helper
 def _score_shortlist(
-    table: Table, link: Link | None, rows: Rows, row: int, n_untouched: int, shortlist: Shortlist
+    packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, row: int, n_untouched: int, shortlist: Shortlist
 ) -> int:
     """List and score the likeliest untouched labels, at least two, and all touched ones. Return their number, padded.
 
     Return 0 if the row has more weights than half the labels: then it is faster to finish all.
     """
-    room = shortlist.labels[n_untouched : n_untouched + table.sparse.width // 2]
-    n_added, has_all = _add_weights(table.sparse, rows, row, shortlist.cells, room)
-    _list_untouched(link, shortlist, n_untouched)
-    _take_cells(link, shortlist, n_untouched + n_added)
-    size = -(-(n_untouched + n_added) // LINE) * LINE
-    _finish(link, rows.indptr[row + 1] - rows.indptr[row], n_untouched, size, shortlist)
+    room = shortlist.labels[n_untouched : n_untouched + packed.sparse.n_columns // 2]
+    n_added, has_all = _add_weights(packed.sparse, rows, row, shortlist.cells, room)
+    _list_untouched(calibrator, shortlist, n_untouched)
+    _take_cells(calibrator, shortlist, n_untouched + n_added)
+    size = -(-(n_untouched + n_added) // BLOCK) * BLOCK
+    _finish(calibrator, rows.indptr[row + 1] - rows.indptr[row], n_untouched, size, shortlist)
     return size if has_all else 0
 
 
 @kernel
 def touched_top_k(
-    table: Table,
-    link: Link | None,
-    rows: Rows,
+    packed: PackedWeights,
+    calibrator: Calibrator | None,
+    rows: CSR,
     start: int,
     scratch: Scratch,
     shortlist: Shortlist,
@@ -133,38 +133,38 @@ def touched_top_k(
 ) -> None:
     """As `score_top_k`, for k up to a quarter of the labels."""
     for i in range(len(labels)):
-        n_listed = _score_shortlist(table, link, rows, start + i, max(labels.shape[1], 2), shortlist)
+        n_listed = _score_shortlist(packed, calibrator, rows, start + i, max(labels.shape[1], 2), shortlist)
         if n_listed:
             select_top_k(shortlist.scores[:n_listed], shortlist.labels, labels[i], best[i])
         else:
-            score_row(table, link, rows, start + i, scratch)
+            score_row(packed, calibrator, rows, start + i, scratch)
             select_top_k(scratch.scores, None, labels[i], best[i])
-    to_probabilities(best, link)
+    to_probabilities(best, calibrator)
 
 
 @kernel
 def touched_above(
-    table: Table,
-    link: Link | None,
-    rows: Rows,
+    packed: PackedWeights,
+    calibrator: Calibrator | None,
+    rows: CSR,
     start: int,
     scratch: Scratch,
     shortlist: Shortlist,
     thresholds: Array,
-    out: Rows,
+    out: CSR,
 ) -> int:
     """As `score_above`, but a row's labels come in any order."""
-    cut = lowest_cut(thresholds, link)
+    cut = lowest_cut(thresholds, calibrator)
     for i in range(len(out.indptr) - 1):
         size = out.indptr[i]
         if size + len(thresholds) > len(out.indices):
             return i
-        n_listed = _score_shortlist(table, link, rows, start + i, UNTOUCHED_FOR_THRESHOLDS, shortlist)
+        n_listed = _score_shortlist(packed, calibrator, rows, start + i, UNTOUCHED_FOR_THRESHOLDS, shortlist)
         scores = shortlist.scores[:n_listed]
         if n_listed and scores[UNTOUCHED_FOR_THRESHOLDS - 1] < cut:  # then so is every label that is not listed
-            size = select_above(scores, shortlist.labels, 0, link, thresholds, cut, out, size)
+            size = select_above(scores, shortlist.labels, 0, calibrator, thresholds, cut, out, size)
         else:
-            score_row(table, link, rows, start + i, scratch)
-            size = select_above(scratch.scores, None, 0, link, thresholds, cut, out, size)
+            score_row(packed, calibrator, rows, start + i, scratch)
+            size = select_above(scratch.scores, None, 0, calibrator, thresholds, cut, out, size)
         out.indptr[i + 1] = size
     return len(out.indptr) - 1

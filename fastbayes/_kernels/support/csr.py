@@ -1,11 +1,11 @@
 """Read the rows of a CSR matrix inside a kernel."""
 
 from fastbayes._kernels.support.jit import helper
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 
 @helper
-def row_of(rows: Rows, row: int) -> tuple[Array, Array]:
+def row_of(rows: CSR, row: int) -> tuple[Array, Array]:
     start, stop = rows.indptr[row], rows.indptr[row + 1]
     return rows.indices[start:stop], rows.values[start:stop]
 

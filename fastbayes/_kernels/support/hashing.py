@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 
 FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _GOLDEN, _FIRST, _SECOND = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -36,7 +36,7 @@ def hash_texts(text: Array, offsets: Array, hashes: Array) -> None:
 
 
 @kernel
-def hash_rows(rows: Rows, start: int, hashes: Array) -> None:
+def hash_rows(rows: CSR, start: int, hashes: Array) -> None:
     """Hash the rows from `start` on. Values count as float64, so the matrix's own precision does not matter."""
     for i in range(len(hashes)):
         features, values = row_of(rows, start + i)
@@ -47,7 +47,7 @@ def hash_rows(rows: Rows, start: int, hashes: Array) -> None:
 
 
 @kernel
-def mix_in_labels(labels: Rows, label_hashes: Array, hashes: Array) -> None:
+def mix_in_labels(labels: CSR, label_hashes: Array, hashes: Array) -> None:
     for row in range(len(hashes)):
         total = hashes[row]
         for label in row_of(labels, row)[0]:

@@ -4,24 +4,24 @@ import numpy as np
 
 from fastbayes._kernels.support.jit import helper
 from fastbayes._kernels.support.simd import prefetch
-from fastbayes._kernels.support.types import LINE_BYTES, Array, Rows
+from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array
 
 _ROWS_AHEAD, _LONGEST_PREFETCH = 4, 512
 
 
 @helper
-def prefetch_row(rows: Rows, row: int) -> None:
+def prefetch_row(rows: CSR, row: int) -> None:
     """Start to load up to 288 entries of a row. Most rows take one block, so the loop's end is easy to foresee."""
     start = rows.indptr[row]
     for block in range(start, min(rows.indptr[row + 1] + 16, start + 288), 96):
         for step in range(0, 96, 16):
             prefetch(rows.values, block + step)
-            if step * rows.indices.itemsize % LINE_BYTES == 0:
+            if step * rows.indices.itemsize % CACHE_LINE == 0:
                 prefetch(rows.indices, block + step)
 
 
 @helper
-def prefetch_features(weights: Rows, features: Array, entry: int) -> None:
+def prefetch_features(weights: CSR, features: Array, entry: int) -> None:
     """Start to load the short rows of `weights` that the coming features need, those of the next row too."""
     last = len(features) - 1
     prefetch(weights.indptr, features[np.uint64(min(entry + 16, last))])
@@ -37,7 +37,7 @@ def prefetch_range(array: Array, start: int, size: int) -> None:
     position = start
     while position < start + size:  # `range` would divide to count its steps
         prefetch(array, position)
-        position += LINE_BYTES // array.itemsize
+        position += CACHE_LINE // array.itemsize
 
 
 @helper
@@ -47,7 +47,7 @@ def prefetch_later_row(block: Array, row: int) -> None:
 
 
 @helper
-def prefetch_members(rows: Rows, members: Array, i: int) -> None:
+def prefetch_members(rows: CSR, members: Array, i: int) -> None:
     """A label's rows lie all over the matrix, so the processor cannot foresee them."""
     prefetch(rows.indptr, members[min(i + 3 * _ROWS_AHEAD, len(members) - 1)])
     row = np.int64(members[min(i + _ROWS_AHEAD, len(members) - 1)])

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastbayes._kernels.support.types import LINE_BYTES
+from fastbayes._kernels.support.types import CACHE_LINE
 
 TILE_LINES = 7
 """The cache lines that AVX2's or NEON's registers hold, with one to spare."""
@@ -35,7 +35,7 @@ def _load(builder: Any, data: Any, position: Any, vector: Any) -> Any:
 
 
 def _line_of(context: Any, dtype: Any) -> Any:
-    return ir.VectorType(context.get_value_type(dtype), LINE_BYTES * 8 // dtype.bitwidth)
+    return ir.VectorType(context.get_value_type(dtype), CACHE_LINE * 8 // dtype.bitwidth)
 
 
 def _repeat(builder: Any, scalar: Any, vector: Any) -> Any:

@@ -6,27 +6,27 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-LINE_BYTES = 64
-"""A cache line. Dense rows of a table start on one and fill whole ones."""
+CACHE_LINE = 64
+"""The bytes in a cache line. Dense rows of packed weights start on one and fill whole ones."""
 
-LINE = LINE_BYTES // 4
-"""The labels in a line of float32 scores."""
+BLOCK = CACHE_LINE // 4
+"""The labels in a block: one cache line of float32 scores."""
 
 
-class Rows(NamedTuple):
-    """A checked CSR matrix: in each row, indices rise strictly and lie below `width`."""
+class CSR(NamedTuple):
+    """A checked CSR matrix: in each row, indices rise strictly and lie below `n_columns`."""
 
     indptr: Array  # int64
     indices: Array  # uint32, which spares numba the test for a negative index
     values: Array  # float32 or float64
-    width: int
+    n_columns: int
 
     @property
-    def height(self) -> int:
+    def n_rows(self) -> int:
         return len(self.indptr) - 1
 
 
-class Table(NamedTuple):
+class PackedWeights(NamedTuple):
     """The scores `bias + x @ W`, with W (features x labels) held in memory that follows its sparse part.
 
     A feature with weights for many labels has a whole row of W in `dense`. For the others,
@@ -37,10 +37,10 @@ class Table(NamedTuple):
     dense: Array  # (rank + dense features, labels padded)
     dense_row: Array  # (features,) int32: the feature's row of `dense`, or -1
     factors: Array  # (features, rank)
-    sparse: Rows  # features x labels; a label may stand twice in a row
+    sparse: CSR  # features x labels; a label may stand twice in a row
 
 
-class Link(NamedTuple):
+class Calibrator(NamedTuple):
     """Calibration: a label's log-odds are curve(b + p t + q m + h g).
 
     t is a root of its evidence, m the largest t of the other labels, and g grows with the row's length.
@@ -54,8 +54,8 @@ class Link(NamedTuple):
 class ParsedRows(NamedTuple):
     """What a parser fills. Indices stand as in the file: perhaps out of order, or twice."""
 
-    features: Rows
-    labels: Rows
+    features: CSR
+    labels: CSR
     lines: Array  # int64: the line of each row
 
 

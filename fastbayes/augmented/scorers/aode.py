@@ -15,7 +15,7 @@ from fastbayes._support.threads import Span, split_evenly
 from fastbayes.augmented.scorers.codebook import CodedScorer
 
 
-@stored_as("AveragedScorer")
+@stored_as("AveragedScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class AODEScorer(CodedScorer):
     """P(x | class) is the mean over the parents."""
@@ -27,12 +27,12 @@ class AODEScorer(CodedScorer):
         n_cells, width = self.codebook.cells[-1], padded_width(len(self.bias), self.bias.dtype)
         require_array(self.table, np.float64, (n_cells, n_cells, width), "table")
 
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
-        ones, logs = read_only(np.ones(rows.width)), np.empty((rows.width, self.table.shape[2]))
-        scratch = np.empty(rows.width, np.int64), ones, logs
+    def fill_scores(self, rows: Features, start: int, out: Array) -> None:
+        ones, logs = read_only(np.ones(rows.n_columns)), np.empty((rows.n_columns, self.table.shape[2]))
+        scratch = np.empty(rows.n_columns, np.int64), ones, logs
         for first, codes in self.codebook.blocks(rows, start, start + len(out)):
             score_averaged(self.table, self.codebook.cells, codes, *scratch, out[first : first + len(codes)])
         out += self.bias
 
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
-        return split_evenly(rows.height, rows.width**2 * self.table.shape[2] / 8 + len(self.bias) * per_label)
+    def split_rows(self, rows: Features, per_label: float) -> list[Span]:
+        return split_evenly(rows.n_rows, rows.n_columns**2 * self.table.shape[2] / 8 + len(self.bias) * per_label)

@@ -68,7 +68,7 @@ class CodedScorer(Scorer):
 
     codebook: Codebook
     bias: Array
-    bounds: Array
+    class_offsets: Array
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, split_evenly
 from fastbayes.augmented.scorers.codebook import CodedScorer
 from fastbayes.augmented.structure.groups import Group, n_joint_values
-from fastbayes.augmented.structure.hill_climbing import Coded, joint_keys
+from fastbayes.augmented.structure.hill_climbing import CodedRows, joint_keys
 
 
 @stored_as("JoinedFeature")
@@ -28,7 +28,7 @@ class JoinedFeature(Record):
     alpha: float
 
     @classmethod
-    def of(cls, group: Group, rows: Coded, alpha: float) -> Self:
+    def of(cls, group: Group, rows: CodedRows, alpha: float) -> Self:
         features = np.array(group, np.int64)
         codes, sizes = rows.codes[features], rows.codebook.sizes[features]
         keys, n_keys = joint_keys(codes, sizes, compact=True)
@@ -82,7 +82,7 @@ def _as_sortable(codes: Array) -> Array:
     return hashes
 
 
-@stored_as("GroupScorer")
+@stored_as("GroupScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class GroupScorer(CodedScorer):
     """`bias` + the sum over the groups of ln P(joint value | class)."""
@@ -95,11 +95,13 @@ class GroupScorer(CodedScorer):
             require(isinstance(group, JoinedFeature) and group.counts.shape[1] == len(self.bias), "a group")
             require_features(group.features, len(group.sizes), self.shape[1])
 
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Features, start: int, out: Array) -> None:
         out[:] = self.bias
         for first, codes in self.codebook.blocks(rows, start, start + len(out)):
             for group in self.groups:
                 out[first : first + len(codes)] += group.log_probabilities(codes.T[group.features])
 
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
-        return split_evenly(rows.height, 20 * rows.width + len(self.bias) * (len(self.groups) + per_label), setup=5e6)
+    def split_rows(self, rows: Features, per_label: float) -> list[Span]:
+        return split_evenly(
+            rows.n_rows, 20 * rows.n_columns + len(self.bias) * (len(self.groups) + per_label), setup=5e6
+        )

@@ -9,16 +9,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._base.clones import check_classifier, fitted_clone, log_posteriors
-from fastbayes._inputs.dense import Grid
-from fastbayes._inputs.raw import Unencoded
+from fastbayes._inputs.dense import DenseMatrix
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.counting.moments import MEAN
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.gaussian import log_densities, parameters_of
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.moments import means_and_variances, moments_by_label, variances_of
-from fastbayes._support.csr import from_csr, one_label_each, read_only, to_csr
-from fastbayes._support.records import require, require_array, require_rows
+from fastbayes._support.csr import from_scipy, one_label_each, read_only, to_scipy
+from fastbayes._support.records import require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes._targets.target import Target
@@ -27,18 +27,18 @@ from fastbayes.naive.gaussian import GaussianNB
 _CELLS_AT_ONCE, _NEIGHBOURS_AT_ONCE = 2**18, 2**21
 
 
-@stored_as("LocalScorer")
+@stored_as("LocalScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class LocalScorer(Scorer):
     """The training rows, and the unfitted classifier of a neighbourhood."""
 
     estimator: Any
-    rows: Array | Rows
+    rows: Array | CSR
     positions: Array  # of each row's class
     weights: Array
     classes: Array
     n_neighbors: int
-    bounds: Array
+    class_offsets: Array
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,9 +47,11 @@ class LocalScorer(Scorer):
     def check(self) -> None:
         size = len(self.weights)
         check_classifier(self.estimator, "predict_proba", refitted=True)
-        if isinstance(self.rows, Rows):
+        if isinstance(self.rows, CSR):
             require(self.rows.values.dtype in (np.float32, np.float64), "type of rows")
-            require(require_rows(self.rows, self.rows.values.dtype, (size, self.rows.width), "rows"), "order in rows")
+            require(
+                require_csr(self.rows, self.rows.values.dtype, (size, self.rows.n_columns), "rows"), "order in rows"
+            )
         else:
             require_array(self.rows, np.float64, (size, self.rows.shape[-1]), "rows")
         require_array(self.weights, np.float64, (size,), "weights")
@@ -59,7 +61,7 @@ class LocalScorer(Scorer):
 
     @cached_property
     def _X(self) -> Any:
-        return to_csr(self.rows) if isinstance(self.rows, Rows) else self.rows
+        return to_scipy(self.rows) if isinstance(self.rows, CSR) else self.rows
 
     @cached_property
     def _means(self) -> Array:
@@ -79,24 +81,24 @@ class LocalScorer(Scorer):
         X.data = np.where(np.isnan(X.data), self._means[X.indices], X.data)
         return X
 
-    def _block_scores(self) -> int:
+    def scores_per_block(self) -> int:
         return 2**20
 
-    def _spans(self, rows: Unencoded, per_label: float) -> list[Span]:
-        return [(0, rows.height)]  # the search brings its own threads
+    def split_rows(self, rows: RawInput, per_label: float) -> list[Span]:
+        return [(0, rows.n_rows)]  # the search brings its own threads
 
-    def _fill(self, rows: Unencoded, start: int, out: Array) -> None:
+    def fill_scores(self, rows: RawInput, start: int, out: Array) -> None:
         step = 1 + _NEIGHBOURS_AT_ONCE // max(self.n_neighbors, 1 if sp.issparse(self._X) else self.shape[1])
         for first in range(0, len(out), step):
             scores = out[first : first + step]
             self._fill_some(rows.taken(slice(start + first, start + first + len(scores))), scores)
 
-    def _fill_some(self, queries: Unencoded, out: Array) -> None:
+    def _fill_some(self, queries: RawInput, out: Array) -> None:
         search = copy.copy(self._index).set_params(n_jobs=queries.workers.threads if len(out) > 100 else 1)
         nearest = np.sort(search.kneighbors(self._searchable(queries.X), return_distance=False), axis=1)
         if type(self.estimator) is not GaussianNB:
             for i, neighbours in enumerate(nearest):
-                out[i] = self._refitted(Unencoded(queries.X[i : i + 1], Workers(1)), neighbours)
+                out[i] = self._refitted(RawInput(queries.X[i : i + 1], Workers(1)), neighbours)
             return
         cells = (self.n_neighbors + 3 * len(self.classes)) * self.shape[1]
 
@@ -107,7 +109,7 @@ class LocalScorer(Scorer):
 
         queries.workers.map(estimate, split_evenly(len(out), 5 * cells, setup=5 * _CELLS_AT_ONCE))
 
-    def _refitted(self, query: Unencoded, neighbours: Array) -> Array:
+    def _refitted(self, query: RawInput, neighbours: Array) -> Array:
         is_near = np.bincount(positions := self.positions[neighbours], minlength=len(self.classes)) > 0
         if is_near.sum() == 1:
             return np.where(is_near, 0, -np.inf)
@@ -144,5 +146,5 @@ def _dense(X: Any) -> Array:
 
 
 def _moments(X: Any, labels: Array, n_labels: int, weights: Array) -> Array:
-    rows = from_csr(X) if sp.issparse(X) else Grid(X)
+    rows = from_scipy(X) if sp.issparse(X) else DenseMatrix(X)
     return moments_by_label(rows, one_label_each(labels, n_labels), read_only(weights), Workers(1))

@@ -11,7 +11,7 @@ from fastbayes._inputs.dense import Features
 from fastbayes._kernels.scoring.networks import Network, score_network
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
-from fastbayes._statistics.base import less
+from fastbayes._statistics.base import subtract
 from fastbayes._support.csr import offsets_of, read_only
 from fastbayes._support.graph import Graph
 from fastbayes._support.records import require, require_array
@@ -27,7 +27,7 @@ def smoothed_logs(counts: Array, alpha: float) -> Array:
 
 def _completed(family: Array, alone: Array) -> Array:
     """A row that lacks a parent says nothing of which value that had, so it counts under each."""
-    return family + less(alone, family.sum(axis=0))
+    return family + subtract(alone, family.sum(axis=0))
 
 
 def family_sizes(sizes: Array, graph: Graph) -> Array:
@@ -38,7 +38,7 @@ def family_sizes(sizes: Array, graph: Graph) -> Array:
     return products
 
 
-@stored_as("NetworkScorer")
+@stored_as("NetworkScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class NetworkScorer(CodedScorer):
     """`bias` + the sum over the features of ln P(value | parents, class)."""
@@ -69,16 +69,21 @@ class NetworkScorer(CodedScorer):
     def _network(self) -> Network:
         graph, cells = self.graph, self.codebook.cells + 1
         families = cells[-1] + offsets_of(family_sizes(self.codebook.sizes, graph).astype(np.int64))
-        bounds = np.searchsorted(graph.children, np.arange(self.shape[1] + 1))
-        return Network(self.table, cells, families, bounds, graph.parents, graph.order)
+        parent_offsets = np.searchsorted(graph.children, np.arange(self.shape[1] + 1))
+        return Network(self.table, cells, families, parent_offsets, graph.parents, graph.order)
 
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Features, start: int, out: Array) -> None:
         network, is_forest = self._network, bool(np.diff(self.graph.children).all())
         below = np.zeros((network.cells[-1], len(self.bias)))
-        scratch = np.empty(rows.width, np.int64), read_only(np.ones(rows.width)), np.empty(self.table.shape[1]), below
+        scratch = (
+            np.empty(rows.n_columns, np.int64),
+            read_only(np.ones(rows.n_columns)),
+            np.empty(self.table.shape[1]),
+            below,
+        )
         for first, codes in self.codebook.blocks(rows, start, start + len(out)):
             score_network(network, is_forest, codes, scratch, out[first : first + len(codes)])
         out += self.bias
 
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
-        return split_evenly(rows.height, rows.width * (5 + len(self.bias) / 8) + len(self.bias) * per_label)
+    def split_rows(self, rows: Features, per_label: float) -> list[Span]:
+        return split_evenly(rows.n_rows, rows.n_columns * (5 + len(self.bias) / 8) + len(self.bias) * per_label)

@@ -22,7 +22,7 @@ _LOG_ROOT_OF_2_PI = np.log(2 * np.pi) / 2
 _CELLS_A_FACTORING = 2**20
 
 
-@stored_as("QuadraticScorer")
+@stored_as("QuadraticScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class QuadraticScorer(Scorer):
     """`bias` - |W (x - mean)|^2 / 2, where W'W is the inverse of the covariance. Missing values are integrated out."""
@@ -30,17 +30,17 @@ class QuadraticScorer(Scorer):
     whitening: Array  # (classes or 1, features, features): lower triangles, zero for a feature that is left out
     means: Array
     bias: Array
-    bounds: Array
+    class_offsets: Array
 
     @classmethod
-    def of(cls, means: Array, covariances: Array, matters: Array, log_priors: Array, bounds: Array) -> Self:
+    def of(cls, means: Array, covariances: Array, matters: Array, log_priors: Array, class_offsets: Array) -> Self:
         """Factor the covariances of the features that matter."""
         whitening, bias, used = np.zeros_like(covariances), log_priors.copy(), np.ix_(matters, matters)
         for k, covariance in enumerate(covariances if matters.any() else []):
             lower = np.linalg.cholesky(covariance[used])
             whitening[k][used] = solve_triangular(lower, np.eye(len(lower)), lower=True)
             bias[k if len(covariances) > 1 else ...] -= (np.log(np.diag(lower)) + _LOG_ROOT_OF_2_PI).sum()
-        return cls(whitening, means, bias, bounds)
+        return cls(whitening, means, bias, class_offsets)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,8 +48,10 @@ class QuadraticScorer(Scorer):
 
     def distances(self, rows: Features, workers: Workers) -> Array:
         """Return the squared Mahalanobis distances, over the features that each row has."""
-        out = np.empty((rows.height, len(self.bias)))
-        workers.map(lambda start, stop: self._measure(rows, start, out[start:stop], 0), self._spans(rows, 0), "scoring")
+        out = np.empty((rows.n_rows, len(self.bias)))
+        workers.map(
+            lambda start, stop: self._measure(rows, start, out[start:stop], 0), self.split_rows(rows, 0), "scoring"
+        )
         return out
 
     def check(self) -> None:
@@ -67,18 +69,18 @@ class QuadraticScorer(Scorer):
         is_shared = len(self.whitening) < len(self.means)
         return read_only(np.vstack([(self.means - middle) @ self.whitening[0].T if is_shared else self.means, middle]))
 
-    def _fill(self, rows: Features, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Features, start: int, out: Array) -> None:
         self._measure(rows, start, out, 1)
         np.maximum(-0.5 * out, LOWEST, out=out)
         out += self.bias
 
-    def _spans(self, rows: Features, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Features, per_label: float) -> list[Span]:
         per_row = self.whitening.size / 20 + self.means.size / 4 + len(self.bias) * per_label
-        return split_evenly(rows.height, per_row, setup=TILE * per_row)
+        return split_evenly(rows.n_rows, per_row, setup=TILE * per_row)
 
     def _measure(self, rows: Features, start: int, out: Array, with_volume: int) -> None:
-        scratch = aligned_zeros((2 * rows.width + 1, TILE), np.float64)
-        offsets = read_only(np.arange(rows.width) * TILE)
+        scratch = aligned_zeros((2 * rows.n_columns + 1, TILE), np.float64)
+        offsets = read_only(np.arange(rows.n_columns) * TILE)
         for first, block in dense_blocks(rows, start, start + len(out)):
             distances = out[first - start :][: len(block)]
             measure_distances(self.whitening, self._centres, block, offsets, scratch, distances)

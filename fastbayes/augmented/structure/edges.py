@@ -5,14 +5,14 @@ import numpy as np
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.threads import Workers
-from fastbayes.augmented.structure.hill_climbing import Coded, counted, joint_keys, weigh_all
+from fastbayes.augmented.structure.hill_climbing import CodedRows, counted, joint_keys, weigh_all
 from fastbayes.information.joint import x_log_x
 
 
 class EdgeSearch:
     """A move adds an edge. It changes only its child's gains, so the others are kept."""
 
-    def __init__(self, rows: Coded, max_parents: int, workers: Workers) -> None:
+    def __init__(self, rows: CodedRows, max_parents: int, workers: Workers) -> None:
         self.rows, self.max_parents, self.workers, n_features = rows, max_parents, workers, len(rows.codes)
         self.is_edge, self.reaches = np.zeros((n_features, n_features), bool), np.eye(n_features, dtype=bool)
         self.into = np.column_stack([self._gains_into(child) for child in range(n_features)])

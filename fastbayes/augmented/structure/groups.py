@@ -12,7 +12,7 @@ import numpy as np
 from fastbayes._kernels.counting.searching import add_left_out, weigh_right_rows
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.threads import Workers
-from fastbayes.augmented.structure.hill_climbing import Coded, joint_keys, weigh_all
+from fastbayes.augmented.structure.hill_climbing import CodedRows, joint_keys, weigh_all
 from fastbayes.information.joint import x_log_x
 
 Group = tuple[int, ...]
@@ -33,7 +33,7 @@ def n_joint_values(sizes: Array) -> float:
 class GroupSearch(ABC):
     """From all features apart, or from none."""
 
-    def __init__(self, rows: Coded, alpha: float, workers: Workers, *, is_forward: bool) -> None:
+    def __init__(self, rows: CodedRows, alpha: float, workers: Workers, *, is_forward: bool) -> None:
         self.rows, self.alpha, self.workers, self.is_forward = rows, alpha, workers, is_forward
         self.features = _without_copies(rows)
         self.groups: list[Group] = [] if is_forward else [(feature,) for feature in self.features]
@@ -66,7 +66,9 @@ class GroupSearch(ABC):
 class AccuracySearch(GroupSearch):
     """The global measure: leave-one-out accuracy. A row is left out by subtracting it from the counts."""
 
-    def __init__(self, rows: Coded, alpha: float, priors: Array | None, workers: Workers, *, is_forward: bool) -> None:
+    def __init__(
+        self, rows: CodedRows, alpha: float, priors: Array | None, workers: Workers, *, is_forward: bool
+    ) -> None:
         super().__init__(rows, alpha, workers, is_forward=is_forward)
         self.own = np.minimum(rows.weights, 1)  # a row of weight 3 is three rows, of which one is left out
         class_rows = np.bincount(rows.classes, rows.weights, rows.n_classes)
@@ -113,7 +115,7 @@ class InformationSearch(GroupSearch):
     To eliminate a feature loses I(feature; class), and to join two gains I(one; other | class).
     """
 
-    def __init__(self, rows: Coded, alpha: float, workers: Workers, *, is_forward: bool) -> None:
+    def __init__(self, rows: CodedRows, alpha: float, workers: Workers, *, is_forward: bool) -> None:
         super().__init__(rows, alpha, workers, is_forward=is_forward)
         self.score = cache(self._score)
 
@@ -135,7 +137,7 @@ class InformationSearch(GroupSearch):
         return fit - parameters * np.log(max(rows.weights.sum(), 2)) / 2
 
 
-def _without_copies(rows: Coded) -> list[int]:
+def _without_copies(rows: CodedRows) -> list[int]:
     """Drop each feature that parts the rows as an earlier one does. Counted twice, it can win by chance."""
     first_with: dict[bytes, int] = {}
     for feature, codes in enumerate(rows.codes):

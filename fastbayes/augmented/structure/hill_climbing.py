@@ -15,7 +15,7 @@ from fastbayes.augmented.scorers.codebook import Codebook
 _DIGITS = 11  # so that rounding neither breaks a tie nor passes for a gain
 
 
-class Coded(NamedTuple):
+class CodedRows(NamedTuple):
     """All training rows."""
 
     codebook: Codebook

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.source import Batch, Places, gathered
+from fastbayes.io.source import FileBatch, Places, gathered
 from fastbayes.io.tables.cells import Column
 from fastbayes.io.tables.features import FeatureReader
 from fastbayes.io.tables.labels import LabelReader
-from fastbayes.io.tables.table import Layout, Piece
+from fastbayes.io.tables.table import CellBlock, Layout
 
 
 class Cells(NamedTuple):
@@ -27,7 +27,7 @@ class Cells(NamedTuple):
     places: Places
 
     @classmethod
-    def of(cls, layout: Layout, piece: Piece, names: list[Any]) -> "Cells":
+    def of(cls, layout: Layout, piece: CellBlock, names: list[Any]) -> "Cells":
         """The piece is of the last of the files in `names`."""
         return cls(layout, piece.cells, Places.in_last(names, piece.lines))
 
@@ -60,7 +60,9 @@ class TableReader:
         """Add what the cells so far have shown."""
         return replace(schema, **self._features.findings(), **self._labels.findings())
 
-    def batches(self, pieces: Iterable[Cells], size: int, max_bytes: float, *, across_files: bool) -> Iterator[Batch]:
+    def batches(
+        self, pieces: Iterable[Cells], size: int, max_bytes: float, *, across_files: bool
+    ) -> Iterator[FileBatch]:
         """Yield `size` rows at a time; fewer when they took about `max_bytes`, or where the layout changes."""
         for _, run in groupby(_in_runs(pieces, across_files=across_files), itemgetter(0)):
             sized = ((cells, cells.table.nbytes) for _, cells in run)
@@ -69,13 +71,13 @@ class TableReader:
                     self.batch(joined)  # the more rows, the better the columns are judged
                 yield from (self.batch(joined.cut(*span)) for span in spans)
 
-    def batch(self, cells: Cells) -> Batch:
+    def batch(self, cells: Cells) -> FileBatch:
         text, labels, keep, features = cells.columns()
         X = _texts(text) if text else self._features.read(features, cells.layout.separator)
         Y, label_names = self._labels.read(labels, beside_text=bool(text)) if labels else (None, None)
         kept = pa.table({column.name: column.cells for column in keep}) if keep else None
         data = Dataset(X, Y, [column.name for column in text or features], label_names, cells.lines, kept)
-        return Batch(data, cells.places, cells.table.nbytes)
+        return FileBatch(data, cells.places, cells.table.nbytes)
 
     def finish(self) -> None:
         """Say what only all rows together show."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
-from fastbayes.io.source import MisjudgedError, Places
+from fastbayes.io.source import Places, SchemaChangedError
 
 NO_CATEGORY = ("", "?", "\\N")  # "NA" and "None" may well be categories
 NO_NUMBER = (*NO_CATEGORY, "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "-")
@@ -34,8 +34,8 @@ class Column(NamedTuple):
     def error(self, is_wrong: Any, cause: str) -> ValueError:
         return ValueError(f"{self.describe(is_wrong)}: {cause}")
 
-    def misjudged(self, is_wrong: Any, cause: str) -> MisjudgedError:
-        return MisjudgedError(f"{self.describe(is_wrong)}: {cause}")
+    def schema_error(self, is_wrong: Any, cause: str) -> SchemaChangedError:
+        return SchemaChangedError(f"{self.describe(is_wrong)}: {cause}")
 
     def strings(self) -> Any:
         try:

@@ -12,7 +12,7 @@ from fastbayes._support.arrow import decoded, spans_by_bytes
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import DAMAGE, ByteFile
 from fastbayes.io.tables.roles import required_names
-from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.tables.table import CellBlock, Table
 
 BYTES_A_PIECE = 2**22
 
@@ -37,7 +37,7 @@ class Columnar(Table):
                 f"{self.file.path}: not a {self.format_name} file, or cut short or damaged: {error}"
             ) from None
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[CellBlock]:
         first_row, names = 1, list(map(str, self.positions))
         with self._reading():
             for arrays, n_rows in self._columns():
@@ -45,7 +45,7 @@ class Columnar(Table):
                 # A few repeated texts are small until they are spelled out.
                 for start, stop in spans_by_bytes(columns, 2 * BYTES_A_PIECE) if columns else [(0, n_rows)]:
                     cells = pa.table([decoded(column[start:stop]) for column in columns], names)
-                    yield Piece(cells, np.arange(start, stop) + first_row)
+                    yield CellBlock(cells, np.arange(start, stop) + first_row)
                 first_row += n_rows
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.source import MisjudgedError
+from fastbayes.io.source import SchemaChangedError
 from fastbayes.io.tables.cells import NO_NUMBER, Column, flags, is_string, matching, stripped
 
 _GROUPING = {".": ",", ",": "."}
@@ -54,7 +54,7 @@ class DecimalMarks:
         self.seen[separator] = "".join(mark for mark in ",." if mark in seen or shown[mark].any())
         for other, (mark, cell) in self._assumed.items():
             if mark != (self._usual(other) or "."):
-                raise MisjudgedError(f"{cell}: {_ASK}")
+                raise SchemaChangedError(f"{cell}: {_ASK}")
         usual = self._usual(separator)
         for column, has_comma, is_doubtful in doubts:
             is_open = ~(shown["."] | shown[","]) & is_doubtful

@@ -18,7 +18,7 @@ from fastbayes._support.limits import MAX_LINE
 from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.tables.cells import flags, matching
 from fastbayes.io.tables.header import read_header
-from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.tables.table import CellBlock, Table
 from fastbayes.io.text_file import TextFile, count_lines
 
 _NO_SEPARATOR = "\x1f"  # a file of one column is not split
@@ -49,7 +49,7 @@ class Delimited(Table):
     def schema(self) -> Schema:
         return replace(super().schema(), columns=self.columns, separators=self.separator)
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[CellBlock]:
         held = b""
         for block, first_line in self.file.blocks(as_wc_counts=len(self.names) == 1):
             text, first_line = held + block, first_line - count_lines(held)
@@ -89,7 +89,7 @@ class Delimited(Table):
         n_tabs = np.diff(np.searchsorted(np.flatnonzero(characters == ord("\t")), ends), prepend=0)
         return bool(((n_tabs == len(self.names) - 1) | (np.diff(ends, prepend=-1) == 1)).all())
 
-    def _parsed(self, text: bytes, first_line: int, *, has_quotes: bool) -> Piece:
+    def _parsed(self, text: bytes, first_line: int, *, has_quotes: bool) -> CellBlock:
         positions, ragged = list(map(str, range(len(self.names)))), []
         cells = csv.read_csv(
             pa.BufferReader(text),
@@ -120,7 +120,7 @@ class Delimited(Table):
             and (f'{self.separator or _NO_SEPARATOR} "' if has_quotes else '"').encode() in text
         ):
             cells = pa.table([self._unquoted(column, " +" * has_quotes) for column in cells.columns], positions)
-        return self._rows_with_data(Piece(cells, lines[is_row]), text, first_line)
+        return self._rows_with_data(CellBlock(cells, lines[is_row]), text, first_line)
 
     def _refuse_swallowed_rows(self, cells: Any, lines: Array) -> None:
         for column in cells.columns:
@@ -140,7 +140,7 @@ class Delimited(Table):
         inner = pc.utf8_slice_codeunits(pc.ascii_ltrim(cells, " "), 1, -1)
         return pc.if_else(is_quoted, pc.replace_substring(inner, '""', '"'), cells)
 
-    def _rows_with_data(self, piece: Piece, text: bytes, first_line: int) -> Piece:
+    def _rows_with_data(self, piece: CellBlock, text: bytes, first_line: int) -> CellBlock:
         """Leave out empty rows and repeats of the header. In a single column, an empty line is a missing value."""
         cells, lines = piece
         n_named = max(position + 1 for position, name in enumerate(self.names) if name)
@@ -150,13 +150,13 @@ class Delimited(Table):
         skipped = np.union1d(_rows_of(cells, [""] * len(self.names)), _rows_of(cells, self.names))
         cells = cells.select(self.positions)
         if len(self.names) == 1 or not len(skipped):
-            return Piece(cells, lines)
+            return CellBlock(cells, lines)
         starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1]
         if len(written := lines[skipped][np.diff(starts)[lines[skipped] - first_line] > 1]):
             cause = f"skipped {len(written):,} row(s) whose cells are all empty or repeat the header; this is the first"
             warnings.warn(str(self.file.error(cause, written[0])), stacklevel=2)
         kept = np.delete(np.arange(len(lines)), skipped)
-        return Piece(cells.take(kept), lines[kept])
+        return CellBlock(cells.take(kept), lines[kept])
 
 
 def _rows_of(cells: Any, values: list[str]) -> Array:

@@ -15,7 +15,7 @@ from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.cells import flags
 from fastbayes.io.tables.joined_labels import joining_mark
-from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.tables.table import CellBlock, Table
 from fastbayes.io.text_file import TextFile
 
 LABEL = "__label__"
@@ -45,7 +45,7 @@ class FastText(Table):
     def schema(self) -> Schema:
         return Schema()  # its columns have no names that another file would know
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[CellBlock]:
         for block, first_line in self._blocks:
             texts = pc.ascii_trim_whitespace(
                 pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
@@ -65,7 +65,7 @@ class FastText(Table):
                 if block.count(LABEL.encode()) > len(tags):
                     self._refuse_hidden_tags(texts, lines)
                 self._refuse_joined_tags(tags, np.repeat(lines, np.diff(tag_offsets)))
-            yield Piece(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
+            yield CellBlock(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
 
     def _refuse_hidden_tags(self, texts: Any, lines: Array) -> None:
         if (row := pc.index(pc.match_substring_regex(texts, LABEL), True).as_py()) >= 0:

@@ -89,7 +89,7 @@ class FeatureReader:
         cells, is_declared = column.strings(), column.has_types and is_string(column.cells)
         if is_declared and is_nominal is False and self.can_restart:
             self.is_nominal[name] = True
-            raise column.misjudged(flags(cells.is_valid()), "it holds numbers in another file")
+            raise column.schema_error(flags(cells.is_valid()), "it holds numbers in another file")
         if not is_nominal and not (is_declared and is_nominal is None):
             values = self._numbers(column, stripped(cells, NO_NUMBER), has_comma)
             if values is not None:
@@ -113,7 +113,7 @@ class FeatureReader:
             return values
         if was_numeric:
             self.is_nominal[column.name] = True
-            raise column.misjudged(flags(cells.is_valid()) & flags(values.is_null()), "it was taken to hold numbers")
+            raise column.schema_error(flags(cells.is_valid()) & flags(values.is_null()), "it was taken to hold numbers")
         self._warn_of_numbers(column)
         return None
 

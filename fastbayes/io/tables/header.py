@@ -8,7 +8,7 @@ from itertools import chain, islice, takewhile
 from operator import not_
 from typing import NamedTuple
 
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.tables.roles import describe_missing, plain, required_names
 from fastbayes.io.text_file import TextFile
@@ -17,7 +17,7 @@ SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100
 
 
-class Record(NamedTuple):
+class TextRecord(NamedTuple):
     """A row that is not empty, as one separator splits it."""
 
     first_line: int  # counted from 0
@@ -60,7 +60,7 @@ def read_header(file: TextFile, options: ReadOptions) -> Header | None:
         if options.columns is None and not header.next_line:
             _check_is_no_header(file, splits[header.separator][0], options)
     elif any(required.values()):
-        header = _holding(file, required, splits)
+        header = _with_state(file, required, splits)
     else:
         header = _first_full(file, splits)
     file.unread(lines[header.next_line :])
@@ -73,16 +73,16 @@ def read_header(file: TextFile, options: ReadOptions) -> Header | None:
     return Header(names, header.separator, lines[header.first_line].startswith('"') and not columns)
 
 
-def _records(lines: list[str], separator: str) -> list[Record]:
+def _records(lines: list[str], separator: str) -> list[TextRecord]:
     reader, records, start = csv.reader(lines, delimiter=separator), [], 0
     with suppress(csv.Error):  # a cell too long to be a name
         for cells in reader:
-            records.append(Record(start, reader.line_num, separator, cells))
+            records.append(TextRecord(start, reader.line_num, separator, cells))
             start = reader.line_num
     return [record for record in records if record.n_filled]
 
 
-def _given(file: TextFile, names: list[str], splits: dict[str, list[Record]], known: str) -> Record:
+def _given(file: TextFile, names: list[str], splits: dict[str, list[TextRecord]], known: str) -> TextRecord:
     """The file has no header, or has this very one. The `known` separators break a tie."""
     fits = {
         mark: sum(len(record.cells) == len(names) for record in records) / len(records)
@@ -98,22 +98,22 @@ def _given(file: TextFile, names: list[str], splits: dict[str, list[Record]], kn
     return first._replace(next_line=first.next_line if is_header else 0, cells=names)
 
 
-def _check_is_no_header(file: TextFile, first: Record, options: ReadOptions) -> None:
+def _check_is_no_header(file: TextFile, first: TextRecord, options: ReadOptions) -> None:
     """The model's names for the columns must not be put on a file that has other names."""
     cells, model = set(map(str.strip, first.cells)), options.model
     values = {*model.labels, *chain.from_iterable(model.categories.values())} if model else set()
     has_a_name = not set(map(plain, cells)).isdisjoint(map(plain, options.schema.columns))
     if has_a_name or (cells.isdisjoint(values) and all(cell.isidentifier() or not cell for cell in cells)):
-        expected = sample_of(options.schema.columns)
-        cause = f"{sample_of(first.cells):.200} looks like a header, but the model's columns are {expected}"
+        expected = list_first(options.schema.columns)
+        cause = f"{list_first(first.cells):.200} looks like a header, but the model's columns are {expected}"
         raise file.error(f"{cause}: name the columns to use or, if it is a row, give --columns", first.first_line + 1)
 
 
-def _holding(file: TextFile, required: dict[str, list[str]], splits: dict[str, list[Record]]) -> Record:
+def _with_state(file: TextFile, required: dict[str, list[str]], splits: dict[str, list[TextRecord]]) -> TextRecord:
     """Return the first line that has all the names. A title may be a name, so a line of one cell comes last."""
     wanted = {plain(name) for names in required.values() for name in names}
 
-    def rank(record: Record) -> tuple[int, bool, int, int]:
+    def rank(record: TextRecord) -> tuple[int, bool, int, int]:
         return len(wanted - set(map(plain, record.cells))), record.n_filled == 1, record.first_line, -len(record.cells)
 
     best = min((record for records in splits.values() for record in records), key=rank)
@@ -124,7 +124,7 @@ def _holding(file: TextFile, required: dict[str, list[str]], splits: dict[str, l
     return best
 
 
-def _first_full(file: TextFile, splits: dict[str, list[Record]]) -> Record:
+def _first_full(file: TextFile, splits: dict[str, list[TextRecord]]) -> TextRecord:
     """Without names to go by, return the first line that is as wide and as full as the rows."""
     candidates = []
     for records in splits.values():
@@ -136,15 +136,15 @@ def _first_full(file: TextFile, splits: dict[str, list[Record]]) -> Record:
             candidates.append(next(row for row in full if abs(len(row.cells) - width) <= 1))
     header, *others = sorted(candidates) or [next(iter(splits.values()))[0]]
     if others and others[0].first_line == header.first_line:
-        cause = f"the header may be {sample_of(header.cells):.200} or {sample_of(others[0].cells):.200}"
+        cause = f"the header may be {list_first(header.cells):.200} or {list_first(others[0].cells):.200}"
         raise file.error(f"{cause}: give the --separator", header.first_line + 1)
     if _looks_like_a_row(header, splits[header.separator]):
-        cause = f"{sample_of(header.cells):.200} looks like a row: name all columns (--columns)"
+        cause = f"{list_first(header.cells):.200} looks like a row: name all columns (--columns)"
         raise file.error(f"{cause} or, if it is the header, the labels", header.first_line + 1)
     return header
 
 
-def _looks_like_a_row(header: Record, records: list[Record]) -> bool:
+def _looks_like_a_row(header: TextRecord, records: list[TextRecord]) -> bool:
     if header.cells[-1] == str(header.n_filled - 1) or header.cells[:2] == ["0", "1"] != header.cells[2:4]:
         return len(set(header.cells)) < len(header.cells)  # numbered columns
     rows = (row.cells for row in records if row.first_line > header.first_line and row.cells != header.cells)

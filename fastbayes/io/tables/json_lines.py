@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from fastbayes._support.arrow import first_unconvertible
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.roles import plain, required_names
-from fastbayes.io.tables.table import Piece, Table
+from fastbayes.io.tables.table import CellBlock, Table
 from fastbayes.io.tables.tags import NEEDS_FLAGS
 from fastbayes.io.text_file import TextFile
 
@@ -38,7 +38,7 @@ class JsonLines(Table):
         self.header += _keys_elsewhere(file, self.header, options) if first else []
         super().__init__(file, self.header if first else None, options)
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[CellBlock]:
         in_use = {self.header[position] for position in self.positions}
         spellings, seen = {plain(key): key for key in in_use}, set(self.header)
         labels = set(self.roles.labels.values())
@@ -51,7 +51,7 @@ class JsonLines(Table):
                     seen.add(key)
                     self.left_out.append(key)
             cells = {str(at): self._column(self.header[at], rows, is_label=at in labels) for at in self.positions}
-            yield Piece(pa.table(cells), np.fromiter(rows, np.int64))
+            yield CellBlock(pa.table(cells), np.fromiter(rows, np.int64))
 
     def _column(self, key: str, rows: dict[int, Any], *, is_label: bool) -> Any:
         values = [row.get(key) for row in rows.values()]
@@ -93,8 +93,8 @@ def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> lis
         }:
             found, theirs = new | found, theirs | set(map(plain, keys))
     if lacking & set(found) and (odd := [key for key in own if plain(key) not in theirs]):
-        missing = sample_of(key for name, key in found.items() if name in lacking)
-        warnings.warn(f"{file.path} has {sample_of(odd)} but not {missing}, which is read as empty", stacklevel=2)
+        missing = list_first(key for name, key in found.items() if name in lacking)
+        warnings.warn(f"{file.path} has {list_first(odd)} but not {missing}, which is read as empty", stacklevel=2)
     return list(found.values())
 
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.csr import offsets_of, one_label_each, to_csr
+from fastbayes._support.csr import offsets_of, one_label_each, to_scipy
 from fastbayes._targets.tag_lists import first_vector, flattened, lists_of
 from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
 from fastbayes.io.tables.cells import NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
@@ -95,7 +95,7 @@ class LabelReader:
             self.kind = "tags"
             separator = self.separator or TAG_SEPARATOR
             cause = f"the rows before it have one class each; for tags, fit with --tag-separator {separator!r}"
-            raise column.misjudged(is_odd, cause)
+            raise column.schema_error(is_odd, cause)
         self.kind = self.kind or "tags"
         if len(tags) and self.is_numbered.setdefault(0, not is_string(tags)) == is_string(tags):
             tags = self._as_numbers(0, column, tags, [True]) if is_string(tags) else tags.cast(pa.large_string())
@@ -130,7 +130,7 @@ class LabelReader:
         if self.kind is None:
             return None
         self.kind = "multidimensional"
-        raise column.misjudged(is_other, "the labels are 0 or 1")
+        raise column.schema_error(is_other, "the labels are 0 or 1")
 
     def _classes(self, place: int, column: Column) -> Any:
         cells, which, is_exact = column.cells, None, self.label_cells == "text"
@@ -164,7 +164,7 @@ class LabelReader:
         if not (is_declared and self.can_restart) and (numbers := _whole_numbers(texts)) is not None:
             return numbers
         self.is_numbered[place] = False
-        raise column.misjudged(is_text, "the labels before it are numbers")
+        raise column.schema_error(is_text, "the labels before it are numbers")
 
     def _note_merges(self, place: int, column: Column, encoded: Any, classes: Any) -> None:
         for position, (cell, value) in enumerate(zip(encoded.dictionary.to_pylist(), classes.to_pylist(), strict=True)):
@@ -193,4 +193,4 @@ def _flags_in(cells: Any) -> tuple[Array, Array]:
 def _indicator(rows_by_label: list[Any], n_rows: int) -> Any:
     members = one_label_each(np.concatenate(rows_by_label), n_rows)
     members = members._replace(indptr=np.cumsum([0, *map(len, rows_by_label)]))
-    return to_csr(members).T.tocsr().astype(np.int64)
+    return to_scipy(members).T.tocsr().astype(np.int64)

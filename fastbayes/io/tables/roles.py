@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes.io.options import ReadOptions, names_in
 
 Positions = dict[str, int]  # of columns in the file, by the names that the user or the model gave
@@ -33,7 +33,7 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
     for role, names in required.items():
         if missing := [name for name in names if plain(name) not in present]:
             what = "a feature" if role == "features" else f"--{role}"
-            return f"there is no column {sample_of(missing)} ({what}) among {sample_of(header, 10):.300}"
+            return f"there is no column {list_first(missing)} ({what}) among {list_first(header, 10):.300}"
     return None
 
 
@@ -79,13 +79,13 @@ class Roles(NamedTuple):
         if options.model and options.model.takes_text and not text:
             features = {name: position for name, position in features.items() if position < n_own}
             if len(features or keep) != 1:
-                raise ValueError(f"the model takes a text, so --text must name one of {sample_of(own, 10)}")
+                raise ValueError(f"the model takes a text, so --text must name one of {list_first(own, 10)}")
             text, features = features or keep, {}
         if not text and not features:
-            raise ValueError(f"none of the columns {sample_of(header)} is left as a feature or text")
+            raise ValueError(f"none of the columns {list_first(header)} is left as a feature or text")
         inputs = {*text.values(), *features.values()}
         if both := [name for name, position in labels.items() if position in inputs]:
-            raise ValueError(f"the column {sample_of(both)} cannot be both a label and what it is predicted from")
+            raise ValueError(f"the column {list_first(both)} cannot be both a label and what it is predicted from")
         return cls(text, labels, keep, features)
 
     def positions(self) -> list[int]:
@@ -108,7 +108,7 @@ def _is_named(name: str) -> bool:
 
 def _refuse_moved_labels(labels: Positions, earlier: Sequence[str]) -> None:
     if list(map(plain, labels)) != list(map(plain, earlier)):
-        cause = f"the count of labels means {sample_of(labels)} here, and {sample_of(earlier)} in another file"
+        cause = f"the count of labels means {list_first(labels)} here, and {list_first(earlier)} in another file"
         raise ValueError(f"{cause}: name them (--labels)")
 
 

@@ -14,7 +14,7 @@ from fastbayes.io.source import DataFile, Source
 from fastbayes.io.tables.roles import Roles, partitions_beside
 
 
-class Piece(NamedTuple):
+class CellBlock(NamedTuple):
     """Some rows of the columns in use, each named by its position in the file."""
 
     cells: Any
@@ -57,7 +57,7 @@ class Table(Source):
         self._partitions = dict(enumerate(partitions_beside(header, options).values(), len(header)))
 
     @abstractmethod
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[CellBlock]:
         """Yield all rows of the columns at `positions`, in order."""
 
     @property
@@ -68,16 +68,16 @@ class Table(Source):
     def schema(self) -> Schema:
         return Schema(*self.layout.roles)  # type: ignore[arg-type]
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[CellBlock]:
         """Yield all rows, with their columns in the order of the layout."""
         return map(self._arranged, self._pieces() if any(self.roles) else ())
 
-    def no_rows(self) -> Piece:
+    def no_rows(self) -> CellBlock:
         nothing = {str(position): pa.array([], pa.string()) for position in self.positions}
-        return self._arranged(Piece(pa.table(nothing), np.empty(0, np.int64)))
+        return self._arranged(CellBlock(pa.table(nothing), np.empty(0, np.int64)))
 
-    def _arranged(self, piece: Piece) -> Piece:
+    def _arranged(self, piece: CellBlock) -> CellBlock:
         by_position = dict(zip(map(int, piece.cells.column_names), piece.cells.columns, strict=True))
         by_position |= {position: pa.repeat(value, len(piece.lines)) for position, value in self._partitions.items()}
         columns = [by_position[position] for role in self.roles for position in role.values()]
-        return Piece(pa.table(columns, list(map(str, range(len(columns))))), piece.lines)
+        return CellBlock(pa.table(columns, list(map(str, range(len(columns))))), piece.lines)

@@ -9,18 +9,18 @@ import scipy.sparse as sp
 from scipy.special import logit
 
 from fastbayes._inputs.dense import take_range
-from fastbayes._inputs.raw import Unencoded
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.chains.candidates import Candidates, chain_candidates, sort_by_rank
 from fastbayes._kernels.scoring.probability import apply_sigmoid
-from fastbayes._kernels.support.types import Array, Rows
-from fastbayes._scoring.ranked import best_and_above_by_top_k, rows_among
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.ranked import best_and_above_by_top_k, select_any_rows
 from fastbayes._scoring.scorer import Result, Scorer
-from fastbayes._support.csr import from_csr, offsets_of, row_numbers, stack, to_csr
-from fastbayes._support.records import require, require_rows
+from fastbayes._support.csr import from_scipy, offsets_of, row_numbers, stack, to_scipy
+from fastbayes._support.records import require, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_in_rows
-from fastbayes.multilabel.chaining.scorers import ChainScorer, OverBase, Schedule
+from fastbayes.multilabel.chaining.scorers import ChainScorer, Schedule, WrappingScorer
 
 CANDIDATES = 20
 NEGLIGIBLE = 0.02
@@ -36,24 +36,22 @@ def candidates_of(labels: Array, log_odds: Array, ranks: Array, *, reused: bool 
     return Candidates(labels, probabilities * (probabilities >= NEGLIGIBLE), couplings, are_known)
 
 
-def run_candidates(
-    candidates: Candidates, weights: Rows, strength: float, schedule: Schedule, log_odds: Array
-) -> Array:
+def run_candidates(candidates: Candidates, weights: CSR, strength: float, schedule: Schedule, log_odds: Array) -> Array:
     """Replace `log_odds` (rows, candidates) by the conditionals, and return the cycles."""
     (n_rows, n_slots), limits = log_odds.shape, (schedule.cuts, schedule.max_cycles)
-    slots, cycles = np.full(weights.width, n_slots, np.uint8), np.empty(n_rows, np.int64)
+    slots, cycles = np.full(weights.n_columns, n_slots, np.uint8), np.empty(n_rows, np.int64)
     chain_candidates(candidates, weights, strength, *limits, slots, np.empty((2, n_slots)), log_odds, cycles)
     return cycles
 
 
-@stored_as("CandidateScorer")
+@stored_as("CandidateScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class CandidateScorer(OverBase, ChainScorer):
+class CandidateScorer(WrappingScorer, ChainScorer):
     """Among a row's best labels by `base`, label j adds `couplings[j] * (y_j - p_j)`. The others keep their scores."""
 
     base: Scorer
-    couplings: Rows
-    bounds: None = None
+    couplings: CSR
+    class_offsets: None = None
 
     def cycles(self, rows: Any, workers: Workers) -> Array:
         return np.concatenate(self._map_best(lambda _, *best: self._chain(*best), rows, 0, workers))
@@ -68,10 +66,10 @@ class CandidateScorer(OverBase, ChainScorer):
         labels, probabilities = zip(*self._map_best(select, rows, k, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
 
-    def above(self, rows: Any, thresholds: Array, workers: Workers) -> Rows:
+    def above(self, rows: Any, thresholds: Array, workers: Workers) -> CSR:
         lowest, n_labels = logit(thresholds.min(initial=1)) - 1e-9, self.shape[0]
 
-        def select(some: Any, labels: Array, chained: Array) -> Rows:
+        def select(some: Any, labels: Array, chained: Array) -> CSR:
             # Where even the last candidate is above a threshold, so may be labels that are none.
             crowded = np.flatnonzero(chained[:, -1] > lowest) if n_labels > CANDIDATES else np.arange(0)
             self._chain(labels, chained)
@@ -80,19 +78,19 @@ class CandidateScorer(OverBase, ChainScorer):
             on = sp.csr_array((chained[is_on], labels[is_on], offsets_of(is_on.sum(axis=1))), (len(labels), n_labels))
             on.sort_indices()
             if len(crowded):
-                more = self.base.above(rows_among(some, crowded), thresholds, Workers(1))
+                more = self.base.above(select_any_rows(some, crowded), thresholds, Workers(1))
                 row = crowded[row_numbers(more)]
                 is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
                 on += sp.csr_array((more.values[is_new], (row[is_new], more.indices[is_new])), on.shape)
-            return from_csr(on)
+            return from_scipy(on)
 
         return stack(self._map_best(select, rows, 0, workers))
 
-    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, Rows]:
+    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
         return best_and_above_by_top_k(self, rows, k, thresholds, workers)
 
     def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Candidates]:
-        self.base._fill(rows, start, scores := np.empty((stop - start, self.shape[0])))
+        self.base.fill_scores(rows, start, scores := np.empty((stop - start, self.shape[0])))
         labels = best_in_rows(scores, CANDIDATES)
         return scores, candidates_of(labels, np.take_along_axis(scores, labels, axis=1), self.schedule.ranks)
 
@@ -100,13 +98,15 @@ class CandidateScorer(OverBase, ChainScorer):
         scores, (labels, expected, *_) = context[0].copy(), context[1]
         rows = np.arange(len(labels))[:, None]
         places = np.broadcast_to(rows, labels.shape).ravel(), labels.ravel()
-        pulls = sp.csr_array(((values[rows, labels] - expected).ravel(), places), scores.shape) @ to_csr(self.couplings)
+        pulls = sp.csr_array(((values[rows, labels] - expected).ravel(), places), scores.shape) @ to_scipy(
+            self.couplings
+        )
         scores[rows, labels] += pulls.toarray()[rows, labels]
         return scores
 
     def check(self) -> None:
-        require(isinstance(self.base, Scorer) and self.bounds is None, "base of a chain")
-        require_rows(self.couplings, np.float64, (self.shape[0],) * 2, "couplings")
+        require(isinstance(self.base, Scorer) and self.class_offsets is None, "base of a chain")
+        require_csr(self.couplings, np.float64, (self.shape[0],) * 2, "couplings")
         super().check()
 
     def _map_best(
@@ -115,12 +115,12 @@ class CandidateScorer(OverBase, ChainScorer):
         """Return `task(some rows, their best labels, those labels' log-odds)` for each chunk of rows."""
 
         def score(start: int, stop: int) -> Result:
-            some = rows if isinstance(rows, Unencoded) else take_range(rows, start, stop)
+            some = rows if isinstance(rows, RawInput) else take_range(rows, start, stop)
             labels, probabilities = self.base.top_k(some, CANDIDATES + more, Workers(1))
             return task(some, labels, logit(probabilities))
 
         # A chunk has much Python work here, and no result depends on the cuts, so there are only a few for each thread.
-        spans = self.base._selection_spans(rows, CANDIDATES + more, workers)
+        spans = self.base.split_for_top_k(rows, CANDIDATES + more, workers)
         step = min(max(len(spans) // (4 * workers.threads), 1), 8)
         merged = [(some[0][0], some[-1][1]) for some in (spans[i : i + step] for i in range(0, len(spans), step))]
         return workers.map(score, merged, "scoring")
@@ -134,11 +134,11 @@ class CandidateScorer(OverBase, ChainScorer):
         return cycles
 
     def _run(self, rows: Any, start: int, out: Array) -> Array:
-        self.base._fill(rows, start, out)
+        self.base.fill_scores(rows, start, out)
         labels = best_in_rows(out, CANDIDATES)
         cycles = self._chain(labels, log_odds := np.take_along_axis(out, labels, axis=1))
         np.put_along_axis(out, labels, log_odds, axis=1)
         return cycles
 
-    def _spans(self, rows: Any, per_label: float) -> list[Span]:
-        return self.base._spans(rows, per_label + 2000 / max(self.shape[0], 1))
+    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+        return self.base.split_rows(rows, per_label + 2000 / max(self.shape[0], 1))

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._inputs.columns import as_dataframe
-from fastbayes._inputs.raw import Unencoded
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
@@ -23,7 +23,7 @@ from fastbayes.multilabel.cloning import Job, constant_scores, fitted_clones
 from fastbayes.naive.mixed import MixedNB
 
 
-@stored_as("ClonedChainScorer")
+@stored_as("ClonedChainScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
 class ClonedChainScorer(ChainScorer):
     """Clones cannot leave a label out, so the first cycle and the later ones each have their own."""
@@ -31,15 +31,15 @@ class ClonedChainScorer(ChainScorer):
     first: ClonedScorer
     later: ClonedScorer | None
     as_table: bool  # whether an array must become a dataframe, for the new columns to be seen as nominal
-    bounds: Array | None = None
+    class_offsets: Array | None = None
 
     @classmethod
     def of(cls, estimator: Any, batch: Batch, overall: LabelTotals, schedule: Schedule, workers: Workers) -> Self:
         target, nodes = batch.target, batch.target.nodes()
-        bounds, classes = (target.bounds, target.classes) if target.exclusive else (None, ())
-        bias = np.zeros(target.size) if target.exclusive else constant_scores(batch, overall)
-        unfitted = ClonedScorer((), (None,) * len(nodes), bias, batch.columns.count, classes, bounds)
-        chain = cls(schedule, unfitted, None, isinstance(estimator, MixedNB), bounds)
+        class_offsets, classes = (target.class_offsets, target.classes) if target.is_exclusive else (None, ())
+        bias = np.zeros(target.n_labels) if target.is_exclusive else constant_scores(batch, overall)
+        unfitted = ClonedScorer((), (None,) * len(nodes), bias, batch.columns.n_features, classes, class_offsets)
+        chain = cls(schedule, unfitted, None, isinstance(estimator, MixedNB), class_offsets)
         values = node_values(batch.labels, target)
 
         def jobs(*, is_first: bool) -> Iterator[Job]:
@@ -60,10 +60,10 @@ class ClonedChainScorer(ChainScorer):
     def shape(self) -> tuple[int, int]:
         return self.first.shape
 
-    def context(self, rows: Unencoded, start: int, stop: int) -> Unencoded:
+    def context(self, rows: RawInput, start: int, stop: int) -> RawInput:
         return rows.taken(slice(start, stop))
 
-    def given(self, context: Unencoded, values: Array) -> Array:
+    def given(self, context: RawInput, values: Array) -> Array:
         scores = np.empty((len(values), self.shape[0]))
         for node in range(values.shape[1]):
             scores[:, self.first.columns_of(node)] = self._conditional(context, node, values, is_first=True)
@@ -74,7 +74,7 @@ class ClonedChainScorer(ChainScorer):
             require(isinstance(clones, ClonedScorer) and clones.shape == self.shape, "clones")
         super().check()
 
-    def _run(self, rows: Unencoded, start: int, out: Array) -> Array:
+    def _run(self, rows: RawInput, start: int, out: Array) -> Array:
         schedule, rows = self.schedule, self.context(rows, start, start + len(out))
         values, cycles = np.zeros((len(out), len(schedule.order)), np.intp), np.zeros(len(out), np.int64)
         moving = np.arange(len(out))
@@ -84,32 +84,34 @@ class ClonedChainScorer(ChainScorer):
                 with rows_from(start):
                     scores = self._conditional(some, node, own, is_first=cycle == 1)
                 out[moving, self.first.columns_of(node)] = scores
-                own[:, node] = scores[:, 0] > schedule.cuts[node] if self.bounds is None else scores.argmax(axis=1)
+                own[:, node] = (
+                    scores[:, 0] > schedule.cuts[node] if self.class_offsets is None else scores.argmax(axis=1)
+                )
             has_changed = (own != values[moving]).any(axis=1) | (cycle == 1)
             values[moving], cycles[moving] = own, np.where(has_changed, -cycle, cycle)
             if not len(moving := moving[has_changed]):
                 break
         return cycles
 
-    def _conditional(self, rows: Unencoded, node: int, values: Array, *, is_first: bool) -> Array:
+    def _conditional(self, rows: RawInput, node: int, values: Array, *, is_first: bool) -> Array:
         clones = self.first if is_first or self.later is None else self.later
         return clones.scores_of(node, self._with_others(rows, node, values, is_first=is_first))
 
-    def _with_others(self, rows: Unencoded, node: int, values: Array, *, is_first: bool) -> Unencoded:
+    def _with_others(self, rows: RawInput, node: int, values: Array, *, is_first: bool) -> RawInput:
         """Add a 0/1 column for each label that a node sees, and one for each class of a target with more than two."""
         order, graph = self.schedule.order, self.schedule.graph
         seen = order[: np.flatnonzero(order == node)[0]] if is_first else order[order != node]
         seen = seen if graph is None else graph.parents_of(node)
-        sizes = np.full(len(seen), 2) if self.bounds is None else np.diff(self.bounds)[seen]
+        sizes = np.full(len(seen), 2) if self.class_offsets is None else np.diff(self.class_offsets)[seen]
         owners = np.repeat(seen, np.where(sizes > 2, sizes, 1))
         wanted = np.concatenate([[], *(range(size) if size > 2 else [1] for size in sizes.tolist())])
         return rows._replace(X=_with_columns(rows.X, values[:, owners] == wanted, self.as_table))
 
-    def _block_scores(self) -> int:
-        return self.first._block_scores()
+    def scores_per_block(self) -> int:
+        return self.first.scores_per_block()
 
-    def _spans(self, rows: Unencoded, per_label: float) -> list[Span]:
-        return self.first._spans(rows, per_label)
+    def split_rows(self, rows: RawInput, per_label: float) -> list[Span]:
+        return self.first.split_rows(rows, per_label)
 
 
 def _with_columns(X: Any, flags: Array, as_table: bool) -> Any:

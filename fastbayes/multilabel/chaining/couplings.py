@@ -8,55 +8,59 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._kernels.chains.iteration import Unpaired, fill_dense_rows, sum_log_neither
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import CountedPairs, Counts
-from fastbayes._support.csr import from_csr, read_only, to_csr
+from fastbayes._support.csr import from_scipy, read_only, to_scipy
 from fastbayes._support.graph import Graph
 from fastbayes._support.limits import check_memory
-from fastbayes._support.records import Record, require, require_array, require_rows
+from fastbayes._support.records import Record, require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers, split_evenly
 
 _DENSE_COUPLINGS = 2**22
 
 
-@stored_as("Couplings")
+@stored_as("Couplings", label_weights="label_rows", total_weight="rows")
 @dataclass(frozen=True, eq=False)
 class Couplings(Record):
     """A label that is on adds its row of `weights`, and of the `unpaired` term if there is one."""
 
-    weights: Rows
+    weights: CSR
     first_bias: Array  # what the labels before each add while they are off
     later_bias: Array  # and those after it
     is_residual: bool = False  # whether a class acts by how far it is from its own probability
-    label_rows: Array | None = None
-    rows: float = 0.0
+    label_weights: Array | None = None
+    total_weight: float = 0.0
     alpha: float = 1.0
 
     @cached_property
     def unpaired(self) -> Unpaired | None:
-        if self.label_rows is None:
+        if self.label_weights is None:
             return None
-        unpaired = _unpaired(self.label_rows, self.rows, self.alpha, _DENSE_COUPLINGS)
+        unpaired = _unpaired(self.label_weights, self.total_weight, self.alpha, _DENSE_COUPLINGS)
         fill_dense_rows(self.weights, unpaired)
         return unpaired
 
     def check(self) -> None:
         size = len(self.first_bias)
-        require_rows(self.weights, np.float64, (size, size), "couplings")
-        for array in self.first_bias, self.later_bias, self.first_bias if self.label_rows is None else self.label_rows:
+        require_csr(self.weights, np.float64, (size, size), "couplings")
+        for array in (
+            self.first_bias,
+            self.later_bias,
+            self.first_bias if self.label_weights is None else self.label_weights,
+        ):
             require_array(array, np.float64, (size,), "couplings")
-        require(type(self.rows) is type(self.alpha) is float, "couplings")
+        require(type(self.total_weight) is type(self.alpha) is float, "couplings")
 
 
 def without_bias(weights: Any, *, is_residual: bool) -> Couplings:
     zeros = np.zeros(weights.shape[0])
-    return Couplings(from_csr(sp.csr_array(weights)), zeros, zeros, is_residual)
+    return Couplings(from_scipy(sp.csr_array(weights)), zeros, zeros, is_residual)
 
 
 def among_all_labels(together: Counts, alpha: float, order: Array, workers: Workers) -> Couplings:
     """Couple every two labels, in memory that follows the pairs that occur together: those correct the others' term."""
-    sizes, total, n_labels = together.label_rows, together.rows, len(order)
+    sizes, total, n_labels = together.label_weights, together.total_weight, len(order)
     ranks, absent_sums = np.argsort(order), np.zeros((2, n_labels))
 
     def correction(pairs: CountedPairs) -> Array:
@@ -76,28 +80,28 @@ def among_all_labels(together: Counts, alpha: float, order: Array, workers: Work
 
 
 def along_edges(together: Counts, alpha: float, graph: Graph) -> Couplings:
-    sizes, edges, shape = together.label_rows, (graph.parents, graph.children), together.shape
-    both = to_csr(together.pairs)[edges] if len(graph.parents) else np.zeros(0)
-    absent, weights = _as_feature(both, sizes[graph.parents], sizes[graph.children], together.rows, alpha)
+    sizes, edges, shape = together.label_weights, (graph.parents, graph.children), together.shape
+    both = to_scipy(together.pairs)[edges] if len(graph.parents) else np.zeros(0)
+    absent, weights = _as_feature(both, sizes[graph.parents], sizes[graph.children], together.total_weight, alpha)
     bias = np.bincount(graph.children, absent, len(sizes)).astype(np.float64)
-    return Couplings(from_csr(sp.csr_array((weights, edges), shape)), bias, np.zeros(len(sizes)))
+    return Couplings(from_scipy(sp.csr_array((weights, edges), shape)), bias, np.zeros(len(sizes)))
 
 
-def among_classes(together: Counts, alpha: float, bounds: Array, graph: Graph | None) -> Couplings:
+def among_classes(together: Counts, alpha: float, class_offsets: Array, graph: Graph | None) -> Couplings:
     """A class that is chosen adds ln P(that class | k) to each class k of the other targets, or of its children."""
-    check_memory(64 * bounds[-1] ** 2, f"the couplings of {bounds[-1]:,} classes")
-    n_classes = np.repeat(np.diff(bounds), np.diff(bounds))[:, None]
-    logs = np.log((to_csr(together.pairs).toarray() + alpha) / (together.label_rows + alpha * n_classes))
-    return without_bias(logs * coupled_classes(bounds, graph), is_residual=False)
+    check_memory(64 * class_offsets[-1] ** 2, f"the couplings of {class_offsets[-1]:,} classes")
+    n_classes = np.repeat(np.diff(class_offsets), np.diff(class_offsets))[:, None]
+    logs = np.log((to_scipy(together.pairs).toarray() + alpha) / (together.label_weights + alpha * n_classes))
+    return without_bias(logs * coupled_classes(class_offsets, graph), is_residual=False)
 
 
-def coupled_classes(bounds: Array, graph: Graph | None) -> Array:
+def coupled_classes(class_offsets: Array, graph: Graph | None) -> Array:
     """Return which classes act on which: those of different targets, or of a parent on its child's."""
-    is_edge = ~np.eye(len(bounds) - 1, dtype=bool)
+    is_edge = ~np.eye(len(class_offsets) - 1, dtype=bool)
     if graph is not None:
         is_edge[:] = False
         is_edge[graph.parents, graph.children] = True
-    targets = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    targets = np.repeat(np.arange(len(class_offsets) - 1), np.diff(class_offsets))
     return is_edge[np.ix_(targets, targets)]
 
 
@@ -109,17 +113,17 @@ def _as_feature(both: Any, source: Array, target: Array, total: float, alpha: fl
     return absent, (both + neither) - (target_only + source_only)
 
 
-def _unpaired(label_rows: Array, rows: float, alpha: float, n_dense: int) -> Unpaired:
+def _unpaired(label_weights: Array, rows: float, alpha: float, n_dense: int) -> Unpaired:
     """Leave room for so many dense couplings, in the rows of the commonest labels."""
-    n_labels, halves = len(label_rows), np.log(alpha) / 2 - np.log(label_rows + alpha)
-    common, dense_row = np.argsort(-label_rows, kind="stable")[: n_dense // max(n_labels, 1)], np.full(n_labels, -1)
+    n_labels, halves = len(label_weights), np.log(alpha) / 2 - np.log(label_weights + alpha)
+    common, dense_row = np.argsort(-label_weights, kind="stable")[: n_dense // max(n_labels, 1)], np.full(n_labels, -1)
     dense_row[common] = np.arange(len(common))
-    return Unpaired(read_only(label_rows), halves, rows, alpha, np.zeros((len(common), n_labels)), dense_row)
+    return Unpaired(read_only(label_weights), halves, rows, alpha, np.zeros((len(common), n_labels)), dense_row)
 
 
 def _log_neither_sums(together: Counts, alpha: float, order: Array, workers: Workers) -> Array:
-    unpaired, sums = _unpaired(together.label_rows, together.rows, alpha, 0), np.empty((len(order), 2))
-    sizes, groups = np.unique(together.label_rows[order], return_inverse=True)
+    unpaired, sums = _unpaired(together.label_weights, together.total_weight, alpha, 0), np.empty((len(order), 2))
+    sizes, groups = np.unique(together.label_weights[order], return_inverse=True)
 
     def add_up(start: int, stop: int) -> None:
         seen = np.array([np.bincount(groups[:end], minlength=len(sizes)) for end in (start, None, 0)], np.float64)

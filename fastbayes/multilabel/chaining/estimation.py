@@ -10,15 +10,15 @@ import numpy as np
 
 from fastbayes._calibration.folds import held_out_by_refitting, scores_by_subtraction
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
-from fastbayes._calibration.independent import Independent, Wanted
+from fastbayes._calibration.independent import IndependentScorer, ScorerOptions
 from fastbayes._calibration.thresholds import completed_thresholds, given_thresholds
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import Estimate
+from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
-from fastbayes._statistics.summary import Tally
-from fastbayes._support.csr import from_csr
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import from_scipy
 from fastbayes._support.threads import Workers
 from fastbayes.multilabel.chaining.candidates import CandidateScorer
 from fastbayes.multilabel.chaining.cloned import ClonedChainScorer
@@ -26,7 +26,7 @@ from fastbayes.multilabel.chaining.couplings import along_edges, among_all_label
 from fastbayes.multilabel.chaining.residuals import HELD_OUT_LABELS, coupled_labels, coupled_targets
 from fastbayes.multilabel.chaining.scorers import ChainScorer, FusedChainScorer, Schedule
 from fastbayes.multilabel.thresholded import Thresholded
-from fastbayes.multilabel.wrapper import Training, totals_in
+from fastbayes.multilabel.wrapper import Training, label_totals_of
 
 _LEAST_ALPHA = 1e-10
 
@@ -38,29 +38,29 @@ class Chain(Thresholded):
 
     @abstractmethod
     def _schedule(
-        self, training: Training, thresholds: Array, calibrated: Callable[[], Independent], workers: Workers
+        self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
     ) -> Schedule:
         """Choose the order. `calibrated` gives calibrated binary relevance, if that is needed."""
 
-    def _tally(self, batch: Batch, workers: Workers) -> Tally:
-        tally = super()._tally(batch, workers)
-        return replace(tally, label_pairs=batch.label_pairs(workers)) if self._counts_label_pairs() else tally
+    def _tally(self, batch: Batch, workers: Workers) -> TrainingSummary:
+        summary = super()._tally(batch, workers)
+        return replace(summary, label_pairs=batch.label_pairs(workers)) if self._counts_label_pairs() else summary
 
     def _counts_label_pairs(self) -> bool:
         """They grow with the square of a row's labels, and a calibrated chain's couplings do not use them."""
         return not self._is_calibrated()
 
-    def _estimate(self, training: Training, workers: Workers) -> Estimate:
+    def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         scorer = self._chain(training, workers)
-        return Estimate(scorer, scorer.schedule.thresholds)
+        return FittedParameters(scorer, scorer.schedule.thresholds)
 
     def _chain(self, training: Training, workers: Workers) -> ChainScorer:
-        if isinstance(training, Tally) and training.label_pairs is None and self._counts_label_pairs():
+        if isinstance(training, TrainingSummary) and training.label_pairs is None and self._counts_label_pairs():
             training = replace(training, label_pairs=_label_pairs_of_sample(training, workers))
         given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
-        (totals := totals_in(training)).require_weight()
-        wanted = Wanted(True, n_best=HELD_OUT_LABELS, for_chain=True)
-        calibrated = cache(partial(self._independent, training, wanted, workers))
+        (totals := label_totals_of(training)).require_weight()
+        options = ScorerOptions(True, n_best=HELD_OUT_LABELS, for_chain=True)
+        calibrated = cache(partial(self._independent, training, options, workers))
         schedule = self._schedule(training, completed_thresholds(given, None, None), calibrated, workers)
         if self._is_calibrated():
             return _residual_chain(calibrated(), schedule, given, measure, workers)
@@ -76,16 +76,19 @@ class Chain(Thresholded):
     ) -> ChainScorer:
         if isinstance(training, Batch):
             return ClonedChainScorer.of(self._base(), training, totals, schedule, workers)
-        base, together = self._independent(training, Wanted(False), workers).scorer, label_pairs_in(training, workers)
+        base, together = (
+            self._independent(training, ScorerOptions(False), workers).scorer,
+            label_pairs_in(training, workers),
+        )
         alpha = getattr(self._base(), "alpha", 1.0)
         alpha = float(alpha or _LEAST_ALPHA) if np.ndim(alpha) == 0 else 1.0
-        if base.bounds is not None:
-            couplings = among_classes(together, alpha, base.bounds, schedule.graph)
+        if base.class_offsets is not None:
+            couplings = among_classes(together, alpha, base.class_offsets, schedule.graph)
         elif schedule.graph is not None:
             couplings = along_edges(together, alpha, schedule.graph)
         else:
             couplings = among_all_labels(together, alpha, schedule.order, workers)
-        return FusedChainScorer(schedule, base, couplings, base.bounds)
+        return FusedChainScorer(schedule, base, couplings, base.class_offsets)
 
     def _held_out(
         self, training: Training, scorer: ChainScorer, build: Callable[..., Any], workers: Workers
@@ -104,23 +107,23 @@ def label_pairs_in(training: Training, workers: Workers) -> Counts:
     return together
 
 
-def _label_pairs_of_sample(training: Tally, workers: Workers) -> Counts:
+def _label_pairs_of_sample(training: TrainingSummary, workers: Workers) -> Counts:
     """Serve a chain whose arguments were changed after some rows had been counted without their pairs."""
     sample = training.sample
-    if sample is None or not sample.holds_all(training.statistics):
+    if sample is None or not sample.holds_all_rows(training.statistics):
         raise ValueError("the pairs of labels were not counted under the earlier arguments: fit the chain anew")
     return Counts.of(sample.labels, sample.labels, sample.weights, workers)
 
 
 def _residual_chain(
-    independent: Independent, schedule: Schedule, given: Array, measure: str | None, workers: Workers
+    independent: IndependentScorer, schedule: Schedule, given: Array, measure: str | None, workers: Workers
 ) -> ChainScorer:
     base, held_out = independent
     assert held_out is not None
-    if base.bounds is not None:
-        couplings = without_bias(coupled_targets(held_out, schedule, base.bounds), is_residual=True)
-        return FusedChainScorer(schedule, base, couplings, base.bounds)
+    if base.class_offsets is not None:
+        couplings = without_bias(coupled_targets(held_out, schedule, base.class_offsets), is_residual=True)
+        return FusedChainScorer(schedule, base, couplings, base.class_offsets)
     is_searched = measure == "exact_match"
     schedule = replace(schedule, thresholds=completed_thresholds(given, None if is_searched else measure, held_out))
     weights, thresholds = coupled_labels(held_out, schedule, np.isnan(given) & is_searched, workers)
-    return CandidateScorer(replace(schedule, thresholds=thresholds), base, from_csr(weights))
+    return CandidateScorer(replace(schedule, thresholds=thresholds), base, from_scipy(weights))

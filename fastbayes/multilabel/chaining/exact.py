@@ -9,50 +9,52 @@ import numpy as np
 from scipy.special import log_expit, log_softmax
 
 from fastbayes._kernels.chains.label_sets import max_product
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer
-from fastbayes._support.csr import read_only, row_range, rows_at, stack, where_true
+from fastbayes._support.csr import csr_with_columns, read_only, row_range, stack, where_true
 from fastbayes._support.records import require
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers
 from fastbayes._targets.alignment import node_values
 from fastbayes._targets.target import Target
-from fastbayes.multilabel.chaining.scorers import ChainScorer, OverBase
+from fastbayes.multilabel.chaining.scorers import ChainScorer, WrappingScorer
 
 
-def log_probabilities(scorer: ChainScorer, rows: Any, truth: Rows, target: Target, workers: Workers) -> Array:
+def log_probabilities(scorer: ChainScorer, rows: Any, truth: CSR, target: Target, workers: Workers) -> Array:
     """Return the sum over the nodes of ln P(value | parents, x), for each row of `truth`."""
 
     def score(start: int, block: Array) -> Array:
         values = node_values(row_range(truth, start, start + len(block)), target)
         scores = scorer.given(scorer.context(rows, start, start + len(block)), values)
-        if scorer.bounds is None:
+        if scorer.class_offsets is None:
             return log_expit(np.where(values, scores, -scores)).sum(axis=1)
-        return np.take_along_axis(_normalized(scores, scorer.bounds), values + scorer.bounds[:-1], axis=1).sum(axis=1)
+        return np.take_along_axis(
+            _normalized(scores, scorer.class_offsets), values + scorer.class_offsets[:-1], axis=1
+        ).sum(axis=1)
 
     return np.concatenate(scorer.map_ranges(score, rows, workers))
 
 
-@stored_as("ExactScorer")
+@stored_as("ExactScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class ExactScorer(OverBase, JointScorer):
+class ExactScorer(WrappingScorer, JointScorer):
     """Max-product along a forest. A label's score is its conditional given its parent's value in the best set."""
 
     base: ChainScorer
-    bounds: Array | None = None
+    class_offsets: Array | None = None
 
-    def most_probable(self, rows: Any, workers: Workers) -> Rows:
-        def decide(start: int, block: Array) -> Rows:
+    def most_probable(self, rows: Any, workers: Workers) -> CSR:
+        def decide(start: int, block: Array) -> CSR:
             values = self._best(self.base.context(rows, start, start + len(block)), len(block))
-            if self.bounds is None:
+            if self.class_offsets is None:
                 return where_true(values)
-            return rows_at(values + self.bounds[:-1], self.shape[0])
+            return csr_with_columns(values + self.class_offsets[:-1], self.shape[0])
 
         return stack(self.map_ranges(decide, rows, workers))
 
     def check(self) -> None:
         require(isinstance(self.base, ChainScorer) and self.base.schedule.graph is not None, "base of a tree")
-        require(np.array_equal(self.bounds, self.base.bounds), "class bounds")  # type: ignore[arg-type]
+        require(np.array_equal(self.class_offsets, self.base.class_offsets), "class bounds")  # type: ignore[arg-type]
         super().check()
 
     @cached_property
@@ -60,8 +62,8 @@ class ExactScorer(OverBase, JointScorer):
         assert self.base.schedule.graph is not None
         return read_only(self.base.schedule.graph.only_parents())
 
-    def _fill(self, rows: Any, start: int, out: Array) -> None:
-        step = 1 + self._block_scores() // (self.shape[0] + 1)
+    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+        step = 1 + self.scores_per_block() // (self.shape[0] + 1)
         for first in range(0, len(out), step):
             block = out[first : first + step]
             context = self.base.context(rows, start + first, start + first + len(block))
@@ -70,31 +72,33 @@ class ExactScorer(OverBase, JointScorer):
     def _best(self, context: Any, n_rows: int) -> Array:
         """Return the value of each node in each row's most probable set."""
         order, parents = self.base.schedule.order, self._parents
-        sizes = np.full(len(order), 2) if self.bounds is None else np.diff(self.bounds)
+        sizes = np.full(len(order), 2) if self.class_offsets is None else np.diff(self.class_offsets)
         # The scores for each value of the parents, which all take it at once.
         values = (np.minimum(value, sizes - 1) for value in range(sizes.max(initial=2)))
         scores = [self.base.given(context, np.broadcast_to(every, (n_rows, len(order)))) for every in values]
-        if self.bounds is not None:
-            logs = np.array([_normalized(some, self.bounds) for some in scores])
-            return _best_classes(logs, self.bounds, order, parents)
+        if self.class_offsets is not None:
+            logs = np.array([_normalized(some, self.class_offsets) for some in scores])
+            return _best_classes(logs, self.class_offsets, order, parents)
         (if_off, if_on), is_on = map(np.ascontiguousarray, scores), np.empty((n_rows, len(order)), bool)
         max_product(order, parents, if_off, if_on, np.empty((2, len(order))), is_on)
         return is_on
 
-    def _spans(self, rows: Any, per_label: float) -> list[Span]:
-        return self.base._spans(rows, per_label + 30)
+    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+        return self.base.split_rows(rows, per_label + 30)
 
 
-def _normalized(scores: Array, bounds: Array) -> Array:
-    return np.hstack([log_softmax(scores[:, start:stop], axis=1) for start, stop in pairwise(bounds)])
+def _normalized(scores: Array, class_offsets: Array) -> Array:
+    return np.hstack([log_softmax(scores[:, start:stop], axis=1) for start, stop in pairwise(class_offsets)])
 
 
-def _best_classes(logs: Array, bounds: Array, order: Array, parents: Array) -> Array:
+def _best_classes(logs: Array, class_offsets: Array, order: Array, parents: Array) -> Array:
     """Max-product over targets. `logs` is (the parent's class, rows, columns), and gains each subtree's best."""
-    columns = [slice(start, stop) for start, stop in pairwise(bounds)]
+    columns = [slice(start, stop) for start, stop in pairwise(class_offsets)]
     for node in order[::-1]:
         if (parent := parents[node]) >= 0:
-            logs[:, :, columns[parent]] += logs[: bounds[parent + 1] - bounds[parent], :, columns[node]].max(axis=2).T
+            logs[:, :, columns[parent]] += (
+                logs[: class_offsets[parent + 1] - class_offsets[parent], :, columns[node]].max(axis=2).T
+            )
     values = np.zeros((logs.shape[1], len(order) + 1), np.intp)  # the last column is the parent of the roots
     for node in order:
         values[:, node] = logs[values[:, parents[node]], np.arange(len(values)), columns[node]].argmax(axis=1)

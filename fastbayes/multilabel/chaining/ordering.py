@@ -9,7 +9,7 @@ from scipy.special import expit
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
-from fastbayes._support.errors import sample_of
+from fastbayes._support.errors import list_first
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._targets.target import Target
@@ -23,38 +23,38 @@ def check_order(order: Any) -> None:
             f"order must be None, 'frequency', 'confidence', 'random' or a list of labels, not {order!r:.60}"
         )
     elif twice := [label for label, count in Counter(np.asarray(order, object).tolist()).items() if count > 1]:
-        raise ValueError(f"order must hold each label once, but repeats {sample_of(twice)}")
+        raise ValueError(f"order must hold each label once, but repeats {list_first(twice)}")
 
 
 def check_order_not_outgrown(order: Any, target: Target) -> None:
     """Refuse an order that lacks a label. One that names more may fit once more tags have come."""
-    if not isinstance(order, str | None) and (target.kind != "tags" or len(order) <= target.size):
+    if not isinstance(order, str | None) and (target.kind != "tags" or len(order) <= target.n_labels):
         listed_order(order, target)
 
 
 def listed_order(order: Any, target: Target) -> Array:
     nodes = target.nodes()
-    positions = positions_among(list(order), nodes, "order", "columns of Y" if target.exclusive else "labels")
+    positions = positions_among(list(order), nodes, "order", "columns of Y" if target.is_exclusive else "labels")
     if len(lacking := np.delete(np.arange(len(nodes)), positions)) or len(positions) > len(nodes):
-        missing = f", but lacks {sample_of(nodes[node] for node in lacking)}" if len(lacking) else ""
+        missing = f", but lacks {list_first(nodes[node] for node in lacking)}" if len(lacking) else ""
         raise ValueError(f"order must hold each label once{missing}")
     return positions
 
 
 def by_frequency(totals: LabelTotals, target: Target) -> Array:
     """Put the commonest labels first; of targets, those whose commonest class is."""
-    shares = totals.label_rows / totals.rows
-    return _falling(np.maximum.reduceat(shares, target.bounds[:-1]) if target.exclusive else shares, 12)
+    shares = totals.label_weights / totals.total_weight
+    return _falling(np.maximum.reduceat(shares, target.class_offsets[:-1]) if target.is_exclusive else shares, 12)
 
 
 def by_confidence(held_out: HeldOut, totals: LabelTotals, target: Target) -> Array:
     """Put first the labels whose held-out squared error is the least share of what their frequency would leave."""
-    pairs, shares = held_out.pairs, totals.label_rows / totals.rows
+    pairs, shares = held_out.pairs, totals.label_weights / totals.total_weight
     squares = pairs.weights * (pairs.outcomes.values - expit(held_out.scores)) ** 2
-    errors = np.bincount(pairs.labels, squares, target.size)
+    errors = np.bincount(pairs.labels, squares, target.n_labels)
     of_frequency = pairs.row_weights.sum() * shares * (1 - shares)
-    if target.exclusive:
-        errors, of_frequency = np.add.reduceat([errors, of_frequency], target.bounds[:-1], axis=1)
+    if target.is_exclusive:
+        errors, of_frequency = np.add.reduceat([errors, of_frequency], target.class_offsets[:-1], axis=1)
     return _falling((of_frequency - errors) / (of_frequency + 1), 4)  # a rare label cannot be known to be sure
 
 

@@ -20,7 +20,7 @@ from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.tuning import FEWEST_POSITIVES
 from fastbayes._kernels.scoring.probability import apply_softmax
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.csr import from_csr, to_csr
+from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
 from fastbayes.multilabel.chaining.candidates import CANDIDATES, NEGLIGIBLE, candidates_of, run_candidates
@@ -70,12 +70,12 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
     data whose rows are seldom all right.
     """
     pairs, probabilities = held_out.pairs, expit(held_out.scores)
-    outcomes, n_labels = pairs.outcomes, pairs.outcomes.width
+    outcomes, n_labels = pairs.outcomes, pairs.outcomes.n_columns
     if pairs.positives.sum() < FEWEST_POSITIVES:
         return sp.csr_array((n_labels, n_labels)), schedule.thresholds
     is_used = _uncrowded(outcomes.indptr, held_out.scores, workers)
     surprises, variances = (
-        to_csr(outcomes._replace(values=values * is_used)).copy()
+        to_scipy(outcomes._replace(values=values * is_used)).copy()
         for values in (
             outcomes.values - probabilities * (probabilities >= NEGLIGIBLE),
             probabilities * (1 - probabilities),
@@ -85,15 +85,15 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
         matrix.eliminate_zeros()
     *folds, (_, couplings) = Residuals(surprises, variances, pairs.row_weights, _mask_of(schedule)).couplings()
 
-    best = best_entries(outcomes.indptr, held_out.scores, CANDIDATES, workers)[1].reshape(outcomes.height, -1)
+    best = best_entries(outcomes.indptr, held_out.scores, CANDIDATES, workers)[1].reshape(outcomes.n_rows, -1)
     choices = [np.where(is_open, value, schedule.thresholds) for value in _THRESHOLDS[: None if is_open.any() else 1]]
     settings = list(product(_STRENGTHS.tolist(), [replace(schedule, thresholds=choice) for choice in choices]))
 
     def judge(position: int, _: int) -> list[Array]:
         """Return, for each setting, a fold's weight of rows all right, and the two sides of its micro-F1."""
-        fold, weights = folds[position][0], from_csr(folds[position][1])
+        fold, weights = folds[position][0], from_scipy(folds[position][1])
         labels, log_odds = pairs.labels[best[fold]].astype(np.int64), held_out.scores[best[fold]]
-        candidates, truth = candidates_of(labels, log_odds, schedule.ranks, reused=True), to_csr(outcomes)[fold]
+        candidates, truth = candidates_of(labels, log_odds, schedule.ranks, reused=True), to_scipy(outcomes)[fold]
         n_true, sums = truth.sum(axis=1), []
         is_true = truth[np.arange(len(labels))[:, None], labels].toarray() > 0
         for strength, tried in settings:
@@ -121,13 +121,13 @@ def _uncrowded(indptr: Array, scores: Array, workers: Workers) -> Array:
     return is_used
 
 
-def coupled_targets(held_out: HeldOut, schedule: Schedule, bounds: Array) -> Any:
+def coupled_targets(held_out: HeldOut, schedule: Schedule, class_offsets: Array) -> Any:
     """Return the couplings between the classes of different targets that give the best exact match."""
-    pairs, mask = held_out.pairs, sp.csr_array(coupled_classes(bounds, schedule.graph))
-    truth, scores = to_csr(pairs.outcomes).toarray(), np.full((pairs.outcomes.height, bounds[-1]), _UNLISTED)
+    pairs, mask = held_out.pairs, sp.csr_array(coupled_classes(class_offsets, schedule.graph))
+    truth, scores = to_scipy(pairs.outcomes).toarray(), np.full((pairs.outcomes.n_rows, class_offsets[-1]), _UNLISTED)
     scores[pairs.rows, pairs.labels] = log_expit(held_out.scores)
     expected = scores.copy()
-    apply_softmax(expected.reshape(-1), bounds)
+    apply_softmax(expected.reshape(-1), class_offsets)
     surprises, variances = (
         sp.csr_array(array * (np.abs(array) > 1e-6)) for array in (truth - expected, expected * (1 - expected))
     )
@@ -137,8 +137,8 @@ def coupled_targets(held_out: HeldOut, schedule: Schedule, bounds: Array) -> Any
         chained = scores.copy()
         for fold, weights in folds:
             scaled = without_bias(weights * strength, is_residual=True)
-            run_chain(schedule, scaled, bounds, expected[fold], chained[fold])
-        best = np.maximum.reduceat(chained, bounds[:-1], axis=1)
+            run_chain(schedule, scaled, class_offsets, expected[fold], chained[fold])
+        best = np.maximum.reduceat(chained, class_offsets[:-1], axis=1)
         return pairs.row_weights[(chained[truth > 0].reshape(best.shape) == best).all(axis=1)].sum()
 
     # Both classes of a binary target act, and on both of another's, so a strength goes four times as far.

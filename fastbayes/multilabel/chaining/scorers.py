@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import logit
 
 from fastbayes._kernels.chains import iteration as kernels
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._support.csr import read_only, to_csr
+from fastbayes._support.csr import read_only, to_scipy
 from fastbayes._support.graph import Graph, require_permutation
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
@@ -46,7 +46,7 @@ class Schedule(Record):
         require(self.graph is None or np.array_equal(self.graph.order, self.order), "graph")
 
 
-class OverBase(Scorer):
+class WrappingScorer(Scorer):
     """Adds what other labels say to the scores of `base`, which alone reads the features."""
 
     base: Scorer
@@ -55,11 +55,11 @@ class OverBase(Scorer):
     def shape(self) -> tuple[int, int]:
         return self.base.shape
 
-    def shares(self, rows: Rows, columns: Array, workers: Workers) -> Array:
-        return self.base.shares(rows, columns, workers)
+    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
+        return self.base.contributions(rows, columns, workers)
 
-    def _block_scores(self) -> int:
-        return self.base._block_scores()
+    def scores_per_block(self) -> int:
+        return self.base.scores_per_block()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,21 +88,24 @@ class ChainScorer(Scorer):
 
     def check(self) -> None:
         require(isinstance(self.schedule, Schedule) and len(self.schedule.thresholds) == self.shape[0], "thresholds")
-        require(len(self.schedule.order) == (self.shape[0] if self.bounds is None else len(self.bounds) - 1), "order")
+        require(
+            len(self.schedule.order) == (self.shape[0] if self.class_offsets is None else len(self.class_offsets) - 1),
+            "order",
+        )
         super().check()
 
-    def _fill(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
         self._run(rows, start, out)
 
 
-@stored_as("FusedChainScorer")
+@stored_as("FusedChainScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class FusedChainScorer(OverBase, ChainScorer):
+class FusedChainScorer(WrappingScorer, ChainScorer):
     """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""
 
     base: Scorer
     couplings: Couplings
-    bounds: Array | None = None
+    class_offsets: Array | None = None
 
     def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Array | None]:
         scores = np.empty((stop - start, self.shape[0]))
@@ -110,44 +113,46 @@ class FusedChainScorer(OverBase, ChainScorer):
 
     def given(self, context: tuple[Array, Array | None], values: Array) -> Array:
         (scores, expected), acting = context, values.astype(np.float64)
-        if self.bounds is not None:
-            np.put_along_axis(acting := np.zeros(scores.shape), values + self.bounds[:-1], 1, axis=1)
+        if self.class_offsets is not None:
+            np.put_along_axis(acting := np.zeros(scores.shape), values + self.class_offsets[:-1], 1, axis=1)
         return scores + (acting if expected is None else acting - expected) @ self._weights
 
     def check(self) -> None:
         require(isinstance(self.base, Scorer) and isinstance(self.couplings, Couplings), "parts of a chain")
         require(len(self.couplings.first_bias) == self.shape[0], "number of couplings")
-        require(self.bounds is not None or not self.couplings.is_residual, "kind of couplings")
+        require(self.class_offsets is not None or not self.couplings.is_residual, "kind of couplings")
         super().check()
 
     @cached_property
     def _weights(self) -> Any:
-        return to_csr(self.couplings.weights)
+        return to_scipy(self.couplings.weights)
 
     def _start(self, rows: Any, start: int, out: Array) -> Array | None:
         """Write the scores before any label is decided. Return the probabilities that residual couplings start from."""
-        self.base._fill(rows, start, out)
+        self.base.fill_scores(rows, start, out)
         if not self.couplings.is_residual:
             out += self.couplings.first_bias
             return None
-        self._to_probabilities(expected := out.copy())
+        self.to_probabilities(expected := out.copy())
         return expected
 
     def _run(self, rows: Any, start: int, out: Array) -> Array:
-        return run_chain(self.schedule, self.couplings, self.bounds, self._start(rows, start, out), out)
+        return run_chain(self.schedule, self.couplings, self.class_offsets, self._start(rows, start, out), out)
 
-    def _spans(self, rows: Any, per_label: float) -> list[Span]:
-        return self.base._spans(rows, per_label + 10)
+    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+        return self.base.split_rows(rows, per_label + 10)
 
 
 def run_chain(
-    schedule: Schedule, couplings: Couplings, bounds: Array | None, expected: Array | None, scores: Array
+    schedule: Schedule, couplings: Couplings, class_offsets: Array | None, expected: Array | None, scores: Array
 ) -> Array:
     """Replace the scores by the conditionals, and return the cycles."""
     walk = kernels.Walk(schedule.order, schedule.cuts, schedule.max_cycles, couplings.weights, couplings.later_bias)
     field, cycles = np.empty(scores.shape[1]), np.empty(len(scores), np.int64)
-    if bounds is None:
+    if class_offsets is None:
         kernels.chain_labels(walk, couplings.unpaired, field, np.empty(len(field), bool), scores, cycles)
     else:
-        kernels.chain_classes(walk, bounds, expected, field, np.empty(len(bounds), np.int64), scores, cycles)
+        kernels.chain_classes(
+            walk, class_offsets, expected, field, np.empty(len(class_offsets), np.int64), scores, cycles
+        )
     return cycles

@@ -8,10 +8,10 @@ from fastbayes._calibration.held_out import Pairs
 from fastbayes._kernels.estimating import capping, info_weights
 from fastbayes._kernels.estimating.info_weights import QUEUE_SHAPE, Totals
 from fastbayes._kernels.estimating.packing import count_by_feature
-from fastbayes._kernels.support.types import Array, Rows
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import Counts
-from fastbayes._statistics.sample import Sample
-from fastbayes._support.csr import make_rows, offsets_of, read_only
+from fastbayes._statistics.sample import BottomKSample
+from fastbayes._support.csr import make_csr, offsets_of, read_only
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
 
@@ -44,27 +44,27 @@ class CountedWeights:
         informative = pairs._replace(values=read_only(information))
         self.entries, self.bars = _best_of_each_feature(informative, weighting.labels_per_feature, workers)
         indptr = np.searchsorted(self.entries, pairs.indptr)
-        self.weights = make_rows(indptr, pairs.indices[self.entries], weights[self.entries], pairs.width)
+        self.weights = make_csr(indptr, pairs.indices[self.entries], weights[self.entries], pairs.n_columns)
 
     def label_shares(self) -> Array:
         """Return, for each kept pair, the share of its feature's total that its label has."""
         return self.counts.pairs.values[self.entries] / self.counts.feature_totals[self.weights.indices]
 
-    def left_out(self, sample: Sample, pairs: Pairs, workers: Workers) -> Array:
+    def left_out(self, sample: BottomKSample, pairs: Pairs, workers: Workers) -> Array:
         """Return each pair's evidence, had its row not been counted."""
-        counted, (order, bounds) = self.counts.pairs, pairs.by_label
-        asked = make_rows(bounds, pairs.rows[order], pairs.outcomes.values[order], sample.rows.height)
+        counted, (order, group_offsets) = self.counts.pairs, pairs.by_label
+        asked = make_csr(group_offsets, pairs.rows[order], pairs.outcomes.values[order], sample.rows.n_rows)
         row_weights, by_label = sample.copy_weights, np.zeros(len(order))
 
         def leave_out(start: int, stop: int) -> None:
-            scratch = np.zeros(counted.width), np.empty(counted.width, np.uint32), np.empty(QUEUE_SHAPE)
+            scratch = np.zeros(counted.n_columns), np.empty(counted.n_columns, np.uint32), np.empty(QUEUE_SHAPE)
             info_weights.leave_one_out(
                 counted, self.totals, self.bars, sample.rows, row_weights, asked, (start, stop), *scratch, by_label
             )
 
-        row_length = len(sample.rows.values) / max(sample.rows.height, 1)
-        work = bounds * (20 + row_length * 5) + counted.indptr
-        workers.map(leave_out, split(work, setup=8 * counted.width), "calibrating")
+        row_length = len(sample.rows.values) / max(sample.rows.n_rows, 1)
+        work = group_offsets * (20 + row_length * 5) + counted.indptr
+        workers.map(leave_out, split(work, setup=8 * counted.n_columns), "calibrating")
         evidence = np.empty_like(by_label)
         evidence[order] = by_label
         return evidence
@@ -90,14 +90,14 @@ def _totals_of(counts: Counts, weighting: Weighting) -> Totals:
     # Features that never occur get no pseudo-count, so empty hash columns change nothing. The others get one in
     # proportion to their total plus half the mean total.
     overall, n_seen = counts.feature_totals.sum(), int(np.count_nonzero(counts.feature_totals))
-    scale = counts.stored / overall if n_seen else 1.0
-    least = weighting.min_information / 2 * min(1, counts.rows / _ROWS_TO_PRUNE_FULLY)
+    scale = counts.n_stored / overall if n_seen else 1.0
+    least = weighting.min_information / 2 * min(1, counts.total_weight / _ROWS_TO_PRUNE_FULLY)
     return Totals(
         features=counts.feature_totals * scale,
         labels=counts.label_totals * scale,
         overall=float(overall * scale),
         pseudo_base=weighting.alpha / 3,
-        pseudo_share=weighting.alpha * 2 / 3 * n_seen / (counts.stored or 1),
+        pseudo_share=weighting.alpha * 2 / 3 * n_seen / (counts.n_stored or 1),
         pseudo_total=weighting.alpha * n_seen,
         least_information=np.full(counts.shape[0], least),
         power=weighting.power,
@@ -105,11 +105,11 @@ def _totals_of(counts: Counts, weighting: Weighting) -> Totals:
     )
 
 
-def _best_of_each_feature(information: Rows, most: int | None, workers: Workers) -> tuple[Array, Array]:
+def _best_of_each_feature(information: CSR, most: int | None, workers: Workers) -> tuple[Array, Array]:
     """Return the places of each feature's most informative pairs, and the G that a pair of each feature must reach."""
-    keys, bars = np.zeros(information.width, np.uint64), np.zeros(information.width, np.float32)
-    if most is not None and most < information.height:
-        count_by_feature(information, lengths := np.zeros(information.width, np.int32))
+    keys, bars = np.zeros(information.n_columns, np.uint64), np.zeros(information.n_columns, np.float32)
+    if most is not None and most < information.n_rows:
+        count_by_feature(information, lengths := np.zeros(information.n_columns, np.int32))
         crowded = np.flatnonzero(lengths > most)
         keys[crowded] = _lowest_kept_keys(information, crowded, lengths[crowded], most, workers)
         bars[crowded] = (keys[crowded] >> np.uint64(32)).astype(np.uint32).view(np.float32) * (1 - 1e-6)
@@ -123,9 +123,9 @@ def _best_of_each_feature(information: Rows, most: int | None, workers: Workers)
     return np.concatenate(workers.map(find, split(information.indptr, 3))), bars
 
 
-def _lowest_kept_keys(information: Rows, crowded: Array, lengths: Array, most: int, workers: Workers) -> Array:
-    heap_of, heaps = np.empty(information.width, np.uint32), np.full((len(crowded), most), capping.NO_KEY)
-    bars = np.full(information.width, capping.HIGHEST_KEY)
+def _lowest_kept_keys(information: CSR, crowded: Array, lengths: Array, most: int, workers: Workers) -> Array:
+    heap_of, heaps = np.empty(information.n_columns, np.uint32), np.full((len(crowded), most), capping.NO_KEY)
+    bars = np.full(information.n_columns, capping.HIGHEST_KEY)
     heap_of[crowded], bars[crowded] = np.arange(len(crowded)), capping.NO_KEY
 
     def select(start: int, stop: int) -> None:
@@ -133,5 +133,5 @@ def _lowest_kept_keys(information: Rows, crowded: Array, lengths: Array, most: i
             capping.raise_bars(information, int(crowded[start]), int(crowded[stop - 1]) + 1, heap_of, heaps, bars)
 
     # Each chunk searches every label for its features, which its work should outweigh.
-    workers.map(select, split(offsets_of(lengths), 20, setup=400 * information.height), "capping")
+    workers.map(select, split(offsets_of(lengths), 20, setup=400 * information.n_rows), "capping")
     return bars[crowded]

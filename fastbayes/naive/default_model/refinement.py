@@ -12,11 +12,11 @@ from fastbayes._calibration.held_out import Pairs
 from fastbayes._kernels.estimating import refining
 from fastbayes._kernels.estimating.packing import count_by_feature
 from fastbayes._kernels.estimating.refining import Learner, Lesson
-from fastbayes._kernels.support.types import LINE, Array, Rows
-from fastbayes._scoring.selection import is_many
+from fastbayes._kernels.support.types import BLOCK, CSR, Array
+from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.base import LabelTotals
-from fastbayes._statistics.sample import Sample
-from fastbayes._support.csr import empty_rows, make_rows, offsets_of, read_only, row_range, to_csr
+from fastbayes._statistics.sample import BottomKSample
+from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
 from fastbayes._support.threads import Span, Workers, split
 
 _PASSES = 2  # over the rows that are not held out
@@ -32,16 +32,16 @@ _STEPS_A_WEIGHT, _STEPS_A_CHUNK = 3, 50_000_000
 class Refinement:
     """A weight for each of some pairs (labels x features), which starts at zero."""
 
-    def __init__(self, pairs: Rows, sample: Sample, totals: LabelTotals, workers: Workers) -> None:
+    def __init__(self, pairs: CSR, sample: BottomKSample, totals: LabelTotals, workers: Workers) -> None:
         self.pairs, self.workers = pairs, workers
         # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
         features, positions = _numbered(pairs)
         self.places = positions[pairs.indices]
-        count_by_feature(sample.rows, frequencies := np.zeros(pairs.width, np.int32))
+        count_by_feature(sample.rows, frequencies := np.zeros(pairs.n_columns, np.int32))
         self.frequencies = frequencies[features]
-        is_learned = self.frequencies >= (0 if is_many(pairs.height) else _FEWEST_ROWS_OF_A_FEATURE)
+        is_learned = self.frequencies >= (0 if has_many_labels(pairs.n_rows) else _FEWEST_ROWS_OF_A_FEATURE)
         self.scales = np.zeros(len(features) + 1, np.float32)
-        self.scales[:-1] = _relative_idf(self.frequencies, frequencies, sample.rows.height) * is_learned
+        self.scales[:-1] = _relative_idf(self.frequencies, frequencies, sample.rows.n_rows) * is_learned
 
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
@@ -49,18 +49,18 @@ class Refinement:
             rows=self._scaled(sample.rows, positions),
             labels=sample.labels,
             weights=read_only(row_weights.astype(np.float32)),
-            asked=_to_fill(make_rows(*empty_rows(0, 0, pairs.height))),
+            asked=_to_fill(make_csr(*empty_csr(0, 0, pairs.n_rows))),
             intercepts=_intercepts(totals),
         )
         work = offsets_of(self.frequencies[self.places])[pairs.indptr]
         self.weights_a_value = work[-1] / max(len(sample.rows.values), 1)
         n_parts = int(np.clip(self.weights_a_value // _FEWEST_WEIGHTS_A_THREAD, 1, workers.threads))
         cuts = np.searchsorted(work, np.arange(1, n_parts) * (work[-1] / n_parts))
-        self.parts = workers.map(self._part, list(pairwise([0, *cuts.tolist(), pairs.height])))
+        self.parts = workers.map(self._part, list(pairwise([0, *cuts.tolist(), pairs.n_rows])))
 
     def learn_from_rest(self, n_held_out: int) -> None:
         """Learn from the sample's rows after the first few."""
-        if chunks := self._chunks(n_held_out, self.lesson.rows.height):
+        if chunks := self._chunks(n_held_out, self.lesson.rows.n_rows):
             for rows in self.workers.counted(chunks * _PASSES, "refining", "chunk"):
                 self._learn(self.lesson, *rows)
 
@@ -68,10 +68,10 @@ class Refinement:
         """Learn from the sample's first rows. Return each pair's evidence as it was just before its row's step.
 
         The weights end as their mean over the later part of this pass. The last ones alone would be larger and
-        noisier than those that gave the evidence, and so would not fit the link.
+        noisier than those that gave the evidence, and so would not fit the calibrator.
         """
         asked = _to_fill(pairs.outcomes)
-        lesson, stops = self.lesson._replace(asked=asked), (asked.height * _AVERAGED_AT).astype(int).tolist()
+        lesson, stops = self.lesson._replace(asked=asked), (asked.n_rows * _AVERAGED_AT).astype(int).tolist()
         weights = [learner.weights.values for learner, _ in self.parts]
         sums = [np.zeros_like(of_part) for of_part in weights]
         for start, stop in self.workers.counted(pairwise([0, *stops]), "holding out", "chunk", len(stops)):
@@ -103,29 +103,29 @@ class Refinement:
         parts = list(pairwise(range(len(self.parts) + 1)))
         self.workers.map(lambda part, _: refining.learn_rows(lesson, start, stop, self.parts[part][0]), parts)
 
-    def _scaled(self, rows: Rows, positions: Array) -> Rows:
-        out = empty_rows(0, len(rows.values), len(self.scales), np.float32)
+    def _scaled(self, rows: CSR, positions: Array) -> CSR:
+        out = empty_csr(0, len(rows.values), len(self.scales), np.float32)
         self.workers.map(
             lambda start, stop: refining.scale_rows(rows, start, stop, positions, self.scales, out),
             split(rows.indptr, 3),
         )
-        return make_rows(rows.indptr, *out[1:])
+        return make_csr(rows.indptr, *out[1:])
 
     def _part(self, first: int, last: int) -> tuple[Learner, Array]:
         """Return the learner of a range of labels, and the place in `pairs` of each of its weights."""
-        numbered = Rows(self.pairs.indptr, self.places, self.places, len(self.scales))
+        numbered = CSR(self.pairs.indptr, self.places, self.places, len(self.scales))
         some = row_range(numbered, first, last)
-        by_feature = to_csr(some._replace(values=np.arange(*self.pairs.indptr[[first, last]]))).tocsc()
+        by_feature = to_scipy(some._replace(values=np.arange(*self.pairs.indptr[[first, last]]))).tocsc()
         size, labels = by_feature.nnz, (by_feature.indices + first).astype(np.uint32)
         longest_row = int(np.diff(self.lesson.rows.indptr).max(initial=0))
-        room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * LINE
+        room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * BLOCK
         learner = Learner(
             first,
             last,
-            weights=Rows(by_feature.indptr.astype(np.int64), labels, np.zeros(size, np.float32), self.pairs.height),
+            weights=CSR(by_feature.indptr.astype(np.int64), labels, np.zeros(size, np.float32), self.pairs.n_rows),
             squares=np.full(size, refining.FIRST_SQUARES),
             log_odds=self.lesson.intercepts.copy(),
-            signs=np.ones(self.pairs.height, np.float32),
+            signs=np.ones(self.pairs.n_rows, np.float32),
             visited=np.empty(room, np.uint32),
             errors=np.zeros(room, np.float32),
             entries=np.empty(room, np.uint32),
@@ -140,16 +140,16 @@ class Refinement:
         return values
 
 
-def _to_fill(rows: Rows) -> Rows:
+def _to_fill(rows: CSR) -> CSR:
     return rows._replace(values=np.zeros(len(rows.values)))
 
 
-def _numbered(pairs: Rows) -> tuple[Array, Array]:
+def _numbered(pairs: CSR) -> tuple[Array, Array]:
     """Return the features that have a pair, and every feature's position among them; for the others, their number."""
-    has_pair = np.zeros(pairs.width, bool)
+    has_pair = np.zeros(pairs.n_columns, bool)
     has_pair[pairs.indices] = True
     features = np.flatnonzero(has_pair)
-    positions = np.full(pairs.width, len(features), np.uint32)
+    positions = np.full(pairs.n_columns, len(features), np.uint32)
     positions[features] = np.arange(len(features))
     return features, positions
 
@@ -168,5 +168,5 @@ def _relative_idf(frequencies: Array, all_frequencies: Array, n_rows: int) -> Ar
 def _intercepts(totals: LabelTotals) -> Array:
     """Shrink the prior log-odds toward their mean among the true labels: a rare label has few steps to climb by."""
     priors = totals.smoothed_log_odds()
-    mean = np.average(priors, weights=totals.label_rows) if totals.label_rows.any() else 0.0
+    mean = np.average(priors, weights=totals.label_weights) if totals.label_weights.any() else 0.0
     return read_only((max(mean, _LOWEST_MEAN_INTERCEPT) + _SHARE_OF_PRIOR * (priors - mean)).astype(np.float32))
