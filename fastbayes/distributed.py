@@ -83,7 +83,8 @@ def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
     For a dataframe or column, a Dask dataframe with the same index, of two columns of lists: "labels" and
     "probabilities", best first. For an array, `predict`'s result as a Dask array or, with `k`, `predict_top_k`'s two.
     """
-    dask, state = _dask(), _check_model(model)._fitted_state()
+    dask = _dask()
+    state = _check_model(model)._fitted_state()
     if k is not None:
         check_number("k", k, 1, whole=True)
     light = copy(model).set_params(n_jobs=1, verbose=False)
@@ -131,7 +132,8 @@ def _paired_partitions(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
     """
     features, labels = _optimised_together(X, Y)
     if features.npartitions != labels.npartitions or shuffles_in(features) != shuffles_in(labels):
-        features, labels = X, Y
+        features = X
+        labels = Y
     if shuffles_in(features) != shuffles_in(labels):
         cause = "X and Y come from separate shuffles, so their rows are not in the same order"
         raise ValueError(f"{cause}: take both from one dataframe, and persist that rather than X or Y")

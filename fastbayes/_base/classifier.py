@@ -111,7 +111,8 @@ class Classifier(Model):
         held every row, one that it lacks is refused; if not, it is then smaller than a new fit's. Rows that would take
         a count below zero are refused too. After a refusal, nothing has changed.
         """
-        state, workers = self._fitted_state(), self._workers()
+        state = self._fitted_state()
+        workers = self._workers()
         if (batch := self._batch(X, y, sample_weight, None, state)) is not None:
             self._state = forget_batch(state, batch, state.estimator._tally(batch, workers), workers)
         return self
@@ -177,7 +178,8 @@ class Classifier(Model):
 
     def _prepared(self, X: Any) -> tuple[State, FittedParameters, Any, Workers]:
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
-        state, workers = self._fitted_state(), self._workers()
+        state = self._fitted_state()
+        workers = self._workers()
         X, found = state.estimator._reader()(X, state.columns, type(self).__name__)
         X, _ = encode_categories(X, found, state.columns)
         return state, state.get_parameters(workers), state.estimator._encode(X, state.columns, workers), workers

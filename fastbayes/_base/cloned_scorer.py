@@ -56,7 +56,8 @@ class ClonedScorer(Scorer):
 
     def scores_of(self, node: int, rows: RawInput) -> Array:
         """Return the scores of one model: (rows, its columns)."""
-        model, bias = self.models[node], self.bias[self.columns_of(node)]
+        model = self.models[node]
+        bias = self.bias[self.columns_of(node)]
         if model is None or not rows.n_rows:
             return np.tile(bias, (rows.n_rows, 1))
         if self.class_offsets is not None:

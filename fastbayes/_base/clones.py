@@ -35,7 +35,8 @@ def check_classifier(estimator: Any, *methods: str, refitted: bool) -> None:
 def with_tags_of(estimator: Any, tags: Any) -> Any:
     """Say that a model takes the input that the estimator inside it takes."""
     inner = get_tags(estimator)
-    tags.input_tags, tags.classifier_tags.poor_score = inner.input_tags, inner.classifier_tags.poor_score
+    tags.input_tags = inner.input_tags
+    tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
     return tags
 
 
@@ -44,7 +45,8 @@ def fitted_clone(estimator: Any, rows: RawInput, y: Array, weights: Array, class
     if isinstance(estimator, FrozenEstimator):
         check_is_fitted(estimator)
         return estimator.estimator
-    model, y = clone(estimator), np.array(y.tolist()) if y.dtype == object and not isinstance(y[0], str) else y
+    model = clone(estimator)
+    y = np.array(y.tolist()) if y.dtype == object and not isinstance(y[0], str) else y
     if isinstance(model, Classifier):
         return model.set_params(n_jobs=rows.workers.n_jobs, verbose=False)._fit(rows.X, y, weights, classes)
     if (weights == 1).all():

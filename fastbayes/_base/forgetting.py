@@ -55,7 +55,8 @@ def _refuse_news(whole: TrainingSummary, batch: Batch) -> None:
     if (target := whole.target.merged(batch.target)).n_labels > whole.target.n_labels:
         labels = batch.target.positions_in(target)[batch.labels.indices]
         entry = np.isin(labels, whole.target.positions_in(target)).argmin()
-        row, label = row_numbers(batch.labels)[entry], target.labels()[labels[entry]]
+        row = row_numbers(batch.labels)[entry]
+        label = target.labels()[labels[entry]]
         raise RowError("Y", row, f"the model has not learned the label {label!r}; {_ADVICE}")
     for feature, positions in whole.columns.moves_to(batch.columns).items():
         new = list_first(np.delete(batch.columns.categories[feature], positions))
@@ -72,7 +73,9 @@ def _kept_categories(
     columns: Columns, whole: SufficientStatistics, rest: SufficientStatistics
 ) -> tuple[Columns, dict[int, Array]]:
     """A named category goes with its last row. Of numbered ones, only the last can."""
-    categories, moves, seen_before = dict(columns.categories), {}, whole.categories_seen()
+    categories = dict(columns.categories)
+    moves = {}
+    seen_before = whole.categories_seen()
     for feature, is_seen in rest.categories_seen().items():
         is_kept = is_seen | ~seen_before[feature]  # one that only weightless rows have stays
         if feature in categories:

@@ -45,12 +45,14 @@ class State(Record):
         """Return the state of this one's rows and the other's, with the other's settings."""
         if not self.summaries or not other.summaries:
             raise ValueError(_NOT_TRAINABLE)
-        columns, target = self.columns.merged(other.columns), self.target.merged(other.target)
+        columns = self.columns.merged(other.columns)
+        target = self.target.merged(other.target)
         summaries = [*self.summaries, *other.summaries]
         # Only summaries of like size are added now. Adding each small batch to the whole would take quadratic time.
         while len(summaries) > 1 and 2 * summaries[-1].size > summaries[-2].size:
             summaries[-2:] = [summaries[-2].merged(summaries[-1], other.estimator._sample_budget())]
-        schema, assigned = self.schema.completed_by(other.schema), self._assigned_with(other)
+        schema = self.schema.completed_by(other.schema)
+        assigned = self._assigned_with(other)
         if assigned is not None:
             assigned.check_not_outgrown(target)
         return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned)

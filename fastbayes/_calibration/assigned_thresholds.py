@@ -49,7 +49,8 @@ class AssignedThresholds(Record):
 
     def merged(self, other: Self) -> Self:
         """Return the thresholds of two models, unless they contradict each other."""
-        mine, theirs = self._by_label(), other._by_label()
+        mine = self._by_label()
+        theirs = other._by_label()
         pairs = {
             f"of {label!r}": (mine.get(label, self.common), theirs.get(label, other.common)) for label in mine | theirs
         }

@@ -22,11 +22,15 @@ from fastbayes._support.csr import offsets_of, read_only
 from fastbayes._support.threads import Workers
 
 # For (1, t, m, g, prior log-odds). A handful of rows leaves the shared fit near values that are usual on real data.
-_USUAL, _SHARED_RIDGE = np.array([-1.5, 4, -1, 0, 1]), np.array([0.1, 1, 1, 1, 1])
-_KNOTS, _CURVE_RIDGE = np.array([-7, -4, -2.2, -1, 0, 1, 2.5, 5]), 10.0
+_USUAL = np.array([-1.5, 4, -1, 0, 1])
+_SHARED_RIDGE = np.array([0.1, 1, 1, 1, 1])
+_KNOTS = np.array([-7, -4, -2.2, -1, 0, 1, 2.5, 5])
+_CURVE_RIDGE = 10.0
 _LEAST_SLOPE = 0.1  # more evidence never lowers a probability
-_USUAL_EVIDENCE, _USUAL_POSITIVES = 1.0, 10
-_MIXES, _NATS_FOR_ALL_OF_SECOND = (0.75, 0.5, 0.25, 0), 4.0
+_USUAL_EVIDENCE = 1.0
+_USUAL_POSITIVES = 10
+_MIXES = (0.75, 0.5, 0.25, 0)
+_NATS_FOR_ALL_OF_SECOND = 4.0
 
 
 class Corrections(NamedTuple):
@@ -56,7 +60,9 @@ class Mix(NamedTuple):
 def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers) -> Mix:
     """Return the mix whose shared calibrator has the least log loss. Each kind of evidence is scaled by its size."""
     shared = _SharedFit(pairs, lengths, counts, workers)
-    sizes, best, lowest = (shared.size_of(first), shared.size_of(second)), None, np.inf
+    sizes = (shared.size_of(first), shared.size_of(second))
+    best = None
+    lowest = np.inf
     # The small charge keeps few distinct rows with the first kind, which needs fewer.
     charge = _NATS_FOR_ALL_OF_SECOND * (pairs.row_weights**2).sum() / (pairs.row_weights.sum() or 1)
     for share in _MIXES:
@@ -64,7 +70,8 @@ def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: 
         loss = shared.fit(mix.of(first, second)) + charge * share
         if best is not None and loss >= lowest:
             break
-        best, lowest = mix, loss
+        best = mix
+        lowest = loss
     assert best is not None
     return best
 
@@ -76,7 +83,9 @@ def fit_calibrator(
 
     `lengths` are those of the sample's rows.
     """
-    shared, n_labels, n_rows = _SharedFit(pairs, lengths, counts, workers), pairs.outcomes.n_columns, len(lengths)
+    shared = _SharedFit(pairs, lengths, counts, workers)
+    n_labels = pairs.outcomes.n_columns
+    n_rows = len(lengths)
     shared.fit(evidence)
     coefficients = np.repeat(shared.coefficients[:4, None], n_labels, axis=1)
     coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
@@ -103,13 +112,17 @@ class _SharedFit:
     """One set of coefficients for all labels. Each fit starts from the one before."""
 
     def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers) -> None:
-        self.pairs, self.lengths, self.workers = pairs, lengths, workers
+        self.pairs = pairs
+        self.lengths = lengths
+        self.workers = workers
         self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.n_columns))
-        labels, features = pairs.labels.astype(np.intp), np.empty((5, len(pairs.labels)))
+        labels = pairs.labels.astype(np.intp)
+        features = np.empty((5, len(pairs.labels)))
         features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
         weights = pairs.weights * (self.certainty == 0)[labels]
         self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
-        self.coefficients, self.inverse_scale = _USUAL, 1.0
+        self.coefficients = _USUAL
+        self.inverse_scale = 1.0
 
     def size_of(self, evidence: Array) -> float:
         """Return the mean size of the evidence for true labels."""
@@ -161,7 +174,8 @@ def _fit_corrections(
 
 def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Workers) -> Array:
     """Fit a change of level, and a change of slope between each two knots. Return the knots and their images."""
-    low, high = np.r_[-np.inf, _KNOTS[1:-1]][:, None], np.r_[_KNOTS[1:-1], np.inf][:, None]
+    low = np.r_[-np.inf, _KNOTS[1:-1]][:, None]
+    high = np.r_[_KNOTS[1:-1], np.inf][:, None]
 
     def features(values: Array) -> Array:
         # Measured from where most examples lie, a slope moves little else.

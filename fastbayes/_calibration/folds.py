@@ -17,7 +17,8 @@ from fastbayes._support.csr import row_range, take_rows
 from fastbayes._support.threads import Span, Workers
 
 # The largest share of the training rows in a fold.
-_WHEN_SUBTRACTING, _WHEN_REFITTING = 0.1, 0.2
+_WHEN_SUBTRACTING = 0.1
+_WHEN_REFITTING = 0.2
 
 
 def scores_by_subtraction(
@@ -28,7 +29,8 @@ def scores_by_subtraction(
     workers: Workers,
 ) -> Array:
     """Take each fold's sums off the whole."""
-    sample, scores = summary.sample, []
+    sample = summary.sample
+    scores = []
     assert sample is not None
     for start, stop in _folds_of(sample, summary.statistics.total_weight, _WHEN_SUBTRACTING):
         rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
@@ -42,14 +44,17 @@ def held_out_by_refitting(
 ) -> HeldOut:
     """Fit clones anew without each fold. `scorer` is that of the whole batch."""
     # X may be anything, so the sample holds the rows' numbers, counted from 1.
-    every_row, totals = np.arange(batch.labels.n_rows), batch.totals()
+    every_row = np.arange(batch.labels.n_rows)
+    totals = batch.totals()
     sample = BottomKSample.of(
         DenseMatrix(every_row[:, None] + 1.0), batch.labels, batch.weights, Columns(1), batch.target, workers
     )
-    sampled, scores = sample.rows.values.astype(np.intp) - 1, []
+    sampled = sample.rows.values.astype(np.intp) - 1
+    scores = []
     pairs = draw_pairs(sample, totals, [scorer], workers, X=batch.X.taken(sampled), n_best=n_best)
     for start, stop in _folds_of(sample, totals.total_weight, _WHEN_REFITTING):
-        kept, asked = np.delete(every_row, sampled[start:stop]), row_range(pairs.outcomes, start, stop)
+        kept = np.delete(every_row, sampled[start:stop])
+        asked = row_range(pairs.outcomes, start, stop)
         rest = batch._replace(X=batch.X.taken(kept), labels=take_rows(batch.labels, kept), weights=batch.weights[kept])
         scores.append(build(rest).scores_at(batch.X.taken(sampled[start:stop]), asked, workers))
     return HeldOut(sample, pairs, np.concatenate(scores))

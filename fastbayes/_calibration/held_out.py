@@ -19,7 +19,8 @@ from fastbayes._support.csr import make_csr, offsets_of, row_numbers
 from fastbayes._support.threads import Workers
 
 BEST_LABELS = 10
-_DRAWS_BY_FREQUENCY, _EVEN_DRAWS = 5, 5
+_DRAWS_BY_FREQUENCY = 5
+_EVEN_DRAWS = 5
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def draw_pairs(
     n_best: int = BEST_LABELS,
 ) -> Pairs:
     """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows."""
-    n_rows, n_labels = sample.rows.n_rows, len(counts.label_weights)
+    n_rows = sample.rows.n_rows
+    n_labels = len(counts.label_weights)
     row_starts = np.arange(n_rows)[:, None] * n_labels
     best = np.hstack([scorer.top_k(sample.rows if X is None else X, n_best, workers)[0] for scorer in scorers])
 
@@ -91,7 +93,8 @@ def draw_pairs(
         np.concatenate([true * 4, (row_starts + best).ravel() * 4 + 1, (row_starts + drawn)[drawn < n_labels] * 4 + 2])
     )
     keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
-    (rows, labels), reasons = np.divmod(keys >> 2, max(n_labels, 1)), keys & 3
+    (rows, labels) = np.divmod(keys >> 2, max(n_labels, 1))
+    reasons = keys & 3
     outcomes = make_csr(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
     copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies

@@ -53,7 +53,8 @@ def calibrate_scorer(
 ) -> IndependentScorer:
     """Fit a calibrator to the held-out evidence, if one is wanted."""
     sample, pairs, log_odds = held_out
-    class_offsets, lengths = target.class_offsets if target.is_exclusive else None, np.diff(sample.rows.indptr)
+    class_offsets = target.class_offsets if target.is_exclusive else None
+    lengths = np.diff(sample.rows.indptr)
     if options.for_powerset:
         corrections = corrections._replace(only_intercepts=False)
     if options.calibrated and isinstance(scorer, LinearScorer):

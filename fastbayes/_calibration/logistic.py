@@ -40,7 +40,8 @@ def fit_groups(examples: Examples, group_offsets: Array, ridge: Array, workers: 
 
 
 def _sums(examples: Examples, starts: Array, stops: Array, coefficients: Array, workers: Workers) -> Array:
-    examples, k = Examples(*map(read_only, examples)), coefficients.shape[1]
+    examples = Examples(*map(read_only, examples))
+    k = coefficients.shape[1]
     out = np.zeros((len(starts), k + 2, k))
 
     def add_up(first: int, last: int) -> None:
@@ -56,8 +57,11 @@ def _minimise(
 ) -> tuple[Array, Array, Array]:
     """Return the coefficients, Hessians and losses of models that start from the rows of `starts`."""
     n_models, k = starts.shape
-    best, steps, hessians = starts.copy(), np.zeros((n_models, k)), np.tile(np.diag(ridge), (n_models, 1, 1))
-    lowest, active = np.full(n_models, np.inf), np.arange(n_models)
+    best = starts.copy()
+    steps = np.zeros((n_models, k))
+    hessians = np.tile(np.diag(ridge), (n_models, 1, 1))
+    lowest = np.full(n_models, np.inf)
+    active = np.arange(n_models)
     for _ in range(_MOST_STEPS):
         if not len(active):
             break
@@ -67,7 +71,9 @@ def _minimise(
         is_better = loss <= lowest[active]
         steps[active[~is_better]] /= 2
 
-        better, terms, trial = active[is_better], terms[is_better], trial[is_better]
+        better = active[is_better]
+        terms = terms[is_better]
+        trial = trial[is_better]
         lower = terms[:, :k]
         # The small share of the diagonal keeps the system solvable under huge weights and collinear features.
         hessians[better] = lower + np.tril(lower, -1).mT + np.eye(k) * (ridge + 1e-10 * lower)

@@ -47,8 +47,10 @@ def check_not_outgrown(threshold: Any, target: Target) -> None:
 
 def given_thresholds(threshold: Any, target: Target) -> Array:
     """Return one threshold for each label: NaN where the argument leaves it open."""
-    threshold, thresholds = _plain(threshold), np.full(target.n_labels, np.nan)
-    is_text, is_number = isinstance(threshold, str), np.isscalar(threshold) and not isinstance(threshold, str)
+    threshold = _plain(threshold)
+    thresholds = np.full(target.n_labels, np.nan)
+    is_text = isinstance(threshold, str)
+    is_number = np.isscalar(threshold) and not isinstance(threshold, str)
     if target.is_exclusive:
         if target.kind == "single" and is_number and target.n_labels == 2:
             return np.array([1 - threshold, threshold], np.float64)

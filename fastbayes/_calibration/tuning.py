@@ -49,8 +49,11 @@ def _macro_f1(pairs: Pairs, probabilities: Array) -> Array:
 
 def _exact_match(pairs: Pairs, probabilities: Array) -> float:
     """A row is all right from its highest false label's probability up to its lowest true label's."""
-    rows, is_true, n_rows = pairs.rows, pairs.outcomes.values > 0, pairs.outcomes.n_rows
-    low, high = np.zeros(n_rows), np.ones(n_rows)
+    rows = pairs.rows
+    is_true = pairs.outcomes.values > 0
+    n_rows = pairs.outcomes.n_rows
+    low = np.zeros(n_rows)
+    high = np.ones(n_rows)
     np.maximum.at(low, rows[~is_true], probabilities[~is_true])
     np.minimum.at(high, rows[is_true], probabilities[is_true])
     if not (can_be_right := low < high).any():

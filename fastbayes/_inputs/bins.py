@@ -37,5 +37,6 @@ def bin_edges(values: Array, weights: Array, n_bins: int) -> Array:
     """Return the borders between bins, midway between the values on either side. The outer bins have no end."""
     distinct, totals = distinct_values(values, weights)
     above = np.searchsorted(distinct, bin_tops(distinct, totals, n_bins)[:-1]) + 1
-    low, high = distinct[above - 1], distinct[above]
+    low = distinct[above - 1]
+    high = distinct[above]
     return np.where((middle := low / 2 + high / 2) < high, middle, low)

@@ -33,7 +33,8 @@ _NO_CATEGORIES = np.empty(0, object)
 
 def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
     """As `read_numeric`, but number the values of other columns by the categories that X alone has."""
-    names, table = None, None
+    names = None
+    table = None
     if (frame := as_dataframe(X)) is not None:
         frame, names = in_fitted_order(frame, fitted)
         if not all(kind.is_numeric() for kind in frame.schema.dtypes()):
@@ -47,7 +48,8 @@ def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Colum
         return X, Columns(columns.n_features, columns.names)
 
     columns = check_width(table.shape, names, fitted, model)
-    matrix, categories = np.empty(table.shape, order="F"), {}
+    matrix = np.empty(table.shape, order="F")
+    categories = {}
     for position, (_, column) in enumerate(table.items()):
         if _holds_numbers(column):
             matrix[:, position] = column.to_numpy(np.float64, na_value=np.nan)
@@ -69,7 +71,8 @@ def encode_categories(X: Any, found: Columns, columns: Columns, *, grow: bool = 
         X = dense_copy(X)
     categories = dict(columns.categories)
     for position in sorted({*found.categories, *categories}):
-        column, name = X[:, position], columns.describe(position)
+        column = X[:, position]
+        name = columns.describe(position)
         if position not in found.categories:
             if (is_rounded := np.abs(column) > 2**53).any():
                 raise RowError(

@@ -55,7 +55,8 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         rows, n_levels[irregular] = _renumbered(rows, irregular, methods, n_bins, weights, workers)
 
     offsets = offsets_of(n_levels.astype(np.int64))
-    levels, ones = np.empty(len(rows.values), np.uint32), np.empty(len(rows.values), np.float32)
+    levels = np.empty(len(rows.values), np.uint32)
+    ones = np.empty(len(rows.values), np.float32)
 
     def number(start: int, stop: int) -> None:
         some = slice(start, stop)
@@ -70,7 +71,8 @@ def _renumbered(
 ) -> tuple[CSR, Array]:
     """Replace the values of some columns by level numbers from 1, and return how many levels each has."""
     places = to_scipy(rows._replace(values=np.arange(len(rows.values))))[:, columns].tocsc()
-    values, n_levels = rows.values.astype(np.float64), np.empty(len(columns))
+    values = rows.values.astype(np.float64)
+    n_levels = np.empty(len(columns))
 
     def renumber(start: int, stop: int) -> None:
         for i in range(start, stop):

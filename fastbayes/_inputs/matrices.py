@@ -132,7 +132,8 @@ def compress_dense(matrix: Array, workers: Workers) -> CSR:
         lengths = np.empty(len(block), np.int64)
         checking.count_nonzeros(block, lengths)
         indptr = offsets_of(lengths)
-        indices, values = np.empty(indptr[-1], np.uint32), np.empty(indptr[-1], block.dtype)
+        indices = np.empty(indptr[-1], np.uint32)
+        values = np.empty(indptr[-1], block.dtype)
         checking.gather_nonzeros(block, indptr, indices, values)
         return CSR(indptr, indices, values, matrix.shape[1])
 

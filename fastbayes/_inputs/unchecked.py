@@ -11,8 +11,10 @@ import scipy.sparse as sp
 from fastbayes._kernels.inputs.checking import find_broken_row
 from fastbayes._kernels.support.types import CSR, Array
 
-_FORMATS, _VALUE_TYPES = (sp.csr_array, sp.csr_matrix), tuple(map(np.dtype, ("f8", "f4", "i8")))
-_INT32, _UINT32 = np.dtype(np.int32), np.dtype(np.uint32)
+_FORMATS = (sp.csr_array, sp.csr_matrix)
+_VALUE_TYPES = tuple(map(np.dtype, ("f8", "f4", "i8")))
+_INT32 = np.dtype(np.int32)
+_UINT32 = np.dtype(np.uint32)
 
 
 class NeedsFullCheck(Exception):
@@ -31,7 +33,9 @@ class UncheckedCSR(NamedTuple):
     def of(cls, X: Any, width: int, cutoff: float | None) -> Self:
         if type(X) not in _FORMATS or (shape := X.shape)[1:] != (width,):
             raise NeedsFullCheck
-        indptr, indices, values = X.indptr, X.indices, X.data
+        indptr = X.indptr
+        indices = X.indices
+        values = X.data
         is_usual = indptr.dtype == indices.dtype == _INT32 and values.dtype in _VALUE_TYPES
         is_shaped = indptr.shape == (shape[0] + 1,) and indices.shape == values.shape == (len(values),)
         if not (is_usual and is_shaped) or find_broken_row(indptr, len(values)) >= 0:

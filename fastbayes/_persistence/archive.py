@@ -24,11 +24,15 @@ class _Checksummed(io.RawIOBase):
     """Passes bytes on and sums them, but holds back the last few: the comment, which is to hold the sum."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.file, self.size, self.checksum, self.held = file, 0, 0, b""
+        self.file = file
+        self.size = 0
+        self.checksum = 0
+        self.held = b""
 
     def write(self, data: Any) -> int:
         pending = self.held + bytes(data)
-        ready, self.held = memoryview(pending)[: -len(_NO_CHECKSUM)], pending[-len(_NO_CHECKSUM) :]
+        ready = memoryview(pending)[: -len(_NO_CHECKSUM)]
+        self.held = pending[-len(_NO_CHECKSUM) :]
         self.file.write(ready)
         self.size, self.checksum = self.size + len(data), zlib.crc32(ready, self.checksum)
         return len(data)
@@ -72,7 +76,8 @@ class Archive:
                 self._bytes = self._bytes[: file.readinto(self._bytes.data)]
 
     def verify(self) -> None:
-        content, comment = self._bytes[: -len(_NO_CHECKSUM)], self._bytes[-len(_NO_CHECKSUM) :]
+        content = self._bytes[: -len(_NO_CHECKSUM)]
+        comment = self._bytes[-len(_NO_CHECKSUM) :]
         if comment.tobytes() != _comment(zlib.crc32(content.data)):
             raise ValueError("its checksum does not match")
 

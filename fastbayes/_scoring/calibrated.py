@@ -38,10 +38,8 @@ class CalibratedScorer(Scorer):
         return self.contributions_given(rows, columns, self.scores_in(rows, columns, workers), workers)
 
     def contributions_given(self, rows: CSR, columns: Array, scores: Array, workers: Workers) -> Array:
-        contributions, evidence = (
-            self.evidence.contributions(rows, columns, workers),
-            self.evidence.scores_in(rows, columns, workers),
-        )
+        contributions = self.evidence.contributions(rows, columns, workers)
+        evidence = self.evidence.scores_in(rows, columns, workers)
         rates = own_log_odds(scores, self.class_offsets)
         kernels.rate_evidence(self.calibrator, columns, softened(evidence), rates)
         rates *= softened(evidence) / np.where(evidence == 0, 1, evidence)

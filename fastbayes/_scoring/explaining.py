@@ -53,12 +53,15 @@ def strongest_features(packed: PackedWeights, k: int, *, centred: bool) -> CSR:
     Only features with a weight of their own for the label are looked at. With `centred`, each feature's mean over the
     labels is taken off, as classes differ only by that.
     """
-    sparse, (n_features, rank) = packed.sparse, packed.factors.shape
-    n_labels, dense_features = sparse.n_columns, np.flatnonzero(packed.dense_row >= 0)
+    sparse = packed.sparse
+    (n_features, rank) = packed.factors.shape
+    n_labels = sparse.n_columns
+    dense_features = np.flatnonzero(packed.dense_row >= 0)
     dense = packed.dense[packed.dense_row[dense_features], :n_labels]
     places = row_numbers(sparse).astype(np.int32), sparse.indices.astype(np.int32)
     listed = sp.csr_array((sparse.values, places), (n_features, n_labels))
-    label_factors, features = packed.dense[:rank, :n_labels], row_numbers(listed)
+    label_factors = packed.dense[:rank, :n_labels]
+    features = row_numbers(listed)
     means = (listed.sum(axis=1) + packed.factors @ label_factors.sum(axis=1)) / max(n_labels, 1)
     means[dense_features] = dense.sum(axis=1) / max(n_labels, 1)
     for of_feature, of_label in zip(packed.factors.T, label_factors, strict=True):

@@ -24,7 +24,8 @@ class FittedParameters(Record):
 
     def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
-        scorer, thresholds = self.scorer, self.thresholds
+        scorer = self.scorer
+        thresholds = self.thresholds
         if scorer.class_offsets is None:
             assert thresholds is not None
             decided = scorer.above(rows, thresholds, workers)

@@ -95,7 +95,8 @@ class GaussianScorer(Scorer):
             for first, block in dense_blocks(rows, start, start + len(out)):
                 kernels.score_dense(self.gaussians, self.bias, block, scratch, out[first - start :][: len(block)])
         else:
-            (at_zero, far), values = self._for_sparse_rows, np.full(rows.n_columns, np.nan)
+            (at_zero, far) = self._for_sparse_rows
+            values = np.full(rows.n_columns, np.nan)
             values[far] = 0
             kernels.score_sparse(self.gaussians, self.bias, at_zero, far, rows, start, values, out)
 

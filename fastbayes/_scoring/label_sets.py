@@ -39,7 +39,8 @@ class SetScorer(JointScorer):
         super().check()
 
     def fill_scores(self, rows: Any, start: int, out: Array) -> None:
-        step, scratch = 1 + self.scores_per_block() // self.sets.n_rows, np.empty(self.sets.n_columns)
+        step = 1 + self.scores_per_block() // self.sets.n_rows
+        scratch = np.empty(self.sets.n_columns)
         for first in range(0, len(out), step):
             block = out[first : first + step]
             self.of_sets.fill_scores(rows, start + first, of_sets := np.empty((len(block), self.sets.n_rows)))

@@ -43,8 +43,10 @@ class LinearScorer(Scorer):
     def top_k(self, rows: CSR, k: int, workers: Workers) -> tuple[Array, Array]:
         if self.class_offsets is not None:
             return super().top_k(rows, k, workers)
-        selection, shape = self._selection(k), (rows.n_rows, min(k, self.shape[0]))
-        labels, probabilities = np.empty(shape, np.int64), np.empty(shape)
+        selection = self._selection(k)
+        shape = (rows.n_rows, min(k, self.shape[0]))
+        labels = np.empty(shape, np.int64)
+        probabilities = np.empty(shape)
 
         def score(start: int, stop: int) -> None:
             out = labels[start:stop], probabilities[start:stop]
@@ -67,14 +69,16 @@ class LinearScorer(Scorer):
         thresholds, n_labels, selection = read_only(thresholds), len(thresholds), self._selection(1)
 
         def score(start: int, stop: int) -> CSR:
-            scratch, capacity = self._scratch(rows, start, stop), n_labels + 8 * (stop - start)
+            scratch = self._scratch(rows, start, stop)
+            capacity = n_labels + 8 * (stop - start)
             parts: list[CSR] = []
             while not parts or start < stop:
                 out = empty_csr(stop - start, capacity, n_labels)
                 with selection.memory(scratch) as memory:
                     done = selection.above(self.packed, self.calibrator, rows, start, *memory, thresholds, out)
                 parts.append(selection.in_order(trimmed(out._replace(indptr=out.indptr[: done + 1]))))
-                start, capacity = start + done, 2 * capacity
+                start = start + done
+                capacity = 2 * capacity
             return stack(parts)
 
         return stack(workers.map(score, self.split_for_top_k(rows, 1, workers), "scoring"))
@@ -139,7 +143,8 @@ class LinearScorer(Scorer):
         return self._shortcut if k <= self._shortcut.largest_k else FullScan()
 
     def _scratch(self, rows: CSR, start: int, stop: int) -> Scratch:
-        bias, rank = self.packed.bias, self.packed.factors.shape[1]
+        bias = self.packed.bias
+        rank = self.packed.factors.shape[1]
         room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.n_columns) + rank + 1
         lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
         return Scratch(np.empty_like(bias), *lists)

@@ -26,10 +26,15 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[tuple[Any, Any]], 
     W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
     of a term may be a number.
     """
-    n_labels, n_features, rank, dtype = weights[0].n_rows, weights[0].n_columns, len(terms), weights[0].values.dtype
-    factors, label_factors = np.empty((n_features, rank), dtype), np.empty((rank, n_labels))
+    n_labels = weights[0].n_rows
+    n_features = weights[0].n_columns
+    rank = len(terms)
+    dtype = weights[0].values.dtype
+    factors = np.empty((n_features, rank), dtype)
+    label_factors = np.empty((rank, n_labels))
     for k, (of_feature, of_label) in enumerate(terms):
-        factors[:, k], label_factors[k] = of_feature, of_label
+        factors[:, k] = of_feature
+        label_factors[k] = of_label
 
     lengths = np.zeros(n_features, np.int32)
     for part in weights:
@@ -45,7 +50,8 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[tuple[Any, Any]], 
     sparse = CSR(
         indptr, aligned_zeros((indptr[-1],), _label_type(n_labels)), aligned_zeros((indptr[-1],), dtype), n_labels
     )
-    packed, cursor = PackedWeights(padded_bias, dense, dense_row, factors, sparse), indptr.copy()
+    packed = PackedWeights(padded_bias, dense, dense_row, factors, sparse)
+    cursor = indptr.copy()
 
     def fill(start: int, stop: int) -> None:
         packing.fill_packed_weights(tuple(weights), label_factors, start, stop, cursor, packed)
@@ -57,7 +63,8 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[tuple[Any, Any]], 
 
 def join_negative_weight_rows(packed: PackedWeights) -> PackedWeights:
     """Migrate a table of format 1, where a `dense_row` of -2 - i put negative weights in the i-th extra row."""
-    n_features, sparse = len(packed.dense_row), packed.sparse
+    n_features = len(packed.dense_row)
+    sparse = packed.sparse
     lowered = np.flatnonzero(packed.dense_row < -1)
     require(np.array_equal(packed.dense_row[lowered], -2 - np.arange(len(lowered))), "lowering rows")
     require_csr(
@@ -75,7 +82,9 @@ def join_negative_weight_rows(packed: PackedWeights) -> PackedWeights:
 def check_packed_weights(packed: PackedWeights) -> None:
     """Refuse a table from a file that a kernel could not safely read."""
     require(isinstance(packed, PackedWeights) and packed.bias.dtype in (np.float32, np.float64), "type of table")
-    dtype, n_labels, (n_features, rank) = packed.bias.dtype, packed.sparse.n_columns, packed.factors.shape
+    dtype = packed.bias.dtype
+    n_labels = packed.sparse.n_columns
+    (n_features, rank) = packed.factors.shape
     require_array(packed.bias, dtype, (padded_width(n_labels, dtype),), "bias")
     require_array(packed.dense, dtype, (len(packed.dense), len(packed.bias)), "dense weights")
     require_array(packed.dense_row, np.int32, (n_features,), "dense rows")
@@ -103,7 +112,9 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
         fresh = mmap.mmap(-1, size + 2 * _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
         with contextlib.suppress(OSError):
             fresh.madvise(mmap.MADV_HUGEPAGE)
-        memory, alignment = np.frombuffer(fresh, np.uint8), _HUGE_PAGE
+        memory = np.frombuffer(fresh, np.uint8)
+        alignment = _HUGE_PAGE
     else:
-        memory, alignment = np.zeros(size + CACHE_LINE, np.uint8), CACHE_LINE
+        memory = np.zeros(size + CACHE_LINE, np.uint8)
+        alignment = CACHE_LINE
     return memory[-memory.ctypes.data % alignment :][:size].view(dtype).reshape(shape)

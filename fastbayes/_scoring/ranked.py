@@ -18,7 +18,8 @@ def best_and_above_by_top_k(
 ) -> tuple[Array, CSR]:
     """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
     labels, probabilities = scorer.top_k(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
-    is_on, n_labels = probabilities > thresholds[labels], len(thresholds)
+    is_on = probabilities > thresholds[labels]
+    n_labels = len(thresholds)
     on = make_csr(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
     if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
         sources = np.arange(on.n_rows)

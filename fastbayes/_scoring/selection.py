@@ -25,7 +25,7 @@ def has_many_labels(n_labels: int) -> bool:
 
 
 def rounded_intercepts(intercepts: Array) -> Array:
-    """Round the calibrator's intercepts, so that two which differ still do when the other terms are added in float32."""
+    """Round a calibrator's intercepts, so that two which differ still do when the other terms are added in float32."""
     return np.round(intercepts / _INTERCEPT_STEP) * _INTERCEPT_STEP
 
 
@@ -53,10 +53,12 @@ class BlockMaxPruning(FullScan):
     above = staticmethod(block_max.block_max_above)
 
     def __init__(self, packed: PackedWeights) -> None:
-        n_labels, starts = packed.sparse.n_columns, np.arange(0, packed.sparse.n_columns, BLOCK)
+        n_labels = packed.sparse.n_columns
+        starts = np.arange(0, packed.sparse.n_columns, BLOCK)
         highest = aligned_zeros((len(packed.dense), padded_width(len(starts), packed.bias.dtype)), np.float32)
         highest[:, : len(starts)] = np.maximum.reduceat(packed.dense[:, :n_labels], starts, axis=1)
-        self.highest, self.largest_k = read_only(highest), n_labels // (BLOCK * _LINES_A_WINNER)
+        self.highest = read_only(highest)
+        self.largest_k = n_labels // (BLOCK * _LINES_A_WINNER)
 
     @contextmanager
     def memory(self, scratch: Scratch) -> Iterator[tuple[Any, ...]]:
@@ -105,7 +107,8 @@ class TouchedLabels(FullScan):
 
     def _new_shortlist(self) -> Shortlist:
         room = len(self.likeliest) // 2 + max(int(self.largest_k), touched_labels.UNTOUCHED_FOR_THRESHOLDS)
-        cells, listed = self.resting_cells.flatten(), np.empty(2 * (room + BLOCK), np.float32)
+        cells = self.resting_cells.flatten()
+        listed = np.empty(2 * (room + BLOCK), np.float32)
         return Shortlist(
             self.likeliest,
             cells=cells,

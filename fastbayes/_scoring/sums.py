@@ -53,7 +53,8 @@ class SumScorer(Scorer):
         super().check()
 
     def fill_scores(self, rows: Features, start: int, out: Array) -> None:
-        rows, scores = take_range(rows, start, start + len(out)), np.empty_like(out)
+        rows = take_range(rows, start, start + len(out))
+        scores = np.empty_like(out)
         out[:] = 0
         for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
             part.fill_scores(_own(rows, features, part), 0, scores)

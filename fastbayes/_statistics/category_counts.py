@@ -34,7 +34,8 @@ class CategoryCounts(CellCounts):
 
         def count(labels: CSR) -> Array:
             def add_up(start: int, stop: int) -> Array:
-                counts, cells = np.zeros((labels.n_columns, offsets[-1] + 1)), np.empty(X.n_columns, np.uint32)
+                counts = np.zeros((labels.n_columns, offsets[-1] + 1))
+                cells = np.empty(X.n_columns, np.uint32)
                 for first, block in dense_blocks(X, start, stop):
                     kernels.count_categories(block, first, labels, weights, offsets, cells, counts)
                 return counts[:, :-1]
@@ -51,7 +52,8 @@ class CategoryCounts(CellCounts):
         return cls(*totals_of(labels, weights), sizes, np.vstack([by_label, overall]))
 
     def cannot_subtract(self, part: Self) -> Array:
-        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
+        mine = self.widened(part.sizes)
+        theirs = part.widened(self.sizes)
         is_odd = exceeds(theirs.counts, mine.counts)
         is_odd |= exceeds(theirs.complement().counts, mine.complement().counts, mine.counts[-1])
         return super().cannot_subtract(part) | is_odd.any(axis=1)
@@ -67,7 +69,8 @@ class CategoryCounts(CellCounts):
 
     def log_probabilities(self, alpha: float, possible: Array | bool = True) -> Array:
         """Return ln P(category | label), of shape (labels, cells); 0 for the cells that are not `possible`."""
-        smoothed, totals = (self.counts[:-1] + alpha) * possible, np.empty((self.shape[0], 0))
+        smoothed = (self.counts[:-1] + alpha) * possible
+        totals = np.empty((self.shape[0], 0))
         if len(sizes := self.sizes[self.sizes > 0]):
             totals = np.repeat(np.add.reduceat(smoothed, offsets_of(sizes)[:-1], axis=1), sizes, axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -34,11 +34,13 @@ class CellCounts(SufficientStatistics):
         """Return the counts with their cells moved to `cells`. One at -1 is dropped."""
 
     def __add__(self, other: Self) -> Self:
-        mine, theirs = self.widened(other.sizes), other.widened(self.sizes)
+        mine = self.widened(other.sizes)
+        theirs = other.widened(self.sizes)
         return type(self)(*self._totals_with(other), mine.sizes, mine.counts + theirs.counts)
 
     def __sub__(self, part: Self) -> Self:
-        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
+        mine = self.widened(part.sizes)
+        theirs = part.widened(self.sizes)
         return type(self)(*self._totals_without(part), mine.sizes, subtract(mine.counts, theirs.counts))
 
     def categories_seen(self) -> dict[int, Array]:
@@ -49,7 +51,8 @@ class CellCounts(SufficientStatistics):
         return replace(self, label_weights=label_weights, counts=counts)
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
-        sizes, places = self.sizes.copy(), self._places()
+        sizes = self.sizes.copy()
+        places = self._places()
         offsets = offsets_of(sizes)
         for feature, positions in moves.items():
             used = positions[: sizes[feature]]

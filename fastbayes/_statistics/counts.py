@@ -71,7 +71,8 @@ class Counts(SufficientStatistics):
         return cls(label_weights, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
 
     def __add__(self, other: Self) -> Self:
-        pairs, totals = to_scipy(self.pairs) + to_scipy(other.pairs), self.feature_totals + other.feature_totals
+        pairs = to_scipy(self.pairs) + to_scipy(other.pairs)
+        totals = self.feature_totals + other.feature_totals
         return type(self)(
             *self._totals_with(other), from_scipy(pairs), totals, self.n_stored + other.n_stored, self.is_presence
         )
@@ -88,13 +89,18 @@ class Counts(SufficientStatistics):
         )
 
     def cannot_subtract(self, part: Self) -> Array:
-        is_short, rest = super().cannot_subtract(part), self - part
+        is_short = super().cannot_subtract(part)
+        rest = self - part
         left = to_scipy(self.pairs) * (1 + 1e-6) - to_scipy(part.pairs)
         is_short[row_numbers(left)[left.data < 0]] = True
         is_short[-1] |= exceeds(part.feature_totals, self.feature_totals).any()
         # What is left must be the counts of some rows: those under a label, and those outside it.
-        labels, features, inside = row_numbers(rest.pairs), rest.pairs.indices, rest.pairs.values
-        on, total, scale = rest.label_weights[labels], rest.feature_totals[features], self.feature_totals[features]
+        labels = row_numbers(rest.pairs)
+        features = rest.pairs.indices
+        inside = rest.pairs.values
+        on = rest.label_weights[labels]
+        total = rest.feature_totals[features]
+        scale = self.feature_totals[features]
         is_odd = (on == 0) | exceeds(inside, total, scale)
         if self.is_presence:
             is_odd |= exceeds(inside, on, scale) | exceeds(total - inside, rest.total_weight - on, self.total_weight)
@@ -168,7 +174,8 @@ def sum_by_label(rows: CSR, members: CSR, workers: Workers) -> CSR:
 
     def count(start: int, stop: int) -> CSR:
         out = empty_csr(stop - start, np.minimum(work[start:stop], rows.n_columns).sum() + 1, rows.n_columns)
-        sums, bitmap = np.zeros(rows.n_columns), np.zeros((2, rows.n_columns // 64 + 1), np.uint64)
+        sums = np.zeros(rows.n_columns)
+        bitmap = np.zeros((2, rows.n_columns // 64 + 1), np.uint64)
         label_sums.sum_by_label(rows, members, work, start, sums, bitmap, out)
         return trimmed(out)
 

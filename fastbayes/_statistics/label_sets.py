@@ -40,7 +40,8 @@ class SetStatistics(SufficientStatistics):
     def __sub__(self, part: Self) -> Self:
         sets, mine, theirs = self._beside(part)
         rest = mine - theirs
-        kept, positions = np.flatnonzero(rest.label_weights), compacted_positions(rest.label_weights > 0)
+        kept = np.flatnonzero(rest.label_weights)
+        positions = compacted_positions(rest.label_weights > 0)
         return type(self)(*self._totals_without(part), take_rows(sets, kept), rest.with_labels_at(positions, len(kept)))
 
     def cannot_subtract(self, part: Self) -> Array:

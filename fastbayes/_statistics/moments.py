@@ -63,7 +63,8 @@ class Moments(SufficientStatistics):
         return type(self)(*self._totals_with(other), _denoised(sums, noise), noise)
 
     def __sub__(self, part: Self) -> Self:
-        sums, noise = _without(self.sums, part.sums), self._noise + _rounding(self.sums, part.sums)[-2]
+        sums = _without(self.sums, part.sums)
+        noise = self._noise + _rounding(self.sums, part.sums)[-2]
         return type(self)(*self._totals_without(part), _denoised(sums, noise), noise)
 
     def cannot_subtract(self, part: Self) -> Array:
@@ -161,7 +162,8 @@ def _ratio(part: Array, whole: Array) -> Array:
 
 def _joined(one: Array, other: Array) -> Array:
     """Chan's formula. A feature that is constant keeps its exact mean, and squares of exactly 0."""
-    weight, gap = one[:, WEIGHT] + other[:, WEIGHT], other[:, MEAN] - one[:, MEAN]
+    weight = one[:, WEIGHT] + other[:, WEIGHT]
+    gap = other[:, MEAN] - one[:, MEAN]
     step = gap * _ratio(other[:, WEIGHT], weight)
     squares = one[:, SQUARES] + other[:, SQUARES] + one[:, WEIGHT] * gap * step
     return np.stack([weight, one[:, MEAN] + step, squares], axis=1)
@@ -169,7 +171,8 @@ def _joined(one: Array, other: Array) -> Array:
 
 def _taken_off(whole: Array, part: Array) -> tuple[Array, Array, Array, Array]:
     """Chan's formula backwards: the weight left, the gap between the means, the move of the mean, the squares left."""
-    weight, gap = subtract(whole[:, WEIGHT], part[:, WEIGHT]), whole[:, MEAN] - part[:, MEAN]
+    weight = subtract(whole[:, WEIGHT], part[:, WEIGHT])
+    gap = whole[:, MEAN] - part[:, MEAN]
     step = gap * _ratio(part[:, WEIGHT], weight)
     return weight, gap, step, whole[:, SQUARES] - part[:, SQUARES] - whole[:, WEIGHT] * gap * step
 

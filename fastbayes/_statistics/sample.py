@@ -81,7 +81,8 @@ class BottomKSample(Record):
 
     def without(self, hashes: Array, weights: Array) -> Self:
         """Take off a copy for each of some rows that is here."""
-        places, size = self._places(hashes), len(self.hashes)
+        places = self._places(hashes)
+        size = len(self.hashes)
         weight, copies = (np.bincount(places, each, size + 1)[:size] for each in (weights, weights > 0))
         rest = replace(self, weights=subtract(self.weights, weight), copies=np.maximum(self.copies - copies, 1))
         return rest._smallest(math.inf)

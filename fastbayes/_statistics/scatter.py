@@ -16,7 +16,8 @@ from fastbayes._support.records import require, require_array
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
 
-_CELLS_A_PRODUCT, _LEAST_ROWS_A_PRODUCT = 2**17, 1024
+_CELLS_A_PRODUCT = 2**17
+_LEAST_ROWS_A_PRODUCT = 1024
 _TABLES_HELD = 5  # of the size of the products, at the peak of a fit
 
 
@@ -37,10 +38,12 @@ class Scatter(SufficientStatistics):
 
     @classmethod
     def of(cls, X: Features, labels: CSR, weights: Array, workers: Workers, *, pooled: bool) -> Self:
-        n_classes, width = labels.n_columns, X.n_columns
+        n_classes = labels.n_columns
+        width = X.n_columns
         what = f"covariances of {width:,} features (covariance='diagonal' needs none)"
         check_memory(_TABLES_HELD * 8 * width**2 * (1 if pooled else n_classes), what)
-        moments, members = Moments.of(X, labels, weights, workers), weighted_members(labels, weights)[0]
+        moments = Moments.of(X, labels, weights, workers)
+        members = weighted_members(labels, weights)[0]
         X = DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X  # the moments have checked it
         has_gaps = (moments.by_label[:, WEIGHT] < (1 - 1e-9) * moments.label_weights[:, None]).any()
         if has_gaps:
@@ -52,7 +55,8 @@ class Scatter(SufficientStatistics):
             for k in range(n_classes):
                 for first in range(members.indptr[k], members.indptr[k + 1], step):
                     some = slice(first, min(first + step, members.indptr[k + 1]))
-                    centred, roots = take_dense(X, members.indices[some]), np.sqrt(members.values[some])[:, None]
+                    centred = take_dense(X, members.indices[some])
+                    roots = np.sqrt(members.values[some])[:, None]
                     centred -= moments.by_label[k, MEAN]
                     centred *= roots
                     centred[is_missing := np.isnan(centred)] = 0
@@ -114,7 +118,8 @@ class Scatter(SufficientStatistics):
 
     def _around(self, moments: Moments) -> tuple[Array, Array]:
         """Return the products and the deviations, as measured from other means."""
-        shifts, products = self.moments.by_label[:, MEAN] - moments.by_label[:, MEAN], self.products.copy()
+        shifts = self.moments.by_label[:, MEAN] - moments.by_label[:, MEAN]
+        products = self.products.copy()
         deviations = self.deviations + self.weights * shifts[:, :, None]
         for k in np.flatnonzero(self.label_weights):
             half = (self.deviations[k] + deviations[k]) / 2 * shifts[k]

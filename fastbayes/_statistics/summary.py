@@ -31,8 +31,10 @@ class TrainingSummary(Record):
 
     def merged(self, other: Self, sample_budget: int) -> Self:
         """Return the summary of this one's rows and the other's."""
-        columns, target = self.columns.merged(other.columns), self.target.merged(other.target)
-        mine, theirs = self.widened(columns, target), other.widened(columns, target)
+        columns = self.columns.merged(other.columns)
+        target = self.target.merged(other.target)
+        mine = self.widened(columns, target)
+        theirs = other.widened(columns, target)
         sample = mine.sample and theirs.sample and mine.sample.merged(theirs.sample, sample_budget)
         label_pairs = mine.label_pairs and theirs.label_pairs and mine.label_pairs + theirs.label_pairs
         return type(self)(columns, target, mine.statistics + theirs.statistics, sample, label_pairs)
@@ -51,10 +53,12 @@ class TrainingSummary(Record):
         statistics, sample, label_pairs = self._sums()
         if target.n_labels != self.target.n_labels:
             places = positions, target.n_labels
-            statistics, sample = statistics.with_labels_at(*places), sample and sample.with_labels_at(*places)
+            statistics = statistics.with_labels_at(*places)
+            sample = sample and sample.with_labels_at(*places)
             label_pairs = label_pairs and label_pairs.with_labels_at(*places).with_features_at(*places)
         if moves:
-            statistics, sample = statistics.with_categories_at(moves), sample and sample.with_categories_at(moves)
+            statistics = statistics.with_categories_at(moves)
+            sample = sample and sample.with_categories_at(moves)
         return type(self)(columns, target, statistics, sample, label_pairs)
 
     def _sums(self) -> tuple[Any, Any, Any]:

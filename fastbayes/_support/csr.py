@@ -75,7 +75,8 @@ def to_scipy(rows: CSR, *, hand_over: bool = False) -> Any:
 
 
 def row_range(rows: CSR, start: int, stop: int) -> CSR:
-    first, last = rows.indptr[start], rows.indptr[stop]
+    first = rows.indptr[start]
+    last = rows.indptr[stop]
     return make_csr(
         rows.indptr[start : stop + 1] - first, rows.indices[first:last], rows.values[first:last], rows.n_columns
     )
@@ -119,11 +120,14 @@ def stack(parts: list[CSR]) -> CSR:
     if len(parts) == 1:
         return make_csr(*parts.pop())
     indptr = offsets_of(np.concatenate([np.diff(part.indptr) for part in parts]))
-    end, n_columns = indptr[-1], max(part.n_columns for part in parts)
-    indices, values = np.empty(end, np.uint32), np.empty(end, np.result_type(*{part.values.dtype for part in parts}))
+    end = indptr[-1]
+    n_columns = max(part.n_columns for part in parts)
+    indices = np.empty(end, np.uint32)
+    values = np.empty(end, np.result_type(*{part.values.dtype for part in parts}))
     while parts:
         part = parts.pop()
         start = end - len(part.indices)
-        indices[start:end], values[start:end] = part.indices, part.values
+        indices[start:end] = part.indices
+        values[start:end] = part.values
         end = start
     return make_csr(indptr, indices, values, n_columns)

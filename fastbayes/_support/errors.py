@@ -10,7 +10,9 @@ class RowError(ValueError):
 
     def __init__(self, argument: str, row: SupportsInt, cause: str) -> None:
         super().__init__(argument, row, cause)
-        self.argument, self.row, self.cause = argument, int(row), cause
+        self.argument = argument
+        self.row = int(row)
+        self.cause = cause
 
     def __str__(self) -> str:
         return f"{self.argument}, row {self.row}: {self.cause}"

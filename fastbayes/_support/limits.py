@@ -7,7 +7,8 @@ MAX_LABELS = 2**24
 MAX_ROWS = 2**31 - 1  # in one call; `partial_fit` and `merge` add up any number
 MAX_CELLS = 2**28  # categories x labels, with the labels counted as at least 8
 MAX_PAIR_CELLS = 2**27  # (categories + features)^2 x classes
-MAX_DEPENDENT_FEATURES, MAX_SEARCHED_FEATURES = 4096, 500
+MAX_DEPENDENT_FEATURES = 4096
+MAX_SEARCHED_FEATURES = 500
 MAX_LINE = 2**26  # characters in a line of a data file
 MAX_TEXT, MAX_NGRAMS = 2**28, 8  # bytes in one text; words in a run
 

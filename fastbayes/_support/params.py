@@ -36,7 +36,8 @@ def params_of(estimator: Any) -> dict[str, Any]:
 def first_difference(these: Mapping[str, Any], those: Mapping[str, Any]) -> str | None:
     """Describe the first setting that differs, if one does."""
     for name in {**these, **those}:
-        this, that = these.get(name), those.get(name)
+        this = these.get(name)
+        that = those.get(name)
         if not np.array_equal(np.asarray(this, object), np.asarray(that, object)):
             return f"{name} is {this!r} in one and {that!r} in the other"
     return None

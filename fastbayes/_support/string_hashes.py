@@ -11,6 +11,7 @@ from fastbayes._support.csr import offsets_of
 
 def hash_texts(texts: Iterable[str]) -> Array:
     encoded = [text.encode(errors="surrogatepass") for text in texts]
-    hashes, offsets = np.empty(len(encoded), np.uint64), offsets_of(np.fromiter(map(len, encoded), np.int64))
+    hashes = np.empty(len(encoded), np.uint64)
+    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64))
     hashing.hash_texts(np.frombuffer(b"".join(encoded), np.uint8), offsets, hashes)
     return hashes

@@ -26,7 +26,8 @@ Span = tuple[int, int]
 
 # Work is counted in steps of about a nanosecond. The shortest chunk pays for starting a thread; the longest still lets
 # Ctrl-C and a progress bar through.
-SHORTEST_CHUNK, _LONGEST_CHUNK = 400_000, 50_000_000
+SHORTEST_CHUNK = 400_000
+_LONGEST_CHUNK = 50_000_000
 _CHUNKS = 64
 
 
@@ -67,7 +68,9 @@ def split_tapering(offsets: Array, per_entry: float, per_item: float, threads: i
     def work_before(item: int) -> float:
         return offsets.item(item) * per_entry + item * per_item
 
-    size, cuts, shortest = len(offsets) - 1, [0], 2 * SHORTEST_CHUNK
+    size = len(offsets) - 1
+    cuts = [0]
+    shortest = 2 * SHORTEST_CHUNK
     while (work_left := work_before(size) - work_before(cuts[-1])) >= 2 * shortest:
         share = max(shortest, min(work_left / (threads + 1), _LONGEST_CHUNK))
         cuts.append(bisect_left(range(size), work_before(cuts[-1]) + share, key=work_before))
@@ -86,7 +89,9 @@ class Workers:
     def __init__(self, n_jobs: int | None = None, verbose: bool | int = False, *, keeps_bars: bool = True) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
-        self.n_jobs, self.verbose, self.keeps_bars = n_jobs, verbose, keeps_bars
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.keeps_bars = keeps_bars
 
     @property
     def threads(self) -> int:

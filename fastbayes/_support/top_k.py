@@ -12,7 +12,8 @@ def best_entries(indptr: Array, values: Array, k: int, workers: Workers) -> tupl
     """Return `indptr` for the k largest values of each row, and their places in `values`, largest first."""
     lengths = np.diff(indptr)
     kept = offsets_of(np.minimum(lengths, k))
-    entries, best = np.empty(kept[-1], np.int64), np.empty(kept[-1])
+    entries = np.empty(kept[-1], np.int64)
+    best = np.empty(kept[-1])
 
     def select(start: int, stop: int) -> None:
         padded = np.empty(lengths[start:stop].max(initial=0) + CACHE_LINE, values.dtype)

@@ -52,7 +52,8 @@ def align_labels(own: Target, rows: CSR, target: Target, unseen: dict[Any, int])
     )
     if -1 in dimensions:
         raise ValueError(f"Y has the columns {list_first(own.names)}, but the model has {list_first(target.names)}")
-    used, parts = np.bincount(rows.indices, minlength=own.n_labels) > 0, []
+    used = np.bincount(rows.indices, minlength=own.n_labels) > 0
+    parts = []
     for classes, start, dimension in zip(own.classes, own.class_offsets, dimensions.tolist(), strict=False):
         found = (find if target.kind == "indicator" else find_in_sorted)(classes, target.classes[dimension])
         positions = found + target.class_offsets[dimension]

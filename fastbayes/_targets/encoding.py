@@ -86,7 +86,8 @@ def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
     """Only the distinct tags become Python objects."""
     indptr, tags = flattened(Y)
     tags = tags.dictionary_encode()
-    which, distinct = np.asarray(tags.indices), np.fromiter(tags.dictionary.to_pylist(), object)
+    which = np.asarray(tags.indices)
+    distinct = np.fromiter(tags.dictionary.to_pylist(), object)
     # Tags are numbered as they first occur, which places a wrong one in its row.
     classes, codes = _factorized(distinct, np.r_[0, np.maximum.accumulate(which) + 1][indptr], extra)
     return indptr, classes, codes[which]
@@ -116,7 +117,9 @@ def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple
             warnings.warn(warning, DataConversionWarning, stacklevel=2)
         elif Y.ndim != 1:
             raise WrongForm(f"{form}, not shape {Y.shape}")
-        Y, names, extra = Y.reshape(-1, 1), None, [extra]
+        Y = Y.reshape(-1, 1)
+        names = None
+        extra = [extra]
     elif Y.ndim != 2 or not Y.shape[1]:
         raise WrongForm(f"{form}, not shape {Y.shape}")
     elif extra is None:

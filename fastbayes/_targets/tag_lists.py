@@ -10,7 +10,8 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of
 from fastbayes._targets.list_cells import NUMBER
 
-_FLAGS, _TRUTHS = (-1, 0, 1), {"true": 1, "t": 1, "false": 0, "f": 0}
+_FLAGS = (-1, 0, 1)
+_TRUTHS = {"true": 1, "t": 1, "false": 0, "f": 0}
 _FIRST_ITEMS = 16  # they spare most columns of tags a closer look
 _ITEMS_JUDGED = 3000
 
@@ -27,7 +28,8 @@ def lists_of(offsets: Array, items: Any, is_kept: Array | None = None) -> Any:
     import pyarrow as pa
 
     if is_kept is not None:
-        offsets, items = offsets_of(is_kept)[offsets], items.filter(is_kept)
+        offsets = offsets_of(is_kept)[offsets]
+        items = items.filter(is_kept)
     return pa.LargeListArray.from_arrays(offsets, items)
 
 
@@ -40,13 +42,15 @@ def first_vector(offsets: Array, first_items: Callable[[int], list[Any]], *, onl
     """
     offsets = offsets[: max(np.searchsorted(offsets, _ITEMS_JUDGED), 4)]
     lengths = np.diff(offsets)
-    width, n_filled = lengths.max(initial=0), np.count_nonzero(lengths)
+    width = lengths.max(initial=0)
+    n_filled = np.count_nonzero(lengths)
     is_regular = n_filled > 2 and offsets[-1] == width * n_filled
     if width < (2 if n_filled > 2 else 3) or np.isnan(first := _numbers(first_items(_FIRST_ITEMS))).any():
         return None
     if not (is_regular or np.isin(first, _FLAGS).all()):
         return None
-    numbers, rows = _numbers(first_items(offsets[-1])), np.repeat(np.arange(len(lengths)), lengths)
+    numbers = _numbers(first_items(offsets[-1]))
+    rows = np.repeat(np.arange(len(lengths)), lengths)
     are_flags = np.isin(numbers, _FLAGS).all()
     if not are_flags and (only_flags or not is_regular or np.isnan(numbers).any()):
         return None

@@ -85,12 +85,14 @@ class Target(Record):
 
     def column_of(self, label: Any) -> int:
         """Return the column of a label or class; for a multi-dimensional target, of (column name or number, class)."""
-        dimension, value = 0, label
+        dimension = 0
+        value = label
         if self.kind == "multidimensional":
             names = [] if self.names is None else self.names.tolist()
             if not (isinstance(label, tuple) and len(label) == 2 and label[0] in [*names, *range(len(self.classes))]):
                 raise ValueError(f"label must be (column of Y, class) for a multi-dimensional target, not {label!r}")
-            dimension, value = names.index(label[0]) if label[0] in names else label[0], label[1]
+            dimension = names.index(label[0]) if label[0] in names else label[0]
+            value = label[1]
         if not np.isscalar(value) or value not in (classes := self.classes[dimension].tolist()):
             raise ValueError(f"label {label!r} is not among {list_first(self.classes[dimension])}")
         return int(self.class_offsets[dimension]) + classes.index(value)

@@ -45,7 +45,9 @@ class AODE(PairModel):
         pairs = summary.statistics
         assert isinstance(pairs, PairCounts)
         pairs.require_weight()
-        (codebook, counts), alpha, n_classes = pairs.of_seen(), self._smoothing(), summary.target.n_labels
+        (codebook, counts) = pairs.of_seen()
+        alpha = self._smoothing()
+        n_classes = summary.target.n_labels
 
         def smoothed_logs(counts: Array) -> Array:
             totals = np.add.reduceat(counts, codebook.cells[:-1], axis=-1) + alpha * codebook.sizes

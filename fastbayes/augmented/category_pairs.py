@@ -34,9 +34,11 @@ class PairCounts(CellCounts):
         """Count the values other than 0, with missing as one more; the zeros are what those leave of the totals."""
         sizes = np.maximum(largest_categories(batch.X, workers) + 1, 1).astype(np.int64)
         _check_pair_cells(sizes, batch.target.n_labels, batch.columns)
-        offsets, totals = offsets_of(sizes + 1), batch.totals()
+        offsets = offsets_of(sizes + 1)
+        totals = batch.totals()
         counts = _count_levels(batch, offsets, workers)
-        singles, label_weights = np.einsum("kii->ki", counts).copy(), totals.label_weights
+        singles = np.einsum("kii->ki", counts).copy()
+        label_weights = totals.label_weights
         _fill_zeros(counts, singles[:, None], offsets)
         _fill_zeros(singles, label_weights[:, None], offsets)
         _fill_zeros(counts.transpose(0, 2, 1), singles[:, None], offsets)
@@ -44,7 +46,8 @@ class PairCounts(CellCounts):
         return cls(label_weights, totals.total_weight, sizes, counts[:, kept[:, None], kept])
 
     def cannot_subtract(self, part: Self) -> Array:
-        mine, theirs = self.widened(part.sizes), part.widened(self.sizes)
+        mine = self.widened(part.sizes)
+        theirs = part.widened(self.sizes)
         return (
             super().cannot_subtract(part)
             | np.r_[exceeds(theirs.counts, mine.counts, self.total_weight).any(axis=(1, 2)), False]
@@ -73,7 +76,8 @@ class PairCounts(CellCounts):
         _check_pair_cells(sizes, self.shape[0], Columns(len(sizes)))
 
     def _counts_at(self, cells: Array, n_cells: int) -> Array:
-        counts, kept = np.zeros((self.shape[0], n_cells, n_cells)), np.flatnonzero(cells >= 0)
+        counts = np.zeros((self.shape[0], n_cells, n_cells))
+        kept = np.flatnonzero(cells >= 0)
         counts[:, cells[kept, None], cells[kept]] = self.counts[:, kept[:, None], kept]
         return counts
 
@@ -107,7 +111,8 @@ def pair_gains(counts: Array, cells: Array) -> Array:
 
 def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
     """Return the (classes, cells, cells) counts of the stored values, from a few rows at a time."""
-    X, shape = batch.X, (offsets[-1], batch.target.n_labels, offsets[-1])
+    X = batch.X
+    shape = (offsets[-1], batch.target.n_labels, offsets[-1])
     X, per_row = (
         (DenseMatrix(X.values), X.n_columns) if isinstance(X, DenseMatrix) else (X, len(X.values) / X.n_rows)
     )  # it is checked

@@ -104,7 +104,8 @@ class NetworkModel(DiscreteBayes):
 
     def log_likelihood(self, X: Any, y: Any) -> float:
         """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
-        (state, parameters, rows, workers), (own, labels) = self._prepared(X), encode_labels(y, "single")
+        (state, parameters, rows, workers) = self._prepared(X)
+        (own, labels) = encode_labels(y, "single")
         if labels.n_rows != rows.n_rows:
             raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
         if -1 in (positions := find(own.classes[0], state.target.classes[0])):
@@ -149,10 +150,8 @@ class SearchedModel(DiscreteBayes):
     def _learned(self, batch: Batch, workers: Workers) -> State:
         check_memory(12 * batch.X.n_rows * batch.X.n_columns, "the codes of all rows, for the search,")
         (counts := self._count(batch, workers)).require_weight()
-        summary, codebook = (
-            TrainingSummary(batch.columns, batch.target, counts),
-            Codebook.of(counts.sizes, counts.are_seen),
-        )
+        summary = TrainingSummary(batch.columns, batch.target, counts)
+        codebook = Codebook.of(counts.sizes, counts.are_seen)
         codes = np.concatenate([block for _, block in codebook.blocks(batch.X, 0, batch.X.n_rows)])
         kept = np.flatnonzero(batch.weights)
         classes = batch.labels.indices[kept].astype(np.int64)

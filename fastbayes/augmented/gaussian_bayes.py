@@ -126,7 +126,8 @@ class GaussianBayes(GenerativeClassifier):
     def _covariances(self, summary: TrainingSummary) -> Array:
         """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""
         moments = _moments(summary)
-        shared, floor = moments.variances_within_labels(), VARIANCE_FLOOR * variances_of(moments.overall)
+        shared = moments.variances_within_labels()
+        floor = VARIANCE_FLOOR * variances_of(moments.overall)
         own = shared[None] if self._is_shared() else moments.means_and_variances()[1]
         variances = (1 - self.shrinkage) * own + self.shrinkage * shared + floor
         if self.covariance == "shared_spherical":
@@ -147,8 +148,10 @@ class GaussianBayes(GenerativeClassifier):
     def _linear_weights(self, summary: TrainingSummary) -> Array:
         if not self._is_shared():
             raise AttributeError(f"coef_ and intercept_ need a shared covariance; {self.covariance!r} is quadratic")
-        moments, covariance = _moments(summary), self._covariances(summary)[0]
-        used, weights = moments.varies, np.zeros(moments.shape)
+        moments = _moments(summary)
+        covariance = self._covariances(summary)[0]
+        used = moments.varies
+        weights = np.zeros(moments.shape)
         means = moments.means_and_variances()[0][:, used]
         if self._is_diagonal():
             weights[:, used] = means / covariance[used]

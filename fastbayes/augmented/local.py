@@ -87,8 +87,11 @@ class LocalNB(OneTarget):
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
         batch.totals().require_weight()
-        kept, (classes,) = np.flatnonzero(batch.weights), batch.target.classes
-        X, positions, weights = batch.X.X[kept], batch.labels.indices[kept], batch.weights[kept]
+        kept = np.flatnonzero(batch.weights)
+        (classes,) = batch.target.classes
+        X = batch.X.X[kept]
+        positions = batch.labels.indices[kept]
+        weights = batch.weights[kept]
         if isinstance(self._base(), Classifier):  # settings that do not fit the data fail now, not at the first query
             fitted_clone(self._base(), RawInput(X, workers), classes[positions], weights, classes)
         rows = X.astype(np.float64, copy=False) if isinstance(X, np.ndarray) else from_scipy(X)

@@ -61,7 +61,8 @@ class SemiNaiveBayes(SearchedModel):
     def groups_(self) -> list[list[Any]]:
         """The joined features: by name if X had names, else by position. An eliminated feature is in none."""
         state = self._fitted_state()
-        scorer, names = state.get_parameters(self._workers()).scorer, state.columns.keys()
+        scorer = state.get_parameters(self._workers()).scorer
+        names = state.columns.keys()
         assert isinstance(scorer, GroupScorer)
         return [[names[feature] for feature in group.features] for group in scorer.groups]
 
@@ -84,7 +85,8 @@ class SemiNaiveBayes(SearchedModel):
 
     def _searched(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> list[Group]:
         check_searchable(len(rows.codes))
-        is_forward, alpha = self.direction == "forward", self._smoothing()
+        is_forward = self.direction == "forward"
+        alpha = self._smoothing()
         if self.criterion == "information":
             search: GroupSearch = InformationSearch(rows, alpha, workers, is_forward=is_forward)
         else:

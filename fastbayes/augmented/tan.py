@@ -82,7 +82,8 @@ class TAN(NetworkModel, PairModel):
         assert isinstance(pairs, PairCounts)
         pairs.require_weight()
         codebook, counts = pairs.of_seen()
-        cells, free = codebook.cells, codebook.sizes - 1
+        cells = codebook.cells
+        free = codebook.sizes - 1
         cost = {"loglik": 0, "aic": 1, "bic": np.log(max(pairs.total_weight, 1)) / 2}[self.criterion]
         gains = pair_gains(counts, cells) - cost * np.count_nonzero(pairs.label_weights) * np.outer(free, free)
         edges = np.triu_indices(len(free), 1)

@@ -14,7 +14,10 @@ from fastbayes._support.errors import printable
 from fastbayes.cli.arguments import build_parser
 from fastbayes.cli.inputs import refuse_reading_twice
 
-BAD_INPUT, INTERRUPTED, CLOSED_PIPE, TERMINATED = 1, 130, 141, 143
+BAD_INPUT = 1
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+TERMINATED = 143
 
 
 class _CompilationNotice(event.Listener):

@@ -21,7 +21,10 @@ def demo(arguments: Namespace) -> None:
         check_number(f"--{name}", getattr(arguments, name), low, high)
     X, Y = make_corpus(arguments.rows, arguments.features, arguments.labels)
     n_train = arguments.rows * 4 // 5
-    X_train, Y_train, X_test, Y_test = X[:n_train], Y[:n_train], X[n_train:], Y[n_train:]
+    X_train = X[:n_train]
+    Y_train = Y[:n_train]
+    X_test = X[n_train:]
+    Y_test = Y[n_train:]
     print(f"corpus   {arguments.rows:,} generated rows, {arguments.features:,} features, {arguments.labels:,} labels")
     print(f"threads  {Workers(arguments.n_jobs).threads}", flush=True)
 

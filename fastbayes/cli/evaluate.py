@@ -28,7 +28,8 @@ _PER_LABEL = "label", "precision", "recall", "f1", "support"
 def evaluate(arguments: Namespace) -> None:
     """Measure a model on labelled data."""
     model = load_model(arguments.model, arguments)
-    inputs, target = Inputs.for_model(arguments, model), model._fitted_state().target
+    inputs = Inputs.for_model(arguments, model)
+    target = model._fitted_state().target
     decider = model.estimator_ if isinstance(model, TextClassifier) else model
     unseen: dict[Any, int] = {}
     costs: list[Any] = []
@@ -44,7 +45,8 @@ def evaluate(arguments: Namespace) -> None:
     truths, predictions, best = zip(*inputs.run(compare, SCORING_BATCH), strict=True)
     for matrix in (*truths, *predictions):
         matrix.resize(matrix.shape[0], target.n_labels + len(unseen))
-    truth, predicted = sp.vstack(truths), sp.vstack(predictions)
+    truth = sp.vstack(truths)
+    predicted = sp.vstack(predictions)
     names = [*target.labels(), *(label for _, label in unseen)]
     report = metrics.report(truth, predicted, label_names=names)
 

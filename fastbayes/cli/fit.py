@@ -22,7 +22,9 @@ from fastbayes.io.source import Places
 
 def fit(arguments: Namespace) -> None:
     """Train a model on data files."""
-    started, files, options = time.perf_counter(), data_files(arguments.data), read_options(arguments)
+    started = time.perf_counter()
+    files = data_files(arguments.data)
+    options = read_options(arguments)
     build_model(arguments.model, arguments.set, one_target=False, of_texts=True)  # a wrong setting fails at once
 
     def attempt(reader: Reader) -> tuple[Inputs, Any, Dataset | None]:

@@ -30,7 +30,8 @@ from fastbayes.io.streams import STANDARD_STREAM, FilePath, is_regular_file
 Result = TypeVar("Result")
 
 # A batch ends at so many rows or bytes of text. Counting gains from larger ones than scoring does.
-TRAINING_BATCH, SCORING_BATCH = (250_000, 2**26), (50_000, 2**23)
+TRAINING_BATCH = (250_000, 2**26)
+SCORING_BATCH = (50_000, 2**23)
 _PARTS = {"X": "the features", "Y": "the labels"}
 
 
@@ -65,8 +66,12 @@ class Inputs:
     """One pass over the DATA arguments. Every batch has its features in the same order."""
 
     def __init__(self, reader: Reader, *, quiet: bool, columns: Columns | None = None) -> None:
-        self.reader, self.options, self.quiet, self.columns = reader, reader.options, quiet, columns
-        self.paths, self.n_rows = [file.path for file in reader.files], 0
+        self.reader = reader
+        self.options = reader.options
+        self.quiet = quiet
+        self.columns = columns
+        self.paths = [file.path for file in reader.files]
+        self.n_rows = 0
         self.places: Places | None = None  # of the batch in hand
         self._takes_text = None if self.options.model is None else self.options.model.takes_text
 

@@ -18,7 +18,9 @@ def inspect(arguments: Namespace) -> None:
     """Describe a model file, and list the strongest features of each label."""
     model = load(arguments.model)
     state = model._fitted_state()
-    target, columns, thresholds = state.target, state.columns, state.parameters.thresholds
+    target = state.target
+    columns = state.columns
+    thresholds = state.parameters.thresholds
     size = f" ({Path(arguments.model).stat().st_size:,} bytes)" if is_regular_file(arguments.model) else ""
     facts = {
         "file": f"{arguments.model}{size}",
@@ -29,7 +31,8 @@ def inspect(arguments: Namespace) -> None:
     facts["features"] = f"{columns.n_features:,}" + ("" if columns.names is None else f": {list_first(columns.names)}")
     facts["labels"] = f"{target.n_labels:,}: " + "; ".join(map(list_first, target.classes))
     if not target.is_exclusive and target.n_labels and thresholds is not None:
-        low, high = thresholds.min(), thresholds.max()
+        low = thresholds.min()
+        high = thresholds.max()
         facts["threshold"] = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
         facts["threshold"] += ", assigned" if state.assigned else ""
     is_trainable = state.summaries and hasattr(model, "partial_fit")

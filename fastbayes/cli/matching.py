@@ -32,7 +32,8 @@ def labels_as(kind: str, data: Dataset) -> Any:
 def schema_of(model: Any) -> Schema:
     """Return how the training files were read, with the columns and labels that the model now has."""
     state = model._fitted_state()
-    target, texts = state.target, set(state.columns.with_texts())
+    target = state.target
+    texts = set(state.columns.with_texts())
     features = tuple(getattr(model, "feature_names_in_", ()))
     label_names = target.classes[0] if target.kind == "indicator" else target.names
     return replace(
@@ -47,7 +48,8 @@ def schema_of(model: Any) -> Schema:
 
 
 def vocabulary_of(model: Any) -> Vocabulary:
-    state, takes_text = model._fitted_state(), isinstance(model, TextClassifier)
+    state = model._fitted_state()
+    takes_text = isinstance(model, TextClassifier)
     columns = state.columns
     categories = {
         name: [value for value in columns.categories.get(position, ()) if isinstance(value, str)]

@@ -45,7 +45,8 @@ def _classifier(model: Any, settings: list[tuple[str, str]], *, one_target: bool
 
 def _full_name(model: Any, key: str) -> str:
     """Find an argument in the model, or else in the nearest estimator inside it."""
-    inner, prefix = model, ""
+    inner = model
+    prefix = ""
     while True:
         if key in inner.get_params(deep=False):
             return prefix + key
@@ -54,7 +55,9 @@ def _full_name(model: Any, key: str) -> str:
             raise ValueError(f"--set {key}: the model has no such argument; it has {', '.join(names)}")
         if inner.estimator is None and hasattr(inner, "_base"):
             inner.estimator = inner._base()  # the default one, made explicit so that it can be set
-        inner, prefix, key = inner.estimator or BaseEstimator(), prefix + "estimator__", key.removeprefix("estimator__")
+        inner = inner.estimator or BaseEstimator()
+        prefix = prefix + "estimator__"
+        key = key.removeprefix("estimator__")
 
 
 def _named(name: str) -> Any:

@@ -30,7 +30,8 @@ def predict(arguments: Namespace) -> None:
 
 
 def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, Any], Predictions]]:
-    names, remembered = None, inputs.options.schema.keep if inputs.options.keep is None else ()
+    names = None
+    remembered = inputs.options.schema.keep if inputs.options.keep is None else ()
 
     def score(data: Dataset) -> tuple[dict[str, Any], Predictions]:
         nonlocal names

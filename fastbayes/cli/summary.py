@@ -27,7 +27,8 @@ def label_weights(model: Any, held: Dataset | None) -> tuple[Target, Any]:
 
 
 def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
-    schema, facts = inputs.reader.schema, {}
+    schema = inputs.reader.schema
+    facts = {}
     if schema.text:
         facts["text"] = list_first(schema.text)
     if schema.features:
@@ -36,7 +37,8 @@ def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
     facts["labels"] = f"{columns}{target.n_labels:,} {_KINDS[target.kind]}"
     if not target.is_exclusive:
         facts["labels"] += f", {rows.sum() / inputs.n_rows:.2f} a row"
-    labels, commonest = target.labels(), np.argsort(-rows, kind="stable")[:_MOST_NAMED]
+    labels = target.labels()
+    commonest = np.argsort(-rows, kind="stable")[:_MOST_NAMED]
     facts["commonest"] = ", ".join(f"{labels[label]!r:.40} ({rows[label]:,.0f})" for label in commonest)
     if spelling := _spelling(schema):
         facts["cells"] = spelling

@@ -20,7 +20,9 @@ from fastbayes.cli.matching import labels_as
 
 def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:
     """Give Y the form of the target. Name the columns of a dense X, so that settings and errors can."""
-    X, Y, columns = data.X, labels_as(kind, data), inputs.columns
+    X = data.X
+    Y = labels_as(kind, data)
+    columns = inputs.columns
     if isinstance(X, np.ndarray) and columns is not None and columns.names is not None:
         import pandas as pd
 

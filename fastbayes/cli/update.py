@@ -15,7 +15,8 @@ from fastbayes.io.atomic import replacing
 
 def update(arguments: Namespace) -> None:
     """Add rows to a trainable model, or take rows out of it."""
-    started, model = time.perf_counter(), _trainable(arguments.model, arguments)
+    started = time.perf_counter()
+    model = _trainable(arguments.model, arguments)
     target = model._fitted_state().target
     inputs = Inputs.for_model(arguments, model, n_labels=target.n_labels if target.kind == "indicator" else None)
 
@@ -40,7 +41,8 @@ def update(arguments: Namespace) -> None:
 
 def merge(arguments: Namespace) -> None:
     """Join trainable models into the one that all their rows would give."""
-    started, (first, *others) = time.perf_counter(), arguments.models
+    started = time.perf_counter()
+    (first, *others) = arguments.models
     with replacing(arguments.output) as file:
         refuse_terminal(file)
         model = _trainable(first, arguments)

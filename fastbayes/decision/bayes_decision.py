@@ -101,7 +101,8 @@ class BayesDecision(OneTarget):
 
     def predict(self, X: Any) -> Array:
         """Return each row's class, or `reject_label`."""
-        outcomes, classes = self._outcomes(), self.classes_
+        outcomes = self._outcomes()
+        classes = self.classes_
         if len(outcomes) > len(classes):
             is_plain = classes.dtype.kind in ("U" if isinstance(outcomes[-1], str) else "iuf")
             classes = np.array(outcomes, None if is_plain else object)
@@ -160,7 +161,8 @@ class BayesDecision(OneTarget):
         return super()._fit(X, y, sample_weight, classes)
 
     def _learned(self, batch: Batch, workers: Workers) -> State:
-        (classes,), totals = batch.target.classes, batch.totals()
+        (classes,) = batch.target.classes
+        totals = batch.totals()
         totals.require_weight()
         known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
         if len(unknown := classes[find(classes, np.asarray(known)) < 0]):

@@ -45,7 +45,8 @@ def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: 
 
 def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Array) -> Evidence:
     """Score each row by a model that has not seen it. The classes at `needed` must have rows."""
-    (classes,), truth = batch.target.classes, batch.labels.indices.astype(np.intp)
+    (classes,) = batch.target.classes
+    truth = batch.labels.indices.astype(np.intp)
     if len(empty := needed[totals.label_weights[needed] == 0]):
         raise ValueError(
             f"this rule measures the errors on the class {list_first(classes[empty])}, but y has no such rows"
@@ -54,9 +55,11 @@ def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Arr
         return Evidence(log_posteriors(estimator.estimator, batch.X, classes), truth, batch.weights)
     # Dealt out in order of class, every fold gets its share of each.
     order = np.argsort(truth, kind="stable")
-    order, scores = order[batch.weights[order] > 0], np.zeros((len(truth), len(classes)))
+    order = order[batch.weights[order] > 0]
+    scores = np.zeros((len(truth), len(classes)))
     for fold in range(min(_FOLDS, len(order)) if len(order) > 1 else 0):
-        held, kept = np.sort(order[fold::_FOLDS]), np.sort(np.delete(order, slice(fold, None, _FOLDS)))
+        held = np.sort(order[fold::_FOLDS])
+        kept = np.sort(np.delete(order, slice(fold, None, _FOLDS)))
         model = fitted_clone(estimator, batch.X.taken(kept), classes[truth[kept]], batch.weights[kept], classes)
         scores[held] = log_posteriors(model, batch.X.taken(held), classes)
     return Evidence(scores, truth, batch.weights)

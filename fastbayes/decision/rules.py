@@ -67,7 +67,8 @@ class DecisionParameters(FittedParameters):
 
         The probability of a rejected row is that of its most probable class.
         """
-        chosen, probabilities = self.rule.choose(scores), softmax(scores, axis=1)
+        chosen = self.rule.choose(scores)
+        probabilities = softmax(scores, axis=1)
         values = np.column_stack([probabilities, probabilities.max(axis=1)])[np.arange(len(chosen)), chosen]
         width = scores.shape[1] + (self.rule.reject_costs is not None)
         return csr_with_columns(chosen[:, None], width, values)

@@ -9,7 +9,8 @@ import numpy as np
 from fastbayes._kernels.support.types import Array
 from fastbayes.decision.rules import LEAST_SCORE, Rule
 
-_MOST_STEPS, _LEAST_STEP = 200, 1e-4
+_MOST_STEPS = 200
+_LEAST_STEP = 1e-4
 
 
 class Evidence(NamedTuple):
@@ -30,17 +31,21 @@ def minimax(rule: Rule, evidence: Evidence) -> Rule:
     until it overshoots, since overconfident posteriors may need weights that are e^100 apart.
     """
     n_classes = len(rule.log_weights)
-    best, least = rule, (np.inf, np.inf)
-    steps, last_signs = np.full(n_classes, 0.5), np.zeros(n_classes)
+    best = rule
+    least = (np.inf, np.inf)
+    steps = np.full(n_classes, 0.5)
+    last_signs = np.zeros(n_classes)
     for _ in range(_MOST_STEPS):
         risks = evidence.class_risks(rule)
         if (worst := (risks.max(), risks.mean())) < least:
-            best, least = rule, worst
+            best = rule
+            least = worst
         signs = np.sign(risks - risks.mean())
         steps *= np.where(signs * last_signs < 0, 0.5, 1.2)
         if not signs.any() or steps.max() < _LEAST_STEP:
             break
-        rule, last_signs = replace(rule, log_weights=rule.log_weights + signs * steps), signs
+        rule = replace(rule, log_weights=rule.log_weights + signs * steps)
+        last_signs = signs
     return best
 
 
@@ -51,9 +56,11 @@ def neyman_pearson(evidence: Evidence, protected: int, max_error: float) -> Rule
     at most max_error * (n + 1) - 1 of those may lie there.
     """
     own = (evidence.truth == protected) & (evidence.weights > 0)
-    scores, weights = np.maximum(evidence.log_posteriors[own], LEAST_SCORE), evidence.weights[own]
+    scores = np.maximum(evidence.log_posteriors[own], LEAST_SCORE)
+    weights = evidence.weights[own]
     leads = scores[:, protected] - np.delete(scores, protected, axis=1).max(axis=1, initial=LEAST_SCORE)
-    order, allowed = np.argsort(leads), max_error * (weights.sum() + weights.mean()) - weights.mean()
+    order = np.argsort(leads)
+    allowed = max_error * (weights.sum() + weights.mean()) - weights.mean()
     if allowed < -1e-9:
         needed = (
             f"max_error={max_error:g} needs at least {np.ceil(1 / max_error - 1 - 1e-9):,.0f} rows of protected_class"
@@ -62,7 +69,8 @@ def neyman_pearson(evidence: Evidence, protected: int, max_error: float) -> Rule
     cut = leads[order[min(np.searchsorted(np.cumsum(weights[order]), allowed + 1e-9, side="right"), len(order) - 1)]]
     log_weights = np.zeros(scores.shape[1])
     log_weights[protected] = -cut + 1e-9 * (1 + abs(cut))  # rows at the cut are inside
-    rule, others = Rule(log_weights), (evidence.truth != protected) & (evidence.weights > 0)
+    rule = Rule(log_weights)
+    others = (evidence.truth != protected) & (evidence.weights > 0)
     if others.any() and (rule.choose(evidence.log_posteriors[others]) == protected).all():
         cause = (
             "more than max_error of its rows look no more like it than any other row, as when they get probability 0"

@@ -15,7 +15,8 @@ from fastbayes._support.csr import row_numbers, row_range, take_rows, to_scipy
 from fastbayes._support.graph import Graph
 from fastbayes._targets.target import Target
 
-_MOST_PAIRS_APART, _FEWEST_PARTNERS = 2**22, 16
+_MOST_PAIRS_APART = 2**22
+_FEWEST_PARTNERS = 16
 _PAIRS_AT_ONCE = 2**20
 _DIGITS = 12  # so that the order in which counts were added does not break a tie
 
@@ -41,7 +42,8 @@ def _spanning_edges(n_nodes: int, first: Array, second: Array, weights: Array) -
     """Return the positions of the maximum forest's edges, heaviest first."""
     weights = np.round(weights, _DIGITS)
     order = np.flatnonzero(weights > 0)
-    first, second = first[order], second[order]
+    first = first[order]
+    second = second[order]
     best = np.lexsort((np.maximum(first, second), np.minimum(first, second), -weights[order]))
     ranks = csgraph.minimum_spanning_tree(_ranked_edges(first[best], second[best], n_nodes + 1)).data
     return order[best[np.sort(ranks).astype(np.intp) - 1]]
@@ -69,11 +71,13 @@ def tree_of_labels(together: Counts, target: Target) -> Graph:
 
 def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
     """Yield pairs, each once and with its lower label first, and the rows that they share."""
-    pairs, n_labels = together.pairs, len(together.label_weights)
+    pairs = together.pairs
+    n_labels = len(together.label_weights)
     cuts = np.searchsorted(pairs.indptr, np.arange(0, pairs.indptr[-1], _PAIRS_AT_ONCE))
     for start, stop in pairwise(np.unique([*cuts, n_labels]).tolist()):
         some = row_range(pairs, start, stop)
-        first, second = row_numbers(some) + start, some.indices.astype(np.int64)
+        first = row_numbers(some) + start
+        second = some.indices.astype(np.int64)
         yield first[first < second], second[first < second], some.values[first < second]
     # Labels that never occur together say the more of each other the larger they are. So with too many such pairs to
     # list, only those with the largest labels are.
@@ -89,7 +93,9 @@ def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
 
 
 def _information_of_pairs(together: Counts, first: Array, second: Array, both: Array) -> Array:
-    total, of_first, of_second = together.total_weight, together.label_weights[first], together.label_weights[second]
+    total = together.total_weight
+    of_first = together.label_weights[first]
+    of_second = together.label_weights[second]
     information = np.zeros(len(both))
     for cell, margins in (
         (both, of_first * of_second),

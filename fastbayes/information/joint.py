@@ -35,7 +35,8 @@ class Joint(NamedTuple):
 
     def by_pair(self) -> CSR:
         """Return `information_by_pair` for all labels or classes."""
-        counts, n_features = self.counts, len(self.margins.with_feature)
+        counts = self.counts
+        n_features = len(self.margins.with_feature)
 
         def reduce(start: int, stop: int) -> CSR:
             out = empty_csr(stop - start, counts.indptr[stop] - counts.indptr[start], n_features)
@@ -46,8 +47,10 @@ class Joint(NamedTuple):
 
     def by_target(self) -> Array:
         """Return the information between each feature and each target of classes: (features, targets)."""
-        terms, margins = self.by_pair(), self.margins
-        d, n_targets = terms.n_columns, len(self.target.classes)
+        terms = self.by_pair()
+        margins = self.margins
+        d = terms.n_columns
+        n_targets = len(self.target.classes)
         entropy = x_log_x(margins.total) - x_log_x(margins.total - margins.with_feature)
         entropy -= np.bincount(margins.feature_of, x_log_x(margins.with_level), d)
         targets = np.repeat(np.arange(n_targets), np.diff(terms.indptr[self.target.class_offsets]))
@@ -58,11 +61,15 @@ class Joint(NamedTuple):
         """Return each feature's information, summed over the targets or labels."""
         if self.target.is_exclusive:
             return self.by_target().sum(axis=1)
-        pairs, margins = self.by_pair(), self.margins
-        present, on, total = margins.with_feature, margins.with_label, margins.total
+        pairs = self.by_pair()
+        margins = self.margins
+        present = margins.with_feature
+        on = margins.with_label
+        total = margins.total
         gains = pairs.values - information_apart(present[pairs.indices], on[row_numbers(pairs)], total)
         # Start as if no pair occurred together. That term depends on two totals, which take few distinct values.
-        (totals, which), (sizes, copies) = np.unique(present, return_inverse=True), np.unique(on, return_counts=True)
+        (totals, which) = np.unique(present, return_inverse=True)
+        (sizes, copies) = np.unique(on, return_counts=True)
         blocks = np.array_split(totals, 1 + len(totals) * len(sizes) // _BLOCK)
         apart = [(information_apart(block[:, None], sizes, total) * copies).sum(axis=1) for block in blocks]
         return in_nats(np.concatenate(apart)[which] + np.bincount(pairs.indices, gains, pairs.n_columns), total)

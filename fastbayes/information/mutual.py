@@ -41,7 +41,8 @@ def mutual_information(
     array of shape (n_features,) for one target, else (n_features, n_labels)
         For sparse `y` or tags (in sorted order) it is a `csr_array`, which holds only the pairs that occur together.
     """
-    (X, nominal), workers = as_numbers(X), Workers(n_jobs)
+    (X, nominal) = as_numbers(X)
+    workers = Workers(n_jobs)
     target, labels = encode_target(y, X.shape[0])
     if not target.sparse:
         check_memory(24 * X.shape[1] * target.n_labels, "a dense result (a sparse y gives a sparse one)")
@@ -51,7 +52,8 @@ def mutual_information(
     joint = joint or Problem.of(X, nominal, (target, labels), discretize, sample_weight, workers).counted()
     if target.is_exclusive:
         return joint.by_target()[:, 0] if target.kind == "single" else joint.by_target()
-    pairs, margins = joint.by_pair(), joint.margins
+    pairs = joint.by_pair()
+    margins = joint.margins
     if target.sparse:
         return sp.csr_array(to_scipy(pairs._replace(values=in_nats(pairs.values.copy(), margins.total))).T)
     information = information_apart(margins.with_feature[:, None], margins.with_label, margins.total)
@@ -73,7 +75,9 @@ def conditional_mutual_information(
     if problem.target.kind != "single":
         raise ValueError(f"y must be one target, a 1-D array of classes, not {problem.target.kind}")
     problem = problem._replace(levels=_without_unused(problem.levels))
-    (rows, offsets), n_classes, workers = problem.levels, problem.target.n_labels, problem.workers
+    (rows, offsets) = problem.levels
+    n_classes = problem.target.n_labels
+    workers = problem.workers
     sizes = np.diff(offsets)
     largest = f"the joint counts of column {sizes.argmax()}'s {sizes.max():,} values in {n_classes:,} classes"
     check_memory(8 * (int(sizes.max()) * workers.threads + 4) * n_classes * max(rows.n_columns, d), largest)
@@ -85,7 +89,8 @@ def conditional_mutual_information(
         @ sp.csr_array((np.ones(rows.n_columns), (np.arange(rows.n_columns), totals.feature_of)), (rows.n_columns, d))
     )
     margins = ClassMargins(offsets, with_level, with_feature, totals.with_label)
-    out, most_levels = np.zeros((d, d)), _CELLS_IN_A_TABLE // max(n_classes * rows.n_columns, 1)
+    out = np.zeros((d, d))
+    most_levels = _CELLS_IN_A_TABLE // max(n_classes * rows.n_columns, 1)
 
     def add_up(start: int, stop: int) -> None:
         while start < stop:
@@ -100,7 +105,8 @@ def conditional_mutual_information(
     work += 10 * n_classes * sizes * (rows.n_columns - offsets[1:])
     workers.map(add_up, split(offsets_of(work.astype(np.int64)), setup=200 * rows.n_rows))  # each reads every row
 
-    zeros, whole = x_log_x(margins.total[:, None] - with_feature).sum(axis=0), x_log_x(margins.total).sum()
+    zeros = x_log_x(margins.total[:, None] - with_feature).sum(axis=0)
+    whole = x_log_x(margins.total).sum()
     alone = whole / 2 - zeros
     for start, stop in split_evenly(d, 10 * d):  # in blocks, as the result may fill half of memory
         out[start:stop] += alone[start:stop, None] + alone

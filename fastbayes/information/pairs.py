@@ -18,7 +18,9 @@ def most_informative(counts: Counts, label_totals: Array, overall: float, k: int
     """
 
     def information(pairs: CountedPairs) -> Array:
-        both, label, feature = pairs.counts, label_totals[pairs.labels], counts.feature_totals[pairs.features]
+        both = pairs.counts
+        label = label_totals[pairs.labels]
+        feature = counts.feature_totals[pairs.features]
         cells = [both, label - both, feature - both, overall - label - feature + both]
         margins = [feature, overall - feature]  # the label's margins are the same for all its pairs
         return x_log_x(cells).sum(axis=0) - x_log_x(margins).sum(axis=0)

@@ -48,7 +48,8 @@ class Problem(NamedTuple):
         return self._replace(levels=levels, labels=take_rows(self.labels, rows), weights=read_only(self.weights[rows]))
 
     def counted(self) -> Joint:
-        (rows, offsets), workers = self.levels, self.workers
+        (rows, offsets) = self.levels
+        workers = self.workers
         members, with_label = weighted_members(self.labels, self.weights)
         with_level = None if self.target.is_exclusive else sum_columns(rows, self.weights, workers)
         totals = with_level, with_label, float(self.weights.sum())

@@ -67,16 +67,19 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         check_choice("method", self.method, ("max_relevance", "mrmr", "cmim"))
         if y is None:
             raise ValueError("InformationSelector requires y to be passed, but the target y is None")
-        (matrix, nominal), workers = as_numbers(X), Workers(self.n_jobs, self.verbose)
+        (matrix, nominal) = as_numbers(X)
+        workers = Workers(self.n_jobs, self.verbose)
         encoded = encode_target(y, matrix.shape[0])
         problem = Problem.of(matrix, nominal, encoded, self.discretize, sample_weight, workers)
-        relevance, k = problem.counted().relevance(), min(self.k, matrix.shape[1])
+        relevance = problem.counted().relevance()
+        k = min(self.k, matrix.shape[1])
         if self.method == "max_relevance":
             selected = np.argsort(-relevance.round(_DECIMALS), kind="stable")[:k]
         else:
             selected = self._pick(problem._replace(workers=Workers(self.n_jobs)), relevance, k)
         validate_data(self, X, skip_check_array=True)  # records the number and names of the features
-        self.scores_, self.selected_ = relevance, selected
+        self.scores_ = relevance
+        self.selected_ = selected
         return self
 
     def transform(self, X: Any) -> Any:
@@ -92,7 +95,9 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         return super().transform(X)
 
     def _pick(self, problem: Problem, relevance: Array, k: int) -> Array:
-        scores, redundancy, selected = relevance.copy(), np.zeros_like(relevance), list[int]()
+        scores = relevance.copy()
+        redundancy = np.zeros_like(relevance)
+        selected = list[int]()
         for _ in Workers(verbose=self.verbose).counted(range(k), "selecting", "feature", k):
             if selected and self.method == "mrmr":
                 target, labels = encode_labels(_values_of(problem, selected[-1]))

@@ -97,7 +97,9 @@ class Arff(LineFormat):
         return arff.parse_arff(text, self._kernel_attributes, out)
 
     def _describe(self, fault: int, rest_of_line: str, column: int) -> str:
-        n_columns, attribute, word = len(self.attributes), self.attributes[column], rest_of_line.split(",")[0][:40]
+        n_columns = len(self.attributes)
+        attribute = self.attributes[column]
+        word = rest_of_line.split(",")[0][:40]
         if fault == arff.BAD_VALUE:
             expected = {
                 arff.NUMBER: "a finite number",
@@ -116,7 +118,8 @@ class Arff(LineFormat):
         return f"the row goes on past its {n_columns} attributes with {rest_of_line[:40]!r}{weight}"
 
     def _finished(self, piece: ParsedBlock, text: bytes) -> ParsedBlock:
-        features, labels = self._ordered(piece.features, piece.lines), self._ordered(piece.labels, piece.lines)
+        features = self._ordered(piece.features, piece.lines)
+        labels = self._ordered(piece.labels, piece.lines)
         places = [
             to_scipy(rows)[:, [i for i, attribute in enumerate(attributes) if attribute.kind == "text"]].toarray()
             for rows, attributes in ((features, self.features), (labels, self.labels))

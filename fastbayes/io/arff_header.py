@@ -42,7 +42,8 @@ def unquoted(token: str) -> str:
 
 def read_header(file: TextFile) -> tuple[str, list[Attribute]]:
     """Return the relation and the attributes, and leave the file after `@data`."""
-    relation, attributes = "", {}
+    relation = ""
+    attributes = {}
     for line in map(str.strip, file.lines()):
         if not line or line.startswith("%"):
             continue
@@ -66,7 +67,8 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
         if not (kind := _TYPES.get(re.split(r"[\s%\[]", declared)[0].lower())):
             raise file.error(f"attribute {name!r} has type {declared[:40]!r}, not numeric, string, date or {{a,b}}")
         return Attribute(name, kind)
-    values, at = [], 1
+    values = []
+    at = 1
     if spaced := _SPACED_VALUES.match(declared):
         declared = "{" + ",".join(re.findall(rf"{QUOTED}|\S+", spaced[1])) + "}"
     while match := _NOMINAL_VALUE.match(declared, at):
@@ -81,7 +83,8 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
                 )
             return Attribute(name, "nominal", tuple(values))
         if not match[2]:  # the list goes on in the next line
-            declared, at = next(file.lines(), "@").strip(), 0
+            declared = next(file.lines(), "@").strip()
+            at = 0
             if declared.startswith("@"):
                 break
     raise file.error(f"the values of attribute {name!r} lack a closing quote or brace")
@@ -98,7 +101,8 @@ def label_columns(path: Path, relation: str, names: list[str], options: ReadOpti
 
 
 def _declared_labels(path: Path, relation: str, names: list[str], options: ReadOptions) -> tuple[list[int], bool]:
-    labels, model = options.labels, options.model
+    labels = options.labels
+    model = options.model
     if labels is None:
         stem = re.sub(r"[-_](train|test)$", "", uncompressed_name(path).stem)
         if (beside := path.with_name(f"{stem}.xml")).is_file():

@@ -31,10 +31,13 @@ def regathered(batches: Iterable[FileBatch], size: int, max_bytes: float) -> Ite
     waiting: list[FileBatch] = []
     n_rows = n_bytes = 0
     for batch in batches:
-        n_rows, n_bytes = n_rows + len(batch.places.lines), n_bytes + batch.n_bytes
+        n_rows = n_rows + len(batch.places.lines)
+        n_bytes = n_bytes + batch.n_bytes
         if waiting and (n_rows > size or n_bytes > max_bytes or _form(batch.data) != _form(waiting[0].data)):
             yield _one_batch(waiting)
-            waiting, n_rows, n_bytes = [], len(batch.places.lines), batch.n_bytes
+            waiting = []
+            n_rows = len(batch.places.lines)
+            n_bytes = batch.n_bytes
         waiting.append(batch)
     if waiting:
         yield _one_batch(waiting)

@@ -60,7 +60,8 @@ def _walked(folder: Path) -> Iterator[Path]:
         if not any(map(_is_hidden, Path(error.filename).relative_to(folder).parts)):
             raise error
 
-    tops, seen = [folder], set()
+    tops = [folder]
+    seen = set()
     while tops:
         for name, subfolders, files in os.walk(tops.pop(), onerror=fail):
             if (here := Path(name)).resolve() in seen:

@@ -28,7 +28,8 @@ class ParsedBlock(NamedTuple):
     texts: Array  # rows x text columns
 
     def cut(self, start: int, stop: int) -> "ParsedBlock":
-        features, labels = row_range(self.features, start, stop), row_range(self.labels, start, stop)
+        features = row_range(self.features, start, stop)
+        labels = row_range(self.labels, start, stop)
         return ParsedBlock(features, labels, self.lines[start:stop], self.texts[start:stop])
 
 

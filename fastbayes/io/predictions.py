@@ -63,7 +63,8 @@ def write_csv(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
 def write_parquet(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
     import pyarrow.parquet as pq
 
-    names, writer = as_arrow(labels), None
+    names = as_arrow(labels)
+    writer = None
     with ExitStack() as opened:
         for kept, batch in batches:
             table = pa.table(kept | batch.as_lists(names))

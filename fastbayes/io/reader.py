@@ -28,7 +28,8 @@ class Reader:
     """One pass over some files."""
 
     def __init__(self, files: list[DataPath], options: ReadOptions, workers: Workers) -> None:
-        self.files, self.workers = files, workers
+        self.files = files
+        self.workers = workers
         self.options = replace(options, keys_of_files=cache(self._keys_of_files))
         self.left_out: dict[str, None] = {}  # the columns that have no role
         self.reads_tables = False
@@ -90,7 +91,8 @@ class Reader:
 
     def _sources(self, files: list[DataPath]) -> Iterator[Any]:
         """Open each file in turn. The features of the first table are those of all."""
-        given, known = self.options, self.options.schema
+        given = self.options
+        known = self.options.schema
         labels = given.labels if isinstance(given.labels, str | list | tuple) else None
         named = {*names_in(given.text), *names_in(given.keep), *names_in(labels)}
         named |= {*known.text, *known.keep, *known.labels, *known.features}
@@ -105,7 +107,8 @@ class Reader:
                 self.reads_tables |= "text" in source.takes
                 yield source
                 self.left_out |= dict.fromkeys(source.left_out)
-                self._bytes_before, self._source = self.bytes_read, None
+                self._bytes_before = self.bytes_read
+                self._source = None
 
     def _take_in(self, shown: Schema) -> None:
         separators = "".join(sorted({*self._headers.separators, *shown.separators}))

@@ -70,7 +70,8 @@ def read(
         For a malformed or ambiguous file, naming the line and the cause.
     """
     of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
-    files, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
+    files = data_files(path)
+    options = ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
     return in_python(retry_with_schema(Reader.whole, files, options, Workers()))
 
 
@@ -98,7 +99,8 @@ def read_batches(
     """
     check_number("batch_size", batch_size, 1, whole=True)
     of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
-    files, options = data_files(path), ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
+    files = data_files(path)
+    options = ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
     return (
         in_python(batch.data) for batch in Reader(files, options, Workers()).batches(batch_size, across_files=False)
     )

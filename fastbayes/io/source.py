@@ -82,11 +82,15 @@ def gathered(
     n_rows = n_bytes = 0
     for piece, its_bytes in pieces:
         waiting.append(piece)
-        n_rows, n_bytes = n_rows + len(piece.lines), n_bytes + its_bytes
+        n_rows = n_rows + len(piece.lines)
+        n_bytes = n_bytes + its_bytes
         if n_rows >= size or n_bytes >= max_bytes:
-            joined, end = join(waiting), n_rows - n_rows % size if n_rows >= size else n_rows
+            joined = join(waiting)
+            end = n_rows - n_rows % size if n_rows >= size else n_rows
             yield joined, [(start, min(start + size, end)) for start in range(0, end, size)]
-            waiting, n_rows, n_bytes = [joined.cut(end, n_rows)], n_rows - end, 0
+            waiting = [joined.cut(end, n_rows)]
+            n_rows = n_rows - end
+            n_bytes = 0
     if n_rows:
         yield join(waiting), [(0, n_rows)]
 

@@ -58,7 +58,8 @@ class ByteFile:
     """An open file, whose first bytes are known without being used up."""
 
     def __init__(self, path: FilePath) -> None:
-        self._given, self.path = path, Path("standard input" if path == STANDARD_STREAM else path)
+        self._given = path
+        self.path = Path("standard input" if path == STANDARD_STREAM else path)
 
     def __enter__(self) -> Self:
         with ExitStack() as opened:

@@ -80,7 +80,8 @@ class Svmlight(LineFormat):
     def dataset(self, piece: ParsedBlock) -> Dataset:
         extent = self.extent.covering(Extent.of(piece))
         X = to_scipy(piece.features._replace(n_columns=self.n_features or extent.n_features), hand_over=True)
-        labels, n_labels = piece.labels, extent.n_labels if self.n_labels is None else self.n_labels
+        labels = piece.labels
+        n_labels = extent.n_labels if self.n_labels is None else self.n_labels
         if self.n_labels is None and extent.has_classes:
             if len(odd := np.flatnonzero(np.diff(labels.indptr) != 1)):
                 cause = "negative labels make this a file of classes, which needs one label on each line"
@@ -103,7 +104,8 @@ class Svmlight(LineFormat):
             return f"expected label numbers, as in '3,17 0:1.5' (the svmlight format), but found {word!r}"
         if fault == svmlight.BAD_PAIR:
             return f"expected index:value with a finite value (the svmlight format), but found {word!r}"
-        index, first = word.partition(":")[0], int(not self.zero_based)
+        index = word.partition(":")[0]
+        first = int(not self.zero_based)
         if int(index) < first:
             return "feature index 0 is out of range, since indices count from 1 (zero_based=False)"
         if self.n_features is None:
@@ -116,7 +118,8 @@ class Svmlight(LineFormat):
         return f"feature index {index} is out of range for {self.n_features} features counted from {first}{advice}"
 
     def _finished(self, piece: ParsedBlock, text: bytes) -> ParsedBlock:
-        labels, limit = piece.labels.values, self.n_labels or MAX_LABELS
+        labels = piece.labels.values
+        limit = self.n_labels or MAX_LABELS
         wrong = (labels != np.floor(labels)) | (labels >= limit) | (labels < (0 if self.n_labels else -limit))
         if wrong.any():
             line = piece.lines[row_numbers(piece.labels)[wrong.argmax()]]

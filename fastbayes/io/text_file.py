@@ -17,7 +17,9 @@ class TextFile:
     """Hands out single lines for a header, then blocks of whole lines, as UTF-8, for a kernel."""
 
     def __init__(self, file: ByteFile, encoding: str) -> None:
-        self.path, self.encoding, self.raw = file.path, encoding, file.raw
+        self.path = file.path
+        self.encoding = encoding
+        self.raw = file.raw
         self.line = 0  # the last one handed out
         self._unread: list[str] = []
         try:
@@ -69,7 +71,8 @@ class TextFile:
     def _read(self, size: int) -> bytes:
         """Read `size` characters and the rest of that line."""
         try:
-            text, rest = self._text.read(size), self._text.readline(MAX_LINE)
+            text = self._text.read(size)
+            rest = self._text.readline(MAX_LINE)
         except DAMAGE as error:
             raise self.error(f"the file is cut short or damaged from here on: {error}", self.line + 1) from None
         except UnicodeError as error:

@@ -75,7 +75,8 @@ def total_risk(
         raise ValueError("reject_cost and reject_label need each other")
     losses = 1 - np.eye(len(classes)) if loss is None else check_loss(loss, classes)
     costs = np.column_stack([losses, check_reject_cost(0 if reject_cost is None else reject_cost, classes)])
-    totals, given = LabelTotals(matrix.sum(axis=1), float(matrix.sum())), Priors("priors", priors)
+    totals = LabelTotals(matrix.sum(axis=1), float(matrix.sum()))
+    given = Priors("priors", priors)
     totals.require_weight()
     given.check()
     shares = given.of_classes(totals, Target("single", (classes,)))
@@ -122,7 +123,8 @@ def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
 def _confusions(y: Any, predicted: Any, labels: Any, reject_label: Any, sample_weight: Any) -> tuple[Array, Array]:
     if labels is None and (sp.issparse(y) or np.ndim(y) == 2) and np.shape(y)[1] > 1:
         labels = np.arange(np.shape(y)[1])
-    y, predicted = _classes_of(y, "y", labels), _classes_of(predicted, "predicted", labels)
+    y = _classes_of(y, "y", labels)
+    predicted = _classes_of(predicted, "predicted", labels)
     if len(y) != len(predicted) or not len(y):
         raise ValueError(
             f"y has {len(y)} rows, and predicted has {len(predicted)}: they need the same number, at least 1"

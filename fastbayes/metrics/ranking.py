@@ -50,7 +50,8 @@ def propensity_scored_precision_at_k(Y: Any, positions: Any, propensities: Any, 
     propensities = np.asarray(propensities, np.float64)
     if propensities.shape != truth.shape[1:] or not (propensities > 0).all():
         raise ValueError(f"propensities must be {truth.shape[1]} numbers above 0, one for each label")
-    rows, gains = row_numbers(truth), 1 / propensities[truth.indices]
+    rows = row_numbers(truth)
+    gains = 1 / propensities[truth.indices]
     rank = np.arange(len(rows)) - truth.indptr[rows]
     best = gains[np.lexsort((-gains, rows))][rank < k].sum()
     return float((hits / propensities[positions]).sum() / best) if best else 0.0
@@ -60,13 +61,15 @@ def ranking_loss(Y: Any, scores: Any) -> float:
     """Return the mean share of a row's (true, false) label pairs that dense `scores` rank wrongly or tie."""
     from sklearn.metrics import label_ranking_loss
 
-    truth, scores = indicator(Y), np.asarray(scores)
+    truth = indicator(Y)
+    scores = np.asarray(scores)
     check_same_shape(truth, scores, "scores")
     return float(label_ranking_loss(truth.copy(), scores)) if truth.shape[1] > 1 else 0.0
 
 
 def _hits(Y: Any, positions: Any, k: int | None) -> tuple[Any, Array, Array, int]:
-    truth, positions = indicator(Y), np.asarray(positions)
+    truth = indicator(Y)
+    positions = np.asarray(positions)
     n_rows, n_labels = truth.shape
     if positions.ndim != 2 or len(positions) != n_rows or positions.dtype.kind not in "iu" or not positions.size:
         raise ValueError(

@@ -27,13 +27,15 @@ def binned_probabilities(Y: Any, probabilities: Any, min_probability: float, n_b
     """Return each bin's number of probabilities, their sum, and how many came true."""
     check_number("min_probability", min_probability, 0, 1)
     check_number("n_bins", n_bins, 1, whole=True)
-    truth, probabilities = indicator(Y), check_matrix(probabilities)
+    truth = indicator(Y)
+    probabilities = check_matrix(probabilities)
     check_same_shape(truth, probabilities, "probabilities")
     stated = check_csr(probabilities, Workers(), name="probabilities")
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
     counted = stated.values > min_probability
     if not counted.any():
         return np.zeros(0, int), np.zeros(0), np.zeros(0)
-    p, came_true = stated.values[counted], truth[row_numbers(stated)[counted], stated.indices[counted]]
+    p = stated.values[counted]
+    came_true = truth[row_numbers(stated)[counted], stated.indices[counted]]
     bins = np.minimum(p * n_bins, n_bins - 1).astype(int)
     return np.bincount(bins), np.bincount(bins, p), np.bincount(bins, came_true)

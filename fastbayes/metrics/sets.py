@@ -44,7 +44,8 @@ def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
 
     `jaccard` is the mean over rows of |true and predicted| / |true or predicted|; two empty sets score 1.
     """
-    truth, predicted = indicator(Y), indicator(predicted, "predicted")
+    truth = indicator(Y)
+    predicted = indicator(predicted, "predicted")
     check_same_shape(truth, predicted, "predicted")
     n_rows, n_labels = truth.shape
     names = list(range(n_labels)) if label_names is None else list(label_names)

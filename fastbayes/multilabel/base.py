@@ -45,7 +45,8 @@ class MultiLabelClassifier(Explainable, CountingClassifier):
     def decision_function(self, X: Any) -> Any:
         """Return log-odds, shaped like `predict_proba`; for one target of two classes, only the second one's."""
         state, parameters, rows, workers = self._prepared(X)
-        scores, target = parameters.scorer.scores(rows, workers), state.target
+        scores = parameters.scorer.scores(rows, workers)
+        target = state.target
         if not target.is_exclusive:
             return scores
         log_odds = [one_vs_rest_log_odds(classes) for classes in _by_target(scores, target)]

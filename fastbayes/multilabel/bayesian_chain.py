@@ -70,7 +70,8 @@ class BayesianChain(Chain):
     def log_probability(self, X: Any, Y: Any) -> Array:
         """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw."""
         state, parameters, rows, workers = self._prepared(X)
-        truth, target = true_labels(Y, state.target, are_tags=self.target_type == "tags"), state.target
+        truth = true_labels(Y, state.target, are_tags=self.target_type == "tags")
+        target = state.target
         if truth.shape[0] != rows.n_rows:
             raise ValueError(f"X has {rows.n_rows} rows, but Y has {truth.shape[0]}")
         logs = log_probabilities(

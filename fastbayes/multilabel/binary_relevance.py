@@ -86,7 +86,8 @@ class BinaryRelevance(Thresholded):
 
     def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         label_totals_of(training).require_weight()
-        given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
+        given = given_thresholds(self.threshold, training.target)
+        measure = self._measure(training.target)
         options = ScorerOptions(self._is_calibrated(), measure is not None, self.max_features)
         scorer, held_out = self._independent(training, options, workers)
         return FittedParameters(scorer, completed_thresholds(given, measure, held_out))

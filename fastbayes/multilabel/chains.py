@@ -34,7 +34,8 @@ class OrderedChain(Chain):
     def order_(self) -> list[Any]:
         """The labels, or the columns of a multi-dimensional target, in the order in which they are decided."""
         state = self._fitted_state()
-        nodes, scorer = state.target.nodes(), state.get_parameters(self._workers()).scorer
+        nodes = state.target.nodes()
+        scorer = state.get_parameters(self._workers()).scorer
         assert isinstance(scorer, ChainScorer)
         return np.fromiter(nodes, object)[scorer.schedule.order].tolist()
 
@@ -56,7 +57,8 @@ class OrderedChain(Chain):
     def _schedule(
         self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
     ) -> Schedule:
-        target, n_nodes = training.target, len(training.target.nodes())
+        target = training.target
+        n_nodes = len(training.target.nodes())
         if not isinstance(self.order, str | None):
             order = listed_order(self.order, target)
         elif self.order == "frequency":

@@ -48,7 +48,8 @@ def constant_scores(batch: Batch, overall: LabelTotals) -> Array:
 
 def _for_each_target(estimator: Any, batch: Batch, workers: Workers) -> ClonedScorer:
     target = batch.target
-    names, positions = target.nodes(), node_values(batch.labels, target)
+    names = target.nodes()
+    positions = node_values(batch.labels, target)
     jobs = (
         (f"column {name!r} of Y", batch.X, classes[chosen]) if len(classes) > 1 else None
         for name, classes, chosen in zip(names, target.classes, positions.T, strict=True)
@@ -63,7 +64,8 @@ def _for_each_target(estimator: Any, batch: Batch, workers: Workers) -> ClonedSc
 def _for_each_label(
     estimator: Any, batch: Batch, overall: LabelTotals, max_features: int | None, workers: Workers
 ) -> ClonedScorer:
-    Y, labels = to_scipy(batch.labels).tocsc().astype(np.int8), batch.target.labels()
+    Y = to_scipy(batch.labels).tocsc().astype(np.int8)
+    labels = batch.target.labels()
     constant = constant_scores(batch, overall)
     features: list[Array | None] = [None] * len(labels)
     if max_features is not None and not constant.all():

@@ -102,7 +102,8 @@ class LabelPowerset(Wrapper):
         return take_rows(sets, kept), by_set
 
     def _sums_by_set(self, summary: TrainingSummary) -> tuple[CSR, Training]:
-        statistics, sample = summary.statistics, summary.sample
+        statistics = summary.statistics
+        sample = summary.sample
         assert isinstance(statistics, SetStatistics)
         kept, moves = self._kept(statistics.by_set.label_weights)
         if sample is not None:

@@ -31,10 +31,14 @@ class LogNeither(NamedTuple):
 
 
 def expand_log_neither(without_label: Array, with_feature: Array, rows: float, alpha: float) -> LogNeither:
-    label_share, feature_share = (rows - without_label) / (rows + alpha), with_feature / (rows + alpha)
-    common_label, common_feature = label_share > _COMMON_LABEL, feature_share > _COMMON_FEATURE
-    label_share[common_label], feature_share[common_feature] = 0, 0
-    p, q = label_share / (1 - label_share), feature_share / (1 - feature_share)
+    label_share = (rows - without_label) / (rows + alpha)
+    feature_share = with_feature / (rows + alpha)
+    common_label = label_share > _COMMON_LABEL
+    common_feature = feature_share > _COMMON_FEATURE
+    label_share[common_label] = 0
+    feature_share[common_feature] = 0
+    p = label_share / (1 - label_share)
+    q = feature_share / (1 - feature_share)
     of_feature = np.log1p(-feature_share)
     products = [(-(q**k) / k, p**k) for k in range(1, _TERMS + 1)]
     label_sums = len(q) * np.log(without_label + alpha) + of_feature.sum()

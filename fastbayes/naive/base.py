@@ -56,7 +56,8 @@ class NaiveBayes(Explainable, GenerativeClassifier):
         )
 
     def _independent(self, summary: TrainingSummary, options: ScorerOptions, workers: Workers) -> IndependentScorer:
-        statistics, target = summary.statistics, summary.target
+        statistics = summary.statistics
+        target = summary.target
         if options.scores_classes(target):
             bias = self._log_priors(summary)
             return IndependentScorer(self._class_scorer(statistics, bias, target.class_offsets, workers))

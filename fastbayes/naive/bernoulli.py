@@ -60,7 +60,8 @@ class BernoulliNB(CountNB):
     @fitted_attribute
     def feature_log_prob_(self, summary: Any) -> Array:
         """ln P(f is present | k), as a dense (n_classes, n_features) array."""
-        alpha, counts = self._smoothing(1, 0), summary.statistics
+        alpha = self._smoothing(1, 0)
+        counts = summary.statistics
         return log_ratio(to_scipy(counts.pairs).toarray() + alpha, counts.label_weights[:, None] + 2 * alpha)
 
     def _check_params(self) -> None:
@@ -74,7 +75,8 @@ class BernoulliNB(CountNB):
         if self.binarize is None:
             refuse_values(rows, (rows.values < 0) | (rows.values > 1), "with binarize=None, values lie from 0 to 1")
             return rows
-        present, cutoff = np.empty(len(rows.values), np.float32), float(rows.values.dtype.type(self.binarize))
+        present = np.empty(len(rows.values), np.float32)
+        cutoff = float(rows.values.dtype.type(self.binarize))
         spans = split_evenly(len(present), 0.5)
         workers.map(lambda start, stop: mark_presence(rows.values[start:stop], cutoff, present[start:stop]), spans)
         return rows._replace(values=read_only(present))
@@ -93,7 +95,8 @@ class BernoulliNB(CountNB):
     def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
         # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).
         # Both start from c = 0, and the counted pairs correct them.
-        (alpha,), n = self._smoothing(1), counts.label_weights
+        (alpha,) = self._smoothing(1)
+        n = counts.label_weights
         bias = bias + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
 
         def gain(pairs: CountedPairs) -> Array:
@@ -110,14 +113,18 @@ class BernoulliNB(CountNB):
             return self._selective_table(counts, bias, max_features, workers)
         # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
         # adds ln(both * neither / (label only * feature only)), and absence ln(label only / neither) plus a constant.
-        (alpha,), totals = self._label_smoothing(1), counts.feature_totals
-        on, off = counts.label_weights, counts.weights_without_label()
+        (alpha,) = self._label_smoothing(1)
+        totals = counts.feature_totals
+        on = counts.label_weights
+        off = counts.weights_without_label()
         neither = expand_log_neither(off, totals, counts.total_weight, alpha)
         bias = bias - neither.label_sums
         bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
 
         def gain(pairs: CountedPairs) -> Array:
-            both, label, feature = pairs.counts, on[pairs.labels], totals[pairs.features]
+            both = pairs.counts
+            label = on[pairs.labels]
+            feature = totals[pairs.features]
             spare = off[pairs.labels] - feature
             absent = np.log(
                 (np.maximum(label - both, 0) + alpha)
@@ -136,8 +143,10 @@ class BernoulliNB(CountNB):
     def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> PackedWeights:
         """Let each label see only its own best features."""
         kept = most_informative(counts, counts.label_weights, counts.total_weight, max_features, workers)
-        (alpha,), labels = self._label_smoothing(1), row_numbers(kept)
-        on, off = counts.label_weights[labels], counts.weights_without_label()[labels]
+        (alpha,) = self._label_smoothing(1)
+        labels = row_numbers(kept)
+        on = counts.label_weights[labels]
+        off = counts.weights_without_label()[labels]
         feature = counts.feature_totals[kept.indices]
         cells = kept.values, on - kept.values, feature - kept.values, off - feature + kept.values
         both, label_only, feature_only, neither = np.log(np.maximum(cells, 0) + alpha)

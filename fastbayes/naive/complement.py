@@ -95,7 +95,8 @@ class ComplementNB(CountNB):
         # Where a pair was never counted, the numerator of q depends on the feature alone.
         unpaired = counts.feature_totals * outside
         totals = np.abs(unpaired.sum() - counts.label_totals) + alpha.sum()
-        of_feature, of_label = -np.log(unpaired + alpha), np.log(totals)
+        of_feature = -np.log(unpaired + alpha)
+        of_label = np.log(totals)
         sums = of_feature.sum() + len(alpha) * of_label
 
         def gain(pairs: CountedPairs) -> Array:

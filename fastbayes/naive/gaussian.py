@@ -67,10 +67,12 @@ class GaussianNB(NaiveBayes):
     def predict_joint_log_proba(self, X: Any) -> Array:
         """Return ln P(x, class), of shape (n_rows, n_classes)."""
         state, parameters, rows, workers = self._prepared(X)
-        scores, moments = parameters.scorer.scores(rows, workers), state.summary().statistics
+        scores = parameters.scorer.scores(rows, workers)
+        moments = state.summary().statistics
         assert isinstance(moments, Moments)
         # The scorer leaves out the constant features, whose term is the same in every class.
-        overall, floor = moments.overall, state.estimator._floor(moments)
+        overall = moments.overall
+        floor = state.estimator._floor(moments)
         if floor and len(constant := np.flatnonzero(~moments.varies & (overall[WEIGHT] > 0))):
             scorer = GaussianScorer.of(overall[None, MEAN, constant], floor, True, np.zeros(1))
             scores += scorer.scores(take_columns(rows, constant), workers)

@@ -50,11 +50,15 @@ def _best_mixture(values: Array, weights: Array, n_components: int, floor: float
 
 def _run_em(values: Array, weights: Array, parts: Array, n_components: int, floor: float) -> tuple[float, Array]:
     """Return the mean log-likelihood and the components, starting from a part for each value."""
-    total, prior_squares = weights.sum(), _PRIOR_ROWS * _variance(values, weights)
+    total = weights.sum()
+    prior_squares = _PRIOR_ROWS * _variance(values, weights)
     shares: Array = np.bincount(parts, weights, n_components)
     means = values[0] + np.bincount(parts, weights * (values - values[0]), n_components) / np.maximum(shares, 1e-300)
     squares = np.bincount(parts, weights * (values - means[parts]) ** 2, n_components)
-    values, weights, scratch, before = read_only(values), read_only(weights), np.empty((3, TILE)), -np.inf
+    values = read_only(values)
+    weights = read_only(weights)
+    scratch = np.empty((3, TILE))
+    before = -np.inf
     for _ in range(_MOST_STEPS):
         variances = (squares + prior_squares) / (shares + _PRIOR_ROWS) + floor
         components = np.column_stack(parameters_of(means, variances, True))
@@ -62,6 +66,9 @@ def _run_em(values: Array, weights: Array, parts: Array, n_components: int, floo
         likelihood = expect(components, values, weights, scratch, sums := np.zeros((n_components, 3))) / total
         if abs(likelihood - before) < _TOLERANCE:
             break
-        shares, step = sums[:, 0], sums[:, 1] / np.maximum(sums[:, 0], 1e-300)
-        means, squares, before = means + step, np.maximum(sums[:, 2] - step * sums[:, 1], 0), likelihood
+        shares = sums[:, 0]
+        step = sums[:, 1] / np.maximum(sums[:, 0], 1e-300)
+        means = means + step
+        squares = np.maximum(sums[:, 2] - step * sums[:, 1], 0)
+        before = likelihood
     return likelihood, components

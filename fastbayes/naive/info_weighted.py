@@ -25,7 +25,9 @@ from fastbayes.naive.default_model.estimation import linear_scorer, refined_scor
 from fastbayes.naive.linear import LinearNB
 
 # "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
-_WEIGHTS_A_ROW, _WEIGHTS_A_ROW_IF_MANY_LABELS, _LABELS_A_FEATURE = 2048, 1200, (32, 128)
+_WEIGHTS_A_ROW = 2048
+_WEIGHTS_A_ROW_IF_MANY_LABELS = 1200
+_LABELS_A_FEATURE = (32, 128)
 _FEWEST_ROWS_TO_REFINE = 100
 
 
@@ -133,7 +135,8 @@ class InfoWeightedNB(LinearNB):
         return self._label_table(counts, counts.prior_log_odds(), None, workers)
 
     def _independent(self, summary: TrainingSummary, options: ScorerOptions, workers: Workers) -> IndependentScorer:
-        counts, target = summary.statistics, summary.target
+        counts = summary.statistics
+        target = summary.target
         if options.scores_classes(target) or not options.needs_held_out_scores:
             return super()._independent(summary, options, workers)
         assert isinstance(counts, Counts)
@@ -143,7 +146,8 @@ class InfoWeightedNB(LinearNB):
         if self.refine and options.calibrated and len(summary.sample.hashes) >= fewest_rows:
             return refined_scorer(summary, counted, options, workers)
         bias = np.zeros(target.n_labels) if options.calibrated else counts.prior_log_odds()
-        scorer, sample = linear_scorer(counted.weights, bias, workers), summary.sample.for_calibration()
+        scorer = linear_scorer(counted.weights, bias, workers)
+        sample = summary.sample.for_calibration()
         pairs = draw_pairs(sample, counts, [scorer], workers, n_best=options.n_best)
         held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
         return calibrate_scorer(scorer, held_out, counts, target, options, workers, self._corrections)

@@ -162,7 +162,10 @@ class MixedNB(NaiveBayes):
         return MixedStatistics(*totals, tuple(features), tuple(features.values()), parts)
 
     def _count_part(self, likelihood: str, features: Array, batch: Batch, workers: Workers) -> Any:
-        X, labels, weights, names = take_columns(batch.X, features), batch.labels, batch.weights, batch.columns.names
+        X = take_columns(batch.X, features)
+        labels = batch.labels
+        weights = batch.weights
+        names = batch.columns.names
         match likelihood:
             case "gaussian":
                 return Moments.of(X, labels, weights, workers)

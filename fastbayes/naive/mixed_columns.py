@@ -47,7 +47,8 @@ def parts_of(likelihoods: Any, columns: Columns) -> dict[str, Array]:
 
 
 def planned_columns(likelihoods: Any, n_bins: Any, X: Any, found: Columns, weights: Array) -> Columns:
-    names, nominal = likelihood_of_each(likelihoods, found), np.zeros(found.n_features, bool)
+    names = likelihood_of_each(likelihoods, found)
+    nominal = np.zeros(found.n_features, bool)
     nominal[found.with_texts()] = True
     edges = dict.fromkeys(np.flatnonzero((names == "bernoulli") & ~nominal).tolist(), np.zeros(1))
     if binned := np.flatnonzero(names == "histogram").tolist():

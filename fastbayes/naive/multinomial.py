@@ -77,10 +77,13 @@ class MultinomialNB(CountNB):
             return self._selective_table(counts, bias, max_features, workers)
         # With T the feature's count in all rows, the weight is ln((c + alpha) / (T - c + alpha)) plus a term of the
         # label. Where c = 0 the first part depends on the feature alone; the table holds what c adds to that.
-        alpha, totals = self._label_smoothing(counts.shape[1]), counts.feature_totals
+        alpha = self._label_smoothing(counts.shape[1])
+        totals = counts.feature_totals
 
         def gain(pairs: CountedPairs) -> Array:
-            inside, smoothing, total = pairs.counts, alpha[pairs.features], totals[pairs.features]
+            inside = pairs.counts
+            smoothing = alpha[pairs.features]
+            total = totals[pairs.features]
             outside = np.maximum(total - inside, 0)
             return np.log((inside + smoothing) / smoothing * ((total + smoothing) / (outside + smoothing)))
 
@@ -92,8 +95,10 @@ class MultinomialNB(CountNB):
     def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> PackedWeights:
         """Give each label a multinomial over its own best features."""
         kept = most_informative(counts, counts.label_totals, counts.feature_totals.sum(), max_features, workers)
-        labels, alpha = row_numbers(kept), self._label_smoothing(counts.shape[1])[kept.indices]
-        inside, outside = kept.values + alpha, np.maximum(counts.feature_totals[kept.indices] - kept.values, 0) + alpha
+        labels = row_numbers(kept)
+        alpha = self._label_smoothing(counts.shape[1])[kept.indices]
+        inside = kept.values + alpha
+        outside = np.maximum(counts.feature_totals[kept.indices] - kept.values, 0) + alpha
         weights = np.log(
             inside / outside * (np.bincount(labels, outside)[labels] / np.bincount(labels, inside)[labels])
         )

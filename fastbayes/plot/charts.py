@@ -83,7 +83,8 @@ def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names:
     if len(names) != contributions.shape[1]:
         raise ValueError(f"feature_names has {len(names):,} names, but there are {contributions.shape[1]:,} features")
     row = sp.csr_array(contributions)
-    largest, log_odds = np.argsort(-np.abs(row.data), kind="stable")[:top], row.sum() + remainder[0]
+    largest = np.argsort(-np.abs(row.data), kind="stable")[:top]
+    log_odds = row.sum() + remainder[0]
     values = np.r_[row.data[largest], log_odds - row.data[largest].sum()]
     ax = axes_for(ax, 6, 1.2 + 0.3 * len(values))
     ax.barh(range(len(values)), values, color=[*np.where(values[:-1] > 0, BLUE, RED), GREY])

@@ -69,7 +69,8 @@ def _graph_of(model: Any) -> tuple[list[str], list[list[int]]]:
 
 def _layout(parents: list[list[int]]) -> dict[int, tuple[int, float]]:
     """Put each node one step past its deepest parent, under which it hangs as in a tree."""
-    depths, below = [0] * len(parents), defaultdict(list)
+    depths = [0] * len(parents)
+    below = defaultdict(list)
     for node in TopologicalSorter(dict(enumerate(parents))).static_order():
         deepest = max(parents[node], key=depths.__getitem__, default=None)
         depths[node] = 0 if deepest is None else depths[deepest] + 1

@@ -14,7 +14,9 @@ from fastbayes._support.records import frozen
 def characters() -> Characters:
     """Work out each code point's step from the table that `scripts/freeze_unicode.py` wrote."""
     with (files(__package__) / "characters.npz").open("rb") as file, np.load(file) as table:
-        kinds, respelled, spellings = table["kinds"], table["respelled"], table["spellings"]
+        kinds = table["kinds"]
+        respelled = table["respelled"]
+        spellings = table["spellings"]
     letters = (~np.isin(kinds, (SEPARATOR, MARK))).astype(np.uint8)
     addends = np.arange(len(kinds), dtype=np.uint64)
     addends[kinds == MARK] = scramble.py_func(addends[kinds == MARK])  # type: ignore[attr-defined]

@@ -135,7 +135,9 @@ class TextClassifier(Model):
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's shares, it sums to the log-odds.
         """
-        model, hasher, chunks = self.estimator_, self._hasher(), list(in_chunks(X))
+        model = self.estimator_
+        hasher = self._hasher()
+        chunks = list(in_chunks(X))
         if not hasattr(model, "explain"):
             raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
         contributions, remainder = model.explain(counts := hasher._counts(chunks), label)
@@ -155,7 +157,8 @@ class TextClassifier(Model):
         """The fitted model, which takes the hashed counts. What is assigned to it, or learned by it, takes effect."""
         self._fitted_state()
         model = vars(self)["_state"]
-        model.n_jobs, model.verbose = self.n_jobs, self.verbose
+        model.n_jobs = self.n_jobs
+        model.verbose = self.verbose
         return model
 
     @property
@@ -201,7 +204,9 @@ class TextClassifier(Model):
 
     def _around(self, estimator: Any, state: State | None) -> Any:
         model = copy(estimator)
-        model._state, model.n_jobs, model.verbose = state, self.n_jobs, self.verbose
+        model._state = state
+        model.n_jobs = self.n_jobs
+        model.verbose = self.verbose
         return model
 
     def _hasher(self) -> TextHasher:
@@ -253,7 +258,8 @@ class TextClassifier(Model):
 
     def _restore(self, state: Any) -> None:
         require(isinstance(state, TextState), "state for its estimator")
-        self._state, self._trained_ngrams = state.state, state.ngrams
+        self._state = state.state
+        self._trained_ngrams = state.ngrams
 
     def __sklearn_tags__(self) -> Any:
         tags = self._base().__sklearn_tags__()

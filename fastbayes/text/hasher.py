@@ -65,7 +65,9 @@ class TextHasher(TransformerMixin, BaseEstimator):
         return to_scipy(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
 
     def _counted_parts(self, texts: Texts) -> list[CSR]:
-        table, ngrams, width = characters(), int(self.ngrams), int(self.n_features)
+        table = characters()
+        ngrams = int(self.ngrams)
+        width = int(self.n_features)
 
         def count(start: int, stop: int) -> CSR:
             offsets = texts.offsets[start : stop + 1]
@@ -79,8 +81,10 @@ class TextHasher(TransformerMixin, BaseEstimator):
 
     def _named_columns(self, text: Array) -> Iterator[tuple[str, int]]:
         """Yield each word of one text's bytes, and each run of words, with its column."""
-        room, ngrams = self._room(len(text)), int(self.ngrams)
-        columns, places = np.empty(room, np.uint64), np.empty((room, 2), np.int64)
+        room = self._room(len(text))
+        ngrams = int(self.ngrams)
+        columns = np.empty(room, np.uint64)
+        places = np.empty((room, 2), np.int64)
         n_words = words.list_words(text, characters(), ngrams, int(self.n_features), columns, places)
         found = [text[start:stop].tobytes().decode(errors="replace") for start, stop in places[:n_words]]
         names = [unicodedata.normalize("NFC", word.lower()) for word in found]
@@ -92,5 +96,7 @@ class TextHasher(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array, tags.requires_fit = True, False, False
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.requires_fit = False
         return tags

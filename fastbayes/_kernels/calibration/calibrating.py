@@ -9,7 +9,8 @@ from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import multiply_add, two_largest
 from fastbayes._kernels.support.types import CSR, Array, Calibrator
 
-_KNEE, _ROOT_OF_KNEE = np.float32(0.1), np.sqrt(np.float32(0.1))
+_KNEE = np.float32(0.1)
+_ROOT_OF_KNEE = np.sqrt(np.float32(0.1))
 
 
 @helper
@@ -40,7 +41,9 @@ def log_odds_of(coefficients: tuple[float, float, float, float], t: float, m: fl
 @helper
 def apply_calibrator(calibrator: Calibrator, n_features: int, scores: Array) -> None:
     """Replace the padded evidence in `scores` by b + p t + q m + h g."""
-    inverse_scale, g, terms = np.float32(calibrator.inverse_scale), length_term(n_features), calibrator.coefficients
+    inverse_scale = np.float32(calibrator.inverse_scale)
+    g = length_term(n_features)
+    terms = calibrator.coefficients
     first, second = leading_strengths(scores, inverse_scale)
     for label in range(terms.shape[1]):
         coefficients = terms[0, label], terms[1, label], terms[2, label], terms[3, label]
@@ -63,8 +66,10 @@ def calibrate_scores(calibrator: Calibrator, padded: Array, scores: Array) -> No
 def calibrator_terms(evidence: CSR, n_features: Array, inverse_scale: float, out: Array) -> None:
     """Write rows of t, m and g for each (row, label) pair of `evidence`; m goes by the pairs that are listed."""
     for row in range(len(n_features)):
-        start, stop = evidence.indptr[row], evidence.indptr[row + 1]
-        first, second = -np.inf, -np.inf if stop - start > 1 else 0.0
+        start = evidence.indptr[row]
+        stop = evidence.indptr[row + 1]
+        first = -np.inf
+        second = -np.inf if stop - start > 1 else 0.0
         for pair in range(start, stop):
             t = out[0, pair] = strength(np.float32(evidence.values[pair]), np.float32(inverse_scale))
             first, second = max(first, t), max(second, min(first, t))

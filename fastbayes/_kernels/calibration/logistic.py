@@ -27,17 +27,20 @@ def _sum_of_products(a: Array, b: Array, c: Array) -> float:
 
 @helper
 def _add_block(examples: Examples, start: int, stop: int, coefficients: Array, scratch: Array, sums: Array) -> None:
-    k, size = len(coefficients), stop - start
-    log_odds, residuals, curvatures, losses = scratch[0, :size], scratch[1, :size], scratch[2, :size], scratch[3, :size]
-    offsets, outcomes, weights = (
-        examples.offsets[start:stop],
-        examples.outcomes[start:stop],
-        examples.weights[start:stop],
-    )
+    k = len(coefficients)
+    size = stop - start
+    log_odds = scratch[0, :size]
+    residuals = scratch[1, :size]
+    curvatures = scratch[2, :size]
+    losses = scratch[3, :size]
+    offsets = examples.offsets[start:stop]
+    outcomes = examples.outcomes[start:stop]
+    weights = examples.weights[start:stop]
     for i in range(size):
         log_odds[i] = offsets[i]
     for a in range(k):
-        feature, coefficient = examples.features[a, start:stop], coefficients[a]
+        feature = examples.features[a, start:stop]
+        coefficient = coefficients[a]
         for i in range(size):
             log_odds[i] += coefficient * feature[i]
     for i in range(size):
@@ -81,7 +84,8 @@ def leave_examples_out(
     features = examples.features
     for group in range(len(coefficients)):
         for i in range(group_offsets[group], group_offsets[group + 1]):
-            log_odds, leverage = examples.offsets[i], 0.0
+            log_odds = examples.offsets[i]
+            leverage = 0.0
             for a in range(len(features)):
                 log_odds += coefficients[group, a] * features[a, i]
                 for b in range(len(features)):

@@ -14,8 +14,12 @@ def best_f1_cuts(
     entry of `cuts` stays.
     """
     for group in range(len(cuts)):
-        start, stop = group_offsets[group], group_offsets[group + 1]
-        positives, hits, fired, best = 0.0, 0.0, 0.0, 0.0
+        start = group_offsets[group]
+        stop = group_offsets[group + 1]
+        positives = 0.0
+        hits = 0.0
+        fired = 0.0
+        best = 0.0
         for i in range(start, stop):
             positives += outcomes[i] * weights[i]
         for i in range(start, stop - 1):
@@ -24,5 +28,6 @@ def best_f1_cuts(
             if fired > most_firing * positives:
                 break
             if falling[i + 1] < falling[i] and hits / (positives + fired) > best:
-                best, middle = hits / (positives + fired), (falling[i] + falling[i + 1]) / 2
+                best = hits / (positives + fired)
+                middle = (falling[i] + falling[i + 1]) / 2
                 cuts[group] = middle if middle < falling[i] else falling[i + 1]

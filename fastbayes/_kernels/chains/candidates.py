@@ -26,11 +26,14 @@ def sort_by_rank(ranks: Array, labels: Array, scores: Array) -> None:
     """Sort each row of `labels`, and of `scores` with it."""
     for row in range(len(labels)):
         for slot in range(1, labels.shape[1]):
-            label, score, place = labels[row, slot], scores[row, slot], slot
+            label = labels[row, slot]
+            score = scores[row, slot]
+            place = slot
             while place and ranks[labels[row, place - 1]] > ranks[label]:
                 labels[row, place], scores[row, place] = labels[row, place - 1], scores[row, place - 1]
                 place -= 1
-            labels[row, place], scores[row, place] = label, score
+            labels[row, place] = label
+            scores[row, place] = score
 
 
 @helper
@@ -58,10 +61,14 @@ def chain_candidates(
 
     `slots` (uint8, one a label) holds the number of candidates before and after. `scratch` is (2, candidates).
     """
-    field, acting, n_slots = scratch[0], scratch[1], scores.shape[1]
+    field = scratch[0]
+    acting = scratch[1]
+    n_slots = scores.shape[1]
     for row in range(len(scores)):
         own = min(row, len(candidates.couplings) - 1)
-        labels, couplings, is_known = candidates.labels[row], candidates.couplings[own], candidates.are_known[own]
+        labels = candidates.labels[row]
+        couplings = candidates.couplings[own]
+        is_known = candidates.are_known[own]
         for slot in range(n_slots):
             slots[labels[slot]], field[slot], acting[slot] = slot, scores[row, slot], 0.0
             is_known[slot] &= own == row
@@ -73,10 +80,13 @@ def chain_candidates(
                 if surprise != acting[slot]:
                     if not is_known[slot]:
                         _look_up(weights, labels[slot], slots, couplings[slot])
-                    change, pulls = strength * (surprise - acting[slot]), couplings[slot]
+                    change = strength * (surprise - acting[slot])
+                    pulls = couplings[slot]
                     for other in range(n_slots):
                         field[other] += change * pulls[other]
-                    is_known[slot], acting[slot], cycles[row] = True, surprise, -cycle
+                    is_known[slot] = True
+                    acting[slot] = surprise
+                    cycles[row] = -cycle
             if cycles[row] > 0:
                 break
         for label in labels:

@@ -47,16 +47,20 @@ def sum_log_neither(unpaired: Unpaired, sizes: Array, groups: Array, start: int,
     Labels of equal size share their term. `groups` holds each label's place in `sizes`. `seen` (3, sizes) counts the
     labels of each size before `start`, and in all; its last row is scratch.
     """
-    before, everywhere, logs = seen[0], seen[1], seen[2]
+    before = seen[0]
+    everywhere = seen[1]
+    logs = seen[2]
     for i in range(len(out)):
         own = groups[start + i]
         for group in range(len(sizes)):
             logs[group] = _log_neither(unpaired, sizes[own] + sizes[group])
-        earlier, others = 0.0, -logs[own]
+        earlier = 0.0
+        others = -logs[own]
         for group in range(len(sizes)):
             earlier += before[group] * logs[group]
             others += everywhere[group] * logs[group]
-        out[i, 0], out[i, 1] = earlier, others
+        out[i, 0] = earlier
+        out[i, 1] = others
         before[own] += 1
 
 
@@ -69,7 +73,9 @@ def _add_couplings(couplings: CSR, source: int, change: float, field: Array) -> 
 
 @helper
 def _add_whole_row(couplings: CSR, unpaired: Unpaired, source: int, change: float, field: Array) -> None:
-    own, rows, half = field[source], unpaired.label_weights[source], unpaired.halves[source]
+    own = field[source]
+    rows = unpaired.label_weights[source]
+    half = unpaired.halves[source]
     for label in range(len(field)):
         neither = _log_neither(unpaired, rows + unpaired.label_weights[label])
         field[label] += change * (half + unpaired.halves[label] + neither)
@@ -120,7 +126,8 @@ def chain_labels(walk: Walk, unpaired: Unpaired | None, field: Array, on: Array,
                 label = np.uint64(walk.order[place])
                 conditionals[label] = field[label]
                 if (field[label] > walk.cuts[label]) != on[label]:
-                    on[label], cycles[row] = not on[label], -cycle
+                    on[label] = not on[label]
+                    cycles[row] = -cycle
                     _switch(walk.couplings, unpaired, label, 1.0 if on[label] else -1.0, field)
             if cycles[row] > 0:
                 break
@@ -150,6 +157,7 @@ def chain_classes(
                     if cycle > 1:
                         _add_couplings(walk.couplings, chosen[target], -1.0, field)
                     _add_couplings(walk.couplings, best, 1.0, field)
-                    chosen[target], cycles[row] = best, -cycle
+                    chosen[target] = best
+                    cycles[row] = -cycle
             if cycles[row] > 0:
                 break

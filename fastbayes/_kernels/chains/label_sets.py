@@ -22,7 +22,8 @@ def max_product(order: Array, parents: Array, if_off: Array, if_on: Array, scrat
     """
     lead, shift = scratch[0], scratch[1]  # how much better a label's subtree does with it on than off
     for row in range(len(on)):
-        low, high = if_off[row], if_on[row]
+        low = if_off[row]
+        high = if_on[row]
         for label in range(len(lead)):
             lead[label], shift[label] = 0.0, _softplus(low[label]) - _softplus(high[label])
         for label in order[::-1]:
@@ -49,7 +50,10 @@ def _sum_without(sets: CSR, of_sets: Array, label: int) -> float:
 def marginalize(sets: CSR, probabilities: Array, as_odds: bool, without: Array, out: Array) -> None:
     """Fill `out` with each label's log-probability or log-odds. `without` is scratch, with an entry for each label."""
     for row in range(len(out)):
-        of_sets, within, best, others = probabilities[row], out[row], 0, 0.0
+        of_sets = probabilities[row]
+        within = out[row]
+        best = 0
+        others = 0.0
         for k in range(len(of_sets)):
             best = k if of_sets[k] > of_sets[best] else best
         for label in range(len(within)):

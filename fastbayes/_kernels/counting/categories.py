@@ -19,7 +19,9 @@ def raise_maxima(block: Array, maxima: Array) -> None:
 @helper
 def find_cells(values: Array, offsets: Array, cells: Array) -> None:
     """`offsets` (int32) mark off the runs. NaN, and a value past its feature's run, get the last cell."""
-    starts, ends, last = offsets[:-1], offsets[1:], offsets[-1]
+    starts = offsets[:-1]
+    ends = offsets[1:]
+    last = offsets[-1]
     for feature in range(len(values)):
         has_cell = (values[feature] >= 0) & (values[feature] < np.int32(ends[feature] - starts[feature]))
         number = np.int32(values[feature] if has_cell else values.dtype.type(0))

@@ -45,11 +45,14 @@ def information_by_pair(counts: CSR, margins: Margins, is_exclusive: bool, start
     size = 0
     for position in range(len(out.indptr) - 1):
         levels, both = row_of(counts, start + position)
-        on, j = margins.with_label[start + position], 0
+        on = margins.with_label[start + position]
+        j = 0
         off = margins.total - on
         constant = -_x_log_x(on) if is_exclusive else _x_log_x(margins.total) - _x_log_x(on) - _x_log_x(off)
         while j < len(levels):
-            feature, together, value = margins.feature_of[levels[j]], 0.0, constant
+            feature = margins.feature_of[levels[j]]
+            together = 0.0
+            value = constant
             while j < len(levels) and margins.feature_of[levels[j]] == feature:
                 together += both[j]
                 value += _x_log_x(both[j])
@@ -60,7 +63,8 @@ def information_by_pair(counts: CSR, margins: Margins, is_exclusive: bool, start
             if not is_exclusive:
                 present = margins.with_feature[feature]
                 value += _x_log_x(off - present + together) - _x_log_x(margins.total - present)
-            out.indices[size], out.values[size] = feature, value
+            out.indices[size] = feature
+            out.values[size] = value
             size += 1
         out.indptr[position + 1] = size
 
@@ -68,9 +72,12 @@ def information_by_pair(counts: CSR, margins: Margins, is_exclusive: bool, start
 @helper
 def _of_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int) -> float:
     """Return class k's term of the information between two features."""
-    first, n_levels = margins.offsets[one], margins.offsets[one + 1] - margins.offsets[one]
-    others, alone = range(margins.offsets[other], margins.offsets[other + 1]), margins.with_level[k]
-    value, together = 0.0, 0.0
+    first = margins.offsets[one]
+    n_levels = margins.offsets[one + 1] - margins.offsets[one]
+    others = range(margins.offsets[other], margins.offsets[other + 1])
+    alone = margins.with_level[k]
+    value = 0.0
+    together = 0.0
     for a in range(n_levels):
         with_other = 0.0
         for b in others:
@@ -85,7 +92,8 @@ def _of_pair(table: Array, k: int, margins: ClassMargins, one: int, other: int) 
                 value += _x_log_x(table[a, k, b])
                 with_one += table[a, k, b]
             value += _x_log_x(alone[b] - with_one) - _x_log_x(alone[b])
-    lacking_one, with_other = margins.total[k] - margins.with_feature[k, one], margins.with_feature[k, other]
+    lacking_one = margins.total[k] - margins.with_feature[k, one]
+    with_other = margins.with_feature[k, other]
     return value + _x_log_x(lacking_one - with_other + together)
 
 

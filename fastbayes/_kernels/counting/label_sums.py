@@ -8,7 +8,9 @@ from fastbayes._kernels.support.prefetching import prefetch_members
 from fastbayes._kernels.support.simd import trailing_zeros
 from fastbayes._kernels.support.types import CSR, Array
 
-_ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
+_ONE = np.uint64(1)
+_SIX = np.uint64(6)
+_LOW_BITS = np.uint64(63)
 
 
 @helper
@@ -79,7 +81,8 @@ def sum_by_label(rows: CSR, members: CSR, work: Array, start: int, sums: Array, 
     `members` (labels x rows) holds the weights. `sums` (one a feature) and `bitmap` (two rows of a bit a feature) are
     zero before and after. `out` has room for min(work, features) entries a label, and one more.
     """
-    touched, touched_words = bitmap[0], bitmap[1, : (rows.n_columns >> 12) + 1]
+    touched = bitmap[0]
+    touched_words = bitmap[1, : (rows.n_columns >> 12) + 1]
     size = 0
     for position in range(len(out.indptr) - 1):
         label_weights, weights = row_of(members, start + position)

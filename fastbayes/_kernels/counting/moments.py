@@ -10,14 +10,18 @@ from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_later_row
 from fastbayes._kernels.support.types import CSR, Array
 
-WEIGHT, MEAN, SQUARES = 0, 1, 2
+WEIGHT = 0
+MEAN = 1
+SQUARES = 2
 
 
 @helper
 def _add_value(value: float, weight: float, sums: tuple[Array, Array, Array], feature: int) -> None:
     """`weight` is above 0. Every load and store is unconditional, so that a loop over the features vectorises well."""
     weights, means, squares = sums
-    before, deviation, is_there = weights[feature], value - means[feature], value == value
+    before = weights[feature]
+    deviation = value - means[feature]
+    is_there = value == value
     deviation = deviation if is_there else 0.0
     step = deviation * (weight / (before + weight))
     weights[feature] = before + weight * is_there
@@ -35,7 +39,8 @@ def add_dense_rows(block: Array, first: int, labels: CSR, weights: Array, sums: 
     """Add the rows of `block`, which are those from `first` on."""
     for i in range(len(block)):
         prefetch_later_row(block, i)
-        values, weight = block[i], weights[first + i]
+        values = block[i]
+        weight = weights[first + i]
         if weight > 0:
             for label in row_of(labels, first + i)[0]:
                 own = _of_label(sums, label)

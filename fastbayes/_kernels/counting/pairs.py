@@ -11,7 +11,9 @@ from fastbayes._kernels.support.types import CSR, Array
 def count_pairs(rows: CSR, classes: Array, weights: Array, first: int, table: Array) -> None:
     """Add to `table` (some levels from `first` on, classes, all levels) each level with itself and with later ones."""
     for row in range(len(weights)):
-        levels, k, weight = row_of(rows, row)[0], classes[row], weights[row]
+        levels = row_of(rows, row)[0]
+        k = classes[row]
+        weight = weights[row]
         for i in range(first_at_least(levels, first), len(levels)):
             if levels[i] >= first + len(table):
                 break
@@ -24,5 +26,6 @@ def count_pairs(rows: CSR, classes: Array, weights: Array, first: int, table: Ar
 def number_cells(rows: CSR, offsets: Array, cells: Array) -> None:
     """Give each stored category its place in its feature's run of cells; NaN, the last."""
     for j in range(len(cells)):
-        feature, value = np.int64(rows.indices[j]), rows.values[j]
+        feature = np.int64(rows.indices[j])
+        value = rows.values[j]
         cells[j] = offsets[feature] + np.int64(value) if value == value else offsets[feature + 1] - 1

@@ -22,7 +22,9 @@ def add_left_out(
     """
     for row in range(len(keys)):
         if keys[row] >= 0:
-            of_key, of_row, truth = counts[keys[row]], scores[row], classes[row]
+            of_key = counts[keys[row]]
+            of_row = scores[row]
+            truth = classes[row]
             before = of_row[truth]
             for k in range(len(totals)):
                 of_row[k] += sign * log((of_key[k] + alpha) / totals[k] + 1e-300)
@@ -35,7 +37,8 @@ def weigh_right_rows(scores: Array, classes: Array, weights: Array) -> float:
     """Return the weight of the rows whose own class leads by more than rounding."""
     total = 0.0
     for row in range(len(scores)):
-        bar, n_near = scores[row, classes[row]] - 1e-9, 0
+        bar = scores[row, classes[row]] - 1e-9
+        n_near = 0
         for k in range(scores.shape[1]):
             n_near += scores[row, k] > bar
         total += weights[row] * (n_near == 1)

@@ -6,7 +6,8 @@ from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.types import CSR, Array
 
-NO_KEY, HIGHEST_KEY = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
+NO_KEY = np.uint64(2**32 - 1)
+HIGHEST_KEY = np.uint64(2**64 - 1)
 """No pair without information has a key above the first, and no pair at all has one above the second."""
 
 
@@ -24,7 +25,8 @@ def _replace_lowest(heap: Array, key: int) -> None:
         child += heap[min(child + 1, len(heap) - 1)] < heap[child]
         if key < heap[child]:
             break
-        heap[place], place = heap[child], child
+        heap[place] = heap[child]
+        place = child
     heap[place] = key
 
 
@@ -37,7 +39,8 @@ def raise_bars(information: CSR, start: int, stop: int, heap_of: Array, heaps: A
     for label in range(len(information.indptr) - 1):
         features, values = row_of(information, label)
         for j in range(first_at_least(features, start), first_at_least(features, stop)):
-            feature, key = features[j], _key(values[j], label)
+            feature = features[j]
+            key = _key(values[j], label)
             if key > bars[feature]:
                 heap = heaps[heap_of[feature]]
                 _replace_lowest(heap, key)

@@ -16,7 +16,8 @@ from fastbayes._kernels.support.types import CSR, Array
 _QUEUED = 256
 QUEUE_SHAPE = 11, _QUEUED + 8  # rows a power of two apart would compete for the same places in the cache
 _INSIDE, _FEATURE, _LABEL, _OVERALL, _COUNTED, _FACTOR, _PLACE, _LEAST, _INFORMATION, _LOG_ODDS, _POWER = range(11)
-_ROUNDING, _TINY = 1e-9, 1e-300
+_ROUNDING = 1e-9
+_TINY = 1e-300
 
 
 class Totals(NamedTuple):
@@ -67,21 +68,26 @@ def _enqueue(
 ) -> None:
     """`sums` are the pair's and its three margins. `counted` is the feature's total with no row left out."""
     queue[_INSIDE, size], queue[_FEATURE, size], queue[_LABEL, size], queue[_OVERALL, size] = sums
-    queue[_COUNTED, size], queue[_LEAST, size], queue[_FACTOR, size], queue[_PLACE, size] = (
-        counted,
-        least,
-        factor,
-        place,
-    )
+    queue[_COUNTED, size] = counted
+    queue[_LEAST, size] = least
+    queue[_FACTOR, size] = factor
+    queue[_PLACE, size] = place
 
 
 @helper
 def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Array | None) -> None:
     """Add factor * weight to `out` at each queued pair's place. If it has a weight, write its G to `information`."""
-    insides, features, labels, overalls = queue[_INSIDE], queue[_FEATURE], queue[_LABEL], queue[_OVERALL]
-    counted, leasts, factors = queue[_COUNTED], queue[_LEAST], queue[_FACTOR]
+    insides = queue[_INSIDE]
+    features = queue[_FEATURE]
+    labels = queue[_LABEL]
+    overalls = queue[_OVERALL]
+    counted = queue[_COUNTED]
+    leasts = queue[_LEAST]
+    factors = queue[_FACTOR]
     # Short loops, since a processor overlaps few rounds of a long one.
-    informations, log_odds, powers = queue[_INFORMATION], queue[_LOG_ODDS], queue[_POWER]
+    informations = queue[_INFORMATION]
+    log_odds = queue[_LOG_ODDS]
+    powers = queue[_POWER]
     for i in range(size):
         informations[i] = _information(insides[i], features[i], features[i] * labels[i] / overalls[i])
     for i in range(size):
@@ -119,10 +125,14 @@ def weigh_pairs(
     """Write the weight times `scale`, and G, of each pair of labels `start` to `stop` that has one. Both start at 0."""
     for label in range(start, stop):
         features, counts = row_of(pairs, label)
-        first, total, least, size = pairs.indptr[label], totals.labels[label], totals.least_information[label], 0
+        first = pairs.indptr[label]
+        total = totals.labels[label]
+        least = totals.least_information[label]
+        size = 0
         share = total / totals.overall
         for j in range(len(features)):
-            inside, feature = counts[j] * totals.scale, totals.features[features[j]]
+            inside = counts[j] * totals.scale
+            feature = totals.features[features[j]]
             sums = inside, feature, total, totals.overall
             _enqueue(queue, np.uint64(size), sums, feature, least, totals.scale, first + j)
             size += _may_inform(inside, feature, share, least)
@@ -151,7 +161,10 @@ def leave_one_out(
     `passed` has room for the longest row. A pair has no weight where its G is below its feature's entry of `bars`.
     """
     for label in range(*span):
-        first, last, least, size = asked.indptr[label], asked.indptr[label + 1], totals.least_information[label], 0
+        first = asked.indptr[label]
+        last = asked.indptr[label + 1]
+        least = totals.least_information[label]
+        size = 0
         if first == last:
             continue
         counted, label_counts = row_of(pairs, label)
@@ -161,20 +174,22 @@ def leave_one_out(
             prefetch_row(rows, np.int64(asked.indices[min(pair + 2, len(asked.indices) - 1)]))
             row = np.int64(asked.indices[pair])
             features, values = row_of(rows, row)
-            own, length = weights[row] * totals.scale, _sum_of(values)
+            own = weights[row] * totals.scale
+            length = _sum_of(values)
             own_inside = own * asked.values[pair]
-            total, overall = totals.labels[label] - own_inside * length, totals.overall - own * length
-            share, n_passed = total / overall, 0
+            total = totals.labels[label] - own_inside * length
+            overall = totals.overall - own * length
+            share = total / overall
+            n_passed = 0
             for j in range(len(features)):
                 counted_inside = counts[features[j]]
-                inside, feature = (
-                    counted_inside - own_inside * values[j],
-                    totals.features[features[j]] - own * values[j],
-                )
+                inside = counted_inside - own_inside * values[j]
+                feature = totals.features[features[j]] - own * values[j]
                 passed[np.uint64(n_passed)] = j
                 n_passed += (inside > _ROUNDING * counted_inside) & _may_inform(inside, feature, share, least)
             for j in passed[:n_passed]:
-                value, counted_feature = values[j], totals.features[features[j]]
+                value = values[j]
+                counted_feature = totals.features[features[j]]
                 sums = counts[features[j]] - own_inside * value, counted_feature - own * value, total, overall
                 bar = max(least, bars[features[j]])
                 _enqueue(queue, np.uint64(size), sums, counted_feature, bar, value * totals.scale, pair)

@@ -12,7 +12,8 @@ from fastbayes._kernels.support.prefetching import prefetch_features
 from fastbayes._kernels.support.simd import mask_above, multiply_add, trailing_zeros
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
 
-RATE, FIRST_SQUARES = np.float32(2), np.float32(0.01)
+RATE = np.float32(2)
+FIRST_SQUARES = np.float32(0.01)
 SURE = np.float32(-4)
 """A label whose log-odds of being wrong are below this takes no step. That is faster, and it overfits less."""
 
@@ -55,10 +56,12 @@ def scale_rows(rows: CSR, start: int, stop: int, positions: Array, scales: Array
 @helper
 def _add_weights(rows: CSR, row: int, learner: Learner) -> int:
     """Add the row's weights to the log-odds, list their labels, and return their number."""
-    weights, size = learner.weights, np.uint64(0)
+    weights = learner.weights
+    size = np.uint64(0)
     for j in range(rows.indptr[row], rows.indptr[row + 1]):
         prefetch_features(weights, rows.indices, j)
-        feature, value = rows.indices[np.uint64(j)], rows.values[np.uint64(j)]
+        feature = rows.indices[np.uint64(j)]
+        value = rows.values[np.uint64(j)]
         for entry in range(np.uint64(weights.indptr[feature]), np.uint64(weights.indptr[feature + _ONE])):
             label = weights.indices[entry]
             learner.log_odds[label] = multiply_add(value, weights.values[entry], learner.log_odds[label])
@@ -78,16 +81,21 @@ def _note_evidence(lesson: Lesson, row: int, learner: Learner) -> None:
 @helper
 def _list_unsure(rows: CSR, row: int, learner: Learner) -> int:
     """List the row's weights whose labels are not sure, and return their number. `errors` then holds only theirs."""
-    indptr, errors, (features, values) = learner.weights.indptr, learner.errors, row_of(rows, row)
-    size, n_passed = np.uint64(0), 0
+    indptr = learner.weights.indptr
+    errors = learner.errors
+    (features, values) = row_of(rows, row)
+    size = np.uint64(0)
+    n_passed = 0
     for j in range(len(features)):
-        first, length = indptr[features[j]], indptr[features[j] + _ONE] - indptr[features[j]]
+        first = indptr[features[j]]
+        length = indptr[features[j] + _ONE] - indptr[features[j]]
         for block in range(0, length, 2 * BLOCK):
             start = n_passed + block
             unsure = mask_above(errors, start, SURE) | (mask_above(errors, start + BLOCK, SURE) << np.uint64(BLOCK))
             unsure &= (_ONE << np.uint64(min(length - block, 2 * BLOCK))) - _ONE
             while unsure:
-                place, unsure = trailing_zeros(unsure), unsure & (unsure - _ONE)
+                place = trailing_zeros(unsure)
+                unsure = unsure & (unsure - _ONE)
                 learner.entries[size], learner.values[size] = np.uint64(first + block) + place, values[j]
                 errors[size] = errors[np.uint64(start) + place]
                 size += _ONE
@@ -97,7 +105,8 @@ def _list_unsure(rows: CSR, row: int, learner: Learner) -> int:
 
 @helper
 def _take_step(n_unsure: int, row_weight: float, learner: Learner) -> None:
-    weights, errors = learner.weights, learner.errors
+    weights = learner.weights
+    errors = learner.errors
     for i in range(n_unsure):  # a loop of its own vectorises
         errors[i] = np.float32(sigmoid(errors[i])) * row_weight * learner.values[i]
     for i in range(n_unsure):
@@ -110,18 +119,21 @@ def _take_step(n_unsure: int, row_weight: float, learner: Learner) -> None:
 @kernel
 def learn_rows(lesson: Lesson, start: int, stop: int, learner: Learner) -> None:
     """Take a step for each row from `start` to `stop`."""
-    log_odds, signs = learner.log_odds, learner.signs
+    log_odds = learner.log_odds
+    signs = learner.signs
     for row in range(start, stop):
         n_added = _add_weights(lesson.rows, row, learner)
         if row < len(lesson.asked.indptr) - 1:
             _note_evidence(lesson, row, learner)
         true_labels = row_of(lesson.labels, row)[0]
         for label in true_labels:  # from here on, the log-odds are those of being wrong
-            log_odds[label], signs[label] = -log_odds[label], -1
+            log_odds[label] = -log_odds[label]
+            signs[label] = -1
         for i in range(n_added):
             learner.errors[i] = log_odds[learner.visited[i]]
         _take_step(_list_unsure(lesson.rows, row, learner), lesson.weights[row], learner)
         for i in range(n_added):
             log_odds[learner.visited[i]] = lesson.intercepts[learner.visited[i]]
         for label in true_labels:
-            log_odds[label], signs[label] = lesson.intercepts[label], 1
+            log_odds[label] = lesson.intercepts[label]
+            signs[label] = 1

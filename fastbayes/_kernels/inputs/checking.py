@@ -5,7 +5,12 @@ import numpy as np
 from fastbayes._kernels.support.jit import kernel
 from fastbayes._kernels.support.types import Array
 
-OUT_OF_RANGE, UNORDERED, STORED_ZERO, NEGATIVE, TOO_LARGE, FRACTION = 1, 2, 4, 8, 16, 32
+OUT_OF_RANGE = 1
+UNORDERED = 2
+STORED_ZERO = 4
+NEGATIVE = 8
+TOO_LARGE = 16
+FRACTION = 32
 
 MAX_VALUE = 1e18
 """Larger values could overflow a float32 score."""
@@ -35,7 +40,8 @@ def find_index_faults(indptr: Array, indices: Array, width: int) -> int:
     if len(stored) == 0:
         return 0
     # One flat loop vectorises where short rows would not. An index may fall only where a row starts.
-    largest, falls = stored[0], 0
+    largest = stored[0]
+    falls = 0
     for j in range(len(stored) - 1):
         largest = max(largest, stored[j + 1])
         falls += stored[j + 1] <= stored[j]
@@ -49,8 +55,11 @@ def find_index_faults(indptr: Array, indices: Array, width: int) -> int:
 @kernel
 def find_value_faults(values: Array) -> int:
     """Return STORED_ZERO, NEGATIVE and TOO_LARGE flags. NaN and infinity count as too large."""
-    zero, limit = values.dtype.type(0), values.dtype.type(MAX_VALUE)
-    any_zero, any_negative, all_small = False, False, True
+    zero = values.dtype.type(0)
+    limit = values.dtype.type(MAX_VALUE)
+    any_zero = False
+    any_negative = False
+    all_small = True
     for j in range(len(values)):
         any_zero |= values[j] == zero
         any_negative |= values[j] < zero
@@ -61,7 +70,9 @@ def find_value_faults(values: Array) -> int:
 @kernel
 def find_measurement_faults(values: Array) -> int:
     """Return NEGATIVE, TOO_LARGE and FRACTION flags. NaN raises none."""
-    any_negative, any_large, any_fraction = False, False, False
+    any_negative = False
+    any_large = False
+    any_fraction = False
     for j in range(len(values)):
         any_negative |= values[j] < 0
         if not isinstance(values[j], np.int64):
@@ -82,7 +93,8 @@ def count_nonzeros(dense: Array, counts: Array) -> None:
 @kernel
 def gather_nonzeros(dense: Array, indptr: Array, indices: Array, values: Array) -> None:
     for row in range(dense.shape[0]):
-        position, end = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        position = np.uint64(indptr[row])
+        end = np.uint64(indptr[row + 1])
         for column in range(dense.shape[1]):
             if position == end:
                 break

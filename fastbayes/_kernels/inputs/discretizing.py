@@ -32,17 +32,22 @@ def find_column_maxima(indices: Array, values: Array, maxima: Array) -> None:
 def number_levels(indices: Array, values: Array, offsets: Array, levels: Array, ones: Array) -> None:
     """Give value v of column f the number `offsets[f] + v - 1`."""
     for j in range(len(values)):
-        levels[j], ones[j] = offsets[indices[j]] + np.int64(values[j]) - 1, 1
+        levels[j] = offsets[indices[j]] + np.int64(values[j]) - 1
+        ones[j] = 1
 
 
 @helper
 def _find_cells(features: Array, values: Array, table: Array, cells: Array) -> int:
     """Write each entry's place in class 0 of `table`. Return the largest value, or -1 if one has no place."""
-    kind, plane, largest, all_whole = values.dtype.type, np.int32(table[0].size), np.int32(0), True
+    kind = values.dtype.type
+    plane = np.int32(table[0].size)
+    largest = np.int32(0)
+    all_whole = True
     for j in range(len(values)):
         whole = np.int32(values[j] if (values[j] >= kind(0)) & (values[j] < kind(len(table))) else kind(0))
         all_whole &= kind(whole) == values[j]
-        largest, cells[j] = max(largest, whole), whole * plane + features[j]
+        largest = max(largest, whole)
+        cells[j] = whole * plane + features[j]
     return largest if all_whole else -1
 
 

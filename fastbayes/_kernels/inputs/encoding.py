@@ -26,8 +26,11 @@ def mark_presence(values: Array, cutoff: float, out: Array) -> None:
 def log_normalize(rows: CSR, start: int, stop: int, out: Array) -> None:
     """Write ln(1 + x), scaled to length 1 in each row."""
     for row in range(start, stop):
-        first, last = rows.indptr[row], rows.indptr[row + 1]
-        values, logs, squares = rows.values[first:last], out[first:last], 0.0
+        first = rows.indptr[row]
+        last = rows.indptr[row + 1]
+        values = rows.values[first:last]
+        logs = out[first:last]
+        squares = 0.0
         for j in range(len(values)):
             logs[j] = _log1p(values[j])
             squares += np.float64(logs[j]) ** 2

@@ -50,7 +50,8 @@ def _ends_value(byte: int) -> bool:
 
 @helper
 def _read_quoted(text: Array, start: int) -> tuple[int, int]:
-    state, at = FNV_START, start + 1
+    state = FNV_START
+    at = start + 1
     while text[at] != text[start]:
         byte = byte_at(text, at)
         if byte == _BACKSLASH:
@@ -67,14 +68,18 @@ def _read_quoted(text: Array, start: int) -> tuple[int, int]:
 @helper
 def _read_bare(text: Array, start: int, has_spaces: bool) -> tuple[int, int]:
     """A value without quotes may hold a percent sign that follows no space."""
-    state, running, end, at = FNV_START, FNV_START, start, start
+    state = FNV_START
+    running = FNV_START
+    end = start
+    at = start
     while (
         not _ends_value(text[at]) or (has_spaces and text[at] == SPACE) or (text[at] == _PERCENT and start < at == end)
     ):
         running = add_byte(running, text[at])
         at += 1
         if text[at - 1] != SPACE:
-            state, end = running, at
+            state = running
+            end = at
     return state, end
 
 
@@ -94,7 +99,8 @@ def _read_value(text: Array, start: int, column: int, attributes: Attributes, ha
 
     The place is negated for a text that ends at a space.
     """
-    kind, first = attributes.kinds[column], byte_at(text, start)
+    kind = attributes.kinds[column]
+    first = byte_at(text, start)
     quoted = (first == _QUOTE) | (first == _DOUBLE_QUOTE)
     if first == _MISSING and _ends_value(text[start + 1]):
         return np.nan, start + 1
@@ -105,9 +111,11 @@ def _read_value(text: Array, start: int, column: int, attributes: Attributes, ha
         end += quoted
     else:
         state, end = _read_quoted(text, start) if quoted else _read_bare(text, start, has_spaces)
-        value, is_value = start + 1.0 if has_spaces else -start - 1.0, True
+        value = start + 1.0 if has_spaces else -start - 1.0
+        is_value = True
         if kind == NOMINAL:
-            low, high = attributes.offsets[column], attributes.offsets[column + 1]
+            low = attributes.offsets[column]
+            high = attributes.offsets[column + 1]
             found = low + first_at_least(attributes.hashes[low:high], state)
             is_value = found < high and attributes.hashes[found] == state
             value = attributes.codes[min(found, high - 1)]
@@ -117,13 +125,20 @@ def _read_value(text: Array, start: int, column: int, attributes: Attributes, ha
 @kernel
 def parse_arff(text: Array, attributes: Attributes, out: ParsedRows) -> ParseResult:
     """Fill `out` with the values that are not zero."""
-    features, labels, n_columns = out.features, out.labels, len(attributes.kinds)
-    at, line, n_rows, n_features, n_labels = 0, 0, 0, 0, 0
+    features = out.features
+    labels = out.labels
+    n_columns = len(attributes.kinds)
+    at = 0
+    line = 0
+    n_rows = 0
+    n_features = 0
+    n_labels = 0
     while at < len(text):
         at = skip_blanks(text, at)
         if not _ends_row(text[at]):
             sparse = text[at] == _OPEN
-            at, column = skip_blanks(text, at + sparse), 0
+            at = skip_blanks(text, at + sparse)
+            column = 0
             is_spaced = not sparse and _is_parted_by_spaces(text, at)
             while not (_ends_row(byte_at(text, at)) or (sparse and text[at] == _CLOSE)):
                 if sparse:
@@ -141,10 +156,12 @@ def parse_arff(text: Array, attributes: Attributes, out: ParsedRows) -> ParseRes
                     return n_rows, BAD_VALUE, at, column
                 place = attributes.places[column]
                 if value != 0 and place >= 0:
-                    features.indices[n_features], features.values[n_features] = place, value
+                    features.indices[n_features] = place
+                    features.values[n_features] = value
                     n_features += 1
                 elif value != 0:
-                    labels.indices[n_labels], labels.values[n_labels] = ~place, value
+                    labels.indices[n_labels] = ~place
+                    labels.values[n_labels] = value
                     n_labels += 1
                 at = skip_blanks(text, end)
                 at = skip_blanks(text, at + (text[at] == COMMA))
@@ -158,7 +175,8 @@ def parse_arff(text: Array, attributes: Attributes, out: ParsedRows) -> ParseRes
                 return n_rows, TOO_MANY, at, 0
             out.lines[n_rows] = line
             n_rows += 1
-            features.indptr[n_rows], labels.indptr[n_rows] = n_features, n_labels
+            features.indptr[n_rows] = n_features
+            labels.indptr[n_rows] = n_labels
         at = end_of_line(text, at) + 1
         line += 1
     return n_rows, 0, at, 0

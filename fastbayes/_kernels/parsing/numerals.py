@@ -64,7 +64,8 @@ def _scaled(mantissa: int, exponent: int) -> float:
     if mantissa == 0:
         return 0.0
     near = max(-_MAX_POWER, min(exponent, _MAX_POWER))
-    power, power_rest = _POWERS[near + _MAX_POWER, 0], _POWERS[near + _MAX_POWER, 1]
+    power = _POWERS[near + _MAX_POWER, 0]
+    power_rest = _POWERS[near + _MAX_POWER, 1]
     high = np.float64(mantissa)
     low = np.float64(np.int64(mantissa - np.uint64(high)))
     product = high * power
@@ -81,7 +82,9 @@ def read_number(text: Array, start: int) -> tuple[float, int]:
     """Return the finite decimal number at `start`, and where it ends: `start` if there is none."""
     negative = byte_at(text, start) == _MINUS
     first = start + (negative | (byte_at(text, start) == _PLUS))
-    at, mantissa, exponent = first, np.uint64(0), 0
+    at = first
+    mantissa = np.uint64(0)
+    exponent = 0
     while _is_digit(byte_at(text, at)):
         if mantissa < _FULL:
             mantissa = _TEN * mantissa + np.uint64(byte_at(text, at) - _ZERO)

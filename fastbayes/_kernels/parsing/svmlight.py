@@ -15,7 +15,9 @@ from fastbayes._kernels.parsing.numerals import (
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.types import Array, ParsedRows, ParseResult
 
-BAD_LABEL, BAD_PAIR, BAD_INDEX = 1, 2, 3
+BAD_LABEL = 1
+BAD_PAIR = 2
+BAD_INDEX = 3
 _HASH, _COLON, _Q, _I, _D = b"#:qid"
 
 
@@ -43,8 +45,13 @@ def _skip_query_id(text: Array, at: int) -> int:
 @kernel
 def parse_svmlight(text: Array, base: int, out: ParsedRows) -> ParseResult:
     """Fill `out`. The labels go into `out.labels.values` as written; `base` is taken off each feature's index."""
-    features, labels = out.features, out.labels
-    at, line, n_rows, n_features, n_labels = 0, 0, 0, np.uint64(0), 0
+    features = out.features
+    labels = out.labels
+    at = 0
+    line = 0
+    n_rows = 0
+    n_features = np.uint64(0)
+    n_labels = 0
     while at < len(text):
         at = skip_blanks(text, at)
         if text[at] != _HASH:
@@ -52,7 +59,8 @@ def parse_svmlight(text: Array, base: int, out: ParsedRows) -> ParseResult:
                 label, end = read_number(text, at)
                 if end == at or not (is_blank(text[end]) or text[end] == COMMA or _ends_row(text[end])):
                     return n_rows, BAD_LABEL, at, 0
-                labels.indices[n_labels], labels.values[n_labels] = 0, label
+                labels.indices[n_labels] = 0
+                labels.values[n_labels] = label
                 n_labels += 1
                 at = skip_blanks(text, end)
                 if text[at] != COMMA:
@@ -68,12 +76,14 @@ def parse_svmlight(text: Array, base: int, out: ParsedRows) -> ParseResult:
                     return n_rows, BAD_PAIR, at, 0
                 if not 0 <= index - base < features.n_columns:
                     return n_rows, BAD_INDEX, at, 0
-                features.indices[n_features], features.values[n_features] = index - base, value
+                features.indices[n_features] = index - base
+                features.values[n_features] = value
                 n_features += np.uint64(1)
                 at = skip_blanks(text, end)
             out.lines[n_rows] = line
             n_rows += 1
-            features.indptr[n_rows], labels.indptr[n_rows] = n_features, n_labels
+            features.indptr[n_rows] = n_features
+            labels.indptr[n_rows] = n_labels
         at = end_of_line(text, at) + 1
         line += 1
     return n_rows, 0, at, 0

@@ -45,16 +45,22 @@ def _find_words(text: Array, characters: Characters, hashes: Array, places: Arra
     n_words = at = first = length = 0
     total, is_open = np.uint64(0), False  # an open word takes more letters
     while at <= len(text):
-        point, end = np.int64(text[np.uint64(at)]) if at < len(text) else 0, at + 1
+        point = np.int64(text[np.uint64(at)]) if at < len(text) else 0
+        end = at + 1
         if point >= 0x80:
             point, end = _decoded(text, at, len(characters.kinds))
-        kind, letters = characters.kinds[np.uint64(point)], characters.letters[np.uint64(point)]
+        kind = characters.kinds[np.uint64(point)]
+        letters = characters.letters[np.uint64(point)]
         if kind != MARK and not (kind == LETTER and is_open):
             hashes[np.uint64(n_words)] = scramble(total)
             if places is not None:
-                places[n_words, 0], places[n_words, 1] = first, at
+                places[n_words, 0] = first
+                places[n_words, 1] = at
             n_words += length >= 2
-            total, length, first, is_open = np.uint64(0), np.int64(kind == SINGLE), at, kind == LETTER
+            total = np.uint64(0)
+            length = np.int64(kind == SINGLE)
+            first = at
+            is_open = kind == LETTER
         total = total * _POWERS[letters] + characters.addends[np.uint64(point)]
         length += letters * (kind != MARK)
         at = end
@@ -64,7 +70,8 @@ def _find_words(text: Array, characters: Characters, hashes: Array, places: Arra
 @helper
 def _add_runs(hashes: Array, n_words: int, ngrams: int) -> int:
     """Append the hashes of the runs of 2 words, then of 3, and so on. Return the number of all hashes."""
-    size, shorter = n_words, 0
+    size = n_words
+    shorter = 0
     for length in range(2, min(ngrams, n_words) + 1):
         for i in range(n_words - length + 1):
             hashes[size + i] = scramble(hashes[shorter + i] * STEP + hashes[i + length - 1])
@@ -84,10 +91,14 @@ def _count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
 
     Hashes are spread evenly, so a table that keeps their order sorts them in linear time.
     """
-    columns, counts, n_slots, last = slots[0], slots[1], 2 * len(hashes), np.uint64(0)
+    columns = slots[0]
+    counts = slots[1]
+    n_slots = 2 * len(hashes)
+    last = np.uint64(0)
     per_column = (np.uint64(n_slots) << np.uint64(32)) // np.uint64(out.n_columns)
     for word in hashes:
-        column, count = np.uint32(_scaled(word, out.n_columns)), np.uint32(1)
+        column = np.uint32(_scaled(word, out.n_columns))
+        count = np.uint32(1)
         slot = column * per_column >> np.uint64(32)
         while (columns[slot] != _EMPTY) & (columns[slot] != column):
             if columns[slot] > column:
@@ -97,7 +108,8 @@ def _count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
     for slot in range(last + np.uint64(1)):
         out.indices[np.uint64(size)], out.values[np.uint64(size)] = columns[slot], counts[slot]
         size += columns[slot] != _EMPTY
-        columns[slot], counts[slot] = _EMPTY, 0
+        columns[slot] = _EMPTY
+        counts[slot] = 0
     return size
 
 
@@ -115,7 +127,8 @@ def count_words(
         n_words = _find_words(text[offsets[row] : offsets[row + 1]], characters, hashes, None)
         size = _add_runs(hashes, n_words, ngrams)
         while cleared <= 3 * size:  # no further than needed: untouched memory costs nothing
-            slots[0, cleared], slots[1, cleared] = _EMPTY, 0
+            slots[0, cleared] = _EMPTY
+            slots[1, cleared] = 0
             cleared += 1
         out.indptr[row + 1] = _count_columns(hashes[:size], slots, out, out.indptr[row])
 

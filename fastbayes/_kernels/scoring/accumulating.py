@@ -10,7 +10,9 @@ from fastbayes._kernels.support.prefetching import prefetch_range, prefetch_row
 from fastbayes._kernels.support.simd import TILE_LINES, add_rows, multiply_add, prefetch
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
 
-_STREAMS, _NARROW_BYTES, _PREFETCHED_BYTES = 8, 4 * CACHE_LINE, 8 * CACHE_LINE
+_STREAMS = 8
+_NARROW_BYTES = 4 * CACHE_LINE
+_PREFETCHED_BYTES = 8 * CACHE_LINE
 _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 
@@ -35,7 +37,8 @@ def add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -
     # Long rows are read a few at a time, since a processor foresees only so many streams.
     group = _STREAMS if len(scores) > 32 * line else len(offsets) + 1
     for first in range(0, len(offsets), group):
-        some_offsets, some_scales = offsets[first : first + group], scales[first : first + group]
+        some_offsets = offsets[first : first + group]
+        some_scales = scales[first : first + group]
         for start in range(0, len(scores), TILE_LINES * line):
             add_rows(scores, dense, some_offsets, some_scales, start, min(TILE_LINES, (len(scores) - start) // line))
 
@@ -48,7 +51,8 @@ def _add_entry(sparse: CSR, entry: int, value: float, scores: Array) -> None:
 
 @helper
 def _scatter(sparse: CSR, feature: int, value: float, scores: Array) -> None:
-    entry, stop = sparse.indptr[feature], sparse.indptr[feature + 1]
+    entry = sparse.indptr[feature]
+    stop = sparse.indptr[feature + 1]
     if entry == stop:
         return
     while entry + 128 <= stop:  # a long row outruns what was fetched ahead
@@ -69,7 +73,8 @@ def _scatter(sparse: CSR, feature: int, value: float, scores: Array) -> None:
 @helper
 def _look_ahead(packed: PackedWeights, features: Array, entry: int) -> None:
     """Start to load what the coming features need, those of the next row too: scoring mostly waits for memory."""
-    later, sooner = features[min(entry + 16, len(features) - 1)], features[min(entry + 5, len(features) - 1)]
+    later = features[min(entry + 16, len(features) - 1)]
+    sooner = features[min(entry + 5, len(features) - 1)]
     prefetch(packed.dense_row, later)
     prefetch(packed.sparse.indptr, later)
     if sooner < len(packed.dense_row) and packed.dense_row[sooner] < 0:
@@ -90,12 +95,19 @@ def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | 
     List its dense rows, and return their number. With a `cutoff`, take the row as `score_if_clean` does, and return -1
     at a fault.
     """
-    scores, offsets, scales, others = scratch.scores, scratch.offsets, scratch.scales, scratch.others
+    scores = scratch.scores
+    offsets = scratch.offsets
+    scales = scratch.scales
+    others = scratch.others
     # With few labels nearly every feature has a dense row, and it is those that must be fetched ahead.
-    rank, row_bytes = packed.factors.shape[1], len(scores) * scores.itemsize
-    n_dense, n_others, feature = rank, 0, -1
+    rank = packed.factors.shape[1]
+    row_bytes = len(scores) * scores.itemsize
+    n_dense = rank
+    n_others = 0
+    feature = -1
     for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
-        before, feature = feature, np.int64(rows.indices[entry])
+        before = feature
+        feature = np.int64(rows.indices[entry])
         if cutoff is not None and not (before < feature < rows.n_columns and 0 <= rows.values[entry] <= MAX_VALUE):
             return -1
         if row_bytes > _NARROW_BYTES:
@@ -103,7 +115,8 @@ def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | 
         value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
         offset = packed.dense_row[np.uint64(feature)] * len(scores)
         if offset >= 0:
-            offsets[np.uint64(n_dense)], scales[np.uint64(n_dense)] = offset, value
+            offsets[np.uint64(n_dense)] = offset
+            scales[np.uint64(n_dense)] = value
             if row_bytes <= _PREFETCHED_BYTES:
                 prefetch_range(packed.dense, offset, len(scores))
             n_dense += 1
@@ -115,5 +128,6 @@ def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | 
         total = 0.0
         for entry in others[:n_others]:
             total += np.float64(_encoded(rows.values[entry], cutoff)) * packed.factors[rows.indices[entry], k]
-        offsets[k], scales[k] = k * len(scores), total
+        offsets[k] = k * len(scores)
+        scales[k] = total
     return n_dense

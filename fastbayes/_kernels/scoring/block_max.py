@@ -30,7 +30,9 @@ class BlockBounds(NamedTuple):
 @helper
 def _begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, blocks: BlockBounds) -> int:
     """Add a row's sparse weights, and set its upper bounds. List its dense rows, and return their number."""
-    scores, upper_bounds, rank = scratch.scores, blocks.upper_bounds, packed.factors.shape[1]
+    scores = scratch.scores
+    upper_bounds = blocks.upper_bounds
+    rank = packed.factors.shape[1]
     start_from(packed.bias, scores)
     n_dense = add_sparse_rows(packed, rows, row, None, scratch)
     # The factors' scales may be negative, so their highest weights bound nothing.
@@ -52,7 +54,8 @@ def _choose_lines(floor: float, blocks: BlockBounds) -> int:
         chosen = mask_above(blocks.upper_bounds, start, floor)
         while chosen:
             blocks.lines[size] = start + np.int64(trailing_zeros(chosen))
-            size, chosen = size + 1, chosen & (chosen - np.uint64(1))
+            size = size + 1
+            chosen = chosen & (chosen - np.uint64(1))
     return size
 
 

@@ -28,8 +28,11 @@ def measure_distances(
     `centres` (classes + 1, features) holds the means, each less the last row and times W where that is shared.
     `scratch` is (2 * features + 1, TILE), and `offsets` are those of its rows.
     """
-    n_features, is_shared = block.shape[1], len(whitening) < out.shape[1]
-    centred, white, squares = scratch[:n_features], scratch[n_features:-1], scratch[-1]
+    n_features = block.shape[1]
+    is_shared = len(whitening) < out.shape[1]
+    centred = scratch[:n_features]
+    white = scratch[n_features:-1]
+    squares = scratch[-1]
     for first in range(0, len(block), TILE):
         tile = block[first : first + TILE]
         for k in range(out.shape[1]):
@@ -38,7 +41,8 @@ def measure_distances(
             for row in range(TILE):
                 squares[row] = 0.0
             for feature in range(n_features):
-                centre, values = centres[k, feature] if is_shared else 0.0, white[feature]
+                centre = centres[k, feature] if is_shared else 0.0
+                values = white[feature]
                 for row in range(TILE):
                     squares[row] = multiply_add(values[row] - centre, values[row] - centre, squares[row])
             for row in range(len(tile)):

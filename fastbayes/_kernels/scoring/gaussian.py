@@ -12,7 +12,9 @@ from fastbayes._kernels.support.prefetching import prefetch_range
 from fastbayes._kernels.support.simd import multiply_add
 from fastbayes._kernels.support.types import CSR, Array
 
-MEAN, SCALE, LEVEL = 0, 1, 2
+MEAN = 0
+SCALE = 1
+LEVEL = 2
 TILE = 128
 LOWEST = -1e300
 """A log-density is no lower, so that two of them have a difference."""
@@ -37,22 +39,22 @@ def write_out(sums: Array, bias: Array, out: Array) -> None:
     """Move a tile's sums (classes, rows) to `out` (rows, classes), and clear them."""
     for k in range(len(bias)):
         for row in range(len(out)):
-            out[row, k], sums[k, row] = max(sums[k, row], LOWEST) + bias[k], 0.0
+            out[row, k] = max(sums[k, row], LOWEST) + bias[k]
+            sums[k, row] = 0.0
 
 
 @kernel
 def score_dense(gaussians: Array, bias: Array, block: Array, scratch: Array, out: Array) -> None:
     """`gaussians` is (features, 3, classes). `scratch` is (classes + 1, TILE) and zero."""
     for first in range(0, len(block), TILE):
-        tile, column = block[first : first + TILE], scratch[len(bias)]
+        tile = block[first : first + TILE]
+        column = scratch[len(bias)]
         for feature in range(len(gaussians)):
             gather(tile, feature, column)
             for k in range(len(bias)):
-                mean, scale, level = (
-                    gaussians[feature, MEAN, k],
-                    gaussians[feature, SCALE, k],
-                    gaussians[feature, LEVEL, k],
-                )
+                mean = gaussians[feature, MEAN, k]
+                scale = gaussians[feature, SCALE, k]
+                level = gaussians[feature, LEVEL, k]
                 sums = scratch[k]
                 for row in range(len(tile)):
                     sums[row] += log_density(column[row], mean, scale, level)
@@ -69,19 +71,24 @@ def score_sparse(
     `values` (one a feature) is 0 for those and NaN for the others, before and after.
     """
     for i in range(len(out)):
-        scores, (features, stored) = out[i], row_of(rows, start + i)
+        scores = out[i]
+        (features, stored) = row_of(rows, start + i)
         for k in range(len(scores)):
             scores[k] = at_zero[k]
         for j in range(len(features)):
-            value, own = np.float64(stored[j]), gaussians[features[j]]
+            value = np.float64(stored[j])
+            own = gaussians[features[j]]
             if values[features[j]] == 0:
                 values[features[j]] = value
                 continue
             for k in range(len(scores)):
-                mean, scale, level = own[MEAN, k], own[SCALE, k], own[LEVEL, k]
+                mean = own[MEAN, k]
+                scale = own[SCALE, k]
+                level = own[LEVEL, k]
                 scores[k] += log_density(value, mean, scale, level) - log_density(0.0, mean, scale, level)
         for feature in far:
-            value, own = values[feature], gaussians[feature]
+            value = values[feature]
+            own = gaussians[feature]
             for k in range(len(scores)):
                 scores[k] += log_density(value, own[MEAN, k], own[SCALE, k], own[LEVEL, k])
             values[feature] = 0.0

@@ -111,7 +111,8 @@ def score_above(
 
 @helper
 def _listed_weight(sparse: CSR, row: int, label: int) -> float:
-    (labels, weights), total = row_of(sparse, row), 0.0
+    (labels, weights) = row_of(sparse, row)
+    total = 0.0
     for i in range(first_at_least(labels, label), first_at_least(labels, label + 1)):
         total += weights[i]
     return total

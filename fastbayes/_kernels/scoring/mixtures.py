@@ -10,13 +10,18 @@ from fastbayes._kernels.support.types import Array
 def _mix(components: Array, values: Array, largest: Array, total: Array) -> None:
     """Write each value's density as exp(largest) * total, which cannot underflow."""
     for i in range(len(values)):
-        largest[i], total[i] = LOWEST, 1e-300
+        largest[i] = LOWEST
+        total[i] = 1e-300
     for c in range(len(components)):
-        mean, scale, level = components[c, MEAN], components[c, SCALE], components[c, LEVEL]
+        mean = components[c, MEAN]
+        scale = components[c, SCALE]
+        level = components[c, LEVEL]
         for i in range(len(values)):
             largest[i] = max(largest[i], log_density(values[i], mean, scale, level))
     for c in range(len(components)):
-        mean, scale, level = components[c, MEAN], components[c, SCALE], components[c, LEVEL]
+        mean = components[c, MEAN]
+        scale = components[c, SCALE]
+        level = components[c, LEVEL]
         for i in range(len(values)):
             total[i] += exp(log_density(values[i], mean, scale, level) - largest[i])
 
@@ -24,7 +29,9 @@ def _mix(components: Array, values: Array, largest: Array, total: Array) -> None
 @kernel
 def score_mixtures(mixtures: Array, bias: Array, block: Array, scratch: Array, out: Array) -> None:
     """`mixtures` is (features, classes, components, 3). `scratch` is (classes + 3, TILE) and zero."""
-    column, largest, total = scratch[len(bias)], scratch[len(bias) + 1], scratch[len(bias) + 2]
+    column = scratch[len(bias)]
+    largest = scratch[len(bias) + 1]
+    total = scratch[len(bias) + 2]
     for first in range(0, len(block), TILE):
         tile = block[first : first + TILE]
         for feature in range(len(mixtures)):
@@ -44,22 +51,32 @@ def expect(components: Array, values: Array, weights: Array, scratch: Array, sum
     `sums` (components, 3) gets the weight that falls to each, and its sums of deviations and of their squares from its
     mean. `scratch` is (3, TILE).
     """
-    largest, total, work, likelihood = scratch[0], scratch[1], scratch[2], 0.0
+    largest = scratch[0]
+    total = scratch[1]
+    work = scratch[2]
+    likelihood = 0.0
     for first in range(0, len(values), TILE):
-        tile, tile_weights = values[first : first + TILE], weights[first : first + TILE]
+        tile = values[first : first + TILE]
+        tile_weights = weights[first : first + TILE]
         _mix(components, tile, largest, total)
         for i in range(len(tile)):
             work[i] = tile_weights[i] * (largest[i] + log(total[i]))
         for i in range(len(tile)):
             likelihood += work[i]
         for c in range(len(components)):
-            mean, scale, level = components[c, MEAN], components[c, SCALE], components[c, LEVEL]
+            mean = components[c, MEAN]
+            scale = components[c, SCALE]
+            level = components[c, LEVEL]
             for i in range(len(tile)):
                 work[i] = tile_weights[i] * exp(log_density(tile[i], mean, scale, level) - largest[i]) / total[i]
-            weight, deviations, squares = sums[c, 0], sums[c, 1], sums[c, 2]
+            weight = sums[c, 0]
+            deviations = sums[c, 1]
+            squares = sums[c, 2]
             for i in range(len(tile)):
                 weight += work[i]
                 deviations += work[i] * (tile[i] - mean)
                 squares += work[i] * (tile[i] - mean) ** 2
-            sums[c, 0], sums[c, 1], sums[c, 2] = weight, deviations, squares
+            sums[c, 0] = weight
+            sums[c, 1] = deviations
+            sums[c, 2] = squares
     return likelihood

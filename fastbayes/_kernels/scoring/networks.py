@@ -72,14 +72,16 @@ def _sum_product(network: Network, codes: Array, below: Array, scores: Array) ->
     `below` (cells, classes) gathers, for each value of a missing feature, the log-probability of what is known below.
     It is zero before and after.
     """
-    table, cells = network.table, network.cells
+    table = network.table
+    cells = network.cells
     for k in range(len(scores)):
         scores[k] = 0.0
     for feature in network.order[::-1]:
         has_parent = network.parent_offsets[feature] < network.parent_offsets[feature + 1]
         parent = network.parents[network.parent_offsets[feature]] if has_parent else feature
         is_open = has_parent and codes[parent] < 0
-        first, own = codes[parent] if has_parent and not is_open else 0, below[cells[feature] : cells[feature + 1]]
+        first = codes[parent] if has_parent and not is_open else 0
+        own = below[cells[feature] : cells[feature + 1]]
         for value in range(first, cells[parent + 1] - cells[parent] if is_open else first + 1):
             logs = table[network.families[feature] + value * len(own) :]
             sums = below[cells[parent] + value] if is_open else scores
@@ -92,7 +94,8 @@ def _sum_product(network: Network, codes: Array, below: Array, scores: Array) ->
 
 @helper
 def _log_sum(logs: Array, below: Array, k: int) -> float:
-    largest, total = -np.inf, 0.0
+    largest = -np.inf
+    total = 0.0
     for code in range(len(below)):
         largest = max(largest, logs[code, k] + below[code, k])
     for code in range(len(below)):
@@ -107,7 +110,8 @@ def score_network(
     """`scratch`: an offset and a one for each feature, a row of the table, and `_sum_product`'s `below`."""
     offsets, ones, scores, below = scratch
     for row in range(len(out)):
-        own, is_whole = codes[row], True
+        own = codes[row]
+        is_whole = True
         for feature in range(len(own)):
             is_whole &= own[feature] >= 0
             offsets[feature] = _entry(network, own, feature) * len(scores) if own[feature] >= 0 else 0
@@ -128,7 +132,8 @@ def score_averaged(
     `logs` has a row of the table for each feature.
     """
     for row in range(len(out)):
-        n_known, scores = 0, out[row]
+        n_known = 0
+        scores = out[row]
         for feature in range(codes.shape[1]):
             if codes[row, feature] >= 0:
                 offsets[n_known] = (cells[feature] + codes[row, feature]) * logs.shape[1]
@@ -136,7 +141,8 @@ def score_averaged(
         for i in range(n_known):
             _sum_rows(table[offsets[i] // logs.shape[1]], offsets[:n_known], ones, logs[i])
         for k in range(len(scores)):
-            largest, total = -np.inf, 0.0
+            largest = -np.inf
+            total = 0.0
             for i in range(n_known):
                 largest = max(largest, logs[i, k])
             for i in range(n_known):

@@ -53,7 +53,8 @@ def normalize(scores: Array, class_offsets: Array) -> None:
     """Turn a few whole rows of scores, end to end, into probabilities that sum to one over each target's classes."""
     for row in range(0, len(scores), class_offsets[-1]):
         for target in range(len(class_offsets) - 1):
-            classes, largest = scores[row + class_offsets[target] : row + class_offsets[target + 1]], -np.inf
+            classes = scores[row + class_offsets[target] : row + class_offsets[target + 1]]
+            largest = -np.inf
             for k in range(len(classes)):
                 largest = classes[k] if classes[k] > largest else largest
             for k in range(len(classes)):
@@ -62,7 +63,8 @@ def normalize(scores: Array, class_offsets: Array) -> None:
         scores[i] = exp(scores[i])
     for row in range(0, len(scores), class_offsets[-1]):
         for target in range(len(class_offsets) - 1):
-            classes, total = scores[row + class_offsets[target] : row + class_offsets[target + 1]], 0.0
+            classes = scores[row + class_offsets[target] : row + class_offsets[target + 1]]
+            total = 0.0
             for k in range(len(classes)):
                 total += classes[k]
             for k in range(len(classes)):

@@ -27,7 +27,8 @@ def _sink(labels: Array, best: Array, size: int, place: int, label: int, score: 
             break
         labels[place], best[place] = labels[child], best[child]
         place = child
-    labels[place], best[place] = label, score
+    labels[place] = label
+    best[place] = score
 
 
 @helper
@@ -36,7 +37,8 @@ def _insert(labels: Array, best: Array, place: int, label: int, score: float) ->
     while place > 0 and _is_worse(best[place - 1], labels[place - 1], score, label):
         labels[place], best[place] = labels[place - 1], best[place - 1]
         place -= 1
-    labels[place], best[place] = label, score
+    labels[place] = label
+    best[place] = score
 
 
 @helper
@@ -44,7 +46,8 @@ def reached_by_k(scores: Array, k: int) -> float:
     """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
     line = CACHE_LINE // scores.itemsize
     n_parts = 1 + (k - 1) // (line * 5 // 8)
-    size, floor = len(scores) // (line * n_parts) * line, np.inf
+    size = len(scores) // (line * n_parts) * line
+    floor = np.inf
     if size == 0:
         return -np.inf
     for part in range(n_parts):
@@ -94,9 +97,11 @@ def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array)
                     _insert(labels, best, worst, label, np.float64(scores[place]))
             floor = max(floor, best[worst] if names is None else just_under(best[worst]))  # a later name may win a tie
     for size in range(k - 1 if is_heap else 0, 0, -1):
-        last, last_score = labels[0], best[0]
+        last = labels[0]
+        last_score = best[0]
         _sink(labels, best, size, 0, labels[size], best[size])
-        labels[size], best[size] = last, last_score
+        labels[size] = last
+        best[size] = last_score
 
 
 @helper
@@ -134,7 +139,8 @@ def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entri
     """
     line = CACHE_LINE // padded.itemsize
     for row in range(len(indptr) - 1):
-        first, length = indptr[row], indptr[row + 1] - indptr[row]
+        first = indptr[row]
+        length = indptr[row + 1] - indptr[row]
         scores = padded[: (length + line - 1) // line * line]
         for j in range(len(scores)):
             scores[j] = values[first + j] if j < length else -np.inf

@@ -52,8 +52,10 @@ def _add_weights(weights: CSR, rows: CSR, row: int, cells: Array, labels: Array)
     size = np.uint64(0)
     for j in range(rows.indptr[row], rows.indptr[row + 1]):
         prefetch_features(weights, rows.indices, j)
-        feature, value = rows.indices[np.uint64(j)], np.float32(rows.values[np.uint64(j)])
-        first, last = np.uint64(weights.indptr[feature]), np.uint64(weights.indptr[feature + np.uint64(1)])
+        feature = rows.indices[np.uint64(j)]
+        value = np.float32(rows.values[np.uint64(j)])
+        first = np.uint64(weights.indptr[feature])
+        last = np.uint64(weights.indptr[feature + np.uint64(1)])
         if size + last - first > np.uint64(len(labels)):
             return np.int64(size), False
         for entry in range(first, last):
@@ -66,7 +68,8 @@ def _add_weights(weights: CSR, rows: CSR, row: int, cells: Array, labels: Array)
 
 @helper
 def _list_untouched(calibrator: Calibrator | None, shortlist: Shortlist, n_untouched: int) -> None:
-    size, rank = 0, 0
+    size = 0
+    rank = 0
     while size < n_untouched:
         label = shortlist.labels[size] = shortlist.likeliest[rank]
         size += shortlist.cells[_place(label, SUM)] == _resting_sum(calibrator, shortlist.cells, label)
@@ -87,16 +90,20 @@ def _take_cells(calibrator: Calibrator | None, shortlist: Shortlist, size: int) 
 @helper
 def _finish(calibrator: Calibrator | None, n_features: int, n_untouched: int, size: int, shortlist: Shortlist) -> None:
     """Score the listed cells, as `apply_calibrator` does. A repeated label gets -inf."""
-    scores, intercepts = shortlist.scores, shortlist.intercepts
+    scores = shortlist.scores
+    intercepts = shortlist.intercepts
     for i in range(size):
         scores[i], intercepts[i] = shortlist.listed[_place(i, SUM)], shortlist.listed[_place(i, INTERCEPT)]
     if calibrator is None:
         for i in range(n_untouched, size):
             scores[i] = -np.inf if scores[i] == intercepts[i] else scores[i]
         return
-    inverse_scale, g = np.float32(calibrator.inverse_scale), length_term(n_features)
+    inverse_scale = np.float32(calibrator.inverse_scale)
+    g = length_term(n_features)
     first, second = leading_strengths(scores[:size], inverse_scale)
-    p, q, h = calibrator.coefficients[1, 0], calibrator.coefficients[2, 0], calibrator.coefficients[3, 0]
+    p = calibrator.coefficients[1, 0]
+    q = calibrator.coefficients[2, 0]
+    h = calibrator.coefficients[3, 0]
     for i in range(size):
         t = strength(scores[i], inverse_scale)
         score = log_odds_of((intercepts[i], p, q, h), t, second if t == first else first, g)

@@ -6,13 +6,15 @@ from fastbayes._kernels.support.types import CSR, Array
 
 @helper
 def row_of(rows: CSR, row: int) -> tuple[Array, Array]:
-    start, stop = rows.indptr[row], rows.indptr[row + 1]
+    start = rows.indptr[row]
+    stop = rows.indptr[row + 1]
     return rows.indices[start:stop], rows.values[start:stop]
 
 
 @helper
 def first_at_least(ascending: Array, bound: int) -> int:
-    low, high = 0, len(ascending)
+    low = 0
+    high = len(ascending)
     while low < high:
         middle = (low + high) >> 1
         if ascending[middle] < bound:

@@ -12,7 +12,9 @@ _EXP_FIRST = 1 / math.factorial(12)
 _LOG_TERMS = tuple(2 / n for n in range(17, 0, -2))
 _LOG_FIRST = 2 / 19
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has bits to spare for an exponent
-_MANTISSA_BITS, _ONE, _ROOT_HALF = np.uint64(52), np.float64(1).view(np.uint64), np.sqrt(0.5).view(np.uint64)
+_MANTISSA_BITS = np.uint64(52)
+_ONE = np.float64(1).view(np.uint64)
+_ROOT_HALF = np.sqrt(0.5).view(np.uint64)
 # Added to this, a small number is rounded to a whole one, which with the exponent's bias stands in the lowest bits.
 _ROUNDER = 2.0**52 + 1023
 _ROUNDER_BITS = np.float64(2.0**52).view(np.uint64)

@@ -6,7 +6,8 @@ from fastbayes._kernels.support.jit import helper
 from fastbayes._kernels.support.simd import prefetch
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array
 
-_ROWS_AHEAD, _LONGEST_PREFETCH = 4, 512
+_ROWS_AHEAD = 4
+_LONGEST_PREFETCH = 512
 
 
 @helper
@@ -51,6 +52,7 @@ def prefetch_members(rows: CSR, members: Array, i: int) -> None:
     """A label's rows lie all over the matrix, so the processor cannot foresee them."""
     prefetch(rows.indptr, members[min(i + 3 * _ROWS_AHEAD, len(members) - 1)])
     row = np.int64(members[min(i + _ROWS_AHEAD, len(members) - 1)])
-    start, size = rows.indptr[row], min(rows.indptr[row + 1] - rows.indptr[row] + 8, _LONGEST_PREFETCH)
+    start = rows.indptr[row]
+    size = min(rows.indptr[row + 1] - rows.indptr[row] + 8, _LONGEST_PREFETCH)
     prefetch_range(rows.indices, start, size)
     prefetch_range(rows.values, start, size)

@@ -134,14 +134,17 @@ def two_largest(typer: Any, scores: Any) -> Any:
     """The largest score and the next, which may equal it, as float32. `scores` fills whole lines."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, vector = context.make_array(scores)(context, builder, arguments[0]), _line_of(context, scores.dtype)
+        array = context.make_array(scores)(context, builder, arguments[0])
+        vector = _line_of(context, scores.dtype)
         firsts, seconds = (cgutils.alloca_once_value(builder, vector([-math.inf] * vector.count)) for _ in range(2))
         with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(vector.count)) as (start, _):
-            line, first = _load(builder, array.data, start, vector), builder.load(firsts)
+            line = _load(builder, array.data, start, vector)
+            first = builder.load(firsts)
             builder.store(_larger(builder, _smaller(builder, line, first), builder.load(seconds)), seconds)
             builder.store(_larger(builder, line, first), firsts)
 
-        first, second = builder.load(firsts), builder.load(seconds)
+        first = builder.load(firsts)
+        second = builder.load(seconds)
         while first.type.count > 1:
             halves = _halves(builder, first)
             second = _larger(builder, _larger(builder, *_halves(builder, second)), _smaller(builder, *halves))
@@ -175,7 +178,8 @@ def reached_by(typer: Any, scores: Any, k: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, vector = context.make_array(scores)(context, builder, arguments[0]), _line_of(context, scores.dtype)
+        array = context.make_array(scores)(context, builder, arguments[0])
+        vector = _line_of(context, scores.dtype)
         lowest = vector([-math.inf] * vector.count)
 
         maxima = cgutils.alloca_once_value(builder, lowest)

@@ -24,11 +24,13 @@ class AODEScorer(CodedScorer):
 
     def check(self) -> None:
         super().check()
-        n_cells, width = self.codebook.cells[-1], padded_width(len(self.bias), self.bias.dtype)
+        n_cells = self.codebook.cells[-1]
+        width = padded_width(len(self.bias), self.bias.dtype)
         require_array(self.table, np.float64, (n_cells, n_cells, width), "table")
 
     def fill_scores(self, rows: Features, start: int, out: Array) -> None:
-        ones, logs = read_only(np.ones(rows.n_columns)), np.empty((rows.n_columns, self.table.shape[2]))
+        ones = read_only(np.ones(rows.n_columns))
+        logs = np.empty((rows.n_columns, self.table.shape[2]))
         scratch = np.empty(rows.n_columns, np.int64), ones, logs
         for first, codes in self.codebook.blocks(rows, start, start + len(out)):
             score_averaged(self.table, self.codebook.cells, codes, *scratch, out[first : first + len(codes)])

@@ -28,7 +28,8 @@ class Codebook(Record):
     @classmethod
     def of(cls, runs: Array, are_seen: Array) -> Self:
         """A feature that was never seen keeps one category, so that every table has rows."""
-        is_seen, starts = are_seen.copy(), offsets_of(runs)[:-1]
+        is_seen = are_seen.copy()
+        starts = offsets_of(runs)[:-1]
         is_seen[starts] |= ~np.logical_or.reduceat(is_seen, starts)
         return cls(runs, is_seen)
 

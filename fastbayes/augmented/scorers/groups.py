@@ -30,7 +30,8 @@ class JoinedFeature(Record):
     @classmethod
     def of(cls, group: Group, rows: CodedRows, alpha: float) -> Self:
         features = np.array(group, np.int64)
-        codes, sizes = rows.codes[features], rows.codebook.sizes[features]
+        codes = rows.codes[features]
+        sizes = rows.codebook.sizes[features]
         keys, n_keys = joint_keys(codes, sizes, compact=True)
         seen, first_rows = np.unique(keys, return_index=True)
         counts = rows.by_class(keys, n_keys)
@@ -68,7 +69,8 @@ class JoinedFeature(Record):
 
     @staticmethod
     def _look_up(margin: tuple[Array, Array], codes: Array) -> Array:
-        (distinct, logs), asked = margin, _as_sortable(codes)
+        (distinct, logs) = margin
+        asked = _as_sortable(codes)
         places = np.searchsorted(distinct, asked)
         return logs[np.where(np.searchsorted(distinct, asked, side="right") > places, places, -1)]
 

@@ -24,7 +24,8 @@ from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes._targets.target import Target
 from fastbayes.naive.gaussian import GaussianNB
 
-_CELLS_AT_ONCE, _NEIGHBOURS_AT_ONCE = 2**18, 2**21
+_CELLS_AT_ONCE = 2**18
+_NEIGHBOURS_AT_ONCE = 2**21
 
 
 @stored_as("LocalScorer", class_offsets="bounds")
@@ -119,8 +120,10 @@ class LocalScorer(Scorer):
 
     def _gaussian_scores(self, queries: Array, nearest: Array) -> Array:
         """Give what `_refitted` would. Each (query, class) is counted as a label, so one pass serves all queries."""
-        (n_queries, n_features), n_classes = queries.shape, len(self.classes)
-        X, weights = self._X[nearest.ravel()], self.weights[nearest.ravel()]
+        (n_queries, n_features) = queries.shape
+        n_classes = len(self.classes)
+        X = self._X[nearest.ravel()]
+        weights = self.weights[nearest.ravel()]
         query = np.repeat(np.arange(n_queries), self.n_neighbors)
         labels = query * n_classes + self.positions[nearest.ravel()]
         class_rows = np.bincount(labels, weights, n_queries * n_classes).reshape(n_queries, n_classes)

@@ -51,7 +51,8 @@ class NetworkScorer(CodedScorer):
         cls, codebook: Codebook, graph: Graph, count: Callable[[int, Array], Array], alpha: float, bias: Array
     ) -> Self:
         """`count(feature, parents)` gives a family's counts: (the parents' joint values, its own, classes)."""
-        features, nobody = range(len(codebook.sizes)), np.arange(0)
+        features = range(len(codebook.sizes))
+        nobody = np.arange(0)
         alone = [count(f, nobody) for f in features]
         families = alone + [_completed(count(f, graph.parents_of(f)), alone[f]) for f in features]
         logs = np.concatenate([smoothed_logs(counts, alpha).reshape(-1, len(bias)) for counts in families])
@@ -67,13 +68,15 @@ class NetworkScorer(CodedScorer):
 
     @cached_property
     def _network(self) -> Network:
-        graph, cells = self.graph, self.codebook.cells + 1
+        graph = self.graph
+        cells = self.codebook.cells + 1
         families = cells[-1] + offsets_of(family_sizes(self.codebook.sizes, graph).astype(np.int64))
         parent_offsets = np.searchsorted(graph.children, np.arange(self.shape[1] + 1))
         return Network(self.table, cells, families, parent_offsets, graph.parents, graph.order)
 
     def fill_scores(self, rows: Features, start: int, out: Array) -> None:
-        network, is_forest = self._network, bool(np.diff(self.graph.children).all())
+        network = self._network
+        is_forest = bool(np.diff(self.graph.children).all())
         below = np.zeros((network.cells[-1], len(self.bias)))
         scratch = (
             np.empty(rows.n_columns, np.int64),

@@ -35,7 +35,9 @@ class QuadraticScorer(Scorer):
     @classmethod
     def of(cls, means: Array, covariances: Array, matters: Array, log_priors: Array, class_offsets: Array) -> Self:
         """Factor the covariances of the features that matter."""
-        whitening, bias, used = np.zeros_like(covariances), log_priors.copy(), np.ix_(matters, matters)
+        whitening = np.zeros_like(covariances)
+        bias = log_priors.copy()
+        used = np.ix_(matters, matters)
         for k, covariance in enumerate(covariances if matters.any() else []):
             lower = np.linalg.cholesky(covariance[used])
             whitening[k][used] = solve_triangular(lower, np.eye(len(lower)), lower=True)
@@ -95,7 +97,8 @@ class QuadraticScorer(Scorer):
         Their columns of W span what they can move a whitened row by, so that part of it is projected out.
         """
         is_missing = np.isnan(block) & (np.diag(self.whitening[0]) > 0)
-        results, n_missing = np.empty((2, len(block), len(self.bias))), is_missing.sum(axis=1)
+        results = np.empty((2, len(block), len(self.bias)))
+        n_missing = is_missing.sum(axis=1)
         for count in np.unique(n_missing):
             alike = np.flatnonzero(n_missing == count)
             for some in np.array_split(alike, 1 + len(alike) * block.shape[1] * count // _CELLS_A_FACTORING):

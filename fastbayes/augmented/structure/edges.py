@@ -13,8 +13,12 @@ class EdgeSearch:
     """A move adds an edge. It changes only its child's gains, so the others are kept."""
 
     def __init__(self, rows: CodedRows, max_parents: int, workers: Workers) -> None:
-        self.rows, self.max_parents, self.workers, n_features = rows, max_parents, workers, len(rows.codes)
-        self.is_edge, self.reaches = np.zeros((n_features, n_features), bool), np.eye(n_features, dtype=bool)
+        self.rows = rows
+        self.max_parents = max_parents
+        self.workers = workers
+        n_features = len(rows.codes)
+        self.is_edge = np.zeros((n_features, n_features), bool)
+        self.reaches = np.eye(n_features, dtype=bool)
         self.into = np.column_stack([self._gains_into(child) for child in range(n_features)])
 
     def gains(self) -> Array:
@@ -27,8 +31,11 @@ class EdgeSearch:
         self.into[:, child] = self._gains_into(child)
 
     def _gains_into(self, child: int) -> Array:
-        rows, sizes, parents = self.rows, self.rows.codebook.sizes, np.flatnonzero(self.is_edge[:, child])
-        gains, total = np.zeros(len(sizes)), rows.weights.sum()
+        rows = self.rows
+        sizes = self.rows.codebook.sizes
+        parents = np.flatnonzero(self.is_edge[:, child])
+        gains = np.zeros(len(sizes))
+        total = rows.weights.sum()
         if len(parents) >= self.max_parents:
             return gains
         family = np.r_[parents, child]

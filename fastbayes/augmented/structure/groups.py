@@ -34,7 +34,10 @@ class GroupSearch(ABC):
     """From all features apart, or from none."""
 
     def __init__(self, rows: CodedRows, alpha: float, workers: Workers, *, is_forward: bool) -> None:
-        self.rows, self.alpha, self.workers, self.is_forward = rows, alpha, workers, is_forward
+        self.rows = rows
+        self.alpha = alpha
+        self.workers = workers
+        self.is_forward = is_forward
         self.features = _without_copies(rows)
         self.groups: list[Group] = [] if is_forward else [(feature,) for feature in self.features]
         self.moves: list[Move] = []
@@ -103,7 +106,8 @@ class AccuracySearch(GroupSearch):
     def _table(self, group: Group) -> tuple[Array, Array, Array]:
         if group in self.tables:
             return self.tables[group]
-        rows, sizes = self.rows, self.rows.codebook.sizes[list(group)]
+        rows = self.rows
+        sizes = self.rows.codebook.sizes[list(group)]
         keys, n_keys = joint_keys(rows.codes[list(group)], sizes, compact=True)
         counts = rows.by_class(keys, n_keys)
         return keys, counts, counts.sum(axis=0) + self.alpha * n_joint_values(sizes)
@@ -128,7 +132,8 @@ class InformationSearch(GroupSearch):
 
     def _score(self, group: Group, given_class: bool) -> float:
         """Return the BIC of a group's values, in which missing is one more."""
-        rows, members = self.rows, list(group)
+        rows = self.rows
+        members = list(group)
         keys = joint_keys(rows.codes[members] + 1, rows.codebook.sizes[members] + 1, compact=True)
         counts = rows.by_class(*keys)
         counts = counts if given_class else counts.sum(axis=1, keepdims=True)

@@ -62,13 +62,16 @@ def joint_keys(codes: Array, sizes: Array, *, compact: bool) -> tuple[Array, int
 
     If `compact`, values that do not occur get no number once there would be more numbers than rows.
     """
-    keys, n_keys = np.zeros(codes.shape[1], np.int64), 1
+    keys = np.zeros(codes.shape[1], np.int64)
+    n_keys = 1
     for column, size in zip(codes, sizes.tolist(), strict=True):
-        keys, n_keys = keys * size + column, n_keys * size
+        keys = keys * size + column
+        n_keys = n_keys * size
         keys[column < 0] = -1
         if compact and n_keys > len(keys):
             distinct, which = np.unique(keys, return_inverse=True)
-            keys, n_keys = np.where(keys < 0, -1, which), len(distinct)
+            keys = np.where(keys < 0, -1, which)
+            n_keys = len(distinct)
     return np.maximum(keys, -1), n_keys
 
 

@@ -40,7 +40,8 @@ class Cells(NamedTuple):
 
     def columns(self) -> list[list[Column]]:
         """Return the columns of each role."""
-        cells, has_types = iter(self.table.columns), self.layout.separator is None
+        cells = iter(self.table.columns)
+        has_types = self.layout.separator is None
         return [
             [
                 Column(name, column, self.places, has_types)
@@ -54,7 +55,8 @@ class TableReader:
     """Holds the tables that are read together to one schema. Its texts, tags and kept columns are Arrow's."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._features, self._labels = FeatureReader(options), LabelReader(options)
+        self._features = FeatureReader(options)
+        self._labels = LabelReader(options)
 
     def with_findings(self, schema: Schema) -> Schema:
         """Add what the cells so far have shown."""
@@ -87,7 +89,9 @@ class TableReader:
 
 def _in_runs(pieces: Iterable[Cells], *, across_files: bool) -> Iterator[tuple[int, Cells]]:
     """Number the runs of files whose cells can be joined as they are."""
-    number, last, types = 0, None, None
+    number = 0
+    last = None
+    types = None
     for cells in pieces:
         if not len(cells.lines):
             continue

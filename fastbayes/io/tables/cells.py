@@ -72,7 +72,8 @@ def _may_be_padded(cells: Any) -> bool:
 
 def unpadded(cells: Any, missing: tuple[str, ...], known: Iterable[str]) -> Any:
     """As `stripped`, but spell a value as a model knows it, if that is with padding."""
-    plain, known = stripped(cells, missing), set(known)
+    plain = stripped(cells, missing)
+    known = set(known)
     if not (padded := sorted(value for value in known if value != value.strip())):
         return plain
     aliases = pa.array([value for value in padded if value.strip() not in known], cells.type)

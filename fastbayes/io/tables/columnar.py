@@ -38,7 +38,8 @@ class Columnar(Table):
             ) from None
 
     def _pieces(self) -> Iterator[CellBlock]:
-        first_row, names = 1, list(map(str, self.positions))
+        first_row = 1
+        names = list(map(str, self.positions))
         with self._reading():
             for arrays, n_rows in self._columns():
                 columns = [pa.chunked_array([array]) for array in arrays]

@@ -42,7 +42,8 @@ class DecimalMarks:
     """A file's own numbers show its mark. If they are all like 1,234 or 1.234, files with its separator decide."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.given, self.seen = options.decimal, dict(options.schema.decimals)
+        self.given = options.decimal
+        self.seen = dict(options.schema.decimals)
         self._assumed: dict[str, tuple[str, str]] = {}  # by separator, a mark and a cell that was read by it
 
     def rows_with_comma(self, columns: list[Column], separator: str, n_rows: int) -> Array:
@@ -72,8 +73,10 @@ class DecimalMarks:
 
     def _look(self, columns: list[Column], separator: str, n_rows: int) -> tuple[dict[str, Array], list[Any]]:
         """Return the rows whose file shows each mark, and the columns that may leave a doubt."""
-        seen, has_commas = self.seen.get(separator, ""), any(_has(column.cells, ",").any() for column in columns)
-        shown, doubts = {".": np.zeros(n_rows, bool), ",": np.zeros(n_rows, bool)}, []
+        seen = self.seen.get(separator, "")
+        has_commas = any(_has(column.cells, ",").any() for column in columns)
+        shown = {".": np.zeros(n_rows, bool), ",": np.zeros(n_rows, bool)}
+        doubts = []
         for column in columns:
             if not has_commas and (seen == "." or ("," not in seen and shown["."].any())):
                 break  # nothing that the other columns hold could change a number

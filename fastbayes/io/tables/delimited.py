@@ -52,7 +52,8 @@ class Delimited(Table):
     def _pieces(self) -> Iterator[CellBlock]:
         held = b""
         for block, first_line in self.file.blocks(as_wc_counts=len(self.names) == 1):
-            text, first_line = held + block, first_line - count_lines(held)
+            text = held + block
+            first_line = first_line - count_lines(held)
             end, has_quotes = self._whole_rows(text, first_line)
             if end:
                 yield self._parsed(text[:end], first_line, has_quotes=has_quotes)
@@ -90,7 +91,8 @@ class Delimited(Table):
         return bool(((n_tabs == len(self.names) - 1) | (np.diff(ends, prepend=-1) == 1)).all())
 
     def _parsed(self, text: bytes, first_line: int, *, has_quotes: bool) -> CellBlock:
-        positions, ragged = list(map(str, range(len(self.names)))), []
+        positions = list(map(str, range(len(self.names))))
+        ragged = []
         cells = csv.read_csv(
             pa.BufferReader(text),
             csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=positions),
@@ -103,7 +105,8 @@ class Delimited(Table):
             ),
             csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(positions, pa.string())),
         )
-        is_row, heights = np.ones(len(cells) + len(ragged), bool), np.ones(len(cells) + len(ragged), np.int64)
+        is_row = np.ones(len(cells) + len(ragged), bool)
+        heights = np.ones(len(cells) + len(ragged), np.int64)
         is_row[[row.number - 1 for row in ragged]] = False
         if len(is_row) < count_lines(text):
             heights[is_row] += sum(np.asarray(pc.count_substring(column, "\n")) for column in cells.columns)

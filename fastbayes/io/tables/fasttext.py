@@ -36,7 +36,8 @@ class FastText(Table):
                 f"{file.path}: its labels are the words that start with {LABEL}, so labels must not be given"
             )
         first = list(islice(blocks := file.blocks(as_wc_counts=True), 1))
-        self._blocks, self._skips_empty_lines = chain(first, blocks), options.needs_labels
+        self._blocks = chain(first, blocks)
+        self._skips_empty_lines = options.needs_labels
         has_tags = options.needs_labels and options.labels is None and any(LABEL.encode() in text for text, _ in first)
         self._checks_tags = has_tags and (options.label_cells or options.schema.label_cells) != "text"
         roles: dict[str, Any] = {"text": "text", "labels": ["tags"] if has_tags else 0}
@@ -55,7 +56,8 @@ class FastText(Table):
                 self._refuse_unusual_spaces(texts, first_line)
             if self._skips_empty_lines:
                 is_filled = flags(pc.not_equal(texts, ""))
-                texts, lines = texts.filter(is_filled), lines[is_filled]
+                texts = texts.filter(is_filled)
+                lines = lines[is_filled]
             offsets, words = flattened(pc.ascii_split_whitespace(texts))
             is_tag = flags(pc.starts_with(words, LABEL))
             tag_offsets, tags = flattened(lists_of(offsets, words, is_tag))

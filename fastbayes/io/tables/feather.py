@@ -15,7 +15,8 @@ class Feather(Columnar):
     format_name = "Feather"
 
     def __init__(self, file: ByteFile, options: ReadOptions) -> None:
-        self.file, start = file, FORMATS["feather"].start
+        self.file = file
+        start = FORMATS["feather"].start
         with self._reading():
             if file.start.startswith(start) or uncompressed_name(file.path).suffix == ".feather":
                 reader = pa.ipc.open_file(file.for_arrow(start))

@@ -50,7 +50,8 @@ class FeatureReader:
     """A column is numeric until a cell shows it to be nominal. One that a model knows stays as the model knows it."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.is_nominal, self.can_restart = dict(options.schema.is_nominal), options.can_restart
+        self.is_nominal = dict(options.schema.is_nominal)
+        self.can_restart = options.can_restart
         self._categories = options.model.categories if options.model else {}
         self._decimals = DecimalMarks(options)
         self._censuses: dict[str, _Census] = defaultdict(_Census)
@@ -80,13 +81,16 @@ class FeatureReader:
         return X
 
     def _converted(self, column: Column, has_comma: Array) -> Any:
-        name, kind, is_nominal = column.name, column.cells.type, self.is_nominal.get(column.name)
+        name = column.name
+        kind = column.cells.type
+        is_nominal = self.is_nominal.get(column.name)
         if pa.types.is_temporal(kind) or (pa.types.is_null(kind) and not is_nominal):
             return column.cells if pa.types.is_temporal(kind) else column.cells.cast(pa.float64())
         if not is_nominal and (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
             self.is_nominal[name] = False
             return column.cells if pa.types.is_boolean(kind) else column.cells.cast(pa.float64(), safe=False)
-        cells, is_declared = column.strings(), column.has_types and is_string(column.cells)
+        cells = column.strings()
+        is_declared = column.has_types and is_string(column.cells)
         if is_declared and is_nominal is False and self.can_restart:
             self.is_nominal[name] = True
             raise column.schema_error(flags(cells.is_valid()), "it holds numbers in another file")
@@ -125,7 +129,8 @@ class FeatureReader:
 
     def _count(self, column: Column, cells: Any, is_number: Array) -> None:
         """Tell "2, 3, 5more" from measurements with a stray cell, which are refused."""
-        census, n_numbers = self._censuses[column.name], int(is_number.sum())
+        census = self._censuses[column.name]
+        n_numbers = int(is_number.sum())
         n_words = len(cells) - cells.null_count - n_numbers
         census.n_numbers, census.n_words = census.n_numbers + n_numbers, census.n_words + n_words
         if len(census.numbers) <= _MOST_CATEGORIES_AMONG_NUMBERS:
@@ -150,7 +155,8 @@ class FeatureReader:
         )  # not ids or postcodes
         if column.name in self._warnings or 2 * len(with_digits) <= len(distinct):
             return
-        amounts, found = self._censuses[column.name].amounts, with_digits.filter(matching(with_digits, _AMOUNT))
+        amounts = self._censuses[column.name].amounts
+        found = with_digits.filter(matching(with_digits, _AMOUNT))
         if 2 * len(found) > len(distinct):
             amounts.update(found.to_pylist())
         if len(amounts) >= _FEWEST_AMOUNTS and _are_measured(amounts):

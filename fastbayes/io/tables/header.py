@@ -74,7 +74,9 @@ def read_header(file: TextFile, options: ReadOptions) -> Header | None:
 
 
 def _records(lines: list[str], separator: str) -> list[TextRecord]:
-    reader, records, start = csv.reader(lines, delimiter=separator), [], 0
+    reader = csv.reader(lines, delimiter=separator)
+    records = []
+    start = 0
     with suppress(csv.Error):  # a cell too long to be a name
         for cells in reader:
             records.append(TextRecord(start, reader.line_num, separator, cells))
@@ -100,7 +102,8 @@ def _given(file: TextFile, names: list[str], splits: dict[str, list[TextRecord]]
 
 def _check_is_no_header(file: TextFile, first: TextRecord, options: ReadOptions) -> None:
     """The model's names for the columns must not be put on a file that has other names."""
-    cells, model = set(map(str.strip, first.cells)), options.model
+    cells = set(map(str.strip, first.cells))
+    model = options.model
     values = {*model.labels, *chain.from_iterable(model.categories.values())} if model else set()
     has_a_name = not set(map(plain, cells)).isdisjoint(map(plain, options.schema.columns))
     if has_a_name or (cells.isdisjoint(values) and all(cell.isidentifier() or not cell for cell in cells)):

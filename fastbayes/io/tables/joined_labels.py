@@ -39,7 +39,8 @@ class JoinedLabels:
         self._labels = set(self._known)
         self._unlisted: list[Any] = []  # more labels, which are listed once there is a cell to judge
         self._suspects: dict[str, str] = {}  # each with its place and its column
-        self._shows_separator, self._n_judged = has_separator, 0
+        self._shows_separator = has_separator
+        self._n_judged = 0
 
     def add(self, column: Column, cells: Any, labels: Any, shows_separator: Array) -> None:
         """`labels` are those that were read of the `cells`. `shows_separator` is said of each row's file."""

@@ -20,7 +20,8 @@ from fastbayes.io.tables.table import CellBlock, Table
 from fastbayes.io.tables.tags import NEEDS_FLAGS
 from fastbayes.io.text_file import TextFile
 
-_FEWEST_ROWS, _MOST_BLOCKS = 64, 8
+_FEWEST_ROWS = 64
+_MOST_BLOCKS = 8
 
 
 class JsonLines(Table):
@@ -34,13 +35,15 @@ class JsonLines(Table):
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         blocks = _blocks_of_objects(file)
         first = list(islice(blocks, 1))
-        self._blocks, self.header = chain(first, blocks), _keys(first[0]) if first else []
+        self._blocks = chain(first, blocks)
+        self.header = _keys(first[0]) if first else []
         self.header += _keys_elsewhere(file, self.header, options) if first else []
         super().__init__(file, self.header if first else None, options)
 
     def _pieces(self) -> Iterator[CellBlock]:
         in_use = {self.header[position] for position in self.positions}
-        spellings, seen = {plain(key): key for key in in_use}, set(self.header)
+        spellings = {plain(key): key for key in in_use}
+        seen = set(self.header)
         labels = set(self.roles.labels.values())
         for rows in self._blocks:
             for key in _keys(rows):
@@ -82,7 +85,8 @@ def first_keys(file: TextFile) -> tuple[str, ...]:
 
 def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> list[str]:
     """Return the keys that are needed, and that only other files have."""
-    required, present = required_names(options), set(map(plain, [*own, *options.partitions]))
+    required = required_names(options)
+    present = set(map(plain, [*own, *options.partitions]))
     lacking = {plain(name) for names in required.values() for name in names} - present
     takes_all = not (required["text"] or required["features"] or options.model)
     found: dict[str, str] = {}
@@ -91,7 +95,8 @@ def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> lis
         if new := {
             plain(key): key for key in keys if plain(key) not in present and (takes_all or plain(key) in lacking)
         }:
-            found, theirs = new | found, theirs | set(map(plain, keys))
+            found = new | found
+            theirs = theirs | set(map(plain, keys))
     if lacking & set(found) and (odd := [key for key in own if plain(key) not in theirs]):
         missing = list_first(key for name, key in found.items() if name in lacking)
         warnings.warn(f"{file.path} has {list_first(odd)} but not {missing}, which is read as empty", stacklevel=2)

@@ -22,8 +22,11 @@ class LabelReader:
     """Labels are classes until a cell shows tags, and numbers until one shows text. A model's stay as they are."""
 
     def __init__(self, options: ReadOptions) -> None:
-        schema, known = options.schema, options.model.labels if options.model else []
-        self.kind, self.is_numbered, self.can_restart = schema.label_kind, dict(schema.is_numbered), options.can_restart
+        schema = options.schema
+        known = options.model.labels if options.model else []
+        self.kind = schema.label_kind
+        self.is_numbered = dict(schema.is_numbered)
+        self.can_restart = options.can_restart
         self.separator = schema.tag_separator if options.tag_separator is None else options.tag_separator
         self.label_cells = options.label_cells or schema.label_cells
         self._n_labels = len(known) if self.kind == "indicator" and known else None
@@ -52,7 +55,8 @@ class LabelReader:
 
     def read(self, columns: list[Column], *, beside_text: bool) -> tuple[Any, list[str] | None]:
         """Return Y, and the names of its columns."""
-        (first, *others), names = columns, [column.name for column in columns]
+        (first, *others) = columns
+        names = [column.name for column in columns]
         if not others and (lists := self._lists(first, beside_text=beside_text)) is not None:
             if self.label_cells == "indicator":
                 return self._rows_of_matrix(first, lists), None
@@ -75,7 +79,8 @@ class LabelReader:
 
     def _lists(self, column: Column, *, beside_text: bool) -> Any:
         """Return the cells as lists, or None for a column of classes or of one 0/1 label."""
-        kind, are_lists = column.cells.type, self.kind == "tags" or self.label_cells in ("tags", "indicator")
+        kind = column.cells.type
+        are_lists = self.kind == "tags" or self.label_cells in ("tags", "indicator")
         if pa.types.is_nested(kind) and (self.kind != "indicator" or are_lists):
             return typed_lists(column)
         if pa.types.is_null(kind) and self.kind is None:
@@ -108,7 +113,8 @@ class LabelReader:
 
     def _rows_of_matrix(self, column: Column, lists: Any) -> Any:
         offsets, items = flattened(lists)
-        lengths, self.kind = np.diff(offsets), "indicator"
+        lengths = np.diff(offsets)
+        self.kind = "indicator"
         self._n_labels = self._n_labels or int(lengths.max(initial=0))
         items = items.cast(pa.large_string())
         is_on, is_off = _flags_in(items)
@@ -133,7 +139,9 @@ class LabelReader:
         raise column.schema_error(is_other, "the labels are 0 or 1")
 
     def _classes(self, place: int, column: Column) -> Any:
-        cells, which, is_exact = column.cells, None, self.label_cells == "text"
+        cells = column.cells
+        which = None
+        is_exact = self.label_cells == "text"
         if cells.null_count == len(cells) or is_string(cells) or is_exact or self.is_numbered.get(place) is False:
             # Each distinct cell is read once.
             encoded = column.strings().dictionary_encode()
@@ -142,7 +150,8 @@ class LabelReader:
                 classes = unpadded(spelled, () if column.has_types else ("",), self._known_texts)
                 classes = self._numbered(place, column, classes, encoded.indices)
                 self._note_merges(place, column, encoded, classes)
-            cells, which = classes, encoded.indices
+            cells = classes
+            which = encoded.indices
         is_missing = flags(cells.is_null()) if which is None else ~flags(cells.is_valid().take(which))
         if is_missing.any():
             cause = f"every row needs a class; if these are tags, give --tag-separator {TAG_SEPARATOR!r}"
@@ -186,7 +195,8 @@ def _whole_numbers(texts: Any) -> Any:
 def _flags_in(cells: Any) -> tuple[Array, Array]:
     """Return which strings spell 1, and which 0."""
     distinct = cells.dictionary_encode(null_encoding="encode")
-    values, which = pc.utf8_trim_whitespace(distinct.dictionary), np.asarray(distinct.indices)
+    values = pc.utf8_trim_whitespace(distinct.dictionary)
+    which = np.asarray(distinct.indices)
     return matching(values, r"(?i)1([.,]0*)?|t|true")[which], matching(values, r"(?i)0([.,]0*)?|f|false")[which]
 
 

@@ -19,11 +19,13 @@ class Parquet(Columnar):
     format_name = "Parquet"
 
     def __init__(self, file: ByteFile, options: ReadOptions) -> None:
-        self.file, self._share_read = file, 0.0
+        self.file = file
+        self._share_read = 0.0
         with self._reading():
             self._content = file.for_arrow(FORMATS["parquet"].start)
             parquet = pq.ParquetFile(self._content)
-            self._metadata, self.header = parquet.metadata, header_of(parquet.schema_arrow, options)
+            self._metadata = parquet.metadata
+            self.header = header_of(parquet.schema_arrow, options)
         super().__init__(file, self.header, options)
 
     @property
@@ -31,7 +33,8 @@ class Parquet(Columnar):
         return int(self._share_read * self._content.size())
 
     def _columns(self) -> Iterator[tuple[list[Any], int]]:
-        metadata, names = self._metadata, [self.header[position] for position in self.positions]
+        metadata = self._metadata
+        names = [self.header[position] for position in self.positions]
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         n_bytes = sum(group.total_byte_size for group in groups)
         size = int(np.clip(BYTES_A_PIECE * metadata.num_rows // max(n_bytes, 1), 1, _ROWS_A_PIECE))
@@ -52,7 +55,8 @@ class Parquet(Columnar):
 
 def _much_repeated(groups: list[Any], names: set[str]) -> list[str]:
     """Return the columns of strings whose stored size says little of their decoded size: most is in a dictionary."""
-    repeated, unreadable = set(), set()
+    repeated = set()
+    unreadable = set()
     for chunk in (group.column(column) for group in groups for column in range(group.num_columns)):
         if chunk.physical_type != "BYTE_ARRAY" or chunk.path_in_schema not in names:
             continue

@@ -48,7 +48,9 @@ class Roles(NamedTuple):
     @classmethod
     def of(cls, header: list[str], options: ReadOptions) -> Self:
         """The file's partitions stand after its own columns, unless it has columns of their names."""
-        required, schema, n_own = required_names(options), options.schema, len(header)
+        required = required_names(options)
+        schema = options.schema
+        n_own = len(header)
         header = [*header, *partitions_beside(header, options)]
         if missing := describe_missing(required, header):
             raise ValueError(missing)
@@ -80,7 +82,8 @@ class Roles(NamedTuple):
             features = {name: position for name, position in features.items() if position < n_own}
             if len(features or keep) != 1:
                 raise ValueError(f"the model takes a text, so --text must name one of {list_first(own, 10)}")
-            text, features = features or keep, {}
+            text = features or keep
+            features = {}
         if not text and not features:
             raise ValueError(f"none of the columns {list_first(header)} is left as a feature or text")
         inputs = {*text.values(), *features.values()}

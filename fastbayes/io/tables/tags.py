@@ -25,7 +25,8 @@ def typed_lists(column: Column) -> Any:
     cells = column.cells.combine_chunks()
     if pa.types.is_struct(cells.type) and cells.type.num_fields:
         on = [np.flatnonzero(_is_on(column, values, np.arange(len(cells)))) for values in cells.flatten()]
-        rows, fields = np.concatenate(on), np.repeat(np.arange(len(on)), list(map(len, on)))
+        rows = np.concatenate(on)
+        fields = np.repeat(np.arange(len(on)), list(map(len, on)))
         tags = pa.array([field.name for field in cells.type]).take(fields[np.argsort(rows, kind="stable")])
         return lists_of(offsets_of(np.bincount(rows, minlength=len(cells))), tags)
     if pa.types.is_map(cells.type):
@@ -52,7 +53,8 @@ class TagSplitter:
     """Finds the tags in strings."""
 
     def __init__(self, options: ReadOptions, separator: str | None, label_cells: str | None) -> None:
-        self.separator, self.label_cells = separator, label_cells
+        self.separator = separator
+        self.label_cells = label_cells
         self.has_float_tags = options.schema.has_float_tags
         known = list(map(str, options.model.labels if options.model else ()))
         self._known = pa.array(known, pa.large_string())
@@ -62,7 +64,8 @@ class TagSplitter:
 
     def split(self, column: Column, *, are_tags: bool, may_be_empty: bool) -> Any:
         """Return lists of strings, or None for a column of classes. If it `may_be_empty`, an empty cell shows tags."""
-        cells, separator = stripped(column.strings(), ("", "\\N")), self.separator or TAG_SEPARATOR
+        cells = stripped(column.strings(), ("", "\\N"))
+        separator = self.separator or TAG_SEPARATOR
         is_new = flags(cells.is_valid())
         if len(self._known):  # a known tag is what it spells
             is_new = is_new & ~flags(pc.is_in(cells, self._known))
@@ -98,7 +101,8 @@ class TagSplitter:
 
     def _without_point_zero(self, column: Column, cells: Any, is_new: Array) -> Any:
         """pandas writes whole numbers among empty cells as 1.0, also in the parts of a table that have no empty one."""
-        is_filled, is_float = flags(cells.is_valid()), is_new & matching(cells, r"\d+\.0")
+        is_filled = flags(cells.is_valid())
+        is_float = is_new & matching(cells, r"\d+\.0")
         is_float &= ~column.in_its_file(is_filled & ~is_float)
         self.has_float_tags |= bool((is_float & column.in_its_file(~is_filled)).any())
         return pc.if_else(is_float, pc.utf8_slice_codeunits(cells, 0, -2), cells) if self.has_float_tags else cells

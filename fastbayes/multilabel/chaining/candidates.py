@@ -32,14 +32,17 @@ def candidates_of(labels: Array, log_odds: Array, ranks: Array, *, reused: bool 
     sort_by_rank(ranks, labels, log_odds)
     apply_sigmoid(probabilities := log_odds.copy())
     shape = len(labels) if reused else 1, labels.shape[1]
-    couplings, are_known = np.empty((*shape, shape[1] + 1)), np.zeros(shape, bool)
+    couplings = np.empty((*shape, shape[1] + 1))
+    are_known = np.zeros(shape, bool)
     return Candidates(labels, probabilities * (probabilities >= NEGLIGIBLE), couplings, are_known)
 
 
 def run_candidates(candidates: Candidates, weights: CSR, strength: float, schedule: Schedule, log_odds: Array) -> Array:
     """Replace `log_odds` (rows, candidates) by the conditionals, and return the cycles."""
-    (n_rows, n_slots), limits = log_odds.shape, (schedule.cuts, schedule.max_cycles)
-    slots, cycles = np.full(weights.n_columns, n_slots, np.uint8), np.empty(n_rows, np.int64)
+    (n_rows, n_slots) = log_odds.shape
+    limits = (schedule.cuts, schedule.max_cycles)
+    slots = np.full(weights.n_columns, n_slots, np.uint8)
+    cycles = np.empty(n_rows, np.int64)
     chain_candidates(candidates, weights, strength, *limits, slots, np.empty((2, n_slots)), log_odds, cycles)
     return cycles
 
@@ -67,7 +70,8 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         return np.concatenate(labels), np.concatenate(probabilities)
 
     def above(self, rows: Any, thresholds: Array, workers: Workers) -> CSR:
-        lowest, n_labels = logit(thresholds.min(initial=1)) - 1e-9, self.shape[0]
+        lowest = logit(thresholds.min(initial=1)) - 1e-9
+        n_labels = self.shape[0]
 
         def select(some: Any, labels: Array, chained: Array) -> CSR:
             # Where even the last candidate is above a threshold, so may be labels that are none.
@@ -95,7 +99,8 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         return scores, candidates_of(labels, np.take_along_axis(scores, labels, axis=1), self.schedule.ranks)
 
     def given(self, context: tuple[Array, Candidates], values: Array) -> Array:
-        scores, (labels, expected, *_) = context[0].copy(), context[1]
+        scores = context[0].copy()
+        (labels, expected, *_) = context[1]
         rows = np.arange(len(labels))[:, None]
         places = np.broadcast_to(rows, labels.shape).ravel(), labels.ravel()
         pulls = sp.csr_array(((values[rows, labels] - expected).ravel(), places), scores.shape) @ to_scipy(
@@ -127,10 +132,12 @@ class CandidateScorer(WrappingScorer, ChainScorer):
 
     def _chain(self, labels: Array, log_odds: Array) -> Array:
         """Chain the first few of each row's labels, which are reordered in place. Return the cycles."""
-        best, chained = labels[:, :CANDIDATES].copy(), log_odds[:, :CANDIDATES].copy()
+        best = labels[:, :CANDIDATES].copy()
+        chained = log_odds[:, :CANDIDATES].copy()
         candidates = candidates_of(best, chained, self.schedule.ranks)
         cycles = run_candidates(candidates, self.couplings, 1.0, self.schedule, chained)
-        labels[:, :CANDIDATES], log_odds[:, :CANDIDATES] = best, chained
+        labels[:, :CANDIDATES] = best
+        log_odds[:, :CANDIDATES] = chained
         return cycles
 
     def _run(self, rows: Any, start: int, out: Array) -> Array:

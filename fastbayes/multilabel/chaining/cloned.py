@@ -35,7 +35,8 @@ class ClonedChainScorer(ChainScorer):
 
     @classmethod
     def of(cls, estimator: Any, batch: Batch, overall: LabelTotals, schedule: Schedule, workers: Workers) -> Self:
-        target, nodes = batch.target, batch.target.nodes()
+        target = batch.target
+        nodes = batch.target.nodes()
         class_offsets, classes = (target.class_offsets, target.classes) if target.is_exclusive else (None, ())
         bias = np.zeros(target.n_labels) if target.is_exclusive else constant_scores(batch, overall)
         unfitted = ClonedScorer((), (None,) * len(nodes), bias, batch.columns.n_features, classes, class_offsets)
@@ -75,11 +76,14 @@ class ClonedChainScorer(ChainScorer):
         super().check()
 
     def _run(self, rows: RawInput, start: int, out: Array) -> Array:
-        schedule, rows = self.schedule, self.context(rows, start, start + len(out))
-        values, cycles = np.zeros((len(out), len(schedule.order)), np.intp), np.zeros(len(out), np.int64)
+        schedule = self.schedule
+        rows = self.context(rows, start, start + len(out))
+        values = np.zeros((len(out), len(schedule.order)), np.intp)
+        cycles = np.zeros(len(out), np.int64)
         moving = np.arange(len(out))
         for cycle in range(1, schedule.max_cycles + 1):
-            some, own = rows if cycle == 1 else rows.taken(moving), values[moving]
+            some = rows if cycle == 1 else rows.taken(moving)
+            own = values[moving]
             for node in schedule.order.tolist():
                 with rows_from(start):
                     scores = self._conditional(some, node, own, is_first=cycle == 1)
@@ -99,7 +103,8 @@ class ClonedChainScorer(ChainScorer):
 
     def _with_others(self, rows: RawInput, node: int, values: Array, *, is_first: bool) -> RawInput:
         """Add a 0/1 column for each label that a node sees, and one for each class of a target with more than two."""
-        order, graph = self.schedule.order, self.schedule.graph
+        order = self.schedule.order
+        graph = self.schedule.graph
         seen = order[: np.flatnonzero(order == node)[0]] if is_first else order[order != node]
         seen = seen if graph is None else graph.parents_of(node)
         sizes = np.full(len(seen), 2) if self.class_offsets is None else np.diff(self.class_offsets)[seen]

@@ -60,8 +60,11 @@ def without_bias(weights: Any, *, is_residual: bool) -> Couplings:
 
 def among_all_labels(together: Counts, alpha: float, order: Array, workers: Workers) -> Couplings:
     """Couple every two labels, in memory that follows the pairs that occur together: those correct the others' term."""
-    sizes, total, n_labels = together.label_weights, together.total_weight, len(order)
-    ranks, absent_sums = np.argsort(order), np.zeros((2, n_labels))
+    sizes = together.label_weights
+    total = together.total_weight
+    n_labels = len(order)
+    ranks = np.argsort(order)
+    absent_sums = np.zeros((2, n_labels))
 
     def correction(pairs: CountedPairs) -> Array:
         sources, targets, both = pairs
@@ -80,7 +83,9 @@ def among_all_labels(together: Counts, alpha: float, order: Array, workers: Work
 
 
 def along_edges(together: Counts, alpha: float, graph: Graph) -> Couplings:
-    sizes, edges, shape = together.label_weights, (graph.parents, graph.children), together.shape
+    sizes = together.label_weights
+    edges = (graph.parents, graph.children)
+    shape = together.shape
     both = to_scipy(together.pairs)[edges] if len(graph.parents) else np.zeros(0)
     absent, weights = _as_feature(both, sizes[graph.parents], sizes[graph.children], together.total_weight, alpha)
     bias = np.bincount(graph.children, absent, len(sizes)).astype(np.float64)
@@ -115,14 +120,17 @@ def _as_feature(both: Any, source: Array, target: Array, total: float, alpha: fl
 
 def _unpaired(label_weights: Array, rows: float, alpha: float, n_dense: int) -> Unpaired:
     """Leave room for so many dense couplings, in the rows of the commonest labels."""
-    n_labels, halves = len(label_weights), np.log(alpha) / 2 - np.log(label_weights + alpha)
-    common, dense_row = np.argsort(-label_weights, kind="stable")[: n_dense // max(n_labels, 1)], np.full(n_labels, -1)
+    n_labels = len(label_weights)
+    halves = np.log(alpha) / 2 - np.log(label_weights + alpha)
+    common = np.argsort(-label_weights, kind="stable")[: n_dense // max(n_labels, 1)]
+    dense_row = np.full(n_labels, -1)
     dense_row[common] = np.arange(len(common))
     return Unpaired(read_only(label_weights), halves, rows, alpha, np.zeros((len(common), n_labels)), dense_row)
 
 
 def _log_neither_sums(together: Counts, alpha: float, order: Array, workers: Workers) -> Array:
-    unpaired, sums = _unpaired(together.label_weights, together.total_weight, alpha, 0), np.empty((len(order), 2))
+    unpaired = _unpaired(together.label_weights, together.total_weight, alpha, 0)
+    sums = np.empty((len(order), 2))
     sizes, groups = np.unique(together.label_weights[order], return_inverse=True)
 
     def add_up(start: int, stop: int) -> None:

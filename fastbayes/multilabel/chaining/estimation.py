@@ -57,7 +57,8 @@ class Chain(Thresholded):
     def _chain(self, training: Training, workers: Workers) -> ChainScorer:
         if isinstance(training, TrainingSummary) and training.label_pairs is None and self._counts_label_pairs():
             training = replace(training, label_pairs=_label_pairs_of_sample(training, workers))
-        given, measure = given_thresholds(self.threshold, training.target), self._measure(training.target)
+        given = given_thresholds(self.threshold, training.target)
+        measure = self._measure(training.target)
         (totals := label_totals_of(training)).require_weight()
         options = ScorerOptions(True, n_best=HELD_OUT_LABELS, for_chain=True)
         calibrated = cache(partial(self._independent, training, options, workers))
@@ -76,10 +77,8 @@ class Chain(Thresholded):
     ) -> ChainScorer:
         if isinstance(training, Batch):
             return ClonedChainScorer.of(self._base(), training, totals, schedule, workers)
-        base, together = (
-            self._independent(training, ScorerOptions(False), workers).scorer,
-            label_pairs_in(training, workers),
-        )
+        base = self._independent(training, ScorerOptions(False), workers).scorer
+        together = label_pairs_in(training, workers)
         alpha = getattr(self._base(), "alpha", 1.0)
         alpha = float(alpha or _LEAST_ALPHA) if np.ndim(alpha) == 0 else 1.0
         if base.class_offsets is not None:

@@ -71,7 +71,8 @@ class ExactScorer(WrappingScorer, JointScorer):
 
     def _best(self, context: Any, n_rows: int) -> Array:
         """Return the value of each node in each row's most probable set."""
-        order, parents = self.base.schedule.order, self._parents
+        order = self.base.schedule.order
+        parents = self._parents
         sizes = np.full(len(order), 2) if self.class_offsets is None else np.diff(self.class_offsets)
         # The scores for each value of the parents, which all take it at once.
         values = (np.minimum(value, sizes - 1) for value in range(sizes.max(initial=2)))
@@ -79,7 +80,8 @@ class ExactScorer(WrappingScorer, JointScorer):
         if self.class_offsets is not None:
             logs = np.array([_normalized(some, self.class_offsets) for some in scores])
             return _best_classes(logs, self.class_offsets, order, parents)
-        (if_off, if_on), is_on = map(np.ascontiguousarray, scores), np.empty((n_rows, len(order)), bool)
+        (if_off, if_on) = map(np.ascontiguousarray, scores)
+        is_on = np.empty((n_rows, len(order)), bool)
         max_product(order, parents, if_off, if_on, np.empty((2, len(order))), is_on)
         return is_on
 

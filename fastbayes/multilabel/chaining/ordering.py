@@ -49,7 +49,8 @@ def by_frequency(totals: LabelTotals, target: Target) -> Array:
 
 def by_confidence(held_out: HeldOut, totals: LabelTotals, target: Target) -> Array:
     """Put first the labels whose held-out squared error is the least share of what their frequency would leave."""
-    pairs, shares = held_out.pairs, totals.label_weights / totals.total_weight
+    pairs = held_out.pairs
+    shares = totals.label_weights / totals.total_weight
     squares = pairs.weights * (pairs.outcomes.values - expit(held_out.scores)) ** 2
     errors = np.bincount(pairs.labels, squares, target.n_labels)
     of_frequency = pairs.row_weights.sum() * shares * (1 - shares)

@@ -29,7 +29,8 @@ from fastbayes.multilabel.chaining.scorers import Schedule, run_chain
 
 HELD_OUT_LABELS = CANDIDATES + 5  # as calibration reorders them
 _MOST_PAIRS_A_ROW = 64
-_RIDGE, _FOLDS = 2.0, 5
+_RIDGE = 2.0
+_FOLDS = 5
 _LEAST_GAIN = 0.05  # in chi-square, for a coupling to be kept
 _STRENGTHS = np.array([0, 0.25, 0.5, 0.75, 1, 1.4, 2, 2.8])
 _THRESHOLDS = 0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.65, 0.3, 0.7, 0.25, 0.2  # a tie goes to the first
@@ -69,8 +70,10 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
     Only the thresholds that are `is_open` are searched. Without that guard, a search would switch most labels off on
     data whose rows are seldom all right.
     """
-    pairs, probabilities = held_out.pairs, expit(held_out.scores)
-    outcomes, n_labels = pairs.outcomes, pairs.outcomes.n_columns
+    pairs = held_out.pairs
+    probabilities = expit(held_out.scores)
+    outcomes = pairs.outcomes
+    n_labels = pairs.outcomes.n_columns
     if pairs.positives.sum() < FEWEST_POSITIVES:
         return sp.csr_array((n_labels, n_labels)), schedule.thresholds
     is_used = _uncrowded(outcomes.indptr, held_out.scores, workers)
@@ -91,15 +94,20 @@ def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, worker
 
     def judge(position: int, _: int) -> list[Array]:
         """Return, for each setting, a fold's weight of rows all right, and the two sides of its micro-F1."""
-        fold, weights = folds[position][0], from_scipy(folds[position][1])
-        labels, log_odds = pairs.labels[best[fold]].astype(np.int64), held_out.scores[best[fold]]
-        candidates, truth = candidates_of(labels, log_odds, schedule.ranks, reused=True), to_scipy(outcomes)[fold]
-        n_true, sums = truth.sum(axis=1), []
+        fold = folds[position][0]
+        weights = from_scipy(folds[position][1])
+        labels = pairs.labels[best[fold]].astype(np.int64)
+        log_odds = held_out.scores[best[fold]]
+        candidates = candidates_of(labels, log_odds, schedule.ranks, reused=True)
+        truth = to_scipy(outcomes)[fold]
+        n_true = truth.sum(axis=1)
+        sums = []
         is_true = truth[np.arange(len(labels))[:, None], labels].toarray() > 0
         for strength, tried in settings:
             run_candidates(candidates, weights, strength, tried, chained := log_odds.copy())
             is_on = chained > tried.cuts[labels]
-            right, either = 2 * np.count_nonzero(is_on & is_true, axis=1), np.count_nonzero(is_on, axis=1) + n_true
+            right = 2 * np.count_nonzero(is_on & is_true, axis=1)
+            either = np.count_nonzero(is_on, axis=1) + n_true
             sums.append(np.einsum("ai,i->a", [right == either, right, either], pairs.row_weights[fold]))
         return sums
 
@@ -123,8 +131,10 @@ def _uncrowded(indptr: Array, scores: Array, workers: Workers) -> Array:
 
 def coupled_targets(held_out: HeldOut, schedule: Schedule, class_offsets: Array) -> Any:
     """Return the couplings between the classes of different targets that give the best exact match."""
-    pairs, mask = held_out.pairs, sp.csr_array(coupled_classes(class_offsets, schedule.graph))
-    truth, scores = to_scipy(pairs.outcomes).toarray(), np.full((pairs.outcomes.n_rows, class_offsets[-1]), _UNLISTED)
+    pairs = held_out.pairs
+    mask = sp.csr_array(coupled_classes(class_offsets, schedule.graph))
+    truth = to_scipy(pairs.outcomes).toarray()
+    scores = np.full((pairs.outcomes.n_rows, class_offsets[-1]), _UNLISTED)
     scores[pairs.rows, pairs.labels] = log_expit(held_out.scores)
     expected = scores.copy()
     apply_softmax(expected.reshape(-1), class_offsets)

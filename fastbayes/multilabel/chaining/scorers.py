@@ -112,7 +112,8 @@ class FusedChainScorer(WrappingScorer, ChainScorer):
         return scores, self._start(rows, start, scores)
 
     def given(self, context: tuple[Array, Array | None], values: Array) -> Array:
-        (scores, expected), acting = context, values.astype(np.float64)
+        (scores, expected) = context
+        acting = values.astype(np.float64)
         if self.class_offsets is not None:
             np.put_along_axis(acting := np.zeros(scores.shape), values + self.class_offsets[:-1], 1, axis=1)
         return scores + (acting if expected is None else acting - expected) @ self._weights
@@ -148,7 +149,8 @@ def run_chain(
 ) -> Array:
     """Replace the scores by the conditionals, and return the cycles."""
     walk = kernels.Walk(schedule.order, schedule.cuts, schedule.max_cycles, couplings.weights, couplings.later_bias)
-    field, cycles = np.empty(scores.shape[1]), np.empty(len(scores), np.int64)
+    field = np.empty(scores.shape[1])
+    cycles = np.empty(len(scores), np.int64)
     if class_offsets is None:
         kernels.chain_labels(walk, couplings.unpaired, field, np.empty(len(field), bool), scores, cycles)
     else:

@@ -32,7 +32,9 @@ class CountedWeights:
     """The pairs that are kept, with their weights."""
 
     def __init__(self, counts: Counts, weighting: Weighting, workers: Workers) -> None:
-        self.counts, self.totals, pairs = counts, _totals_of(counts, weighting), counts.pairs
+        self.counts = counts
+        self.totals = _totals_of(counts, weighting)
+        pairs = counts.pairs
         weights, information = np.zeros((2, len(pairs.values)), np.float32)
 
         def weigh(start: int, stop: int) -> None:
@@ -52,9 +54,11 @@ class CountedWeights:
 
     def left_out(self, sample: BottomKSample, pairs: Pairs, workers: Workers) -> Array:
         """Return each pair's evidence, had its row not been counted."""
-        counted, (order, group_offsets) = self.counts.pairs, pairs.by_label
+        counted = self.counts.pairs
+        (order, group_offsets) = pairs.by_label
         asked = make_csr(group_offsets, pairs.rows[order], pairs.outcomes.values[order], sample.rows.n_rows)
-        row_weights, by_label = sample.copy_weights, np.zeros(len(order))
+        row_weights = sample.copy_weights
+        by_label = np.zeros(len(order))
 
         def leave_out(start: int, stop: int) -> None:
             scratch = np.zeros(counted.n_columns), np.empty(counted.n_columns, np.uint32), np.empty(QUEUE_SHAPE)
@@ -71,7 +75,8 @@ class CountedWeights:
 
     def _best_of_each_label(self, most: int, workers: Workers) -> Array:
         """Return a mask of each label's most informative pairs, and raise its least G to that of the last one."""
-        pairs, least = self.counts.pairs, self.totals.least_information
+        pairs = self.counts.pairs
+        least = self.totals.least_information
         information = np.empty(len(pairs.values))
         workers.map(
             lambda start, stop: info_weights.measure_pairs(pairs, self.totals, start, stop, information),
@@ -89,7 +94,8 @@ def _totals_of(counts: Counts, weighting: Weighting) -> Totals:
     # Counts are in units of the mean stored value, so that alpha and G mean what they do for whole counts.
     # Features that never occur get no pseudo-count, so empty hash columns change nothing. The others get one in
     # proportion to their total plus half the mean total.
-    overall, n_seen = counts.feature_totals.sum(), int(np.count_nonzero(counts.feature_totals))
+    overall = counts.feature_totals.sum()
+    n_seen = int(np.count_nonzero(counts.feature_totals))
     scale = counts.n_stored / overall if n_seen else 1.0
     least = weighting.min_information / 2 * min(1, counts.total_weight / _ROWS_TO_PRUNE_FULLY)
     return Totals(
@@ -107,7 +113,8 @@ def _totals_of(counts: Counts, weighting: Weighting) -> Totals:
 
 def _best_of_each_feature(information: CSR, most: int | None, workers: Workers) -> tuple[Array, Array]:
     """Return the places of each feature's most informative pairs, and the G that a pair of each feature must reach."""
-    keys, bars = np.zeros(information.n_columns, np.uint64), np.zeros(information.n_columns, np.float32)
+    keys = np.zeros(information.n_columns, np.uint64)
+    bars = np.zeros(information.n_columns, np.float32)
     if most is not None and most < information.n_rows:
         count_by_feature(information, lengths := np.zeros(information.n_columns, np.int32))
         crowded = np.flatnonzero(lengths > most)
@@ -115,7 +122,8 @@ def _best_of_each_feature(information: CSR, most: int | None, workers: Workers) 
         bars[crowded] = (keys[crowded] >> np.uint64(32)).astype(np.uint32).view(np.float32) * (1 - 1e-6)
 
     def find(start: int, stop: int) -> Array:
-        first, last = information.indptr[start], information.indptr[stop]
+        first = information.indptr[start]
+        last = information.indptr[stop]
         capping.mark_kept(information, start, stop, keys, is_kept)
         return first + np.flatnonzero(is_kept[first:last])
 
@@ -124,9 +132,11 @@ def _best_of_each_feature(information: CSR, most: int | None, workers: Workers) 
 
 
 def _lowest_kept_keys(information: CSR, crowded: Array, lengths: Array, most: int, workers: Workers) -> Array:
-    heap_of, heaps = np.empty(information.n_columns, np.uint32), np.full((len(crowded), most), capping.NO_KEY)
+    heap_of = np.empty(information.n_columns, np.uint32)
+    heaps = np.full((len(crowded), most), capping.NO_KEY)
     bars = np.full(information.n_columns, capping.HIGHEST_KEY)
-    heap_of[crowded], bars[crowded] = np.arange(len(crowded)), capping.NO_KEY
+    heap_of[crowded] = np.arange(len(crowded))
+    bars[crowded] = capping.NO_KEY
 
     def select(start: int, stop: int) -> None:
         if start < stop:

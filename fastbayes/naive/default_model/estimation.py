@@ -27,7 +27,9 @@ def refined_scorer(
     summary: TrainingSummary, counted: CountedWeights, options: ScorerOptions, workers: Workers
 ) -> IndependentScorer:
     """Mix the counted weights with refined ones, as held-out rows say, and calibrate the result."""
-    counts, sample, kept = counted.counts, summary.sample, counted.weights
+    counts = counted.counts
+    sample = summary.sample
+    kept = counted.weights
     assert sample is not None
     # The calibrator of many labels has few coefficients to fit, but many pairs in each row.
     held_out = sample.for_calibration(half=has_many_labels(kept.n_rows) and not options.for_chain)
@@ -39,7 +41,8 @@ def refined_scorer(
     if held_out.rows.n_rows < sample.rows.n_rows:
         scorers.append(linear_scorer(_valued(kept, refinement.weights()), refinement.lesson.intercepts, workers))
     pairs = draw_pairs(held_out, counts, scorers, workers, n_best=options.n_best)
-    by_counts, by_refinement = counted.left_out(held_out, pairs, workers), refinement.learn_from_held_out(pairs)
+    by_counts = counted.left_out(held_out, pairs, workers)
+    by_refinement = refinement.learn_from_held_out(pairs)
 
     mix = best_mix(pairs, by_counts, by_refinement, np.diff(held_out.rows.indptr), counts, workers)
     weights = mix.of(kept.values, refinement.weights())
@@ -56,10 +59,8 @@ def _curvatures(counted: CountedWeights, refinement: Refinement, sample: BottomK
     if sample.holds_all_rows(counts):
         return refinement.curvatures()
     # The pass has not met the other rows. For them, take it that the weight matters whenever its label is true.
-    share_unseen, mean_square = (
-        1 - sample.weights.sum() / counts.total_weight,
-        counts.total_weight / (counts.n_stored or 1),
-    )
+    share_unseen = 1 - sample.weights.sum() / counts.total_weight
+    mean_square = counts.total_weight / (counts.n_stored or 1)
     return refinement.curvatures() + share_unseen * mean_square * counted.label_shares()
 
 

@@ -21,19 +21,22 @@ from fastbayes._support.threads import Span, Workers, split
 
 _PASSES = 2  # over the rows that are not held out
 _AVERAGED_AT = np.arange(2, 9) / 8  # of the pass over those that are
-_LOWEST_MEAN_INTERCEPT, _SHARE_OF_PRIOR = -7.0, 0.5
+_LOWEST_MEAN_INTERCEPT = -7.0
+_SHARE_OF_PRIOR = 0.5
 # A held-out row has a say in which pairs a rare feature keeps, and that flatters their weights. Among few labels, where
 # counting serves rare features well, this would only make the model too sure.
 _FEWEST_ROWS_OF_A_FEATURE = 10
 _FEWEST_WEIGHTS_A_THREAD = 8  # of a feature. Every thread reads every row, so with fewer it only waits for memory.
-_STEPS_A_WEIGHT, _STEPS_A_CHUNK = 3, 50_000_000
+_STEPS_A_WEIGHT = 3
+_STEPS_A_CHUNK = 50_000_000
 
 
 class Refinement:
     """A weight for each of some pairs (labels x features), which starts at zero."""
 
     def __init__(self, pairs: CSR, sample: BottomKSample, totals: LabelTotals, workers: Workers) -> None:
-        self.pairs, self.workers = pairs, workers
+        self.pairs = pairs
+        self.workers = workers
         # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
         features, positions = _numbered(pairs)
         self.places = positions[pairs.indices]
@@ -71,7 +74,8 @@ class Refinement:
         noisier than those that gave the evidence, and so would not fit the calibrator.
         """
         asked = _to_fill(pairs.outcomes)
-        lesson, stops = self.lesson._replace(asked=asked), (asked.n_rows * _AVERAGED_AT).astype(int).tolist()
+        lesson = self.lesson._replace(asked=asked)
+        stops = (asked.n_rows * _AVERAGED_AT).astype(int).tolist()
         weights = [learner.weights.values for learner, _ in self.parts]
         sums = [np.zeros_like(of_part) for of_part in weights]
         for start, stop in self.workers.counted(pairwise([0, *stops]), "holding out", "chunk", len(stops)):
@@ -95,7 +99,8 @@ class Refinement:
 
     def _chunks(self, start: int, stop: int) -> list[Span]:
         """Cut rows into ranges that are short enough to let Ctrl-C through."""
-        offsets, steps_a_value = self.lesson.rows.indptr[start : stop + 1], 20 + _STEPS_A_WEIGHT * self.weights_a_value
+        offsets = self.lesson.rows.indptr[start : stop + 1]
+        steps_a_value = 20 + _STEPS_A_WEIGHT * self.weights_a_value
         spans = split(offsets - offsets[0], steps_a_value, 50, setup=_STEPS_A_CHUNK)
         return [(start + first, start + last) for first, last in spans if first < last]
 
@@ -116,7 +121,8 @@ class Refinement:
         numbered = CSR(self.pairs.indptr, self.places, self.places, len(self.scales))
         some = row_range(numbered, first, last)
         by_feature = to_scipy(some._replace(values=np.arange(*self.pairs.indptr[[first, last]]))).tocsc()
-        size, labels = by_feature.nnz, (by_feature.indices + first).astype(np.uint32)
+        size = by_feature.nnz
+        labels = (by_feature.indices + first).astype(np.uint32)
         longest_row = int(np.diff(self.lesson.rows.indptr).max(initial=0))
         room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * BLOCK
         learner = Learner(
