@@ -12,6 +12,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUICK = [Path(__file__).parent / name for name in ("core", "kernels", "promises", "test_layers.py")]
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(map(item.path.is_relative_to, QUICK)) and not item.get_closest_marker("subprocess"):
+            item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(scope="session")
 def data_folder():
