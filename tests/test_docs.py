@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import fastbayes as fb
 from fastbayes.decision import costs
-from fastbayes.multilabel import binary_relevance
-from fastbayes.text import classifier, hasher
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -26,8 +25,14 @@ def test_a_pages_samples_run(page, tmp_path, monkeypatch):
     assert "fb" in names
 
 
-@pytest.mark.parametrize("module", [binary_relevance, costs, classifier, hasher])
-def test_a_docstrings_sample(module):
-    results = doctest.testmod(module)
-    assert results.attempted
-    assert not results.failed
+PUBLIC = [getattr(fb, name) for name in fb.__all__]
+ESTIMATORS = [public for public in PUBLIC if isinstance(public, type) and hasattr(public, "fit")]
+
+
+@pytest.mark.parametrize("documented", [*ESTIMATORS, costs], ids=lambda documented: documented.__name__)
+def test_a_docstring_has_an_example_that_runs(documented):
+    runner = doctest.DocTestRunner()
+    for example in doctest.DocTestFinder().find(documented):
+        runner.run(example)
+    assert runner.tries
+    assert not runner.failures

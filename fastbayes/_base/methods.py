@@ -34,7 +34,7 @@ class Explainable(Classifier):
     def explain(self, X: Any, label: Any) -> tuple[Any, Array]:
         """Split the log-odds of one label or class among the features of each row.
 
-        Under calibration the shares are those of the evidence, rescaled. A class is compared with each row's
+        Under calibration the contributions are those of the evidence, rescaled. A class is compared with each row's
         strongest other class.
 
         Parameters
@@ -44,9 +44,9 @@ class Explainable(Classifier):
 
         Returns
         -------
-        shares : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
+        contributions : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
         remainder : array of shape (n_rows,)
-            The prior, absent features and other labels. With a row's shares, it sums to the log-odds.
+            The prior, absent features and other labels. With a row's contributions, it sums to the log-odds.
         """
         self._fitted_state().estimator._check_explainable()
         state, parameters, rows, workers = self._prepared(X)

@@ -24,6 +24,15 @@ class AODE(PairModel):
     ----------
     alpha, n_bins, priors, n_jobs, verbose
         As in `TAN`, which also says how X is read.
+
+    Examples
+    --------
+    The class says whether two switches differ, which neither shows alone.
+
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]] * 10
+    >>> y = ["same", "differ", "differ", "same"] * 10
+    >>> AODE().fit(X, y).predict([[0, 1], [1, 1]]).tolist()
+    ['differ', 'same']
     """
 
     def __init__(

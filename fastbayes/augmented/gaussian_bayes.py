@@ -27,7 +27,7 @@ _COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spheric
 class GaussianBayes(GenerativeClassifier):
     """A multivariate Gaussian for each class.
 
-    ln P(x, k) = ln P(k) - ln |2 pi S_k| / 2 - D_k(x) / 2, with D_k(x) = (x - mean_k)' inverse(S_k) (x - mean_k).
+    ln P(x, k) = ln P(k) - ln `|2 pi S_k|` / 2 - D_k(x) / 2, with D_k(x) = (x - mean_k)' inverse(S_k) (x - mean_k).
 
     Covariances are maximum-likelihood estimates, with 1e-9 times each feature's overall variance added to the
     diagonal. A constant feature is left out, and a missing value (NaN) is integrated out.
@@ -49,6 +49,13 @@ class GaussianBayes(GenerativeClassifier):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    >>> X = [[1.0, 2.1], [1.2, 1.8], [0.9, 1.9], [4.1, 5.0], [3.8, 5.3], [4.0, 4.6]]
+    >>> y = ["small", "small", "small", "large", "large", "large"]
+    >>> GaussianBayes().fit(X, y).predict([[1.1, 2.0], [4.0, 5.0]]).tolist()
+    ['small', 'large']
     """
 
     def __init__(

@@ -44,6 +44,15 @@ class LocalNB(OneTarget):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    The class says whether two switches differ, which neither shows alone.
+
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]] * 50
+    >>> y = ["same", "differ", "differ", "same"] * 50
+    >>> LocalNB().fit(X, y).predict([[0, 1], [1, 1]]).tolist()
+    ['differ', 'same']
     """
 
     def __init__(

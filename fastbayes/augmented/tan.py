@@ -43,6 +43,15 @@ class TAN(NetworkModel, PairModel):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    The class says whether two switches differ, which neither shows alone.
+
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]] * 10
+    >>> y = ["same", "differ", "differ", "same"] * 10
+    >>> TAN().fit(X, y).predict([[0, 1], [1, 1]]).tolist()
+    ['differ', 'same']
     """
 
     def __init__(

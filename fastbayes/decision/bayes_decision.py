@@ -69,6 +69,18 @@ class BayesDecision(OneTarget):
         Threads, for an estimator of this package. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    A fault is the less probable class here, but missing one costs ten times as much as a false alarm.
+
+    >>> from fastbayes import BernoulliNB
+    >>> X = [[1], [1], [1], [0], [0], [1]]
+    >>> y = ["sound", "sound", "sound", "sound", "sound", "fault"]
+    >>> BayesDecision(BernoulliNB()).fit(X, y).predict([[1]]).tolist()
+    ['sound']
+    >>> BayesDecision(BernoulliNB(), loss=[[0, 10], [1, 0]]).fit(X, y).predict([[1]]).tolist()
+    ['fault']
     """
 
     def __init__(

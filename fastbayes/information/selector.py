@@ -44,6 +44,14 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         I(f; y), in nats.
     selected_ : array of shape (k,)
         The columns that are kept, in the order in which they were picked.
+
+    Examples
+    --------
+    The second column alone tells the classes apart.
+
+    >>> X = [[1, 0, 1], [0, 0, 1], [1, 1, 1], [0, 1, 1]]
+    >>> InformationSelector(k=1).fit(X, ["a", "a", "b", "b"]).get_support().tolist()
+    [False, True, False]
     """
 
     def __init__(

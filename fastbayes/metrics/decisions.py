@@ -88,7 +88,7 @@ def total_risk(
 def posterior_error(
     y: Any, probabilities: Any, *, labels: Any = None, normalize: bool = True, sample_weight: Any = None
 ) -> float:
-    """Return the sum over the classes of |P(class | x) - [x is of it]|: from 0 to 2, as a mean over the rows.
+    """Return the sum over the classes of `|P(class | x) - [x is of it]|`: from 0 to 2, as a mean over the rows.
 
     `labels` names the columns of `probabilities`; the default is the sorted classes of y. Without `normalize` the rows
     are summed. y may also be a 0/1 matrix shaped like `probabilities`.

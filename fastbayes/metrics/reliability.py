@@ -15,7 +15,7 @@ from fastbayes.metrics._checks import check_same_shape, indicator
 def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.1, n_bins: int = 10) -> float:
     """Return the mean gap between the probabilities above `min_probability` and how often they came true.
 
-    They are put in `n_bins` equal bins from 0 to 1; the result is the summed |sum(p - y)| of the bins over the number
+    They are put in `n_bins` equal bins from 0 to 1; the result is the summed `|sum(p - y)|` of the bins over the number
     of such probabilities, or 0 if there is none. Smaller ones are left out because among many labels they are so
     many, and so nearly 0, that they would hide any error. `probabilities` may come from `predict_proba_above`.
     """

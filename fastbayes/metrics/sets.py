@@ -42,7 +42,7 @@ class Report:
 def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
     """Compare predicted labels with the true ones, both 0/1 matrices of shape (n_rows, n_labels).
 
-    `jaccard` is the mean over rows of |true and predicted| / |true or predicted|; two empty sets score 1.
+    `jaccard` is the mean over rows of `|true and predicted|` / `|true or predicted|`; two empty sets score 1.
     """
     truth = indicator(Y)
     predicted = indicator(predicted, "predicted")

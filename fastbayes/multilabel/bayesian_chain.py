@@ -38,6 +38,15 @@ class BayesianChain(Chain):
         needs a forest, with at most one parent for each label, and takes no `threshold`.
     estimator, calibrate, threshold, target_type, n_jobs, verbose
         As in `ClassifierChain`.
+
+    Examples
+    --------
+    >>> from fastbayes import MultinomialNB
+    >>> counts = [[4, 0, 0], [3, 0, 1], [0, 5, 0], [0, 3, 1]]
+    >>> tags = [["bread", "oven"], ["bread", "oven"], ["meat"], ["meat"]]
+    >>> model = BayesianChain(MultinomialNB()).fit(counts, tags)
+    >>> model.predict_labels([[5, 0, 0], [0, 5, 0]])
+    [['bread', 'oven'], ['meat']]
     """
 
     def __init__(

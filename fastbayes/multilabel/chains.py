@@ -88,6 +88,15 @@ class ClassifierChain(OrderedChain):
         For `order="random"`. Without it, every `fit`, `partial_fit` and `merge` draws a new order.
     estimator, calibrate, target_type, n_jobs, verbose
         As in `BinaryRelevance`.
+
+    Examples
+    --------
+    >>> from fastbayes import MultinomialNB
+    >>> counts = [[4, 0, 0], [3, 0, 1], [0, 5, 0], [0, 3, 1]]
+    >>> tags = [["bread", "oven"], ["bread", "oven"], ["meat"], ["meat"]]
+    >>> model = ClassifierChain(MultinomialNB()).fit(counts, tags)
+    >>> model.predict_labels([[5, 0, 0], [0, 5, 0]])
+    [['bread', 'oven'], ['meat']]
     """
 
     def __init__(
@@ -124,6 +133,15 @@ class CircularChain(OrderedChain):
         The first cycle counts too.
     estimator, order, calibrate, threshold, target_type, random_state, n_jobs, verbose
         As in `ClassifierChain`.
+
+    Examples
+    --------
+    >>> from fastbayes import MultinomialNB
+    >>> counts = [[4, 0, 0], [3, 0, 1], [0, 5, 0], [0, 3, 1]]
+    >>> tags = [["bread", "oven"], ["bread", "oven"], ["meat"], ["meat"]]
+    >>> model = CircularChain(MultinomialNB()).fit(counts, tags)
+    >>> model.predict_labels([[5, 0, 0], [0, 5, 0]])
+    [['bread', 'oven'], ['meat']]
     """
 
     def __init__(

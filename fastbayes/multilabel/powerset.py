@@ -32,6 +32,15 @@ class LabelPowerset(Wrapper):
         A set with fewer rows than this is never predicted. A higher one saves memory and time.
     estimator, calibrate, target_type, n_jobs, verbose
         As in `BinaryRelevance`.
+
+    Examples
+    --------
+    >>> from fastbayes import MultinomialNB
+    >>> counts = [[4, 0, 0], [3, 0, 1], [0, 5, 0], [0, 3, 1]]
+    >>> tags = [["bread", "oven"], ["bread", "oven"], ["meat"], ["meat"]]
+    >>> model = LabelPowerset(MultinomialNB()).fit(counts, tags)
+    >>> model.predict_labels([[5, 0, 0], [0, 5, 0]])
+    [['bread', 'oven'], ['meat']]
     """
 
     def __init__(

@@ -36,6 +36,13 @@ class BernoulliNB(CountNB):
         A feature is present when above this. With None, values must lie from 0 to 1, and are taken as they are.
     force_alpha, fit_prior, class_prior, n_jobs, verbose
         As in `MultinomialNB`.
+
+    Examples
+    --------
+    >>> has_word = [[1, 0, 1], [1, 0, 0], [0, 1, 1], [0, 1, 0]]
+    >>> topics = ["bread", "bread", "meat", "meat"]
+    >>> BernoulliNB().fit(has_word, topics).predict_proba([[1, 0, 0]]).round(2).tolist()
+    [[0.9, 0.1]]
     """
 
     def __init__(

@@ -40,6 +40,14 @@ class CategoricalNB(DiscreteNB):
         Each feature has at least so many categories; by default, up to the largest that was seen.
     force_alpha, fit_prior, class_prior, n_jobs, verbose
         As in `MultinomialNB`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"sky": ["sun", "sun", "rain", "rain"], "wind": ["calm", "gale", "calm", "gale"]})
+    >>> model = CategoricalNB().fit(X, ["walk", "walk", "stay", "stay"])
+    >>> model.predict(pd.DataFrame({"sky": ["rain"], "wind": ["calm"]})).tolist()
+    ['stay']
     """
 
     def __init__(

@@ -31,6 +31,13 @@ class ComplementNB(CountNB):
         As in scikit-learn, these set `class_log_prior_`, which has no part in the predictions.
     alpha, force_alpha, n_jobs, verbose
         As in `MultinomialNB`.
+
+    Examples
+    --------
+    >>> counts = [[4, 0, 1], [3, 1, 0], [0, 5, 1], [0, 3, 2]]
+    >>> topics = ["bread", "bread", "meat", "meat"]
+    >>> ComplementNB().fit(counts, topics).predict([[2, 0, 1], [0, 2, 1]]).tolist()
+    ['bread', 'meat']
     """
 
     def __init__(

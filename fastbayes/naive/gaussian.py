@@ -39,6 +39,13 @@ class GaussianNB(NaiveBayes):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    >>> X = [[1.0, 2.1], [1.2, 1.8], [0.9, 1.9], [4.1, 5.0], [3.8, 5.3], [4.0, 4.6]]
+    >>> y = ["small", "small", "small", "large", "large", "large"]
+    >>> GaussianNB().fit(X, y).predict([[1.1, 2.0], [4.0, 5.0]]).tolist()
+    ['small', 'large']
     """
 
     def __init__(

@@ -67,6 +67,13 @@ class InfoWeightedNB(LinearNB):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    >>> counts = [[4, 0, 1], [3, 1, 0], [0, 5, 1], [0, 3, 2]]
+    >>> topics = ["bread", "bread", "meat", "meat"]
+    >>> InfoWeightedNB().fit(counts, topics).predict([[2, 0, 0], [0, 2, 1]]).tolist()
+    ['bread', 'meat']
     """
 
     _is_calibrated_by_default = True

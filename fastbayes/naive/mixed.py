@@ -81,6 +81,16 @@ class MixedNB(NaiveBayes):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"weight": [150.5, 170.2, 8.1, 6.4], "colour": ["red", "green", "red", "red"]})
+    >>> model = MixedNB().fit(X, ["apple", "apple", "cherry", "cherry"])
+    >>> model.likelihoods_
+    {'weight': 'gaussian', 'colour': 'categorical'}
+    >>> model.predict(pd.DataFrame({"weight": [7.0], "colour": ["red"]})).tolist()
+    ['cherry']
     """
 
     def __init__(

@@ -37,6 +37,13 @@ class MultinomialNB(CountNB):
         Threads. None and -1 mean every core.
     verbose : bool, default False
         Show progress bars.
+
+    Examples
+    --------
+    >>> counts = [[4, 0, 1], [3, 1, 0], [0, 5, 1], [0, 3, 2]]
+    >>> topics = ["bread", "bread", "meat", "meat"]
+    >>> MultinomialNB().fit(counts, topics).predict([[2, 0, 1], [0, 2, 1]]).tolist()
+    ['bread', 'meat']
     """
 
     def __init__(

@@ -47,6 +47,7 @@ class _OnTexts:
             return getattr(outer.estimator_, self.name)(outer._hasher().transform(X), *arguments, **keywords)
 
         if outer is None:
+            method.__doc__ = f"Hash the texts X, and call the model's `{self.name}`, if it has one."
             return method
         return wraps(getattr(outer._state.estimator if outer._state else outer._base(), self.name))(method)
 
@@ -131,9 +132,11 @@ class TextClassifier(Model):
 
         Returns
         -------
-        shares : a {word: share} for each text, largest first. Words in one column divide its share by their counts.
+        contributions : list of dict
+            A {word: contribution} for each text, largest first. Words in one column divide its contribution by
+            their counts.
         remainder : array of shape (n_rows,)
-            The prior and all else. With a text's shares, it sums to the log-odds.
+            The prior and all else. With a text's contributions, it sums to the log-odds.
         """
         model = self.estimator_
         hasher = self._hasher()

@@ -26,7 +26,7 @@ def evidence_of(model, X):
 def reference_table(X, Y, weights, base, counted=None):
     least = base.min_information * min(1, weights.sum() / 100)
     constants = reference.constants(X, weights, base.alpha)
-    return reference.packed(X, Y, weights if counted is None else counted, *constants, base.power, least)
+    return reference.table(X, Y, weights if counted is None else counted, *constants, base.power, least)
 
 
 def counting(**arguments):
