@@ -8,7 +8,7 @@ from tests.support import output_of, start_python
 
 TWO_SIGNATURES = """
 import numpy as np
-from fastbayes._kernels.checking import find_value_faults as find
+from fastbayes._kernels.inputs.checking import find_value_faults as find
 print(find(np.array([-1.0], np.float32)), find(np.array([0.0])), sum(find.stats.cache_hits.values()))
 """
 
