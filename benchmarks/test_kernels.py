@@ -96,7 +96,7 @@ def test_best_classes(benchmark: Any, X: Any) -> None:
 
 
 def test_log_normalize(benchmark: Any, X: Any) -> None:
-    assert benchmark(fb.InfoWeightedNB()._encode, X, None, ONE).values.max() <= 1
+    assert benchmark(fb.InfoWeightedNB()._encoder().encode, X, None, ONE).values.max() <= 1
 
 
 def test_hash_rows(benchmark: Any, X: Any) -> None:
@@ -109,11 +109,16 @@ def test_hash_rows(benchmark: Any, X: Any) -> None:
 def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
     counts, sample = state.summary().statistics, state.summary().sample.for_calibration()
-    pairs, counted = draw_pairs(sample, counts, [state.parameters.scorer], ONE), base._counted(counts, None, ONE)
+    pairs, counted = (
+        draw_pairs(sample, counts, [state.parameters.scorer], ONE),
+        base._likelihood().counted_weights(counts, None, ONE),
+    )
     evidence, refinement = counted.left_out(sample, pairs, ONE), Refinement(counted.weights, sample, counts, ONE)
     calls = {
-        "weigh_pairs": lambda: fb.InfoWeightedNB(labels_per_feature=None)._counted(counts, None, ONE).weights.values,
-        "raise_bars": lambda: base._counted(counts, None, ONE).weights.values,
+        "weigh_pairs": lambda: (
+            fb.InfoWeightedNB(labels_per_feature=None)._likelihood().counted_weights(counts, None, ONE).weights.values
+        ),
+        "raise_bars": lambda: base._likelihood().counted_weights(counts, None, ONE).weights.values,
         "learn_rows": lambda: refinement.learn_from_held_out(pairs),
         "leave_one_out": lambda: counted.left_out(sample, pairs, ONE),
         "logistic_sums": lambda: fit_calibrator(pairs, evidence, np.diff(sample.rows.indptr), counts, ONE)[1],

@@ -1,20 +1,24 @@
 """The base of every classifier: it owns reading, training and deciding."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from fastbayes._base.forgetting import forget_batch
 from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.state import State
 from fastbayes._inputs.categories import encode_categories
-from fastbayes._inputs.columns import Columns, read_numeric
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import Encoder
 from fastbayes._inputs.matrices import check_weights
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.sample import BottomKSample
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import as_ones, to_scipy
 from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.params import check_number, first_difference
@@ -23,33 +27,36 @@ from fastbayes._targets.alignment import true_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 
-Reader = Callable[[Any, Columns | None, str], tuple[Any, Columns]]
-
 
 class Classifier(Model):
-    """Reads and checks X and y. A model supplies the abstract steps."""
+    """Checks X and y, and runs the steps that a model supplies: encode, count and estimate."""
 
     @abstractmethod
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Any:
-        """Check a matrix, and return the values that are learned from and scored."""
+    def _encoder(self) -> Encoder:
+        """Return what reads, checks and encodes X."""
 
-    @abstractmethod
-    def _learned(self, batch: Batch, workers: Workers) -> State:
-        """Return the state of one batch alone."""
+    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
+        """Add up the rows under each label."""
+        raise NotImplementedError
 
-    def _reader(self) -> Reader:
-        """Return the function that makes a matrix of X."""
-        return read_numeric
+    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        """Turn the sums into a scorer."""
+        raise NotImplementedError
 
-    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
-        """Choose, from the first batch, the columns that are categories and the bins of others."""
-        return found
+    def _learn(self, batch: Batch, workers: Workers) -> State:
+        """Return the state of one batch alone. A model that needs the rows themselves replaces this and both steps."""
+        sample = BottomKSample.of(*batch, workers, self._sample_budget()) if self._needs_sample() else None
+        summary = replace(self._count(batch, workers), sample=sample)
+        return State(clone(self), batch.columns, batch.target, (summary,))
+
+    def _why_not_additive(self) -> str | None:
+        return None
 
     def _target_type(self) -> str:
         """Return the kind of target that the first batch is read as."""
         return "single"
 
-    def _counting_params(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, object]:
         """Return the settings that the statistics depend on, which must not change between batches."""
         return {}
 
@@ -92,12 +99,12 @@ class Classifier(Model):
         """Add rows. The result is that of one `fit` on all rows so far.
 
         New classes and tags may come at any time; positions in `classes_` then move. `classes` is optional: it adds
-        classes that have no rows yet, or names the columns of a 0/1 matrix. Tables are rebuilt on first use, so
+        classes that have no rows yet, or names the columns of a 0/1 matrix. Weights are estimated on first use, so
         many calls in a row cost only their counting.
         """
         state = known = self._state
         if (batch := self._batch(X, y, sample_weight, classes, known)) is not None:
-            state = self._learned(batch, self._workers())
+            state = self._learn(batch, self._workers())
             state = known.extended(state) if known else state
             self._check_params_match_data(state.columns, state.target)
         self._state = state
@@ -114,7 +121,7 @@ class Classifier(Model):
         state = self._fitted_state()
         workers = self._workers()
         if (batch := self._batch(X, y, sample_weight, None, state)) is not None:
-            self._state = forget_batch(state, batch, state.estimator._tally(batch, workers), workers)
+            self._state = forget_batch(state, batch, state.estimator._count(batch, workers), workers)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -150,7 +157,7 @@ class Classifier(Model):
         if (batch := self._batch(X, y, sample_weight, classes, None)) is None:
             raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
         self._check_params_match_data(batch.columns, batch.target)
-        state = self._learned(batch, self._workers())
+        state = self._learn(batch, self._workers())
         state.get_parameters(self._workers())
         self._state = state
         return self
@@ -163,14 +170,15 @@ class Classifier(Model):
         refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
         if known and (change := first_difference(known.estimator._counting_params(), self._counting_params())):
             raise ValueError(f"the batches would be counted differently: {change}")
-        X, found = self._reader()(X, known.columns if known else None, type(self).__name__)
+        encoder = self._encoder()
+        workers = self._workers()
+        X, found = encoder.read(X, known.columns if known else None, type(self).__name__)
         if X.shape[0] == 0 and np.shape(y)[:1] == (0,):
             return None
         weights = check_weights(sample_weight, X.shape[0])
-        X, columns = encode_categories(
-            X, found, known.columns if known else self._plan_columns(X, found, weights), grow=True
-        )
-        rows = self._encode(X, columns, self._workers())
+        planned = known.columns if known else encoder.plan_columns(X, found, weights, workers)
+        X, columns = encode_categories(X, found, planned, grow=True)
+        rows = encoder.encode(X, columns, workers)
         target, labels = encode_labels(y, self._target_type(), classes, known=known.target.kind if known else None)
         if labels.n_rows != rows.n_rows:
             raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
@@ -180,9 +188,15 @@ class Classifier(Model):
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
         state = self._fitted_state()
         workers = self._workers()
-        X, found = state.estimator._reader()(X, state.columns, type(self).__name__)
+        encoder = state.estimator._encoder()
+        X, found = encoder.read(X, state.columns, type(self).__name__)
         X, _ = encode_categories(X, found, state.columns)
-        return state, state.get_parameters(workers), state.estimator._encode(X, state.columns, workers), workers
+        return state, state.get_parameters(workers), encoder.encode(X, state.columns, workers), workers
+
+    def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
+        """Return a score for each row and each label or class."""
+        _, parameters, rows, workers = self._prepared(X)
+        return parameters.scorer.scores(rows, workers, as_probabilities=as_probabilities)
 
     def _decided(self, X: Any, *, with_probabilities: bool = False) -> CSR:
         """Return the `_outcomes` that are predicted in each row, with their probabilities or with ones."""

@@ -1,7 +1,7 @@
 """The `threshold` argument: a label is on when its probability is above its threshold."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -17,6 +17,25 @@ from fastbayes._targets.target import Target
 
 def _plain(threshold: Any) -> Any:
     return threshold.to_dict() if hasattr(threshold, "to_dict") else threshold  # a pandas Series names its labels
+
+
+class ThresholdRule(NamedTuple):
+    """A multi-label model's `threshold` argument, and what it means in that model."""
+
+    threshold: Any = "auto"
+    automatic_measure: str | None = None  # what "auto" is tuned for; None makes it 0.5
+    why_unused: str | None = None  # set if the model decides without thresholds
+
+    def check(self) -> None:
+        check_threshold(self.threshold)
+        if self.why_unused and not (isinstance(self.threshold, str) and self.threshold == "auto"):
+            raise ValueError(f"threshold would do nothing: {self.why_unused}")
+
+    def measure(self, target: Target | None = None) -> str | None:
+        """Return the measure that thresholds are tuned for, if any."""
+        if self.why_unused or (target is not None and target.is_exclusive):
+            return None
+        return measure_to_tune(self.threshold, self.automatic_measure)
 
 
 def check_threshold(threshold: Any) -> None:

@@ -2,7 +2,7 @@
 
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +15,9 @@ from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.errors import RowError
 from fastbayes._support.limits import MAX_FEATURES, MAX_ROWS, check_size
 from fastbayes._support.threads import Workers, split, split_evenly
+
+Matrix: TypeAlias = Array | sp.sparray | sp.spmatrix
+"""X as a two-dimensional NumPy array or SciPy sparse matrix."""
 
 
 def check_matrix(X: Any) -> Any:

@@ -19,9 +19,12 @@ from fastbayes._support.threads import Workers, split
 _DENSE_FILL = 0.25
 _HUGE_PAGE = 2**21
 
+Term = tuple[Array | float, Array | float]
+"""A rank-one part of the weights: a factor of the feature, and a factor of the label."""
 
-def pack_weights(bias: Array, weights: list[CSR], terms: list[tuple[Any, Any]], workers: Workers) -> PackedWeights:
-    """Build the table of the scores `bias + x @ W`, in the precision of `weights`.
+
+def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Workers) -> PackedWeights:
+    """Pack the weights of the scores `bias + x @ W`, in the precision of `weights`.
 
     W[f, l] is the sum of `part[l, f]` over `weights` and of `of_feature[f] * of_label[l]` over `terms`. Either factor
     of a term may be a number.

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastbayes._kernels.scoring.gaussian import LOWEST
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._targets.target import Target, refuse_other_order
@@ -15,6 +16,7 @@ class Priors(NamedTuple):
     name: str
     value: Any
     alpha: float = 0.0  # smooths the frequencies
+    allows_empty_classes: bool = False  # true if the likelihood is smoothed, and so has a density without rows
 
     @property
     def are_listed(self) -> bool:
@@ -27,6 +29,10 @@ class Priors(NamedTuple):
         is_list = listed.ndim == 1 and listed.dtype.kind in "iuf"
         if not (is_list and (listed >= 0).all() and np.isclose(listed.sum(), 1, atol=1e-4)):
             raise ValueError(f"{self.name} must be 'uniform' or probabilities that sum to 1, not {self.value!r}")
+
+    def check_for_calibration(self) -> None:
+        if self.value is not None:
+            raise ValueError(f"{self.name} would do nothing: calibration learns the priors")
 
     def check_not_outgrown(self, target: Target) -> None:
         """Refuse too few priors. Too many may fit once more classes have come."""
@@ -47,8 +53,12 @@ class Priors(NamedTuple):
         return np.tile(np.asarray(self.value, np.float64), len(sizes))
 
     def logs(self, totals: LabelTotals, target: Target) -> Array:
+        """Return ln P(class). Unless empty classes are allowed, a class without rows is never chosen."""
         with np.errstate(divide="ignore"):
-            return np.log(self.of_classes(totals, target))
+            logs = np.log(self.of_classes(totals, target))
+        if self.allows_empty_classes:
+            return logs
+        return np.where(totals.label_weights > 0, logs, np.minimum(logs, 10 * LOWEST))
 
     def log_odds(self, totals: LabelTotals) -> Array:
         """Return the prior log-odds of independent labels."""

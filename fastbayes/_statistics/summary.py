@@ -1,16 +1,19 @@
 """All that a model keeps of its training rows: the output of the count step."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import SufficientStatistics
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
 from fastbayes._targets.target import Target
+
+Statistics = TypeVar("Statistics", bound=SufficientStatistics)
 
 
 @stored_as("Tally")
@@ -24,10 +27,19 @@ class TrainingSummary(Record):
     sample: BottomKSample | None = None
     label_pairs: Counts | None = None  # for chains
 
+    @classmethod
+    def of(cls, batch: Batch, statistics: SufficientStatistics) -> Self:
+        return cls(batch.columns, batch.target, statistics)
+
     @property
     def size(self) -> int:
         """The number of values held."""
         return self.statistics.size + (len(self.sample.rows.values) if self.sample else 0)
+
+    def statistics_as(self, kind: type[Statistics]) -> Statistics:
+        """Return the statistics, which the caller knows to be of this class."""
+        assert isinstance(self.statistics, kind)
+        return self.statistics
 
     def merged(self, other: Self, sample_budget: int) -> Self:
         """Return the summary of this one's rows and the other's."""

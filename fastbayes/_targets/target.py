@@ -1,8 +1,9 @@
 """What a model predicts: the kind of target, and the class or label behind each column of its scores."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
 
 KINDS = ("tags", "single", "indicator", "multidimensional")
+
+
+Label: TypeAlias = Hashable
+"""A class or a tag, as the user gave it. That of a multi-dimensional target is (column, class)."""
 
 
 @stored_as("Target")

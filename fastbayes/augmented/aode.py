@@ -1,8 +1,7 @@
 """Averaged one-dependence estimators."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -10,11 +9,11 @@ from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.category_pairs import PairCounts
-from fastbayes.augmented.discrete import PairModel
+from fastbayes.augmented.discrete import DiscreteBayes
 from fastbayes.augmented.scorers.aode import AODEScorer
 
 
-class AODE(PairModel):
+class AODE(DiscreteBayes):
     """Averages the models in which one feature is a parent of all others (Webb, Boughton and Wang, 2005).
 
     P(x, k) = P(k) times the mean over the features i of P(x_i | k) times the product of P(x_j | x_i, k). It learns no
@@ -40,7 +39,7 @@ class AODE(PairModel):
         *,
         alpha: float = 1.0,
         n_bins: int | str = "auto",
-        priors: Any = None,
+        priors: ArrayLike | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -51,10 +50,9 @@ class AODE(PairModel):
         self.verbose = verbose
 
     def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        pairs = summary.statistics
-        assert isinstance(pairs, PairCounts)
+        pairs = summary.statistics_as(PairCounts)
         pairs.require_weight()
-        (codebook, counts) = pairs.of_seen()
+        codebook, counts = pairs.of_seen()
         alpha = self._smoothing()
         n_classes = summary.target.n_labels
 

@@ -1,25 +1,30 @@
 """Naive Bayes augmented by a Bayesian network."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.errors import list_first
 from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes.augmented.discrete import NetworkModel, SearchedModel
+from fastbayes.augmented.discrete import DiscreteBayes
+from fastbayes.augmented.network import network_log_likelihood, network_parents
 from fastbayes.augmented.scorers.network import NetworkScorer, family_sizes
 from fastbayes.augmented.structure.edges import EdgeSearch
 from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb, joint_keys
+from fastbayes.augmented.structure.searching import NOT_ADDITIVE, searched_state
 
 
-class BAN(NetworkModel, SearchedModel):
+class BAN(DiscreteBayes):
     """Naive Bayes in which the features also form a graph without a cycle.
 
     ln P(x, k) = ln P(k) + sum over the features of ln P(x_f | parents of f, k). Edges are added greedily, while one
@@ -54,7 +59,7 @@ class BAN(NetworkModel, SearchedModel):
         max_parents: int = 2,
         structure: Any = None,
         n_bins: int | str = "auto",
-        priors: Any = None,
+        priors: ArrayLike | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -66,6 +71,15 @@ class BAN(NetworkModel, SearchedModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @property
+    def parents_(self) -> dict[Hashable, list[Hashable]]:
+        """The parents of each feature beside the class: by name if X had names, else by position."""
+        return network_parents(self)
+
+    def log_likelihood(self, X: Any, y: Any) -> float:
+        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
+        return network_log_likelihood(self, X, y)
+
     def _check_params(self) -> None:
         check_number("max_parents", self.max_parents, 0, whole=True)
         if self.structure is not None:
@@ -75,6 +89,12 @@ class BAN(NetworkModel, SearchedModel):
                 raise ValueError("max_parents would do nothing: with a given structure there is no search")
             check_structure_argument(self.structure)
         super()._check_params()
+
+    def _why_not_additive(self) -> str:
+        return NOT_ADDITIVE
+
+    def _learn(self, batch: Batch, workers: Workers) -> State:
+        return searched_state(self, self._search, batch, workers)
 
     def _search(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> Scorer:
         names = summary.columns.keys()

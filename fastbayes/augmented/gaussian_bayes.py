@@ -6,9 +6,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier, fitted_attribute
-from fastbayes._base.classifier import Reader
-from fastbayes._inputs.columns import Columns, read_numbered
-from fastbayes._inputs.dense import Features, check_measurements
+from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.gaussian import VARIANCE_FLOOR, GaussianScorer
@@ -116,19 +114,17 @@ class GaussianBayes(GenerativeClassifier):
     def _priors(self) -> Priors:
         return Priors("priors", self.priors)
 
-    def _counting_params(self) -> dict[str, Any]:
+    def _counting_params(self) -> dict[str, object]:
         return {"covariance": "diagonal" if self._is_diagonal() else self.covariance}
 
-    def _reader(self) -> Reader:
-        return read_numbered
+    def _encoder(self) -> Encoder:
+        return MeasurementEncoder()
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
-        return check_measurements(X, workers)
-
-    def _count(self, batch: Batch, workers: Workers) -> Moments | Scatter:
+    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
         if self._is_diagonal():
-            return Moments.of(batch.X, batch.labels, batch.weights, workers)
-        return Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
+            return TrainingSummary.of(batch, Moments.of(batch.X, batch.labels, batch.weights, workers))
+        scatter = Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
+        return TrainingSummary.of(batch, scatter)
 
     def _covariances(self, summary: TrainingSummary) -> Array:
         """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""
@@ -166,11 +162,6 @@ class GaussianBayes(GenerativeClassifier):
             weights[:, used] = cho_solve(cho_factor(covariance[np.ix_(used, used)]), means.T).T
         return weights
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
 
-
-def _moments(summary: Any) -> Moments:
-    return summary.statistics.moments if isinstance(summary.statistics, Scatter) else summary.statistics
+def _moments(summary: TrainingSummary) -> Moments:
+    return summary.statistics.moments if isinstance(summary.statistics, Scatter) else summary.statistics_as(Moments)

@@ -1,17 +1,20 @@
 """Naive Bayes whose estimates are made only around the query."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier
-from fastbayes._base.classifier import Classifier, Reader
+from fastbayes._base.classifier import Classifier
 from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
-from fastbayes._base.methods import OneTarget
 from fastbayes._base.state import State
-from fastbayes._inputs.columns import Columns, read_numbered
+from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
+from fastbayes._inputs.encoders import Encoder
+from fastbayes._inputs.matrices import Matrix
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -25,7 +28,7 @@ from fastbayes.augmented.scorers.local import LocalScorer
 from fastbayes.naive.gaussian import GaussianNB
 
 
-class LocalNB(OneTarget):
+class LocalNB(Classifier):
     """Fits a classifier to the training rows nearest to each query, and asks it.
 
     Features that depend on each other over the whole space, as in XOR, may be nearly independent in a small part of it.
@@ -63,6 +66,10 @@ class LocalNB(OneTarget):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def predict_proba(self, X: Any) -> Array:
+        """Return P(class | x), of shape (n_rows, n_classes)."""
+        return self._scores(X, as_probabilities=True)
+
     def predict_log_proba(self, X: Any) -> Array:
         """Return ln P(class | x), which is -inf for a class that is not near."""
         with np.errstate(divide="ignore"):
@@ -85,16 +92,10 @@ class LocalNB(OneTarget):
     def _why_not_additive(self) -> str:
         return "it keeps rows and no sums"
 
-    def _reader(self) -> Reader:
-        return read_numbered
+    def _encoder(self) -> Encoder:
+        return _NeighbourEncoder(self._base())
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> RawInput:
-        rows = as_matrix(check_measurements(X, workers))
-        if isinstance(base := self._base(), Classifier) and not isinstance(base, GaussianNB):
-            finish_checks(base._encode(rows, columns, workers), workers)  # to name a fault by its row in X
-        return RawInput(rows, workers)
-
-    def _learned(self, batch: Batch, workers: Workers) -> State:
+    def _learn(self, batch: Batch, workers: Workers) -> State:
         batch.totals().require_weight()
         kept = np.flatnonzero(batch.weights)
         (classes,) = batch.target.classes
@@ -110,7 +111,23 @@ class LocalNB(OneTarget):
         )
         return State(clone(self), batch.columns, batch.target, (), FittedParameters(scorer))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = with_tags_of(self._base(), super().__sklearn_tags__())
         tags.input_tags.string = False
         return tags
+
+
+@dataclass(frozen=True)
+class _NeighbourEncoder(Encoder):
+    """Takes measurements, which must also suit the classifier that is fitted to the neighbours."""
+
+    estimator: BaseEstimator
+
+    def encode(self, X: Matrix, columns: Columns, workers: Workers) -> RawInput:
+        rows = as_matrix(check_measurements(X, workers))
+        if isinstance(self.estimator, Classifier) and not isinstance(self.estimator, GaussianNB):
+            # Checked now, a fault is named by its row in X, and not by its place among the neighbours.
+            encoded = self.estimator._encoder().encode(rows, columns, workers)
+            if not isinstance(encoded, RawInput):
+                finish_checks(encoded, workers)
+        return RawInput(rows, workers)

@@ -4,20 +4,24 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fastbayes._base.state import State
 from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.errors import list_first
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
-from fastbayes.augmented.discrete import SearchedModel
+from fastbayes.augmented.discrete import DiscreteBayes
 from fastbayes.augmented.scorers.groups import GroupScorer, JoinedFeature
 from fastbayes.augmented.structure.groups import AccuracySearch, Group, GroupSearch, InformationSearch
 from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb
+from fastbayes.augmented.structure.searching import NOT_ADDITIVE, searched_state
 
 
-class SemiNaiveBayes(SearchedModel):
+class SemiNaiveBayes(DiscreteBayes):
     """Naive Bayes over groups of features. Each group is one feature, whose values are its members' joint values.
 
     A greedy search eliminates features and joins groups, as long as a move gains. Of features that are copies of each
@@ -53,7 +57,7 @@ class SemiNaiveBayes(SearchedModel):
         groups: Any = None,
         alpha: float = 1.0,
         n_bins: int | str = "auto",
-        priors: Any = None,
+        priors: ArrayLike | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -86,6 +90,12 @@ class SemiNaiveBayes(SearchedModel):
             if (self.direction, self.criterion) != ("backward", "accuracy"):
                 raise ValueError("direction and criterion would do nothing: with given groups there is no search")
         super()._check_params()
+
+    def _why_not_additive(self) -> str:
+        return NOT_ADDITIVE
+
+    def _learn(self, batch: Batch, workers: Workers) -> State:
+        return searched_state(self, self._search, batch, workers)
 
     def _search(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> Scorer:
         groups = self._searched(rows, summary, workers) if self.groups is None else self._given(summary.columns.keys())

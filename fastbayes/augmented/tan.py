@@ -1,8 +1,10 @@
 """Tree-augmented naive Bayes."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
@@ -13,12 +15,13 @@ from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 from fastbayes.augmented.category_pairs import PairCounts, pair_gains
-from fastbayes.augmented.discrete import NetworkModel, PairModel
+from fastbayes.augmented.discrete import DiscreteBayes
+from fastbayes.augmented.network import network_log_likelihood, network_parents
 from fastbayes.augmented.scorers.network import NetworkScorer
 from fastbayes.information.chow_liu import maximum_forest
 
 
-class TAN(NetworkModel, PairModel):
+class TAN(DiscreteBayes):
     """Naive Bayes in which each feature may also depend on one other (Friedman, Geiger and Goldszmidt, 1997).
 
     ln P(x, k) = ln P(k) + sum over the features of ln P(x_f | x_parent, k). The tree is Chow and Liu's: that with the
@@ -61,7 +64,7 @@ class TAN(NetworkModel, PairModel):
         criterion: str = "loglik",
         root: Any = None,
         n_bins: int | str = "auto",
-        priors: Any = None,
+        priors: ArrayLike | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -72,6 +75,15 @@ class TAN(NetworkModel, PairModel):
         self.priors = priors
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    @property
+    def parents_(self) -> dict[Hashable, list[Hashable]]:
+        """The parents of each feature beside the class: by name if X had names, else by position."""
+        return network_parents(self)
+
+    def log_likelihood(self, X: Any, y: Any) -> float:
+        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
+        return network_log_likelihood(self, X, y)
 
     def _check_params(self) -> None:
         check_choice("criterion", self.criterion, ("loglik", "aic", "bic"))
@@ -87,8 +99,7 @@ class TAN(NetworkModel, PairModel):
         return 0 if self.root is None else int(positions_among([self.root], columns.keys(), "root", "columns")[0])
 
     def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        pairs = summary.statistics
-        assert isinstance(pairs, PairCounts)
+        pairs = summary.statistics_as(PairCounts)
         pairs.require_weight()
         codebook, counts = pairs.of_seen()
         cells = codebook.cells

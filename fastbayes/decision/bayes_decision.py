@@ -4,17 +4,17 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastbayes._base.classifier import Reader
+from fastbayes._base.classifier import Classifier
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
-from fastbayes._base.methods import OneTarget
 from fastbayes._base.state import State
-from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.raw import RawInput, read_raw
+from fastbayes._inputs.encoders import Encoder, RawEncoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import CERTAIN, LabelTotals
 from fastbayes._statistics.batch import Batch
@@ -38,7 +38,7 @@ _USED_BY = {
 _FOR_LABELS = "for labels, use threshold=decision.cost_threshold(false_positive, false_negative)"
 
 
-class BayesDecision(OneTarget):
+class BayesDecision(Classifier):
     """Decides on the posteriors of another classifier, which `predict_proba` passes on unchanged.
 
     The risk of deciding l is R(l | x) = sum over k of P(k | x) loss[k, l].
@@ -120,6 +120,14 @@ class BayesDecision(OneTarget):
             classes = np.array(outcomes, None if is_plain else object)
         return classes[self._decided(X).indices]
 
+    def predict_proba(self, X: Any) -> Array:
+        """Return P(class | x), of shape (n_rows, n_classes)."""
+        return self._scores(X, as_probabilities=True)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return ln P(class | x), of shape (n_rows, n_classes)."""
+        return log_softmax(self._scores(X), axis=1)
+
     def predict_risk(self, X: Any) -> Array:
         """Return R(l | x) for deciding each class, of shape (n_rows, n_classes)."""
         return self._decision().rule.risks(self.predict_proba(X))
@@ -158,11 +166,8 @@ class BayesDecision(OneTarget):
     def _why_not_additive(self) -> str:
         return "it fits its estimator anew"
 
-    def _reader(self) -> Reader:
-        return read_raw
-
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> RawInput:
-        return RawInput(X, workers)
+    def _encoder(self) -> Encoder:
+        return RawEncoder()
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if isinstance(self.estimator, FrozenEstimator):
@@ -172,7 +177,7 @@ class BayesDecision(OneTarget):
             classes = self.estimator.classes_
         return super()._fit(X, y, sample_weight, classes)
 
-    def _learned(self, batch: Batch, workers: Workers) -> State:
+    def _learn(self, batch: Batch, workers: Workers) -> State:
         (classes,) = batch.target.classes
         totals = batch.totals()
         totals.require_weight()
@@ -216,7 +221,7 @@ class BayesDecision(OneTarget):
                 return neyman_pearson(evidence, protected, self.max_error)
         return rule
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = with_tags_of(self.estimator, super().__sklearn_tags__())
         tags.classifier_tags.poor_score |= self.rule in ("majority", "neyman_pearson")
         return tags

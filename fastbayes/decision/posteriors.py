@@ -13,21 +13,24 @@ from fastbayes._statistics.batch import Batch
 from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes.decision.weighing import Evidence
-from fastbayes.naive.complement import ComplementNB
+from fastbayes.naive.base import NaiveBayes
 
 _FOLDS = 5
 
 
 def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: bool) -> Array:
     """Return the priors that a model states, else the class frequencies. A complement model's posteriors hold none."""
-    from sklearn.naive_bayes import ComplementNB as TheirComplementNB
+    from sklearn.naive_bayes import ComplementNB
     from sklearn.pipeline import Pipeline
 
     while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
         model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
     # An uncalibrated multi-label model has its base's posteriors.
     base = model._base() if hasattr(model, "_is_calibrated") and not model._is_calibrated() else model
-    if in_posterior and isinstance(base, ComplementNB | TheirComplementNB):
+    ignores_priors = (
+        not base._likelihood().uses_priors if isinstance(base, NaiveBayes) else isinstance(base, ComplementNB)
+    )
+    if in_posterior and ignores_priors:
         return np.ones(len(classes))
     if isinstance(model, Classifier) and (learned := model._learned_priors()) is not None:
         return learned

@@ -1,22 +1,49 @@
-"""The prediction methods of the multi-label models, for every form of target."""
+"""The base of the multi-label models, which hold a naive model's likelihood or else fit clones of any classifier."""
 
-from typing import Any
+from abc import abstractmethod
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags
 
-from fastbayes._base.bayes_classifier import CountingClassifier
-from fastbayes._base.methods import Explainable
+from fastbayes._base.bayes_classifier import GenerativeClassifier
+from fastbayes._base.classifier import Classifier
+from fastbayes._base.clones import check_classifier, with_tags_of
+from fastbayes._base.explanations import feature_contributions
+from fastbayes._base.state import State
+from fastbayes._calibration.independent import IndependentScorer, ScorerOptions
+from fastbayes._calibration.thresholds import ThresholdRule, check_not_outgrown
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import Encoder, RawEncoder
+from fastbayes._inputs.matrices import Matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.explaining import one_vs_rest_log_odds
+from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import to_scipy
-from fastbayes._support.params import check_number
-from fastbayes._targets.target import Target
+from fastbayes._support.params import check_choice, check_number, params_of
+from fastbayes._support.threads import Workers
+from fastbayes._targets.target import KINDS, Label, Target
+from fastbayes.multilabel.cloning import independent_clones
+from fastbayes.multilabel.training import Training
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.info_weighted import InfoWeightedNB
+from fastbayes.naive.likelihood import Likelihood
 
 
-class MultiLabelClassifier(Explainable, CountingClassifier):
-    """Presents a scorer's results in the form that Y had."""
+class MultiLabelClassifier(Classifier):
+    """Counts all labels at once with one likelihood ("fused"), and presents the results in the form that Y had."""
 
+    estimator: BaseEstimator | None
+    calibrate: bool | str
     target_type: str
+
+    @abstractmethod
+    def _estimate(self, training: Training, workers: Workers) -> FittedParameters: ...
 
     @property
     def target_type_(self) -> str:
@@ -58,14 +85,134 @@ class MultiLabelClassifier(Explainable, CountingClassifier):
         """Return the share of rows whose labels are all right. A true tag that the model never saw is a miss."""
         return self._exact_match(X, y, sample_weight)
 
-    def _target_type(self) -> str:
-        return self.target_type
+    def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
+        """Split the log-odds of one label or class among the features of each row.
 
-    def __sklearn_tags__(self) -> Any:
+        Under calibration the contributions are those of the evidence, rescaled. A class is compared with each row's
+        strongest other class.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        label : a value of `classes_`; for a multi-dimensional target, (column, class)
+
+        Returns
+        -------
+        contributions : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
+        remainder : array of shape (n_rows,)
+            The prior, absent features and other labels. With a row's contributions, it sums to the log-odds.
+        """
+        self._fitted_state().estimator._check_explainable()
+        return feature_contributions(self, X, label)
+
+    def _base(self) -> BaseEstimator:
+        return InfoWeightedNB() if self.estimator is None else self.estimator
+
+    def _max_features(self) -> int | None:
+        return None
+
+    def _likelihood(self) -> Likelihood | None:
+        """Return the base estimator's likelihood, or None if that estimator must be cloned for each label."""
+        base = self._base()
+        if not isinstance(base, NaiveBayes):
+            return None
+        likelihood = base._likelihood()
+        return likelihood if likelihood.can_fuse(self._max_features()) else None
+
+    def _threshold_rule(self) -> ThresholdRule:
+        return ThresholdRule()
+
+    def _encoder(self) -> Encoder:
+        likelihood = self._likelihood()
+        return likelihood.encoder if likelihood else RawEncoder()
+
+    def _learn(self, batch: Batch, workers: Workers) -> State:
+        if self._likelihood():
+            return super()._learn(batch, workers)
+        return State(clone(self), batch.columns, batch.target, (), self._estimate(batch, workers))
+
+    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
+        likelihood = self._likelihood()
+        assert likelihood is not None
+        return TrainingSummary.of(batch, likelihood.count(batch, workers))
+
+    def _independent_scorer(self, training: Training, options: ScorerOptions, workers: Workers) -> IndependentScorer:
+        """Estimate a scorer in which no label sees another. Each multi-label model builds on one."""
+        if isinstance(training, Batch):
+            return independent_clones(self._base(), training, options, workers)
+        likelihood = self._likelihood()
+        assert likelihood is not None
+        return likelihood.estimate(training, self._base()._priors(), options, workers)
+
+    def _is_calibrated(self) -> bool:
+        if self.calibrate != "auto":
+            return bool(self.calibrate)
+        likelihood = self._likelihood()
+        return likelihood is not None and likelihood.is_calibrated_by_default
+
+    def _needs_sample(self) -> bool:
+        return self._is_calibrated() or self._threshold_rule().measure() is not None
+
+    def _sample_budget(self) -> int:
+        likelihood = self._likelihood()
+        return likelihood.sample_budget() if likelihood and self._is_calibrated() else 0
+
+    def _why_not_additive(self) -> str | None:
+        likelihood = self._likelihood()
+        return likelihood.why_not_additive() if likelihood else "it fits clones of its estimator"
+
+    def _counting_params(self) -> dict[str, object]:
+        likelihood = self._likelihood()
+        of_base = likelihood.counting_params() if likelihood else {"fused": False}
+        sample = {"the need of a sample, for calibrate or a tuned threshold,": self._needs_sample()}
+        return {"estimator": type(self._base()).__name__, **of_base, **sample}
+
+    def _all_params(self) -> dict[str, object]:
+        return super()._all_params() | {"estimator": type(self._base()).__name__} | params_of(self._base())
+
+    def _check_params(self) -> None:
+        check_classifier(self._base(), "predict_proba", "decision_function", refitted=True)
+        check_choice("calibrate", self.calibrate, ("auto", True, False))
+        check_choice("target_type", self.target_type, ("auto", *KINDS))
+        self._threshold_rule().check()
+        likelihood = self._likelihood()
+        if likelihood and self._is_calibrated():
+            self._base()._priors().check_for_calibration()
+        elif likelihood:
+            likelihood.check_without_calibration()
+
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
+        check_not_outgrown(self._threshold_rule().threshold, target)
+        if self._likelihood():
+            self._base()._check_params_match_data(columns, target)
+
+    def _check_explainable(self) -> None:
+        """Refuse a model whose log-odds are no sum over the features."""
+        if not self._likelihood():
+            raise ValueError("explain needs a fused naive model, but this one fits clones of its estimator")
+
+    def _learned_priors(self) -> Array | None:
+        state = self._fitted_state()
+        base = state.estimator._base()
+        if state.summaries:
+            return base._priors().of_classes(state.summary().statistics, state.target)
+        if not isinstance(base, GenerativeClassifier) or base._priors().value is None or self._is_calibrated():
+            return None
+        return base._priors().of_classes(LabelTotals(np.empty(0), 0.0), state.target)  # stated ones need no counts
+
+    def _as_in_format_1(self) -> Self:
+        base = self._base()
+        old_base = base._as_in_format_1() if self._likelihood() else base
+        return self if old_base is base else copy(self).set_params(estimator=old_base)
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         tags.target_tags.multi_output = True
-        return tags
+        return with_tags_of(self._base(), tags)
+
+    def _target_type(self) -> str:
+        return self.target_type
 
 
 def _by_target(scores: Array, target: Target) -> list[Array]:

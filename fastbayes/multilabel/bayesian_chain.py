@@ -1,26 +1,22 @@
 """A chain along a graph, in which each label sees only its parents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from fastbayes._calibration.independent import IndependentScorer
-from fastbayes._inputs.columns import Columns
+from fastbayes._calibration.thresholds import ThresholdRule
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters, JointParameters
 from fastbayes._support.csr import from_scipy
 from fastbayes._support.errors import list_first
-from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
 from fastbayes._targets.alignment import true_labels
-from fastbayes._targets.target import Target
-from fastbayes.information.chow_liu import tree_of_labels
-from fastbayes.multilabel.chaining.estimation import Chain, label_pairs_in
+from fastbayes.multilabel.chaining.estimation import Chain
 from fastbayes.multilabel.chaining.exact import ExactScorer, log_probabilities
-from fastbayes.multilabel.chaining.scorers import Schedule
-from fastbayes.multilabel.wrapper import Training
+from fastbayes.multilabel.chaining.structure import ChainStructure, LabelNetwork
+from fastbayes.multilabel.training import Training
 
 
 class BayesianChain(Chain):
@@ -88,43 +84,25 @@ class BayesianChain(Chain):
         )
         return np.where(np.diff(truth[:, target.n_labels :].indptr) > 0, -np.inf, logs)
 
+    def _structure(self) -> ChainStructure:
+        return LabelNetwork(self.structure)
+
+    def _threshold_rule(self) -> ThresholdRule:
+        if self.inference == "exact":
+            return ThresholdRule(
+                self.threshold, why_unused="inference='exact' predicts the most probable set of labels"
+            )
+        return super()._threshold_rule()
+
     def _check_params(self) -> None:
-        if isinstance(self.structure, Mapping):
-            check_structure_argument(self.structure)
-        elif not (isinstance(self.structure, str) and self.structure == "tree"):
-            raise ValueError(f"structure must be 'tree' or {{label: [parents]}}, not {self.structure!r:.60}")
         check_choice("inference", self.inference, ("greedy", "exact"))
-        given = self.structure if self.inference == "exact" and isinstance(self.structure, Mapping) else {}
-        if crowded := [label for label, parents in given.items() if len(set(parents)) > 1]:
-            raise ValueError(f"inference='exact' needs a forest, but these have several parents: {list_first(crowded)}")
         super()._check_params()
-
-    def _check_threshold_has_a_part(self, threshold: Any) -> None:
-        if self.inference == "exact" and not (isinstance(threshold, str) and threshold == "auto"):
-            raise ValueError("threshold would do nothing: inference='exact' predicts the most probable set of labels")
-
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        if isinstance(self.structure, Mapping) and target.kind != "tags":  # a tag may still come
-            self._given_graph(target)
-        super()._check_params_match_data(columns, target)
-
-    def _measure(self, target: Target | None = None) -> str | None:
-        return None if self.inference == "exact" else super()._measure(target)
-
-    def _counts_label_pairs(self) -> bool:
-        return not isinstance(self.structure, Mapping) or super()._counts_label_pairs()
-
-    def _given_graph(self, target: Target) -> Graph:
-        return Graph.given(self.structure, target.nodes(), "columns of Y" if target.is_exclusive else "labels")
-
-    def _schedule(
-        self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
-    ) -> Schedule:
-        if isinstance(self.structure, Mapping):
-            graph = self._given_graph(training.target)
-        else:
-            graph = tree_of_labels(label_pairs_in(training, workers), training.target)
-        return Schedule(graph.order, 1, thresholds, graph)
+        if self.inference == "exact" and isinstance(self.structure, Mapping):
+            crowded = [label for label, parents in self.structure.items() if len(set(parents)) > 1]
+            if crowded:
+                raise ValueError(
+                    f"inference='exact' needs a forest, but these have several parents: {list_first(crowded)}"
+                )
 
     def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         greedy = super()._estimate(training, workers)

@@ -4,16 +4,17 @@ from typing import Any
 
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._calibration.independent import ScorerOptions
-from fastbayes._calibration.thresholds import completed_thresholds, given_thresholds
+from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
 from fastbayes._scoring.calibrated import CalibratedScorer
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes.multilabel.thresholded import Thresholded
-from fastbayes.multilabel.wrapper import Training, label_totals_of
+from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.threshold_attribute import threshold_attribute
+from fastbayes.multilabel.training import Training, label_totals_of
 
 
-class BinaryRelevance(Thresholded):
+class BinaryRelevance(MultiLabelClassifier):
     """One classifier for each label.
 
     Parameters
@@ -46,7 +47,7 @@ class BinaryRelevance(Thresholded):
     [['red']]
     """
 
-    _automatic_measure = "micro_f1"
+    threshold_ = threshold_attribute
 
     def __init__(
         self,
@@ -73,7 +74,7 @@ class BinaryRelevance(Thresholded):
         scorer = self._fitted_state().get_parameters(self._workers()).scorer
         scorer = scorer.evidence if isinstance(scorer, CalibratedScorer) else scorer
         if not isinstance(scorer, ClonedScorer):
-            raise AttributeError("a fused model has no estimators_: all its labels are in one table")
+            raise AttributeError("a fused model has no estimators_: all its labels are in one scorer")
         return list(scorer.models)
 
     def _check_params(self) -> None:
@@ -84,10 +85,13 @@ class BinaryRelevance(Thresholded):
     def _max_features(self) -> int | None:
         return self.max_features
 
+    def _threshold_rule(self) -> ThresholdRule:
+        return ThresholdRule(self.threshold, "micro_f1" if self._is_calibrated() else None)
+
     def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         label_totals_of(training).require_weight()
         given = given_thresholds(self.threshold, training.target)
-        measure = self._measure(training.target)
+        measure = self._threshold_rule().measure(training.target)
         options = ScorerOptions(self._is_calibrated(), measure is not None, self.max_features)
-        scorer, held_out = self._independent(training, options, workers)
+        scorer, held_out = self._independent_scorer(training, options, workers)
         return FittedParameters(scorer, completed_thresholds(given, measure, held_out))

@@ -1,76 +1,26 @@
 """Chains in which every label sees all those decided before it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from fastbayes._calibration.independent import IndependentScorer
-from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.params import check_number
-from fastbayes._support.threads import Workers
-from fastbayes._targets.target import Target
+from fastbayes._targets.target import Label
 from fastbayes.multilabel.chaining.estimation import Chain
-from fastbayes.multilabel.chaining.ordering import (
-    by_confidence,
-    by_frequency,
-    check_order,
-    check_order_not_outgrown,
-    listed_order,
-)
-from fastbayes.multilabel.chaining.scorers import MOST_CYCLES, ChainScorer, Schedule
-from fastbayes.multilabel.wrapper import Training, label_totals_of
+from fastbayes.multilabel.chaining.scorers import ChainScorer
+from fastbayes.multilabel.chaining.structure import ChainStructure, LabelOrder
 
 
-class OrderedChain(Chain):
-    """Owns the `order` argument."""
-
-    order: Any
-    random_state: Any
-
-    @property
-    def order_(self) -> list[Any]:
-        """The labels, or the columns of a multi-dimensional target, in the order in which they are decided."""
-        state = self._fitted_state()
-        nodes = state.target.nodes()
-        scorer = state.get_parameters(self._workers()).scorer
-        assert isinstance(scorer, ChainScorer)
-        return np.fromiter(nodes, object)[scorer.schedule.order].tolist()
-
-    def _max_cycles(self) -> int:
-        return 1
-
-    def _check_params(self) -> None:
-        check_order(self.order)
-        check_random_state(self.random_state)
-        super()._check_params()
-
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        check_order_not_outgrown(self.order, target)
-        super()._check_params_match_data(columns, target)
-
-    def _needs_sample(self) -> bool:
-        return super()._needs_sample() or (isinstance(self.order, str) and self.order == "confidence")
-
-    def _schedule(
-        self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
-    ) -> Schedule:
-        target = training.target
-        n_nodes = len(training.target.nodes())
-        if not isinstance(self.order, str | None):
-            order = listed_order(self.order, target)
-        elif self.order == "frequency":
-            order = by_frequency(label_totals_of(training), target)
-        elif self.order == "confidence" and (held_out := calibrated().held_out):
-            order = by_confidence(held_out, label_totals_of(training), target)
-        else:
-            order = check_random_state(self.random_state).permutation(n_nodes) if self.order else np.arange(n_nodes)
-        return Schedule(order.astype(np.int64), self._max_cycles(), thresholds)
+def _fitted_order(model: Chain) -> list[Label]:
+    """The labels, or the columns of a multi-dimensional target, in the order in which they are decided."""
+    state = model._fitted_state()
+    nodes = state.target.nodes()
+    scorer = state.get_parameters(model._workers()).scorer
+    assert isinstance(scorer, ChainScorer)
+    return np.fromiter(nodes, object)[scorer.schedule.order].tolist()
 
 
-class ClassifierChain(OrderedChain):
+class ClassifierChain(Chain):
     """Decides the labels one after another, each from the features and the labels decided before it.
 
     Uncalibrated, this is the textbook chain: it is trained on the true labels, each of which is a Bernoulli feature of
@@ -99,6 +49,8 @@ class ClassifierChain(OrderedChain):
     [['bread', 'oven'], ['meat']]
     """
 
+    order_ = property(_fitted_order)
+
     def __init__(
         self,
         estimator: Any = None,
@@ -120,8 +72,11 @@ class ClassifierChain(OrderedChain):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _structure(self) -> ChainStructure:
+        return LabelOrder(self.order, self.random_state)
 
-class CircularChain(OrderedChain):
+
+class CircularChain(Chain):
     """A `ClassifierChain` that then goes round again, each label seeing all the others, until nothing changes.
 
     Over a naive model, or when calibrated, the couplings are symmetric, so it converges. Clones of another classifier
@@ -143,6 +98,8 @@ class CircularChain(OrderedChain):
     >>> model.predict_labels([[5, 0, 0], [0, 5, 0]])
     [['bread', 'oven'], ['meat']]
     """
+
+    order_ = property(_fitted_order)
 
     def __init__(
         self,
@@ -174,9 +131,5 @@ class CircularChain(OrderedChain):
         cycles = parameters.scorer.cycles(rows, workers)
         return np.abs(cycles), cycles > 0
 
-    def _max_cycles(self) -> int:
-        return int(self.max_cycles)
-
-    def _check_params(self) -> None:
-        check_number("max_cycles", self.max_cycles, 1, MOST_CYCLES, whole=True)
-        super()._check_params()
+    def _structure(self) -> ChainStructure:
+        return LabelOrder(self.order, self.random_state, self.max_cycles)

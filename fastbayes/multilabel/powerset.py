@@ -18,10 +18,11 @@ from fastbayes._support.csr import compacted_positions, make_csr, offsets_of, on
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
-from fastbayes.multilabel.wrapper import Training, Wrapper, label_totals_of
+from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.training import Training, label_totals_of
 
 
-class LabelPowerset(Wrapper):
+class LabelPowerset(MultiLabelClassifier):
     """Takes each set of labels that was seen as a class of its own, and predicts the most probable one.
 
     `predict_proba` gives each label's marginal: the sum over the sets that hold it.
@@ -89,15 +90,18 @@ class LabelPowerset(Wrapper):
     def _check_explainable(self) -> None:
         raise ValueError("explain has no meaning for LabelPowerset: a label's marginal is no sum over the features")
 
-    def _count(self, batch: Batch, workers: Workers) -> SetStatistics:
+    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
         sets, positions = distinct_sets(batch.labels)
         by_set = batch._replace(labels=one_label_each(positions, sets.n_rows), target=_as_classes(sets.n_rows))
-        return SetStatistics(*totals_of(batch.labels, batch.weights), sets, super()._count(by_set, workers))
+        of_sets = super()._count(by_set, workers).statistics
+        return TrainingSummary.of(batch, SetStatistics(*totals_of(batch.labels, batch.weights), sets, of_sets))
 
     def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         label_totals_of(training).require_weight()
         sets, by_set = self._rows_by_set(training) if isinstance(training, Batch) else self._sums_by_set(training)
-        of_sets = self._independent(by_set, ScorerOptions(self._is_calibrated(), for_powerset=True), workers).scorer
+        of_sets = self._independent_scorer(
+            by_set, ScorerOptions(self._is_calibrated(), for_powerset=True), workers
+        ).scorer
         return JointParameters(
             SetScorer(sets, of_sets, training.target.class_offsets if training.target.is_exclusive else None)
         )

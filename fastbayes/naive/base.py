@@ -1,85 +1,104 @@
-"""What the naive models share."""
+"""The base of the naive estimators: Bayes' rule over one likelihood."""
 
 from abc import abstractmethod
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from fastbayes._base.bayes_classifier import GenerativeClassifier
-from fastbayes._base.methods import Explainable
-from fastbayes._calibration.folds import scores_by_subtraction
-from fastbayes._calibration.held_out import HeldOut, Pairs, draw_pairs
-from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
+from fastbayes._base.explanations import feature_contributions
+from fastbayes._base.state import State
+from fastbayes._calibration.independent import ScorerOptions
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import Encoder
+from fastbayes._inputs.matrices import Matrix
+from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.base import SufficientStatistics
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Label, Target
+from fastbayes.naive.likelihood import Likelihood
 
-NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
 
-
-class NaiveBayes(Explainable, GenerativeClassifier):
-    """A classifier of one target that can also score many labels at once, for the multi-label models."""
-
-    _is_calibrated_by_default = False
+class NaiveBayes(GenerativeClassifier):
+    """A classifier of one target. A model supplies its likelihood and its priors, and the rest follows from them."""
 
     @abstractmethod
-    def _class_scorer(self, statistics: Any, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
-        """Score `bias` + ln P(x | class) for every class."""
+    def _likelihood(self) -> Likelihood:
+        """Return the likelihood, with this estimator's parameters."""
 
-    @abstractmethod
-    def _label_scorer(self, statistics: Any, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
-        """Score `bias` + ln P(x | label) - ln P(x | not label) for every label."""
+    def predict(self, X: Any) -> Array:
+        """Return each row's class."""
+        with suppress(NeedsFullCheck):
+            state, scorer, rows = self._unchecked(X)
+            return state.target.classes[0][scorer.best_classes(rows, self._workers())[:, 0]]
+        return super().predict(X)
 
-    def _is_fused(self, max_features: int | None) -> bool:
-        """Return whether `_label_scorer` serves. Otherwise the model is cloned for each label."""
-        return max_features is None
+    def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
+        """Split the log-odds of one class among the features of each row.
 
-    def _check_calibration(self) -> None:
-        """Refuse settings that calibration would override."""
-        if (priors := self._priors()).value is not None:
-            raise ValueError(f"{priors.name} would do nothing: calibration learns the priors")
+        Under calibration the contributions are those of the evidence, rescaled. A class is compared with each row's
+        strongest other class.
 
-    def _check_without_calibration(self) -> None:
-        """Refuse settings that need calibration."""
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        label : a value of `classes_`
 
-    def _needs_sample(self) -> bool:
-        return self._is_calibrated_by_default
+        Returns
+        -------
+        contributions : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
+        remainder : array of shape (n_rows,)
+            The prior and the absent features. With a row's contributions, it sums to the log-odds.
+        """
+        return feature_contributions(self, X, label)
+
+    def _encoder(self) -> Encoder:
+        return self._likelihood().encoder
+
+    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
+        return TrainingSummary.of(batch, self._likelihood().count(batch, workers))
 
     def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
         summary.statistics.require_weight()
-        return FittedParameters(
-            self._independent(summary, ScorerOptions(self._is_calibrated_by_default), workers).scorer
-        )
+        likelihood = self._likelihood()
+        options = ScorerOptions(calibrated=likelihood.is_calibrated_by_default)
+        return FittedParameters(likelihood.estimate(summary, self._priors(), options, workers).scorer)
 
-    def _independent(self, summary: TrainingSummary, options: ScorerOptions, workers: Workers) -> IndependentScorer:
-        statistics = summary.statistics
-        target = summary.target
-        if options.scores_classes(target):
-            bias = self._log_priors(summary)
-            return IndependentScorer(self._class_scorer(statistics, bias, target.class_offsets, workers))
-        scorer = self._odds_or_evidence(statistics, options, workers)
-        if not options.needs_held_out_scores:
-            return IndependentScorer(scorer)
-        assert summary.sample is not None
-        pairs = draw_pairs(summary.sample, statistics, [scorer], workers, n_best=options.n_best)
-        held_out = HeldOut(summary.sample, pairs, self._held_out_scores(summary, pairs, options, workers))
-        return calibrate_scorer(scorer, held_out, statistics, target, options, workers)
+    def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
+        with suppress(NeedsFullCheck):
+            _, scorer, rows = self._unchecked(X)
+            return scorer.scores(rows, self._workers(), as_probabilities=as_probabilities)
+        return super()._scores(X, as_probabilities=as_probabilities)
 
-    def _odds_or_evidence(self, statistics: SufficientStatistics, options: ScorerOptions, workers: Workers) -> Scorer:
-        """Score log-odds or, for a calibrator, the evidence alone."""
-        bias = np.zeros(statistics.shape[0]) if options.calibrated else self._priors().log_odds(statistics)
-        return self._label_scorer(statistics, bias, options.max_features, workers)
+    def _unchecked(self, X: Any) -> tuple[State, Scorer, UncheckedCSR]:
+        """Skip the checks of X, where the scorer makes them on its way. Otherwise raise `NeedsFullCheck`."""
+        state = self._fitted_state()
+        rows = state.estimator._encoder().unchecked(X, state.columns.n_features)
+        scorer = (state.parameters or state.get_parameters(self._workers())).scorer
+        if not isinstance(scorer, LinearScorer):
+            raise NeedsFullCheck
+        return state, scorer, rows
 
-    def _held_out_scores(
-        self, summary: TrainingSummary, pairs: Pairs, options: ScorerOptions, workers: Workers
-    ) -> Array:
-        """Return `_odds_or_evidence` for each pair, by a model that has not counted the pair's row."""
+    def _check_params(self) -> None:
+        self._likelihood().check_params()
+        self._priors().check()
 
-        def build(rest: TrainingSummary) -> Scorer:
-            return self._odds_or_evidence(rest.statistics, options, workers)
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
+        self._likelihood().check_columns(columns)
+        super()._check_params_match_data(columns, target)
 
-        return scores_by_subtraction(summary, pairs, partial(self._tally, workers=workers), build, workers)
+    def _why_not_additive(self) -> str | None:
+        return self._likelihood().why_not_additive()
+
+    def _counting_params(self) -> dict[str, object]:
+        return self._likelihood().counting_params()
+
+    def _needs_sample(self) -> bool:
+        return self._likelihood().is_calibrated_by_default
+
+    def _sample_budget(self) -> int:
+        return self._likelihood().sample_budget()

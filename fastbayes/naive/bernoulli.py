@@ -1,28 +1,121 @@
 """Naive Bayes for features that are present or absent."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
-from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.matrices import check_csr, refuse_values
-from fastbayes._inputs.unchecked import NeedsFullCheck
-from fastbayes._kernels.inputs.encoding import mark_presence
-from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._inputs.encoders import Encoder, PresenceEncoder
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
+from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import CountedPairs, Counts
+from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import from_scipy, read_only, row_numbers, to_scipy
 from fastbayes._support.params import check_number
-from fastbayes._support.threads import Workers, split_evenly
+from fastbayes._support.threads import Workers
 from fastbayes.information.pairs import most_informative
+from fastbayes.naive import discrete
 from fastbayes.naive.absent_pairs import expand_log_neither
-from fastbayes.naive.discrete import CountNB, log_ratio
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.discrete import Smoothing, discrete_priors, log_ratio
+from fastbayes.naive.likelihood import Likelihood
 
 
-class BernoulliNB(CountNB):
+@dataclass(frozen=True)
+class BernoulliLikelihood(Likelihood[Counts]):
+    """Each feature is present with a probability that depends on the class."""
+
+    smoothing: Smoothing
+    binarize: float | None
+
+    can_select_features = True
+
+    @property
+    def encoder(self) -> Encoder:
+        return PresenceEncoder(self.binarize)
+
+    def check_params(self) -> None:
+        self.smoothing.check()
+        if self.binarize is not None:
+            check_number("binarize", self.binarize, 0)
+
+    def counting_params(self) -> dict[str, object]:
+        return {"binarize": self.binarize}
+
+    def count(self, batch: Batch, workers: Workers) -> Counts:
+        return replace(Counts.of(batch.X, batch.labels, batch.weights, workers), is_presence=True)
+
+    def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
+        # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).
+        # Both start from c = 0, and the counted pairs correct them.
+        (alpha,) = self.smoothing.for_classes(1)
+        n = counts.label_weights
+        bias = bias + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
+
+        def gain(pairs: CountedPairs) -> Array:
+            rows = n[pairs.labels]
+            absent = np.log((np.maximum(rows - pairs.counts, 0) + alpha) / (rows + alpha))
+            pairs.add_by_label(absent, bias)
+            return np.log1p(pairs.counts / alpha) - absent
+
+        weights = counts.map_pairs(gain, np.float64, workers)
+        return LinearScorer(pack_weights(bias, [weights], [(1, np.log(alpha / (n + alpha)))], workers), class_offsets)
+
+    def label_scorer(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
+        if max_features is not None:
+            return self._selective_scorer(counts, bias, max_features, workers)
+        # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
+        # adds ln(both * neither / (label only * feature only)), and absence ln(label only / neither) plus a constant.
+        (alpha,) = self.smoothing.for_labels(1)
+        totals = counts.feature_totals
+        on = counts.label_weights
+        off = counts.weights_without_label()
+        neither = expand_log_neither(off, totals, counts.total_weight, alpha)
+        bias = bias - neither.label_sums
+        bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
+
+        def gain(pairs: CountedPairs) -> Array:
+            both = pairs.counts
+            label = on[pairs.labels]
+            feature = totals[pairs.features]
+            spare = off[pairs.labels] - feature
+            absent = np.log(
+                (np.maximum(label - both, 0) + alpha)
+                / (label + alpha)
+                * ((np.maximum(spare, 0) + alpha) / (np.maximum(spare + both, 0) + alpha))
+            )
+            pairs.add_by_label(absent, bias)
+            return (
+                np.log((both + alpha) / alpha * ((feature + alpha) / (np.maximum(feature - both, 0) + alpha))) - absent
+            )
+
+        weights = [counts.map_pairs(gain, np.float32, workers), from_scipy(neither.remainder)]
+        terms = [(np.log(alpha / (totals + alpha)) + neither.of_feature, 1), (1, np.log((off + alpha) / (on + alpha)))]
+        return LinearScorer(pack_weights(bias, weights, terms + neither.products, workers))
+
+    def _selective_scorer(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> Scorer:
+        """Let each label see only its own best features."""
+        kept = most_informative(counts, counts.label_weights, counts.total_weight, max_features, workers)
+        (alpha,) = self.smoothing.for_labels(1)
+        labels = row_numbers(kept)
+        on = counts.label_weights[labels]
+        off = counts.weights_without_label()[labels]
+        feature = counts.feature_totals[kept.indices]
+        cells = kept.values, on - kept.values, feature - kept.values, off - feature + kept.values
+        both, label_only, feature_only, neither = np.log(np.maximum(cells, 0) + alpha)
+        absent = label_only - neither + np.log((off + 2 * alpha) / (on + 2 * alpha))
+        weights = read_only((both + neither - label_only - feature_only).astype(np.float32))
+        return LinearScorer(
+            pack_weights(bias + np.bincount(labels, absent, len(bias)), [kept._replace(values=weights)], [], workers)
+        )
+
+
+class BernoulliNB(NaiveBayes):
     """Naive Bayes for features that are present or absent. An absent feature is evidence too.
 
     With c the rows of class k that have feature f, and n all its rows, p = (c + alpha) / (n + 2 alpha), and
@@ -52,7 +145,7 @@ class BernoulliNB(CountNB):
         force_alpha: bool = True,
         binarize: float | None = 0.0,
         fit_prior: bool = True,
-        class_prior: Any = None,
+        class_prior: ArrayLike | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -64,99 +157,18 @@ class BernoulliNB(CountNB):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    class_log_prior_ = discrete.class_log_prior_
+    feature_count_ = discrete.feature_count_
+
     @fitted_attribute
-    def feature_log_prob_(self, summary: Any) -> Array:
+    def feature_log_prob_(self, summary: TrainingSummary) -> Array:
         """ln P(f is present | k), as a dense (n_classes, n_features) array."""
-        alpha = self._smoothing(1, 0)
-        counts = summary.statistics
+        alpha = self._likelihood().smoothing.for_classes(1, least=0)
+        counts = summary.statistics_as(Counts)
         return log_ratio(to_scipy(counts.pairs).toarray() + alpha, counts.label_weights[:, None] + 2 * alpha)
 
-    def _check_params(self) -> None:
-        check_number("alpha", self.alpha, 0)
-        if self.binarize is not None:
-            check_number("binarize", self.binarize, 0)
-        super()._check_params()
+    def _likelihood(self) -> BernoulliLikelihood:
+        return BernoulliLikelihood(Smoothing(self.alpha, self.force_alpha), self.binarize)
 
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> CSR:
-        rows = check_csr(X, workers)
-        if self.binarize is None:
-            refuse_values(rows, (rows.values < 0) | (rows.values > 1), "with binarize=None, values lie from 0 to 1")
-            return rows
-        present = np.empty(len(rows.values), np.float32)
-        cutoff = float(rows.values.dtype.type(self.binarize))
-        spans = split_evenly(len(present), 0.5)
-        workers.map(lambda start, stop: mark_presence(rows.values[start:stop], cutoff, present[start:stop]), spans)
-        return rows._replace(values=read_only(present))
-
-    def _count(self, batch: Batch, workers: Workers) -> Counts:
-        return replace(super()._count(batch, workers), is_presence=True)
-
-    def _cutoff(self) -> float:
-        if self.binarize is None:
-            raise NeedsFullCheck  # the values must be seen to lie from 0 to 1
-        return self.binarize
-
-    def _counting_params(self) -> dict[str, Any]:
-        return {"binarize": self.binarize}
-
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
-        # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).
-        # Both start from c = 0, and the counted pairs correct them.
-        (alpha,) = self._smoothing(1)
-        n = counts.label_weights
-        bias = bias + counts.shape[1] * np.log((n + alpha) / (n + 2 * alpha))
-
-        def gain(pairs: CountedPairs) -> Array:
-            rows = n[pairs.labels]
-            absent = np.log((np.maximum(rows - pairs.counts, 0) + alpha) / (rows + alpha))
-            pairs.add_by_label(absent, bias)
-            return np.log1p(pairs.counts / alpha) - absent
-
-        weights = counts.map_pairs(gain, np.float64, workers)
-        return pack_weights(bias, [weights], [(1, np.log(alpha / (n + alpha)))], workers)
-
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
-        if max_features is not None:
-            return self._selective_table(counts, bias, max_features, workers)
-        # A pair's rows fall in four cells: both (c), label only, feature only, neither. With each smoothed, presence
-        # adds ln(both * neither / (label only * feature only)), and absence ln(label only / neither) plus a constant.
-        (alpha,) = self._label_smoothing(1)
-        totals = counts.feature_totals
-        on = counts.label_weights
-        off = counts.weights_without_label()
-        neither = expand_log_neither(off, totals, counts.total_weight, alpha)
-        bias = bias - neither.label_sums
-        bias += len(totals) * np.log((on + alpha) * (off + 2 * alpha) / (on + 2 * alpha))
-
-        def gain(pairs: CountedPairs) -> Array:
-            both = pairs.counts
-            label = on[pairs.labels]
-            feature = totals[pairs.features]
-            spare = off[pairs.labels] - feature
-            absent = np.log(
-                (np.maximum(label - both, 0) + alpha)
-                / (label + alpha)
-                * ((np.maximum(spare, 0) + alpha) / (np.maximum(spare + both, 0) + alpha))
-            )
-            pairs.add_by_label(absent, bias)
-            return (
-                np.log((both + alpha) / alpha * ((feature + alpha) / (np.maximum(feature - both, 0) + alpha))) - absent
-            )
-
-        weights = [counts.map_pairs(gain, np.float32, workers), from_scipy(neither.remainder)]
-        terms = [(np.log(alpha / (totals + alpha)) + neither.of_feature, 1), (1, np.log((off + alpha) / (on + alpha)))]
-        return pack_weights(bias, weights, terms + neither.products, workers)
-
-    def _selective_table(self, counts: Counts, bias: Array, max_features: int, workers: Workers) -> PackedWeights:
-        """Let each label see only its own best features."""
-        kept = most_informative(counts, counts.label_weights, counts.total_weight, max_features, workers)
-        (alpha,) = self._label_smoothing(1)
-        labels = row_numbers(kept)
-        on = counts.label_weights[labels]
-        off = counts.weights_without_label()[labels]
-        feature = counts.feature_totals[kept.indices]
-        cells = kept.values, on - kept.values, feature - kept.values, off - feature + kept.values
-        both, label_only, feature_only, neither = np.log(np.maximum(cells, 0) + alpha)
-        absent = label_only - neither + np.log((off + 2 * alpha) / (on + 2 * alpha))
-        weights = read_only((both + neither - label_only - feature_only).astype(np.float32))
-        return pack_weights(bias + np.bincount(labels, absent, len(bias)), [kept._replace(values=weights)], [], workers)
+    def _priors(self) -> Priors:
+        return discrete_priors(self.fit_prior, self.class_prior)

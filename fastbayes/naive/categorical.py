@@ -1,29 +1,74 @@
 """Naive Bayes for features that take one of a few values."""
 
-import warnings
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
+from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
-from fastbayes._base.classifier import Reader
-from fastbayes._inputs.categories import read_nominal, with_plan
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import Features, check_measurements, refuse_negative
-from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
+from fastbayes._inputs.encoders import CategoryEncoder, Encoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.categorical import CategoryScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.category_counts import CategoryCounts
+from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes._targets.target import Target
-from fastbayes.naive.discrete import DiscreteNB
+from fastbayes.naive import discrete
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.discrete import Smoothing, discrete_priors
+from fastbayes.naive.likelihood import Likelihood
 
 
-class CategoricalNB(DiscreteNB):
+@dataclass(frozen=True)
+class CategoricalLikelihood(Likelihood[CategoryCounts]):
+    """Each feature has a distribution over its categories within each class."""
+
+    smoothing: Smoothing
+    min_categories: ArrayLike | None
+
+    @property
+    def encoder(self) -> Encoder:
+        return CategoryEncoder()
+
+    def check_params(self) -> None:
+        self.smoothing.check()
+        if self.min_categories is not None:
+            for least in set(np.ravel(self.min_categories).tolist()):
+                check_number("min_categories", least, np.ndim(self.min_categories) == 0, 2**31, whole=True)
+
+    def check_columns(self, columns: Columns) -> None:
+        shape = () if self.min_categories is None else np.shape(self.min_categories)
+        if shape not in ((), (columns.n_features,)):
+            raise ValueError(
+                f"min_categories must be a number, or one for each of {columns.n_features} features, not {shape}"
+            )
+
+    def count(self, batch: Batch, workers: Workers) -> CategoryCounts:
+        return CategoryCounts.of(batch.X, batch.labels, batch.weights, batch.columns, workers)
+
+    def class_scorer(self, counts: CategoryCounts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
+        return CategoryScorer.of(
+            self.widened(counts), self.smoothing.for_classes(1)[0], self.known_categories(counts), bias, class_offsets
+        )
+
+    def label_scorer(self, counts: CategoryCounts, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
+        return CategoryScorer.of(
+            self.widened(counts), self.smoothing.for_labels(1)[0], self.known_categories(counts), bias, None
+        )
+
+    def widened(self, counts: CategoryCounts) -> CategoryCounts:
+        return counts if self.min_categories is None else counts.widened(np.asarray(self.min_categories, np.int64))
+
+    def known_categories(self, counts: CategoryCounts) -> Array | bool:
+        """Return which categories have a probability. As in scikit-learn, all do, up to the largest."""
+        return True
+
+
+class CategoricalNB(NaiveBayes):
     """Naive Bayes for features whose values are category numbers 0, 1, 2, ..., or texts.
 
     With c the rows of class k in which feature f has a value, n those in which it has any, and m its number of
@@ -56,8 +101,8 @@ class CategoricalNB(DiscreteNB):
         alpha: float = 1.0,
         force_alpha: bool = True,
         fit_prior: bool = True,
-        class_prior: Any = None,
-        min_categories: Any = None,
+        class_prior: ArrayLike | None = None,
+        min_categories: ArrayLike | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -69,71 +114,27 @@ class CategoricalNB(DiscreteNB):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @fitted_attribute
-    def n_categories_(self, summary: Any) -> Array:
-        """The number of categories of each feature."""
-        return self._widened(summary.statistics).sizes
+    class_log_prior_ = discrete.class_log_prior_
 
     @fitted_attribute
-    def category_count_(self, summary: Any) -> list[Array]:
+    def n_categories_(self, summary: TrainingSummary) -> Array:
+        """The number of categories of each feature."""
+        return self._likelihood().widened(summary.statistics_as(CategoryCounts)).sizes
+
+    @fitted_attribute
+    def category_count_(self, summary: TrainingSummary) -> list[Array]:
         """For each feature, the weighted rows of each class and category."""
-        counts = self._widened(summary.statistics)
+        counts = self._likelihood().widened(summary.statistics_as(CategoryCounts))
         return counts.by_feature(counts.counts[:-1])
 
     @fitted_attribute
-    def feature_log_prob_(self, summary: Any) -> list[Array]:
+    def feature_log_prob_(self, summary: TrainingSummary) -> list[Array]:
         """For each feature, ln P(category | class), of shape (n_classes, n_categories)."""
-        counts = self._widened(summary.statistics)
-        return counts.by_feature(counts.log_probabilities(self._smoothing(1, 0)[0]))
+        counts = self._likelihood().widened(summary.statistics_as(CategoryCounts))
+        return counts.by_feature(counts.log_probabilities(self._likelihood().smoothing.for_classes(1, least=0)[0]))
 
-    def _check_params(self) -> None:
-        check_number("alpha", self.alpha, 0)
-        if self.min_categories is not None:
-            for least in set(np.ravel(self.min_categories).tolist()):
-                check_number("min_categories", least, np.ndim(self.min_categories) == 0, 2**31, whole=True)
-        super()._check_params()
+    def _likelihood(self) -> CategoricalLikelihood:
+        return CategoricalLikelihood(Smoothing(self.alpha, self.force_alpha), self.min_categories)
 
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        if (shape := np.shape(self.min_categories)) not in ((), (columns.n_features,)):
-            raise ValueError(
-                f"min_categories must be a number, or one for each of {columns.n_features} features, not {shape}"
-            )
-        super()._check_params_match_data(columns, target)
-
-    def _reader(self) -> Reader:
-        return read_nominal
-
-    def _plan_columns(self, X: Any, found: Columns, weights: Array) -> Columns:
-        return with_plan(found, found.with_texts())  # categories that are numbers stay those, as in scikit-learn
-
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
-        def respond(faults: int) -> None:
-            if faults & NEGATIVE:
-                cause = "Negative values in data are not category numbers; a missing value is NaN"
-                refuse_negative(X, np.arange(columns.n_features), cause)
-            if faults & FRACTION:
-                warning = "X holds fractions, which are cut to whole category numbers; MixedNB can put them in bins"
-                warnings.warn(warning, DataConversionWarning, stacklevel=2)
-
-        return check_measurements(X, workers, respond)
-
-    def _count(self, batch: Batch, workers: Workers) -> CategoryCounts:
-        return CategoryCounts.of(batch.X, batch.labels, batch.weights, batch.columns, workers)
-
-    def _widened(self, counts: CategoryCounts) -> CategoryCounts:
-        return counts if self.min_categories is None else counts.widened(np.asarray(self.min_categories, np.int64))
-
-    def _class_scorer(self, statistics: CategoryCounts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
-        return CategoryScorer.of(self._widened(statistics), self._smoothing(1)[0], True, bias, class_offsets)
-
-    def _label_scorer(
-        self, statistics: CategoryCounts, bias: Array, max_features: int | None, workers: Workers
-    ) -> Scorer:
-        return CategoryScorer.of(self._widened(statistics), self._label_smoothing(1)[0], True, bias, None)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        inputs = tags.input_tags
-        inputs.categorical = inputs.positive_only = inputs.allow_nan = inputs.sparse = True
-        tags.classifier_tags.poor_score = True  # the checks' blobs are not categories
-        return tags
+    def _priors(self) -> Priors:
+        return discrete_priors(self.fit_prior, self.class_prior)

@@ -1,13 +1,14 @@
 """Naive Bayes for measurements."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
-from fastbayes._base.classifier import Reader
-from fastbayes._inputs.columns import Columns, read_numbered
-from fastbayes._inputs.dense import Features, check_measurements, take_columns
+from fastbayes._inputs.dense import take_columns
+from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.counting.moments import MEAN, WEIGHT
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.gaussian import GaussianScorer
@@ -15,9 +16,38 @@ from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.moments import Moments, variances_of
 from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes.naive.base import NaiveBayes
+from fastbayes.naive.likelihood import Likelihood
+
+
+@dataclass(frozen=True)
+class GaussianLikelihood(Likelihood[Moments]):
+    """Each feature is normally distributed within each class."""
+
+    var_smoothing: float
+
+    @property
+    def encoder(self) -> Encoder:
+        return MeasurementEncoder()
+
+    def check_params(self) -> None:
+        check_number("var_smoothing", self.var_smoothing, 0, 1e50)
+
+    def count(self, batch: Batch, workers: Workers) -> Moments:
+        return Moments.of(batch.X, batch.labels, batch.weights, workers)
+
+    def class_scorer(self, moments: Moments, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
+        return GaussianScorer.of_classes(moments, self.variance_floor(moments), bias, class_offsets)
+
+    def label_scorer(self, moments: Moments, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
+        return GaussianScorer.of_labels(moments, self.variance_floor(moments), bias)
+
+    def variance_floor(self, moments: Moments) -> float | Array:
+        """Return what is added to every variance. As in scikit-learn, the rows' weights have no part in it."""
+        return float(self.var_smoothing * variances_of(moments.unweighted).max())
 
 
 class GaussianNB(NaiveBayes):
@@ -49,7 +79,12 @@ class GaussianNB(NaiveBayes):
     """
 
     def __init__(
-        self, *, priors: Any = None, var_smoothing: float = 1e-9, n_jobs: int | None = None, verbose: bool | int = False
+        self,
+        *,
+        priors: ArrayLike | None = None,
+        var_smoothing: float = 1e-9,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
     ) -> None:
         self.priors = priors
         self.var_smoothing = var_smoothing
@@ -57,60 +92,36 @@ class GaussianNB(NaiveBayes):
         self.verbose = verbose
 
     @fitted_attribute
-    def epsilon_(self, summary: Any) -> float:
+    def epsilon_(self, summary: TrainingSummary) -> float | Array:
         """What was added to every variance."""
-        return self._floor(summary.statistics)
+        return self._likelihood().variance_floor(summary.statistics_as(Moments))
 
     @fitted_attribute
-    def theta_(self, summary: Any) -> Array:
+    def theta_(self, summary: TrainingSummary) -> Array:
         """The means, of shape (n_classes, n_features)."""
-        return summary.statistics.means_and_variances()[0]
+        return summary.statistics_as(Moments).means_and_variances()[0]
 
     @fitted_attribute
-    def var_(self, summary: Any) -> Array:
+    def var_(self, summary: TrainingSummary) -> Array:
         """The maximum-likelihood variances plus `epsilon_`, of shape (n_classes, n_features)."""
-        return summary.statistics.means_and_variances()[1] + self._floor(summary.statistics)
+        moments = summary.statistics_as(Moments)
+        return moments.means_and_variances()[1] + self._likelihood().variance_floor(moments)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
         """Return ln P(x, class), of shape (n_rows, n_classes)."""
         state, parameters, rows, workers = self._prepared(X)
         scores = parameters.scorer.scores(rows, workers)
-        moments = state.summary().statistics
-        assert isinstance(moments, Moments)
+        moments = state.summary().statistics_as(Moments)
         # The scorer leaves out the constant features, whose term is the same in every class.
         overall = moments.overall
-        floor = state.estimator._floor(moments)
+        floor = state.estimator._likelihood().variance_floor(moments)
         if floor and len(constant := np.flatnonzero(~moments.varies & (overall[WEIGHT] > 0))):
             scorer = GaussianScorer.of(overall[None, MEAN, constant], floor, True, np.zeros(1))
             scores += scorer.scores(take_columns(rows, constant), workers)
         return scores
 
-    def _check_params(self) -> None:
-        check_number("var_smoothing", self.var_smoothing, 0, 1e50)
-        self._priors().check()
+    def _likelihood(self) -> GaussianLikelihood:
+        return GaussianLikelihood(self.var_smoothing)
 
     def _priors(self) -> Priors:
         return Priors("priors", self.priors)
-
-    def _reader(self) -> Reader:
-        return read_numbered
-
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> Features:
-        return check_measurements(X, workers)
-
-    def _count(self, batch: Batch, workers: Workers) -> Moments:
-        return Moments.of(batch.X, batch.labels, batch.weights, workers)
-
-    def _floor(self, moments: Moments) -> float:
-        return float(self.var_smoothing * variances_of(moments.unweighted).max())  # unweighted, as in scikit-learn
-
-    def _class_scorer(self, statistics: Moments, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
-        return GaussianScorer.of_classes(statistics, self._floor(statistics), bias, class_offsets)
-
-    def _label_scorer(self, statistics: Moments, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
-        return GaussianScorer.of_labels(statistics, self._floor(statistics), bias)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags

@@ -1,28 +1,29 @@
 """The default model of multi-label data."""
 
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._calibration.calibrator import CAUTIOUS, FREE
+from fastbayes._calibration.calibrator import CAUTIOUS, FREE, Corrections
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
 from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
-from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.matrices import check_csr
-from fastbayes._kernels.inputs.encoding import log_normalize
-from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._inputs.encoders import Encoder, LogCountEncoder
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.linear import LinearScorer
+from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import has_many_labels
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import read_only
 from fastbayes._support.params import check_choice, check_number
-from fastbayes._support.threads import Workers, split
-from fastbayes.naive.base import NOT_A_COUNT
+from fastbayes._support.threads import Workers
+from fastbayes.naive.base import NaiveBayes
 from fastbayes.naive.default_model.counted_weights import CountedWeights, Weighting
 from fastbayes.naive.default_model.estimation import linear_scorer, refined_scorer
-from fastbayes.naive.linear import LinearNB
+from fastbayes.naive.likelihood import Likelihood
 
 # "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
 _WEIGHTS_A_ROW = 2048
@@ -31,7 +32,85 @@ _LABELS_A_FEATURE = (32, 128)
 _FEWEST_ROWS_TO_REFINE = 100
 
 
-class InfoWeightedNB(LinearNB):
+@dataclass(frozen=True)
+class InfoWeightedLikelihood(Likelihood[Counts]):
+    """Multinomial weights, scaled by information and refined on a sample. The parameters are `InfoWeightedNB`'s."""
+
+    alpha: float
+    power: float
+    min_information: float
+    labels_per_feature: int | str | None
+    refine: bool | str
+    budget: int
+    corrections: Corrections
+
+    is_calibrated_by_default = True
+    can_select_features = True
+
+    @property
+    def encoder(self) -> Encoder:
+        return LogCountEncoder()
+
+    def check_params(self) -> None:
+        check_number("alpha", self.alpha, 1e-100, 1e100)
+        check_number("power", self.power, 0, 1)
+        check_number("min_information", self.min_information, 0)
+        if isinstance(self.labels_per_feature, str):
+            check_choice("labels_per_feature", self.labels_per_feature, ("auto", None))
+        elif self.labels_per_feature is not None:
+            check_number("labels_per_feature", self.labels_per_feature, 1, whole=True)
+        check_choice("refine", self.refine, ("auto", True, False))
+        check_number("sample_budget", self.budget, 0, whole=True)
+
+    def check_without_calibration(self) -> None:
+        if self.refine and self.refine != "auto":
+            raise ValueError("refine=True needs calibration, whose held-out rows mix the weights: leave calibrate on")
+
+    def sample_budget(self) -> int:
+        return int(self.budget) if self.refine else 0
+
+    def counting_params(self) -> dict[str, object]:
+        return {"refine": bool(self.refine), "sample_budget": self.sample_budget()}
+
+    def count(self, batch: Batch, workers: Workers) -> Counts:
+        return Counts.of(batch.X, batch.labels, batch.weights, workers)
+
+    def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
+        """Rank each class against the rest."""
+        return LinearScorer(self.label_scorer(counts, counts.prior_log_odds(), None, workers).packed, class_offsets)
+
+    def label_scorer(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> LinearScorer:
+        return linear_scorer(self.counted_weights(counts, max_features, workers).weights, bias, workers)
+
+    def estimate(
+        self, summary: TrainingSummary, priors: Priors, options: ScorerOptions, workers: Workers
+    ) -> IndependentScorer:
+        counts = summary.statistics_as(Counts)
+        target = summary.target
+        if options.scores_classes(target) or not options.needs_held_out_scores:
+            return super().estimate(summary, priors, options, workers)
+        assert summary.sample is not None
+        counted = self.counted_weights(counts, options.max_features, workers)
+        fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
+        if self.refine and options.calibrated and len(summary.sample.hashes) >= fewest_rows:
+            return refined_scorer(summary, counted, options, workers)
+        bias = np.zeros(target.n_labels) if options.calibrated else counts.prior_log_odds()
+        scorer = linear_scorer(counted.weights, bias, workers)
+        sample = summary.sample.for_calibration()
+        pairs = draw_pairs(sample, counts, [scorer], workers, n_best=options.n_best)
+        held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
+        return calibrate_scorer(scorer, held_out, counts, target, options, workers, self.corrections)
+
+    def counted_weights(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
+        cap: Any = self.labels_per_feature
+        if cap == "auto":
+            weights_a_row = _WEIGHTS_A_ROW_IF_MANY_LABELS if has_many_labels(counts.shape[0]) else _WEIGHTS_A_ROW
+            cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
+        smoothing = float(self.alpha), float(self.power), float(self.min_information)
+        return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
+
+
+class InfoWeightedNB(NaiveBayes):
     """Naive Bayes for counts, in which information chooses the weights and a pass over the rows corrects them.
 
     A row's counts x become u = ln(1 + x), scaled to length 1. With c and o the sums of u for a feature inside and
@@ -76,7 +155,6 @@ class InfoWeightedNB(LinearNB):
     ['bread', 'meat']
     """
 
-    _is_calibrated_by_default = True
     _corrections = CAUTIOUS
 
     def __init__(
@@ -100,74 +178,21 @@ class InfoWeightedNB(LinearNB):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_params(self) -> None:
-        check_number("alpha", self.alpha, 1e-100, 1e100)
-        check_number("power", self.power, 0, 1)
-        check_number("min_information", self.min_information, 0)
-        if isinstance(self.labels_per_feature, str):
-            check_choice("labels_per_feature", self.labels_per_feature, ("auto", None))
-        elif self.labels_per_feature is not None:
-            check_number("labels_per_feature", self.labels_per_feature, 1, whole=True)
-        check_choice("refine", self.refine, ("auto", True, False))
-        check_number("sample_budget", self.sample_budget, 0, whole=True)
+    def _likelihood(self) -> InfoWeightedLikelihood:
+        return InfoWeightedLikelihood(
+            self.alpha,
+            self.power,
+            self.min_information,
+            self.labels_per_feature,
+            self.refine,
+            self.sample_budget,
+            self._corrections,
+        )
 
-    def _check_without_calibration(self) -> None:
-        if self.refine and self.refine != "auto":
-            raise ValueError("refine=True needs calibration, whose held-out rows mix the weights: leave calibrate on")
-
-    def _sample_budget(self) -> int:
-        return int(self.sample_budget) if self.refine else 0
-
-    def _counting_params(self) -> dict[str, Any]:
-        return {"refine": bool(self.refine), "sample_budget": self._sample_budget()}
+    def _priors(self) -> Priors:
+        return Priors("priors", None)
 
     def _as_in_format_1(self) -> Self:
         model = copy(self).set_params(labels_per_feature=None, refine=False)
         model._corrections = FREE
         return model
-
-    def _priors(self) -> Priors:
-        return Priors("priors", None)
-
-    def _encode(self, X: Any, columns: Columns, workers: Workers) -> CSR:
-        rows = check_csr(X, workers, if_negative=NOT_A_COUNT)
-        values = np.empty(len(rows.values), np.float32)
-        workers.map(lambda start, stop: log_normalize(rows, start, stop, values), split(rows.indptr, 3))
-        return rows._replace(values=read_only(values))
-
-    def _label_table(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> PackedWeights:
-        return linear_scorer(self._counted(counts, max_features, workers).weights, bias, workers).packed
-
-    def _class_table(self, counts: Counts, bias: Array, workers: Workers) -> PackedWeights:
-        return self._label_table(counts, counts.prior_log_odds(), None, workers)
-
-    def _independent(self, summary: TrainingSummary, options: ScorerOptions, workers: Workers) -> IndependentScorer:
-        counts = summary.statistics
-        target = summary.target
-        if options.scores_classes(target) or not options.needs_held_out_scores:
-            return super()._independent(summary, options, workers)
-        assert isinstance(counts, Counts)
-        assert summary.sample is not None
-        counted = self._counted(counts, options.max_features, workers)
-        fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
-        if self.refine and options.calibrated and len(summary.sample.hashes) >= fewest_rows:
-            return refined_scorer(summary, counted, options, workers)
-        bias = np.zeros(target.n_labels) if options.calibrated else counts.prior_log_odds()
-        scorer = linear_scorer(counted.weights, bias, workers)
-        sample = summary.sample.for_calibration()
-        pairs = draw_pairs(sample, counts, [scorer], workers, n_best=options.n_best)
-        held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
-        return calibrate_scorer(scorer, held_out, counts, target, options, workers, self._corrections)
-
-    def _counted(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
-        cap: Any = self.labels_per_feature
-        if cap == "auto":
-            weights_a_row = _WEIGHTS_A_ROW_IF_MANY_LABELS if has_many_labels(counts.shape[0]) else _WEIGHTS_A_ROW
-            cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
-        smoothing = float(self.alpha), float(self.power), float(self.min_information)
-        return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags

@@ -1,19 +1,52 @@
 """The `likelihoods` argument of `MixedNB`: which column has which, and how it is therefore coded."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fastbayes._inputs.bins import automatic_bins, bin_edges
-from fastbayes._inputs.categories import dense_copy, numbers_of, with_plan
+from fastbayes._inputs.categories import dense_copy, numbers_of, read_nominal, with_plan
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative, take_columns
+from fastbayes._inputs.encoders import Encoder
+from fastbayes._inputs.matrices import Matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
 from fastbayes._support.params import check_choice
+from fastbayes._support.threads import Workers
 
 LIKELIHOODS = ("categorical", "bernoulli", "multinomial", "gaussian", "mixture", "histogram")
+
+
+LikelihoodNames: TypeAlias = str | Mapping[Hashable, str] | None
+"""The `likelihoods` argument: one name for all columns, or a name for some of them."""
+
+
+@dataclass(frozen=True)
+class MixedEncoder(Encoder):
+    """Encodes each column as its likelihood needs it: as categories, in bins, or as it is."""
+
+    likelihoods: LikelihoodNames
+    n_bins: int | str
+
+    input_tags = ("sparse", "allow_nan", "string")
+
+    def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
+        return read_nominal(X, fitted, model)
+
+    def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
+        return planned_columns(self.likelihoods, self.n_bins, X, found, weights)
+
+    def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Features:
+        rows = check_measurements(X, workers)
+        if "multinomial" in names_given(self.likelihoods):
+            counts = parts_of(self.likelihoods, columns)["multinomial"]
+            if (as_csr(take_columns(rows, counts)).values < 0).any():
+                refuse_negative(X, counts, "Negative values in data are not counts, which 'multinomial' needs")
+        return rows
 
 
 def check_likelihoods(likelihoods: Any) -> None:

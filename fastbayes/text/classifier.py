@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 from sklearn.base import clone
+from sklearn.utils import Tags
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.model import Model, OnlyIfAdditive
@@ -264,7 +265,7 @@ class TextClassifier(Model):
         self._state = state.state
         self._trained_ngrams = state.ngrams
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = self._base().__sklearn_tags__()
         tags.input_tags = TextHasher().__sklearn_tags__().input_tags
         return tags

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 
 from fastbayes._kernels.parsing import words
 from fastbayes._kernels.support.types import CSR, Array
@@ -94,7 +95,7 @@ class TextHasher(TransformerMixin, BaseEstimator):
     def _room(self, n_bytes: int) -> int:
         return int(n_bytes) // 2 * int(self.ngrams) + 1
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False

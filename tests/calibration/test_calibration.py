@@ -107,7 +107,9 @@ def test_a_textbook_models_held_out_scores_equal_a_refit_without_the_fold(corpus
     state = fb.BinaryRelevance(base, threshold="micro_f1").fit(corpus[0] > 0, corpus[1][:, :5])._state
     sample = state.summary().sample
     pairs = draw_pairs(sample, state.summary().statistics, [state.parameters.scorer], Workers())
-    scores = base._held_out_scores(state.summary(), pairs, ScorerOptions(calibrated=False), Workers())
+    scores = base._likelihood()._held_out_scores(
+        state.summary(), pairs, base._priors(), ScorerOptions(calibrated=False), Workers()
+    )
     X, Y = to_scipy(sample.rows).toarray().astype(float), to_scipy(sample.labels).toarray()
     expected = reference.one_against_the_rest(joint, X, Y, sample.weights * (np.arange(600) >= 60), X[:60])
     first = pairs.rows < 60

@@ -166,10 +166,8 @@ def test_an_assigned_threshold_survives_the_commands(run, write):
     ],
 )
 def test_small_files_share_a_batch(run, write, monkeypatch, extension, text, flags):
-    batches, learn = [], fb.BinaryRelevance._learned
-    monkeypatch.setattr(
-        fb.BinaryRelevance, "_learned", lambda *given: batches.append(given[1].X.n_rows) or learn(*given)
-    )
+    batches, learn = [], fb.BinaryRelevance._learn
+    monkeypatch.setattr(fb.BinaryRelevance, "_learn", lambda *given: batches.append(given[1].X.n_rows) or learn(*given))
     run(f"fit {flags} -o model.fbm", *(write(text, f"{i}.{extension}") for i in range(30)))
     assert batches == [30]
 

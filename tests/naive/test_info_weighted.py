@@ -55,7 +55,9 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
     sample = state.summary().sample
     pairs = draw_pairs(sample, state.summary().statistics, [state.parameters.scorer], WORKERS)
-    evidence = base._counted(state.summary().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
+    evidence = (
+        base._likelihood().counted_weights(state.summary().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
+    )
     # A pair must still reach the G of the last one that its feature kept, if the feature had more.
     W, G = reference_table(X, Y, weights, base)
     bars = [sorted(g[w != 0])[-cap] if cap and (w != 0).sum() > cap else 0 for w, g in zip(W, G, strict=True)]
@@ -74,7 +76,11 @@ def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap)
     assume(X.any())
     Y, base = np.tile(Y, 2), counting(labels_per_feature=cap)  # every G is tied
     model = fb.BinaryRelevance(base, calibrate=False, target_type="indicator").fit(X, Y, weights)
-    kept = to_scipy(base._counted(model._state.summary().statistics, None, WORKERS).weights).toarray().T
+    kept = (
+        to_scipy(base._likelihood().counted_weights(model._state.summary().statistics, None, WORKERS).weights)
+        .toarray()
+        .T
+    )
     np.testing.assert_allclose(kept, capped(*reference_table(X, Y, weights, base), cap), atol=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""What the chains share. They differ in their schedule: who sees whom, in what order, and how often."""
+"""What the chains share. They differ only in their `ChainStructure`."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -11,7 +11,8 @@ import numpy as np
 from fastbayes._calibration.folds import held_out_by_refitting, scores_by_subtraction
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
 from fastbayes._calibration.independent import IndependentScorer, ScorerOptions
-from fastbayes._calibration.thresholds import completed_thresholds, given_thresholds
+from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
+from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals
@@ -20,35 +21,51 @@ from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import from_scipy
 from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
+from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.chaining.candidates import CandidateScorer
 from fastbayes.multilabel.chaining.cloned import ClonedChainScorer
 from fastbayes.multilabel.chaining.couplings import along_edges, among_all_labels, among_classes, without_bias
 from fastbayes.multilabel.chaining.residuals import HELD_OUT_LABELS, coupled_labels, coupled_targets
 from fastbayes.multilabel.chaining.scorers import ChainScorer, FusedChainScorer, Schedule
-from fastbayes.multilabel.thresholded import Thresholded
-from fastbayes.multilabel.wrapper import Training, label_totals_of
+from fastbayes.multilabel.chaining.structure import ChainStructure
+from fastbayes.multilabel.threshold_attribute import threshold_attribute
+from fastbayes.multilabel.training import Training, label_pairs_in, label_totals_of
 
 _LEAST_ALPHA = 1e-10
 
 
-class Chain(Thresholded):
+class Chain(MultiLabelClassifier):
     """Textbook when uncalibrated; calibrated, the labels are coupled by their residuals."""
 
-    _automatic_measure = "exact_match"
+    threshold: Any
+    threshold_ = threshold_attribute
 
     @abstractmethod
-    def _schedule(
-        self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
-    ) -> Schedule:
-        """Choose the order. `calibrated` gives calibrated binary relevance, if that is needed."""
+    def _structure(self) -> ChainStructure:
+        """Return what decides which labels see which."""
 
-    def _tally(self, batch: Batch, workers: Workers) -> TrainingSummary:
-        summary = super()._tally(batch, workers)
+    def _threshold_rule(self) -> ThresholdRule:
+        return ThresholdRule(self.threshold, "exact_match" if self._is_calibrated() else None)
+
+    def _check_params(self) -> None:
+        self._structure().check()
+        super()._check_params()
+
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
+        self._structure().check_target(target)
+        super()._check_params_match_data(columns, target)
+
+    def _needs_sample(self) -> bool:
+        return super()._needs_sample() or self._structure().needs_sample()
+
+    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
+        summary = super()._count(batch, workers)
         return replace(summary, label_pairs=batch.label_pairs(workers)) if self._counts_label_pairs() else summary
 
     def _counts_label_pairs(self) -> bool:
-        """They grow with the square of a row's labels, and a calibrated chain's couplings do not use them."""
-        return not self._is_calibrated()
+        """Pairs grow with the square of a row's labels, and a calibrated chain's couplings do not use them."""
+        return self._structure().needs_label_pairs() or not self._is_calibrated()
 
     def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
         scorer = self._chain(training, workers)
@@ -58,11 +75,12 @@ class Chain(Thresholded):
         if isinstance(training, TrainingSummary) and training.label_pairs is None and self._counts_label_pairs():
             training = replace(training, label_pairs=_label_pairs_of_sample(training, workers))
         given = given_thresholds(self.threshold, training.target)
-        measure = self._measure(training.target)
-        (totals := label_totals_of(training)).require_weight()
+        measure = self._threshold_rule().measure(training.target)
+        totals = label_totals_of(training)
+        totals.require_weight()
         options = ScorerOptions(True, n_best=HELD_OUT_LABELS, for_chain=True)
-        calibrated = cache(partial(self._independent, training, options, workers))
-        schedule = self._schedule(training, completed_thresholds(given, None, None), calibrated, workers)
+        calibrated = cache(partial(self._independent_scorer, training, options, workers))
+        schedule = self._structure().schedule(training, completed_thresholds(given, None, None), calibrated, workers)
         if self._is_calibrated():
             return _residual_chain(calibrated(), schedule, given, measure, workers)
         build = partial(self._textbook_chain, totals=totals, schedule=schedule, workers=workers)
@@ -77,7 +95,7 @@ class Chain(Thresholded):
     ) -> ChainScorer:
         if isinstance(training, Batch):
             return ClonedChainScorer.of(self._base(), training, totals, schedule, workers)
-        base = self._independent(training, ScorerOptions(False), workers).scorer
+        base = self._independent_scorer(training, ScorerOptions(False), workers).scorer
         together = label_pairs_in(training, workers)
         alpha = getattr(self._base(), "alpha", 1.0)
         alpha = float(alpha or _LEAST_ALPHA) if np.ndim(alpha) == 0 else 1.0
@@ -96,14 +114,8 @@ class Chain(Thresholded):
             return held_out_by_refitting(training, scorer, build, workers)
         assert training.sample is not None
         pairs = draw_pairs(training.sample, training.statistics, [scorer], workers)
-        count = partial(self._tally, workers=workers)
+        count = partial(self._count, workers=workers)
         return HeldOut(training.sample, pairs, scores_by_subtraction(training, pairs, count, build, workers))
-
-
-def label_pairs_in(training: Training, workers: Workers) -> Counts:
-    together = training.label_pairs(workers) if isinstance(training, Batch) else training.label_pairs
-    assert together is not None
-    return together
 
 
 def _label_pairs_of_sample(training: TrainingSummary, workers: Workers) -> Counts:
