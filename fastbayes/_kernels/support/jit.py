@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from numba.core.base import BaseContext
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import Codegen
+from numba.core.compiler import CompileResult
+from numba.core.typing import Signature
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,23 +34,26 @@ class _CacheBySignature(FunctionCache):
     same number, and later load each other's code.
     """
 
-    def _index_key(self, signature: Any, codegen: Any) -> str:
+    def _index_key(self, signature: Signature, codegen: Codegen) -> str:
         identity = (_SOURCES, numba.__version__, numba.config.BOUNDSCHECK, str(signature), codegen.magic_tuple())
         key = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
         self._cache_file = IndexDataCacheFile(self.cache_path, f"{self._impl.filename_base}.{key}", _SOURCES)
         return key
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: Signature, context: BaseContext) -> CompileResult | None:
         with contextlib.suppress(Exception):  # a damaged entry is a miss
             return super().load_overload(signature, context)
+        return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
+    def save_overload(self, signature: Signature, compiled: CompileResult) -> None:
         with contextlib.suppress(Exception):  # a full disk only costs the next process a compilation
             super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    if numba.config.DISABLE_JIT:  # machine code overflows and divides by zero without a warning
+        return np.errstate(all="ignore")(function)
     compiled = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder can be written to
         compiled._cache = _CacheBySignature(function)

@@ -1,13 +1,16 @@
 """The few operations that numba does not offer, in generic LLVM, so they compile for any processor."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 
+from fastbayes._kernels.support import simd_in_python
 from fastbayes._kernels.support.types import CACHE_LINE
 
 TILE_LINES = 7
@@ -16,88 +19,104 @@ TILE_LINES = 7
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
 
+Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]
+"""What numba asks of an intrinsic: its signature, and the function that generates its code."""
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+
+def intrinsic(definition: Callable[..., Intrinsic]) -> Callable[..., Any]:
+    """Make an operation that kernels can call. With the JIT off, its namesake in plain Python stands in."""
+    return getattr(simd_in_python, definition.__name__) if config.DISABLE_JIT else extending.intrinsic(definition)
+
+
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+def _data(context: BaseContext, builder: ir.IRBuilder, array_type: types.Array, array: ir.Value) -> ir.Value:
     return context.make_array(array_type)(context, builder, array).data
 
 
-def _vector_at(builder: Any, data: Any, position: Any, vector: Any) -> Any:
+def _vector_at(builder: ir.IRBuilder, data: ir.Value, position: ir.Value, vector: ir.VectorType) -> ir.Value:
     return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
 
 
-def _load(builder: Any, data: Any, position: Any, vector: Any) -> Any:
+def _load(builder: ir.IRBuilder, data: ir.Value, position: ir.Value, vector: ir.VectorType) -> ir.Value:
     return builder.load(_vector_at(builder, data, position, vector), align=1)
 
 
-def _line_of(context: Any, dtype: Any) -> Any:
+def _line_of(context: BaseContext, dtype: types.Float) -> ir.VectorType:
     return ir.VectorType(context.get_value_type(dtype), CACHE_LINE * 8 // dtype.bitwidth)
 
 
-def _repeat(builder: Any, scalar: Any, vector: Any) -> Any:
+def _repeat(builder: ir.IRBuilder, scalar: ir.Value, vector: ir.VectorType) -> ir.Value:
     first = builder.insert_element(vector(ir.Undefined), scalar, _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
 
-def _larger(builder: Any, a: Any, b: Any) -> Any:
+def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _smaller(builder: Any, a: Any, b: Any) -> Any:
+def _smaller(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-def _halves(builder: Any, line: Any) -> list[Any]:
+def _halves(builder: ir.IRBuilder, line: ir.Value) -> list[ir.Value]:
     half = line.type.count // 2
     lanes = (ir.VectorType(_INT32, half)(list(range(first, first + half))) for first in (0, half))
     return [builder.shuffle_vector(line, line, some) for some in lanes]
 
 
-def _largest(builder: Any, line: Any) -> Any:
+def _largest(builder: ir.IRBuilder, line: ir.Value) -> ir.Value:
     while line.type.count > 1:
         line = _larger(builder, *_halves(builder, line))
     return builder.extract_element(line, _INT32(0))
 
 
 @intrinsic
-def trailing_zeros(typer: Any, word: Any) -> Any:
+def trailing_zeros(typer: Context, word: types.Type) -> Intrinsic:
     """The position of the lowest set bit of a 64-bit word."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
     return types.uint64(types.uint64), generate
 
 
 @intrinsic
-def fused_multiply_add(typer: Any, a: Any, b: Any, c: Any) -> Any:
+def fused_multiply_add(typer: Context, a: types.Type, b: types.Type, c: types.Type) -> Intrinsic:
     """`a * b + c`, rounded once."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         return builder.fma(*arguments)
 
     return types.float64(types.float64, types.float64, types.float64), generate
 
 
 @intrinsic
-def multiply_add(typer: Any, a: Any, b: Any, c: Any) -> Any:
+def multiply_add(typer: Context, a: types.Type, b: types.Type, c: types.Type) -> Intrinsic:
     """`a * b + c` in the precision of `c`: fused where the processor can, in vector and scalar code alike."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         return _call(builder, f"llvm.fmuladd.f{c.bitwidth}", arguments[2].type, *arguments)
 
     return c(c, c, c), generate
 
 
 @intrinsic
-def prefetch(typer: Any, array: Any, position: Any) -> Any:
+def prefetch(typer: Context, array: types.Type, position: types.Type) -> Intrinsic:
     """Start to load element `position` of a contiguous array. A position past its end does no harm."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> None:
         address = builder.gep(_data(context, builder, array, arguments[0]), [arguments[1]])
         address = builder.bitcast(address, cgutils.voidptr_t)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
@@ -106,10 +125,12 @@ def prefetch(typer: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
-def mask_above(typer: Any, scores: Any, start: Any, bound: Any) -> Any:
+def mask_above(typer: Context, scores: types.Type, start: types.Type, bound: types.Type) -> Intrinsic:
     """Bit i says whether `scores[start + i] > bound`, over one cache line of scores."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         vector = _line_of(context, scores.dtype)
         line = _load(builder, _data(context, builder, scores, arguments[0]), arguments[1], vector)
         above = builder.fcmp_ordered(">", line, _repeat(builder, arguments[2], vector))
@@ -119,10 +140,12 @@ def mask_above(typer: Any, scores: Any, start: Any, bound: Any) -> Any:
 
 
 @intrinsic
-def largest_in_line(typer: Any, scores: Any, start: Any) -> Any:
+def largest_in_line(typer: Context, scores: types.Type, start: types.Type) -> Intrinsic:
     """The largest of one cache line of scores."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         data = _data(context, builder, scores, arguments[0])
         return _largest(builder, _load(builder, data, arguments[1], _line_of(context, scores.dtype)))
 
@@ -130,10 +153,12 @@ def largest_in_line(typer: Any, scores: Any, start: Any) -> Any:
 
 
 @intrinsic
-def two_largest(typer: Any, scores: Any) -> Any:
+def two_largest(typer: Context, scores: types.Type) -> Intrinsic:
     """The largest score and the next, which may equal it, as float32. `scores` fills whole lines."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         array = context.make_array(scores)(context, builder, arguments[0])
         vector = _line_of(context, scores.dtype)
         firsts, seconds = (cgutils.alloca_once_value(builder, vector([-math.inf] * vector.count)) for _ in range(2))
@@ -157,10 +182,12 @@ def two_largest(typer: Any, scores: Any) -> Any:
 
 
 @intrinsic
-def copy_line(typer: Any, source: Any, start: Any, out: Any, place: Any) -> Any:
+def copy_line(typer: Context, source: types.Type, start: types.Type, out: types.Type, place: types.Type) -> Intrinsic:
     """Copy one cache line from `source[start]` on to `out[place]` on."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> None:
         vector = _line_of(context, out.dtype)
         line = _load(builder, _data(context, builder, source, arguments[0]), arguments[1], vector)
         builder.store(
@@ -171,13 +198,15 @@ def copy_line(typer: Any, source: Any, start: Any, out: Any, place: Any) -> Any:
 
 
 @intrinsic
-def reached_by(typer: Any, scores: Any, k: Any) -> Any:
+def reached_by(typer: Context, scores: types.Type, k: types.Type) -> Intrinsic:
     """A value that at least k of the scores reach, or -inf; found without a branch that could be mispredicted.
 
     It is the k-th highest of the maxima at each position within a cache line. `scores` fills whole lines.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
         array = context.make_array(scores)(context, builder, arguments[0])
         vector = _line_of(context, scores.dtype)
         lowest = vector([-math.inf] * vector.count)
@@ -195,13 +224,23 @@ def reached_by(typer: Any, scores: Any, k: Any) -> Any:
 
 
 @intrinsic
-def add_rows(typer: Any, out: Any, matrix: Any, offsets: Any, scales: Any, start: Any, lines: Any) -> Any:
+def add_rows(
+    typer: Context,
+    out: types.Type,
+    matrix: types.Type,
+    offsets: types.Type,
+    scales: types.Type,
+    start: types.Type,
+    lines: types.Type,
+) -> Intrinsic:
     """Over 1 to TILE_LINES cache lines from `start`: add to `out` the sum of `scales[i] * matrix.flat[offsets[i]:]`.
 
     The sum stays in vector registers from the first row to the last.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> None:
         out_data, matrix_data, offset_data, scale_data = (
             _data(context, builder, kind, array) for kind, array in zip(signature.args[:4], arguments[:4], strict=True)
         )

@@ -1,0 +1,64 @@
+"""The operations of `simd.py` in plain Python, for NUMBA_DISABLE_JIT=1. The last bit of a sum may differ."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from fastbayes._kernels.support.types import CACHE_LINE, Array
+
+
+def _line(array: Array, start: int) -> Array:
+    return array[start : int(start) + CACHE_LINE // array.itemsize]
+
+
+def trailing_zeros(word: int) -> int:
+    lowest_bit = int(word) & -int(word)
+    return np.uint64(lowest_bit.bit_length() - 1 if word else 64)
+
+
+def fused_multiply_add(a: float, b: float, c: float) -> float:
+    if not math.isfinite(a * b + c):
+        return np.float64(a * b + c)
+    return np.float64(Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c)))
+
+
+def multiply_add(a: float, b: float, c: float) -> float:
+    precision = np.float32 if isinstance(c, np.float32) else np.float64
+    return precision(a) * precision(b) + c
+
+
+def prefetch(array: Array, position: int) -> None:
+    """Has no effect on any result."""
+
+
+def mask_above(scores: Array, start: int, bound: float) -> int:
+    positions = np.flatnonzero(_line(scores, start) > scores.dtype.type(bound))
+    return np.uint64(np.sum(1 << positions))
+
+
+def largest_in_line(scores: Array, start: int) -> float:
+    return _line(scores, start).max()
+
+
+def two_largest(scores: Array) -> tuple[float, float]:
+    second, first = np.sort(scores)[-2:].astype(np.float32)
+    return first, second
+
+
+def copy_line(source: Array, start: int, out: Array, place: int) -> None:
+    _line(out, place)[:] = _line(source, start)
+
+
+def reached_by(scores: Array, k: int) -> float:
+    maxima = np.unique(scores.reshape(-1, CACHE_LINE // scores.itemsize).max(axis=0))
+    return maxima[-k] if k <= len(maxima) else scores.dtype.type(-np.inf)
+
+
+def add_rows(out: Array, matrix: Array, offsets: Array, scales: Array, start: int, lines: int) -> None:
+    stop = start + lines * CACHE_LINE // out.itemsize
+    for offset, scale in zip(offsets, scales, strict=False):  # `scales` may be a longer buffer
+        # As the machine code does, count from the first element of `matrix`, which may be a view of a larger array.
+        memory = as_strided(matrix, (int(offset) + stop,), (matrix.itemsize,))
+        out[start:stop] += scale * memory[offset:][start:stop]
