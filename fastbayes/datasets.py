@@ -1,19 +1,18 @@
 """Generated data, for trying the package and for its benchmarks."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_number
+from fastbayes._support.types import SparseMatrix
 
 __all__ = ["make_corpus"]
 
 
 def make_corpus(
     rows: int, features: int, labels: int, *, words: float = 100, tags: float = 4, seed: int = 0
-) -> tuple[Any, Any]:
+) -> tuple[SparseMatrix, SparseMatrix]:
     """Generate tagged documents: Zipf words, Zipf labels, and labels that come in groups.
 
     Parameters
@@ -40,7 +39,7 @@ def make_corpus(
         weights = np.arange(1, values + 1) ** -exponent
         return np.minimum(np.searchsorted(np.cumsum(weights / weights.sum()), rng.random(size)), values - 1)
 
-    def counts(row: Array, column: Array, width: int) -> Any:
+    def counts(row: Array, column: Array, width: int) -> SparseMatrix:
         ones = np.ones(len(row), np.float32)
         return sp.csr_array((ones, (row.astype(np.int32), column.astype(np.int32))), shape=(rows, width))
 

@@ -181,7 +181,7 @@ def _in_partition(number: int) -> Iterator[None]:
         raise RowError(f"{error.argument}, partition {number}", error.row, error.cause) from None
 
 
-def _count(blank: Any, number: int, X: Any, Y: Any) -> Any:
+def _count(blank: Model, number: int, X: Any, Y: Any) -> Any:
     with _in_partition(number):
         _refuse_other_rows(X, Y)
         if blank.__sklearn_tags__().classifier_tags.multi_label and blank._target_type() != "single":
@@ -206,7 +206,7 @@ def _with_lists_restored(Y: Any) -> Any:
     return Y
 
 
-def _merge(models: list[Any]) -> Any:
+def _merge(models: list[Model]) -> Any:
     if not any(model.__sklearn_is_fitted__() for model in models):
         return models[0]
     (model := merge(models))._fitted_state().summary()  # added up here, rather than all in the end

@@ -23,6 +23,7 @@ from fastbayes._support.csr import as_ones, to_scipy
 from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.params import check_number, first_difference
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label, Matrix
 from fastbayes._targets.alignment import true_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
@@ -124,7 +125,7 @@ class Classifier(Model):
             self._state = forget_batch(state, batch, state.estimator._count(batch, workers), workers)
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any) -> Matrix:
         """Return each row's class; for a multi-label target, a 0/1 matrix, which is sparse unless Y was dense."""
         state, parameters, rows, workers = self._prepared(X)
         return state.target.decoded(parameters.decide(rows, workers))
@@ -222,7 +223,7 @@ class Classifier(Model):
             raise ValueError("score needs at least one row with a sample_weight above zero")
         return float(np.average(all_right, weights=weights))
 
-    def _outcomes(self) -> list[Any]:
+    def _outcomes(self) -> list[Label]:
         """Return the labels or classes that can be predicted."""
         return self._fitted_state().target.labels()
 

@@ -1,9 +1,9 @@
 """Score with a fitted classifier for each label, or for each target."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fastbayes._base.clones import log_posteriors
 from fastbayes._base.model import Model
@@ -24,7 +24,7 @@ _OFF_AND_ON = np.arange(2)
 class ClonedScorer(Scorer):
     """Each model gives one label's log-odds or, with `class_offsets`, the scores of one target's `classes`."""
 
-    models: tuple[Any, ...]  # None where there was nothing to tell apart
+    models: tuple[BaseEstimator | None, ...]  # None where there was nothing to tell apart
     features: tuple[Array | None, ...]  # that each model sees, if not all
     bias: Array  # the scores where there is no model
     n_features: int

@@ -4,9 +4,9 @@ import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fastbayes._base.classifier import Classifier
@@ -19,7 +19,7 @@ IMPOSSIBLE = -745.0
 """Stands for ln 0 from another library. No float64 above 0 has a lower logarithm."""
 
 
-def check_classifier(estimator: Any, *methods: str, refitted: bool) -> None:
+def check_classifier(estimator: BaseEstimator, *methods: str, refitted: bool) -> None:
     """Refuse anything but a classifier with one of the methods. One that is `refitted` must not be frozen."""
     if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise ValueError(f"estimator must be a classifier, such as GaussianNB(), not {estimator!r:.60}")
@@ -32,7 +32,7 @@ def check_classifier(estimator: Any, *methods: str, refitted: bool) -> None:
         estimator._check_as_a_part()
 
 
-def with_tags_of(estimator: Any, tags: Any) -> Any:
+def with_tags_of(estimator: BaseEstimator, tags: Tags) -> Tags:
     """Say that a model takes the input that the estimator inside it takes."""
     inner = get_tags(estimator)
     tags.input_tags = inner.input_tags
@@ -40,7 +40,9 @@ def with_tags_of(estimator: Any, tags: Any) -> Any:
     return tags
 
 
-def fitted_clone(estimator: Any, rows: RawInput, y: Array, weights: Array, classes: Array | None = None) -> Any:
+def fitted_clone(
+    estimator: BaseEstimator, rows: RawInput, y: Array, weights: Array, classes: Array | None = None
+) -> BaseEstimator:
     """Fit a copy. One of this package also learns of the `classes` that y lacks, so that its priors still fit."""
     if isinstance(estimator, FrozenEstimator):
         check_is_fitted(estimator)
@@ -56,7 +58,7 @@ def fitted_clone(estimator: Any, rows: RawInput, y: Array, weights: Array, class
     return model.fit(rows.X, y, sample_weight=weights.copy())
 
 
-def log_posteriors(model: Any, rows: RawInput, classes: Array) -> Array:
+def log_posteriors(model: BaseEstimator, rows: RawInput, classes: Array) -> Array:
     """Return ln P(class | x) for `classes`, up to a term of the row. Without probabilities, margins stand in."""
     if isinstance(model, Classifier):
         model = copy.copy(model).set_params(n_jobs=rows.workers.n_jobs, verbose=False)
@@ -68,7 +70,7 @@ def log_posteriors(model: Any, rows: RawInput, classes: Array) -> Array:
     return np.where(scores == -np.inf, IMPOSSIBLE, scores)
 
 
-def _own_scores(model: Any, X: Any) -> Array:
+def _own_scores(model: BaseEstimator, X: Any) -> Array:
     with np.errstate(divide="ignore"):
         if hasattr(model, "predict_log_proba"):
             return model.predict_log_proba(X)

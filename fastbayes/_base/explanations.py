@@ -6,11 +6,10 @@ import scipy.sparse as sp
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.dense import stored_values
-from fastbayes._inputs.matrices import Matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.explaining import explain
 from fastbayes._support.csr import to_scipy
-from fastbayes._targets.target import Label
+from fastbayes._support.types import Label, Matrix
 
 
 def feature_contributions(model: Classifier, X: Any, label: Label) -> tuple[Matrix, Array]:

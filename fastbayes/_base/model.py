@@ -53,7 +53,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Say why batches would not give the model of one `fit`, if so."""
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Array | list[Array]:
         """The classes or labels; for a multi-dimensional target, a list with an array for each dimension."""
         target = self._fitted_state().target
         return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
@@ -82,10 +82,10 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         if reason := self._why_not_additive():
             raise NotAdditiveError(f"this {type(self).__name__} has no {call}, as {reason}: fit it on all rows at once")
 
-    def _all_params(self) -> dict[str, Any]:
+    def _all_params(self) -> dict[str, object]:
         return {"the class": type(self).__name__, **params_of(self)}
 
-    def _trained_params(self) -> dict[str, Any]:
+    def _trained_params(self) -> dict[str, object]:
         """Return the settings as they were when the model was last trained."""
         return self._fitted_state().estimator._all_params()
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import row_numbers
+from fastbayes._support.types import ArrowArray, Label
 from fastbayes._targets.tag_lists import lists_of
 
 
@@ -31,13 +32,13 @@ class Predictions(NamedTuple):
     def of_no_rows(cls) -> Self:
         return cls(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))
 
-    def as_lists(self, labels: Any) -> dict[str, Any]:
+    def as_lists(self, labels: ArrowArray) -> dict[str, ArrowArray]:
         """Return two Arrow columns. `labels` is an Arrow array of all outcomes."""
         lists = lists_of(self.indptr, labels.take(self.positions)), lists_of(self.indptr, self.probabilities)
         return dict(zip(("labels", "probabilities"), lists, strict=True))
 
 
-def as_arrow(labels: list[Any]) -> Any:
+def as_arrow(labels: list[Label]) -> ArrowArray:
     """Labels of more than one type all become strings."""
     import pyarrow as pa
 

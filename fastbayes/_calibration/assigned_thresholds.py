@@ -10,6 +10,7 @@ from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.lookup import find
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
+from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 
 
@@ -72,10 +73,10 @@ class AssignedThresholds(Record):
         require_array(self.labels, object, (len(self.values),), "assigned thresholds")
         require_array(self.values, np.float64, (len(self.labels),), "assigned thresholds")
 
-    def _by_label(self) -> dict[Any, float]:
+    def _by_label(self) -> dict[Label, float]:
         return dict(zip(self.labels.tolist(), self.values.tolist(), strict=True))
 
-    def _with(self, by_label: dict[Any, float]) -> Self:
+    def _with(self, by_label: dict[Label, float]) -> Self:
         return replace(self, labels=np.fromiter(by_label, object), values=np.fromiter(by_label.values(), np.float64))
 
 

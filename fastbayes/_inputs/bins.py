@@ -1,14 +1,12 @@
 """Choose bins of about equal weight for a numeric column."""
 
-from typing import Any
-
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_number
 
 
-def check_n_bins(n_bins: Any) -> None:
+def check_n_bins(n_bins: object) -> None:
     if not (isinstance(n_bins, str) and n_bins == "auto"):
         check_number("n_bins", n_bins, 2, whole=True)
 

@@ -4,9 +4,10 @@ A missing value becomes NaN, and so does a category that the model never saw.
 """
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,19 +20,24 @@ from fastbayes._inputs.columns import (
     read_numeric,
     sorted_categories,
 )
-from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
+from fastbayes._inputs.dense import as_csr, check_measurements, finish_checks
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import check_memory
 from fastbayes._support.lookup import find
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Matrix
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")  # as pandas infers them
 _TOO_MANY_UNSEEN = 20
 _NO_CATEGORIES = np.empty(0, object)
 
 
-def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
     """As `read_numeric`, but number the values of other columns by the categories that X alone has."""
     names = None
     table = None
@@ -58,12 +64,12 @@ def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Colum
     return matrix, Columns(columns.n_features, columns.names, categories)
 
 
-def with_plan(columns: Columns, nominal: Any, edges: dict[int, Array] | None = None) -> Columns:
+def with_plan(columns: Columns, nominal: Iterable[int], edges: dict[int, Array] | None = None) -> Columns:
     """Say which columns a model takes as categories, which `encode_categories` then collects, and which it bins."""
     return replace(columns, categories=dict.fromkeys(map(int, nominal), _NO_CATEGORIES), edges=edges or {})
 
 
-def encode_categories(X: Any, found: Columns, columns: Columns, *, grow: bool = False) -> tuple[Any, Columns]:
+def encode_categories(X: Matrix, found: Columns, columns: Columns, *, grow: bool = False) -> tuple[Matrix, Columns]:
     """Renumber a result of `read_nominal` as `columns` say. With `grow`, they take in its new categories."""
     if not (found.categories or columns.categories or columns.edges):
         return X, columns
@@ -100,11 +106,11 @@ def encode_categories(X: Any, found: Columns, columns: Columns, *, grow: bool = 
     return X, replace(columns, categories=categories) if grow else columns
 
 
-def dense_copy(X: Any) -> Array:
+def dense_copy(X: Matrix) -> Array:
     if not sp.issparse(X):
         return np.array(X, np.float64, order="F")
     check_memory(16 * X.shape[0] * X.shape[1], "bins and categories need a sparse X as a dense table, which")
-    return as_matrix(check_measurements(X, Workers(1))).astype(np.float64).toarray(order="F")
+    return to_scipy(as_csr(check_measurements(X, Workers(1)))).astype(np.float64).toarray(order="F")
 
 
 def numbers_of(codes: Array, categories: Array, name: str) -> Array:
@@ -121,13 +127,13 @@ def looked_up(codes: Array, values: Array) -> Array:
     return np.r_[values, np.nan][np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
-def _holds_numbers(column: Any) -> bool:
+def _holds_numbers(column: "pd.Series") -> bool:
     from pandas.api.types import infer_dtype
 
     return infer_dtype(column) in _NUMBERS or (column.dtype == object and column.isna().all())
 
 
-def _factorized(column: Any, name: str) -> tuple[Array, Array]:
+def _factorized(column: "Array | pd.Series", name: str) -> tuple[Array, Array]:
     """Return each value's position among the column's sorted categories, and those."""
     import pandas as pd
 

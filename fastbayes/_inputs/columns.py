@@ -17,6 +17,7 @@ from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
+from fastbayes._support.types import ColumnKey, Matrix
 
 _FOR_NOMINAL = "MixedNB is the model for such columns"
 
@@ -34,7 +35,7 @@ class Columns(Record):
     def describe(self, position: int) -> str:
         return f"column {position if self.names is None else self.names[position]!r}"
 
-    def keys(self) -> list[Any]:
+    def keys(self) -> list[ColumnKey]:
         """Return the names, or else the positions."""
         return list(range(self.n_features)) if self.names is None else self.names.tolist()
 
@@ -105,7 +106,7 @@ def _are_alike(names: Array, others: Array) -> bool:
     return min(len(names), len(others)) > 0 and isinstance(names[0], str) == isinstance(others[0], str)
 
 
-def as_dataframe(data: Any) -> Any:
+def as_dataframe(data: Any) -> nw.DataFrame | None:
     """Wrap any library's dataframe in narwhals; return None for anything else."""
     if is_lazy(data) and hasattr(data, "columns") and data.ndim == 2:
         data = data.compute()
@@ -120,7 +121,7 @@ def as_dataframe(data: Any) -> Any:
     return nw.from_native(data, eager_only=True)
 
 
-def column_names(frame: Any) -> Array | None:
+def column_names(frame: nw.DataFrame) -> Array | None:
     """Return a dataframe's column names if they are all strings, or all whole numbers."""
     for kind, plain in (str, str), (Integral, int):
         if all(isinstance(name, kind) for name in frame.columns):
@@ -128,7 +129,7 @@ def column_names(frame: Any) -> Array | None:
     return None
 
 
-def in_fitted_order(frame: Any, fitted: Columns | None) -> tuple[Any, Array | None]:
+def in_fitted_order(frame: nw.DataFrame, fitted: Columns | None) -> tuple[nw.DataFrame, Array | None]:
     """Return a dataframe with its columns matched by name to the fitted ones, and the names that it had."""
     names = column_names(frame)
     order = None if fitted is None else fitted.order_in(names)
@@ -144,7 +145,7 @@ def check_width(shape: tuple[int, ...], names: Array | None, fitted: Columns | N
     return fitted or Columns(shape[1], names)
 
 
-def read_numeric(X: Any, fitted: Columns | None, model: str, *, numbered: bool = False) -> tuple[Any, Columns]:
+def read_numeric(X: Any, fitted: Columns | None, model: str, *, numbered: bool = False) -> tuple[Matrix, Columns]:
     """Return X as a matrix with its columns in the fitted order, and those columns.
 
     With `numbered`, a categorical column whose categories are numbers is taken as those, as scikit-learn does.
@@ -164,11 +165,11 @@ def read_numeric(X: Any, fitted: Columns | None, model: str, *, numbered: bool =
     return X, check_width(X.shape, names, fitted, model)
 
 
-def read_numbered(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+def read_numbered(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
     return read_numeric(X, fitted, model, numbered=True)
 
 
-def _is_numbered(column: Any) -> bool:
+def _is_numbered(column: nw.Series) -> bool:
     return column.dtype != nw.String and column.cat.get_categories().dtype.is_numeric()
 
 

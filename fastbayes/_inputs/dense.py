@@ -1,7 +1,7 @@
 """Dense features, in which NaN is a missing value, and what models do alike with them and with sparse rows."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +11,7 @@ from fastbayes._kernels.inputs import checking
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import make_csr, offsets_of, read_only, row_range, take_rows, to_scipy
 from fastbayes._support.threads import Span, Workers, split, split_evenly
+from fastbayes._support.types import Matrix, is_sparse
 
 _CELLS_IN_CACHE = 2**17
 _KERNEL_TYPES = np.float64, np.float32, np.int64
@@ -38,7 +39,7 @@ class DenseMatrix(NamedTuple):
 Features = CSR | DenseMatrix
 
 
-def check_measurements(X: Any, workers: Workers, on_faults: Callable[[int], None] | None = None) -> Features:
+def check_measurements(X: Matrix, workers: Workers, on_faults: Callable[[int], None] | None = None) -> Features:
     """Refuse values whose squares could overflow; NaN passes. `on_faults` hears of NEGATIVE and FRACTION flags.
 
     A dense X is checked only as it is read, or by `finish_checks`.
@@ -67,7 +68,7 @@ def finish_checks(X: Features, workers: Workers) -> Features:
     return DenseMatrix(X.values)
 
 
-def refuse_negative(X: Any, columns: Array, cause: str) -> None:
+def refuse_negative(X: Matrix, columns: Array, cause: str) -> None:
     """Name the first negative value in some columns of a matrix."""
     rows = take_columns(check_csr(X, Workers(1), allow_nan=True, largest=np.inf), columns)
     assert isinstance(rows, CSR)
@@ -115,10 +116,10 @@ def take_columns(X: Features, columns: Array) -> Features:
 def take_dense(X: Features, rows: Array) -> Array:
     """Return a float64 copy of some rows."""
     some = as_matrix(X)[rows]
-    return (some if isinstance(X, DenseMatrix) else some.toarray()).astype(np.float64, copy=False)
+    return (some.toarray() if is_sparse(some) else some).astype(np.float64, copy=False)
 
 
-def as_matrix(X: Features) -> Any:
+def as_matrix(X: Features) -> Matrix:
     return finish_checks(X, Workers(1)).values if isinstance(X, DenseMatrix) else to_scipy(X)
 
 

@@ -12,6 +12,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import make_csr, offsets_of, read_only, to_scipy
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers, split, split_evenly
+from fastbayes._support.types import Matrix
 
 METHODS = ("auto", "presence", "categories", "bins")
 
@@ -23,7 +24,7 @@ class Levels(NamedTuple):
     offsets: Array  # each feature's range of columns
 
 
-def as_numbers(X: Any) -> tuple[Any, Array]:
+def as_numbers(X: Any) -> tuple[Matrix, Array]:
     """Return X as a matrix in which nominal values are numbered, and which of its columns are nominal."""
     X, columns = read_nominal(X, None, "Mutual information")
     nominal = np.zeros(columns.n_features, bool)

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from fastbayes._inputs.categories import read_nominal, with_plan
 from fastbayes._inputs.columns import Columns, read_numbered, read_numeric
 from fastbayes._inputs.dense import Features, check_measurements, refuse_negative
-from fastbayes._inputs.matrices import Matrix, check_csr, refuse_values
+from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._inputs.raw import RawInput, read_raw
 from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
@@ -20,6 +20,7 @@ from fastbayes._kernels.inputs.encoding import log_normalize, mark_presence
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import read_only
 from fastbayes._support.threads import Workers, split, split_evenly
+from fastbayes._support.types import Matrix
 
 NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
 

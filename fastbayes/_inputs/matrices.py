@@ -2,7 +2,7 @@
 
 from functools import reduce
 from operator import or_
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,12 +15,10 @@ from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.errors import RowError
 from fastbayes._support.limits import MAX_FEATURES, MAX_ROWS, check_size
 from fastbayes._support.threads import Workers, split, split_evenly
-
-Matrix: TypeAlias = Array | sp.sparray | sp.spmatrix
-"""X as a two-dimensional NumPy array or SciPy sparse matrix."""
+from fastbayes._support.types import Matrix, SparseMatrix, is_sparse
 
 
-def check_matrix(X: Any) -> Any:
+def check_matrix(X: Any) -> Matrix:
     """Return X as a 2-D sparse matrix or array of real numbers, without looking at the values."""
     if not sp.issparse(X) and not (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size):
         if hasattr(X, "collect_schema") and not hasattr(X, "shape"):
@@ -40,7 +38,7 @@ def check_matrix(X: Any) -> Any:
 
 
 def check_csr(
-    matrix: Any,
+    matrix: Matrix,
     workers: Workers,
     *,
     name: str = "X",
@@ -52,7 +50,7 @@ def check_csr(
 
     With `if_negative`, a negative value is refused with that advice.
     """
-    if sp.issparse(matrix):
+    if is_sparse(matrix):
         matrix = matrix if matrix.format == "csr" else _to_csr(matrix, workers, name)
         ordered = check_structure(matrix.indptr, matrix.indices, len(matrix.data), matrix.shape, workers, name)
         size = matrix.indptr[-1]
@@ -98,7 +96,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
     return read_only(weights)
 
 
-def _to_csr(matrix: Any, workers: Workers, name: str) -> Any:
+def _to_csr(matrix: SparseMatrix, workers: Workers, name: str) -> SparseMatrix:
     """Convert another sparse format. SciPy's conversions trust their indices too, so those are checked first."""
     if matrix.format == "csc":
         check_structure(matrix.indptr, matrix.indices, len(matrix.data), matrix.shape[::-1], workers, f"{name}.T")

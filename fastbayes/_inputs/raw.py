@@ -11,6 +11,7 @@ from fastbayes._inputs.matrices import check_csr, check_matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Matrix
 
 
 class RawInput(NamedTuple):
@@ -31,7 +32,7 @@ class RawInput(NamedTuple):
         return self if features is None else self._replace(X=_safe_indexing(self.X, features.tolist(), axis=1))
 
 
-def read_raw(X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+def read_raw(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
     """As `read_numeric`, but leave the values to another classifier. A list of texts or objects is one feature."""
     names = None
     if (frame := as_dataframe(X)) is not None:

@@ -20,7 +20,7 @@ FORMAT = "fastbayes model"
 Arrays = dict[Any, tuple[str, Array]]  # with their names in the file, by their place in memory
 
 
-def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
+def save(model: Model, path: FilePath, *, trainable: bool = False) -> None:
     """Write a fitted model to `path`. If that fails, a file that was there stays as it was.
 
     Parameters
@@ -40,7 +40,7 @@ def save(model: Any, path: FilePath, *, trainable: bool = False) -> None:
         write_model(model, file, trainable=trainable)
 
 
-def write_model(model: Any, file: BinaryIO, *, trainable: bool) -> None:
+def write_model(model: Model, file: BinaryIO, *, trainable: bool) -> None:
     arrays: Arrays = {}
     header = {"format": FORMAT, "version": FORMAT_VERSION, **_described_with_state(model, arrays, trainable=trainable)}
     write_archive(file, header, dict(arrays.values()))

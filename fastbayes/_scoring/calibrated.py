@@ -1,11 +1,11 @@
 """Calibrate any scorer of labels. A `LinearScorer` has its calibrator inside its kernels instead."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import log_expit
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.calibration import calibrating as kernels
 from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator
 from fastbayes._scoring.scorer import Scorer
@@ -53,7 +53,7 @@ class CalibratedScorer(Scorer):
     def scores_per_block(self) -> int:
         return self.evidence.scores_per_block()
 
-    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Rows, start: int, out: Array) -> None:
         self.evidence.fill_scores(rows, start, out)
         out[:] = softened(out)
         padded = np.full(-(-self.shape[0] // BLOCK) * BLOCK, -np.inf, np.float32)
@@ -61,7 +61,7 @@ class CalibratedScorer(Scorer):
         if self.class_offsets is not None:
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 
-    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Rows, per_label: float) -> list[Span]:
         return self.evidence.split_rows(rows, per_label + 20)
 
 

@@ -1,10 +1,10 @@
 """The fitted parameters: a scorer, and the rule that turns its scores into predictions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer, Scorer
 from fastbayes._support.csr import as_ones, csr_with_columns, stack
@@ -22,7 +22,7 @@ class FittedParameters(Record):
     scorer: Scorer
     thresholds: Array | None = None
 
-    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> CSR:
+    def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
         scorer = self.scorer
         thresholds = self.thresholds
@@ -35,7 +35,7 @@ class FittedParameters(Record):
             return csr_with_columns(scorer.best_classes(rows, workers) + scorer.class_offsets[:-1], scorer.shape[0])
         return decided if with_probabilities else as_ones(decided)
 
-    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, CSR]:
+    def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""
         if self.scorer.class_offsets is None:
             assert self.thresholds is not None
@@ -70,13 +70,13 @@ class JointParameters(FittedParameters):
 
     scorer: JointScorer
 
-    def decide(self, rows: Any, workers: Workers, *, with_probabilities: bool = False) -> CSR:
+    def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         chosen = self.scorer.most_probable(rows, workers)
         if not with_probabilities:
             return chosen
         return chosen._replace(values=self.scorer.scores_at(rows, chosen, workers, as_probabilities=True))
 
-    def rank_and_decide(self, rows: Any, k: int, workers: Workers) -> tuple[Array, CSR]:
+    def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """The most probable set is another inference than the best labels."""
         return self.scorer.top_k(rows, k, workers)[0], self.decide(rows, workers)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -25,7 +25,7 @@ _FAR = 100  # a mean of more deviations than about this from zero would cost a s
 _LEAST_VARIANCE = 1e-300
 
 
-def parameters_of(means: Array, variances: Array, matters: Any) -> tuple[Array, Array, Array]:
+def parameters_of(means: Array, variances: Array | float, matters: Array | bool) -> tuple[Array, Array, Array]:
     """Return mean, scale and level. Where `matters` is false, they add nothing to a score."""
     variances = np.maximum(variances, _LEAST_VARIANCE)
     return means, matters / np.sqrt(2 * variances), matters * -0.5 * np.log(2 * np.pi * variances)
@@ -46,7 +46,14 @@ class GaussianScorer(Scorer):
     class_offsets: Array | None = None
 
     @classmethod
-    def of(cls, means: Array, variances: Any, matters: Any, bias: Array, class_offsets: Array | None = None) -> Self:
+    def of(
+        cls,
+        means: Array,
+        variances: Array | float,
+        matters: Array | bool,
+        bias: Array,
+        class_offsets: Array | None = None,
+    ) -> Self:
         """Take (classes, features) arrays, or what broadcasts to them."""
         parameters = np.broadcast_arrays(*parameters_of(means, variances, matters))
         return cls(np.stack([array.T for array in parameters], axis=1), bias, class_offsets)

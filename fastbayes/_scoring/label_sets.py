@@ -1,10 +1,10 @@
 """Score labels by the probabilities of whole label sets."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.chains.label_sets import marginalize
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer, Scorer
@@ -27,7 +27,7 @@ class SetScorer(JointScorer):
     def shape(self) -> tuple[int, int]:
         return self.sets.n_columns, self.of_sets.shape[1]
 
-    def most_probable(self, rows: Any, workers: Workers) -> CSR:
+    def most_probable(self, rows: Rows, workers: Workers) -> CSR:
         return take_rows(self.sets, self.of_sets.best_classes(rows, workers)[:, 0])
 
     def check(self) -> None:
@@ -38,7 +38,7 @@ class SetScorer(JointScorer):
         )
         super().check()
 
-    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Rows, start: int, out: Array) -> None:
         step = 1 + self.scores_per_block() // self.sets.n_rows
         scratch = np.empty(self.sets.n_columns)
         for first in range(0, len(out), step):
@@ -50,5 +50,5 @@ class SetScorer(JointScorer):
     def scores_per_block(self) -> int:
         return self.of_sets.scores_per_block()
 
-    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Rows, per_label: float) -> list[Span]:
         return self.of_sets.split_rows(rows, per_label + 10)

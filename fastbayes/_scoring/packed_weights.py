@@ -3,10 +3,10 @@
 import contextlib
 import math
 import mmap
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
 from fastbayes._kernels.estimating import packing
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
@@ -108,7 +108,7 @@ def padded_width(n_labels: int, dtype: np.dtype) -> int:
     return -(-n_labels // line) * line
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
         # Scoring jumps all over the table, which is faster on huge pages. Memory that malloc reuses has small ones.

@@ -1,10 +1,10 @@
 """The best labels and those above their thresholds in one pass, for the scorers that have a fast top-k."""
 
-from typing import Any
-
 import numpy as np
 
 from fastbayes._inputs.dense import select_rows
+from fastbayes._inputs.encoders import Rows
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._support.csr import from_scipy, make_csr, offsets_of, stack, take_rows, to_scipy
@@ -14,7 +14,7 @@ _MORE_THAN_MOST_ROWS_HAVE = 12
 
 
 def best_and_above_by_top_k(
-    scorer: Scorer, rows: Any, k: int, thresholds: Array, workers: Workers
+    scorer: Scorer, rows: Rows, k: int, thresholds: Array, workers: Workers
 ) -> tuple[Array, CSR]:
     """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
     labels, probabilities = scorer.top_k(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
@@ -30,6 +30,6 @@ def best_and_above_by_top_k(
     return labels[:, :k], from_scipy(matrix.sorted_indices())
 
 
-def select_any_rows(rows: Any, which: Array) -> Any:
+def select_any_rows(rows: Rows, which: Array) -> Rows:
     """Take some rows, whether they are encoded or left as they were for another classifier."""
-    return rows.taken(which) if hasattr(rows, "taken") else select_rows(rows, which)
+    return rows.taken(which) if isinstance(rows, RawInput) else select_rows(rows, which)

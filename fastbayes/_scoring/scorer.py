@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from scipy.special import logit
 
+from fastbayes._inputs.encoders import Rows
+from fastbayes._inputs.unchecked import UncheckedCSR
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
 from fastbayes._kernels.support.types import CSR, Array
@@ -16,11 +18,12 @@ from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_in_rows
 
 Result = TypeVar("Result")
+RowsT = TypeVar("RowsT", bound=Rows | UncheckedCSR)  # a scorer takes the rows of its model's encoder
 
 _SCORES_IN_CACHE = 2**16
 
 
-class Scorer(Record, ABC):
+class Scorer(Record, ABC, Generic[RowsT]):
     """Gives log-odds of independent labels or, if it has `class_offsets`, joint log-likelihoods of classes.
 
     `class_offsets` marks off the columns of each target, whose probabilities sum to one. A model supplies the scores
@@ -35,14 +38,14 @@ class Scorer(Record, ABC):
         """The numbers of labels and of features."""
 
     @abstractmethod
-    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: RowsT, start: int, out: Array) -> None:
         """Write the scores of the rows from `start` on."""
 
     @abstractmethod
-    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: RowsT, per_label: float) -> list[Span]:
         """Cut the rows into chunks, given the further work on each score."""
 
-    def split_for_top_k(self, rows: Any, k: int, workers: Workers) -> list[Span]:
+    def split_for_top_k(self, rows: RowsT, k: int, workers: Workers) -> list[Span]:
         """Cut the rows into chunks, for finding the k best labels of each."""
         return self.split_rows(rows, 0.2)
 
@@ -58,7 +61,7 @@ class Scorer(Record, ABC):
         """As `contributions`, for a caller that has the scores in those columns: a calibrator need not score again."""
         return self.contributions(rows, columns, workers)
 
-    def scores(self, rows: Any, workers: Workers, *, as_probabilities: bool = False) -> Array:
+    def scores(self, rows: RowsT, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return every score, or every probability: (rows, labels)."""
         out = np.empty((rows.n_rows, self.shape[0]))
 
@@ -70,7 +73,7 @@ class Scorer(Record, ABC):
         workers.map(score, self.split_rows(rows, 5), "scoring")
         return out
 
-    def scores_at(self, rows: Any, asked: CSR, workers: Workers, *, as_probabilities: bool = False) -> Array:
+    def scores_at(self, rows: RowsT, asked: CSR, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return the score of each stored (row, label) pair of `asked`."""
         row = row_numbers(asked)
 
@@ -82,11 +85,11 @@ class Scorer(Record, ABC):
 
         return np.concatenate(self.map_blocks(gather, rows, workers))
 
-    def scores_in(self, rows: Any, columns: Array, workers: Workers) -> Array:
+    def scores_in(self, rows: RowsT, columns: Array, workers: Workers) -> Array:
         """Return each row's score in its entry of `columns`."""
         return self.scores_at(rows, CSR(np.arange(rows.n_rows + 1), columns, columns, self.shape[0]), workers)
 
-    def best_classes(self, rows: Any, workers: Workers) -> Array:
+    def best_classes(self, rows: RowsT, workers: Workers) -> Array:
         """Return the position of each target's most probable class: (rows, targets)."""
         assert self.class_offsets is not None
         best = self.map_blocks(lambda _, block: self.best_columns_in(block), rows, workers)
@@ -98,7 +101,7 @@ class Scorer(Record, ABC):
         by_target = np.split(scores, self.class_offsets[1:-1], axis=1)
         return np.column_stack([classes.argmax(axis=1) for classes in by_target]) + self.class_offsets[:-1]
 
-    def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
+    def top_k(self, rows: RowsT, k: int, workers: Workers) -> tuple[Array, Array]:
         """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
 
         def select(_: int, block: Array) -> tuple[Array, Array]:
@@ -113,12 +116,12 @@ class Scorer(Record, ABC):
         labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
 
-    def above(self, rows: Any, thresholds: Array, workers: Workers) -> CSR:
+    def above(self, rows: RowsT, thresholds: Array, workers: Workers) -> CSR:
         """Return the probabilities above each label's threshold."""
         select = self._selector_above(thresholds)
         return stack(self.map_blocks(lambda _, block: select(block), rows, workers))
 
-    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
+    def best_and_above(self, rows: RowsT, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
         """Return the positions of `top_k` and the result of `above`, from one scoring of the rows."""
         select = self._selector_above(thresholds)
         parts = self.map_blocks(lambda _, block: (best_in_rows(block, k), select(block)), rows, workers)
@@ -155,7 +158,7 @@ class Scorer(Record, ABC):
         else:
             probability.apply_softmax(scores.reshape(-1), self.class_offsets)
 
-    def map_blocks(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
+    def map_blocks(self, task: Callable[[int, Array], Result], rows: RowsT, workers: Workers) -> list[Result]:
         """Return `task(first row, scores)` for each block of rows."""
 
         def fill(first: int, block: Array) -> Result:
@@ -164,7 +167,7 @@ class Scorer(Record, ABC):
 
         return self.map_ranges(fill, rows, workers)
 
-    def map_ranges(self, task: Callable[[int, Array], Result], rows: Any, workers: Workers) -> list[Result]:
+    def map_ranges(self, task: Callable[[int, Array], Result], rows: RowsT, workers: Workers) -> list[Result]:
         """Return `task(first row, room for the scores)` for each block of rows. Zero rows are one block."""
         n_labels = self.shape[0]
         step = 1 + self.scores_per_block() // (n_labels + 1)
@@ -176,9 +179,9 @@ class Scorer(Record, ABC):
         return [result for results in workers.map(score, self.split_rows(rows, 5), "scoring") for result in results]
 
 
-class JointScorer(Scorer):
+class JointScorer(Scorer[RowsT]):
     """Also knows each row's most probable set of labels, which need not be that of its most probable labels."""
 
     @abstractmethod
-    def most_probable(self, rows: Any, workers: Workers) -> CSR:
+    def most_probable(self, rows: RowsT, workers: Workers) -> CSR:
         """Return the sets as 0/1 rows."""

@@ -5,7 +5,7 @@ A budget says how many non-zeros they may have. Whatever it is, the rows that ca
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -168,5 +168,5 @@ def _label_hashes(target: Target) -> Array:
     if target.kind == "indicator":
         return np.arange(target.n_labels, dtype=np.uint64)
     dimensions = np.repeat(np.arange(len(target.classes)), np.diff(target.class_offsets)).tolist()
-    labels = (label if isinstance(label, str) else int(label) for label in target.labels())
+    labels = (label if isinstance(label, str) else int(cast(int, label)) for label in target.labels())
     return hash_texts(map("{}:{}".format, dimensions, labels))

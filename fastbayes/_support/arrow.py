@@ -2,12 +2,18 @@
 
 from bisect import bisect_left
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 
-def first_unconvertible(values: list[Any], kind: Any = None) -> int:
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def first_unconvertible(values: list[object], kind: Any = None) -> int:
     """Return the position of the first value that does not go into one array with those before it."""
     import pyarrow as pa
 
@@ -21,12 +27,12 @@ def first_unconvertible(values: list[Any], kind: Any = None) -> int:
     return bisect_left(range(len(values) - 1), True, key=fails)
 
 
-def is_arrow(value: Any) -> bool:
+def is_arrow(value: object) -> bool:
     """Return whether this is an array or table of Arrow's, without importing it."""
     return type(value).__module__ == "pyarrow.lib"
 
 
-def decoded(column: Any) -> Any:
+def decoded(column: ArrowArray) -> ArrowArray:
     """Spell out a column of categories, or of lists of them, and make plain strings of string views."""
     import pyarrow as pa
 
@@ -39,7 +45,7 @@ def decoded(column: Any) -> Any:
     return column.cast(pa.large_string()) if kind == pa.string_view() else column
 
 
-def spans_by_bytes(columns: list[Any], most: int) -> list[tuple[int, int]]:
+def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]]:
     """Cut the rows of chunked columns into at least one range, each of about `most` bytes once it is decoded."""
     import pyarrow as pa
 
@@ -50,17 +56,17 @@ def spans_by_bytes(columns: list[Any], most: int) -> list[tuple[int, int]]:
     return list(pairwise(np.unique(np.r_[0, cuts, len(ends)]).tolist())) or [(0, 0)]
 
 
-def _plain_type(kind: Any) -> Any:
+def _plain_type(kind: "pa.DataType") -> "pa.DataType":
     import pyarrow as pa
 
     return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
 
 
-def _bytes_in_rows(column: Any) -> Any:
+def _bytes_in_rows(column: ArrowArray) -> Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    def of_chunk(chunk: Any) -> Any:
+    def of_chunk(chunk: ArrowArray) -> Array:
         if pa.types.is_dictionary(chunk.type) and len(chunk.dictionary):
             return of_chunk(chunk.dictionary)[np.asarray(chunk.indices.fill_null(0))]
         if chunk.type in (pa.string(), pa.large_string()):

@@ -1,11 +1,11 @@
 """Move sparse matrices between SciPy's form and the kernels'."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.types import SparseMatrix
 
 _INT32_ENTRIES = 2**31
 
@@ -23,7 +23,7 @@ def make_csr(indptr: Array, indices: Array, values: Array, n_columns: int) -> CS
     return CSR(read_only(indptr.astype(np.int64, copy=False)), read_only(indices), read_only(values), int(n_columns))
 
 
-def empty_csr(n_rows: int, capacity: int, n_columns: int, dtype: Any = np.float64) -> CSR:
+def empty_csr(n_rows: int, capacity: int, n_columns: int, dtype: DTypeLike = np.float64) -> CSR:
     """Allocate rows for a kernel to fill."""
     return CSR(np.zeros(n_rows + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), n_columns)
 
@@ -56,12 +56,12 @@ def trimmed(rows: CSR) -> CSR:
     return CSR(rows.indptr, rows.indices[:size].copy(), rows.values[:size].copy(), rows.n_columns)
 
 
-def from_scipy(matrix: Any) -> CSR:
+def from_scipy(matrix: SparseMatrix) -> CSR:
     """Wrap a CSR matrix that is known to be sound and ordered."""
     return make_csr(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
 
 
-def to_scipy(rows: CSR, *, hand_over: bool = False) -> Any:
+def to_scipy(rows: CSR, *, hand_over: bool = False) -> SparseMatrix:
     """View rows as a `csr_array`. With `hand_over` it is writable: for rows that were just made and are not kept."""
     small = len(rows.indices) < _INT32_ENTRIES
     indptr = rows.indptr.astype(np.int32 if small else np.int64)
@@ -104,7 +104,7 @@ def compacted_positions(is_kept: Array) -> Array:
     return np.where(is_kept, np.cumsum(is_kept) - 1, -1)
 
 
-def row_numbers(rows: Any) -> Array:
+def row_numbers(rows: CSR | SparseMatrix) -> Array:
     """Return the row of each stored entry."""
     return np.repeat(np.arange(len(rows.indptr) - 1), np.diff(rows.indptr))
 

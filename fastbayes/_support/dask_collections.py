@@ -6,7 +6,7 @@ from typing import Any
 _SHUFFLE = re.compile("diskshuffle-|shuffle-barrier-")  # tasks of the disk shuffle, and of the peer-to-peer one
 
 
-def is_lazy(value: Any) -> bool:
+def is_lazy(value: object) -> bool:
     return hasattr(type(value), "__dask_graph__")
 
 
@@ -16,7 +16,7 @@ def shuffles_in(value: Any) -> set[str]:
     return set(filter(_SHUFFLE.match, {str(key[0] if isinstance(key, tuple) else key) for key in keys}))
 
 
-def refuse_shuffled(**arguments: Any) -> None:
+def refuse_shuffled(**arguments: object) -> None:
     """An estimator would compute X and y apart, each in an order of its own."""
     for name, value in arguments.items():
         if shuffles_in(value):

@@ -1,10 +1,9 @@
 """Directed acyclic graphs, over labels or features."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +24,7 @@ class Graph(Record):
     order: Array  # of all nodes, with parents before their children
 
     @classmethod
-    def given(cls, structure: Mapping[Any, Any], names: list[Any], what: str) -> Self:
+    def given(cls, structure: Mapping[Hashable, Sequence[Hashable]], names: list[Hashable], what: str) -> Self:
         """Read {node: [parents]}. A node that is not listed has none."""
         listed = [(parent, child) for child, parents in structure.items() for parent in parents]
         children = np.sort(positions_among(list(structure), names, "structure", what))
@@ -40,7 +39,9 @@ class Graph(Record):
     @classmethod
     def of_edges(cls, is_edge: Array) -> Self:
         """Take a (parents, children) matrix of flags that has no cycle."""
-        structure = {child: np.flatnonzero(column).tolist() for child, column in enumerate(is_edge.T)}
+        structure: dict[Hashable, list[int]] = {
+            child: np.flatnonzero(column).tolist() for child, column in enumerate(is_edge.T)
+        }
         return cls.given(structure, list(structure), "nodes")
 
     def parents_of(self, node: int) -> Array:
@@ -52,7 +53,7 @@ class Graph(Record):
         parents[self.children] = self.parents
         return parents
 
-    def by_name(self, names: list[Any]) -> dict[Any, list[Any]]:
+    def by_name(self, names: list[Hashable]) -> dict[Hashable, list[Hashable]]:
         parents = np.fromiter(names, object)[self.parents].tolist()
         runs = pairwise(np.searchsorted(self.children, np.arange(len(names) + 1)).tolist())
         return {name: parents[start:stop] for name, (start, stop) in zip(names, runs, strict=True)}
@@ -68,7 +69,7 @@ class Graph(Record):
         )
 
 
-def check_structure_argument(structure: Any) -> None:
+def check_structure_argument(structure: Mapping[Hashable, Sequence[Hashable]]) -> None:
     """Refuse anything but {node: [parents]} without a cycle."""
     for child, parents in structure.items():
         if not isinstance(parents, list | tuple | set | frozenset | np.ndarray) or not all(map(np.isscalar, parents)):
@@ -76,11 +77,12 @@ def check_structure_argument(structure: Any) -> None:
     _parents_first([(parent, child) for child, parents in structure.items() for parent in parents])
 
 
-def positions_among(given: list[Any], names: list[Any], argument: str, what: str) -> Array:
+def positions_among(given: list[Hashable], names: list[Hashable], argument: str, what: str) -> Array:
     """Find nodes by name or, unless they are named by numbers, by position."""
-    known = dict(zip(names, range(len(names)), strict=True))
+    known: dict[Hashable, int] = dict(zip(names, range(len(names)), strict=True))
     if names and isinstance(names[0], str):
-        known |= {node: int(node) for node in given if isinstance(node, Integral) and 0 <= int(node) < len(names)}
+        positions = [node for node in given if isinstance(node, int | np.integer) and 0 <= node < len(names)]
+        known |= {node: int(node) for node in positions}
     if unknown := [node for node in given if node not in known]:
         unknown = [node.item() if isinstance(node, np.generic) else node for node in dict.fromkeys(unknown)]
         raise ValueError(f"{argument} names {list_first(unknown)}, but the {what} are {list_first(names)}")

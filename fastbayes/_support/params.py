@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 # These change how a result is reached, not what it is.
 _EXECUTION = ("n_jobs", "verbose")
@@ -19,21 +20,21 @@ def check_number(name: str, value: Any, low: float, high: float = math.inf, *, w
         raise ValueError(f"{name} must be a {'whole ' * whole}number {limits}, not {value!r}")
 
 
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if not (isinstance(value, str | bool | np.bool_ | None) and value in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def check_flag(name: str, value: Any) -> None:
+def check_flag(name: str, value: object) -> None:
     check_choice(name, value, (True, False))
 
 
-def params_of(estimator: Any) -> dict[str, Any]:
+def params_of(estimator: BaseEstimator) -> dict[str, object]:
     """Return the arguments that decide an estimator's results."""
     return {name: value for name, value in estimator.get_params(deep=False).items() if name not in _EXECUTION}
 
 
-def first_difference(these: Mapping[str, Any], those: Mapping[str, Any]) -> str | None:
+def first_difference(these: Mapping[str, object], those: Mapping[str, object]) -> str | None:
     """Describe the first setting that differs, if one does."""
     for name in {**these, **those}:
         this = these.get(name)

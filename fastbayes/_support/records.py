@@ -7,6 +7,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
 from fastbayes._support.csr import read_only
@@ -50,16 +51,18 @@ def frozen(value: Any) -> Any:
     return tuple(map(frozen, value)) if isinstance(value, tuple) else value
 
 
-def require(condition: Any, what: str) -> None:
+def require(condition: object, what: str) -> None:
     if not condition:
         raise ValueError(f"wrong {what}")
 
 
-def require_array(array: Any, dtype: Any, shape: tuple[int, ...], what: str) -> None:
+def require_array(array: object, dtype: DTypeLike, shape: tuple[int, ...], what: str) -> None:
     require(isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape, f"type or shape of {what}")
 
 
-def require_csr(rows: Any, dtype: Any, shape: tuple[int, int], what: str, index_type: Any = np.uint32) -> bool:
+def require_csr(
+    rows: CSR, dtype: DTypeLike, shape: tuple[int, int], what: str, index_type: DTypeLike = np.uint32
+) -> bool:
     """Return whether the indices rise strictly, which not all users need."""
     require(isinstance(rows, CSR) and type(rows.n_columns) is int and rows.n_columns == shape[1], f"width of {what}")
     require_array(rows.indptr, np.int64, (shape[0] + 1,), what)

@@ -98,7 +98,7 @@ class Workers:
         n_jobs = self.n_jobs or -1
         return n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
 
-    def limiting_blas(self) -> AbstractContextManager[Any]:
+    def limiting_blas(self) -> AbstractContextManager[object]:
         """Hold BLAS to `n_jobs`, if that is given. Such a limit holds for the whole process while it lasts."""
         if self.n_jobs in (None, -1):
             return nullcontext()
@@ -158,7 +158,9 @@ class Workers:
             raise errors[min(errors)]  # chunks start in order, so this is the one that a single thread would meet
         return [results[number] for number in range(len(spans))]
 
-    def _progress_bar(self, title: str, total: int | None, unit: str = "chunk", steps: Any = None) -> Any:
+    def _progress_bar(
+        self, title: str, total: int | None, unit: str = "chunk", steps: Iterable[object] | None = None
+    ) -> Any:
         from tqdm.auto import tqdm
 
         return tqdm(steps, desc=title, total=total, unit=unit, leave=self.keeps_bars)

@@ -9,12 +9,13 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find, find_in_sorted
+from fastbayes._support.types import Label, SparseMatrix
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.forms import kind_of, unwrapped
 from fastbayes._targets.target import Target
 
 
-def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> Any:
+def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> SparseMatrix:
     """Return Y as `align_labels` does. Tags and a 0/1 matrix may stand for each other.
 
     `are_tags` says that lists are tags even if they look like rows of a matrix.
@@ -40,7 +41,7 @@ def _are_flags(Y: Any, width: int) -> bool:
     )
 
 
-def align_labels(own: Target, rows: CSR, target: Target, unseen: dict[Any, int]) -> Any:
+def align_labels(own: Target, rows: CSR, target: Target, unseen: dict[Label, int]) -> SparseMatrix:
     """Return `rows`, whose columns are those of `own`, as 0/1 CSR over the columns of `target`.
 
     A class that `target` lacks gets a column after those. `unseen` numbers them by (dimension, class), across calls.

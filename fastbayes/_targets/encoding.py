@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from itertools import chain
 from numbers import Integral, Real
 from typing import Any
@@ -139,7 +140,7 @@ def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple
 def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
     """Return the sorted classes among `values` and `extra`, and each value's position in them."""
 
-    def refuse(value: Any, cause: str) -> None:
+    def refuse(value: object, cause: str) -> None:
         same = (i for i, other in enumerate(values.tolist()) if other is value or repr(other) == repr(value))
         if (entry := next(same, None)) is None:
             raise ValueError(f"classes: {cause}")
@@ -176,7 +177,7 @@ def _unique(values: Array) -> tuple[Array, Array]:
     return np.flatnonzero(occurs).astype(values.dtype), offsets_of(occurs).astype(np.uint32).take(values)
 
 
-def _check_classes(distinct: list[Any], refuse: Any) -> None:
+def _check_classes(distinct: list[object], refuse: Callable[[object, str], None]) -> None:
     for value in distinct:
         if isinstance(value, str):
             if _LIST_AS_TEXT.fullmatch(value):

@@ -8,11 +8,11 @@ import csv
 import json
 import re
 import string
-from typing import Any
 
 import numpy as np
 
 from fastbayes._support.errors import RowError
+from fastbayes._support.types import ArrowArray
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -40,7 +40,7 @@ _PAIR = re.compile(rf".*(?:: | -> |=>).*|.*[:=](?:{NUMBER}|true|false)", re.DOTA
 _CONTAINERS = ("set", "frozenset", "array", "np.array")
 
 
-def parsed_lists(cells: Any, *, takes_any_word: bool = False) -> Any:
+def parsed_lists(cells: ArrowArray, *, takes_any_word: bool = False) -> ArrowArray:
     """Return an Arrow array of such texts as one of lists of strings. A missing or empty text is an empty list."""
     import pyarrow as pa
 

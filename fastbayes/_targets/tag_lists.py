@@ -8,6 +8,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of
+from fastbayes._support.types import ArrowArray
 from fastbayes._targets.list_cells import NUMBER
 
 _FLAGS = (-1, 0, 1)
@@ -16,14 +17,14 @@ _FIRST_ITEMS = 16  # they spare most columns of tags a closer look
 _ITEMS_JUDGED = 3000
 
 
-def flattened(lists: Any) -> tuple[Array, Any]:
+def flattened(lists: ArrowArray) -> tuple[Array, ArrowArray]:
     """Return where each list starts among all their items, and those. A missing list is empty."""
     import pyarrow.compute as pc
 
     return offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0))), pc.list_flatten(lists)
 
 
-def lists_of(offsets: Array, items: Any, is_kept: Array | None = None) -> Any:
+def lists_of(offsets: Array, items: ArrowArray, is_kept: Array | None = None) -> ArrowArray:
     """Invert `flattened`, with only some of the items."""
     import pyarrow as pa
 

@@ -1,9 +1,8 @@
 """What a model predicts: the kind of target, and the class or label behind each column of its scores."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,12 +13,9 @@ from fastbayes._support.limits import MAX_LABELS, check_size
 from fastbayes._support.lookup import find_in_sorted
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
+from fastbayes._support.types import Label, Matrix
 
 KINDS = ("tags", "single", "indicator", "multidimensional")
-
-
-Label: TypeAlias = Hashable
-"""A class or a tag, as the user gave it. That of a multi-dimensional target is (column, class)."""
 
 
 @stored_as("Target")
@@ -79,7 +75,7 @@ class Target(Record):
         runs = zip(wider.class_offsets, wider.classes, self.classes, strict=False)
         return np.concatenate([start + find_in_sorted(some, among) for start, among, some in runs])
 
-    def decoded(self, decided: CSR) -> Any:
+    def decoded(self, decided: CSR) -> Matrix:
         """Return predicted columns in the form that Y had: a 0/1 matrix, or classes."""
         if not self.is_exclusive:
             matrix = to_scipy(decided._replace(values=decided.values.astype(self.dtype)), hand_over=True)
@@ -88,7 +84,7 @@ class Target(Record):
         columns = [classes[chosen] for classes, chosen in zip(self.classes, positions.T, strict=True)]
         return columns[0] if self.kind == "single" else np.column_stack(columns)
 
-    def column_of(self, label: Any) -> int:
+    def column_of(self, label: Label) -> int:
         """Return the column of a label or class; for a multi-dimensional target, of (column name or number, class)."""
         dimension = 0
         value = label
@@ -102,17 +98,17 @@ class Target(Record):
             raise ValueError(f"label {label!r} is not among {list_first(self.classes[dimension])}")
         return int(self.class_offsets[dimension]) + classes.index(value)
 
-    def labels(self) -> list[Any]:
+    def labels(self) -> list[Label]:
         """Return the class or label of each column."""
         return [label for classes in self.classes for label in classes.tolist()]
 
-    def labels_in(self, rows: CSR) -> list[list[Any]]:
+    def labels_in(self, rows: CSR) -> list[list[Label]]:
         """Return a list of classes or labels for each row of columns."""
         every = self.classes[0] if len(self.classes) == 1 else np.fromiter(self.labels(), object)
         labels = every[rows.indices].tolist()
         return [labels[start:stop] for start, stop in pairwise(rows.indptr.tolist())]
 
-    def nodes(self) -> list[Any]:
+    def nodes(self) -> list[Label]:
         """Return what a chain links: the labels, or the names or numbers of a target's dimensions."""
         if not self.is_exclusive:
             return self.classes[0].tolist()

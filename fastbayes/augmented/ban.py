@@ -1,6 +1,6 @@
 """Naive Bayes augmented by a Bayesian network."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import ColumnKey
 from fastbayes.augmented.discrete import DiscreteBayes
 from fastbayes.augmented.network import network_log_likelihood, network_parents
 from fastbayes.augmented.scorers.network import NetworkScorer, family_sizes
@@ -72,7 +73,7 @@ class BAN(DiscreteBayes):
         self.verbose = verbose
 
     @property
-    def parents_(self) -> dict[Hashable, list[Hashable]]:
+    def parents_(self) -> dict[ColumnKey, list[ColumnKey]]:
         """The parents of each feature beside the class: by name if X had names, else by position."""
         return network_parents(self)
 

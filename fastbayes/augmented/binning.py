@@ -12,11 +12,11 @@ from fastbayes._inputs.categories import dense_copy, read_nominal, with_plan
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import Features, check_measurements, dense_blocks, split_rows
 from fastbayes._inputs.encoders import Encoder
-from fastbayes._inputs.matrices import Matrix
 from fastbayes._kernels.scoring.networks import find_irregular
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.limits import MAX_DEPENDENT_FEATURES
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Matrix
 
 _LARGEST_CATEGORY = 32  # as many as there are automatic bins at most
 

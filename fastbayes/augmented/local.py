@@ -14,7 +14,6 @@ from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
 from fastbayes._inputs.encoders import Encoder
-from fastbayes._inputs.matrices import Matrix
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -24,6 +23,7 @@ from fastbayes._statistics.priors import Priors
 from fastbayes._support.csr import from_scipy
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Matrix
 from fastbayes.augmented.scorers.local import LocalScorer
 from fastbayes.naive.gaussian import GaussianNB
 
@@ -59,7 +59,12 @@ class LocalNB(Classifier):
     """
 
     def __init__(
-        self, estimator: Any = None, *, n_neighbors: int = 50, n_jobs: int | None = None, verbose: bool | int = False
+        self,
+        estimator: BaseEstimator | None = None,
+        *,
+        n_neighbors: int = 50,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
     ) -> None:
         self.estimator = estimator
         self.n_neighbors = n_neighbors
@@ -75,7 +80,7 @@ class LocalNB(Classifier):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def _base(self) -> Any:
+    def _base(self) -> BaseEstimator:
         return GaussianNB() if self.estimator is None else self.estimator
 
     def _check_params(self) -> None:

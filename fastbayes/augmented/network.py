@@ -1,17 +1,17 @@
 """What `TAN` and `BAN` show of their network."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._support.lookup import find
+from fastbayes._support.types import ColumnKey
 from fastbayes._targets.encoding import encode_labels
 from fastbayes.augmented.scorers.network import NetworkScorer
 
 
-def network_parents(model: Classifier) -> dict[Hashable, list[Hashable]]:
+def network_parents(model: Classifier) -> dict[ColumnKey, list[ColumnKey]]:
     state = model._fitted_state()
     scorer = state.get_parameters(model._workers()).scorer
     assert isinstance(scorer, NetworkScorer)

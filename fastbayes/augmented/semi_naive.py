@@ -14,6 +14,7 @@ from fastbayes._support.errors import list_first
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import ColumnKey
 from fastbayes.augmented.discrete import DiscreteBayes
 from fastbayes.augmented.scorers.groups import GroupScorer, JoinedFeature
 from fastbayes.augmented.structure.groups import AccuracySearch, Group, GroupSearch, InformationSearch
@@ -71,7 +72,7 @@ class SemiNaiveBayes(DiscreteBayes):
         self.verbose = verbose
 
     @property
-    def groups_(self) -> list[list[Any]]:
+    def groups_(self) -> list[list[ColumnKey]]:
         """The joined features: by name if X had names, else by position. An eliminated feature is in none."""
         state = self._fitted_state()
         scorer = state.get_parameters(self._workers()).scorer
@@ -114,7 +115,7 @@ class SemiNaiveBayes(DiscreteBayes):
         climb(search, workers)
         return search.groups
 
-    def _given(self, names: list[Any]) -> list[Group]:
+    def _given(self, names: list[ColumnKey]) -> list[Group]:
         groups = [
             tuple(sorted(positions_among(list(group), names, "groups", "columns").tolist())) for group in self.groups
         ]
@@ -123,5 +124,5 @@ class SemiNaiveBayes(DiscreteBayes):
         return groups
 
 
-def _is_list(value: Any) -> bool:
+def _is_list(value: object) -> bool:
     return isinstance(value, list | tuple | np.ndarray)

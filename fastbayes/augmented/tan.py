@@ -1,6 +1,5 @@
 """Tree-augmented naive Bayes."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import ColumnKey
 from fastbayes._targets.target import Target
 from fastbayes.augmented.category_pairs import PairCounts, pair_gains
 from fastbayes.augmented.discrete import DiscreteBayes
@@ -77,7 +77,7 @@ class TAN(DiscreteBayes):
         self.verbose = verbose
 
     @property
-    def parents_(self) -> dict[Hashable, list[Hashable]]:
+    def parents_(self) -> dict[ColumnKey, list[ColumnKey]]:
         """The parents of each feature beside the class: by name if X had names, else by position."""
         return network_parents(self)
 

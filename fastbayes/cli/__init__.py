@@ -6,7 +6,6 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from numba.core import event
 
@@ -25,12 +24,12 @@ class _CompilationNotice(event.Listener):
 
     given = False
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: object) -> None:
         if not self.given:
             self.given = True
             _say("compiling kernels for this machine; later runs reuse them")
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: object) -> None:
         pass
 
 

@@ -9,10 +9,11 @@ import scipy.sparse as sp
 
 from fastbayes import metrics
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._kernels.support.types import CSR
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import list_first
+from fastbayes._support.types import SparseMatrix
 from fastbayes._targets.alignment import align_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
@@ -34,7 +35,7 @@ def evaluate(arguments: Namespace) -> None:
     unseen: dict[Any, int] = {}
     costs: list[Any] = []
 
-    def compare(data: Dataset) -> tuple[Any, Any, Any]:
+    def compare(data: Dataset) -> tuple[SparseMatrix, SparseMatrix, Array]:
         truth = align_labels(*_true_labels(data, target), target, unseen)
         best, decided = model._ranked_and_decided(data.X, max(_RANKS))
         if isinstance(decider, BayesDecision):
@@ -79,7 +80,7 @@ def _true_labels(data: Dataset, target: Target) -> tuple[Target, CSR]:
     return encode_labels(Y, "indicator", names)
 
 
-def _precision(truth: Any, best: Any, k: int) -> float:
+def _precision(truth: SparseMatrix, best: Array, k: int) -> float:
     """With fewer than k labels in the model, the places left over count as wrong."""
     filled = min(k, best.shape[1])
     return metrics.precision_at_k(truth, best, filled) * filled / k

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -140,7 +140,9 @@ class Inputs:
         self.columns = self.columns or Columns(data.X.shape[1], names)
         if (order := self.columns.order_in(names)) is None:
             return data
-        return replace(data, X=getattr(data.X, "iloc", data.X)[:, order], feature_names=self.columns.keys())
+        return replace(
+            data, X=getattr(data.X, "iloc", data.X)[:, order], feature_names=cast(list[str], self.columns.keys())
+        )
 
 
 def _labels(words: list[str] | None) -> Any:

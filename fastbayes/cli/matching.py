@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
 from fastbayes._support.arrow import is_arrow
@@ -29,7 +30,7 @@ def labels_as(kind: str, data: Dataset) -> Any:
     return labels.astype(np.int64) if data.label_names is None else np.array(data.label_names)[labels]
 
 
-def schema_of(model: Any) -> Schema:
+def schema_of(model: Model) -> Schema:
     """Return how the training files were read, with the columns and labels that the model now has."""
     state = model._fitted_state()
     target = state.target
@@ -47,7 +48,7 @@ def schema_of(model: Any) -> Schema:
     )
 
 
-def vocabulary_of(model: Any) -> Vocabulary:
+def vocabulary_of(model: Model) -> Vocabulary:
     state = model._fitted_state()
     takes_text = isinstance(model, TextClassifier)
     columns = state.columns

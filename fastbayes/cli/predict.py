@@ -10,6 +10,7 @@ import pyarrow as pa
 from fastbayes._base.predictions import Predictions
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import list_first
+from fastbayes._support.types import ArrowArray
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
 from fastbayes.io.atomic import replacing
 from fastbayes.io.options import names_in
@@ -29,11 +30,11 @@ def predict(arguments: Namespace) -> None:
         write(file, model._outcomes(), batches)
 
 
-def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, Any], Predictions]]:
+def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
     names = None
     remembered = inputs.options.schema.keep if inputs.options.keep is None else ()
 
-    def score(data: Dataset) -> tuple[dict[str, Any], Predictions]:
+    def score(data: Dataset) -> tuple[dict[str, ArrowArray], Predictions]:
         nonlocal names
         kept = {name: data.kept[name].combine_chunks() for name in getattr(data.kept, "column_names", ())}
         if clashing := kept.keys() & {"labels", "probabilities"}:

@@ -1,13 +1,14 @@
 """What `fit` understood of its files, in a few lines, so that a misread is seen at once."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
@@ -17,7 +18,7 @@ _MOST_NAMED = 5
 _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}
 
 
-def label_weights(model: Any, held: Dataset | None) -> tuple[Target, Any]:
+def label_weights(model: Model, held: Dataset | None) -> tuple[Target, Array]:
     """Return the labels, and the rows of each. `held` is all the data, for a model that keeps no sums."""
     state = model._fitted_state()
     if held is None:
@@ -26,7 +27,7 @@ def label_weights(model: Any, held: Dataset | None) -> tuple[Target, Any]:
     return target, np.bincount(rows.indices, minlength=target.n_labels)
 
 
-def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
+def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
     schema = inputs.reader.schema
     facts = {}
     if schema.text:
@@ -48,7 +49,7 @@ def described(inputs: Inputs, target: Target, rows: Any) -> list[str]:
     return [f"{name:11}{fact}" for name, fact in facts.items()]
 
 
-def warn_of_misread(inputs: Inputs, target: Target, rows: Any) -> None:
+def warn_of_misread(inputs: Inputs, target: Target, rows: Array) -> None:
     """Classes that are others joined by a mark are noticed by the reader."""
     check = "is --labels the right column, and --tag-separator the right mark?"
     for classes in target.classes if target.kind != "indicator" else ():

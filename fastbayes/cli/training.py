@@ -4,11 +4,12 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._persistence.model_file import write_model
 from fastbayes._support.arrow import is_arrow
@@ -41,14 +42,14 @@ def label_names(data: Dataset) -> list[str] | None:
     return data.label_names if sp.issparse(data.Y) else None
 
 
-def write_trained(arguments: Namespace, model: Any, file: BinaryIO, *, trainable: bool) -> None:
+def write_trained(arguments: Namespace, model: Model, file: BinaryIO, *, trainable: bool) -> None:
     """Estimate the model, which shows its progress on a terminal, and write it."""
     if not arguments.quiet and sys.stderr.isatty():
         model._fitted_state().get_parameters(Workers(model.n_jobs, verbose=True, keeps_bars=False))
     write_model(model, file, trainable=trainable)
 
 
-def report(arguments: Namespace, model: Any, what: str, started: float) -> None:
+def report(arguments: Namespace, model: Model, what: str, started: float) -> None:
     if not arguments.quiet:
         state = model._fitted_state()
         sizes = f"{what}, {state.columns.n_features:,} features, {state.target.n_labels:,} labels"

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -22,6 +22,7 @@ from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label
 from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
 from fastbayes.decision.posteriors import out_of_sample, priors_of
 from fastbayes.decision.rules import DecisionParameters, Rule
@@ -107,14 +108,14 @@ class BayesDecision(Classifier):
         self.verbose = verbose
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> BaseEstimator:
         """The fitted estimator."""
         return self._decision().scorer.models[0]
 
     def predict(self, X: Any) -> Array:
         """Return each row's class, or `reject_label`."""
         outcomes = self._outcomes()
-        classes = self.classes_
+        (classes,) = self._fitted_state().target.classes
         if len(outcomes) > len(classes):
             is_plain = classes.dtype.kind in ("U" if isinstance(outcomes[-1], str) else "iuf")
             classes = np.array(outcomes, None if is_plain else object)
@@ -139,7 +140,7 @@ class BayesDecision(Classifier):
     def _decision(self) -> Any:
         return self._fitted_state().parameters
 
-    def _outcomes(self) -> list[Any]:
+    def _outcomes(self) -> list[Label]:
         estimator = self._fitted_state().estimator
         return super()._outcomes() + [estimator.reject_label] * (estimator.reject_cost is not None)
 
@@ -204,7 +205,7 @@ class BayesDecision(Classifier):
         reject_costs = None if self.reject_cost is None else check_reject_cost(self.reject_cost, classes)
         return Rule(np.zeros(len(classes)), loss, reject_costs)
 
-    def _weighed(self, rule: Rule, model: Any, batch: Batch, totals: LabelTotals) -> Rule:
+    def _weighed(self, rule: Rule, model: BaseEstimator, batch: Batch, totals: LabelTotals) -> Rule:
         classes = batch.target.classes[0]
         match self.rule:
             case "likelihood":

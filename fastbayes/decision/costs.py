@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_number
 
 
-def cost_threshold(false_positive: Any, false_negative: Any) -> Any:
+def cost_threshold(false_positive: Any, false_negative: Any) -> float | Array:
     """Return the probability above which it costs least to switch a label on: fp / (fp + fn).
 
     The costs are numbers, or arrays with one for each label. The result is a multi-label model's `threshold`.

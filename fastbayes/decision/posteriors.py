@@ -1,8 +1,7 @@
 """What the rules need to know of a classifier: its priors, and its posteriors on rows that it did not learn from."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from fastbayes._base.classifier import Classifier
@@ -18,7 +17,7 @@ from fastbayes.naive.base import NaiveBayes
 _FOLDS = 5
 
 
-def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: bool) -> Array:
+def priors_of(model: BaseEstimator, totals: LabelTotals, classes: Array, *, in_posterior: bool) -> Array:
     """Return the priors that a model states, else the class frequencies. A complement model's posteriors hold none."""
     from sklearn.naive_bayes import ComplementNB
     from sklearn.pipeline import Pipeline
@@ -46,7 +45,7 @@ def priors_of(model: Any, totals: LabelTotals, classes: Array, *, in_posterior: 
     return weighted / weighted.sum()
 
 
-def out_of_sample(estimator: Any, batch: Batch, totals: LabelTotals, needed: Array) -> Evidence:
+def out_of_sample(estimator: BaseEstimator, batch: Batch, totals: LabelTotals, needed: Array) -> Evidence:
     """Score each row by a model that has not seen it. The classes at `needed` must have rows."""
     (classes,) = batch.target.classes
     truth = batch.labels.indices.astype(np.intp)

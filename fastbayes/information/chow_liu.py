@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +12,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.counts import Counts
 from fastbayes._support.csr import row_numbers, row_range, take_rows, to_scipy
 from fastbayes._support.graph import Graph
+from fastbayes._support.types import SparseMatrix
 from fastbayes._targets.target import Target
 
 _MOST_PAIRS_APART = 2**22
@@ -49,7 +49,7 @@ def _spanning_edges(n_nodes: int, first: Array, second: Array, weights: Array) -
     return order[best[np.sort(ranks).astype(np.intp) - 1]]
 
 
-def _ranked_edges(first: Array, second: Array, n_nodes: int) -> Any:
+def _ranked_edges(first: Array, second: Array, n_nodes: int) -> SparseMatrix:
     """Return a graph as `csgraph` takes it. An edge's length is its place in the list."""
     ends = first.astype(np.int32), second.astype(np.int32)
     return sp.csr_array((np.arange(1.0, len(first) + 1), ends), (n_nodes, n_nodes))

@@ -1,8 +1,9 @@
 """Joint counts of discrete features and targets, and the information in them."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
 from fastbayes._kernels.counting.information import Margins, information_by_pair
@@ -75,7 +76,7 @@ class Joint(NamedTuple):
         return in_nats(np.concatenate(apart)[which] + np.bincount(pairs.indices, gains, pairs.n_columns), total)
 
 
-def x_log_x(counts: Any) -> Array:
+def x_log_x(counts: ArrayLike) -> Array:
     counts = np.maximum(counts, 0)
     return xlogy(counts, counts)
 

@@ -12,6 +12,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import make_csr, offsets_of, row_numbers, to_scipy
 from fastbayes._support.limits import check_memory
 from fastbayes._support.threads import Workers, split, split_evenly
+from fastbayes._support.types import Matrix
 from fastbayes.information.joint import in_nats, information_apart, x_log_x
 from fastbayes.information.problem import Problem, counted_in_one_pass, encode_target
 
@@ -20,7 +21,7 @@ _CELLS_IN_A_TABLE = 2**21
 
 def mutual_information(
     X: Any, y: Any, *, discretize: str = "auto", sample_weight: Any = None, n_jobs: int | None = None
-) -> Any:
+) -> Matrix:
     """Return the mutual information between each feature and the target, in nats.
 
     Parameters

@@ -13,6 +13,7 @@ from fastbayes._kernels.support.types import CSR, Array, ParsedRows, ParseResult
 from fastbayes._support.csr import offsets_of, to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.string_hashes import hash_texts
+from fastbayes._support.types import SparseMatrix
 from fastbayes.io.arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
 from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
@@ -153,7 +154,7 @@ def _for_kernel(attributes: list[Attribute], is_label: Array, is_indicator: bool
     return arff.Attributes(kinds, may_hold_spaces, places, offsets, hashes[order], codes)
 
 
-def _numbers(rows: CSR, attributes: list[Attribute]) -> Any:
+def _numbers(rows: CSR, attributes: list[Attribute]) -> SparseMatrix:
     """Return CSR in which a nominal value is its position, but for `{1,0}`, whose positions are not its numbers."""
     matrix = to_scipy(rows, hand_over=True)
     flipped = np.array([attribute.values == ("1", "0") for attribute in attributes], np.float64)

@@ -43,12 +43,12 @@ def regathered(batches: Iterable[FileBatch], size: int, max_bytes: float) -> Ite
         yield _one_batch(waiting)
 
 
-def _form(data: Dataset) -> tuple[Any, ...]:
+def _form(data: Dataset) -> tuple[object, ...]:
     """Return what must be equal for rows to be joined without a change to any."""
     return data.feature_names, data.label_names, *map(_types_of, (data.X, data.Y, data.kept))
 
 
-def _types_of(part: Any) -> tuple[Any, ...]:
+def _types_of(part: Any) -> tuple[object, ...]:
     if is_arrow(part):
         return type(part), getattr(part, "type", None), getattr(part, "schema", None)
     return type(part), getattr(part, "shape", ())[1:], list(getattr(part, "dtypes", [getattr(part, "dtype", None)]))

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._base.predictions import Predictions, as_arrow
+from fastbayes._support.types import ArrowArray, Label
 from fastbayes.io.options import TAG_SEPARATOR
 from fastbayes.io.streams import FilePath
 
@@ -37,7 +38,7 @@ def writer_for(path: FilePath, name: str | None = None) -> Writer:
     return writers[name]
 
 
-def write_json_lines(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
+def write_json_lines(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
     quoted = pa.array(map(_json, labels), _TEXT)
     for kept, batch in batches:
         names, numbers = (_joined(lists, ", ") for lists in batch.as_lists(quoted).values())
@@ -45,7 +46,7 @@ def write_json_lines(file: BinaryIO, labels: list[Any], batches: Batches) -> Non
         _write_lines(file, "{", *pairs, '"labels": [', names, '], "probabilities": [', numbers, "]}\n")
 
 
-def write_csv(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
+def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
     if clashing := [label for label in labels if TAG_SEPARATOR in str(label)]:
         raise ValueError(
             f"label {clashing[0]!r} holds {TAG_SEPARATOR!r}, which parts labels in CSV: write .jsonl or .parquet"
@@ -60,7 +61,7 @@ def write_csv(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
         _write_lines(file, *cells, numbers, "\n")
 
 
-def write_parquet(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
+def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
     import pyarrow.parquet as pq
 
     names = as_arrow(labels)
@@ -79,7 +80,7 @@ def write_parquet(file: BinaryIO, labels: list[Any], batches: Batches) -> None:
             writer.write_table(_conformed(table, writer.schema))
 
 
-def _conformed(table: Any, schema: Any) -> Any:
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """A kept column takes the type that it had in the first rows, if that changes no value."""
     for position, field in enumerate(schema):
         if (cells := table[position]).type != field.type:
@@ -94,13 +95,13 @@ def _conformed(table: Any, schema: Any) -> Any:
     return table
 
 
-def _json(value: Any) -> str:
+def _json(value: object) -> str:
     # Text stays readable, unless it holds something that a terminal would act on.
     text = json.dumps(value, ensure_ascii=False, default=str)
     return text if text.isprintable() else json.dumps(value, default=str)
 
 
-def _json_cells(cells: Any) -> Any:
+def _json_cells(cells: ArrowArray) -> ArrowArray:
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_finite(cells), cells, None)  # JSON has no NaN
     if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
@@ -112,7 +113,7 @@ def _json_cells(cells: Any) -> Any:
     return pa.array(map(_json, cells.to_pylist()), _TEXT)
 
 
-def _as_text(cells: Any, missing: str | None = "") -> Any:
+def _as_text(cells: ArrowArray, missing: str | None = "") -> ArrowArray:
     if not isinstance(cells, pa.ExtensionArray):
         with suppress(pa.ArrowException):
             return cells.cast(_TEXT).fill_null(pa.scalar(missing, _TEXT))
@@ -120,17 +121,17 @@ def _as_text(cells: Any, missing: str | None = "") -> Any:
     return pa.array((missing if value is None else spell(value) for value in cells.to_pylist()), _TEXT)
 
 
-def _joined(lists: Any, separator: str) -> Any:
+def _joined(lists: ArrowArray, separator: str) -> ArrowArray:
     return pc.binary_join(lists.cast(pa.large_list(_TEXT)), pa.scalar(separator, _TEXT))
 
 
-def _concatenated(*parts: Any) -> Any:
+def _concatenated(*parts: ArrowArray | str) -> ArrowArray:
     return pc.binary_join_element_wise(
         *(pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, ""))
     )
 
 
-def _csv_cells(texts: Any) -> Any:
+def _csv_cells(texts: ArrowArray) -> ArrowArray:
     """Quote what needs it, and put an apostrophe before what a spreadsheet would run as a formula."""
     if not pc.any(pc.match_substring_regex(texts, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
         return texts
@@ -141,7 +142,7 @@ def _csv_cells(texts: Any) -> Any:
     return pc.if_else(pc.match_substring_regex(texts, _NEEDS_QUOTES), quoted, texts)
 
 
-def _write_lines(file: BinaryIO, *parts: Any) -> None:
+def _write_lines(file: BinaryIO, *parts: ArrowArray | str) -> None:
     if not len(lines := _concatenated(*parts)):
         return
     _, offsets, text = lines.buffers()

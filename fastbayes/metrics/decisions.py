@@ -16,6 +16,7 @@ from fastbayes._support.limits import check_memory
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_flag
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import is_sparse
 from fastbayes._targets.alignment import true_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.forms import kind_of, unwrapped
@@ -95,7 +96,7 @@ def posterior_error(
     """
     check_flag("normalize", normalize)
     stated = check_matrix(probabilities)
-    stated = stated.toarray() if sp.issparse(stated) else stated
+    stated = stated.toarray() if is_sparse(stated) else stated
     truth = truth_beside(y, stated, labels)[1]
     weights = check_weights(sample_weight, len(stated))
     LabelTotals(np.empty(0), float(weights.sum())).require_weight()

@@ -11,6 +11,7 @@ import numpy as np
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.params import check_number
+from fastbayes._support.types import SparseMatrix
 from fastbayes.metrics._checks import check_same_shape, indicator
 
 
@@ -67,7 +68,7 @@ def ranking_loss(Y: Any, scores: Any) -> float:
     return float(label_ranking_loss(truth.copy(), scores)) if truth.shape[1] > 1 else 0.0
 
 
-def _hits(Y: Any, positions: Any, k: int | None) -> tuple[Any, Array, Array, int]:
+def _hits(Y: Any, positions: Any, k: int | None) -> tuple[SparseMatrix, Array, Array, int]:
     truth = indicator(Y)
     positions = np.asarray(positions)
     n_rows, n_labels = truth.shape

@@ -74,5 +74,5 @@ def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
     )
 
 
-def _ratio(part: Any, whole: Any) -> Array:
+def _ratio(part: Array | float, whole: Array | float) -> Array:
     return part / np.maximum(whole, 1)

@@ -17,7 +17,6 @@ from fastbayes._calibration.independent import IndependentScorer, ScorerOptions
 from fastbayes._calibration.thresholds import ThresholdRule, check_not_outgrown
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, RawEncoder
-from fastbayes._inputs.matrices import Matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.explaining import one_vs_rest_log_odds
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -27,7 +26,8 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.params import check_choice, check_number, params_of
 from fastbayes._support.threads import Workers
-from fastbayes._targets.target import KINDS, Label, Target
+from fastbayes._support.types import Label, Matrix, SparseMatrix
+from fastbayes._targets.target import KINDS, Target
 from fastbayes.multilabel.cloning import independent_clones
 from fastbayes.multilabel.training import Training
 from fastbayes.naive.base import NaiveBayes
@@ -50,18 +50,18 @@ class MultiLabelClassifier(Classifier):
         """How Y was read: "tags", "indicator", "single" or "multidimensional"."""
         return self._fitted_state().target.kind
 
-    def predict_labels(self, X: Any) -> list[list[Any]]:
+    def predict_labels(self, X: Any) -> list[list[Label]]:
         """Return a list of `classes_` values for each row, in the order of `classes_`."""
         state, parameters, rows, workers = self._prepared(X)
         return state.target.labels_in(parameters.decide(rows, workers))
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any) -> Array | list[Array]:
         """Return every probability: (n_rows, n_labels), or a list with an array for each dimension of the target."""
         state, parameters, rows, workers = self._prepared(X)
         probabilities = parameters.scorer.scores(rows, workers, as_probabilities=True)
         return _by_target(probabilities, state.target) if state.target.kind == "multidimensional" else probabilities
 
-    def predict_proba_above(self, X: Any, min_probability: float) -> Any:
+    def predict_proba_above(self, X: Any, min_probability: float) -> SparseMatrix:
         """Return the probabilities above `min_probability` as a `csr_array`, without building the dense array."""
         check_number("min_probability", min_probability, 0, 1)
         state, parameters, rows, workers = self._prepared(X)
@@ -69,7 +69,7 @@ class MultiLabelClassifier(Classifier):
         thresholds = np.full(state.target.n_labels, float(min_probability))
         return to_scipy(parameters.scorer.above(rows, thresholds, workers), hand_over=True)
 
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any) -> Array | list[Array]:
         """Return log-odds, shaped like `predict_proba`; for one target of two classes, only the second one's."""
         state, parameters, rows, workers = self._prepared(X)
         scores = parameters.scorer.scores(rows, workers)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fastbayes._calibration.thresholds import ThresholdRule
 from fastbayes._kernels.support.types import Array
@@ -12,6 +13,7 @@ from fastbayes._support.csr import from_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label
 from fastbayes._targets.alignment import true_labels
 from fastbayes.multilabel.chaining.estimation import Chain
 from fastbayes.multilabel.chaining.exact import ExactScorer, log_probabilities
@@ -47,7 +49,7 @@ class BayesianChain(Chain):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         structure: Any = "tree",
         inference: str = "greedy",
@@ -67,7 +69,7 @@ class BayesianChain(Chain):
         self.verbose = verbose
 
     @property
-    def parents_(self) -> dict[Any, list[Any]]:
+    def parents_(self) -> dict[Label, list[Label]]:
         """The parents of each label, or of each column of a multi-dimensional target."""
         state = self._fitted_state()
         return _conditionals(state.get_parameters(self._workers())).schedule.graph.by_name(state.target.nodes())

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
@@ -51,7 +53,7 @@ class BinaryRelevance(MultiLabelClassifier):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         calibrate: bool | str = "auto",
         threshold: Any = "auto",
@@ -69,7 +71,7 @@ class BinaryRelevance(MultiLabelClassifier):
         self.verbose = verbose
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[BaseEstimator | None]:
         """The fitted clones, if the model has them: one for each label or target, and None for a constant one."""
         scorer = self._fitted_state().get_parameters(self._workers()).scorer
         scorer = scorer.evidence if isinstance(scorer, CalibratedScorer) else scorer

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._targets.target import Label
+from fastbayes._support.types import Label
 from fastbayes.multilabel.chaining.estimation import Chain
 from fastbayes.multilabel.chaining.scorers import ChainScorer
 from fastbayes.multilabel.chaining.structure import ChainStructure, LabelOrder
@@ -53,7 +54,7 @@ class ClassifierChain(Chain):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         order: Any = None,
         calibrate: bool | str = "auto",
@@ -103,7 +104,7 @@ class CircularChain(Chain):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         order: Any = None,
         max_cycles: int = 10,

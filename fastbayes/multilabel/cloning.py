@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from fastbayes._base.classifier import Classifier
@@ -25,7 +26,9 @@ _CONSTANT_IN_A_FOLD = 5.0  # the log-odds of a label whose few exceptions are al
 Job = tuple[Any, RawInput, Array] | None  # a name for errors, X and y
 
 
-def independent_clones(estimator: Any, batch: Batch, options: ScorerOptions, workers: Workers) -> IndependentScorer:
+def independent_clones(
+    estimator: BaseEstimator, batch: Batch, options: ScorerOptions, workers: Workers
+) -> IndependentScorer:
     totals = batch.totals()
     if options.scores_classes(batch.target):
         return IndependentScorer(_for_each_target(estimator, batch, workers))
@@ -46,7 +49,7 @@ def constant_scores(batch: Batch, overall: LabelTotals) -> Array:
     return overall.with_constant_labels(signs * _CONSTANT_IN_A_FOLD)
 
 
-def _for_each_target(estimator: Any, batch: Batch, workers: Workers) -> ClonedScorer:
+def _for_each_target(estimator: BaseEstimator, batch: Batch, workers: Workers) -> ClonedScorer:
     target = batch.target
     names = target.nodes()
     positions = node_values(batch.labels, target)
@@ -62,7 +65,7 @@ def _for_each_target(estimator: Any, batch: Batch, workers: Workers) -> ClonedSc
 
 
 def _for_each_label(
-    estimator: Any, batch: Batch, overall: LabelTotals, max_features: int | None, workers: Workers
+    estimator: BaseEstimator, batch: Batch, overall: LabelTotals, max_features: int | None, workers: Workers
 ) -> ClonedScorer:
     Y = to_scipy(batch.labels).tocsc().astype(np.int8)
     labels = batch.target.labels()
@@ -82,15 +85,15 @@ def _for_each_label(
 
 
 def fitted_clones(
-    estimator: Any, jobs: Iterable[Job], n_models: int, weights: Array, workers: Workers
-) -> tuple[Any, ...]:
+    estimator: BaseEstimator, jobs: Iterable[Job], n_models: int, weights: Array, workers: Workers
+) -> tuple[BaseEstimator | None, ...]:
     """This package's models use threads themselves. Others are run by joblib, as scikit-learn would run them."""
     run = Parallel(1 if isinstance(estimator, Classifier) else workers.n_jobs)
     jobs = workers.counted(jobs, "fitting", "model", n_models)
     return tuple(run(delayed(_fit_one)(estimator, job, weights) for job in jobs))
 
 
-def _fit_one(estimator: Any, job: Job, weights: Array) -> Any:
+def _fit_one(estimator: BaseEstimator, job: Job, weights: Array) -> BaseEstimator | None:
     if job is None:
         return None
     name, rows, y = job

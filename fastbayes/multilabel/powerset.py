@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._inputs.columns import Columns
@@ -17,6 +18,7 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import compacted_positions, make_csr, offsets_of, one_label_each, stack, take_rows
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.training import Training, label_totals_of
@@ -46,7 +48,7 @@ class LabelPowerset(MultiLabelClassifier):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         min_count: int = 1,
         calibrate: bool | str = "auto",
@@ -62,14 +64,14 @@ class LabelPowerset(MultiLabelClassifier):
         self.verbose = verbose
 
     @property
-    def label_sets_(self) -> list[tuple[Any, ...]]:
+    def label_sets_(self) -> list[tuple[Label, ...]]:
         """The sets that can be predicted, as tuples of `classes_` values, sorted by their positions there."""
         state = self._fitted_state()
         scorer = state.get_parameters(self._workers()).scorer
         assert isinstance(scorer, SetScorer)
         return list(map(tuple, state.target.labels_in(scorer.sets)))
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name == "threshold_":
             raise ValueError("threshold_ would do nothing: LabelPowerset predicts the most probable set of labels")
         super().__setattr__(name, value)

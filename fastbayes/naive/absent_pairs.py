@@ -10,12 +10,13 @@ than float32. Each is a product of a feature's part and a label's, so no feature
 the weights. The common labels and features are listed in full.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import SparseMatrix
 
 _TERMS = 4
 _COMMON_LABEL, _COMMON_FEATURE = 1 / 3, 1 / 17  # shares of the rows; below both, p q < 1/32 and the error < 1e-8
@@ -26,7 +27,7 @@ class LogNeither(NamedTuple):
 
     of_feature: Array
     products: list[tuple[Array, Array]]
-    remainder: Any  # float32 CSR, labels x features
+    remainder: SparseMatrix  # float32 CSR, labels x features
     label_sums: Array  # the whole term, summed over the features
 
 
@@ -44,7 +45,7 @@ def expand_log_neither(without_label: Array, with_feature: Array, rows: float, a
     label_sums = len(q) * np.log(without_label + alpha) + of_feature.sum()
     label_sums += sum(feature_part.sum() * label_part for feature_part, label_part in products)
 
-    def listed(labels: Array, features: Array) -> Any:
+    def listed(labels: Array, features: Array) -> SparseMatrix:
         m = without_label[labels, None]
         values = np.log((np.maximum(m - with_feature[features], 0) + alpha) / (m + alpha)) - of_feature[features]
         label_sums[labels] += values.sum(axis=1)

@@ -10,7 +10,6 @@ from fastbayes._base.state import State
 from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder
-from fastbayes._inputs.matrices import Matrix
 from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -19,7 +18,8 @@ from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.threads import Workers
-from fastbayes._targets.target import Label, Target
+from fastbayes._support.types import Label, Matrix
+from fastbayes._targets.target import Target
 from fastbayes.naive.likelihood import Likelihood
 
 

@@ -12,11 +12,11 @@ from fastbayes._inputs.categories import dense_copy, numbers_of, read_nominal, w
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative, take_columns
 from fastbayes._inputs.encoders import Encoder
-from fastbayes._inputs.matrices import Matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import ColumnKey, Matrix
 
 LIKELIHOODS = ("categorical", "bernoulli", "multinomial", "gaussian", "mixture", "histogram")
 
@@ -49,7 +49,7 @@ class MixedEncoder(Encoder):
         return rows
 
 
-def check_likelihoods(likelihoods: Any) -> None:
+def check_likelihoods(likelihoods: LikelihoodNames) -> None:
     if isinstance(likelihoods, Mapping):
         for column, name in likelihoods.items():
             check_choice(f"likelihoods[{column!r}]", name, LIKELIHOODS)
@@ -57,11 +57,13 @@ def check_likelihoods(likelihoods: Any) -> None:
         check_choice("likelihoods", likelihoods, (None, *LIKELIHOODS))
 
 
-def names_given(likelihoods: Any) -> set[str]:
-    return set(likelihoods.values() if isinstance(likelihoods, Mapping) else [likelihoods])
+def names_given(likelihoods: LikelihoodNames) -> set[str]:
+    if likelihoods is None:
+        return set()
+    return set(likelihoods.values()) if isinstance(likelihoods, Mapping) else {likelihoods}
 
 
-def likelihood_of_each(likelihoods: Any, columns: Columns) -> Array:
+def likelihood_of_each(likelihoods: LikelihoodNames, columns: Columns) -> Array:
     """Return a name for each column. Where none is given, a nominal column is categorical and any other Gaussian."""
     names = np.full(columns.n_features, likelihoods if isinstance(likelihoods, str) else "gaussian", "U11")
     if not isinstance(likelihoods, str):
@@ -72,14 +74,16 @@ def likelihood_of_each(likelihoods: Any, columns: Columns) -> Array:
     return names
 
 
-def parts_of(likelihoods: Any, columns: Columns) -> dict[str, Array]:
+def parts_of(likelihoods: LikelihoodNames, columns: Columns) -> dict[str, Array]:
     """Return the features of each likelihood in use. Bins, and two named values, are counted as categories."""
     names = likelihood_of_each(likelihoods, columns)
     names[list(columns.categories)] = names[names == "histogram"] = "categorical"
     return {name: features for name in LIKELIHOODS if len(features := np.flatnonzero(names == name))}
 
 
-def planned_columns(likelihoods: Any, n_bins: Any, X: Any, found: Columns, weights: Array) -> Columns:
+def planned_columns(
+    likelihoods: LikelihoodNames, n_bins: int | str, X: Matrix, found: Columns, weights: Array
+) -> Columns:
     names = likelihood_of_each(likelihoods, found)
     nominal = np.zeros(found.n_features, bool)
     nominal[found.with_texts()] = True
@@ -89,22 +93,22 @@ def planned_columns(likelihoods: Any, n_bins: Any, X: Any, found: Columns, weigh
         n_bins = automatic_bins(weights) if n_bins == "auto" else n_bins
         for f in binned:
             values = numbers_of(X[:, f], found.categories[f], found.describe(f)) if f in found.categories else X[:, f]
-            edges[f] = bin_edges(values.astype(np.float64), weights, n_bins)
+            edges[f] = bin_edges(values.astype(np.float64), weights, int(n_bins))
     return with_plan(found, np.flatnonzero((names == "categorical") | ((names == "bernoulli") & nominal)), edges)
 
 
-def check_two_valued(likelihoods: Any, columns: Columns) -> None:
+def check_two_valued(likelihoods: LikelihoodNames, columns: Columns) -> None:
     for f in np.flatnonzero(likelihood_of_each(likelihoods, columns) == "bernoulli").tolist():
         if len(values := columns.categories.get(f, ())) > 2:
             raise ValueError(f"{columns.describe(f)} cannot be 'bernoulli', as it has the values {list_first(values)}")
 
 
-def _positions(likelihoods: Mapping[Any, str], columns: Columns) -> list[int]:
+def _positions(likelihoods: Mapping[ColumnKey, str], columns: Columns) -> list[int]:
     """Find columns by name or, unless they are named by numbers, by position."""
     named = {} if columns.names is None else dict(zip(columns.names.tolist(), range(columns.n_features), strict=True))
     by_position = columns.names is None or isinstance(columns.names[0], str)
 
-    def position(key: Any) -> int:
+    def position(key: ColumnKey) -> int:
         if by_position and isinstance(key, Integral) and 0 <= int(key) < columns.n_features:
             return int(key)
         if key not in named:

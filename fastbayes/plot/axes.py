@@ -18,7 +18,7 @@ def axes_for(ax: Any, width: float = 6, height: float = 4) -> Any:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def as_text(name: Any) -> str:
+def as_text(name: object) -> str:
     """Keep a user's name short, and from being read as a formula."""
     text = printable(str(name))
     return (text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "...").replace("$", r"\$")

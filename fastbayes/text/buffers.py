@@ -1,7 +1,7 @@
 """Take any column of strings as buffers of UTF-8."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -14,6 +14,10 @@ from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.dask_collections import is_lazy
 from fastbayes._support.errors import RowError, list_first, rows_from
 from fastbayes._support.limits import MAX_ROWS, MAX_TEXT, check_size
+from fastbayes._support.types import ArrowArray
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BYTES_A_CHUNK = 2**28
 
@@ -35,7 +39,7 @@ def in_chunks(X: Any) -> Iterator[Texts]:
         yield texts
 
 
-def _contiguous(column: Any) -> Any:
+def _contiguous(column: ArrowArray) -> ArrowArray:
     import pyarrow as pa
 
     column = column if column.type == pa.large_string() else decoded(column).cast(pa.large_string())
@@ -43,7 +47,7 @@ def _contiguous(column: Any) -> Any:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _checked(column: Any) -> Texts:
+def _checked(column: ArrowArray) -> Texts:
     _, offsets, data = column.buffers()
     if not len(column):
         return Texts(read_only(np.empty(0, np.uint8)), read_only(np.zeros(1, np.int64)))
@@ -69,7 +73,7 @@ def _one_column(X: Any) -> Any:
     return X.ravel() if isinstance(X, np.ndarray) else X
 
 
-def _as_arrow(X: Any) -> Any:
+def _as_arrow(X: Any) -> ArrowArray:
     import pyarrow as pa
 
     if not is_arrow(X) and nw.dependencies.is_into_series(X):
@@ -87,7 +91,7 @@ def _as_arrow(X: Any) -> Any:
         raise RowError("X", row, f"{values[row]!r:.60} {cause}") from None
 
 
-def _holds_strings(kind: Any) -> bool:
+def _holds_strings(kind: "pa.DataType") -> bool:
     import pyarrow as pa
 
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind

@@ -8,7 +8,7 @@ from functools import wraps
 from itertools import pairwise
 from typing import Any, Self
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
 from fastbayes._base.classifier import Classifier
@@ -19,6 +19,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import first_difference, params_of
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
+from fastbayes._support.types import Label
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.buffers import in_chunks
 from fastbayes.text.hasher import TextHasher
@@ -80,7 +81,7 @@ class TextClassifier(Model):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         n_features: int = 2**20,
         ngrams: int = 1,
@@ -128,7 +129,7 @@ class TextClassifier(Model):
         """Return the model's score: the share of texts whose tags, or class, are all right."""
         return self.estimator_.score(self._hasher().transform(X), y, sample_weight)
 
-    def explain(self, X: Any, label: Any) -> tuple[list[dict[str, float]], Array]:
+    def explain(self, X: Any, label: Label) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
 
         Returns
@@ -157,7 +158,7 @@ class TextClassifier(Model):
         return by_word, remainder
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> Classifier:
         """The fitted model, which takes the hashed counts. What is assigned to it, or learned by it, takes effect."""
         self._fitted_state()
         model = vars(self)["_state"]
@@ -200,13 +201,13 @@ class TextClassifier(Model):
             return getattr(self.estimator_, name)
         return object.__getattribute__(self, name)  # which fails again, in its own words
 
-    def _base(self) -> Any:
+    def _base(self) -> Classifier:
         if not isinstance(self.estimator, Classifier | None):
             foreign = type(self.estimator).__name__
             raise ValueError(f"estimator must be one of fastbayes's classifiers: put {foreign} in BinaryRelevance")
         return BinaryRelevance() if self.estimator is None else self.estimator
 
-    def _around(self, estimator: Any, state: State | None) -> Any:
+    def _around(self, estimator: Classifier, state: State | None) -> Classifier:
         model = copy(estimator)
         model._state = state
         model.n_jobs = self.n_jobs
@@ -229,7 +230,7 @@ class TextClassifier(Model):
         if state and not known and isinstance(name := getattr(X, "name", None), str) and name:
             state = replace(state, schema=Schema(text=(name,)))  # the command line then finds the column
         if known:  # in place, since a caller may hold `estimator_`
-            vars(self.estimator_).update(vars(self._around(state.estimator, state)))
+            self.estimator_.__dict__.update(vars(self._around(state.estimator, state)))
         else:
             self._state, self._trained_ngrams = state, int(self.ngrams)
         return self
@@ -241,13 +242,13 @@ class TextClassifier(Model):
         TextHasher(n_features=self.n_features, ngrams=self.ngrams).fit()
         self._base()._check_params()
 
-    def _outcomes(self) -> list[Any]:
+    def _outcomes(self) -> list[Label]:
         return self.estimator_._outcomes()
 
     def _why_not_additive(self) -> str | None:
         return self._around(self._base(), self._state)._why_not_additive()
 
-    def _trained_params(self) -> dict[str, Any]:
+    def _trained_params(self) -> dict[str, object]:
         inner = super()._trained_params()
         return inner | {"the class": f"TextClassifier({inner['the class']})"} | params_of(self._hasher())
 

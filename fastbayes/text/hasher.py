@@ -14,6 +14,7 @@ from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
 from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers, split
+from fastbayes._support.types import SparseMatrix
 from fastbayes.text.buffers import Texts, in_chunks
 from fastbayes.text.characters import characters
 
@@ -55,14 +56,14 @@ class TextHasher(TransformerMixin, BaseEstimator):
         check_number("ngrams", self.ngrams, 1, MAX_NGRAMS, whole=True)
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any) -> SparseMatrix:
         """Return the counts as a float32 `csr_array` of shape (n_rows, n_features).
 
         X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
         """
         return self.fit()._counts(in_chunks(X))
 
-    def _counts(self, chunks: Iterable[Texts]) -> Any:
+    def _counts(self, chunks: Iterable[Texts]) -> SparseMatrix:
         return to_scipy(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
 
     def _counted_parts(self, texts: Texts) -> list[CSR]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import BaseEstimator
 
 from fastbayes._base.clones import check_classifier, fitted_clone, log_posteriors
 from fastbayes._inputs.dense import DenseMatrix
@@ -21,6 +22,7 @@ from fastbayes._support.csr import from_scipy, one_label_each, read_only, to_sci
 from fastbayes._support.records import require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers, split_evenly
+from fastbayes._support.types import Matrix
 from fastbayes._targets.target import Target
 from fastbayes.naive.gaussian import GaussianNB
 
@@ -33,7 +35,7 @@ _NEIGHBOURS_AT_ONCE = 2**21
 class LocalScorer(Scorer):
     """The training rows, and the unfitted classifier of a neighbourhood."""
 
-    estimator: Any
+    estimator: BaseEstimator
     rows: Array | CSR
     positions: Array  # of each row's class
     weights: Array
@@ -61,7 +63,7 @@ class LocalScorer(Scorer):
         super().check()
 
     @cached_property
-    def _X(self) -> Any:
+    def _X(self) -> Matrix:
         return to_scipy(self.rows) if isinstance(self.rows, CSR) else self.rows
 
     @cached_property
@@ -74,7 +76,7 @@ class LocalScorer(Scorer):
 
         return NearestNeighbors(n_neighbors=self.n_neighbors).fit(self._searchable(self._X))
 
-    def _searchable(self, X: Any) -> Any:
+    def _searchable(self, X: Matrix) -> Matrix:
         """Fill in missing values. Dense rows are centred too, or distances from dot products would lose digits."""
         if not sp.issparse(self._X):
             return np.nan_to_num(_dense(X) - self._means)

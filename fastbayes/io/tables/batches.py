@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.source import FileBatch, Places, gathered
 from fastbayes.io.tables.cells import Column
@@ -23,7 +24,7 @@ class Cells(NamedTuple):
     """Rows of one file or several, not yet interpreted."""
 
     layout: Layout
-    table: Any
+    table: pa.Table
     places: Places
 
     @classmethod
@@ -32,7 +33,7 @@ class Cells(NamedTuple):
         return cls(layout, piece.cells, Places.in_last(names, piece.lines))
 
     @property
-    def lines(self) -> Any:
+    def lines(self) -> ArrowArray:
         return self.places.lines
 
     def cut(self, start: int, stop: int) -> "Cells":
@@ -103,7 +104,7 @@ def _in_runs(pieces: Iterable[Cells], *, across_files: bool) -> Iterator[tuple[i
         yield number, cells
 
 
-def _common_types(these: Any, those: Any) -> Any:
+def _common_types(these: pa.Schema, those: pa.Schema) -> pa.Schema:
     try:
         return pa.unify_schemas([these, those])
     except pa.ArrowException:
@@ -119,7 +120,7 @@ def _joined(pieces: list[Cells]) -> Cells:
     return Cells(pieces[0].layout, table, places)
 
 
-def _texts(columns: list[Column]) -> Any:
+def _texts(columns: list[Column]) -> ArrowArray:
     """Several columns, such as a title and a body, are one text."""
     parts = [column.strings().fill_null("") for column in columns]
     return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))

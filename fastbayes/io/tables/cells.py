@@ -1,13 +1,14 @@
 """Small steps on Arrow columns that the readers of features and of labels share."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.source import Places, SchemaChangedError
 
 NO_CATEGORY = ("", "?", "\\N")  # "NA" and "None" may well be categories
@@ -19,11 +20,11 @@ class Column(NamedTuple):
     """Some rows of a column, from one file or several."""
 
     name: str
-    cells: Any
+    cells: ArrowArray
     places: Places
     has_types: bool  # else its strings may spell numbers
 
-    def describe(self, is_wrong: Any) -> str:
+    def describe(self, is_wrong: Array | ArrowArray) -> str:
         """Name the place and the value of the first cell where `is_wrong`."""
         row = int(np.argmax(is_wrong))
         value = self.cells[row].as_py()
@@ -31,13 +32,13 @@ class Column(NamedTuple):
             f"{self.places.of(row)}: the column {self.name!r} is {'empty' if value in (None, '') else f'{value!r:.60}'}"
         )
 
-    def error(self, is_wrong: Any, cause: str) -> ValueError:
+    def error(self, is_wrong: Array | ArrowArray, cause: str) -> ValueError:
         return ValueError(f"{self.describe(is_wrong)}: {cause}")
 
-    def schema_error(self, is_wrong: Any, cause: str) -> SchemaChangedError:
+    def schema_error(self, is_wrong: Array | ArrowArray, cause: str) -> SchemaChangedError:
         return SchemaChangedError(f"{self.describe(is_wrong)}: {cause}")
 
-    def strings(self) -> Any:
+    def strings(self) -> ArrowArray:
         try:
             return self.cells.cast(pa.large_string()).combine_chunks()
         except pa.ArrowException:
@@ -49,18 +50,18 @@ class Column(NamedTuple):
         return np.bincount(files, is_so)[files] > 0
 
 
-def is_string(cells: Any) -> bool:
+def is_string(cells: ArrowArray) -> bool:
     return cells.type in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def stripped(cells: Any, missing: tuple[str, ...] = ("",)) -> Any:
+def stripped(cells: ArrowArray, missing: tuple[str, ...] = ("",)) -> ArrowArray:
     """Take the padding off an array of large strings, and make nulls of those that say that the value is missing."""
     cells = pc.utf8_trim_whitespace(cells) if _may_be_padded(cells) else cells
     is_missing = pc.is_in(cells, pa.array(missing, cells.type)) if missing else None
     return pc.if_else(is_missing, None, cells) if missing and pc.any(is_missing).as_py() else cells
 
 
-def _may_be_padded(cells: Any) -> bool:
+def _may_be_padded(cells: ArrowArray) -> bool:
     """Look at the first and the last byte of each string, which takes a fifth of the time of trimming."""
     _, offsets, data = cells.buffers()
     if not len(cells) or not data:
@@ -70,7 +71,7 @@ def _may_be_padded(cells: Any) -> bool:
     return any(characters.take(at, mode="clip").min() <= ord(" ") for at in (offsets[:-1], offsets[1:] - 1))
 
 
-def unpadded(cells: Any, missing: tuple[str, ...], known: Iterable[str]) -> Any:
+def unpadded(cells: ArrowArray, missing: tuple[str, ...], known: Iterable[str]) -> ArrowArray:
     """As `stripped`, but spell a value as a model knows it, if that is with padding."""
     plain = stripped(cells, missing)
     known = set(known)
@@ -81,16 +82,16 @@ def unpadded(cells: Any, missing: tuple[str, ...], known: Iterable[str]) -> Any:
     return pc.if_else(pc.is_in(cells, pa.array(padded, cells.type)), cells, plain)
 
 
-def flags(booleans: Any) -> Array:
+def flags(booleans: ArrowArray) -> Array:
     """Return Arrow's booleans as NumPy's, with a null as False."""
     return np.asarray(booleans.fill_null(False))
 
 
-def matching(cells: Any, pattern: str) -> Array:
+def matching(cells: ArrowArray, pattern: str) -> Array:
     return flags(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
-def as_truths(cells: Any) -> Any:
+def as_truths(cells: ArrowArray) -> ArrowArray:
     """Return strings as booleans if they all spell true or false, in any case; else None."""
     if cells.null_count == len(cells) or cells.drop_null()[0].as_py().lower() not in TRUTHS.to_pylist():
         return None

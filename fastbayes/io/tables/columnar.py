@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fastbayes._support.arrow import decoded, spans_by_bytes
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import DAMAGE, ByteFile
 from fastbayes.io.tables.roles import required_names
@@ -25,7 +25,7 @@ class Columnar(Table):
     format_name: str
 
     @abstractmethod
-    def _columns(self) -> Iterator[tuple[list[Any], int]]:
+    def _columns(self) -> Iterator[tuple[list[ArrowArray], int]]:
         """Yield some rows of the columns at `positions`, with their number."""
 
     @contextmanager
@@ -50,7 +50,7 @@ class Columnar(Table):
                 first_row += n_rows
 
 
-def header_of(schema: Any, options: ReadOptions) -> list[str]:
+def header_of(schema: pa.Schema, options: ReadOptions) -> list[str]:
     """Return the columns' names. An index to which pandas's metadata gives none has none, unless it is asked for."""
     try:
         pandas = schema.pandas_metadata

@@ -1,13 +1,13 @@
 """Numbers as text, and which decimal mark each file uses."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.source import SchemaChangedError
 from fastbayes.io.tables.cells import NO_NUMBER, Column, flags, is_string, matching, stripped
@@ -22,7 +22,7 @@ def number_pattern(decimal: str) -> str:
     return rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
 
 
-def parsed_numbers(cells: Any, has_comma: Array) -> Any:
+def parsed_numbers(cells: ArrowArray, has_comma: Array) -> ArrowArray:
     """Return the number that each string spells, or a null. `has_comma` marks the rows with a decimal comma."""
     if not has_comma.any() or (has_comma.all() and not _has(cells, ".").any()):
         plain = pc.replace_substring(cells, ",", ".") if has_comma.any() else cells
@@ -71,7 +71,7 @@ class DecimalMarks:
         is_open = separator != "," and any("," in marks for marks in self.seen.values())
         return self.seen.get(separator) or (",." if is_open else "")
 
-    def _look(self, columns: list[Column], separator: str, n_rows: int) -> tuple[dict[str, Array], list[Any]]:
+    def _look(self, columns: list[Column], separator: str, n_rows: int) -> tuple[dict[str, Array], list[ArrowArray]]:
         """Return the rows whose file shows each mark, and the columns that may leave a doubt."""
         seen = self.seen.get(separator, "")
         has_commas = any(_has(column.cells, ",").any() for column in columns)
@@ -85,7 +85,7 @@ class DecimalMarks:
         return shown, doubts
 
 
-def _has(cells: Any, mark: str) -> Array:
+def _has(cells: ArrowArray, mark: str) -> Array:
     return flags(pc.match_substring(cells, mark))
 
 

@@ -15,6 +15,7 @@ from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.limits import MAX_LINE
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.tables.cells import flags, matching
 from fastbayes.io.tables.header import read_header
@@ -125,14 +126,14 @@ class Delimited(Table):
             cells = pa.table([self._unquoted(column, " +" * has_quotes) for column in cells.columns], positions)
         return self._rows_with_data(CellBlock(cells, lines[is_row]), text, first_line)
 
-    def _refuse_swallowed_rows(self, cells: Any, lines: Array) -> None:
+    def _refuse_swallowed_rows(self, cells: ArrowArray, lines: Array) -> None:
         for column in cells.columns:
             could_be_rows = np.asarray(pc.count_substring(column, "\t")) >= len(self.names) - 1
             for row in np.flatnonzero(could_be_rows & flags(pc.match_substring(column, "\n")))[:1]:
                 cause = f"{column[row].as_py()!r:.100} may be one cell in quotes (--format csv) or rows (--format tsv)"
                 raise self.file.error(cause, lines[row])
 
-    def _unquoted(self, cells: Any, padding: str) -> Any:
+    def _unquoted(self, cells: ArrowArray, padding: str) -> ArrowArray:
         """Take off quotes that a writer must have put on: around every cell, or nothing, or a quote or comma."""
         inside = '([^"]|"")*'
         is_quoted = matching(cells, f'{padding}"{inside}"')
@@ -162,7 +163,7 @@ class Delimited(Table):
         return CellBlock(cells.take(kept), lines[kept])
 
 
-def _rows_of(cells: Any, values: list[str]) -> Array:
+def _rows_of(cells: ArrowArray, values: list[str]) -> Array:
     """Return the rows that hold just these values, whatever their case and padding."""
     rows = None
     for column, value in zip(cells.columns, values, strict=True):

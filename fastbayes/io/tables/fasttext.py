@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.cells import flags
@@ -69,12 +70,12 @@ class FastText(Table):
                 self._refuse_joined_tags(tags, np.repeat(lines, np.diff(tag_offsets)))
             yield CellBlock(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
 
-    def _refuse_hidden_tags(self, texts: Any, lines: Array) -> None:
+    def _refuse_hidden_tags(self, texts: ArrowArray, lines: Array) -> None:
         if (row := pc.index(pc.match_substring_regex(texts, LABEL), True).as_py()) >= 0:
             word = next(word for word in texts[row].as_py().split(" ") if LABEL in word)
             raise self.file.error(f"{word!r:.100} holds a tag but does not start with it; {_ADVICE}", lines[row])
 
-    def _refuse_joined_tags(self, tags: Any, lines: Array) -> None:
+    def _refuse_joined_tags(self, tags: ArrowArray, lines: Array) -> None:
         distinct = tags.unique()
         suspects = distinct.filter(pc.match_substring_regex(distinct, f"^$|[,;|#]|{LABEL}")).to_pylist()
         known = set(distinct.to_pylist() if suspects else ())

@@ -1,10 +1,10 @@
 """Arrow's own format, as a file (Feather) or as a stream."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
 from fastbayes.io.streams import ByteFile, uncompressed_name
@@ -25,7 +25,7 @@ class Feather(Columnar):
                 self._batches = reader = pa.ipc.open_stream(file.decompressed())
         super().__init__(file, header_of(reader.schema, options), options)
 
-    def _columns(self) -> Iterator[tuple[list[Any], int]]:
+    def _columns(self) -> Iterator[tuple[list[ArrowArray], int]]:
         for batch in self._batches:
             columns = [batch.column(position) for position in self.positions]
             for column in columns:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.cells import (
     NO_CATEGORY,
@@ -80,7 +81,7 @@ class FeatureReader:
             X[:, position] = cells.to_numpy(zero_copy_only=False)
         return X
 
-    def _converted(self, column: Column, has_comma: Array) -> Any:
+    def _converted(self, column: Column, has_comma: Array) -> ArrowArray:
         name = column.name
         kind = column.cells.type
         is_nominal = self.is_nominal.get(column.name)
@@ -106,7 +107,7 @@ class FeatureReader:
             self._warn_of_amounts(column, cells)
         return cells
 
-    def _numbers(self, column: Column, cells: Any, has_comma: Array) -> Any:
+    def _numbers(self, column: Column, cells: ArrowArray, has_comma: Array) -> ArrowArray:
         """Return numbers or booleans, or None for a column that is found to be nominal."""
         was_numeric = column.name in self.is_nominal
         if (values := as_truths(cells)) is None:
@@ -121,13 +122,13 @@ class FeatureReader:
         self._warn_of_numbers(column)
         return None
 
-    def _count_categories(self, column: Column, cells: Any) -> None:
+    def _count_categories(self, column: Column, cells: ArrowArray) -> None:
         distinct = cells.dictionary_encode()
         is_number = matching(distinct.dictionary, r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
         self._count(column, cells, flags(pa.array(is_number).take(distinct.indices)))
         self._warn_of_numbers(column)
 
-    def _count(self, column: Column, cells: Any, is_number: Array) -> None:
+    def _count(self, column: Column, cells: ArrowArray, is_number: Array) -> None:
         """Tell "2, 3, 5more" from measurements with a stray cell, which are refused."""
         census = self._censuses[column.name]
         n_numbers = int(is_number.sum())
@@ -148,7 +149,7 @@ class FeatureReader:
             word = census.first_word.rpartition(f"{column.name!r} is ")[2]
             self._warn(column, f"the column {column.name!r} is read as categories, as it has {word}")
 
-    def _warn_of_amounts(self, column: Column, cells: Any) -> None:
+    def _warn_of_amounts(self, column: Column, cells: ArrowArray) -> None:
         distinct = cells[:_CELLS_SAMPLED].unique().drop_null()
         with_digits = distinct.filter(
             matching(distinct, r".*\d.*") & ~matching(distinct, r"\d+")

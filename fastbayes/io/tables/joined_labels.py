@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 from fastbayes._targets.list_cells import NUMBER
 from fastbayes.io.tables.cells import Column, flags
 
@@ -42,7 +43,7 @@ class JoinedLabels:
         self._shows_separator = has_separator
         self._n_judged = 0
 
-    def add(self, column: Column, cells: Any, labels: Any, shows_separator: Array) -> None:
+    def add(self, column: Column, cells: ArrowArray, labels: ArrowArray, shows_separator: Array) -> None:
         """`labels` are those that were read of the `cells`. `shows_separator` is said of each row's file."""
         self._shows_separator |= bool(shows_separator.any())
         self._unlisted.append(labels)

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from fastbayes._support.arrow import first_unconvertible
 from fastbayes._support.errors import list_first
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.roles import plain, required_names
 from fastbayes.io.tables.table import CellBlock, Table
@@ -56,7 +57,7 @@ class JsonLines(Table):
             cells = {str(at): self._column(self.header[at], rows, is_label=at in labels) for at in self.positions}
             yield CellBlock(pa.table(cells), np.fromiter(rows, np.int64))
 
-    def _column(self, key: str, rows: dict[int, Any], *, is_label: bool) -> Any:
+    def _column(self, key: str, rows: dict[int, Any], *, is_label: bool) -> ArrowArray:
         values = [row.get(key) for row in rows.values()]
         if is_label and dict in set(map(type, values)):  # as a struct, it would take a cell for every row and tag
             values = [self._tags_on(key, value, line) for value, line in zip(values, rows, strict=True)]

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of, one_label_each, to_scipy
+from fastbayes._support.types import ArrowArray, SparseMatrix
 from fastbayes._targets.tag_lists import first_vector, flattened, lists_of
 from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
 from fastbayes.io.tables.cells import NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
@@ -77,7 +78,7 @@ class LabelReader:
         if self._merged:
             warnings.warn(self._merged, stacklevel=2)
 
-    def _lists(self, column: Column, *, beside_text: bool) -> Any:
+    def _lists(self, column: Column, *, beside_text: bool) -> ArrowArray:
         """Return the cells as lists, or None for a column of classes or of one 0/1 label."""
         kind = column.cells.type
         are_lists = self.kind == "tags" or self.label_cells in ("tags", "indicator")
@@ -92,7 +93,7 @@ class LabelReader:
             return self._splitter.split(column, are_tags=are_lists, may_be_empty=may_be_empty)
         return None
 
-    def _tags(self, column: Column, lists: Any) -> Any:
+    def _tags(self, column: Column, lists: ArrowArray) -> ArrowArray:
         offsets, tags = flattened(lists)
         if self.label_cells != "tags":
             self._refuse_vectors(column, offsets, tags)
@@ -106,12 +107,12 @@ class LabelReader:
             tags = self._as_numbers(0, column, tags, [True]) if is_string(tags) else tags.cast(pa.large_string())
         return lists_of(offsets, tags)
 
-    def _refuse_vectors(self, column: Column, offsets: Array, tags: Any) -> None:
+    def _refuse_vectors(self, column: Column, offsets: Array, tags: ArrowArray) -> None:
         if (row := first_vector(offsets, lambda n: tags[:n].to_pylist(), only_flags=self.kind == "tags")) is not None:
             cause = "give --label-cells indicator if that is a 0 or 1 for each label, or --label-cells tags if not"
             raise column.error(np.arange(len(offsets) - 1) == row, cause)
 
-    def _rows_of_matrix(self, column: Column, lists: Any) -> Any:
+    def _rows_of_matrix(self, column: Column, lists: ArrowArray) -> SparseMatrix:
         offsets, items = flattened(lists)
         lengths = np.diff(offsets)
         self.kind = "indicator"
@@ -138,7 +139,7 @@ class LabelReader:
         self.kind = "multidimensional"
         raise column.schema_error(is_other, "the labels are 0 or 1")
 
-    def _classes(self, place: int, column: Column) -> Any:
+    def _classes(self, place: int, column: Column) -> ArrowArray:
         cells = column.cells
         which = None
         is_exact = self.label_cells == "text"
@@ -160,7 +161,7 @@ class LabelReader:
         values = cells.to_numpy(zero_copy_only=False)
         return values if which is None else values[np.asarray(which)]
 
-    def _numbered(self, place: int, column: Column, classes: Any, which: Any) -> Any:
+    def _numbered(self, place: int, column: Column, classes: ArrowArray, which: Any) -> ArrowArray:
         """Return the classes as numbers if those before them were, or if none were and they spell numbers."""
         if self.is_numbered.get(place):
             is_text = flags(pa.array(~matching(classes, _WHOLE_NUMBER)).take(which))
@@ -168,14 +169,16 @@ class LabelReader:
         numbers = None if place in self.is_numbered or column.has_types else _whole_numbers(classes)
         return classes if numbers is None else numbers
 
-    def _as_numbers(self, place: int, column: Column, texts: Any, is_text: Any, *, is_declared: bool = True) -> Any:
+    def _as_numbers(
+        self, place: int, column: Column, texts: ArrowArray, is_text: ArrowArray, *, is_declared: bool = True
+    ) -> ArrowArray:
         """Files that could be read in the other order would give texts, so they do in this one too."""
         if not (is_declared and self.can_restart) and (numbers := _whole_numbers(texts)) is not None:
             return numbers
         self.is_numbered[place] = False
         raise column.schema_error(is_text, "the labels before it are numbers")
 
-    def _note_merges(self, place: int, column: Column, encoded: Any, classes: Any) -> None:
+    def _note_merges(self, place: int, column: Column, encoded: pa.DictionaryArray, classes: ArrowArray) -> None:
         for position, (cell, value) in enumerate(zip(encoded.dictionary.to_pylist(), classes.to_pylist(), strict=True)):
             spelling = cell if isinstance(value, str) else cell.strip()
             if (first := self._spellings.setdefault((place, value), spelling)) != spelling and not self._merged:
@@ -185,14 +188,14 @@ class LabelReader:
                 )
 
 
-def _whole_numbers(texts: Any) -> Any:
+def _whole_numbers(texts: ArrowArray) -> ArrowArray:
     """Return strings as integers or booleans if they all spell such; else None."""
     if matching(texts, _WHOLE_NUMBER).sum() < len(texts) - texts.null_count:
         return as_truths(texts)
     return pc.replace_substring_regex(texts, r"[.,]0+$", "").cast(pa.int64())
 
 
-def _flags_in(cells: Any) -> tuple[Array, Array]:
+def _flags_in(cells: ArrowArray) -> tuple[Array, Array]:
     """Return which strings spell 1, and which 0."""
     distinct = cells.dictionary_encode(null_encoding="encode")
     values = pc.utf8_trim_whitespace(distinct.dictionary)
@@ -200,7 +203,7 @@ def _flags_in(cells: Any) -> tuple[Array, Array]:
     return matching(values, r"(?i)1([.,]0*)?|t|true")[which], matching(values, r"(?i)0([.,]0*)?|f|false")[which]
 
 
-def _indicator(rows_by_label: list[Any], n_rows: int) -> Any:
+def _indicator(rows_by_label: list[Any], n_rows: int) -> SparseMatrix:
     members = one_label_each(np.concatenate(rows_by_label), n_rows)
     members = members._replace(indptr=np.cumsum([0, *map(len, rows_by_label)]))
     return to_scipy(members).T.tocsr().astype(np.int64)

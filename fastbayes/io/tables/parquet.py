@@ -1,11 +1,11 @@
 """Parquet, of which only the columns in use are read."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
 
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
 from fastbayes.io.streams import ByteFile
@@ -32,7 +32,7 @@ class Parquet(Columnar):
     def bytes_read(self) -> int:
         return int(self._share_read * self._content.size())
 
-    def _columns(self) -> Iterator[tuple[list[Any], int]]:
+    def _columns(self) -> Iterator[tuple[list[ArrowArray], int]]:
         metadata = self._metadata
         names = [self.header[position] for position in self.positions]
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
@@ -53,7 +53,7 @@ class Parquet(Columnar):
             yield [by_name[name] for name in names], len(batch)
 
 
-def _much_repeated(groups: list[Any], names: set[str]) -> list[str]:
+def _much_repeated(groups: list[pq.RowGroupMetaData], names: set[str]) -> list[str]:
     """Return the columns of strings whose stored size says little of their decoded size: most is in a dictionary."""
     repeated = set()
     unreadable = set()

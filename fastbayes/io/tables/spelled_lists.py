@@ -1,11 +1,10 @@
 """Tell which strings of a label column are lists."""
 
-from typing import Any
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray
 from fastbayes._targets.list_cells import HALF_OPEN_INTERVAL, MAYBE_A_LIST, PAIR_OF_NUMBERS, PLAINLY_A_LIST
 from fastbayes.io.tables.cells import Column, flags, matching
 
@@ -21,7 +20,7 @@ class ListFinder:
         self._last_plain_file = -1  # its later rows may come in another batch
         self._tags_in_brackets: set[str] = set()
 
-    def lists_and_nulls(self, column: Column, cells: Any, is_new: Array) -> tuple[Array, Array]:
+    def lists_and_nulls(self, column: Column, cells: ArrowArray, is_new: Array) -> tuple[Array, Array]:
         """Flag the lists, and the words that stand for no list. A cell that the model knows is neither."""
         could_be = is_new & flags(pc.match_substring_regex(cells, r"^[\w.]*[\[{(]"))
         if not (could_be.any() or self._has_seen_lists):
@@ -45,7 +44,7 @@ class ListFinder:
         self._has_seen_lists |= bool(is_list.any())
         return is_list, is_null & (column.in_its_file(is_list) | (self._has_seen_lists & ~has_plain))
 
-    def _bare_lists(self, column: Column, cells: Any, is_bare: Array, has_plain: Array) -> Array:
+    def _bare_lists(self, column: Column, cells: ArrowArray, is_bare: Array, has_plain: Array) -> Array:
         if (is_doubtful := _matching_among(is_bare & has_plain, cells, "(?s).*[,:].*")).any():
             cause = "not all cells are lists: give --label-cells tags if this one is, or --label-cells text if not"
             raise column.error(is_doubtful, cause)
@@ -54,5 +53,5 @@ class ListFinder:
         return is_bare & ~has_plain & ~is_tag
 
 
-def _matching_among(rows: Array, cells: Any, pattern: str) -> Array:
+def _matching_among(rows: Array, cells: ArrowArray, pattern: str) -> Array:
     return rows & matching(cells, pattern) if rows.any() else rows.copy()

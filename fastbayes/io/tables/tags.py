@@ -1,7 +1,6 @@
 """Make lists of a column's cells: of typed lists and mappings, of lists that are spelled out, or at a separator."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.errors import RowError
+from fastbayes._support.types import ArrowArray
 from fastbayes._targets.list_cells import parsed_lists
 from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
@@ -20,7 +20,7 @@ from fastbayes.io.tables.spelled_lists import NULLS, ListFinder
 NEEDS_FLAGS = "a mapping needs 0 or 1 for each tag"
 
 
-def typed_lists(column: Column) -> Any:
+def typed_lists(column: Column) -> ArrowArray:
     """Return a column of lists as it is, and of a mapping the tags that are on."""
     cells = column.cells.combine_chunks()
     if pa.types.is_struct(cells.type) and cells.type.num_fields:
@@ -38,7 +38,7 @@ def typed_lists(column: Column) -> Any:
     return cells
 
 
-def _is_on(column: Column, values: Any, rows: Array) -> Array:
+def _is_on(column: Column, values: ArrowArray, rows: Array) -> Array:
     kind = values.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         numbers = np.asarray(values.cast(pa.float64(), safe=False).fill_null(0))
@@ -62,7 +62,7 @@ class TagSplitter:
         # A separator that a model remembers may not be this file's.
         self._joined = JoinedLabels(known, has_separator=bool(separator)) if options.tag_separator is None else None
 
-    def split(self, column: Column, *, are_tags: bool, may_be_empty: bool) -> Any:
+    def split(self, column: Column, *, are_tags: bool, may_be_empty: bool) -> ArrowArray:
         """Return lists of strings, or None for a column of classes. If it `may_be_empty`, an empty cell shows tags."""
         cells = stripped(column.strings(), ("", "\\N"))
         separator = self.separator or TAG_SEPARATOR
@@ -89,7 +89,7 @@ class TagSplitter:
         if self._joined:
             self._joined.finish()
 
-    def _split_at(self, column: Column, cells: Any, separator: str, is_new: Array) -> Any:
+    def _split_at(self, column: Column, cells: ArrowArray, separator: str, is_new: Array) -> ArrowArray:
         if self.label_cells != "text" and (cells.null_count or self.has_float_tags):
             cells = self._without_point_zero(column, cells, is_new)
         if (is_null := is_new & flags(pc.is_in(cells, pa.array(NULLS)))).any():
@@ -99,7 +99,7 @@ class TagSplitter:
         tags = pc.utf8_trim_whitespace(tags)
         return lists_of(offsets, tags, flags(pc.not_equal(tags, "")))
 
-    def _without_point_zero(self, column: Column, cells: Any, is_new: Array) -> Any:
+    def _without_point_zero(self, column: Column, cells: ArrowArray, is_new: Array) -> ArrowArray:
         """pandas writes whole numbers among empty cells as 1.0, also in the parts of a table that have no empty one."""
         is_filled = flags(cells.is_valid())
         is_float = is_new & matching(cells, r"\d+\.0")

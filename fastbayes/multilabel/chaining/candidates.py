@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
 from fastbayes._inputs.dense import take_range
+from fastbayes._inputs.encoders import Rows
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.chains.candidates import Candidates, chain_candidates, sort_by_rank
 from fastbayes._kernels.scoring.probability import apply_sigmoid
@@ -56,11 +56,11 @@ class CandidateScorer(WrappingScorer, ChainScorer):
     couplings: CSR
     class_offsets: None = None
 
-    def cycles(self, rows: Any, workers: Workers) -> Array:
+    def cycles(self, rows: Rows, workers: Workers) -> Array:
         return np.concatenate(self._map_best(lambda _, *best: self._chain(*best), rows, 0, workers))
 
-    def top_k(self, rows: Any, k: int, workers: Workers) -> tuple[Array, Array]:
-        def select(_: Any, labels: Array, log_odds: Array) -> tuple[Array, Array]:
+    def top_k(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
+        def select(_: Rows, labels: Array, log_odds: Array) -> tuple[Array, Array]:
             self._chain(labels, log_odds)
             best = np.lexsort((labels, -log_odds))[:, :k]
             apply_sigmoid(probabilities := np.take_along_axis(log_odds, best, axis=1))
@@ -69,11 +69,11 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         labels, probabilities = zip(*self._map_best(select, rows, k, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
 
-    def above(self, rows: Any, thresholds: Array, workers: Workers) -> CSR:
+    def above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
         lowest = logit(thresholds.min(initial=1)) - 1e-9
         n_labels = self.shape[0]
 
-        def select(some: Any, labels: Array, chained: Array) -> CSR:
+        def select(some: Rows, labels: Array, chained: Array) -> CSR:
             # Where even the last candidate is above a threshold, so may be labels that are none.
             crowded = np.flatnonzero(chained[:, -1] > lowest) if n_labels > CANDIDATES else np.arange(0)
             self._chain(labels, chained)
@@ -90,10 +90,10 @@ class CandidateScorer(WrappingScorer, ChainScorer):
 
         return stack(self._map_best(select, rows, 0, workers))
 
-    def best_and_above(self, rows: Any, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
+    def best_and_above(self, rows: Rows, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
         return best_and_above_by_top_k(self, rows, k, thresholds, workers)
 
-    def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Candidates]:
+    def context(self, rows: Rows, start: int, stop: int) -> tuple[Array, Candidates]:
         self.base.fill_scores(rows, start, scores := np.empty((stop - start, self.shape[0])))
         labels = best_in_rows(scores, CANDIDATES)
         return scores, candidates_of(labels, np.take_along_axis(scores, labels, axis=1), self.schedule.ranks)
@@ -115,7 +115,7 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         super().check()
 
     def _map_best(
-        self, task: Callable[[Any, Array, Array], Result], rows: Any, more: int, workers: Workers
+        self, task: Callable[[Rows, Array, Array], Result], rows: Rows, more: int, workers: Workers
     ) -> list[Result]:
         """Return `task(some rows, their best labels, those labels' log-odds)` for each chunk of rows."""
 
@@ -140,12 +140,12 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         log_odds[:, :CANDIDATES] = chained
         return cycles
 
-    def _run(self, rows: Any, start: int, out: Array) -> Array:
+    def _run(self, rows: Rows, start: int, out: Array) -> Array:
         self.base.fill_scores(rows, start, out)
         labels = best_in_rows(out, CANDIDATES)
         cycles = self._chain(labels, log_odds := np.take_along_axis(out, labels, axis=1))
         np.put_along_axis(out, labels, log_odds, axis=1)
         return cycles
 
-    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Rows, per_label: float) -> list[Span]:
         return self.base.split_rows(rows, per_label + 2000 / max(self.shape[0], 1))

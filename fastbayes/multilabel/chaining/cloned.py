@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import BaseEstimator
 
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._inputs.columns import as_dataframe
@@ -25,7 +26,7 @@ from fastbayes.naive.mixed import MixedNB
 
 @stored_as("ClonedChainScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class ClonedChainScorer(ChainScorer):
+class ClonedChainScorer(ChainScorer[RawInput]):
     """Clones cannot leave a label out, so the first cycle and the later ones each have their own."""
 
     first: ClonedScorer
@@ -34,7 +35,9 @@ class ClonedChainScorer(ChainScorer):
     class_offsets: Array | None = None
 
     @classmethod
-    def of(cls, estimator: Any, batch: Batch, overall: LabelTotals, schedule: Schedule, workers: Workers) -> Self:
+    def of(
+        cls, estimator: BaseEstimator, batch: Batch, overall: LabelTotals, schedule: Schedule, workers: Workers
+    ) -> Self:
         target = batch.target
         nodes = batch.target.nodes()
         class_offsets, classes = (target.class_offsets, target.classes) if target.is_exclusive else (None, ())

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +15,7 @@ from fastbayes._support.limits import check_memory
 from fastbayes._support.records import Record, require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers, split_evenly
+from fastbayes._support.types import SparseMatrix
 
 _DENSE_COUPLINGS = 2**22
 
@@ -53,7 +53,7 @@ class Couplings(Record):
         require(type(self.total_weight) is type(self.alpha) is float, "couplings")
 
 
-def without_bias(weights: Any, *, is_residual: bool) -> Couplings:
+def without_bias(weights: SparseMatrix, *, is_residual: bool) -> Couplings:
     zeros = np.zeros(weights.shape[0])
     return Couplings(from_scipy(sp.csr_array(weights)), zeros, zeros, is_residual)
 
@@ -110,7 +110,7 @@ def coupled_classes(class_offsets: Array, graph: Graph | None) -> Array:
     return is_edge[np.ix_(targets, targets)]
 
 
-def _as_feature(both: Any, source: Array, target: Array, total: float, alpha: float) -> tuple[Array, Array]:
+def _as_feature(both: Array | float, source: Array, target: Array, total: float, alpha: float) -> tuple[Array, Array]:
     """Return what a source label adds to a target's log-odds when off, and how much more when on."""
     cells = both, target - both, source - both, total - (source + target) + both
     both, target_only, source_only, neither = (np.log(np.maximum(cell, 0) + alpha) for cell in cells)

@@ -108,7 +108,7 @@ class Chain(MultiLabelClassifier):
         return FusedChainScorer(schedule, base, couplings, base.class_offsets)
 
     def _held_out(
-        self, training: Training, scorer: ChainScorer, build: Callable[..., Any], workers: Workers
+        self, training: Training, scorer: ChainScorer, build: Callable[[Training], ChainScorer], workers: Workers
     ) -> HeldOut:
         if isinstance(training, Batch):
             return held_out_by_refitting(training, scorer, build, workers)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_expit, log_softmax
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.chains.label_sets import max_product
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer
@@ -20,7 +21,7 @@ from fastbayes._targets.target import Target
 from fastbayes.multilabel.chaining.scorers import ChainScorer, WrappingScorer
 
 
-def log_probabilities(scorer: ChainScorer, rows: Any, truth: CSR, target: Target, workers: Workers) -> Array:
+def log_probabilities(scorer: ChainScorer, rows: Rows, truth: CSR, target: Target, workers: Workers) -> Array:
     """Return the sum over the nodes of ln P(value | parents, x), for each row of `truth`."""
 
     def score(start: int, block: Array) -> Array:
@@ -43,7 +44,7 @@ class ExactScorer(WrappingScorer, JointScorer):
     base: ChainScorer
     class_offsets: Array | None = None
 
-    def most_probable(self, rows: Any, workers: Workers) -> CSR:
+    def most_probable(self, rows: Rows, workers: Workers) -> CSR:
         def decide(start: int, block: Array) -> CSR:
             values = self._best(self.base.context(rows, start, start + len(block)), len(block))
             if self.class_offsets is None:
@@ -62,7 +63,7 @@ class ExactScorer(WrappingScorer, JointScorer):
         assert self.base.schedule.graph is not None
         return read_only(self.base.schedule.graph.only_parents())
 
-    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: Rows, start: int, out: Array) -> None:
         step = 1 + self.scores_per_block() // (self.shape[0] + 1)
         for first in range(0, len(out), step):
             block = out[first : first + step]
@@ -85,7 +86,7 @@ class ExactScorer(WrappingScorer, JointScorer):
         max_product(order, parents, if_off, if_on, np.empty((2, len(order))), is_on)
         return is_on
 
-    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Rows, per_label: float) -> list[Span]:
         return self.base.split_rows(rows, per_label + 30)
 
 

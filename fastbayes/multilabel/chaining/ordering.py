@@ -1,6 +1,7 @@
 """The `order` argument of a chain."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.errors import list_first
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
+from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 
 
@@ -26,13 +28,13 @@ def check_order(order: Any) -> None:
         raise ValueError(f"order must hold each label once, but repeats {list_first(twice)}")
 
 
-def check_order_not_outgrown(order: Any, target: Target) -> None:
+def check_order_not_outgrown(order: str | Sequence[Label] | None, target: Target) -> None:
     """Refuse an order that lacks a label. One that names more may fit once more tags have come."""
     if not isinstance(order, str | None) and (target.kind != "tags" or len(order) <= target.n_labels):
         listed_order(order, target)
 
 
-def listed_order(order: Any, target: Target) -> Array:
+def listed_order(order: Sequence[Label], target: Target) -> Array:
     nodes = target.nodes()
     positions = positions_among(list(order), nodes, "order", "columns of Y" if target.is_exclusive else "labels")
     if len(lacking := np.delete(np.arange(len(nodes)), positions)) or len(positions) > len(nodes):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import reduce
 from itertools import pairwise, product
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,6 +23,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
+from fastbayes._support.types import Matrix, SparseMatrix
 from fastbayes.multilabel.chaining.candidates import CANDIDATES, NEGLIGIBLE, candidates_of, run_candidates
 from fastbayes.multilabel.chaining.couplings import coupled_classes, without_bias
 from fastbayes.multilabel.chaining.scorers import Schedule, run_chain
@@ -41,12 +42,12 @@ _UNLISTED = -20.0  # the log-odds of a class that has no held-out score
 class Residuals(NamedTuple):
     """R and V (rows x labels, sparse), each row's weight, and which couplings of W to keep."""
 
-    surprises: Any
-    variances: Any
+    surprises: Matrix
+    variances: Matrix
     weights: Array
-    masked: Callable[[Any], Any]
+    masked: Callable[[SparseMatrix], SparseMatrix]
 
-    def couplings(self) -> Iterator[tuple[slice, Any]]:
+    def couplings(self) -> Iterator[tuple[slice, SparseMatrix]]:
         """Yield each fold with the W of the other rows, on which it can be judged; last, all rows with theirs."""
         folds = [slice(*ends) for ends in pairwise(np.linspace(0, len(self.weights), _FOLDS + 1).astype(int))]
         products = [self.masked(self._product(self.surprises, fold)) for fold in folds]
@@ -59,12 +60,14 @@ class Residuals(NamedTuple):
             kept = above**2 / (below + _RIDGE) >= _LEAST_GAIN
             yield fold, sp.csr_array((weights[kept], (pairs[0][kept], pairs[1][kept])), products[0].shape)
 
-    def _product(self, matrix: Any, fold: slice) -> Any:
+    def _product(self, matrix: Matrix, fold: slice) -> Matrix:
         scaled = sp.diags_array(np.sqrt(self.weights[fold])) @ matrix[fold]
         return (scaled.T @ scaled).tocsr()
 
 
-def coupled_labels(held_out: HeldOut, schedule: Schedule, is_open: Array, workers: Workers) -> tuple[Any, Array]:
+def coupled_labels(
+    held_out: HeldOut, schedule: Schedule, is_open: Array, workers: Workers
+) -> tuple[SparseMatrix, Array]:
     """Return the couplings and thresholds with the best exact match, among those that keep micro-F1 within a point.
 
     Only the thresholds that are `is_open` are searched. Without that guard, a search would switch most labels off on
@@ -129,7 +132,7 @@ def _uncrowded(indptr: Array, scores: Array, workers: Workers) -> Array:
     return is_used
 
 
-def coupled_targets(held_out: HeldOut, schedule: Schedule, class_offsets: Array) -> Any:
+def coupled_targets(held_out: HeldOut, schedule: Schedule, class_offsets: Array) -> SparseMatrix:
     """Return the couplings between the classes of different targets that give the best exact match."""
     pairs = held_out.pairs
     mask = sp.csr_array(coupled_classes(class_offsets, schedule.graph))
@@ -155,12 +158,12 @@ def coupled_targets(held_out: HeldOut, schedule: Schedule, class_offsets: Array)
     return _scaled(couplings, max(_STRENGTHS / 4, key=exact_match) if len(truth) >= FEWEST_POSITIVES else 0)
 
 
-def _mask_of(schedule: Schedule) -> Callable[[Any], Any]:
+def _mask_of(schedule: Schedule) -> Callable[[SparseMatrix], SparseMatrix]:
     if (graph := schedule.graph) is None:
         return lambda matrix: matrix - sp.diags_array(matrix.diagonal())
     shape = (len(graph.order),) * 2
     return sp.csr_array((np.ones(len(graph.parents)), (graph.parents, graph.children)), shape).multiply
 
 
-def _scaled(couplings: Any, strength: float) -> Any:
+def _scaled(couplings: SparseMatrix, strength: float) -> SparseMatrix:
     return couplings * strength if strength else sp.csr_array(couplings.shape)

@@ -8,14 +8,16 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.chains import iteration as kernels
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._scoring.scorer import Scorer
+from fastbayes._scoring.scorer import RowsT, Scorer
 from fastbayes._support.csr import read_only, to_scipy
 from fastbayes._support.graph import Graph, require_permutation
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers
+from fastbayes._support.types import SparseMatrix
 from fastbayes.multilabel.chaining.couplings import Couplings
 
 MOST_CYCLES = 10_000
@@ -63,24 +65,24 @@ class WrappingScorer(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
-class ChainScorer(Scorer):
+class ChainScorer(Scorer[RowsT]):
     """Its scores are each label's conditional at its last update."""
 
     schedule: Schedule
 
     @abstractmethod
-    def _run(self, rows: Any, start: int, out: Array) -> Array:
+    def _run(self, rows: RowsT, start: int, out: Array) -> Array:
         """Write the scores. Return each row's cycles, negated unless the last one changed nothing."""
 
     @abstractmethod
-    def context(self, rows: Any, start: int, stop: int) -> Any:
+    def context(self, rows: RowsT, start: int, stop: int) -> Any:
         """Return what `given` needs of some rows."""
 
     @abstractmethod
     def given(self, context: Any, values: Array) -> Array:
         """Along a graph, score each node given its parents' `values` (rows, nodes): 0 or 1, or a class's position."""
 
-    def cycles(self, rows: Any, workers: Workers) -> Array:
+    def cycles(self, rows: RowsT, workers: Workers) -> Array:
         return np.concatenate(self.map_ranges(lambda start, out: self._run(rows, start, out), rows, workers))
 
     def with_thresholds(self, thresholds: Array) -> Self:
@@ -94,7 +96,7 @@ class ChainScorer(Scorer):
         )
         super().check()
 
-    def fill_scores(self, rows: Any, start: int, out: Array) -> None:
+    def fill_scores(self, rows: RowsT, start: int, out: Array) -> None:
         self._run(rows, start, out)
 
 
@@ -107,7 +109,7 @@ class FusedChainScorer(WrappingScorer, ChainScorer):
     couplings: Couplings
     class_offsets: Array | None = None
 
-    def context(self, rows: Any, start: int, stop: int) -> tuple[Array, Array | None]:
+    def context(self, rows: Rows, start: int, stop: int) -> tuple[Array, Array | None]:
         scores = np.empty((stop - start, self.shape[0]))
         return scores, self._start(rows, start, scores)
 
@@ -125,10 +127,10 @@ class FusedChainScorer(WrappingScorer, ChainScorer):
         super().check()
 
     @cached_property
-    def _weights(self) -> Any:
+    def _weights(self) -> SparseMatrix:
         return to_scipy(self.couplings.weights)
 
-    def _start(self, rows: Any, start: int, out: Array) -> Array | None:
+    def _start(self, rows: Rows, start: int, out: Array) -> Array | None:
         """Write the scores before any label is decided. Return the probabilities that residual couplings start from."""
         self.base.fill_scores(rows, start, out)
         if not self.couplings.is_residual:
@@ -137,10 +139,10 @@ class FusedChainScorer(WrappingScorer, ChainScorer):
         self.to_probabilities(expected := out.copy())
         return expected
 
-    def _run(self, rows: Any, start: int, out: Array) -> Array:
+    def _run(self, rows: Rows, start: int, out: Array) -> Array:
         return run_chain(self.schedule, self.couplings, self.class_offsets, self._start(rows, start, out), out)
 
-    def split_rows(self, rows: Any, per_label: float) -> list[Span]:
+    def split_rows(self, rows: Rows, per_label: float) -> list[Span]:
         return self.base.split_rows(rows, per_label + 10)
 
 

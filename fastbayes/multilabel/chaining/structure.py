@@ -12,7 +12,8 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes._targets.target import Label, Target
+from fastbayes._support.types import Label
+from fastbayes._targets.target import Target
 from fastbayes.information.chow_liu import tree_of_labels
 from fastbayes.multilabel.chaining.ordering import (
     by_confidence,

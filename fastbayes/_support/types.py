@@ -1,0 +1,30 @@
+"""Names for the types of other libraries that pass between our modules."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+
+import scipy.sparse as sp
+
+from fastbayes._kernels.support.types import Array
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SparseMatrix: TypeAlias = sp.sparray | sp.spmatrix
+
+Matrix: TypeAlias = Array | SparseMatrix
+"""A two-dimensional NumPy array, or a SciPy sparse matrix."""
+
+ArrowArray: TypeAlias = "pa.Array | pa.ChunkedArray"  # quoted, because pyarrow is imported only when it is needed
+"""A column in Arrow's memory."""
+
+Label: TypeAlias = Hashable
+"""A class or a tag, as the user gave it. That of a multi-dimensional target is (column, class)."""
+
+ColumnKey: TypeAlias = Hashable
+"""A feature's name if X had names, else its position."""
+
+
+def is_sparse(matrix: Matrix) -> TypeGuard[SparseMatrix]:
+    """SciPy's `issparse`, in a form that a type checker can follow."""
+    return sp.issparse(matrix)
