@@ -209,7 +209,8 @@ def _with_lists_restored(Y: Any) -> Any:
 def _merge(models: list[Model]) -> Any:
     if not any(model.__sklearn_is_fitted__() for model in models):
         return models[0]
-    (model := merge(models))._fitted_state().summary()  # added up here, rather than all in the end
+    model = merge(models)
+    model._fitted_state().summary()  # added up here, rather than all in the end
     return model
 
 

@@ -26,7 +26,8 @@ def fitted_attribute(compute: Callable[[Any, TrainingSummary], object]) -> prope
         state = model._fitted_state()
         if not state.summaries:
             raise AttributeError(f"{compute.__name__} is lost, as the model was saved without trainable=True")
-        if (known := vars(state).get(compute.__name__)) is None:
+        known = vars(state).get(compute.__name__)
+        if known is None:
             known = vars(state)[compute.__name__] = frozen(compute(state.estimator, state.summary()))
         return known
 

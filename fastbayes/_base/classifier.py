@@ -104,7 +104,8 @@ class Classifier(Model):
         many calls in a row cost only their counting.
         """
         state = known = self._state
-        if (batch := self._batch(X, y, sample_weight, classes, known)) is not None:
+        batch = self._batch(X, y, sample_weight, classes, known)
+        if batch is not None:
             state = self._learn(batch, self._workers())
             state = known.extended(state) if known else state
             self._check_params_match_data(state.columns, state.target)
@@ -121,7 +122,8 @@ class Classifier(Model):
         """
         state = self._fitted_state()
         workers = self._workers()
-        if (batch := self._batch(X, y, sample_weight, None, state)) is not None:
+        batch = self._batch(X, y, sample_weight, None, state)
+        if batch is not None:
             self._state = forget_batch(state, batch, state.estimator._count(batch, workers), workers)
         return self
 
@@ -150,12 +152,14 @@ class Classifier(Model):
 
     @property
     def feature_names_in_(self) -> Array:
-        if (names := self._fitted_state().columns.names) is None or not isinstance(names[0], str):
+        names = self._fitted_state().columns.names
+        if names is None or not isinstance(names[0], str):
             raise AttributeError("feature_names_in_ exists only after fitting on named columns")
         return names
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        if (batch := self._batch(X, y, sample_weight, classes, None)) is None:
+        batch = self._batch(X, y, sample_weight, classes, None)
+        if batch is None:
             raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
         self._check_params_match_data(batch.columns, batch.target)
         state = self._learn(batch, self._workers())
@@ -219,7 +223,8 @@ class Classifier(Model):
             raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
         predicted.resize(truth.shape)
         all_right = np.diff((truth != predicted).indptr) == 0
-        if not (weights := check_weights(sample_weight, len(all_right))).any():
+        weights = check_weights(sample_weight, len(all_right))
+        if not weights.any():
             raise ValueError("score needs at least one row with a sample_weight above zero")
         return float(np.average(all_right, weights=weights))
 

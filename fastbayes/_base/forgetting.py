@@ -52,7 +52,8 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
 
 
 def _refuse_news(whole: TrainingSummary, batch: Batch) -> None:
-    if (target := whole.target.merged(batch.target)).n_labels > whole.target.n_labels:
+    target = whole.target.merged(batch.target)
+    if target.n_labels > whole.target.n_labels:
         labels = batch.target.positions_in(target)[batch.labels.indices]
         entry = np.isin(labels, whole.target.positions_in(target)).argmin()
         row = row_numbers(batch.labels)[entry]

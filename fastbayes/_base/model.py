@@ -79,7 +79,8 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return Workers(self.n_jobs, self.verbose)
 
     def _require_additive(self, call: str) -> None:
-        if reason := self._why_not_additive():
+        reason = self._why_not_additive()
+        if reason:
             raise NotAdditiveError(f"this {type(self).__name__} has no {call}, as {reason}: fit it on all rows at once")
 
     def _all_params(self) -> dict[str, object]:
@@ -137,7 +138,8 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
             raise ValueError(f"model {position} is a {type(model).__name__}, which cannot be merged")
     # A model that has seen only empty batches holds None, and adds nothing.
     models = [model for model in models if vars(model).get("_state", "unfitted") is not None]
-    if not (states := [model._fitted_state() for model in models]):
+    states = [model._fitted_state() for model in models]
+    if not states:
         raise ValueError("merge needs at least one model that has seen rows")
     for model in models:
         model._require_additive("merge")

@@ -83,9 +83,11 @@ class State(Record):
         """Return the sum over all training rows."""
         if not self.summaries:
             raise ValueError(_NOT_TRAINABLE)
-        if len(summaries := self.summaries) > 1:
+        summaries = self.summaries
+        if len(summaries) > 1:
             join = partial(TrainingSummary.merged, sample_budget=self.estimator._sample_budget())
-            object.__setattr__(self, "summaries", summaries := (reduce(join, reversed(summaries)),))
+            summaries = (reduce(join, reversed(summaries)),)
+            object.__setattr__(self, "summaries", summaries)
         return replace(summaries[0], columns=self.columns, target=self.target)
 
     def estimated_as_in_format_1(self, workers: Workers) -> Self:

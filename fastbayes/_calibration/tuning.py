@@ -56,7 +56,8 @@ def _exact_match(pairs: Pairs, probabilities: Array) -> float:
     high = np.ones(n_rows)
     np.maximum.at(low, rows[~is_true], probabilities[~is_true])
     np.minimum.at(high, rows[is_true], probabilities[is_true])
-    if not (can_be_right := low < high).any():
+    can_be_right = low < high
+    if not can_be_right.any():
         return 0.5
     ends, which = np.unique(np.concatenate([low[can_be_right], high[can_be_right]]), return_inverse=True)
     weights = pairs.row_weights[can_be_right]

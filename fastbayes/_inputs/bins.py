@@ -37,4 +37,5 @@ def bin_edges(values: Array, weights: Array, n_bins: int) -> Array:
     above = np.searchsorted(distinct, bin_tops(distinct, totals, n_bins)[:-1]) + 1
     low = distinct[above - 1]
     high = distinct[above]
-    return np.where((middle := low / 2 + high / 2) < high, middle, low)
+    middle = low / 2 + high / 2
+    return np.where(middle < high, middle, low)

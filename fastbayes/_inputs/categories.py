@@ -41,7 +41,8 @@ def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Co
     """As `read_numeric`, but number the values of other columns by the categories that X alone has."""
     names = None
     table = None
-    if (frame := as_dataframe(X)) is not None:
+    frame = as_dataframe(X)
+    if frame is not None:
         frame, names = in_fitted_order(frame, fitted)
         if not all(kind.is_numeric() for kind in frame.schema.dtypes()):
             table = frame.to_pandas()
@@ -80,7 +81,8 @@ def encode_categories(X: Matrix, found: Columns, columns: Columns, *, grow: bool
         column = X[:, position]
         name = columns.describe(position)
         if position not in found.categories:
-            if (is_rounded := np.abs(column) > 2**53).any():
+            is_rounded = np.abs(column) > 2**53
+            if is_rounded.any():
                 raise RowError(
                     "X", is_rounded.argmax(), f"{name} is too large to be told from its neighbours: make it text"
                 )

@@ -52,7 +52,8 @@ class Columns(Record):
                 raise ValueError(
                     f"feature {first} is {self.names[first]!r} in one model and {other.names[first]!r} in another"
                 )
-        if differing := self.categories.keys() ^ other.categories.keys():
+        differing = self.categories.keys() ^ other.categories.keys()
+        if differing:
             raise ValueError(f"{self.describe(min(differing))} is nominal in one model and numeric in another")
         categories = {f: sorted_categories([*mine, *other.categories[f]]) for f, mine in self.categories.items()}
         return replace(other if self.names is None else self, categories=categories)
@@ -151,10 +152,12 @@ def read_numeric(X: Any, fitted: Columns | None, model: str, *, numbered: bool =
     With `numbered`, a categorical column whose categories are numbers is taken as those, as scikit-learn does.
     """
     names = None
-    if (frame := as_dataframe(X)) is not None:
+    frame = as_dataframe(X)
+    if frame is not None:
         frame, names = in_fitted_order(frame, fitted)
         nominal = [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical, nw.Enum)]
-        if nominal := [name for name in nominal if not (numbered and _is_numbered(frame.get_column(name)))]:
+        nominal = [name for name in nominal if not (numbered and _is_numbered(frame.get_column(name)))]
+        if nominal:
             raise ValueError(
                 f"{model} needs numbers, but these columns are nominal or text: {list_first(nominal)}; {_FOR_NOMINAL}"
             )

@@ -51,7 +51,8 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
     n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.n_columns)), axis=0)
     n_bins = automatic_bins(weights)
     # Small whole numbers are their own levels. Only other columns need sorting.
-    if len(irregular := np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))):
+    irregular = np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))
+    if len(irregular):
         methods = np.where(nominal[irregular], "categories", method)
         rows, n_levels[irregular] = _renumbered(rows, irregular, methods, n_bins, weights, workers)
 

@@ -35,7 +35,8 @@ class RawInput(NamedTuple):
 def read_raw(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
     """As `read_numeric`, but leave the values to another classifier. A list of texts or objects is one feature."""
     names = None
-    if (frame := as_dataframe(X)) is not None:
+    frame = as_dataframe(X)
+    if frame is not None:
         frame, names = in_fitted_order(frame, fitted)
         X = frame.to_native()
     elif sp.issparse(X):  # scikit-learn would crash on a broken index

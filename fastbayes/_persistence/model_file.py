@@ -66,7 +66,8 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
         archive = Archive(path, mapped=not verify)
         if archive.header["format"] != FORMAT:
             raise ValueError("its header is another program's")
-        if (version := archive.header["version"]) <= FORMAT_VERSION:
+        version = archive.header["version"]
+        if version <= FORMAT_VERSION:
             if verify:
                 archive.verify()
             return _built({part: archive.header[part] for part in ("model", "state")}, archive.array)
@@ -120,7 +121,8 @@ def _described(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, Mapping):
         return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
     if hasattr(value, "__array__"):
-        if (array := np.asarray(value)).dtype == object:
+        array = np.asarray(value)
+        if array.dtype == object:
             return {"objects": array.tolist()} if _is_plain(array) else _described(array.tolist(), arrays)
         # An array that several records share is stored once.
         memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
@@ -151,7 +153,8 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
 
             return pd.Series(*_built(parts, array_named))
         case {"objects": items}:
-            require(_is_plain(array := np.array(items, object)), "type of a value")
+            array = np.array(items, object)
+            require(_is_plain(array), "type of a value")
             return array
         case {"array": name}:
             return array_named(name)

@@ -133,10 +133,12 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
         def select(block: Array) -> CSR:
             if self.class_offsets is None:
-                gather_above(block, floors, thresholds, out := empty_csr(len(block), block.size, len(floors)))
+                out = empty_csr(len(block), block.size, len(floors))
+                gather_above(block, floors, thresholds, out)
                 return trimmed(out)
             self.to_probabilities(block)
-            return where_true(is_on := block > thresholds)._replace(values=block[is_on])
+            is_on = block > thresholds
+            return where_true(is_on)._replace(values=block[is_on])
 
         return select
 

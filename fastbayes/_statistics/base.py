@@ -98,7 +98,8 @@ class SufficientStatistics(LabelTotals, ABC):
 
 def totals_of(labels: CSR, weights: Array) -> tuple[Array, float]:
     """Return the fields of `LabelTotals`."""
-    sum_columns(labels, weights, 0, labels.n_rows, label_weights := np.zeros(labels.n_columns))
+    label_weights = np.zeros(labels.n_columns)
+    sum_columns(labels, weights, 0, labels.n_rows, label_weights)
     return label_weights, float(weights.sum())
 
 

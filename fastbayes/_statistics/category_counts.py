@@ -71,7 +71,8 @@ class CategoryCounts(CellCounts):
         """Return ln P(category | label), of shape (labels, cells); 0 for the cells that are not `possible`."""
         smoothed = (self.counts[:-1] + alpha) * possible
         totals = np.empty((self.shape[0], 0))
-        if len(sizes := self.sizes[self.sizes > 0]):
+        sizes = self.sizes[self.sizes > 0]
+        if len(sizes):
             totals = np.repeat(np.add.reduceat(smoothed, offsets_of(sizes)[:-1], axis=1), sizes, axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(possible, np.log(smoothed) - np.log(totals), 0)

@@ -47,7 +47,8 @@ class Priors(NamedTuple):
             )
         if not self.are_listed:
             return np.repeat(1 / sizes, sizes)
-        if len(others := sizes[sizes != len(self.value)]):
+        others = sizes[sizes != len(self.value)]
+        if len(others):
             raise ValueError(f"{self.name} has {len(self.value)} entries, but there are {others.max()} classes")
         refuse_other_order(self.name, self.value, target.classes[0])
         return np.tile(np.asarray(self.value, np.float64), len(sizes))
@@ -64,7 +65,8 @@ class Priors(NamedTuple):
         """Return the prior log-odds of independent labels."""
         if self.value is None:
             return totals.prior_log_odds()
-        if len(pair := np.asarray(self.value if self.are_listed else (0.5, 0.5))) != 2:
+        pair = np.asarray(self.value if self.are_listed else (0.5, 0.5))
+        if len(pair) != 2:
             raise ValueError(f"for a multi-label target, {self.name} must be two numbers: P(off) and P(on)")
         refuse_other_order(self.name, self.value, np.arange(2))
         with np.errstate(divide="ignore"):

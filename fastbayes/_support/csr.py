@@ -94,7 +94,8 @@ def take_rows(rows: CSR, which: Array) -> CSR:
 def with_columns_at(rows: CSR, positions: Array, n_columns: int) -> CSR:
     """Move the columns to `positions`, which rise. One at -1 is dropped."""
     columns = positions[rows.indices]
-    if (is_kept := columns >= 0).all():
+    is_kept = columns >= 0
+    if is_kept.all():
         return make_csr(rows.indptr, columns, rows.values, n_columns)
     return make_csr(offsets_of(is_kept)[rows.indptr], columns[is_kept], rows.values[is_kept], n_columns)
 

@@ -20,7 +20,8 @@ def check_indptr(indptr: Array, indices: Array, n_values: int, n_rows: int, name
         raise ValueError(f"{name}: indptr has {len(indptr)} entries, but {n_rows} rows need {n_rows + 1}")
     offsets = read_only(indptr.astype(np.int64, copy=False))
     size = min(len(indices), n_values)
-    if (row := checking.find_broken_row(offsets, size)) >= 0:
+    row = checking.find_broken_row(offsets, size)
+    if row >= 0:
         found = offsets[row : row + 2].tolist()
         raise RowError(name, row, f"indptr is broken: it holds {found}, and must rise from 0 to at most {size}")
     return offsets

@@ -28,7 +28,8 @@ class Graph(Record):
         """Read {node: [parents]}. A node that is not listed has none."""
         listed = [(parent, child) for child, parents in structure.items() for parent in parents]
         children = np.sort(positions_among(list(structure), names, "structure", what))
-        if twice := [names[child] for child in children[1:][np.diff(children) == 0]]:
+        twice = [names[child] for child in children[1:][np.diff(children) == 0]]
+        if twice:
             raise ValueError(f"structure lists {list_first(twice)} twice: by name and by position")
         ends = positions_among([node for edge in listed for node in edge], names, "structure", what)
         edges = np.unique(ends.reshape(-1, 2)[:, ::-1], axis=0)  # (child, parent), so that they sort by child
@@ -83,7 +84,8 @@ def positions_among(given: list[Hashable], names: list[Hashable], argument: str,
     if names and isinstance(names[0], str):
         positions = [node for node in given if isinstance(node, int | np.integer) and 0 <= node < len(names)]
         known |= {node: int(node) for node in positions}
-    if unknown := [node for node in given if node not in known]:
+    unknown = [node for node in given if node not in known]
+    if unknown:
         unknown = [node.item() if isinstance(node, np.generic) else node for node in dict.fromkeys(unknown)]
         raise ValueError(f"{argument} names {list_first(unknown)}, but the {what} are {list_first(names)}")
     return np.fromiter(map(known.get, given), np.int64, len(given))

@@ -95,7 +95,8 @@ def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
 
 
 def _refuse_vectors(indptr: Array, tags: Array, codes: Array, *, only_flags: bool) -> None:
-    if (row := first_vector(indptr, lambda n: tags[codes[:n]].tolist(), only_flags=only_flags)) is not None:
+    row = first_vector(indptr, lambda n: tags[codes[:n]].tolist(), only_flags=only_flags)
+    if row is not None:
         cause = f"[{list_first(tags[codes[indptr[row] : indptr[row + 1]]])}] looks like a row of a matrix"
         raise RowError("Y", row, f"{cause}: give target_type='indicator' if it is, or 'tags' if it lists tags")
 
@@ -142,7 +143,8 @@ def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]
 
     def refuse(value: object, cause: str) -> None:
         same = (i for i, other in enumerate(values.tolist()) if other is value or repr(other) == repr(value))
-        if (entry := next(same, None)) is None:
+        entry = next(same, None)
+        if entry is None:
             raise ValueError(f"classes: {cause}")
         raise RowError("Y", np.searchsorted(indptr, entry, side="right") - 1, cause)
 

@@ -39,7 +39,8 @@ def as_arrow_lists(Y: Any) -> Any:
 def unwrapped(Y: Any) -> tuple[Any, Array | None]:
     """Return Y as a sparse matrix, an array, or a list of Python rows, and its column names."""
     names = None
-    if (frame := as_dataframe(Y)) is not None:
+    frame = as_dataframe(Y)
+    if frame is not None:
         if len(frame.columns) == 1 and frame.schema.dtypes()[0] in (nw.List, nw.Array):
             return _ListColumn(frame[:, 0].to_list()), None
         names = column_names(frame)

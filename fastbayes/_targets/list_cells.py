@@ -52,7 +52,8 @@ def parsed_lists(cells: ArrowArray, *, takes_any_word: bool = False) -> ArrowArr
     words: set[str] = set()  # those that have passed the check
     for position, text in enumerate(texts):
         try:
-            if (items := _quoted_items(text)) is None:
+            items = _quoted_items(text)
+            if items is None:
                 items = _bare_items(text)
                 if not takes_any_word and not words.issuperset(items):
                     _check_words(items, in_braces=text.startswith("{"), is_none_a_word=is_none_a_word)
@@ -79,7 +80,8 @@ def _quoted_items(text: str) -> list[str] | None:
     """Return None for a list of bare words."""
     if "'" not in text and '"' not in text and not text.endswith(")"):
         return None
-    if (items := _json_items(text)) is not None or not _HAS_QUOTED_ITEM.search(text):
+    items = _json_items(text)
+    if items is not None or not _HAS_QUOTED_ITEM.search(text):
         return items
     items = _python_items(text)
     if items is None and not (text.startswith("{") and "'" not in text):  # PostgreSQL quotes only what needs it
@@ -123,7 +125,8 @@ def _bare_items(text: str) -> list[str]:
     text = text.lstrip(string.ascii_letters)  # R's "c", or the name of a class of Spark's
     if text[0] + text[-1] not in ("[]", "{}", "()"):
         raise ValueError("it is not a whole list: is it cut short?")
-    if _UNSEPARATED.fullmatch(inside := text[1:-1]):
+    inside = text[1:-1]
+    if _UNSEPARATED.fullmatch(inside):
         return inside.split()
     escape = "\\" if text.startswith("{") else None
     try:

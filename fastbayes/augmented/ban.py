@@ -101,7 +101,8 @@ class BAN(DiscreteBayes):
         names = summary.columns.keys()
         if self.structure is None:
             check_searchable(len(names))
-            climb(search := EdgeSearch(rows, self.max_parents, workers), workers)
+            search = EdgeSearch(rows, self.max_parents, workers)
+            climb(search, workers)
             graph = Graph.of_edges(search.is_edge)
         else:
             graph = Graph.given(self.structure, names, "columns")

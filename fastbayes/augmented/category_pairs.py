@@ -123,7 +123,8 @@ def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
         for first in range(start, stop, step):
             some = slice(first, min(first + step, stop))
             rows = as_csr(take_range(X, some.start, some.stop))
-            number_cells(rows, offsets, cells := np.empty(len(rows.values), np.uint32))
+            cells = np.empty(len(rows.values), np.uint32)
+            number_cells(rows, offsets, cells)
             levels = make_csr(rows.indptr, cells, rows.values, offsets[-1])
             count_pairs(levels, batch.labels.indices[some], batch.weights[some], 0, table)
         return table

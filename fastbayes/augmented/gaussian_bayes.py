@@ -142,7 +142,8 @@ class GaussianBayes(GenerativeClassifier):
         return covariances
 
     def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        (moments := _moments(summary)).require_weight()
+        moments = _moments(summary)
+        moments.require_weight()
         gaussians = moments.means_and_variances()[0], self._covariances(summary), moments.varies
         scorer = GaussianScorer if self._is_diagonal() else QuadraticScorer
         with workers.limiting_blas():

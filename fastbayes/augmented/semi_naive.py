@@ -119,7 +119,8 @@ class SemiNaiveBayes(DiscreteBayes):
         groups = [
             tuple(sorted(positions_among(list(group), names, "groups", "columns").tolist())) for group in self.groups
         ]
-        if twice := [names[f] for f, count in Counter(f for group in groups for f in group).items() if count > 1]:
+        twice = [names[f] for f, count in Counter(f for group in groups for f in group).items() if count > 1]
+        if twice:
             raise ValueError(f"groups must not hold a column twice, but hold {list_first(twice)}")
         return groups
 

@@ -46,7 +46,8 @@ def refuse_overwriting(output: str, inputs: Sequence[FilePath]) -> None:
             return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
         return None
 
-    if (written := file_at(output, 1)) and any(file_at(path, 0) == written for path in inputs):
+    written = file_at(output, 1)
+    if written and any(file_at(path, 0) == written for path in inputs):
         raise ValueError(f"{output} is an input too, and would be overwritten")
 
 
@@ -138,7 +139,8 @@ class Inputs:
             return data
         names = None if data.feature_names is None else np.array(data.feature_names, object)
         self.columns = self.columns or Columns(data.X.shape[1], names)
-        if (order := self.columns.order_in(names)) is None:
+        order = self.columns.order_in(names)
+        if order is None:
             return data
         return replace(
             data, X=getattr(data.X, "iloc", data.X)[:, order], feature_names=cast(list[str], self.columns.keys())

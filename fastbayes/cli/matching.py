@@ -23,7 +23,8 @@ def labels_as(kind: str, data: Dataset) -> Any:
     if kind != "single" or not (sp.issparse(data.Y) or is_arrow(data.Y)):
         return data.Y
     offsets, labels = flattened(data.Y) if is_arrow(data.Y) else (data.Y.indptr, data.Y.indices)
-    if len(odd := np.flatnonzero(np.diff(offsets) != 1)):
+    odd = np.flatnonzero(np.diff(offsets) != 1)
+    if len(odd):
         raise RowError("Y", odd[0], "there must be exactly one, as the model's target_type is 'single'")
     if is_arrow(labels):
         return np.asarray(labels)

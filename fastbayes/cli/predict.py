@@ -37,11 +37,13 @@ def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[s
     def score(data: Dataset) -> tuple[dict[str, ArrowArray], Predictions]:
         nonlocal names
         kept = {name: data.kept[name].combine_chunks() for name in getattr(data.kept, "column_names", ())}
-        if clashing := kept.keys() & {"labels", "probabilities"}:
+        clashing = kept.keys() & {"labels", "probabilities"}
+        if clashing:
             raise ValueError(f"--keep {min(clashing)}: the output has a column of that name")
         if names is None and (lacking := [name for name in remembered if name not in kept]):
             warnings.warn(f"the model keeps {list_first(lacking)}, but the input has no such column", stacklevel=1)
-        if (names := list(kept) if names is None else names) != list(kept):
+        names = list(kept) if names is None else names
+        if names != list(kept):
             raise ValueError(
                 f"not all files have the kept columns {list_first({*names} ^ {*kept})}: say which to --keep"
             )

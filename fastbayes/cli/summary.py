@@ -41,7 +41,8 @@ def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
     labels = target.labels()
     commonest = np.argsort(-rows, kind="stable")[:_MOST_NAMED]
     facts["commonest"] = ", ".join(f"{labels[label]!r:.40} ({rows[label]:,.0f})" for label in commonest)
-    if spelling := _spelling(schema):
+    spelling = _spelling(schema)
+    if spelling:
         facts["cells"] = spelling
     for name, others in ("kept", schema.keep), ("left out", inputs.reader.left_out):
         if others:

@@ -149,7 +149,8 @@ class BayesDecision(Classifier):
         check_choice("rule", self.rule, _RULES)
         check_number("max_error", self.max_error, 1e-12, 1)
         for name, (default, rules) in _USED_BY.items():
-            is_given = (value := getattr(self, name)) is not None and (default is None or value != default)
+            value = getattr(self, name)
+            is_given = value is not None and (default is None or value != default)
             if is_given and self.rule not in rules:
                 raise ValueError(f"{name} would do nothing with rule={self.rule!r}: it is for {list_first(rules)}")
         if (self.reject_cost is None) != (self.reject_label is None):
@@ -173,7 +174,8 @@ class BayesDecision(Classifier):
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if isinstance(self.estimator, FrozenEstimator):
             check_is_fitted(self.estimator)
-            if (kind := getattr(self.estimator, "target_type_", "single")) != "single":
+            kind = getattr(self.estimator, "target_type_", "single")
+            if kind != "single":
                 raise ValueError(f"estimator must have one target, but its target_type_ is {kind!r}; {_FOR_LABELS}")
             classes = self.estimator.classes_
         return super()._fit(X, y, sample_weight, classes)
@@ -183,7 +185,8 @@ class BayesDecision(Classifier):
         totals = batch.totals()
         totals.require_weight()
         known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
-        if len(unknown := classes[find(classes, np.asarray(known)) < 0]):
+        unknown = classes[find(classes, np.asarray(known)) < 0]
+        if len(unknown):
             raise ValueError(f"y holds {list_first(unknown)}, but the estimator knows {list_first(known)}")
         rule = self._plain_rule(classes)
         model = fitted_clone(self.estimator, batch.X, classes[batch.labels.indices], batch.weights, classes)

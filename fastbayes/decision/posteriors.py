@@ -49,7 +49,8 @@ def out_of_sample(estimator: BaseEstimator, batch: Batch, totals: LabelTotals, n
     """Score each row by a model that has not seen it. The classes at `needed` must have rows."""
     (classes,) = batch.target.classes
     truth = batch.labels.indices.astype(np.intp)
-    if len(empty := needed[totals.label_weights[needed] == 0]):
+    empty = needed[totals.label_weights[needed] == 0]
+    if len(empty):
         raise ValueError(
             f"this rule measures the errors on the class {list_first(classes[empty])}, but y has no such rows"
         )

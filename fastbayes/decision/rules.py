@@ -32,7 +32,8 @@ class Rule(Record):
         weighted = np.maximum(log_posteriors, LEAST_SCORE) + self.log_weights
         if self.loss is None and self.reject_costs is None:
             return weighted.argmax(axis=1)
-        risks = self.risks(probabilities := softmax(weighted, axis=1))
+        probabilities = softmax(weighted, axis=1)
+        risks = self.risks(probabilities)
         if self.reject_costs is not None:
             risks = np.column_stack([risks, probabilities @ self.reject_costs])
         least = risks.min(axis=1, keepdims=True)

@@ -37,7 +37,8 @@ def minimax(rule: Rule, evidence: Evidence) -> Rule:
     last_signs = np.zeros(n_classes)
     for _ in range(_MOST_STEPS):
         risks = evidence.class_risks(rule)
-        if (worst := (risks.max(), risks.mean())) < least:
+        worst = (risks.max(), risks.mean())
+        if worst < least:
             best = rule
             least = worst
         signs = np.sign(risks - risks.mean())

@@ -73,7 +73,8 @@ def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *
         cells = np.empty(min(ROWS_IN_CACHE * rows.n_columns, indptr[stop] - indptr[start]), np.uint32)
         for room in min(4, n_values), n_values:  # clearing the larger table would take longer than counting 0s and 1s
             table = np.zeros((room, target.n_labels, rows.n_columns), np.uint32)
-            if (largest := count_small_values(rows, labels.indices, start, stop, cells, table, table.ravel())) >= 0:
+            largest = count_small_values(rows, labels.indices, start, stop, cells, table, table.ravel())
+            if largest >= 0:
                 return table[1 : largest + 1]
         return None
 

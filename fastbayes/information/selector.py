@@ -94,7 +94,8 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Return the kept columns, in their order in X. A dataframe stays one."""
         check_is_fitted(self)
-        if (frame := as_dataframe(X)) is not None:
+        frame = as_dataframe(X)
+        if frame is not None:
             validate_data(self, X, skip_check_array=True, reset=False)
             return frame[:, self.get_support(indices=True).tolist()].to_native()
         if sp.issparse(X):

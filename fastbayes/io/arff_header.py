@@ -52,7 +52,8 @@ def read_header(file: TextFile) -> tuple[str, list[Attribute]]:
         if keyword.lower() == "relation":
             relation = f"{unquoted(name)} {rest.partition('%')[0]}" if name[:1] not in "'\"" else unquoted(name)
         elif keyword.lower() == "attribute":
-            if (name := unquoted(name)) in attributes:
+            name = unquoted(name)
+            if name in attributes:
                 raise file.error(f"attribute {name!r} is declared twice")
             attributes[name] = _attribute(name, rest, file)
         elif keyword.lower() == "data" and attributes and (not name or name.startswith("%")):
@@ -64,12 +65,14 @@ def read_header(file: TextFile) -> tuple[str, list[Attribute]]:
 
 def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
     if not declared.startswith("{"):
-        if not (kind := _TYPES.get(re.split(r"[\s%\[]", declared)[0].lower())):
+        kind = _TYPES.get(re.split(r"[\s%\[]", declared)[0].lower())
+        if not kind:
             raise file.error(f"attribute {name!r} has type {declared[:40]!r}, not numeric, string, date or {{a,b}}")
         return Attribute(name, kind)
     values = []
     at = 1
-    if spaced := _SPACED_VALUES.match(declared):
+    spaced = _SPACED_VALUES.match(declared)
+    if spaced:
         declared = "{" + ",".join(re.findall(rf"{QUOTED}|\S+", spaced[1])) + "}"
     while match := _NOMINAL_VALUE.match(declared, at):
         if match[1]:
@@ -105,7 +108,8 @@ def _declared_labels(path: Path, relation: str, names: list[str], options: ReadO
     model = options.model
     if labels is None:
         stem = re.sub(r"[-_](train|test)$", "", uncompressed_name(path).stem)
-        if (beside := path.with_name(f"{stem}.xml")).is_file():
+        beside = path.with_name(f"{stem}.xml")
+        if beside.is_file():
             labels = beside
         elif meka := _MEKA_LABELS.search(relation):
             return _counted(path, int(meka[1]), len(names)), True

@@ -17,7 +17,8 @@ _MOST_LINKS = 8
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Open a file beside `path` that takes its place on success. Whoever has the old one mapped keeps it."""
-    if (descriptor := _open_descriptor(path)) is not None:  # opened anew, it would lose what it is being appended to
+    descriptor = _open_descriptor(path)
+    if descriptor is not None:  # opened anew, it would lose what it is being appended to
         sys.stdout.flush()
         with open(descriptor, "wb", closefd=False) as file:
             yield file

@@ -46,9 +46,11 @@ def _files_in(folder: Path) -> list[Path]:
     if not visible:
         raise ValueError(f"{folder} holds no data files")
     files = [path for path in visible if by_extension(path)] or visible
-    if others := sorted(path.name for path in set(visible) - set(files)):
+    others = sorted(path.name for path in set(visible) - set(files))
+    if others:
         warnings.warn(f"{folder}: skipped {list_first(others)}, which no extension marks as data", stacklevel=2)
-    if hidden := sorted(str(path.relative_to(folder)) for path in set(found) - set(visible) if by_extension(path)):
+    hidden = sorted(str(path.relative_to(folder)) for path in set(found) - set(visible) if by_extension(path))
+    if hidden:
         warnings.warn(f"{folder}: skipped {list_first(hidden)}, as a name starts with '.' or '_'", stacklevel=2)
     return sorted(files, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
 
@@ -64,7 +66,8 @@ def _walked(folder: Path) -> Iterator[Path]:
     seen = set()
     while tops:
         for name, subfolders, files in os.walk(tops.pop(), onerror=fail):
-            if (here := Path(name)).resolve() in seen:
+            here = Path(name)
+            if here.resolve() in seen:
                 subfolders.clear()
                 continue
             seen.add(here.resolve())

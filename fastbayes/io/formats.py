@@ -48,7 +48,8 @@ def open_file(path: FilePath, options: ReadOptions) -> Iterator[tuple[str, Any]]
 
 
 def _by_first_lines(file: TextFile, options: ReadOptions) -> str:
-    file.unread(lines := list(islice(file.lines(), 1000)))
+    lines = list(islice(file.lines(), 1000))
+    file.unread(lines)
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
     if re.match(r'\{\s*"', first):
         return "jsonl"

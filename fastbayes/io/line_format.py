@@ -96,7 +96,8 @@ class LineFormat(Source):
         matrix.has_canonical_format = matrix.has_sorted_indices = False
         matrix.sort_indices()
         row = row_numbers(matrix)
-        if len(twice := np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(row) == 0))):
+        twice = np.flatnonzero((np.diff(matrix.indices) == 0) & (np.diff(row) == 0))
+        if len(twice):
             raise self.file.error("the same index stands twice in this row", lines[row[twice[0]]])
         matrix.eliminate_zeros()
         return from_scipy(matrix)

@@ -62,7 +62,8 @@ class ReadOptions:
         ):
             raise ValueError(f"labels must be column names, a Mulan XML file or a count, not {self.labels!r}")
         for name in "text", "keep", "columns":
-            if not _are_names(value := getattr(self, name)) or not all(map(str.strip, names_in(value))):
+            value = getattr(self, name)
+            if not _are_names(value) or not all(map(str.strip, names_in(value))):
                 raise ValueError(f"{name} must be a column's name or a list of names, not {value!r}")
         if not isinstance(self.tag_separator, str | None):
             raise ValueError(f"tag_separator must be a string, not {self.tag_separator!r}")

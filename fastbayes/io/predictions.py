@@ -33,7 +33,8 @@ def writer_for(path: FilePath, name: str | None = None) -> Writer:
     """Choose the format by its name, or else by the extension. A path without one, such as "-", gets JSON Lines."""
     writers = {"jsonl": write_json_lines, "csv": write_csv, "parquet": write_parquet}
     writers |= dict.fromkeys(("", "json", "ndjson"), write_json_lines)
-    if (name := name or Path(path).suffix.lower()[1:]) not in writers:
+    name = name or Path(path).suffix.lower()[1:]
+    if name not in writers:
         raise ValueError(f"{path}: the output's name must end in .jsonl, .csv or .parquet, or give --output-format")
     return writers[name]
 
@@ -47,7 +48,8 @@ def write_json_lines(file: BinaryIO, labels: list[Label], batches: Batches) -> N
 
 
 def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
-    if clashing := [label for label in labels if TAG_SEPARATOR in str(label)]:
+    clashing = [label for label in labels if TAG_SEPARATOR in str(label)]
+    if clashing:
         raise ValueError(
             f"label {clashing[0]!r} holds {TAG_SEPARATOR!r}, which parts labels in CSV: write .jsonl or .parquet"
         )
@@ -83,9 +85,11 @@ def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """A kept column takes the type that it had in the first rows, if that changes no value."""
     for position, field in enumerate(schema):
-        if (cells := table[position]).type != field.type:
+        cells = table[position]
+        if cells.type != field.type:
             try:
-                table = table.set_column(position, field, cast := cells.cast(field.type))
+                cast = cells.cast(field.type)
+                table = table.set_column(position, field, cast)
                 is_exact = cells.null_count == len(cells) or cast.cast(cells.type).equals(cells)
             except pa.ArrowException:
                 is_exact = False
@@ -143,7 +147,8 @@ def _csv_cells(texts: ArrowArray) -> ArrowArray:
 
 
 def _write_lines(file: BinaryIO, *parts: ArrowArray | str) -> None:
-    if not len(lines := _concatenated(*parts)):
+    lines = _concatenated(*parts)
+    if not len(lines):
         return
     _, offsets, text = lines.buffers()
     text = text[: np.frombuffer(offsets, np.int64)[len(lines)]]

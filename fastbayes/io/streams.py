@@ -73,7 +73,8 @@ class ByteFile:
 
     def decompressed(self) -> Any:
         """Return the stream of the content. The name alone says how it is compressed."""
-        if (extension := self.path.suffix.lower()) in _COMPRESSIONS:
+        extension = self.path.suffix.lower()
+        if extension in _COMPRESSIONS:
             return self._opened.enter_context(_COMPRESSIONS[extension][1](self.raw))
         for extension, (start, _) in _COMPRESSIONS.items():
             if re.match(start, self.start):

@@ -83,7 +83,8 @@ class Svmlight(LineFormat):
         labels = piece.labels
         n_labels = extent.n_labels if self.n_labels is None else self.n_labels
         if self.n_labels is None and extent.has_classes:
-            if len(odd := np.flatnonzero(np.diff(labels.indptr) != 1)):
+            odd = np.flatnonzero(np.diff(labels.indptr) != 1)
+            if len(odd):
                 cause = "negative labels make this a file of classes, which needs one label on each line"
                 raise self.file.error(cause, piece.lines[odd[0]])
             return Dataset(X, labels.values.astype(np.int64), lines=piece.lines)
@@ -135,7 +136,8 @@ class ExtremeClassification(Svmlight):
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         super().__init__(file, options)
         first = next((line for line in file.lines() if line.strip() and not line.lstrip().startswith("#")), "")
-        if not (header := XC_HEADER.fullmatch(first)):
+        header = XC_HEADER.fullmatch(first)
+        if not header:
             raise file.error(f"expected the numbers of rows, features and labels, but found {first.strip()[:40]!r}")
         self.n_rows, n_features, n_labels = sizes = list(map(int, header.groups()))
         for size, limit, what in zip(
@@ -154,7 +156,8 @@ class ExtremeClassification(Svmlight):
         for piece in LineFormat.pieces(self, workers):
             kept = min(left, len(piece.lines))
             # Empty lines after the last row are no rows.
-            if len(filled := np.flatnonzero(np.diff(piece.features.indptr[kept:] + piece.labels.indptr[kept:]))):
+            filled = np.flatnonzero(np.diff(piece.features.indptr[kept:] + piece.labels.indptr[kept:]))
+            if len(filled):
                 raise self.file.error(
                     f"there are more rows than the header's {self.n_rows}", piece.lines[kept + filled[0]]
                 )

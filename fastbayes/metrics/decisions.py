@@ -81,7 +81,8 @@ def total_risk(
     totals.require_weight()
     given.check()
     shares = given.of_classes(totals, Target("single", (classes,)))
-    if len(unknown := classes[(shares > 0) & (totals.label_weights == 0)]):
+    unknown = classes[(shares > 0) & (totals.label_weights == 0)]
+    if len(unknown):
         raise ValueError(f"priors give weight to {list_first(unknown)}, but y has no such rows")
     return float(shares @ ((matrix * costs).sum(axis=1) / np.where(totals.label_weights > 0, totals.label_weights, 1)))
 
@@ -107,7 +108,8 @@ def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
     """Check a matrix of probabilities. Return the classes of its columns, and y as a 0/1 matrix of its shape."""
     stated = check_csr(probabilities, Workers(), name="probabilities")
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
-    if (kind := kind_of(unwrapped(y)[0])) != "single":
+    kind = kind_of(unwrapped(y)[0])
+    if kind != "single":
         target, rows = encode_labels(y, "tags" if kind == "tags" else "indicator")
         classes = target.classes[0] if labels is None else np.asarray(labels)
         truth = to_scipy(rows) if labels is None else true_labels(y, Target("indicator", (classes,)))
@@ -146,7 +148,8 @@ def _classes_of(y: Any, name: str, labels: Any = None) -> Array:
     if not sp.issparse(y) and np.shape(y)[1:] in ((), (1,)):
         return np.ravel(y)
     matrix = indicator(y, name)
-    if len(odd := np.flatnonzero(np.diff(matrix.indptr) != 1)):
+    odd = np.flatnonzero(np.diff(matrix.indptr) != 1)
+    if len(odd):
         raise RowError(name, odd[0], "there must be exactly one class; metrics.report is for many labels")
     if labels is not None and len(labels) != matrix.shape[1]:
         raise ValueError(f"{name} has {matrix.shape[1]} columns, but there are {len(labels)} labels")
@@ -163,7 +166,8 @@ def _positions(named: dict[str, Array], labels: Any) -> tuple[Array, list[Array]
         raise ValueError(f"labels must be a list of different classes, not {labels!r:.60}")
     positions = []
     for name, (target, rows) in zip(named, encoded, strict=True):
-        if -1 in (found := find(target.classes[0], classes)):
+        found = find(target.classes[0], classes)
+        if -1 in found:
             raise ValueError(f"{name} holds {list_first(target.classes[0][found < 0])}, which labels lacks")
         positions.append(found[rows.indices])
     return classes, positions

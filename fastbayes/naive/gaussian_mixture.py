@@ -63,7 +63,8 @@ def _run_em(values: Array, weights: Array, parts: Array, n_components: int, floo
         variances = (squares + prior_squares) / (shares + _PRIOR_ROWS) + floor
         components = np.column_stack(parameters_of(means, variances, True))
         components[:, LEVEL] += np.log(np.maximum(shares / total, 1e-300))
-        likelihood = expect(components, values, weights, scratch, sums := np.zeros((n_components, 3))) / total
+        sums = np.zeros((n_components, 3))
+        likelihood = expect(components, values, weights, scratch, sums) / total
         if abs(likelihood - before) < _TOLERANCE:
             break
         shares = sums[:, 0]

@@ -88,7 +88,8 @@ def planned_columns(
     nominal = np.zeros(found.n_features, bool)
     nominal[found.with_texts()] = True
     edges = dict.fromkeys(np.flatnonzero((names == "bernoulli") & ~nominal).tolist(), np.zeros(1))
-    if binned := np.flatnonzero(names == "histogram").tolist():
+    binned = np.flatnonzero(names == "histogram").tolist()
+    if binned:
         X = X if isinstance(X, np.ndarray) else dense_copy(X)
         n_bins = automatic_bins(weights) if n_bins == "auto" else n_bins
         for f in binned:
@@ -99,7 +100,8 @@ def planned_columns(
 
 def check_two_valued(likelihoods: LikelihoodNames, columns: Columns) -> None:
     for f in np.flatnonzero(likelihood_of_each(likelihoods, columns) == "bernoulli").tolist():
-        if len(values := columns.categories.get(f, ())) > 2:
+        values = columns.categories.get(f, ())
+        if len(values) > 2:
             raise ValueError(f"{columns.describe(f)} cannot be 'bernoulli', as it has the values {list_first(values)}")
 
 

@@ -49,7 +49,8 @@ def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = N
         raise ValueError("risk_reject needs exactly one class in each row of y")
     matrix = 1 - np.eye(len(classes)) if loss is None else check_loss(loss, classes)
     risks = stated @ matrix
-    order = np.argsort(least := risks.min(axis=1), kind="stable")
+    least = risks.min(axis=1)
+    order = np.argsort(least, kind="stable")
     n_decided = np.flatnonzero(np.diff(least[order], append=np.inf)) + 1  # rows of equal risk go together
     ax = axes_for(ax)
     for costs, style in (

@@ -54,7 +54,8 @@ def _checked(column: ArrowArray) -> Texts:
     offsets = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
     data = read_only(np.frombuffer(data or b"", np.uint8)[max(offsets[0], 0) :])
     offsets = check_indptr(offsets - offsets[0], data, len(data), len(column), "X")
-    if len(too_long := np.flatnonzero(np.diff(offsets) > MAX_TEXT)):
+    too_long = np.flatnonzero(np.diff(offsets) > MAX_TEXT)
+    if len(too_long):
         raise RowError("X", too_long[0], f"the text is longer than the limit of {MAX_TEXT:,} bytes")
     return Texts(data, offsets)
 

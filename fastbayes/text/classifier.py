@@ -145,7 +145,8 @@ class TextClassifier(Model):
         chunks = list(in_chunks(X))
         if not hasattr(model, "explain"):
             raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
-        contributions, remainder = model.explain(counts := hasher._counts(chunks), label)
+        counts = hasher._counts(chunks)
+        contributions, remainder = model.explain(counts, label)
         texts = (chunk.data[start:stop] for chunk in chunks for start, stop in pairwise(chunk.offsets))
         by_word = []
         for text, entries in zip(texts, pairwise(counts.indptr), strict=True):
@@ -183,7 +184,8 @@ class TextClassifier(Model):
 
     @threshold_.setter
     def threshold_(self, threshold: Any) -> None:
-        if not hasattr(model := self.estimator_, "threshold_"):
+        model = self.estimator_
+        if not hasattr(model, "threshold_"):
             raise AttributeError(f"{type(model).__name__} has no threshold_")
         model.threshold_ = threshold
 

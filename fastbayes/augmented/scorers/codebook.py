@@ -45,7 +45,8 @@ class Codebook(Record):
     def blocks(self, X: Features, start: int, stop: int) -> Iterator[tuple[int, Array]]:
         """Yield a range of rows as (rows since `start`, codes). A missing or unseen value has the code -1."""
         for first, block in dense_blocks(X, start, stop):
-            encode(block, self._offsets, self._numbers, codes := np.empty(block.shape, np.int32))
+            codes = np.empty(block.shape, np.int32)
+            encode(block, self._offsets, self._numbers, codes)
             yield first - start, codes
 
     def check(self) -> None:

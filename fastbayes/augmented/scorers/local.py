@@ -113,7 +113,8 @@ class LocalScorer(Scorer):
         queries.workers.map(estimate, split_evenly(len(out), 5 * cells, setup=5 * _CELLS_AT_ONCE))
 
     def _refitted(self, query: RawInput, neighbours: Array) -> Array:
-        is_near = np.bincount(positions := self.positions[neighbours], minlength=len(self.classes)) > 0
+        positions = self.positions[neighbours]
+        is_near = np.bincount(positions, minlength=len(self.classes)) > 0
         if is_near.sum() == 1:
             return np.where(is_near, 0, -np.inf)
         around = query._replace(X=self._X[neighbours])

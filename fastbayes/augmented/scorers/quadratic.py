@@ -86,7 +86,8 @@ class QuadraticScorer(Scorer):
         for first, block in dense_blocks(rows, start, start + len(out)):
             distances = out[first - start :][: len(block)]
             measure_distances(self.whitening, self._centres, block, offsets, scratch, distances)
-            if len(gapped := np.flatnonzero(np.isnan(distances).any(axis=1))):
+            gapped = np.flatnonzero(np.isnan(distances).any(axis=1))
+            if len(gapped):
                 with np.errstate(all="ignore"):  # an infinity, which is refused next
                     least, log_volumes = self._marginals(block[gapped])
                 distances[gapped] = least - 2 * with_volume * log_volumes

@@ -47,7 +47,8 @@ def check_searchable(n_features: int) -> None:
 def climb(search: Search, workers: Workers) -> None:
     """Make the best move until none gains. A tie goes to the first."""
     for _ in workers.counted(count(), "searching", "move"):
-        if (gains := np.round(search.gains(), _DIGITS)).max(initial=0) <= 0:
+        gains = np.round(search.gains(), _DIGITS)
+        if gains.max(initial=0) <= 0:
             return
         search.make(int(gains.argmax()))
 
@@ -76,5 +77,6 @@ def joint_keys(codes: Array, sizes: Array, *, compact: bool) -> tuple[Array, int
 
 
 def counted(first: Array, n_first: int, second: Array, n_second: int, weights: Array) -> Array:
-    count_keys(first, second, weights, table := np.zeros((n_first, n_second)))
+    table = np.zeros((n_first, n_second))
+    count_keys(first, second, weights, table)
     return table

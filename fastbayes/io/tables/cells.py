@@ -75,7 +75,8 @@ def unpadded(cells: ArrowArray, missing: tuple[str, ...], known: Iterable[str]) 
     """As `stripped`, but spell a value as a model knows it, if that is with padding."""
     plain = stripped(cells, missing)
     known = set(known)
-    if not (padded := sorted(value for value in known if value != value.strip())):
+    padded = sorted(value for value in known if value != value.strip())
+    if not padded:
         return plain
     aliases = pa.array([value for value in padded if value.strip() not in known], cells.type)
     plain = pc.coalesce(aliases.take(pc.index_in(plain, pc.utf8_trim_whitespace(aliases))), plain)

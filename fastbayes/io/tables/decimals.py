@@ -60,7 +60,8 @@ class DecimalMarks:
         for column, has_comma, is_doubtful in doubts:
             is_open = ~(shown["."] | shown[","]) & is_doubtful
             is_unsettled = is_open & (len(usual) == 2 or (has_comma & (not usual)))
-            if (is_wrong := (shown["."] & shown[","] & has_comma) | is_unsettled).any():
+            is_wrong = (shown["."] & shown[","] & has_comma) | is_unsettled
+            if is_wrong.any():
                 raise column.error(is_wrong, _ASK)
             if is_open.any():
                 self._assumed.setdefault(separator, (usual or ".", column.describe(is_open)))
@@ -93,7 +94,8 @@ def _look_at(column: Column, shown: dict[str, Array]) -> list[tuple[Column, Arra
     """Flag the files in which a column of numbers shows each mark. Return it with its commas and its doubtful cells."""
     cells = stripped(column.strings(), NO_NUMBER)
     has_comma, has_point = (_has(cells, mark) for mark in ",.")
-    if not (has_mark := has_comma | has_point).any():
+    has_mark = has_comma | has_point
+    if not has_mark.any():
         return []
     by_point, by_comma = (matching(cells, number_pattern(mark)) for mark in ".,")
     if 2 * (by_point | by_comma).sum() < len(cells) - cells.null_count:

@@ -58,7 +58,8 @@ class Delimited(Table):
             end, has_quotes = self._whole_rows(text, first_line)
             if end:
                 yield self._parsed(text[:end], first_line, has_quotes=has_quotes)
-            if len(held := text[end:]) > MAX_LINE:
+            held = text[end:]
+            if len(held) > MAX_LINE:
                 break
         first_line = self.file.line + 1 - count_lines(held)
         if held and not self.may_ignore_quotes:
@@ -149,14 +150,16 @@ class Delimited(Table):
         cells, lines = piece
         n_named = max(position + 1 for position, name in enumerate(self.names) if name)
         for column in cells.columns[n_named:]:
-            if len(filled := np.flatnonzero(~matching(column, r"\s*"))):
+            filled = np.flatnonzero(~matching(column, r"\s*"))
+            if len(filled):
                 raise self.file.error(f"{column[filled[0]].as_py()!r:.60} is in no named column", lines[filled[0]])
         skipped = np.union1d(_rows_of(cells, [""] * len(self.names)), _rows_of(cells, self.names))
         cells = cells.select(self.positions)
         if len(self.names) == 1 or not len(skipped):
             return CellBlock(cells, lines)
         starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1]
-        if len(written := lines[skipped][np.diff(starts)[lines[skipped] - first_line] > 1]):
+        written = lines[skipped][np.diff(starts)[lines[skipped] - first_line] > 1]
+        if len(written):
             cause = f"skipped {len(written):,} row(s) whose cells are all empty or repeat the header; this is the first"
             warnings.warn(str(self.file.error(cause, written[0])), stacklevel=2)
         kept = np.delete(np.arange(len(lines)), skipped)

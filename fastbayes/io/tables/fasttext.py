@@ -36,7 +36,8 @@ class FastText(Table):
             raise ValueError(
                 f"{file.path}: its labels are the words that start with {LABEL}, so labels must not be given"
             )
-        first = list(islice(blocks := file.blocks(as_wc_counts=True), 1))
+        blocks = file.blocks(as_wc_counts=True)
+        first = list(islice(blocks, 1))
         self._blocks = chain(first, blocks)
         self._skips_empty_lines = options.needs_labels
         has_tags = options.needs_labels and options.labels is None and any(LABEL.encode() in text for text, _ in first)
@@ -71,7 +72,8 @@ class FastText(Table):
             yield CellBlock(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
 
     def _refuse_hidden_tags(self, texts: ArrowArray, lines: Array) -> None:
-        if (row := pc.index(pc.match_substring_regex(texts, LABEL), True).as_py()) >= 0:
+        row = pc.index(pc.match_substring_regex(texts, LABEL), True).as_py()
+        if row >= 0:
             word = next(word for word in texts[row].as_py().split(" ") if LABEL in word)
             raise self.file.error(f"{word!r:.100} holds a tag but does not start with it; {_ADVICE}", lines[row])
 
@@ -85,7 +87,8 @@ class FastText(Table):
                 raise self.file.error(cause, lines[pc.index(tags, tag).as_py()])
 
     def _refuse_unusual_spaces(self, texts: pa.Array, first_line: int) -> None:
-        if (row := pc.index(pc.match_substring_regex(texts, SPACE_BY_LABEL), True).as_py()) >= 0:
+        row = pc.index(pc.match_substring_regex(texts, SPACE_BY_LABEL), True).as_py()
+        if row >= 0:
             raise self.file.error(
                 f"{texts[row].as_py()!r:.100} has a no-break or other unusual space at a tag, which may part words "
                 "or belong to the tag. Replace it by a plain space or by '_'",

@@ -110,7 +110,8 @@ class FeatureReader:
     def _numbers(self, column: Column, cells: ArrowArray, has_comma: Array) -> ArrowArray:
         """Return numbers or booleans, or None for a column that is found to be nominal."""
         was_numeric = column.name in self.is_nominal
-        if (values := as_truths(cells)) is None:
+        values = as_truths(cells)
+        if values is None:
             values = parsed_numbers(cells, has_comma)
             self._count(column, cells, flags(values.is_valid()))
         if values.null_count == cells.null_count:

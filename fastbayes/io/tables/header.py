@@ -44,7 +44,8 @@ def read_header(file: TextFile, options: ReadOptions) -> Header | None:
     given = options.separator or "\t" * (options.format == "tsv")
     known = options.schema.separators if options.model else ""
     splits = {separator: _records(lines, separator) for separator in dict.fromkeys(given or SEPARATORS + known)}
-    if not (splits := {separator: records for separator, records in splits.items() if records}):
+    splits = {separator: records for separator, records in splits.items() if records}
+    if not splits:
         return None
     partitions = set(map(plain, options.partitions))
     required = {
@@ -120,7 +121,8 @@ def _with_state(file: TextFile, required: dict[str, list[str]], splits: dict[str
         return len(wanted - set(map(plain, record.cells))), record.n_filled == 1, record.first_line, -len(record.cells)
 
     best = min((record for records in splits.values() for record in records), key=rank)
-    if missing := describe_missing(required, best.cells):
+    missing = describe_missing(required, best.cells)
+    if missing:
         advice = "for another separator give --separator, and for a file without a header --columns"
         is_utf_16 = "\0" in "".join(best.cells)
         raise file.error(f"{missing}; {'give its --encoding' if is_utf_16 else advice}", best.first_line + 1)

@@ -23,7 +23,8 @@ _MOST_UNLISTED = 4
 def joining_mark(cell: str, labels: Container[str], marks: Iterable[str]) -> str | None:
     """Return a mark that parts the cell into other labels, if there is one."""
     for mark in marks:
-        if len(parts := _parts(cell, mark)) > 1 and all(part in labels for part in parts):
+        parts = _parts(cell, mark)
+        if len(parts) > 1 and all(part in labels for part in parts):
             return mark
     return None
 
@@ -66,7 +67,8 @@ class JoinedLabels:
         self._refuse()
         for cell in sorted(cell for cell in self._suspects if len(cell) <= _LONGEST_JUDGED):
             marks = dict.fromkeys(re.findall(r"[\W_]+", cell) + re.findall(r"[\W_]", cell) + [" and "])
-            if (mark := joining_mark(cell, self._labels, marks)) and not re.fullmatch(NUMBER, cell):
+            mark = joining_mark(cell, self._labels, marks)
+            if mark and not re.fullmatch(NUMBER, cell):
                 warnings.warn(self._described(cell, mark), stacklevel=2)
                 return
             parts = re.split(f"(?<=.)(?={re.escape(cell[0])})", cell)  # as in "<tea><milk>" and "#tea#milk"

@@ -93,9 +93,8 @@ def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> lis
     found: dict[str, str] = {}
     theirs: set[str] = set()
     for keys in options.keys_of_files() if lacking or takes_all else ():
-        if new := {
-            plain(key): key for key in keys if plain(key) not in present and (takes_all or plain(key) in lacking)
-        }:
+        new = {plain(key): key for key in keys if plain(key) not in present and (takes_all or plain(key) in lacking)}
+        if new:
             found = new | found
             theirs = theirs | set(map(plain, keys))
     if lacking & set(found) and (odd := [key for key in own if plain(key) not in theirs]):

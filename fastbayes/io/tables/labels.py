@@ -108,7 +108,8 @@ class LabelReader:
         return lists_of(offsets, tags)
 
     def _refuse_vectors(self, column: Column, offsets: Array, tags: ArrowArray) -> None:
-        if (row := first_vector(offsets, lambda n: tags[:n].to_pylist(), only_flags=self.kind == "tags")) is not None:
+        row = first_vector(offsets, lambda n: tags[:n].to_pylist(), only_flags=self.kind == "tags")
+        if row is not None:
             cause = "give --label-cells indicator if that is a 0 or 1 for each label, or --label-cells tags if not"
             raise column.error(np.arange(len(offsets) - 1) == row, cause)
 
@@ -132,7 +133,8 @@ class LabelReader:
         if (is_on | is_off).all():
             return np.flatnonzero(is_on)
         is_empty = flags(stripped(cells, NO_NUMBER).is_null())
-        if not (is_other := ~(is_on | is_off | is_empty)).any():
+        is_other = ~(is_on | is_off | is_empty)
+        if not is_other.any():
             raise column.error(is_empty, "a label is 0 or 1")
         if self.kind is None:
             return None
@@ -181,7 +183,8 @@ class LabelReader:
     def _note_merges(self, place: int, column: Column, encoded: pa.DictionaryArray, classes: ArrowArray) -> None:
         for position, (cell, value) in enumerate(zip(encoded.dictionary.to_pylist(), classes.to_pylist(), strict=True)):
             spelling = cell if isinstance(value, str) else cell.strip()
-            if (first := self._spellings.setdefault((place, value), spelling)) != spelling and not self._merged:
+            first = self._spellings.setdefault((place, value), spelling)
+            if first != spelling and not self._merged:
                 where = column.describe(flags(pc.equal(encoded.indices, position)))
                 self._merged = (
                     f"{where}, which is read as the same class as {first!r}; fitting with --label-cells text parts them"

@@ -31,7 +31,8 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
     """Say which named columns a header lacks, if any."""
     present = set(map(plain, header))
     for role, names in required.items():
-        if missing := [name for name in names if plain(name) not in present]:
+        missing = [name for name in names if plain(name) not in present]
+        if missing:
             what = "a feature" if role == "features" else f"--{role}"
             return f"there is no column {list_first(missing)} ({what}) among {list_first(header, 10):.300}"
     return None
@@ -52,7 +53,8 @@ class Roles(NamedTuple):
         schema = options.schema
         n_own = len(header)
         header = [*header, *partitions_beside(header, options)]
-        if missing := describe_missing(required, header):
+        missing = describe_missing(required, header)
+        if missing:
             raise ValueError(missing)
         positions: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(header):
@@ -70,7 +72,8 @@ class Roles(NamedTuple):
             [name.strip() for name in part if _is_named(name)] for part in (header[:n_own], header[n_own:])
         )
         if isinstance(options.labels, Integral):
-            if abs(count := int(options.labels)) > len(own):
+            count = int(options.labels)
+            if abs(count) > len(own):
                 raise ValueError(f"labels asks for {abs(count)} of {len(own)} columns")
             labels = located(own[:count] if count >= 0 else own[count:])
             if options.model is None and if_present(schema.labels):
@@ -87,7 +90,8 @@ class Roles(NamedTuple):
         if not text and not features:
             raise ValueError(f"none of the columns {list_first(header)} is left as a feature or text")
         inputs = {*text.values(), *features.values()}
-        if both := [name for name, position in labels.items() if position in inputs]:
+        both = [name for name, position in labels.items() if position in inputs]
+        if both:
             raise ValueError(f"the column {list_first(both)} cannot be both a label and what it is predicted from")
         return cls(text, labels, keep, features)
 

@@ -45,7 +45,8 @@ class ListFinder:
         return is_list, is_null & (column.in_its_file(is_list) | (self._has_seen_lists & ~has_plain))
 
     def _bare_lists(self, column: Column, cells: ArrowArray, is_bare: Array, has_plain: Array) -> Array:
-        if (is_doubtful := _matching_among(is_bare & has_plain, cells, "(?s).*[,:].*")).any():
+        is_doubtful = _matching_among(is_bare & has_plain, cells, "(?s).*[,:].*")
+        if is_doubtful.any():
             cause = "not all cells are lists: give --label-cells tags if this one is, or --label-cells text if not"
             raise column.error(is_doubtful, cause)
         self._tags_in_brackets.update(cells.filter(is_bare & has_plain).unique().to_pylist())

@@ -44,7 +44,8 @@ def _is_on(column: Column, values: ArrowArray, rows: Array) -> Array:
         numbers = np.asarray(values.cast(pa.float64(), safe=False).fill_null(0))
     else:
         numbers = np.where(flags(values.is_valid()), np.nan, 0)
-    if (is_other := (numbers != 0) & (numbers != 1)).any():
+    is_other = (numbers != 0) & (numbers != 1)
+    if is_other.any():
         raise column.error(np.arange(len(column.cells)) == rows[is_other.argmax()], NEEDS_FLAGS)
     return numbers == 1
 
@@ -92,7 +93,8 @@ class TagSplitter:
     def _split_at(self, column: Column, cells: ArrowArray, separator: str, is_new: Array) -> ArrowArray:
         if self.label_cells != "text" and (cells.null_count or self.has_float_tags):
             cells = self._without_point_zero(column, cells, is_new)
-        if (is_null := is_new & flags(pc.is_in(cells, pa.array(NULLS)))).any():
+        is_null = is_new & flags(pc.is_in(cells, pa.array(NULLS)))
+        if is_null.any():
             message = f"{cells[is_null.argmax()].as_py()!r} in the column {column.name!r} is read as a tag"
             warnings.warn(f"{message}; no tags is an empty cell", stacklevel=2)
         offsets, tags = flattened(pc.split_pattern(cells, separator))

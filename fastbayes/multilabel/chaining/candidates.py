@@ -30,7 +30,8 @@ NEGLIGIBLE = 0.02
 def candidates_of(labels: Array, log_odds: Array, ranks: Array, *, reused: bool = False) -> Candidates:
     """Sort the labels and their log-odds, in place, for chaining. If `reused`, each row keeps its couplings."""
     sort_by_rank(ranks, labels, log_odds)
-    apply_sigmoid(probabilities := log_odds.copy())
+    probabilities = log_odds.copy()
+    apply_sigmoid(probabilities)
     shape = len(labels) if reused else 1, labels.shape[1]
     couplings = np.empty((*shape, shape[1] + 1))
     are_known = np.zeros(shape, bool)
@@ -63,7 +64,8 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         def select(_: Rows, labels: Array, log_odds: Array) -> tuple[Array, Array]:
             self._chain(labels, log_odds)
             best = np.lexsort((labels, -log_odds))[:, :k]
-            apply_sigmoid(probabilities := np.take_along_axis(log_odds, best, axis=1))
+            probabilities = np.take_along_axis(log_odds, best, axis=1)
+            apply_sigmoid(probabilities)
             return np.take_along_axis(labels, best, axis=1), probabilities
 
         labels, probabilities = zip(*self._map_best(select, rows, k, workers), strict=True)
@@ -94,7 +96,8 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         return best_and_above_by_top_k(self, rows, k, thresholds, workers)
 
     def context(self, rows: Rows, start: int, stop: int) -> tuple[Array, Candidates]:
-        self.base.fill_scores(rows, start, scores := np.empty((stop - start, self.shape[0])))
+        scores = np.empty((stop - start, self.shape[0]))
+        self.base.fill_scores(rows, start, scores)
         labels = best_in_rows(scores, CANDIDATES)
         return scores, candidates_of(labels, np.take_along_axis(scores, labels, axis=1), self.schedule.ranks)
 
@@ -143,7 +146,8 @@ class CandidateScorer(WrappingScorer, ChainScorer):
     def _run(self, rows: Rows, start: int, out: Array) -> Array:
         self.base.fill_scores(rows, start, out)
         labels = best_in_rows(out, CANDIDATES)
-        cycles = self._chain(labels, log_odds := np.take_along_axis(out, labels, axis=1))
+        log_odds = np.take_along_axis(out, labels, axis=1)
+        cycles = self._chain(labels, log_odds)
         np.put_along_axis(out, labels, log_odds, axis=1)
         return cycles
 

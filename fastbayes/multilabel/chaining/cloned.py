@@ -96,7 +96,8 @@ class ClonedChainScorer(ChainScorer[RawInput]):
                 )
             has_changed = (own != values[moving]).any(axis=1) | (cycle == 1)
             values[moving], cycles[moving] = own, np.where(has_changed, -cycle, cycle)
-            if not len(moving := moving[has_changed]):
+            moving = moving[has_changed]
+            if not len(moving):
                 break
         return cycles
 
@@ -131,7 +132,8 @@ def _with_columns(X: Any, flags: Array, as_table: bool) -> Any:
         raise ValueError(
             "a chain adds labels to the columns of X, which texts lack: vectorise first, or use calibrate=True"
         )
-    if (frame := as_dataframe(X)) is None and not as_table:
+    frame = as_dataframe(X)
+    if frame is None and not as_table:
         return np.hstack([X, flags.astype(np.int8)])
     import pandas as pd
 

@@ -98,7 +98,8 @@ def _best_classes(logs: Array, class_offsets: Array, order: Array, parents: Arra
     """Max-product over targets. `logs` is (the parent's class, rows, columns), and gains each subtree's best."""
     columns = [slice(start, stop) for start, stop in pairwise(class_offsets)]
     for node in order[::-1]:
-        if (parent := parents[node]) >= 0:
+        parent = parents[node]
+        if parent >= 0:
             logs[:, :, columns[parent]] += (
                 logs[: class_offsets[parent + 1] - class_offsets[parent], :, columns[node]].max(axis=2).T
             )

@@ -37,7 +37,8 @@ def check_order_not_outgrown(order: str | Sequence[Label] | None, target: Target
 def listed_order(order: Sequence[Label], target: Target) -> Array:
     nodes = target.nodes()
     positions = positions_among(list(order), nodes, "order", "columns of Y" if target.is_exclusive else "labels")
-    if len(lacking := np.delete(np.arange(len(nodes)), positions)) or len(positions) > len(nodes):
+    lacking = np.delete(np.arange(len(nodes)), positions)
+    if len(lacking) or len(positions) > len(nodes):
         missing = f", but lacks {list_first(nodes[node] for node in lacking)}" if len(lacking) else ""
         raise ValueError(f"order must hold each label once{missing}")
     return positions

@@ -107,7 +107,8 @@ def coupled_labels(
         sums = []
         is_true = truth[np.arange(len(labels))[:, None], labels].toarray() > 0
         for strength, tried in settings:
-            run_candidates(candidates, weights, strength, tried, chained := log_odds.copy())
+            chained = log_odds.copy()
+            run_candidates(candidates, weights, strength, tried, chained)
             is_on = chained > tried.cuts[labels]
             right = 2 * np.count_nonzero(is_on & is_true, axis=1)
             either = np.count_nonzero(is_on, axis=1) + n_true
@@ -159,7 +160,8 @@ def coupled_targets(held_out: HeldOut, schedule: Schedule, class_offsets: Array)
 
 
 def _mask_of(schedule: Schedule) -> Callable[[SparseMatrix], SparseMatrix]:
-    if (graph := schedule.graph) is None:
+    graph = schedule.graph
+    if graph is None:
         return lambda matrix: matrix - sp.diags_array(matrix.diagonal())
     shape = (len(graph.order),) * 2
     return sp.csr_array((np.ones(len(graph.parents)), (graph.parents, graph.children)), shape).multiply

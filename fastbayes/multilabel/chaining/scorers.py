@@ -117,7 +117,8 @@ class FusedChainScorer(WrappingScorer, ChainScorer):
         (scores, expected) = context
         acting = values.astype(np.float64)
         if self.class_offsets is not None:
-            np.put_along_axis(acting := np.zeros(scores.shape), values + self.class_offsets[:-1], 1, axis=1)
+            acting = np.zeros(scores.shape)
+            np.put_along_axis(acting, values + self.class_offsets[:-1], 1, axis=1)
         return scores + (acting if expected is None else acting - expected) @ self._weights
 
     def check(self) -> None:
@@ -136,7 +137,8 @@ class FusedChainScorer(WrappingScorer, ChainScorer):
         if not self.couplings.is_residual:
             out += self.couplings.first_bias
             return None
-        self.to_probabilities(expected := out.copy())
+        expected = out.copy()
+        self.to_probabilities(expected)
         return expected
 
     def _run(self, rows: Rows, start: int, out: Array) -> Array:

@@ -40,7 +40,8 @@ class Refinement:
         # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
         features, positions = _numbered(pairs)
         self.places = positions[pairs.indices]
-        count_by_feature(sample.rows, frequencies := np.zeros(pairs.n_columns, np.int32))
+        frequencies = np.zeros(pairs.n_columns, np.int32)
+        count_by_feature(sample.rows, frequencies)
         self.frequencies = frequencies[features]
         is_learned = self.frequencies >= (0 if has_many_labels(pairs.n_rows) else _FEWEST_ROWS_OF_A_FEATURE)
         self.scales = np.zeros(len(features) + 1, np.float32)
@@ -63,7 +64,8 @@ class Refinement:
 
     def learn_from_rest(self, n_held_out: int) -> None:
         """Learn from the sample's rows after the first few."""
-        if chunks := self._chunks(n_held_out, self.lesson.rows.n_rows):
+        chunks = self._chunks(n_held_out, self.lesson.rows.n_rows)
+        if chunks:
             for rows in self.workers.counted(chunks * _PASSES, "refining", "chunk"):
                 self._learn(self.lesson, *rows)
 
