@@ -36,10 +36,10 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
         raise ValueError("forget would leave the model without rows: fit a new one")
     if whole.sample is not None:
         hashes = row_hashes(batch.X, batch.labels, batch.columns, batch.target, workers)
-        if whole.sample.holds_all_rows(whole.statistics) and len(
-            unknown := whole.sample.cannot_subtract(hashes, batch.weights)
-        ):
-            raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
+        if whole.sample.holds_all_rows(whole.statistics):
+            unknown = whole.sample.cannot_subtract(hashes, batch.weights)
+            if len(unknown):
+                raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
         rest = replace(rest, sample=whole.sample.without(hashes, batch.weights))
     is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
     target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))

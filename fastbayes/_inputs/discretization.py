@@ -43,9 +43,8 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         rows = rows._replace(values=read_only(values))
 
     def find_maxima(start: int, stop: int) -> Array:
-        kernels.find_column_maxima(
-            rows.indices[start:stop], rows.values[start:stop], maxima := np.zeros(rows.n_columns)
-        )
+        maxima = np.zeros(rows.n_columns)
+        kernels.find_column_maxima(rows.indices[start:stop], rows.values[start:stop], maxima)
         return maxima
 
     n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.n_columns)), axis=0)

@@ -43,7 +43,8 @@ class SetScorer(JointScorer):
         scratch = np.empty(self.sets.n_columns)
         for first in range(0, len(out), step):
             block = out[first : first + step]
-            self.of_sets.fill_scores(rows, start + first, of_sets := np.empty((len(block), self.sets.n_rows)))
+            of_sets = np.empty((len(block), self.sets.n_rows))
+            self.of_sets.fill_scores(rows, start + first, of_sets)
             self.of_sets.to_probabilities(of_sets)
             marginalize(self.sets, of_sets, self.class_offsets is None, scratch, block)
 

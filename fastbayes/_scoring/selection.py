@@ -16,7 +16,7 @@ from fastbayes._support.csr import from_scipy, read_only, to_scipy
 MANY_LABELS = 2048
 """With fewer, finishing all labels is the fastest."""
 
-_LINES_A_WINNER = 8  # with fewer, block-max pruning skips too little
+_BLOCKS_PER_WINNER = 8  # with fewer, block-max pruning skips too little
 _INTERCEPT_STEP = 2.0**-12
 
 
@@ -58,15 +58,15 @@ class BlockMaxPruning(FullScan):
         highest = aligned_zeros((len(packed.dense), padded_width(len(starts), packed.bias.dtype)), np.float32)
         highest[:, : len(starts)] = np.maximum.reduceat(packed.dense[:, :n_labels], starts, axis=1)
         self.highest = read_only(highest)
-        self.largest_k = n_labels // (BLOCK * _LINES_A_WINNER)
+        self.largest_k = n_labels // (BLOCK * _BLOCKS_PER_WINNER)
 
     @contextmanager
     def memory(self, scratch: Scratch) -> Iterator[tuple[Any, ...]]:
-        n_lines = self.highest.shape[1]
+        n_blocks = self.highest.shape[1]
         blocks = block_max.BlockBounds(
             self.highest,
-            upper_bounds=np.empty(n_lines, np.float32),
-            lines=np.empty(n_lines, np.int64),
+            upper_bounds=np.empty(n_blocks, np.float32),
+            chosen=np.empty(n_blocks, np.int64),
             finished=np.empty(len(scratch.scores) + BLOCK, np.float32),
             offsets=np.empty_like(scratch.offsets),
         )

@@ -59,7 +59,8 @@ class Scatter(SufficientStatistics):
                     roots = np.sqrt(members.values[some])[:, None]
                     centred -= moments.by_label[k, MEAN]
                     centred *= roots
-                    centred[is_missing := np.isnan(centred)] = 0
+                    is_missing = np.isnan(centred)
+                    centred[is_missing] = 0
                     products[0 if pooled else k] += centred.T @ centred
                     if has_gaps:
                         present = ~is_missing * roots

@@ -15,13 +15,13 @@ _ROOT_OF_KNEE = np.sqrt(np.float32(0.1))
 
 @helper
 def strength(evidence: float, inverse_scale: float) -> float:
-    """t: a signed root of the evidence, which is linear near 0. In float32, so that a loop over it vectorises."""
+    """Return the calibrator's t: a signed root of the evidence, linear near 0. It is float32, so loops vectorise."""
     return math.copysign(math.sqrt(abs(evidence) * inverse_scale + _KNEE) - _ROOT_OF_KNEE, evidence)
 
 
 @helper
 def length_term(n_features: int) -> float:
-    """g."""
+    """Return the calibrator's g, which grows with the number of features in a row."""
     return np.float32(math.log1p(n_features) / 2)
 
 
@@ -86,5 +86,7 @@ def rate_evidence(calibrator: Calibrator, labels: Array, evidence: Array, log_od
             np.float32(evidence[i]), np.float32(calibrator.inverse_scale)
         )
         without = curved(uncurved(log_odds[i], calibrator) - added, calibrator)
-        is_rated = abs(evidence[i]) > 1e-9 and abs(log_odds[i]) < 1e20  # a constant label owes nothing to evidence
+        is_rated = (
+            abs(evidence[i]) > 1e-9 and abs(log_odds[i]) < 1e20
+        )  # a constant label does not depend on the evidence
         log_odds[i] = (log_odds[i] - without) / evidence[i] if is_rated else 0.0

@@ -114,7 +114,7 @@ def _start_cycle(cycle: int, scores: Array, later_bias: Array, field: Array) -> 
 
 @kernel
 def chain_labels(walk: Walk, unpaired: Unpaired | None, field: Array, on: Array, scores: Array, cycles: Array) -> None:
-    """`field` and `on` are scratch, with an entry for each label."""
+    """Decide each row's labels in turn. `field` and `on` are working memory, with an entry for each label."""
     for row in range(len(scores)):
         conditionals = scores[row]
         for label in range(len(on)):
@@ -137,7 +137,7 @@ def chain_labels(walk: Walk, unpaired: Unpaired | None, field: Array, on: Array,
 def chain_classes(
     walk: Walk, class_offsets: Array, expected: Array | None, field: Array, chosen: Array, scores: Array, cycles: Array
 ) -> None:
-    """The same for targets that each take their best class. `chosen` is scratch, with an entry for each target.
+    """As `chain_labels`, for targets that each take their best class. `chosen` is working memory, one for each.
 
     With `expected` (probabilities), a class acts by how far it is from that.
     """

@@ -10,7 +10,7 @@ _LEAST_PROBABILITY = 1e-300
 
 @helper
 def _softplus(log_odds: float) -> float:
-    """-ln P(off)."""
+    """Return -ln P(off) for a label with these log-odds."""
     return max(log_odds, 0.0) + log(1.0 + exp(-abs(log_odds)))
 
 

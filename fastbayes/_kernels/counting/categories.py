@@ -18,7 +18,7 @@ def raise_maxima(block: Array, maxima: Array) -> None:
 
 @helper
 def find_cells(values: Array, offsets: Array, cells: Array) -> None:
-    """`offsets` (int32) mark off the runs. NaN, and a value past its feature's run, get the last cell."""
+    """Find each value's cell. `offsets` (int32) gives each feature's cells; NaN and unseen values get the last one."""
     starts = offsets[:-1]
     ends = offsets[1:]
     last = offsets[-1]

@@ -17,7 +17,7 @@ SQUARES = 2
 
 @helper
 def _add_value(value: float, weight: float, sums: tuple[Array, Array, Array], feature: int) -> None:
-    """`weight` is above 0. Every load and store is unconditional, so that a loop over the features vectorises well."""
+    """Add a value, whose `weight` is above 0. No load or store depends on a test, so the caller's loop vectorises."""
     weights, means, squares = sums
     before = weights[feature]
     deviation = value - means[feature]

@@ -36,7 +36,7 @@ class Totals(NamedTuple):
 
 @helper
 def _information(inside: float, feature: float, expected: float) -> float:
-    """G: the pair's share of the mutual information between the features and the label, in counts x nats."""
+    """Return G, the pair's share of the mutual information between the features and the label, in counts x nats."""
     outside = feature - inside
     share_outside = outside * log(max(outside, _TINY) / max(feature - expected, _ROUNDING * feature))
     return inside * log(inside / expected) + (share_outside if outside > _ROUNDING * feature else 0.0)
@@ -44,7 +44,7 @@ def _information(inside: float, feature: float, expected: float) -> float:
 
 @helper
 def _may_inform(inside: float, feature: float, share: float, least: float) -> bool:
-    """G is at most chi-square."""
+    """Return False if G cannot reach its minimum. This is a cheap test, because G is at most chi-square."""
     return (inside - feature * share) ** 2 >= least * feature * share * (1 - share)
 
 
@@ -66,7 +66,7 @@ def _enqueue(
     factor: float,
     place: int,
 ) -> None:
-    """`sums` are the pair's and its three margins. `counted` is the feature's total with no row left out."""
+    """Queue a pair. `sums` holds its count and three margins; `counted` is the feature's total over all rows."""
     queue[_INSIDE, size], queue[_FEATURE, size], queue[_LABEL, size], queue[_OVERALL, size] = sums
     queue[_COUNTED, size] = counted
     queue[_LEAST, size] = least
@@ -84,7 +84,7 @@ def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Arr
     counted = queue[_COUNTED]
     leasts = queue[_LEAST]
     factors = queue[_FACTOR]
-    # Short loops, since a processor overlaps few rounds of a long one.
+    # The work is split into short loops, because a processor overlaps only a few rounds of a long one.
     informations = queue[_INFORMATION]
     log_odds = queue[_LOG_ODDS]
     powers = queue[_POWER]

@@ -20,7 +20,7 @@ SURE = np.float32(-4)
 _ONE = np.uint64(1)
 
 
-class Lesson(NamedTuple):
+class RefinementRows(NamedTuple):
     """The rows to learn from. The first few are held out: their evidence is noted before they take their step."""
 
     rows: CSR  # float32
@@ -30,7 +30,7 @@ class Lesson(NamedTuple):
     intercepts: Array  # float32 (labels,)
 
 
-class Learner(NamedTuple):
+class RefinementState(NamedTuple):
     """The pairs of a range of labels, and working memory. The last four hold any row's weights and two lines."""
 
     first: int
@@ -54,7 +54,7 @@ def scale_rows(rows: CSR, start: int, stop: int, positions: Array, scales: Array
 
 
 @helper
-def _add_weights(rows: CSR, row: int, learner: Learner) -> int:
+def _add_weights(rows: CSR, row: int, learner: RefinementState) -> int:
     """Add the row's weights to the log-odds, list their labels, and return their number."""
     weights = learner.weights
     size = np.uint64(0)
@@ -71,15 +71,15 @@ def _add_weights(rows: CSR, row: int, learner: Learner) -> int:
 
 
 @helper
-def _note_evidence(lesson: Lesson, row: int, learner: Learner) -> None:
-    labels, evidence = row_of(lesson.asked, row)
+def _note_evidence(examples: RefinementRows, row: int, learner: RefinementState) -> None:
+    labels, evidence = row_of(examples.asked, row)
     for i in range(len(labels)):
         if learner.first <= labels[i] < learner.last:
-            evidence[i] = learner.log_odds[labels[i]] - lesson.intercepts[labels[i]]
+            evidence[i] = learner.log_odds[labels[i]] - examples.intercepts[labels[i]]
 
 
 @helper
-def _list_unsure(rows: CSR, row: int, learner: Learner) -> int:
+def _list_unsure(rows: CSR, row: int, learner: RefinementState) -> int:
     """List the row's weights whose labels are not sure, and return their number. `errors` then holds only theirs."""
     indptr = learner.weights.indptr
     errors = learner.errors
@@ -104,7 +104,7 @@ def _list_unsure(rows: CSR, row: int, learner: Learner) -> int:
 
 
 @helper
-def _take_step(n_unsure: int, row_weight: float, learner: Learner) -> None:
+def _take_step(n_unsure: int, row_weight: float, learner: RefinementState) -> None:
     weights = learner.weights
     errors = learner.errors
     for i in range(n_unsure):  # a loop of its own vectorises
@@ -117,23 +117,23 @@ def _take_step(n_unsure: int, row_weight: float, learner: Learner) -> None:
 
 
 @kernel
-def learn_rows(lesson: Lesson, start: int, stop: int, learner: Learner) -> None:
+def learn_rows(examples: RefinementRows, start: int, stop: int, learner: RefinementState) -> None:
     """Take a step for each row from `start` to `stop`."""
     log_odds = learner.log_odds
     signs = learner.signs
     for row in range(start, stop):
-        n_added = _add_weights(lesson.rows, row, learner)
-        if row < len(lesson.asked.indptr) - 1:
-            _note_evidence(lesson, row, learner)
-        true_labels = row_of(lesson.labels, row)[0]
+        n_added = _add_weights(examples.rows, row, learner)
+        if row < len(examples.asked.indptr) - 1:
+            _note_evidence(examples, row, learner)
+        true_labels = row_of(examples.labels, row)[0]
         for label in true_labels:  # from here on, the log-odds are those of being wrong
             log_odds[label] = -log_odds[label]
             signs[label] = -1
         for i in range(n_added):
             learner.errors[i] = log_odds[learner.visited[i]]
-        _take_step(_list_unsure(lesson.rows, row, learner), lesson.weights[row], learner)
+        _take_step(_list_unsure(examples.rows, row, learner), examples.weights[row], learner)
         for i in range(n_added):
-            log_odds[learner.visited[i]] = lesson.intercepts[learner.visited[i]]
+            log_odds[learner.visited[i]] = examples.intercepts[learner.visited[i]]
         for label in true_labels:
-            log_odds[label] = lesson.intercepts[label]
+            log_odds[label] = examples.intercepts[label]
             signs[label] = 1

@@ -67,7 +67,7 @@ def _read_quoted(text: Array, start: int) -> tuple[int, int]:
 
 @helper
 def _read_bare(text: Array, start: int, has_spaces: bool) -> tuple[int, int]:
-    """A value without quotes may hold a percent sign that follows no space."""
+    """Read a value without quotes. It may hold a percent sign that follows no space."""
     state = FNV_START
     running = FNV_START
     end = start

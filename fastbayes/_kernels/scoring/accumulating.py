@@ -17,7 +17,7 @@ _TAIL = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. The three lists have room for the longest row, the table's rank and one more."""
+    """One thread's working memory. The three lists have room for the longest row, the weights' rank and one more."""
 
     scores: Array  # like the table's bias
     offsets: Array  # int64: where the dense rows to add begin
@@ -34,7 +34,7 @@ def start_from(bias: Array, scores: Array) -> None:
 @helper
 def add_dense_rows(dense: Array, offsets: Array, scales: Array, scores: Array) -> None:
     line = CACHE_LINE // scores.itemsize
-    # Long rows are read a few at a time, since a processor foresees only so many streams.
+    # Long rows are read a few at a time, because a processor prefetches only a few streams at once.
     group = _STREAMS if len(scores) > 32 * line else len(offsets) + 1
     for first in range(0, len(offsets), group):
         some_offsets = offsets[first : first + group]
@@ -55,7 +55,7 @@ def _scatter(sparse: CSR, feature: int, value: float, scores: Array) -> None:
     stop = sparse.indptr[feature + 1]
     if entry == stop:
         return
-    while entry + 128 <= stop:  # a long row outruns what was fetched ahead
+    while entry + 128 <= stop:  # a long row goes past what was prefetched
         prefetch(sparse.values, entry + 128)
         prefetch(sparse.indices, entry + 128)
         for i in range(16):

@@ -20,9 +20,9 @@ from fastbayes._kernels.support.types import BLOCK, CSR, Array, PackedWeights
 class BlockBounds(NamedTuple):
     """Upper bounds on the scores in each block of labels, and one thread's working memory. Both are padded."""
 
-    highest: Array  # (dense rows, lines)
-    upper_bounds: Array  # (lines,)
-    lines: Array  # int64 (lines,): those that are chosen
+    highest: Array  # (dense rows, blocks)
+    upper_bounds: Array  # (blocks,)
+    chosen: Array  # int64 (blocks,): the blocks that may reach the cut
     finished: Array  # (labels,): their scores, end to end
     offsets: Array  # int64: where the rows of `highest` to add begin
 
@@ -37,8 +37,8 @@ def _begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, blo
     n_dense = add_sparse_rows(packed, rows, row, None, scratch)
     # The factors' scales may be negative, so their highest weights bound nothing.
     add_dense_rows(packed.dense, scratch.offsets[:rank], scratch.scales[:rank], scores)
-    for line in range(len(scores) // BLOCK):
-        upper_bounds[line] = largest_in_line(scores, line * BLOCK)
+    for block in range(len(scores) // BLOCK):
+        upper_bounds[block] = largest_in_line(scores, block * BLOCK)
     upper_bounds[len(scores) // BLOCK :] = -np.inf
     for i in range(rank, n_dense):
         blocks.offsets[i] = scratch.offsets[i] // len(scores) * len(upper_bounds)
@@ -47,51 +47,58 @@ def _begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, blo
 
 
 @helper
-def _choose_lines(floor: float, blocks: BlockBounds) -> int:
+def _choose_blocks(floor: float, blocks: BlockBounds) -> int:
     """List, in order, the blocks whose upper bound is above `floor`. Return their number."""
     size = 0
     for start in range(0, len(blocks.upper_bounds), BLOCK):
-        chosen = mask_above(blocks.upper_bounds, start, floor)
-        while chosen:
-            blocks.lines[size] = start + np.int64(trailing_zeros(chosen))
-            size = size + 1
-            chosen = chosen & (chosen - np.uint64(1))
+        mask = mask_above(blocks.upper_bounds, start, floor)
+        while mask:
+            blocks.chosen[size] = start + np.int64(trailing_zeros(mask))
+            size += 1
+            mask = mask & (mask - np.uint64(1))
     return size
 
 
 @helper
-def _finish_lines(packed: PackedWeights, owed: Scratch, blocks: BlockBounds, floor: float) -> int:
-    """Write the scores of the lines that may reach `floor` to `blocks.finished`, and return their number.
+def _finish_blocks(packed: PackedWeights, pending: Scratch, blocks: BlockBounds, floor: float) -> int:
+    """Write the scores of the blocks that may reach `floor` to `blocks.finished`, and return their number.
 
-    `owed` lists the dense rows that are still to add. Return -1 if it is faster to finish all.
+    `pending` lists the dense rows that are still to add. Return -1 if it is faster to finish all.
     """
     floor = just_under(floor) if floor < np.inf else -np.inf
-    lines = blocks.lines[: _choose_lines(floor, blocks)]
-    if len(lines) > 32 + len(blocks.upper_bounds) // (2 if len(owed.offsets) else 8):
+    chosen = blocks.chosen[: _choose_blocks(floor, blocks)]
+    if len(chosen) > 32 + len(blocks.upper_bounds) // (2 if len(pending.offsets) else 8):
         return -1
-    for i in range(len(lines)):
-        copy_line(owed.scores, lines[i] * BLOCK, blocks.finished, i * BLOCK)
-        if len(owed.offsets):
-            add_rows(blocks.finished[i * BLOCK :], packed.dense[0, lines[i] * BLOCK :], owed.offsets, owed.scales, 0, 1)
-    return len(lines)
+    for i in range(len(chosen)):
+        copy_line(pending.scores, chosen[i] * BLOCK, blocks.finished, i * BLOCK)
+        if len(pending.offsets):
+            add_rows(
+                blocks.finished[i * BLOCK :],
+                packed.dense[0, chosen[i] * BLOCK :],
+                pending.offsets,
+                pending.scales,
+                0,
+                1,
+            )
+    return len(chosen)
 
 
 @helper
-def _select(packed: PackedWeights, owed: Scratch, blocks: BlockBounds, labels: Array, best: Array) -> bool:
-    """As `select_top_k`. Return False if too many lines may hold a winner."""
+def _select(packed: PackedWeights, pending: Scratch, blocks: BlockBounds, labels: Array, best: Array) -> bool:
+    """As `select_top_k`. Return False if too many blocks may hold a winner."""
     k = len(labels)
-    floor = reached_by_k(blocks.upper_bounds, 2 * k if len(owed.offsets) else k + 2)
+    floor = reached_by_k(blocks.upper_bounds, 2 * k if len(pending.offsets) else k + 2)
     blocks.upper_bounds[: 1 + k // BLOCK] = np.inf  # so that there are k labels to select from, whatever the floor
-    for _ in range(2):  # if the most promising lines fall short, their best labels give a floor for the others
-        n_lines = _finish_lines(packed, owed, blocks, floor)
-        if n_lines < 0:
+    for _ in range(2):  # if the most promising blocks fall short, their best labels give a floor for the others
+        n_chosen = _finish_blocks(packed, pending, blocks, floor)
+        if n_chosen < 0:
             return False
-        select_top_k(blocks.finished[: n_lines * BLOCK], None, labels, best)
+        select_top_k(blocks.finished[: n_chosen * BLOCK], None, labels, best)
         if best[k - 1] >= floor:
             break
         floor = best[k - 1]
     for j in range(k):
-        labels[j] = blocks.lines[labels[j] // BLOCK] * BLOCK + labels[j] % BLOCK
+        labels[j] = blocks.chosen[labels[j] // BLOCK] * BLOCK + labels[j] % BLOCK
     return True
 
 
@@ -106,13 +113,13 @@ def block_max_top_k(
     labels: Array,
     best: Array,
 ) -> None:
-    """As `score_top_k`. There are more lines than k."""
+    """As `score_top_k`. There are more blocks than k."""
     for i in range(len(labels)):
         dense = slice(packed.factors.shape[1], _begin_row(packed, rows, start + i, scratch, blocks))
-        owed = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
-        if not _select(packed, owed, blocks, labels[i], best[i]):
-            add_dense_rows(packed.dense, owed.offsets, owed.scales, owed.scores)
-            select_top_k(owed.scores, None, labels[i], best[i])
+        pending = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
+        if not _select(packed, pending, blocks, labels[i], best[i]):
+            add_dense_rows(packed.dense, pending.offsets, pending.scales, pending.scores)
+            select_top_k(pending.scores, None, labels[i], best[i])
     to_probabilities(best, calibrator)
 
 
@@ -134,13 +141,13 @@ def block_max_above(
         if size + len(thresholds) > len(out.indices):
             return i
         dense = slice(packed.factors.shape[1], _begin_row(packed, rows, start + i, scratch, blocks))
-        owed = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
-        n_lines = _finish_lines(packed, owed, blocks, cut)
-        if n_lines < 0:
-            add_dense_rows(packed.dense, owed.offsets, owed.scales, owed.scores)
-            size = select_above(owed.scores, None, 0, calibrator, thresholds, cut, out, size)
-        for j in range(n_lines):
-            line = blocks.finished[j * BLOCK : (j + 1) * BLOCK]
-            size = select_above(line, None, blocks.lines[j] * BLOCK, calibrator, thresholds, cut, out, size)
+        pending = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
+        n_chosen = _finish_blocks(packed, pending, blocks, cut)
+        if n_chosen < 0:
+            add_dense_rows(packed.dense, pending.offsets, pending.scales, pending.scores)
+            size = select_above(pending.scores, None, 0, calibrator, thresholds, cut, out, size)
+        for j in range(n_chosen):
+            block = blocks.finished[j * BLOCK : (j + 1) * BLOCK]
+            size = select_above(block, None, blocks.chosen[j] * BLOCK, calibrator, thresholds, cut, out, size)
         out.indptr[i + 1] = size
     return len(out.indptr) - 1

@@ -45,7 +45,7 @@ def write_out(sums: Array, bias: Array, out: Array) -> None:
 
 @kernel
 def score_dense(gaussians: Array, bias: Array, block: Array, scratch: Array, out: Array) -> None:
-    """`gaussians` is (features, 3, classes). `scratch` is (classes + 1, TILE) and zero."""
+    """Score dense rows. `gaussians` is (features, 3, classes). `scratch` is (classes + 1, TILE), and starts at 0."""
     for first in range(0, len(block), TILE):
         tile = block[first : first + TILE]
         column = scratch[len(bias)]

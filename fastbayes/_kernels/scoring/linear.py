@@ -25,7 +25,7 @@ def score_row(packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, r
 
 @helper
 def to_probabilities(scores: Array, calibrator: Calibrator | None) -> None:
-    """For many rows' best scores at once: one long loop vectorises where a row's few would not."""
+    """Turn the best scores of many rows into probabilities. One long loop vectorises, and a row's few would not."""
     for row in range(scores.shape[0]):
         for j in range(scores.shape[1]):
             scores[row, j] = curved(scores[row, j], calibrator)

@@ -28,7 +28,7 @@ def _mix(components: Array, values: Array, largest: Array, total: Array) -> None
 
 @kernel
 def score_mixtures(mixtures: Array, bias: Array, block: Array, scratch: Array, out: Array) -> None:
-    """`mixtures` is (features, classes, components, 3). `scratch` is (classes + 3, TILE) and zero."""
+    """Score rows. `mixtures` is (features, classes, components, 3). `scratch` is (classes + 3, TILE), and is 0."""
     column = scratch[len(bias)]
     largest = scratch[len(bias) + 1]
     total = scratch[len(bias) + 2]

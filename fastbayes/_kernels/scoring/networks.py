@@ -107,7 +107,7 @@ def _log_sum(logs: Array, below: Array, k: int) -> float:
 def score_network(
     network: Network, is_forest: bool, codes: Array, scratch: tuple[Array, Array, Array, Array], out: Array
 ) -> None:
-    """`scratch`: an offset and a one for each feature, a row of the table, and `_sum_product`'s `below`."""
+    """Score rows. `scratch` holds an offset and a 1 for each feature, a table row, and `_sum_product`'s `below`."""
     offsets, ones, scores, below = scratch
     for row in range(len(out)):
         own = codes[row]

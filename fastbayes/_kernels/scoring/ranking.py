@@ -8,7 +8,7 @@ from fastbayes._kernels.support.simd import mask_above, reached_by, trailing_zer
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, Calibrator
 
 _ONE = np.uint64(1)
-_MOST_IN_ORDER = 32  # so few winners are kept in order. More are kept in a heap.
+_MOST_IN_ORDER = 32  # up to this k, the best labels are kept sorted; for a larger k, in a heap
 
 
 @helper

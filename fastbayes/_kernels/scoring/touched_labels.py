@@ -23,7 +23,7 @@ SUM, INTERCEPT = range(2)
 
 
 class Shortlist(NamedTuple):
-    """What the model gives, and then one thread's working memory."""
+    """The model's labels in order of their intercepts, and one thread's working memory."""
 
     likeliest: Array  # uint32 (labels,): in falling order of their score without evidence; ties by label
     cells: Array  # float32 (labels * 2,): each label's SUM and INTERCEPT, so that one cache miss fetches both
@@ -42,7 +42,7 @@ def _place(label: int, field: int) -> int:
 
 @helper
 def _resting_sum(calibrator: Calibrator | None, cells: Array, label: int) -> float:
-    """Without a calibrator, a label's intercept is its bias."""
+    """Return the sum that a label holds between rows. Without a calibrator, a label's intercept is its bias."""
     return cells[_place(label, INTERCEPT)] if calibrator is None else np.float32(0)
 
 
@@ -78,7 +78,7 @@ def _list_untouched(calibrator: Calibrator | None, shortlist: Shortlist, n_untou
 
 @helper
 def _take_cells(calibrator: Calibrator | None, shortlist: Shortlist, size: int) -> None:
-    """Copy the listed labels' cells, and put their sums to rest. So a label that is listed again is found at rest."""
+    """Copy the listed labels' cells, and reset their sums. A label that is listed twice thus counts only once."""
     for i in range(size):
         label = shortlist.labels[i]
         shortlist.whole_listed[i] = shortlist.whole_cells[label]

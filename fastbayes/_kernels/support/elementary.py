@@ -1,4 +1,4 @@
-"""exp and log as polynomials, good to a few units in the last place. A loop over them vectorises; over libm's, not."""
+"""exp and log as polynomials, good to a few units in the last place. Unlike libm's, they vectorise in a loop."""
 
 import math
 
@@ -22,7 +22,7 @@ _ROUNDER_BITS = np.float64(2.0**52).view(np.uint64)
 
 @helper
 def exp(x: float) -> float:
-    """For x up to 709. Below -708 the result is 0."""
+    """Return e ** x, for x up to 709. Below -708 the result is 0."""
     rounded = multiply_add(x, 1 / math.log(2), _ROUNDER)
     exponent = rounded - _ROUNDER
     rest = multiply_add(exponent, -_LN2_LOW, multiply_add(exponent, -_LN2_HIGH, x))
@@ -35,7 +35,7 @@ def exp(x: float) -> float:
 
 @helper
 def log(x: float) -> float:
-    """For finite x above 1e-307."""
+    """Return ln x, for finite x above 1e-307."""
     bits = np.float64(x).view(np.uint64)
     biased = (bits + (_ONE - _ROOT_HALF)) >> _MANTISSA_BITS
     mantissa = np.uint64(bits - (biased << _MANTISSA_BITS) + _ONE).view(np.float64)  # between the roots of 1/2 and 2

@@ -49,7 +49,7 @@ def prefetch_later_row(block: Array, row: int) -> None:
 
 @helper
 def prefetch_members(rows: CSR, members: Array, i: int) -> None:
-    """A label's rows lie all over the matrix, so the processor cannot foresee them."""
+    """Start to load a label's next rows. They lie all over the matrix, so the processor cannot foresee them."""
     prefetch(rows.indptr, members[min(i + 3 * _ROWS_AHEAD, len(members) - 1)])
     row = np.int64(members[min(i + _ROWS_AHEAD, len(members) - 1)])
     start = rows.indptr[row]

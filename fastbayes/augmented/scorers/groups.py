@@ -45,7 +45,8 @@ class JoinedFeature(Record):
         logs = np.empty((codes.shape[1], self.counts.shape[1]))
         patterns = joint_keys(is_known, np.full(len(codes), 2), compact=True)[0]
         for pattern in np.unique(patterns):
-            known = is_known[:, (alike := np.flatnonzero(patterns == pattern))[0]]
+            alike = np.flatnonzero(patterns == pattern)
+            known = is_known[:, alike[0]]
             logs[alike] = self._look_up(self._whole if known.all() else self._margin(known), codes[known][:, alike])
         return logs
 

@@ -106,7 +106,8 @@ class LocalScorer(Scorer):
         cells = (self.n_neighbors + 3 * len(self.classes)) * self.shape[1]
 
         def estimate(start: int, stop: int) -> None:
-            for first in range(start, stop, step := 1 + _CELLS_AT_ONCE // cells):
+            step = 1 + _CELLS_AT_ONCE // cells
+            for first in range(start, stop, step):
                 some = slice(first, min(first + step, stop))
                 out[some] = self._gaussian_scores(_dense(queries.X[some]), nearest[some])
 

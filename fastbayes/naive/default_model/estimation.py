@@ -39,7 +39,7 @@ def refined_scorer(
     # Calibration must see the labels that either kind of weight ranks high.
     scorers = [linear_scorer(kept, 0, workers)]
     if held_out.rows.n_rows < sample.rows.n_rows:
-        scorers.append(linear_scorer(_valued(kept, refinement.weights()), refinement.lesson.intercepts, workers))
+        scorers.append(linear_scorer(_valued(kept, refinement.weights()), refinement.examples.intercepts, workers))
     pairs = draw_pairs(held_out, counts, scorers, workers, n_best=options.n_best)
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)

@@ -11,7 +11,7 @@ import numpy as np
 from fastbayes._calibration.held_out import Pairs
 from fastbayes._kernels.estimating import refining
 from fastbayes._kernels.estimating.packing import count_by_feature
-from fastbayes._kernels.estimating.refining import Learner, Lesson
+from fastbayes._kernels.estimating.refining import RefinementRows, RefinementState
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
 from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.base import LabelTotals
@@ -49,7 +49,7 @@ class Refinement:
 
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
-        self.lesson = Lesson(
+        self.examples = RefinementRows(
             rows=self._scaled(sample.rows, positions),
             labels=sample.labels,
             weights=read_only(row_weights.astype(np.float32)),
@@ -64,10 +64,10 @@ class Refinement:
 
     def learn_from_rest(self, n_held_out: int) -> None:
         """Learn from the sample's rows after the first few."""
-        chunks = self._chunks(n_held_out, self.lesson.rows.n_rows)
+        chunks = self._chunks(n_held_out, self.examples.rows.n_rows)
         if chunks:
             for rows in self.workers.counted(chunks * _PASSES, "refining", "chunk"):
-                self._learn(self.lesson, *rows)
+                self._learn(self.examples, *rows)
 
     def learn_from_held_out(self, pairs: Pairs) -> Array:
         """Learn from the sample's first rows. Return each pair's evidence as it was just before its row's step.
@@ -76,13 +76,13 @@ class Refinement:
         noisier than those that gave the evidence, and so would not fit the calibrator.
         """
         asked = _to_fill(pairs.outcomes)
-        lesson = self.lesson._replace(asked=asked)
+        examples = self.examples._replace(asked=asked)
         stops = (asked.n_rows * _AVERAGED_AT).astype(int).tolist()
         weights = [learner.weights.values for learner, _ in self.parts]
         sums = [np.zeros_like(of_part) for of_part in weights]
         for start, stop in self.workers.counted(pairwise([0, *stops]), "holding out", "chunk", len(stops)):
             for rows in self._chunks(start, stop):
-                self._learn(lesson, *rows)
+                self._learn(examples, *rows)
             for total, of_part in zip(sums, weights, strict=True):
                 total += of_part
         for total, of_part in zip(sums, weights, strict=True):
@@ -101,14 +101,14 @@ class Refinement:
 
     def _chunks(self, start: int, stop: int) -> list[Span]:
         """Cut rows into ranges that are short enough to let Ctrl-C through."""
-        offsets = self.lesson.rows.indptr[start : stop + 1]
+        offsets = self.examples.rows.indptr[start : stop + 1]
         steps_a_value = 20 + _STEPS_A_WEIGHT * self.weights_a_value
         spans = split(offsets - offsets[0], steps_a_value, 50, setup=_STEPS_A_CHUNK)
         return [(start + first, start + last) for first, last in spans if first < last]
 
-    def _learn(self, lesson: Lesson, start: int, stop: int) -> None:
+    def _learn(self, examples: RefinementRows, start: int, stop: int) -> None:
         parts = list(pairwise(range(len(self.parts) + 1)))
-        self.workers.map(lambda part, _: refining.learn_rows(lesson, start, stop, self.parts[part][0]), parts)
+        self.workers.map(lambda part, _: refining.learn_rows(examples, start, stop, self.parts[part][0]), parts)
 
     def _scaled(self, rows: CSR, positions: Array) -> CSR:
         out = empty_csr(0, len(rows.values), len(self.scales), np.float32)
@@ -118,21 +118,21 @@ class Refinement:
         )
         return make_csr(rows.indptr, *out[1:])
 
-    def _part(self, first: int, last: int) -> tuple[Learner, Array]:
+    def _part(self, first: int, last: int) -> tuple[RefinementState, Array]:
         """Return the learner of a range of labels, and the place in `pairs` of each of its weights."""
         numbered = CSR(self.pairs.indptr, self.places, self.places, len(self.scales))
         some = row_range(numbered, first, last)
         by_feature = to_scipy(some._replace(values=np.arange(*self.pairs.indptr[[first, last]]))).tocsc()
         size = by_feature.nnz
         labels = (by_feature.indices + first).astype(np.uint32)
-        longest_row = int(np.diff(self.lesson.rows.indptr).max(initial=0))
+        longest_row = int(np.diff(self.examples.rows.indptr).max(initial=0))
         room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * BLOCK
-        learner = Learner(
+        learner = RefinementState(
             first,
             last,
             weights=CSR(by_feature.indptr.astype(np.int64), labels, np.zeros(size, np.float32), self.pairs.n_rows),
             squares=np.full(size, refining.FIRST_SQUARES),
-            log_odds=self.lesson.intercepts.copy(),
+            log_odds=self.examples.intercepts.copy(),
             signs=np.ones(self.pairs.n_rows, np.float32),
             visited=np.empty(room, np.uint32),
             errors=np.zeros(room, np.float32),
