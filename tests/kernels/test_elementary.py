@@ -4,6 +4,7 @@ import numpy as np
 from fastbayes._kernels.support.elementary import exp, log
 
 
+@np.errstate(all="ignore")  # with the JIT off, NumPy would warn where machine code does not
 @numba.njit
 def apply(function, values):
     return np.array([function(value) for value in values])
