@@ -52,15 +52,42 @@ class GenerativeClassifier(Classifier):
         return self._priors().of_classes(summary.statistics, summary.target)
 
     def predict_proba(self, X: Any) -> Array:
-        """Return P(class | x), of shape (n_rows, n_classes)."""
+        """Return P(class | x).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_classes)
+        """
         return self._scores(X, as_probabilities=True)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return ln P(class | x), of shape (n_rows, n_classes)."""
+        """Return ln P(class | x).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        log_probabilities : array of shape (n_rows, n_classes)
+        """
         return log_softmax(self._scores(X), axis=1)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
-        """Return ln P(x, class), of shape (n_rows, n_classes), up to a term that all classes share."""
+        """Return ln P(x, class), up to a term that all classes share.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        log_probabilities : array of shape (n_rows, n_classes)
+        """
         return self._scores(X)
 
     def _log_priors(self, summary: TrainingSummary) -> Array:

@@ -89,7 +89,8 @@ class Classifier(Model):
         Parameters
         ----------
         X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        y : the class of each row, or for a multi-label model its tags or its row of a 0/1 matrix
+        y : classes, lists of tags or a 0/1 matrix
+            The class of each row. A multi-label model also takes each row's tags, or its row of a 0/1 matrix.
         sample_weight : array of shape (n_rows,), optional
             A weight scales the row's counts.
         """
@@ -99,9 +100,20 @@ class Classifier(Model):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one `fit` on all rows so far.
 
-        New classes and tags may come at any time; positions in `classes_` then move. `classes` is optional: it adds
-        classes that have no rows yet, or names the columns of a 0/1 matrix. Weights are estimated on first use, so
-        many calls in a row cost only their counting.
+        New classes and tags may come at any time; positions in `classes_` then move. The weights are estimated on first
+        use, so many calls in a row cost only their counting.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : classes, lists of tags or a 0/1 matrix, as in `fit`
+        classes : array, optional
+            Adds classes that have no rows yet, or names the columns of a 0/1 matrix.
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
         """
         state = known = self._state
         batch = self._batch(X, y, sample_weight, classes, known)
@@ -114,11 +126,23 @@ class Classifier(Model):
 
     @OnlyIfAdditive
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Take out rows that were learned, given as they were then. The result is that of one `fit` on the others.
+        """Take out rows that were learned. The result is that of one `fit` on the other rows.
 
-        A class, tag or category goes with its last row. The rows also leave the sample that the model keeps. If that
-        held every row, one that it lacks is refused; if not, it is then smaller than a new fit's. Rows that would take
-        a count below zero are refused too. After a refusal, nothing has changed.
+        Give the rows exactly as they were learned. A class, tag or category is removed with its last row.
+
+        The rows also leave the sample of training rows that a calibrated model keeps. If that sample held every
+        training row, a row that is not in it is refused. Otherwise the sample ends up smaller than a new fit's.
+        Rows that would take a count below zero are refused too. After a refusal, nothing has changed.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : classes, lists of tags or a 0/1 matrix, as in `fit`
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
         """
         state = self._fitted_state()
         workers = self._workers()
@@ -128,12 +152,27 @@ class Classifier(Model):
         return self
 
     def predict(self, X: Any) -> Matrix:
-        """Return each row's class; for a multi-label target, a 0/1 matrix, which is sparse unless Y was dense."""
+        """Predict each row's class or labels.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        predicted : array of shape (n_rows,), or 0/1 matrix of shape (n_rows, n_labels)
+            Each row's class. For a multi-label target, a matrix, which is sparse unless Y was dense.
+        """
         state, parameters, rows, workers = self._prepared(X)
         return state.target.decoded(parameters.decide(rows, workers))
 
     def predict_top_k(self, X: Any, k: int = 5) -> tuple[Array, Array]:
         """Return each row's best labels or classes, without building a rows x labels array.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        k : int, default 5
 
         Returns
         -------
@@ -148,10 +187,12 @@ class Classifier(Model):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns of X."""
         return self._fitted_state().columns.n_features
 
     @property
     def feature_names_in_(self) -> Array:
+        """The names of the columns of X, if it had names."""
         names = self._fitted_state().columns.names
         if names is None or not isinstance(names[0], str):
             raise AttributeError("feature_names_in_ exists only after fitting on named columns")

@@ -130,7 +130,14 @@ AnyModel = TypeVar("AnyModel", bound=Model)
 def merge(models: Iterable[AnyModel]) -> AnyModel:
     """Return the model that one `fit` on all the models' rows would give. The models are left as they are.
 
-    They must have the same class, settings and features; their classes, tags and categories may differ.
+    Parameters
+    ----------
+    models : iterable of fitted estimators
+        They must have the same class, settings and features. Their classes, tags and categories may differ.
+
+    Returns
+    -------
+    model : a new estimator of the same class
     """
     models = list(models)
     for position, model in enumerate(models):
@@ -143,9 +150,8 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
         raise ValueError("merge needs at least one model that has seen rows")
     for model in models:
         model._require_additive("merge")
-        if model is not models[0] and (
-            difference := first_difference(models[0]._trained_params(), model._trained_params())
-        ):
+        difference = model is not models[0] and first_difference(models[0]._trained_params(), model._trained_params())
+        if difference:
             raise ValueError(f"models with different settings cannot be merged: {difference}")
     state = reduce(State.extended, states)
     state.estimator._check_params_match_data(state.columns, state.target)

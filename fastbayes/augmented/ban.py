@@ -78,7 +78,18 @@ class BAN(DiscreteBayes):
         return network_parents(self)
 
     def log_likelihood(self, X: Any, y: Any) -> float:
-        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw."""
+        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            The class of each row.
+
+        Returns
+        -------
+        log_likelihood : float
+        """
         return network_log_likelihood(self, X, y)
 
     def _check_params(self) -> None:

@@ -93,7 +93,16 @@ class GaussianBayes(GenerativeClassifier):
         return self._log_priors(summary) - squares / 2
 
     def mahalanobis(self, X: Any) -> Array:
-        """Return D_k(x), the squared Mahalanobis distance to each class's mean, of shape (n_rows, n_classes)."""
+        """Return D_k(x), the squared Mahalanobis distance to each class's mean.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        distances : array of shape (n_rows, n_classes)
+        """
         _, parameters, rows, workers = self._prepared(X)
         assert isinstance(parameters.scorer, QuadraticScorer | GaussianScorer)
         return parameters.scorer.distances(rows, workers)

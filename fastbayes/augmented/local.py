@@ -72,11 +72,29 @@ class LocalNB(Classifier):
         self.verbose = verbose
 
     def predict_proba(self, X: Any) -> Array:
-        """Return P(class | x), of shape (n_rows, n_classes)."""
+        """Return P(class | x).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_classes)
+        """
         return self._scores(X, as_probabilities=True)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return ln P(class | x), which is -inf for a class that is not near."""
+        """Return ln P(class | x), which is -inf for a class that is not near.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        log_probabilities : array of shape (n_rows, n_classes)
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

@@ -113,7 +113,16 @@ class BayesDecision(Classifier):
         return self._decision().scorer.models[0]
 
     def predict(self, X: Any) -> Array:
-        """Return each row's class, or `reject_label`."""
+        """Return each row's class, or `reject_label`.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        decisions : array of shape (n_rows,)
+        """
         outcomes = self._outcomes()
         (classes,) = self._fitted_state().target.classes
         if len(outcomes) > len(classes):
@@ -122,19 +131,58 @@ class BayesDecision(Classifier):
         return classes[self._decided(X).indices]
 
     def predict_proba(self, X: Any) -> Array:
-        """Return P(class | x), of shape (n_rows, n_classes)."""
+        """Return P(class | x).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_classes)
+        """
         return self._scores(X, as_probabilities=True)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return ln P(class | x), of shape (n_rows, n_classes)."""
+        """Return ln P(class | x).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        log_probabilities : array of shape (n_rows, n_classes)
+        """
         return log_softmax(self._scores(X), axis=1)
 
     def predict_risk(self, X: Any) -> Array:
-        """Return R(l | x) for deciding each class, of shape (n_rows, n_classes)."""
+        """Return R(l | x) for deciding each class.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        risks : array of shape (n_rows, n_classes)
+        """
         return self._decision().rule.risks(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows that are decided rightly. A rejected row is not."""
+        """Return the share of rows that are decided rightly. A rejected row is not.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            The class of each row.
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        accuracy : float
+        """
         return self._exact_match(X, y, sample_weight)
 
     def _decision(self) -> Any:

@@ -11,7 +11,15 @@ from fastbayes._support.params import check_number
 def cost_threshold(false_positive: Any, false_negative: Any) -> float | Array:
     """Return the probability above which it costs least to switch a label on: fp / (fp + fn).
 
-    The costs are numbers, or arrays with one for each label. The result is a multi-label model's `threshold`.
+    Parameters
+    ----------
+    false_positive, false_negative : float or array of shape (n_labels,)
+        The cost of each kind of error.
+
+    Returns
+    -------
+    threshold : float or array of shape (n_labels,)
+        For the `threshold` argument of a multi-label model.
 
     Examples
     --------

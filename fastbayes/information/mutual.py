@@ -65,9 +65,20 @@ def mutual_information(
 def conditional_mutual_information(
     X: Any, y: Any, *, discretize: str = "auto", sample_weight: Any = None, n_jobs: int | None = None
 ) -> Array:
-    """Return I(Xi; Xj | y) for each two features, in nats: shape (n_features, n_features).
+    """Return I(Xi; Xj | y) for each two features, in nats.
 
-    `y` is one target. The diagonal holds H(Xi | y). The other arguments are those of `mutual_information`.
+    Parameters
+    ----------
+    X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+    y : array of shape (n_rows,)
+        The class of each row.
+    discretize, sample_weight, n_jobs
+        As in `mutual_information`.
+
+    Returns
+    -------
+    information : array of shape (n_features, n_features)
+        The diagonal holds H(Xi | y).
     """
     X, nominal = as_numbers(X)
     d = X.shape[1]

@@ -71,7 +71,18 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the features. X and y are as in `mutual_information`."""
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : classes, lists of tags or a 0/1 matrix, as in `mutual_information`
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
         check_number("k", self.k, 1, whole=True)
         check_choice("method", self.method, ("max_relevance", "mrmr", "cmim"))
         if y is None:
@@ -92,7 +103,16 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """Return the kept columns, in their order in X. A dataframe stays one."""
+        """Return the kept columns, in their order in X. A dataframe stays one.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        X_kept : matrix or dataframe of shape (n_rows, n_kept)
+        """
         check_is_fitted(self)
         frame = as_dataframe(X)
         if frame is not None:

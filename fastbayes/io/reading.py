@@ -92,10 +92,23 @@ def read_batches(
     columns: Sequence[str] | None = None,
     label_cells: str | None = None,
 ) -> Iterator[Dataset]:
-    """Yield `Dataset`s of `batch_size` rows, or fewer at a file's end, in constant memory. The arguments are `read`'s.
+    """Read files a batch at a time, in constant memory.
 
-    All batches have the same columns. To that end an svmlight file is read twice, unless `n_features` and `labels`
-    are both given; and a table's columns stay what its first few megabytes show them to be.
+    All batches have the same columns. To that end an svmlight file is read twice, unless `n_features` and `labels` are
+    both given; and a table's columns keep the types that its first few megabytes show.
+
+    Parameters
+    ----------
+    path, format, labels, n_features, zero_based, encoding
+        As in `read`.
+    batch_size : int
+        The rows in a batch. The last batch of a file may have fewer.
+    text, keep, tag_separator, separator, decimal, columns, label_cells
+        As in `read`.
+
+    Returns
+    -------
+    batches : iterator of `Dataset`
     """
     check_number("batch_size", batch_size, 1, whole=True)
     of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells

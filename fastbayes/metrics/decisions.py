@@ -68,8 +68,18 @@ def total_risk(
 ) -> float:
     """Return the sum over classes k and decisions l of P(k) loss[k, l] P(l | k): by default, the mean loss of a row.
 
-    `loss`, `reject_cost` and `reject_label` are as in `BayesDecision`, and the others as in `confusion_matrix`.
-    `priors` ("uniform", or one for each class) take the place of the class frequencies in y.
+    Parameters
+    ----------
+    y, predicted, labels, sample_weight
+        As in `confusion_matrix`.
+    loss, reject_cost, reject_label
+        As in `BayesDecision`.
+    priors : "uniform" or array of shape (n_classes,), optional
+        P(k). The default is the class frequencies in y.
+
+    Returns
+    -------
+    risk : float
     """
     classes, matrix = _confusions(y, predicted, labels, reject_label, sample_weight)
     if (reject_cost is None) != (reject_label is None):
@@ -90,10 +100,21 @@ def total_risk(
 def posterior_error(
     y: Any, probabilities: Any, *, labels: Any = None, normalize: bool = True, sample_weight: Any = None
 ) -> float:
-    """Return the sum over the classes of `|P(class | x) - [x is of it]|`: from 0 to 2, as a mean over the rows.
+    """Return the sum over the classes of `|P(class | x) - [x is of it]|`, which lies from 0 to 2.
 
-    `labels` names the columns of `probabilities`; the default is the sorted classes of y. Without `normalize` the rows
-    are summed. y may also be a 0/1 matrix shaped like `probabilities`.
+    Parameters
+    ----------
+    y : array of shape (n_rows,), or 0/1 matrix shaped like `probabilities`
+    probabilities : array of shape (n_rows, n_classes)
+    labels : array of shape (n_classes,), optional
+        The class of each column of `probabilities`. The default is the sorted classes of y.
+    normalize : bool, default True
+        Take the mean over the rows. False takes their sum.
+    sample_weight : array of shape (n_rows,), optional
+
+    Returns
+    -------
+    error : float
     """
     check_flag("normalize", normalize)
     stated = check_matrix(probabilities)

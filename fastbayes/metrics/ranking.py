@@ -16,19 +16,61 @@ from fastbayes.metrics._checks import check_same_shape, indicator
 
 
 def precision_at_k(Y: Any, positions: Any, k: int | None = None) -> float:
-    """Return the mean share of the k best labels that are true."""
+    """Return the mean share of the k best labels that are true.
+
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    positions : integer array of shape (n_rows, at least k)
+        Each row's labels, best first, as `predict_top_k` gives them.
+    k : int, optional
+        The default is the width of `positions`.
+
+    Returns
+    -------
+    precision : float
+    """
     _, _, hits, k = _hits(Y, positions, k)
     return float(hits.sum() / (k * len(hits)))
 
 
 def recall_at_k(Y: Any, positions: Any, k: int | None = None) -> float:
-    """Return the mean share of a row's true labels that are among its k best."""
+    """Return the mean share of a row's true labels that are among its k best.
+
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    positions : integer array of shape (n_rows, at least k)
+        Each row's labels, best first, as `predict_top_k` gives them.
+    k : int, optional
+        The default is the width of `positions`.
+
+    Returns
+    -------
+    recall : float
+    """
     truth, _, hits, _ = _hits(Y, positions, k)
     return float(np.mean(hits.sum(axis=1) / np.maximum(np.diff(truth.indptr), 1)))
 
 
 def ndcg_at_k(Y: Any, positions: Any, k: int | None = None) -> float:
-    """Return the mean gain of the k best labels, discounted by log2(1 + rank), over the best gain possible."""
+    """Return the mean gain of the k best labels, discounted by log2(1 + rank), over the best gain possible.
+
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    positions : integer array of shape (n_rows, at least k)
+        Each row's labels, best first, as `predict_top_k` gives them.
+    k : int, optional
+        The default is the width of `positions`.
+
+    Returns
+    -------
+    ndcg : float
+    """
     truth, _, hits, _ = _hits(Y, positions, k)
     discounts = 1 / np.log2(2 + np.arange(hits.shape[1]))
     ideal = np.cumsum(discounts)[np.clip(np.diff(truth.indptr), 1, len(discounts)) - 1]
@@ -39,6 +81,16 @@ def label_propensities(Y_train: Any, *, a: float = 0.55, b: float = 1.5) -> Arra
     """Return the chance that each label was recorded where it applied, by the model of Jain, Prabhu and Varma (2016).
 
     It is 1 / (1 + (ln n - 1) ((b + 1) / (n_l + b))^a) for a label on n_l of n training rows.
+
+    Parameters
+    ----------
+    Y_train : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+    a : float, default 0.55
+    b : float, default 1.5
+
+    Returns
+    -------
+    propensities : array of shape (n_labels,)
     """
     truth = indicator(Y_train, "Y_train")
     n_rows, n_labels = truth.shape
@@ -46,7 +98,23 @@ def label_propensities(Y_train: Any, *, a: float = 0.55, b: float = 1.5) -> Arra
 
 
 def propensity_scored_precision_at_k(Y: Any, positions: Any, propensities: Any, k: int | None = None) -> float:
-    """Return precision at k with each hit weighted by 1 / propensity, over the most that any ranking could reach."""
+    """Return precision at k with each hit weighted by 1 / propensity, over the most that any ranking could reach.
+
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    positions : integer array of shape (n_rows, at least k)
+        Each row's labels, best first, as `predict_top_k` gives them.
+    propensities : array of shape (n_labels,)
+        From `label_propensities`.
+    k : int, optional
+        The default is the width of `positions`.
+
+    Returns
+    -------
+    precision : float
+    """
     truth, positions, hits, k = _hits(Y, positions, k)
     propensities = np.asarray(propensities, np.float64)
     if propensities.shape != truth.shape[1:] or not (propensities > 0).all():
@@ -59,7 +127,18 @@ def propensity_scored_precision_at_k(Y: Any, positions: Any, propensities: Any, 
 
 
 def ranking_loss(Y: Any, scores: Any) -> float:
-    """Return the mean share of a row's (true, false) label pairs that dense `scores` rank wrongly or tie."""
+    """Return the mean share of a row's (true, false) label pairs that dense `scores` rank wrongly or tie.
+
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    scores : array of shape (n_rows, n_labels)
+
+    Returns
+    -------
+    loss : float
+    """
     from sklearn.metrics import label_ranking_loss
 
     truth = indicator(Y)

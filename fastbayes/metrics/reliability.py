@@ -13,11 +13,26 @@ from fastbayes.metrics._checks import check_same_shape, indicator
 
 
 def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.1, n_bins: int = 10) -> float:
-    """Return the mean gap between the probabilities above `min_probability` and how often they came true.
+    """Return the mean gap between stated probabilities and how often they came true.
 
-    They are put in `n_bins` equal bins from 0 to 1; the result is the summed `|sum(p - y)|` of the bins over the number
-    of such probabilities, or 0 if there is none. Smaller ones are left out because among many labels they are so
-    many, and so nearly 0, that they would hide any error. `probabilities` may come from `predict_proba_above`.
+    The probabilities are put in bins. The result is the sum over the bins of `|sum(p - y)|`, divided by the number of
+    probabilities, or 0 if there is none.
+
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    probabilities : array or sparse matrix of shape (n_rows, n_labels)
+        They may come from `predict_proba_above`.
+    min_probability : float, default 0.1
+        Probabilities up to this are left out. Among many labels they are so many, and so near 0, that they would hide
+        any error.
+    n_bins : int, default 10
+        The number of bins of equal width from 0 to 1.
+
+    Returns
+    -------
+    error : float
     """
     counts, stated, came_true = binned_probabilities(Y, probabilities, min_probability, n_bins)
     return float(np.abs(stated - came_true).sum() / max(counts.sum(), 1))

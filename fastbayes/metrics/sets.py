@@ -12,7 +12,23 @@ from fastbayes.metrics._checks import check_same_shape, indicator
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """Totals, and arrays with an entry for each label. A ratio of 0 to 0 is 0. `print` shows it as a table."""
+    """The quality of predicted labels, which `print` shows as a table. A ratio of 0 to 0 is 0.
+
+    Parameters
+    ----------
+    micro_precision, micro_recall, micro_f1 : float
+        Over all pairs of row and label.
+    macro_f1 : float
+        The mean of the labels' F1.
+    exact_match : float
+        The share of rows whose labels are all right.
+    hamming_loss : float
+        The share of the pairs of row and label that are wrong.
+    jaccard : float
+        The mean over the rows of `|true and predicted|` / `|true or predicted|`. Two empty sets score 1.
+    label_names : list of length n_labels
+    precision, recall, f1, support : arrays of shape (n_labels,)
+    """
 
     micro_precision: float
     micro_recall: float
@@ -40,9 +56,18 @@ class Report:
 
 
 def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
-    """Compare predicted labels with the true ones, both 0/1 matrices of shape (n_rows, n_labels).
+    """Compare predicted labels with the true ones.
 
-    `jaccard` is the mean over rows of `|true and predicted|` / `|true or predicted|`; two empty sets score 1.
+    Parameters
+    ----------
+    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+        The true labels.
+    predicted : 0/1 matrix of the same shape
+    label_names : list of length n_labels, optional
+
+    Returns
+    -------
+    report : `Report`
     """
     truth = indicator(Y)
     predicted = indicator(predicted, "predicted")

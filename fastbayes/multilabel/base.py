@@ -51,18 +51,48 @@ class MultiLabelClassifier(Classifier):
         return self._fitted_state().target.kind
 
     def predict_labels(self, X: Any) -> list[list[Label]]:
-        """Return a list of `classes_` values for each row, in the order of `classes_`."""
+        """Predict each row's labels, by name.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        labels : list of lists
+            Values of `classes_`, in the order of `classes_`.
+        """
         state, parameters, rows, workers = self._prepared(X)
         return state.target.labels_in(parameters.decide(rows, workers))
 
     def predict_proba(self, X: Any) -> Array | list[Array]:
-        """Return every probability: (n_rows, n_labels), or a list with an array for each dimension of the target."""
+        """Return the probability of every label.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_labels)
+            For a multi-dimensional target, a list with an array for each dimension.
+        """
         state, parameters, rows, workers = self._prepared(X)
         probabilities = parameters.scorer.scores(rows, workers, as_probabilities=True)
         return _by_target(probabilities, state.target) if state.target.kind == "multidimensional" else probabilities
 
     def predict_proba_above(self, X: Any, min_probability: float) -> SparseMatrix:
-        """Return the probabilities above `min_probability` as a `csr_array`, without building the dense array."""
+        """Return only the probabilities above a bound, without building the dense array.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        min_probability : float from 0 to 1
+
+        Returns
+        -------
+        probabilities : `csr_array` of shape (n_rows, n_labels)
+        """
         check_number("min_probability", min_probability, 0, 1)
         state, parameters, rows, workers = self._prepared(X)
         self._refuse_multidimensional(state, "predict_proba_above")
@@ -70,7 +100,17 @@ class MultiLabelClassifier(Classifier):
         return to_scipy(parameters.scorer.above(rows, thresholds, workers), hand_over=True)
 
     def decision_function(self, X: Any) -> Array | list[Array]:
-        """Return log-odds, shaped like `predict_proba`; for one target of two classes, only the second one's."""
+        """Return the log-odds of every label.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        log_odds : array of shape (n_rows, n_labels)
+            Shaped like `predict_proba`. For one target of two classes, only the second class's: (n_rows,).
+        """
         state, parameters, rows, workers = self._prepared(X)
         scores = parameters.scorer.scores(rows, workers)
         target = state.target
@@ -82,7 +122,18 @@ class MultiLabelClassifier(Classifier):
         return log_odds[0][:, 1] if target.n_labels == 2 else log_odds[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows whose labels are all right. A true tag that the model never saw is a miss."""
+        """Return the share of rows whose labels are all right. A true tag that the model never saw is a miss.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : classes, lists of tags or a 0/1 matrix, as in `fit`
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        exact_match : float
+        """
         return self._exact_match(X, y, sample_weight)
 
     def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:

@@ -75,7 +75,17 @@ class BayesianChain(Chain):
         return _conditionals(state.get_parameters(self._workers())).schedule.graph.by_name(state.target.nodes())
 
     def log_probability(self, X: Any, Y: Any) -> Array:
-        """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw."""
+        """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        Y : lists of tags, a 0/1 matrix or classes, as in `fit`
+
+        Returns
+        -------
+        log_probabilities : array of shape (n_rows,)
+        """
         state, parameters, rows, workers = self._prepared(X)
         truth = true_labels(Y, state.target, are_tags=self.target_type == "tags")
         target = state.target

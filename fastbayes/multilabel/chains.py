@@ -126,7 +126,18 @@ class CircularChain(Chain):
         self.verbose = verbose
 
     def predict_cycles(self, X: Any) -> tuple[Array, Array]:
-        """Return how many cycles each row took, and whether it converged: whether its last cycle changed nothing."""
+        """Return how many cycles each row took, and whether it converged.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        n_cycles : integer array of shape (n_rows,)
+        converged : boolean array of shape (n_rows,)
+            Whether the row's last cycle changed nothing.
+        """
         _, parameters, rows, workers = self._prepared(X)
         assert isinstance(parameters.scorer, ChainScorer)
         cycles = parameters.scorer.cycles(rows, workers)

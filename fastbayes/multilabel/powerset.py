@@ -77,7 +77,16 @@ class LabelPowerset(MultiLabelClassifier):
         super().__setattr__(name, value)
 
     def predict_set_proba(self, X: Any) -> Array:
-        """Return the probability of each of `label_sets_`, of shape (n_rows, n_sets)."""
+        """Return the probability of each of `label_sets_`.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_sets)
+        """
         _, parameters, rows, workers = self._prepared(X)
         assert isinstance(parameters.scorer, SetScorer)
         return parameters.scorer.of_sets.scores(rows, workers, as_probabilities=True)

@@ -31,7 +31,16 @@ class NaiveBayes(GenerativeClassifier):
         """Return the likelihood, with this estimator's parameters."""
 
     def predict(self, X: Any) -> Array:
-        """Return each row's class."""
+        """Return each row's class.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        classes : array of shape (n_rows,)
+        """
         with suppress(NeedsFullCheck):
             state, scorer, rows = self._unchecked(X)
             return state.target.classes[0][scorer.best_classes(rows, self._workers())[:, 0]]

@@ -108,7 +108,16 @@ class GaussianNB(NaiveBayes):
         return moments.means_and_variances()[1] + self._likelihood().variance_floor(moments)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
-        """Return ln P(x, class), of shape (n_rows, n_classes)."""
+        """Return ln P(x, class).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        log_probabilities : array of shape (n_rows, n_classes)
+        """
         state, parameters, rows, workers = self._prepared(X)
         scores = parameters.scorer.scores(rows, workers)
         moments = state.summary().statistics_as(Moments)

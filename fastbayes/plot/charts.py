@@ -16,10 +16,24 @@ from fastbayes.plot.axes import BLUE, GREY, RED, as_text, axes_for
 def reliability(
     y: Any, probabilities: Any, *, n_bins: int = 10, min_probability: float = 0.0, labels: Any = None, ax: Any = None
 ) -> Any:
-    """Draw how often stated probabilities came true, in `n_bins` equal bins. On the diagonal they are honest.
+    """Draw how often stated probabilities came true. Well calibrated ones lie on the diagonal.
 
-    `y` is classes, tags or a 0/1 matrix. `labels` names the columns of `probabilities`, as `classes_` does.
-    Probabilities up to `min_probability` are left out, so those of `predict_proba_above` can be given.
+    Parameters
+    ----------
+    y : classes, lists of tags or a 0/1 matrix
+    probabilities : array or sparse matrix of shape (n_rows, n_labels)
+    n_bins : int, default 10
+        The number of bins of equal width from 0 to 1.
+    min_probability : float, default 0.0
+        Probabilities up to this are left out, so those of `predict_proba_above` can be given.
+    labels : array of shape (n_labels,), optional
+        The class or tag of each column of `probabilities`, as in `classes_`.
+    ax : matplotlib Axes, optional
+        The default is a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
     """
     truth = truth_beside(y, check_matrix(probabilities), labels)[1]
     counts, stated, came_true = binned_probabilities(truth, probabilities, min_probability, n_bins)
@@ -41,7 +55,21 @@ def reliability(
 def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = None, ax: Any = None) -> Any:
     """Draw the mean loss of the decided rows against the share rejected, as the riskiest rows are rejected first.
 
-    Each row gets the class of least risk under `loss`, which is as in `BayesDecision`.
+    Parameters
+    ----------
+    y : array of shape (n_rows,)
+        The class of each row.
+    probabilities : array of shape (n_rows, n_classes)
+    loss : array of shape (n_classes, n_classes), optional
+        As in `BayesDecision`. Each row gets the class of least risk.
+    labels : array of shape (n_classes,), optional
+        The class of each column of `probabilities`. The default is the sorted classes of y.
+    ax : matplotlib Axes, optional
+        The default is a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
     """
     stated = check_matrix(probabilities)
     classes, truth = truth_beside(y, stated, labels)
@@ -64,9 +92,22 @@ def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = N
 
 
 def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names: Any = None, ax: Any = None) -> Any:
-    """Draw the `top` largest shares of one row's log-odds for a label or class, as `model.explain` gives them.
+    """Draw the largest contributions to one row's log-odds, as `model.explain` gives them.
 
-    `x` is a matrix or dataframe of one row, or a list of one text. The last bar holds all the rest.
+    Parameters
+    ----------
+    model : a fitted estimator with `explain`
+    x : matrix or dataframe of one row, or list of one text
+    label : a value of `model.classes_`
+    top : int, default 10
+        The number of features to show. One more bar holds all the rest.
+    feature_names : list of length n_features, optional
+    ax : matplotlib Axes, optional
+        The default is a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
     """
     check_number("top", top, 1, whole=True)
     if not hasattr(model, "explain"):

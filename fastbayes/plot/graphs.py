@@ -11,9 +11,17 @@ _MOST_DRAWN = 200
 
 
 def to_dot(model: Any) -> str:
-    """Return the graph of a `TAN`, `BAN`, `SemiNaiveBayes` or `BayesianChain` in Graphviz's DOT language.
+    """Return a model's graph in Graphviz's DOT language.
 
-    Among features the class is a parent of every node, and is left out, unless the nodes are a semi-naive model's.
+    In `TAN` and `BAN` the class is a parent of every feature, and is left out of the graph.
+
+    Parameters
+    ----------
+    model : a fitted `TAN`, `BAN`, `SemiNaiveBayes` or `BayesianChain`
+
+    Returns
+    -------
+    dot : str
     """
     names, parents = _graph_of(model)
     # Graphviz reads backslashes and HTML entities even inside quotes.
@@ -24,7 +32,18 @@ def to_dot(model: Any) -> str:
 
 
 def structure(model: Any, *, ax: Any = None) -> Any:
-    """Draw the graph that `to_dot` describes, with parents on the left."""
+    """Draw the graph that `to_dot` describes, with parents on the left.
+
+    Parameters
+    ----------
+    model : a fitted `TAN`, `BAN`, `SemiNaiveBayes` or `BayesianChain`
+    ax : matplotlib Axes, optional
+        The default is a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+    """
     names, parents = _graph_of(model)
     if len(names) > _MOST_DRAWN:
         raise ValueError(f"{len(names):,} nodes are too many to draw: give to_dot's result to Graphviz")

@@ -95,17 +95,52 @@ class TextClassifier(Model):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from scratch. `y` holds each text's list of tags, or any other target that `estimator` takes."""
+        """Learn from scratch.
+
+        Parameters
+        ----------
+        X : list, array or column of strings
+        y : lists of tags, or any other target that `estimator` takes
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
         return self._fit(X, y, sample_weight, None)
 
     @OnlyIfAdditive
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add texts. The result is that of one `fit` on all so far; new tags may come at any time."""
+        """Add texts. The result is that of one `fit` on all so far; new tags may come at any time.
+
+        Parameters
+        ----------
+        X : list, array or column of strings
+        y : lists of tags, or any other target that `estimator` takes
+        classes : array, optional
+            Adds classes that have no rows yet, or names the columns of a 0/1 matrix.
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
         return self._train(X, self._state, lambda model, counts: model.partial_fit(counts, y, classes, sample_weight))
 
     @OnlyIfAdditive
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Take out texts that were learned, given with the tags and weights that they had."""
+        """Take out texts that were learned, given with the tags and weights that they had.
+
+        Parameters
+        ----------
+        X : list, array or column of strings
+        y : lists of tags, or any other target that `estimator` takes
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
         return self._train(X, self._fitted_state(), lambda model, counts: model.forget(counts, y, sample_weight))
 
     predict = _OnTexts()
@@ -126,11 +161,27 @@ class TextClassifier(Model):
     _ranked_and_decided = _OnTexts()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the model's score: the share of texts whose tags, or class, are all right."""
+        """Return the model's score: the share of texts whose tags, or class, are all right.
+
+        Parameters
+        ----------
+        X : list, array or column of strings
+        y : lists of tags, or any other target that `estimator` takes
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        exact_match : float
+        """
         return self.estimator_.score(self._hasher().transform(X), y, sample_weight)
 
     def explain(self, X: Any, label: Label) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
+
+        Parameters
+        ----------
+        X : list, array or column of strings
+        label : a value of `classes_`
 
         Returns
         -------

@@ -51,15 +51,31 @@ class TextHasher(TransformerMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
-        """Check the arguments. There is nothing to learn."""
+        """Check the arguments. There is nothing to learn.
+
+        Parameters
+        ----------
+        X, y, sample_weight : ignored
+
+        Returns
+        -------
+        self
+        """
         check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
         check_number("ngrams", self.ngrams, 1, MAX_NGRAMS, whole=True)
         return self
 
     def transform(self, X: Any) -> SparseMatrix:
-        """Return the counts as a float32 `csr_array` of shape (n_rows, n_features).
+        """Count each text's hashed words.
 
-        X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
+        Parameters
+        ----------
+        X : list, array or column of strings
+            The column may be of pandas, polars or Arrow. A missing text is an empty one.
+
+        Returns
+        -------
+        counts : float32 `csr_array` of shape (n_rows, n_features)
         """
         return self.fit()._counts(in_chunks(X))
 
