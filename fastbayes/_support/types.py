@@ -1,7 +1,7 @@
 """Names for the types of other libraries that pass between our modules."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, Union
 
 import scipy.sparse as sp
 
@@ -15,7 +15,7 @@ SparseMatrix: TypeAlias = sp.sparray | sp.spmatrix
 Matrix: TypeAlias = Array | SparseMatrix
 """A two-dimensional NumPy array, or a SciPy sparse matrix."""
 
-ArrowArray: TypeAlias = "pa.Array | pa.ChunkedArray"  # quoted, because pyarrow is imported only when it is needed
+ArrowArray: TypeAlias = Union["pa.Array", "pa.ChunkedArray"]  # quoted, because pyarrow is imported late
 """A column in Arrow's memory."""
 
 Label: TypeAlias = Hashable

@@ -19,7 +19,8 @@ def characters() -> Characters:
         spellings = table["spellings"]
     letters = (~np.isin(kinds, (SEPARATOR, MARK))).astype(np.uint8)
     addends = np.arange(len(kinds), dtype=np.uint64)
-    addends[kinds == MARK] = scramble.py_func(addends[kinds == MARK])  # type: ignore[attr-defined]
+    scramble_all = getattr(scramble, "py_func", scramble)  # as plain Python, it takes a whole array
+    addends[kinds == MARK] = scramble_all(addends[kinds == MARK])
     # A spelling is padded with code point 0, which adds nothing.
     totals = np.zeros(len(respelled), np.uint64)
     for parts in spellings:
