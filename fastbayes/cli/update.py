@@ -36,7 +36,7 @@ def update(arguments: Namespace) -> None:
         state = model._fitted_state()
         model._remember_schema(state.columns.names, replace(state.schema, spellings=inputs.reader.schema.spellings))
         write_trained(arguments, model, file, trainable=True)
-    report(arguments, model, f"{inputs.n_rows:,} rows {'forget_batch' if arguments.forget else 'added'}", started)
+    report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
 
 
 def merge(arguments: Namespace) -> None:

@@ -202,3 +202,9 @@ def test_cooking(run, data_folder):
     for name in "whole.fbm", "grown.fbm":
         assert json.loads(run(f"evaluate {name} test.txt --json"))["precision_at_1"] >= 0.72
     assert "'body'" in run("inspect grown.fbm")
+
+
+def test_update_says_how_many_rows_it_added_or_forgot(run, tickets, capfd):
+    for flags, summary in ([], "rows added"), (["--forget"], "rows forgotten"):
+        assert main(["update", "tagger.fbm", "corrections.csv", *flags, "-o", "tagger.fbm"]) == 0
+        assert summary in capfd.readouterr().err
