@@ -1,6 +1,8 @@
 """Imports point down."""
 
 import ast
+import importlib
+import pkgutil
 from pathlib import Path
 
 import pytest
@@ -44,3 +46,11 @@ def test_a_part_imports_only_lower_ones(part):
     for path in [*PACKAGE.glob(f"{name}.py"), *PACKAGE.glob(f"{name}/**/*.py")]:
         for imported in imported_parts(path):
             assert imported == name or LEVEL[imported] < LEVEL[name], f"{path} imports {imported}"
+
+
+def test_every_module_can_be_imported():
+    """Many are imported only when they are needed, and their annotations are evaluated then."""
+    names = [module.name for module in pkgutil.walk_packages(fastbayes.__path__, "fastbayes.")]
+    assert "fastbayes.io.tables.cells" in names
+    for name in names:
+        importlib.import_module(name)

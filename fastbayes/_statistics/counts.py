@@ -54,7 +54,11 @@ class CountedPairs(NamedTuple):
 @stored_as("Counts", label_weights="label_rows", total_weight="rows", n_stored="stored")
 @dataclass(frozen=True, eq=False)
 class Counts(SufficientStatistics):
-    """The sum of each feature under each label, held as sparse as it is."""
+    """The sum of each feature under each label, held as sparse as it is.
+
+    Like all statistics, it also counts weighted rows: `label_weights` with each label, `weights_without_label()`, and
+    `total_weight`. `label_totals` and `feature_totals` are the margins of `pairs`: they sum values, and not rows.
+    """
 
     pairs: CSR  # labels x features: Y'X
     feature_totals: Array

@@ -39,11 +39,18 @@ class Likelihood(ABC, Generic[Statistics]):
 
     @abstractmethod
     def class_scorer(self, statistics: Statistics, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
-        """Return the scorer of `bias` + ln P(x | class) for every class."""
+        """Return the scorer of `bias` + ln P(x | class) for every class.
+
+        `bias` holds the log priors; add to it any term that does not depend on x. A term that all classes share may
+        be left out. Pass `class_offsets`, which marks off the classes of each target, on to the scorer.
+        """
 
     @abstractmethod
     def label_scorer(self, statistics: Statistics, bias: Array, max_features: int | None, workers: Workers) -> Scorer:
-        """Return the scorer of `bias` + ln P(x | label) - ln P(x | not label) for every label."""
+        """Return the scorer of `bias` + ln P(x | label) - ln P(x | not label) for every label.
+
+        `bias` holds the prior log-odds, which are huge for a constant label. It is zero if a calibrator follows.
+        """
 
     def estimate(
         self, summary: TrainingSummary, priors: Priors, options: ScorerOptions, workers: Workers

@@ -38,3 +38,7 @@ def flags():
 
 def test_nothing_public_changes_unnoticed():
     assert [*public_names(fb), *flags()] == (FOLDER / "public_names.txt").read_text().splitlines()
+
+
+if __name__ == "__main__":
+    (FOLDER / "public_names.txt").write_text("".join(f"{line}\n" for line in [*public_names(fb), *flags()]))
