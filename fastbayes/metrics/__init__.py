@@ -1,4 +1,4 @@
-"""Measures of quality. Each can take the true labels as a sparse or dense 0/1 matrix, and keeps a sparse one sparse."""
+"""Measures of quality. True labels are a 0/1 matrix, which stays sparse if it is, or lists of tags."""
 
 from fastbayes.metrics.decisions import confusion_matrix, posterior_error, total_risk
 from fastbayes.metrics.ranking import (

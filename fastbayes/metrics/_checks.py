@@ -1,10 +1,17 @@
 """Check what the metrics are given."""
 
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
+
 from fastbayes._support.csr import to_scipy
-from fastbayes._support.types import Matrix, SparseMatrix
+from fastbayes._support.types import Label, Matrix, SparseMatrix
+from fastbayes._targets.alignment import align_labels
 from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.target import Target
 
 
 def indicator(Y: Any, name: str = "Y") -> SparseMatrix:
@@ -12,7 +19,9 @@ def indicator(Y: Any, name: str = "Y") -> SparseMatrix:
     try:
         matrix = to_scipy(encode_labels(Y, "indicator")[1])
     except ValueError as error:
-        raise ValueError(f"{name} must be a 0/1 matrix of rows x labels. {error}") from None
+        raise ValueError(
+            f"{name} must be a 0/1 matrix of rows x labels, or lists of tags with labels=model.classes_. {error}"
+        ) from None
     if not matrix.shape[0]:
         raise ValueError(f"{name} has no rows")
     return matrix
@@ -21,3 +30,35 @@ def indicator(Y: Any, name: str = "Y") -> SparseMatrix:
 def check_same_shape(truth: Matrix, other: Matrix, name: str) -> None:
     if truth.shape != other.shape:
         raise ValueError(f"Y has shape {truth.shape}, but {name} has shape {other.shape}")
+
+
+def truth_matrix(Y: Any, labels: Any, name: str = "Y") -> SparseMatrix:
+    """Return a 0/1 matrix or, given the `labels` of the columns, lists of tags. Other tags get columns after those."""
+    if labels is None or getattr(Y, "ndim", 1) == 2:
+        return indicator(Y, name)
+    return tag_matrices([Y], labels)[0][0]
+
+
+def tag_matrices(lists: Sequence[Any], labels: Any) -> tuple[list[SparseMatrix], list[Label]]:
+    """Return some lists of tags as 0/1 matrices with the same columns, and those columns: `labels` and then others."""
+    encoded = [encode_labels(Y, "tags") for Y in lists]
+    if not all(rows.n_rows for _, rows in encoded):
+        raise ValueError("the lists of tags have no rows")
+    if labels is None:
+        target = reduce(Target.merged, (own for own, _ in encoded))
+    else:
+        target = encode_labels(sp.csr_array((1, len(labels))), "indicator", labels)[0]
+    unseen: dict[Any, int] = {}
+    matrices = [align_labels(own, rows, target, unseen) for own, rows in encoded]
+    for matrix in matrices:
+        matrix.resize(matrix.shape[0], target.n_labels + len(unseen))
+    return matrices, [*target.labels(), *(label for _, label in unseen)]
+
+
+def holds_tags(Y: Any) -> bool:
+    """Return whether Y is lists of texts or sets, which cannot be the rows of a 0/1 matrix."""
+    if getattr(Y, "ndim", 1) != 1 or not isinstance(Y, Iterable):
+        return False
+    rows = Y.to_pylist() if hasattr(Y, "to_pylist") else Y.to_list() if hasattr(Y, "to_list") else Y
+    lists = (row for row in rows if isinstance(row, list | tuple | set | frozenset | np.ndarray))
+    return any(isinstance(row, set | frozenset) or any(isinstance(tag, str) for tag in row) for row in lists)

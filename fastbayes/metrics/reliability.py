@@ -9,10 +9,12 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes.metrics._checks import check_same_shape, indicator
+from fastbayes.metrics._checks import check_same_shape, indicator, truth_matrix
 
 
-def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.1, n_bins: int = 10) -> float:
+def calibration_error(
+    Y: Any, probabilities: Any, *, min_probability: float = 0.1, n_bins: int = 10, labels: Any = None
+) -> float:
     """Return the mean gap between stated probabilities and how often they came true.
 
     The probabilities are put in bins. The result is the sum over the bins of `|sum(p - y)|`, divided by the number of
@@ -20,7 +22,7 @@ def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.
 
     Parameters
     ----------
-    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
+    Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
         The true labels.
     probabilities : array or sparse matrix of shape (n_rows, n_labels)
         They may come from `predict_proba_above`.
@@ -29,11 +31,15 @@ def calibration_error(Y: Any, probabilities: Any, *, min_probability: float = 0.
         any error.
     n_bins : int, default 10
         The number of bins of equal width from 0 to 1.
+    labels : array of shape (n_labels,), optional
+        The model's `classes_`, which lists of tags need.
 
     Returns
     -------
     error : float
     """
+    if labels is not None:
+        Y = truth_matrix(Y, labels)[:, : len(labels)]
     counts, stated, came_true = binned_probabilities(Y, probabilities, min_probability, n_bins)
     return float(np.abs(stated - came_true).sum() / max(counts.sum(), 1))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import printable
-from fastbayes.metrics._checks import check_same_shape, indicator
+from fastbayes.metrics._checks import check_same_shape, holds_tags, indicator, tag_matrices
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +60,18 @@ def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
 
     Parameters
     ----------
-    Y : 0/1 matrix of shape (n_rows, n_labels), dense or sparse
-        The true labels.
-    predicted : 0/1 matrix of the same shape
+    Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
+        The true labels. Tags that are numbers must be given as sets, which tells them from the rows of a matrix.
+    predicted : the same
     label_names : list of length n_labels, optional
+        The labels of the columns. With lists of tags, any others follow these.
 
     Returns
     -------
     report : `Report`
     """
+    if holds_tags(Y) or holds_tags(predicted):
+        (Y, predicted), label_names = tag_matrices([Y, predicted], label_names)
     truth = indicator(Y)
     predicted = indicator(predicted, "predicted")
     check_same_shape(truth, predicted, "predicted")
