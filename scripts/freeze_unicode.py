@@ -1,9 +1,10 @@
-"""Write the character table of `TextHasher` from Python 3.11's Unicode database.
+"""Write the character tables of `TextHasher` from Python 3.11's Unicode database.
 
-The table is part of the model format, so it is stored rather than taken from whichever Python runs the model.
+The tables are part of the model format, so they are stored rather than taken from whichever Python runs the model.
 """
 
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,11 @@ HAN_AND_KANA = [
 ]
 # The soft hyphen, joiners, marks of direction and variation selectors change only how a word is drawn.
 INVISIBLE = {0xAD, 0x34F, *range(0x200C, 0x2010), 0x2060, *range(0xFE00, 0xFE10)}
+# tokens="all" also drops the other marks of direction, tatweel, Arabic vowel marks and the skin tones of emoji.
+IGNORED = {0x61C, *range(0x202A, 0x202F), *range(0x2066, 0x206A), 0xFEFF, 0x640, *range(0x64B, 0x653), 0x670}
+IGNORED |= INVISIBLE | {*range(0x1F3FB, 0x1F400)}
+EMOJI = [(0x2300, 0x23FF), (0x2600, 0x27BF), (0x2B00, 0x2BFF), (0x1F000, 0x1FAFF)]
+LONGEST_SPELLING = 4
 
 
 def kind_of(character: str) -> int:
@@ -43,14 +49,36 @@ def spelling_of(character: str) -> str:
     return "" if ord(character) in INVISIBLE else unicodedata.normalize("NFD", folded)
 
 
+def kind_among_all_tokens(character: str) -> int:
+    is_emoji = unicodedata.category(character) == "So" and any(low <= ord(character) <= high for low, high in EMOJI)
+    return SINGLE if is_emoji else kind_of(character)
+
+
+def compatible_spelling_of(character: str) -> str:
+    """Also fold the compatibility forms of letters and digits, and all widths. Symbols such as ™ would join a word."""
+    form = unicodedata.decomposition(character).partition(" ")[0]
+    is_letter = unicodedata.category(character)[0] in "LN" and form != "<fraction>"
+    folded = "".join(map(spelling_of, unicodedata.normalize("NFKD", character)))
+    n_units = sum(kind_of(part) != MARK for part in folded)
+    fits = len(folded) <= LONGEST_SPELLING and n_units <= len(character.encode(errors="surrogatepass"))
+    spelling = folded if fits and (is_letter or form in ("<wide>", "<narrow>")) else spelling_of(character)
+    return "".join(part for part in spelling if ord(part) not in IGNORED)
+
+
+def write_table(name: str, spell: Callable[[str], str], kind: Callable[[str], int]) -> None:
+    spellings = {point: spell(chr(point)) for point in range(SIZE)}
+    changed = {point: text for point, text in spellings.items() if text != chr(point)}
+    padded = [[*map(ord, text.ljust(LONGEST_SPELLING, "\0"))] for text in changed.values()]
+    np.savez_compressed(
+        Path(__file__).parents[1] / "fastbayes" / "text" / name,
+        kinds=np.array([kind((text or chr(point))[0]) for point, text in spellings.items()], np.uint8),
+        respelled=np.array(list(changed), np.uint32),
+        spellings=np.array(padded, np.uint32).T.copy(),
+    )
+
+
 if __name__ == "__main__":
     if unicodedata.unidata_version != "14.0.0":
         raise SystemExit(f"this needs Unicode 14.0.0, as in Python 3.11, not {unicodedata.unidata_version}")
-    spellings = {point: spelling_of(chr(point)) for point in range(SIZE)}
-    changed = {point: text for point, text in spellings.items() if text != chr(point)}
-    np.savez_compressed(
-        Path(__file__).parents[1] / "fastbayes" / "text" / "characters.npz",
-        kinds=np.array([kind_of((text or chr(point))[0]) for point, text in spellings.items()], np.uint8),
-        respelled=np.array(list(changed), np.uint32),
-        spellings=np.array([[*map(ord, text.ljust(4, "\0"))] for text in changed.values()], np.uint32).T.copy(),
-    )
+    write_table("characters.npz", spelling_of, kind_of)
+    write_table("all_characters.npz", compatible_spelling_of, kind_among_all_tokens)

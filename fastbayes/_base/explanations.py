@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._base.classifier import Classifier
@@ -16,6 +17,7 @@ def feature_contributions(model: Classifier, X: Any, label: Label) -> tuple[Matr
     """Return each feature's part of the label's log-odds, sparse if X is, and the remainder of each row."""
     state, parameters, rows, workers = model._prepared(X)
     rows = stored_values(rows)
-    contributions, remainder = explain(parameters.scorer, rows, state.target.column_of(label), workers)
+    own = np.full(rows.n_rows, state.target.column_of(label))
+    contributions, remainder = explain(parameters.scorer, rows, own, workers)
     matrix = to_scipy(rows._replace(values=contributions))
     return matrix.copy() if sp.issparse(X) else matrix.toarray(), remainder

@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -96,6 +96,10 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         model._state = state
         return model
 
+    def _merged(self, models: Sequence[Self], state: State) -> Self:
+        """Return the model of these models' joined state."""
+        return self._with_state(state)
+
     def _state_for_saving(self, *, trainable: bool) -> Any:
         state = self._fitted_state()
         if trainable:
@@ -155,4 +159,4 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
             raise ValueError(f"models with different settings cannot be merged: {difference}")
     state = reduce(State.extended, states)
     state.estimator._check_params_match_data(state.columns, state.target)
-    return models[0]._with_state(state)
+    return models[0]._merged(models, state)

@@ -16,6 +16,7 @@ class Predictions(NamedTuple):
     indptr: Array
     positions: Array
     probabilities: Array
+    words: ArrowArray | None = None  # for each row and label, a list of the words that explain it
 
     @classmethod
     def of(cls, model: Any, X: Any, k: int | None) -> Self:

@@ -11,10 +11,12 @@ import numpy as np
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.schema import Schema
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import first_difference
-from fastbayes._support.records import Record, require
+from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
@@ -35,6 +37,8 @@ class State(Record):
     parameters: FittedParameters | None = None
     schema: Schema = field(default_factory=Schema)  # how the command line read the training files
     assigned: AssignedThresholds | None = None
+    # In the place of the summaries, when saved without them: the training rows of each label, and then of all.
+    label_rows: Array | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.schema, dict):
@@ -98,7 +102,17 @@ class State(Record):
 
     def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
         self.get_parameters(workers)
-        return replace(self, summaries=(self.summary(),) if trainable else ())
+        if trainable:
+            return replace(self, summaries=(self.summary(),))
+        totals = self.label_totals()
+        label_rows = None if totals is None else np.append(totals.label_weights, totals.total_weight)
+        return replace(self, summaries=(), label_rows=label_rows)
+
+    def label_totals(self) -> LabelTotals | None:
+        """Return the training rows of each label. Clones, and a file of format 1 without its counts, lack them."""
+        if self.summaries:
+            return self.summary().statistics
+        return None if self.label_rows is None else LabelTotals(self.label_rows[:-1], float(self.label_rows[-1]))
 
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
@@ -108,6 +122,9 @@ class State(Record):
         )
         require(isinstance(self.parameters, FittedParameters), "estimate")
         require(self.assigned is None or isinstance(self.assigned, AssignedThresholds), "assigned thresholds")
+        if self.label_rows is not None:
+            require_array(self.label_rows, np.float64, (self.target.n_labels + 1,), "rows of the labels")
+            require((self.label_rows >= 0).all() and self.label_rows[-1] > 0, "rows of the labels")
         assert self.parameters is not None
         shapes = {self.parameters.scorer.shape, *(summary.statistics.shape for summary in self.summaries)}
         require(shapes == {(self.target.n_labels, self.columns.n_features)}, "number of labels or features")

@@ -10,6 +10,7 @@ from fastbayes._statistics.base import CERTAIN
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
+from fastbayes._support.types import SparseMatrix
 
 
 def one_vs_rest_log_odds(scores: Array) -> Array:
@@ -23,22 +24,26 @@ def one_vs_rest_log_odds(scores: Array) -> Array:
     return np.clip(scores - rest, -CERTAIN, CERTAIN)
 
 
-def explain(scorer: Scorer, rows: CSR, column: int, workers: Workers) -> tuple[Array, Array]:
-    """Return the share of each stored value, and each row's remainder."""
-    own = np.full(rows.n_rows, column)
+def explain(scorer: Scorer, rows: CSR, own: Array, workers: Workers) -> tuple[Array, Array]:
+    """Return each stored value's contribution to its row's entry of `own`, and each row's remainder.
+
+    If those entries are classes, they are all of one target.
+    """
     if scorer.class_offsets is None:
         log_odds = scorer.scores_in(rows, own, workers)
         contributions = scorer.contributions_given(rows, own, log_odds, workers)
     else:
-        target = np.searchsorted(scorer.class_offsets, column, side="right")
+        target = np.searchsorted(scorer.class_offsets, own.max(initial=0), side="right")
         first, last = scorer.class_offsets[target - 1 : target + 1]
 
-        def compare(_: int, block: Array) -> tuple[Array, ...]:
-            odds = one_vs_rest_log_odds(block[:, first:last])[:, column - first].copy()
+        def compare(start: int, block: Array) -> tuple[Array, ...]:
+            each = np.arange(len(block))
+            columns = own[start : start + len(block)]
+            odds = one_vs_rest_log_odds(block[:, first:last])[each, columns - first]
             others = block[:, first:last].copy()
-            others[:, column - first] = -np.inf
+            others[each, columns - first] = -np.inf
             rivals = first + others.argmax(axis=1)
-            return odds, block[:, column].copy(), rivals, block[np.arange(len(block)), rivals]
+            return odds, block[each, columns], rivals, block[each, rivals]
 
         by_block = zip(*scorer.map_blocks(compare, rows, workers), strict=True)
         log_odds, own_scores, rivals, rival_scores = map(np.concatenate, by_block)
@@ -47,14 +52,14 @@ def explain(scorer: Scorer, rows: CSR, column: int, workers: Workers) -> tuple[A
     return contributions, log_odds - np.bincount(row_numbers(rows), contributions, rows.n_rows)
 
 
-def strongest_features(packed: PackedWeights, k: int, *, centred: bool) -> CSR:
-    """Return each label's k largest weights above zero, largest first: labels x features.
+def own_weights(packed: PackedWeights, *, centred: bool) -> SparseMatrix:
+    """Return the weights as a labels x features matrix.
 
     Only features with a weight of their own for the label are looked at. With `centred`, each feature's mean over the
     labels is taken off, as classes differ only by that.
     """
     sparse = packed.sparse
-    (n_features, rank) = packed.factors.shape
+    n_features, rank = packed.factors.shape
     n_labels = sparse.n_columns
     dense_features = np.flatnonzero(packed.dense_row >= 0)
     dense = packed.dense[packed.dense_row[dense_features], :n_labels]
@@ -70,7 +75,13 @@ def strongest_features(packed: PackedWeights, k: int, *, centred: bool) -> CSR:
         (np.ones(len(dense), dense.dtype), (dense_features, np.arange(len(dense)))), (n_features, len(dense))
     )
     weights = (listed + spread @ sp.csr_array(dense)).T.tocsr()
-    weights.data = np.maximum(weights.data - centred * means[weights.indices], 0)
+    weights.data = weights.data - centred * means[weights.indices]
+    return weights
+
+
+def strongest(weights: SparseMatrix, k: int) -> CSR:
+    """Return each row's k largest weights above zero, largest first. `weights` loses the others below zero."""
+    weights.data = np.maximum(weights.data, 0)
     weights.eliminate_zeros()
     indptr, best = best_entries(weights.indptr.astype(np.int64), weights.data, k, Workers())
-    return CSR(indptr, weights.indices[best], weights.data[best], n_features)
+    return CSR(indptr, weights.indices[best], weights.data[best], weights.shape[1])

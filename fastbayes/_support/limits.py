@@ -10,7 +10,9 @@ MAX_PAIR_CELLS = 2**27  # (categories + features)^2 x classes
 MAX_DEPENDENT_FEATURES = 4096
 MAX_SEARCHED_FEATURES = 500
 MAX_LINE = 2**26  # characters in a line of a data file
-MAX_TEXT, MAX_NGRAMS = 2**28, 8  # bytes in one text; words in a run
+MAX_TEXT = 2**28  # bytes in one text
+MAX_NGRAMS = 8  # words in a run
+MAX_SUBWORD = 10  # characters
 
 
 def check_size(size: int, limit: int, what: str) -> None:

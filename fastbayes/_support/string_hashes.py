@@ -1,6 +1,7 @@
 """Hash strings in the same way on every machine."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -15,3 +16,9 @@ def hash_texts(texts: Iterable[str]) -> Array:
     offsets = offsets_of(np.fromiter(map(len, encoded), np.int64))
     hashing.hash_texts(np.frombuffer(b"".join(encoded), np.uint8), offsets, hashes)
     return hashes
+
+
+def scramble_all(words: Array) -> Array:
+    """Apply the kernels' `scramble` to an array of uint64, which its plain Python form can do."""
+    scramble: Callable[..., Any] = getattr(hashing.scramble, "py_func", hashing.scramble)
+    return scramble(words)

@@ -59,6 +59,7 @@ def build_parser() -> ArgumentParser:
     flags = command(
         fit,
         "tickets.csv --text body --labels tags --set ngrams=2 --trainable -o tagger.fbm",
+        "tickets.csv --text title,body --labels tags --tune --holdout 0.2 -o tagger.fbm",
         "train.arff -o model.fbm",
         "part1.svm.gz part2.svm.gz --one-based -o model.fbm",
         "train.arff --model BernoulliNB --set alpha=0.1 --set threshold=0.9 -o model.fbm",
@@ -82,6 +83,16 @@ def build_parser() -> ArgumentParser:
         help="an argument of the model or of the estimator inside it; may be repeated",
     )
     flags.add_argument("--trainable", action="store_true", help="keep the counts that further training needs")
+    flags.add_argument(
+        "--holdout",
+        type=_share,
+        metavar="SHARE",
+        help="report the quality on this share of the rows; the saved model has all rows",
+    )
+    flags.add_argument("--tune", action="store_true", help="texts: choose tokens, subwords and ngrams by trials")
+    flags.add_argument(
+        "--label-names", metavar="FILE", help="texts: learn each tag's name, from a table with the columns tag and name"
+    )
 
     flags = command(predict, "tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet", "model.fbm a.svm b.svm")
     _add_model(flags)
@@ -95,12 +106,16 @@ def build_parser() -> ArgumentParser:
     flags.add_argument(
         "--top-k", type=_positive, metavar="K", help="write the K best labels, not those above threshold"
     )
+    flags.add_argument("--explain", type=_positive, metavar="N", help="texts: add each label's N strongest words")
 
-    flags = command(evaluate, "model.fbm test.arff", "model.fbm test.arff --json")
+    flags = command(
+        evaluate, "model.fbm test.arff", "model.fbm test.arff --json", "tagger.fbm test.csv --keep id --errors 20"
+    )
     _add_model(flags)
     _add_data(flags)
     flags.add_argument("--json", action="store_true", help="print one JSON object of fractions")
     flags.add_argument("--per-label", action="store_true", help="add precision, recall and F1 for each label")
+    flags.add_argument("--errors", type=_positive, metavar="N", help="add the N surest mistakes")
 
     flags = command(update, "tagger.fbm new.csv -o tagger.fbm", "tagger.fbm wrong.csv --forget -o tagger.fbm")
     _add_model(flags)
@@ -114,11 +129,22 @@ def build_parser() -> ArgumentParser:
     _add_jobs(flags)
     _add_quiet(flags)
 
-    flags = command(inspect, "model.fbm", "model.fbm --top 20")
+    flags = command(inspect, "model.fbm", "model.fbm --top 20", "tagger.fbm --words-from tickets.csv")
     _add_model(flags)
     flags.add_argument(
         "--top", type=_whole, default=5, metavar="N", help="features a label (default: 5; 0 for no list)"
     )
+    flags.add_argument(
+        "--words-from",
+        dest="data",
+        nargs="+",
+        default=(),
+        metavar="DATA",
+        help="texts in which to find each label's strongest words",
+    )
+    _add_jobs(flags)
+    _add_quiet(flags)
+    _add_reading(flags)
 
     flags = command(demo, "", "--rows 200000 --labels 4000")
     for name, default in ("rows", 50_000), ("features", 20_000), ("labels", 200):
@@ -202,6 +228,12 @@ def _whole(text: str, least: int = 0) -> int:
 
 def _positive(text: str) -> int:
     return _whole(text, 1)
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"0?\.[0-9]*[1-9][0-9]*", text):
+        raise ArgumentTypeError(f"{text!r} is not a share between 0 and 1, such as 0.2")
+    return float(text)
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -4,15 +4,19 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
+from fastbayes.cli.holdout import Holdout
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
 from fastbayes.cli.models import build_model
+from fastbayes.cli.names_file import for_labels_of, read_label_names
 from fastbayes.cli.summary import described, label_weights, warn_of_misread
-from fastbayes.cli.training import for_training, label_names, refuse_terminal, report, write_trained
+from fastbayes.cli.training import column_labels, for_training, new_model, refuse_terminal, report, write_trained
+from fastbayes.cli.tuning import Settings, tuned_settings
 from fastbayes.io.atomic import replacing
 from fastbayes.io.datasets import has_texts, joined
 from fastbayes.io.folders import data_files
@@ -27,24 +31,36 @@ def fit(arguments: Namespace) -> None:
     options = read_options(arguments)
     build_model(arguments.model, arguments.set, one_target=False, of_texts=True)  # a wrong setting fails at once
 
-    def attempt(reader: Reader) -> tuple[Inputs, Any, Dataset | None]:
-        inputs = Inputs(reader, quiet=arguments.quiet)
-        return inputs, *_trained(arguments, inputs)
+    names = read_label_names(arguments.label_names, arguments.encoding) if arguments.label_names else None
 
-    refuse_overwriting(arguments.output, [file.path for file in files])
+    def attempt(settings: Settings, reader: Reader) -> tuple[Inputs, Holdout | None, Any, Dataset | None]:
+        inputs = Inputs(reader, quiet=arguments.quiet)
+        holdout = Holdout(arguments.holdout, inputs) if arguments.holdout else None
+        return inputs, holdout, *_trained(arguments, settings, inputs, holdout)
+
+    refuse_overwriting(arguments.output, [file.path for file in files] + [arguments.label_names] * (names is not None))
     with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
         refuse_terminal(file)
-        inputs, model, held = retry_with_schema(attempt, files, options, Workers(arguments.n_jobs))
+        settings = tuned_settings(arguments, files, options) if arguments.tune else []
+        workers = Workers(arguments.n_jobs)
+        inputs, holdout, model, held = retry_with_schema(partial(attempt, settings), files, options, workers)
+        target, rows = label_weights(model, held)
+        if names is not None:
+            model._learn_names(for_labels_of(target, names))
+        measures = holdout.report(model, held) if holdout else []
         model._remember_schema(inputs.columns and inputs.columns.names, inputs.reader.schema)
         write_trained(arguments, model, file, trainable=arguments.trainable)
-    target, rows = label_weights(model, held)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
     warn_of_misread(inputs, target, rows)
+    for line in measures:
+        print(line, file=sys.stderr)
     report(arguments, model, f"{inputs.n_rows:,} rows", started)
 
 
-def _trained(arguments: Namespace, inputs: Inputs) -> tuple[Any, Dataset | None]:
+def _trained(
+    arguments: Namespace, settings: Settings, inputs: Inputs, holdout: Holdout | None
+) -> tuple[Any, Dataset | None]:
     """Return the model and, if its batches do not add up, all the rows."""
     model: Any = None
     held: list[Dataset] = []
@@ -53,14 +69,16 @@ def _trained(arguments: Namespace, inputs: Inputs) -> tuple[Any, Dataset | None]
     def train(data: Dataset) -> None:
         nonlocal model
         if model is None:
-            one_target = getattr(data.Y, "ndim", None) == 1
-            model = build_model(arguments.model, arguments.set, one_target=one_target, of_texts=has_texts(data))
-            model.set_params(n_jobs=arguments.n_jobs or model.n_jobs)
+            model = new_model(arguments, settings, data)
+            if arguments.label_names and not has_texts(data):
+                raise ValueError("--label-names is for texts, whose column --text names")
             if arguments.trainable:
                 model._require_additive("counts for --trainable to keep")
+        if holdout:
+            holdout.add(data)
         data = for_training(data, model._target_type(), inputs)
         if hasattr(model, "partial_fit"):
-            model.partial_fit(data.X, data.Y, classes=label_names(data))
+            model.partial_fit(data.X, data.Y, classes=column_labels(data))
         if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
             held.append(replace(data, kept=None))
             places.append(inputs.places)
@@ -70,7 +88,7 @@ def _trained(arguments: Namespace, inputs: Inputs) -> tuple[Any, Dataset | None]
     if held:
         with inputs.naming_lines(Places.joined(places)):
             data = joined(held)
-            model._fit(data.X, data.Y, None, label_names(data))
+            model._fit(data.X, data.Y, None, column_labels(data))
     if not model._fitted_state().target.n_labels:
         raise ValueError(f"{inputs}: no row has a label")
     return model, data

@@ -5,26 +5,32 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from fastbayes._base.state import State
+import numpy as np
+
 from fastbayes._persistence.model_file import load
-from fastbayes._scoring.explaining import strongest_features
+from fastbayes._scoring.explaining import own_weights, strongest
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._support.errors import list_first, printable
+from fastbayes.cli.inputs import SCORING_BATCH, Inputs
 from fastbayes.io.streams import is_regular_file
 from fastbayes.text.classifier import TextClassifier
+from fastbayes.text.vocabulary import WordCounts, strongest_overall
 
 
 def inspect(arguments: Namespace) -> None:
     """Describe a model file, and list the strongest features of each label."""
     model = load(arguments.model)
+    if arguments.data and not isinstance(model, TextClassifier):
+        raise ValueError("--words-from is for a model of texts")
     state = model._fitted_state()
     target = state.target
     columns = state.columns
     thresholds = state.parameters.thresholds
     size = f" ({Path(arguments.model).stat().st_size:,} bytes)" if is_regular_file(arguments.model) else ""
+    settings = model._trained_params()
     facts = {
         "file": f"{arguments.model}{size}",
-        "model": (settings := model._trained_params())["the class"],
+        "model": settings["the class"],
     }
     facts["settings"] = ", ".join(f"{name}={value}" for name, value in settings.items() if name != "the class")
     facts["target"] = target.kind
@@ -37,6 +43,8 @@ def inspect(arguments: Namespace) -> None:
         facts["threshold"] += ", assigned" if state.assigned else ""
     is_trainable = state.summaries and hasattr(model, "partial_fit")
     facts["trainable"] = f"yes, from {state.summary().statistics.total_weight:,.0f} rows" if is_trainable else "no"
+    if isinstance(model, TextClassifier) and model.label_names_:
+        facts["names"] = f"of {len(model.label_names_):,} labels"
     schema = state.schema
     if schema.zero_based is not None:
         facts["svmlight"] = f"features count from {0 if schema.zero_based else 1}"
@@ -50,22 +58,37 @@ def inspect(arguments: Namespace) -> None:
             facts[name] = list_first(names)
     for name, fact in facts.items():
         print(f"{name:11}{printable(fact)}")
-    if arguments.top and isinstance(model, TextClassifier):
-        print("\nthe model holds hashes and no words; TextClassifier.explain weighs the words of a text")
+    if arguments.top and isinstance(model, TextClassifier) and not arguments.data:
+        print(
+            "\nthe model holds hashes and no words; --words-from FILE finds each label's strongest in a file of texts"
+        )
     elif arguments.top:
-        _print_strongest(state, arguments.top)
+        _print_strongest(model, arguments)
 
 
-def _print_strongest(state: State, k: int) -> None:
-    scorer: Any = state.parameters and state.parameters.scorer
+def _print_strongest(model: Any, arguments: Namespace) -> None:
+    state = model._fitted_state()
+    scorer = state.parameters.scorer
     while hasattr(scorer, "base"):  # of a chain
         scorer = scorer.base
     if not isinstance(scorer, LinearScorer):
         print("\nstrongest features are listed only for models with a weight for each label and feature")
         return
-    strongest = strongest_features(scorer.packed, k, centred=state.target.is_exclusive and scorer.calibrator is None)
-    names = strongest.indices if state.columns.names is None else state.columns.names[strongest.indices]
-    entries = [f"{name} ({weight:.3g})" for name, weight in zip(names.tolist(), strongest.values.tolist(), strict=True)]
-    print("\nstrongest features (weight)")
-    for label, (start, stop) in zip(state.target.labels(), pairwise(strongest.indptr.tolist()), strict=True):
+    weights = own_weights(scorer.packed, centred=state.target.is_exclusive and scorer.calibrator is None)
+    if arguments.data:
+        words = _words_in_files(model, arguments)
+        best = strongest_overall(model.estimator_, model._hasher(), weights, words, arguments.top)
+        names = np.array(words, object)[best.indices]
+    else:
+        best = strongest(weights, arguments.top)
+        names = best.indices if state.columns.names is None else state.columns.names[best.indices]
+    entries = [f"{name} ({weight:.3g})" for name, weight in zip(names.tolist(), best.values.tolist(), strict=True)]
+    print(f"\nstrongest {'words' if arguments.data else 'features'} (weight)")
+    for label, (start, stop) in zip(state.target.labels(), pairwise(best.indptr.tolist()), strict=True):
         print(printable(f"{label}: {', '.join(entries[start:stop]) or 'none'}"))
+
+
+def _words_in_files(model: TextClassifier, arguments: Namespace) -> list[str]:
+    words = WordCounts(model._hasher())
+    Inputs.for_model(arguments, model, needs_labels=False).run(lambda data: words.add(data.X), SCORING_BATCH)
+    return words.commonest_by_column()

@@ -15,6 +15,8 @@ from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overw
 from fastbayes.io.atomic import replacing
 from fastbayes.io.options import names_in
 from fastbayes.io.predictions import writer_for
+from fastbayes.text.classifier import TextClassifier
+from fastbayes.text.explaining import strongest_words
 
 _MOST_LABELS_A_BATCH = 2_000_000
 
@@ -24,20 +26,26 @@ def predict(arguments: Namespace) -> None:
     write = writer_for(arguments.output, arguments.output_format)
     model = load_model(arguments.model, arguments)
     inputs = Inputs.for_model(arguments, model, needs_labels=False)
-    batches = inputs.ahead(_batches(model, inputs, arguments.top_k))
+    if arguments.explain:
+        if not isinstance(model, TextClassifier):
+            raise ValueError("--explain gives words, but this model does not take texts")
+        model._explainable()
+    batches = inputs.ahead(_batches(model, inputs, arguments.top_k, arguments.explain))
     refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
     with replacing(arguments.output) as file:
         write(file, model._outcomes(), batches)
 
 
-def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
+def _batches(
+    model: Any, inputs: Inputs, k: int | None, n_words: int | None
+) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
     names = None
     remembered = inputs.options.schema.keep if inputs.options.keep is None else ()
 
     def score(data: Dataset) -> tuple[dict[str, ArrowArray], Predictions]:
         nonlocal names
         kept = {name: data.kept[name].combine_chunks() for name in getattr(data.kept, "column_names", ())}
-        clashing = kept.keys() & {"labels", "probabilities"}
+        clashing = kept.keys() & {"labels", "probabilities", *["words"] * bool(n_words)}
         if clashing:
             raise ValueError(f"--keep {min(clashing)}: the output has a column of that name")
         if names is None and (lacking := [name for name in remembered if name not in kept]):
@@ -47,10 +55,21 @@ def _batches(model: Any, inputs: Inputs, k: int | None) -> Iterator[tuple[dict[s
             raise ValueError(
                 f"not all files have the kept columns {list_first({*names} ^ {*kept})}: say which to --keep"
             )
-        return kept, Predictions.of(model, data.X, k)
+        return kept, predictions_of(data.X)
+
+    def predictions_of(X: Any) -> Predictions:
+        predictions = Predictions.of(model, X, k)
+        if not n_words:
+            return predictions
+        (texts,) = model._chunks(X)  # a batch is smaller than a chunk
+        return predictions._replace(
+            words=strongest_words(model.estimator_, model._hasher(), texts, predictions, n_words)
+        )
 
     n_rows, n_bytes = SCORING_BATCH
     n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, model._fitted_state().target.n_labels + 1))
     yield from inputs.map(score, (n_rows, n_bytes))
     if not inputs.n_rows:
-        yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), Predictions.of_no_rows()
+        no_words = pa.array([], pa.large_list(pa.large_list(pa.large_string()))) if n_words else None
+        kept = dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string()))
+        yield kept, Predictions.of_no_rows()._replace(words=no_words)

@@ -4,7 +4,7 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,8 @@ from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import Inputs
 from fastbayes.cli.matching import labels_as
+from fastbayes.cli.models import build_model
+from fastbayes.io.datasets import has_texts
 
 
 def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:
@@ -33,12 +35,19 @@ def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:
     return replace(data, X=X, Y=Y)
 
 
+def new_model(arguments: Namespace, settings: list[tuple[str, str]], data: Dataset) -> Any:
+    """Build the model for rows like these, with more settings than `--set` gives."""
+    one_target = getattr(data.Y, "ndim", None) == 1
+    model = build_model(arguments.model, arguments.set + settings, one_target=one_target, of_texts=has_texts(data))
+    return model.set_params(n_jobs=arguments.n_jobs or model.n_jobs)
+
+
 def refuse_terminal(file: BinaryIO) -> None:
     if file.isatty():
         raise ValueError("a model is not written to a terminal: name a file (-o), or redirect the output")
 
 
-def label_names(data: Dataset) -> list[str] | None:
+def column_labels(data: Dataset) -> list[str] | None:
     return data.label_names if sp.issparse(data.Y) else None
 
 

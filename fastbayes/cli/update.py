@@ -9,7 +9,7 @@ from fastbayes._base import model as models
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
-from fastbayes.cli.training import for_training, label_names, refuse_terminal, report, write_trained
+from fastbayes.cli.training import column_labels, for_training, refuse_terminal, report, write_trained
 from fastbayes.io.atomic import replacing
 
 
@@ -22,7 +22,7 @@ def update(arguments: Namespace) -> None:
 
     def train(data: Dataset) -> None:
         data = for_training(data, target.kind, inputs)
-        if target.is_named and label_names(data) not in (None, target.labels()):
+        if target.is_named and column_labels(data) not in (None, target.labels()):
             raise ValueError(f"its labels are {list_first(data.label_names)}, not {list_first(target.labels())}")
         if arguments.forget:
             model.forget(data.X, data.Y)

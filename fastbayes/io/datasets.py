@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.errors import list_first
 from fastbayes.io.source import FileBatch, Places
@@ -61,6 +62,19 @@ def _one_batch(batches: list[FileBatch]) -> FileBatch:
 
 def has_texts(data: Dataset) -> bool:
     return isinstance(data.X, list) or is_arrow(data.X)
+
+
+def rows_of(data: Dataset, rows: Array) -> Dataset:
+    """Return some rows of a batch."""
+
+    def taken(part: Any) -> Any:
+        if part is None:
+            return None
+        if isinstance(part, list):
+            return [part[row] for row in rows.tolist()]
+        return part.take(rows) if is_arrow(part) or hasattr(part, "iloc") else part[rows]
+
+    return replace(data, X=taken(data.X), Y=taken(data.Y), lines=taken(data.lines), kept=taken(data.kept))
 
 
 def in_python(data: Dataset) -> Dataset:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from fastbayes._base.predictions import Predictions, as_arrow
 from fastbayes._support.types import ArrowArray, Label
+from fastbayes._targets.tag_lists import lists_of
 from fastbayes.io.options import TAG_SEPARATOR
 from fastbayes.io.streams import FilePath
 
@@ -44,7 +45,8 @@ def write_json_lines(file: BinaryIO, labels: list[Label], batches: Batches) -> N
     for kept, batch in batches:
         names, numbers = (_joined(lists, ", ") for lists in batch.as_lists(quoted).values())
         pairs = [part for name, cells in kept.items() for part in (f"{_json(name)}: ", _json_cells(cells), ", ")]
-        _write_lines(file, "{", *pairs, '"labels": [', names, '], "probabilities": [', numbers, "]}\n")
+        words = () if batch.words is None else (', "words": ', _json_cells(batch.words))
+        _write_lines(file, "{", *pairs, '"labels": [', names, '], "probabilities": [', numbers, "]", *words, "}\n")
 
 
 def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
@@ -57,10 +59,12 @@ def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
     for number, (kept, batch) in enumerate(batches):
         lists = batch.as_lists(names)
         if not number:
-            file.write((",".join(_csv_cells(pa.array([*kept, *lists], _TEXT)).to_pylist()) + "\n").encode())
+            header = pa.array([*kept, *lists, *_words_column(batch)], _TEXT)
+            file.write((",".join(_csv_cells(header).to_pylist()) + "\n").encode())
         tags, numbers = (_joined(column, TAG_SEPARATOR) for column in lists.values())
         cells = [part for column in (*map(_as_text, kept.values()), tags) for part in (_csv_cells(column), ",")]
-        _write_lines(file, *cells, numbers, "\n")
+        words = () if batch.words is None else (",", _csv_cells(_words_as_text(batch.words)))
+        _write_lines(file, *cells, numbers, *words, "\n")
 
 
 def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
@@ -70,7 +74,7 @@ def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None
     writer = None
     with ExitStack() as opened:
         for kept, batch in batches:
-            table = pa.table(kept | batch.as_lists(names))
+            table = pa.table(kept | batch.as_lists(names) | _words_column(batch))
             if writer is None:
                 fields = (field.with_type(_TEXT) if field.type == pa.null() else field for field in table.schema)
                 # Only the labels repeat. Looking for repeats in the rest would take most of the time.
@@ -80,6 +84,15 @@ def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None
                 except pa.ArrowNotImplementedError as error:
                     raise ValueError(f"Parquet cannot hold a kept column, so write .jsonl: {error}") from None
             writer.write_table(_conformed(table, writer.schema))
+
+
+def _words_column(batch: Predictions) -> dict[str, ArrowArray]:
+    return {} if batch.words is None else {"words": batch.words}
+
+
+def _words_as_text(words: ArrowArray) -> ArrowArray:
+    """Join each label's words by commas, and the labels as in the other columns. No word holds either mark."""
+    return _joined(lists_of(np.asarray(words.offsets), _joined(words.values, ", ")), TAG_SEPARATOR)
 
 
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -5,21 +5,42 @@ from importlib.resources import files
 
 import numpy as np
 
+from fastbayes._kernels.parsing.terms import Spelling
 from fastbayes._kernels.parsing.words import MARK, SEPARATOR, STEP, Characters
-from fastbayes._kernels.support.hashing import scramble
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import offsets_of
 from fastbayes._support.records import frozen
+from fastbayes._support.string_hashes import scramble_all
+
+_TABLES = {"words": "characters.npz", "all": "all_characters.npz"}
+TOKENS = tuple(_TABLES)
+
+
+def _table(tokens: str) -> tuple[Array, Array, Array]:
+    """Read what `scripts/freeze_unicode.py` wrote: all kinds, the respelled code points, and their spellings."""
+    with (files(__package__) / _TABLES[tokens]).open("rb") as file, np.load(file) as table:
+        return table["kinds"], table["respelled"], table["spellings"]
+
+
+@cache
+def spelling_for(tokens: str) -> Spelling:
+    """Lay every code point's spelling end to end."""
+    kinds, respelled, spellings = _table(tokens)
+    lengths = np.ones(len(kinds), np.int64)
+    lengths[respelled] = np.count_nonzero(spellings, axis=0)
+    starts = offsets_of(lengths)
+    points = np.repeat(np.arange(len(kinds), dtype=np.uint32), lengths)
+    for place, parts in enumerate(spellings):
+        points[starts[respelled[parts > 0]] + place] = parts[parts > 0]
+    return frozen(Spelling(starts.astype(np.uint32), points, kinds[points]))
 
 
 @cache
 def characters() -> Characters:
-    """Work out each code point's step from the table that `scripts/freeze_unicode.py` wrote."""
-    with (files(__package__) / "characters.npz").open("rb") as file, np.load(file) as table:
-        kinds = table["kinds"]
-        respelled = table["respelled"]
-        spellings = table["spellings"]
+    """Work out what each code point does to a word's hash, under the default tokens."""
+    kinds, respelled, spellings = _table("words")
     letters = (~np.isin(kinds, (SEPARATOR, MARK))).astype(np.uint8)
     addends = np.arange(len(kinds), dtype=np.uint64)
-    scramble_all = getattr(scramble, "py_func", scramble)  # as plain Python, it takes a whole array
     addends[kinds == MARK] = scramble_all(addends[kinds == MARK])
     # A spelling is padded with code point 0, which adds nothing.
     totals = np.zeros(len(respelled), np.uint64)

@@ -1,13 +1,13 @@
 """From texts to tags in one estimator."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import wraps
-from itertools import pairwise
+from types import MappingProxyType
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
@@ -16,13 +16,18 @@ from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.state import State
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.csr import from_scipy
 from fastbayes._support.params import first_difference, params_of
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
-from fastbayes._support.types import Label
+from fastbayes._support.types import Label, SparseMatrix
+from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
-from fastbayes.text.buffers import in_chunks
+from fastbayes.naive.base import NaiveBayes
+from fastbayes.text.buffers import Texts, in_chunks, text_columns
+from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
+from fastbayes.text.label_names import LabelNames, checked_names, learn_names, merge_names
 
 
 @stored_as("TextState")
@@ -32,10 +37,15 @@ class TextState(Record):
 
     ngrams: int
     state: State
+    subwords: int | None = None
+    tokens: str = "words"
+    label_names: dict[Label, str] = field(default_factory=dict)
 
     def check(self) -> None:
         require(isinstance(self.state, State) and isinstance(self.state.estimator, Classifier), "model of the texts")
-        TextHasher(n_features=self.state.columns.n_features, ngrams=self.ngrams).fit()
+        n_features = self.state.columns.n_features
+        TextHasher(n_features=n_features, ngrams=self.ngrams, subwords=self.subwords, tokens=self.tokens).fit()
+        checked_names(self.label_names)
 
 
 class _OnTexts:
@@ -46,7 +56,7 @@ class _OnTexts:
 
     def __get__(self, outer: Any, owner: type) -> Callable[..., Any]:
         def method(X: Any, *arguments: Any, **keywords: Any) -> Any:
-            return getattr(outer.estimator_, self.name)(outer._hasher().transform(X), *arguments, **keywords)
+            return getattr(outer.estimator_, self.name)(outer._hashed(X), *arguments, **keywords)
 
         if outer is None:
             method.__doc__ = f"Hash the texts X, and call the model's `{self.name}`, if it has one."
@@ -58,12 +68,13 @@ class TextClassifier(Model):
     """A `TextHasher` in front of a model, with all of that model's methods and fitted attributes.
 
     X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
+    Of a dataframe, the string columns are joined. Later dataframes must have those columns, and may have others.
 
     Parameters
     ----------
     estimator : a classifier of this package, optional
         The default is `BinaryRelevance()`, which takes tags or classes.
-    n_features, ngrams
+    n_features, ngrams, subwords, tokens
         As in `TextHasher`.
     n_jobs : int, optional
         Threads. None and -1 mean every core. That of `estimator` is not used.
@@ -77,7 +88,11 @@ class TextClassifier(Model):
     [['bread']]
     """
 
+    # The settings when it was trained. A pickle of format 1 has only the first.
     _trained_ngrams: int
+    _trained_subwords: int | None = None
+    _trained_tokens = "words"
+    _label_names: LabelNames = MappingProxyType({})
 
     def __init__(
         self,
@@ -85,47 +100,70 @@ class TextClassifier(Model):
         *,
         n_features: int = 2**20,
         ngrams: int = 1,
+        subwords: int | None = None,
+        tokens: str = "words",
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
         self.estimator = estimator
         self.n_features = n_features
         self.ngrams = ngrams
+        self.subwords = subwords
+        self.tokens = tokens
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, label_names: Any = None) -> Self:
         """Learn from scratch.
 
         Parameters
         ----------
-        X : list, array or column of strings
+        X : list, array, column or dataframe of strings
         y : lists of tags, or any other target that `estimator` takes
         sample_weight : array of shape (n_rows,), optional
+        label_names : {label: name}, optional
+            Each name is learned as one more text with that label, so a label without rows can be predicted.
 
         Returns
         -------
         self
         """
-        return self._fit(X, y, sample_weight, None)
+        if label_names is None:
+            return self._fit(X, y, sample_weight, None)
+
+        def learn(model: Classifier, counts: SparseMatrix) -> None:
+            model._require_additive("label_names")
+            model.partial_fit(counts, y, sample_weight=sample_weight)
+            if model._state is None:
+                raise ValueError("TextClassifier cannot be fitted on 0 rows")
+
+        return self._train(X, None, learn, label_names, estimates=True)
 
     @OnlyIfAdditive
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, label_names: Any = None
+    ) -> Self:
         """Add texts. The result is that of one `fit` on all so far; new tags may come at any time.
 
         Parameters
         ----------
-        X : list, array or column of strings
+        X : list, array, column or dataframe of strings
         y : lists of tags, or any other target that `estimator` takes
         classes : array, optional
             Adds classes that have no rows yet, or names the columns of a 0/1 matrix.
         sample_weight : array of shape (n_rows,), optional
+        label_names : {label: name}, optional
+            As in `fit`. A name that the model has is not counted again, and a new one replaces the label's old one.
 
         Returns
         -------
         self
         """
-        return self._train(X, self._state, lambda model, counts: model.partial_fit(counts, y, classes, sample_weight))
+
+        def learn(model: Classifier, counts: SparseMatrix) -> None:
+            model.partial_fit(counts, y, classes, sample_weight)
+
+        return self._train(X, self._state, learn, label_names)
 
     @OnlyIfAdditive
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -133,7 +171,7 @@ class TextClassifier(Model):
 
         Parameters
         ----------
-        X : list, array or column of strings
+        X : list, array, column or dataframe of strings
         y : lists of tags, or any other target that `estimator` takes
         sample_weight : array of shape (n_rows,), optional
 
@@ -165,7 +203,7 @@ class TextClassifier(Model):
 
         Parameters
         ----------
-        X : list, array or column of strings
+        X : list, array, column or dataframe of strings
         y : lists of tags, or any other target that `estimator` takes
         sample_weight : array of shape (n_rows,), optional
 
@@ -173,41 +211,42 @@ class TextClassifier(Model):
         -------
         exact_match : float
         """
-        return self.estimator_.score(self._hasher().transform(X), y, sample_weight)
+        return self.estimator_.score(self._hashed(X), y, sample_weight)
 
     def explain(self, X: Any, label: Label) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
 
         Parameters
         ----------
-        X : list, array or column of strings
+        X : list, array, column or dataframe of strings
         label : a value of `classes_`
 
         Returns
         -------
         contributions : list of dict
             A {word: contribution} for each text, largest first. Words in one column divide its contribution by
-            their counts.
+            their counts. A subword's contribution goes to its word.
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's contributions, it sums to the log-odds.
         """
-        model = self.estimator_
+        model = self._explainable()
         hasher = self._hasher()
-        chunks = list(in_chunks(X))
-        if not hasattr(model, "explain"):
-            raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
-        counts = hasher._counts(chunks)
-        contributions, remainder = model.explain(counts, label)
-        texts = (chunk.data[start:stop] for chunk in chunks for start, stop in pairwise(chunk.offsets))
         by_word = []
-        for text, entries in zip(texts, pairwise(counts.indptr), strict=True):
-            each = contributions.data[slice(*entries)] / counts.data[slice(*entries)]
-            of_column = dict(zip(counts.indices[slice(*entries)].tolist(), each.tolist(), strict=True))
-            words: Any = Counter()
-            for word, column in hasher._named_columns(text):
-                words[word] += of_column[column]
-            by_word.append(dict(words.most_common()))
-        return by_word, remainder
+        remainders = []
+        for texts in self._chunks(X):
+            counts = hasher._counts([texts])
+            contributions, remainder = model.explain(counts, label)
+            by_word += contributions_by_word(
+                texts, hasher._terms(texts), from_scipy(counts), np.asarray(contributions.data)
+            )
+            remainders.append(remainder)
+        return by_word, np.concatenate(remainders)
+
+    @property
+    def label_names_(self) -> dict[Label, str]:
+        """The names of labels that the model has learned."""
+        self._fitted_state()
+        return dict(self._label_names)
 
     @property
     def estimator_(self) -> Classifier:
@@ -269,30 +308,86 @@ class TextClassifier(Model):
 
     def _hasher(self) -> TextHasher:
         """Return the hasher that the model was trained with."""
-        n_features = self._fitted_state().columns.n_features
-        return TextHasher(n_features=n_features, ngrams=self._trained_ngrams, n_jobs=self.n_jobs, verbose=self.verbose)
+        return TextHasher(
+            n_features=self._fitted_state().columns.n_features,
+            ngrams=self._trained_ngrams,
+            subwords=self._trained_subwords,
+            tokens=self._trained_tokens,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+
+    def _new_hasher(self) -> TextHasher:
+        """Return the hasher that the arguments now ask for, having checked them."""
+        return TextHasher(
+            n_features=self.n_features,
+            ngrams=self.ngrams,
+            subwords=self.subwords,
+            tokens=self.tokens,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        ).fit()
+
+    def _chunks(self, X: Any) -> Iterator[Texts]:
+        return in_chunks(text_columns(X, self._fitted_state().schema.text)[0])
+
+    def _hashed(self, X: Any) -> SparseMatrix:
+        return self._hasher()._counts(self._chunks(X))
+
+    def _explainable(self) -> NaiveBayes | MultiLabelClassifier:
+        model = self.estimator_
+        if not isinstance(model, NaiveBayes | MultiLabelClassifier):
+            raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
+        if isinstance(model, MultiLabelClassifier):
+            model._check_explainable()
+        return model
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         return self._train(X, None, lambda model, counts: model._fit(counts, y, sample_weight, classes))
 
-    def _train(self, X: Any, known: State | None, step: Callable[[Any, Any], Any]) -> Self:
-        hasher = TextHasher(n_features=self.n_features, ngrams=self.ngrams, n_jobs=self.n_jobs, verbose=self.verbose)
-        if known and (change := first_difference(params_of(self._hasher()), params_of(hasher))):
+    def _train(
+        self,
+        X: Any,
+        known: State | None,
+        step: Callable[[Classifier, SparseMatrix], object],
+        label_names: Any = None,
+        *,
+        estimates: bool = False,
+    ) -> Self:
+        """Take a step on a copy of the model inside, and keep the result only if all went well."""
+        hasher = self._new_hasher()
+        change = known and first_difference(params_of(self._hasher()), params_of(hasher))
+        if change:
             raise ValueError(f"the batches would be counted differently: {change}")
-        state = step(self._around(self._base(), known), hasher.transform(X))._state
-        if state and not known and isinstance(name := getattr(X, "name", None), str) and name:
-            state = replace(state, schema=Schema(text=(name,)))  # the command line then finds the column
+        given_names = {} if label_names is None else checked_names(label_names)
+        texts, columns = text_columns(X, known.schema.text if known else ())
+        model = self._around(self._base(), known)
+        step(model, hasher.transform(texts))
+        names = learn_names(model, hasher, self._label_names if known else {}, given_names)
+        state = model._state
+        if state and estimates:
+            state.get_parameters(self._workers())
         if known:  # in place, since a caller may hold `estimator_`
+            assert state is not None
             self.estimator_.__dict__.update(vars(self._around(state.estimator, state)))
         else:
-            self._state, self._trained_ngrams = state, int(self.ngrams)
+            # With the names of the text columns, later dataframes and the command line find them.
+            self._state = state and replace(state, schema=Schema(text=columns))
+            self._trained_ngrams = int(self.ngrams)
+            self._trained_subwords = None if self.subwords is None else int(self.subwords)
+            self._trained_tokens = self.tokens
+        self._label_names = names
         return self
+
+    def _learn_names(self, label_names: LabelNames) -> None:
+        """Learn names without any texts."""
+        self._train([], self._fitted_state(), lambda model, counts: None, label_names)
 
     def _target_type(self) -> str:
         return self._base()._target_type()
 
     def _check_params(self) -> None:
-        TextHasher(n_features=self.n_features, ngrams=self.ngrams).fit()
+        self._new_hasher()
         self._base()._check_params()
 
     def _outcomes(self) -> list[Label]:
@@ -308,16 +403,28 @@ class TextClassifier(Model):
     def _with_state(self, state: State) -> Self:
         estimator = None if self.estimator is None else clone(state.estimator)
         model = type(self)(estimator, **self._hasher().get_params())
-        model._restore(TextState(self._trained_ngrams, state))
+        model._restore(self._text_state(state))
         return model
 
+    def _merged(self, models: Sequence[Self], state: State) -> Self:
+        model = self._with_state(state)
+        model._label_names = merge_names(model.estimator_, self._hasher(), (part._label_names for part in models))
+        return model
+
+    def _text_state(self, state: State) -> TextState:
+        names = dict(self._label_names)
+        return TextState(self._trained_ngrams, state, self._trained_subwords, self._trained_tokens, names)
+
     def _state_for_saving(self, *, trainable: bool) -> TextState:
-        return TextState(self._trained_ngrams, self.estimator_._state_for_saving(trainable=trainable))
+        return self._text_state(self.estimator_._state_for_saving(trainable=trainable))
 
     def _restore(self, state: Any) -> None:
         require(isinstance(state, TextState), "state for its estimator")
         self._state = state.state
         self._trained_ngrams = state.ngrams
+        self._trained_subwords = state.subwords
+        self._trained_tokens = state.tokens
+        self._label_names = state.label_names
 
     def __sklearn_tags__(self) -> Tags:
         tags = self._base().__sklearn_tags__()

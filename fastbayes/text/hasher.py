@@ -1,22 +1,22 @@
 """Word counts that need no vocabulary."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from fastbayes._kernels.parsing import words
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.parsing.terms import TermRules, Terms, TermScratch, count_terms, list_terms
+from fastbayes._kernels.parsing.words import Characters, count_words
+from fastbayes._kernels.support.types import CSR
 from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
-from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS
-from fastbayes._support.params import check_number
+from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS, MAX_SUBWORD
+from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.types import SparseMatrix
 from fastbayes.text.buffers import Texts, in_chunks
-from fastbayes.text.characters import characters
+from fastbayes.text.characters import TOKENS, characters, spelling_for
 
 
 class TextHasher(TransformerMixin, BaseEstimator):
@@ -31,6 +31,12 @@ class TextHasher(TransformerMixin, BaseEstimator):
         The number of columns. Words that share one cannot be told apart.
     ngrams : int from 1 to 8, default 1
         Also count the runs of up to so many words.
+    subwords : int from 3 to 10, optional
+        Also count each word's runs of so many characters, with its two ends marked: 4 gives `<bre`, `brea`, `read`
+        and `ead>`. This helps in languages that inflect or compound their words.
+    tokens : {"words", "all"}, default "words"
+        "all" also keeps single letters and digits, `C#`, `C++` and emoji. It folds the width and compatibility forms
+        of letters, and İ; and it ignores tatweel, Arabic vowel marks and marks of direction.
     n_jobs : int, optional
         Threads. None and -1 mean every core.
     verbose : bool, default False
@@ -43,10 +49,19 @@ class TextHasher(TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, *, n_features: int = 2**20, ngrams: int = 1, n_jobs: int | None = None, verbose: bool | int = False
+        self,
+        *,
+        n_features: int = 2**20,
+        ngrams: int = 1,
+        subwords: int | None = None,
+        tokens: str = "words",
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
     ) -> None:
         self.n_features = n_features
         self.ngrams = ngrams
+        self.subwords = subwords
+        self.tokens = tokens
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -63,6 +78,9 @@ class TextHasher(TransformerMixin, BaseEstimator):
         """
         check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
         check_number("ngrams", self.ngrams, 1, MAX_NGRAMS, whole=True)
+        if self.subwords is not None:
+            check_number("subwords", self.subwords, 3, MAX_SUBWORD, whole=True)
+        check_choice("tokens", self.tokens, TOKENS)
         return self
 
     def transform(self, X: Any) -> SparseMatrix:
@@ -83,34 +101,65 @@ class TextHasher(TransformerMixin, BaseEstimator):
         return to_scipy(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
 
     def _counted_parts(self, texts: Texts) -> list[CSR]:
-        table = characters()
-        ngrams = int(self.ngrams)
-        width = int(self.n_features)
+        rules = self._rules()
+        is_plain = not rules.all_tokens and not rules.subwords
+        table = characters() if is_plain else spelling_for(self.tokens)
 
         def count(start: int, stop: int) -> CSR:
             offsets = texts.offsets[start : stop + 1]
-            out = empty_csr(stop - start, self._room(offsets[-1] - offsets[0]), width, np.float32)
-            room = self._room(np.diff(offsets).max(initial=0))
-            scratch = np.empty(room, np.uint64), np.empty((2, 3 * room), np.uint32)
-            words.count_words(texts.data, offsets, table, ngrams, *scratch, out)
+            out = empty_csr(stop - start, self._room(offsets[-1] - offsets[0]), int(self.n_features), np.float32)
+            longest = np.diff(offsets).max(initial=0)
+            slots = np.empty((2, 3 * self._room(longest)), np.uint32)
+            if isinstance(table, Characters):
+                hashes = np.empty(self._room(longest), np.uint64)
+                count_words(texts.data, offsets, table, rules.ngrams, hashes, slots, out)
+            else:
+                count_terms(texts.data, offsets, table, rules, self._scratch(longest), slots, out)
             return trimmed(out)
 
-        return Workers(self.n_jobs, self.verbose).map(count, split(texts.offsets, 3 + 2 * ngrams, 20), "hashing")
+        work_a_byte = 3 + 2 * rules.ngrams + 10 * bool(rules.subwords)
+        return Workers(self.n_jobs, self.verbose).map(count, split(texts.offsets, work_a_byte, 20), "hashing")
 
-    def _named_columns(self, text: Array) -> Iterator[tuple[str, int]]:
-        """Yield each word of one text's bytes, and each run of words, with its column."""
-        room = self._room(len(text))
-        ngrams = int(self.ngrams)
-        columns = np.empty(room, np.uint64)
-        places = np.empty((room, 2), np.int64)
-        n_words = words.list_words(text, characters(), ngrams, int(self.n_features), columns, places)
-        found = [text[start:stop].tobytes().decode(errors="replace") for start, stop in places[:n_words]]
-        names = [unicodedata.normalize("NFC", word.lower()) for word in found]
-        runs = (" ".join(names[i : i + size]) for size in range(1, ngrams + 1) for i in range(n_words - size + 1))
-        return zip(runs, columns.tolist(), strict=False)
+    def _terms(self, texts: Texts) -> Terms:
+        """List every term of the texts, with the word that it is credited to."""
+        n_bytes = int(texts.offsets[-1])
+        room = self._room(n_bytes)
+        out = Terms(
+            indptr=np.zeros(len(texts.offsets), np.int64),
+            columns=np.empty(room, np.uint32),
+            keys=np.empty(room, np.uint64),
+            first_words=np.empty(room, np.int64),
+            n_words=np.empty(room, np.uint8),
+            places=np.empty((n_bytes, 2), np.int64),
+        )
+        scratch = self._scratch(np.diff(texts.offsets).max(initial=0))
+        origins = np.empty(len(scratch.units), np.int64)
+        list_terms(*texts, spelling_for(self.tokens), self._rules(), int(self.n_features), scratch, origins, out)
+        used = slice(out.indptr[-1])
+        return Terms(
+            out.indptr, out.columns[used], out.keys[used], out.first_words[used], out.n_words[used], out.places
+        )
+
+    def _rules(self) -> TermRules:
+        return TermRules(self.tokens == "all", int(self.ngrams), int(self.subwords or 0))
+
+    def _scratch(self, n_bytes: int) -> TermScratch:
+        size = n_bytes + 3
+        return TermScratch(
+            units=np.empty(size, np.uint64),
+            kinds=np.empty(size, np.uint8),
+            words=np.empty((size, 2), np.int64),
+            hashes=np.empty(self._room(n_bytes), np.uint64),
+        )
 
     def _room(self, n_bytes: int) -> int:
-        return int(n_bytes) // 2 * int(self.ngrams) + 1
+        """Return one more than the most terms that so many bytes can have."""
+        n_bytes = int(n_bytes)
+        n_words = n_bytes if self.tokens == "all" else n_bytes // 2
+        return n_words * int(self.ngrams) + n_bytes * bool(self.subwords) + 1
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__({"subwords": None, "tokens": "words"} | attributes)  # a pickle of format 1 lacks these
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

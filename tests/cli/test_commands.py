@@ -36,7 +36,7 @@ def test_the_main_job_on_bibtex(run, data_folder, bibtex):
     assert labels == np.array(bibtex[0].label_names)[positions].tolist()
     assert probabilities == expected.tolist() == fb.load("bibtex.fbm").predict_top_k(bibtex[1].X)[1].tolist()
     figures = json.loads(run("evaluate --json bibtex.fbm", test))
-    assert list(figures) == [
+    assert list(figures)[:7] == [
         *(f"precision_at_{k}" for k in (1, 3, 5)),
         "micro_f1",
         "macro_f1",
@@ -117,7 +117,9 @@ def test_a_label_that_the_model_never_saw_counts_as_missed(run, write):
         figures = json.loads(run("evaluate --json --per-label model.fbm", test))
         assert [row["recall"] for row in figures.pop("labels")] == [1, 1, 0]
         expected = {"precision_at_1": 1, "precision_at_3": 1 / 3, "precision_at_5": 1 / 5, "micro_f1": 4 / 5}
-        assert figures == pytest.approx(expected | {"macro_f1": 2 / 3, "exact_match": 1 / 2, "hamming_loss": 1 / 6})
+        expected |= {"macro_f1": 2 / 3, "exact_match": 1 / 2, "hamming_loss": 1 / 6}
+        expected |= {"recall_at_5": 3 / 4, "unseen_labels": 1 / 3}
+        assert {name: figures[name] for name in expected} == pytest.approx(expected)
 
 
 def test_one_target(run, write):

@@ -27,7 +27,7 @@ class Characters(NamedTuple):
 
 
 @helper
-def _decoded(text: Array, at: int, n_points: int) -> tuple[int, int]:
+def decoded(text: Array, at: int, n_points: int) -> tuple[int, int]:
     """Return the character of several bytes at `at`, and where it ends. What is broken or unknown gives 0."""
     lead = np.int64(text[at])
     size = 2 + (lead >= 0xE0) + (lead >= 0xF0)
@@ -40,26 +40,22 @@ def _decoded(text: Array, at: int, n_points: int) -> tuple[int, int]:
 
 
 @helper
-def _find_words(text: Array, characters: Characters, hashes: Array, places: Array | None) -> int:
-    """Write each word's hash, and the bytes that it lies in. Return the number of words."""
-    n_words = at = first = length = 0
+def _find_words(text: Array, characters: Characters, hashes: Array) -> int:
+    """Write each word's hash. Return the number of words."""
+    n_words = at = length = 0
     total, is_open = np.uint64(0), False  # an open word takes more letters
     while at <= len(text):
         point = np.int64(text[np.uint64(at)]) if at < len(text) else 0
         end = at + 1
         if point >= 0x80:
-            point, end = _decoded(text, at, len(characters.kinds))
+            point, end = decoded(text, at, len(characters.kinds))
         kind = characters.kinds[np.uint64(point)]
         letters = characters.letters[np.uint64(point)]
         if kind != MARK and not (kind == LETTER and is_open):
             hashes[np.uint64(n_words)] = scramble(total)
-            if places is not None:
-                places[n_words, 0] = first
-                places[n_words, 1] = at
             n_words += length >= 2
             total = np.uint64(0)
             length = np.int64(kind == SINGLE)
-            first = at
             is_open = kind == LETTER
         total = total * _POWERS[letters] + characters.addends[np.uint64(point)]
         length += letters * (kind != MARK)
@@ -68,7 +64,7 @@ def _find_words(text: Array, characters: Characters, hashes: Array, places: Arra
 
 
 @helper
-def _add_runs(hashes: Array, n_words: int, ngrams: int) -> int:
+def add_runs(hashes: Array, n_words: int, ngrams: int) -> int:
     """Append the hashes of the runs of 2 words, then of 3, and so on. Return the number of all hashes."""
     size = n_words
     shorter = 0
@@ -80,13 +76,23 @@ def _add_runs(hashes: Array, n_words: int, ngrams: int) -> int:
 
 
 @helper
-def _scaled(word: int, size: int) -> int:
+def scaled(word: int, size: int) -> int:
     """Map a hash into 0..size - 1, keeping the order."""
     return (word >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)
 
 
 @helper
-def _count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
+def clear_slots(slots: Array, cleared: int, n_hashes: int) -> int:
+    """Clear as many more slots as these hashes need, and return how many are clear. Untouched memory costs nothing."""
+    while cleared <= 3 * n_hashes:
+        slots[0, cleared] = _EMPTY
+        slots[1, cleared] = 0
+        cleared += 1
+    return cleared
+
+
+@helper
+def count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
     """Append a row's columns, in order, with their counts. Return the new size of `out`.
 
     Hashes are spread evenly, so a table that keeps their order sorts them in linear time.
@@ -97,7 +103,7 @@ def _count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
     last = np.uint64(0)
     per_column = (np.uint64(n_slots) << np.uint64(32)) // np.uint64(out.n_columns)
     for word in hashes:
-        column = np.uint32(_scaled(word, out.n_columns))
+        column = np.uint32(scaled(word, out.n_columns))
         count = np.uint32(1)
         slot = column * per_column >> np.uint64(32)
         while (columns[slot] != _EMPTY) & (columns[slot] != column):
@@ -124,19 +130,7 @@ def count_words(
     """
     cleared = 0
     for row in range(len(offsets) - 1):
-        n_words = _find_words(text[offsets[row] : offsets[row + 1]], characters, hashes, None)
-        size = _add_runs(hashes, n_words, ngrams)
-        while cleared <= 3 * size:  # no further than needed: untouched memory costs nothing
-            slots[0, cleared] = _EMPTY
-            slots[1, cleared] = 0
-            cleared += 1
-        out.indptr[row + 1] = _count_columns(hashes[:size], slots, out, out.indptr[row])
-
-
-@kernel
-def list_words(text: Array, characters: Characters, ngrams: int, width: int, columns: Array, places: Array) -> int:
-    """Write the column of each word of one text and then of each run, and the words' bytes. Count the words."""
-    n_words = _find_words(text, characters, columns, places)
-    for i in range(_add_runs(columns, n_words, ngrams)):
-        columns[i] = _scaled(columns[i], width)
-    return n_words
+        n_words = _find_words(text[offsets[row] : offsets[row + 1]], characters, hashes)
+        size = add_runs(hashes, n_words, ngrams)
+        cleared = clear_slots(slots, cleared, size)
+        out.indptr[row + 1] = count_columns(hashes[:size], slots, out, out.indptr[row])

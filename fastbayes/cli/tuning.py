@@ -1,0 +1,150 @@
+"""`fit --tune`: choose the text settings on a sample of the rows."""
+
+import sys
+import time
+from argparse import Namespace
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes import metrics
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.threads import Workers
+from fastbayes._targets.alignment import align_labels
+from fastbayes.cli.evaluation import encoded_labels
+from fastbayes.cli.holdout import content_hashes, is_held_out
+from fastbayes.cli.inputs import TRAINING_BATCH, Inputs
+from fastbayes.cli.training import column_labels, for_training, new_model
+from fastbayes.io.datasets import has_texts, joined, rows_of
+from fastbayes.io.folders import DataPath
+from fastbayes.io.options import ReadOptions
+from fastbayes.io.reader import Reader, retry_with_schema
+from fastbayes.io.streams import is_regular_file
+from fastbayes.text.buffers import in_chunks
+
+TRIALS: list[dict[str, object]] = [
+    {"tokens": "words", "subwords": None, "ngrams": 1},
+    {"tokens": "all", "subwords": None, "ngrams": 1},
+    {"tokens": "all", "subwords": None, "ngrams": 2},
+    {"tokens": "all", "subwords": 5, "ngrams": 1},
+    {"tokens": "all", "subwords": 5, "ngrams": 2},
+    {"tokens": "all", "subwords": 4, "ngrams": 1},
+]
+"""The default, and then the others in the order of their usual cost."""
+
+_MOST_ROWS = 50_000
+_MOST_BYTES = 2**25
+_N_FOLDS = 5
+_ENOUGH_JUDGED = 8000  # rows; the difference of two trials' P@1 then has a standard error of about half a point
+_LEVEL = 0.0025  # trials whose P@1 is this near the best are level with it
+
+Settings = list[tuple[str, str]]
+
+
+class Fold(NamedTuple):
+    """A split of the sample. Equal texts are on one side."""
+
+    training: Dataset
+    judged: Dataset
+
+
+class Trial(NamedTuple):
+    """The result of one setting."""
+
+    settings: Settings
+    precision: float
+    terms_a_row: float  # stands for the cost: unlike a time, it is the same in every run
+    rows_a_second: float
+
+    def __str__(self) -> str:
+        figures = f"{100 * self.precision:6.1f}{self.terms_a_row:13.1f}{self.rows_a_second:12,.0f}"
+        return f"{_spelled(self.settings):38}{figures}"
+
+
+def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOptions) -> Settings:
+    """Try each setting that `--set` leaves open, and return the cheapest of those that are level with the best."""
+    if not all(is_regular_file(file.path) for file in files):
+        raise ValueError("--tune reads the data twice, which a pipe does not allow: give files")
+    given = dict(arguments.set)
+    open_trials = (tuple((name, str(value)) for name, value in trial.items() if name not in given) for trial in TRIALS)
+    candidates = [list(settings) for settings in dict.fromkeys(open_trials)]
+    if len(candidates) == 1:
+        raise ValueError("--tune would do nothing: --set gives tokens, subwords and ngrams")
+    inputs, sample = retry_with_schema(partial(_sample, arguments), files, options, Workers(arguments.n_jobs))
+    folds = _folds(sample)
+    n_judged = sum(len(fold.judged.X) for fold in folds)
+    _say(arguments, f"tuning on {len(sample.X):,} rows, of which {n_judged:,} are judged, each by a model without it")
+    _say(arguments, f"{'':38}{'P@1':>6}{'terms a row':>13}{'rows/s':>12}")
+    trials = []
+    for settings in candidates:
+        trials.append(_tried(arguments, settings, inputs, folds))
+        _say(arguments, str(trials[-1]))
+    best = cheapest_of_the_best(trials)
+    _say(arguments, f"chosen: {_spelled(best.settings)}\n")
+    return best.settings
+
+
+def cheapest_of_the_best(trials: list[Trial]) -> Trial:
+    bar = max(trial.precision for trial in trials) - _LEVEL
+    return min((trial for trial in trials if trial.precision >= bar), key=lambda trial: trial.terms_a_row)
+
+
+def _sample(arguments: Namespace, reader: Reader) -> tuple[Inputs, Dataset]:
+    """Draw the rows with the largest content hashes. Those that `--holdout` reports on are never among them."""
+    inputs = Inputs(reader, quiet=arguments.quiet)
+    sample: list[Dataset] = []
+
+    def add(data: Dataset) -> None:
+        if not has_texts(data):
+            raise ValueError("--tune is for texts, whose column --text names")
+        data = joined([*sample, replace(data, kept=None)])
+        hashes = content_hashes(data)
+        rows = np.flatnonzero(~is_held_out(hashes, arguments.holdout))
+        rows = rows[np.argsort(~hashes[rows], kind="stable")[:_MOST_ROWS]]
+        n_bytes = np.concatenate([np.diff(texts.offsets) for texts in in_chunks(data.X)])
+        sample[:] = [rows_of(data, rows[np.cumsum(n_bytes[rows]) <= _MOST_BYTES])]
+
+    inputs.run(add, TRAINING_BATCH)
+    return inputs, sample[0]
+
+
+def _folds(sample: Dataset) -> list[Fold]:
+    """Cross-validate a small sample. Of a large one, the first fold is enough."""
+    fold_of_row = content_hashes(sample) % _N_FOLDS
+    numbers, sizes = np.unique(fold_of_row, return_counts=True)
+    if len(numbers) < 2:
+        raise ValueError(f"--tune has too few different texts, in {len(sample.X):,} rows, to judge any by the others")
+    used = numbers[: 1 + np.searchsorted(np.cumsum(sizes), _ENOUGH_JUDGED)]
+    sides = ((np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in used)
+    return [Fold(rows_of(sample, training), rows_of(sample, judged)) for training, judged in sides]
+
+
+def _tried(arguments: Namespace, settings: Settings, inputs: Inputs, folds: list[Fold]) -> Trial:
+    n_right = n_terms = seconds = 0.0
+    for training, judged in folds:
+        model = new_model(arguments, settings, training)
+        data = for_training(training, model._target_type(), inputs)
+        model._fit(data.X, data.Y, None, column_labels(data))
+        target = model._fitted_state().target
+        if target.kind == "multidimensional":
+            raise ValueError("--tune judges by each row's best label, which a multi-dimensional target does not have")
+        model.predict_top_k(judged.X[:1], 1)  # so that loading the kernels is not timed
+        started = time.perf_counter()
+        best = model.predict_top_k(judged.X, 1)[0]
+        seconds += time.perf_counter() - started
+        truth = align_labels(*encoded_labels(judged, target), target, {})
+        n_right += len(best) * metrics.precision_at_k(truth, best)
+        n_terms += model._hashed(judged.X).nnz
+    n_rows = sum(len(fold.judged.X) for fold in folds)
+    return Trial(settings, n_right / n_rows, n_terms / n_rows, n_rows / seconds)
+
+
+def _spelled(settings: Settings) -> str:
+    return " ".join(f"{name}={value}" for name, value in settings)
+
+
+def _say(arguments: Namespace, line: str) -> None:
+    if not arguments.quiet:
+        print(line, file=sys.stderr, flush=True)

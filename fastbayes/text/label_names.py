@@ -1,0 +1,79 @@
+"""The names of labels, each of which is learned as one more text with that label."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fastbayes._base.classifier import Classifier
+from fastbayes._support.csr import one_label_each, to_scipy
+from fastbayes._support.errors import list_first
+from fastbayes._support.lookup import find
+from fastbayes._support.types import Label, SparseMatrix
+from fastbayes._targets.target import Target
+from fastbayes.text.hasher import TextHasher
+
+LabelNames = Mapping[Label, str]
+
+
+def checked_names(label_names: Any) -> dict[Label, str]:
+    if not isinstance(label_names, Mapping):
+        raise ValueError(f"label_names must be {{label: name}}, not {type(label_names).__name__}")
+    names: dict[Label, str] = {}
+    for label, name in label_names.items():
+        plain = label.item() if isinstance(label, np.generic) else label
+        if not isinstance(plain, str | int):
+            raise ValueError(f"label_names: the label {label!r:.60} is neither a text nor a whole number")
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"label_names: the name of {label!r:.60} must be a text, not {name!r:.60}")
+        names[plain] = str(name)
+    return names
+
+
+def name_rows(names: LabelNames, hasher: TextHasher, target: Target) -> tuple[SparseMatrix, Any]:
+    """Return X and y of a row for each name. y has the form of the model's target."""
+    labels = list(names)
+    counts = hasher.transform(list(names.values()))
+    known = target.classes[0]
+    odd = [label for label in labels if len(known) and isinstance(label, str) != isinstance(known[0], str)]
+    if target.kind == "multidimensional":
+        raise ValueError("label_names has no meaning for a multi-dimensional target")
+    if odd:
+        raise ValueError(f"label_names has {list_first(odd)}, but the labels are such as {list_first(known, 3)}")
+    if target.kind == "tags":
+        return counts, [{label} for label in labels]
+    if target.kind == "single":
+        return counts, labels
+    positions = find(np.array(labels), known)
+    if (positions < 0).any():
+        unknown = [label for label, position in zip(labels, positions, strict=True) if position < 0]
+        raise ValueError(f"label_names has {list_first(unknown)}, for which the 0/1 matrix has no column")
+    return counts, to_scipy(one_label_each(positions, target.n_labels))
+
+
+def learn_names(model: Classifier, hasher: TextHasher, known: LabelNames, given: LabelNames) -> dict[Label, str]:
+    """Teach the model the names that are new, in the place of any that they replace. Return all that it then knows."""
+    new = {label: name for label, name in given.items() if known.get(label) != name}
+    if new:
+        model._require_additive("label_names")
+        model.partial_fit(*name_rows(new, hasher, model._fitted_state().target))
+    forget_names(model, hasher, {label: known[label] for label in new if label in known})
+    return {**known, **new}
+
+
+def forget_names(model: Classifier, hasher: TextHasher, names: LabelNames) -> None:
+    if names:
+        model.forget(*name_rows(names, hasher, model._fitted_state().target))
+
+
+def merge_names(model: Classifier, hasher: TextHasher, of_parts: Iterable[LabelNames]) -> dict[Label, str]:
+    """Return the names of a merged model, which is made to forget those that more than one of its parts had."""
+    names: dict[Label, str] = {}
+    for part in of_parts:
+        repeated = {label: name for label, name in part.items() if label in names}
+        for label, name in repeated.items():
+            if name != names[label]:
+                raise ValueError(f"the label {label!r} is named {names[label]!r} in one model and {name!r} in another")
+        forget_names(model, hasher, repeated)
+        names |= part
+    return names

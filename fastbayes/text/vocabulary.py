@@ -1,0 +1,56 @@
+"""The words of some texts, with which a model that holds only hashes can show each label's strongest words."""
+
+from collections import Counter
+
+import numpy as np
+from sklearn.base import clone
+
+from fastbayes._base.classifier import Classifier
+from fastbayes._inputs.dense import stored_values
+from fastbayes._kernels.support.types import CSR
+from fastbayes._scoring.explaining import strongest
+from fastbayes._support.csr import stack, to_scipy
+from fastbayes._support.types import ArrowArray, SparseMatrix
+from fastbayes.text.buffers import in_chunks
+from fastbayes.text.explaining import term_names
+from fastbayes.text.hasher import TextHasher
+
+_LABELS_AT_ONCE = 256
+
+
+class WordCounts:
+    """Counts the distinct words of texts, as a model's hasher finds them."""
+
+    def __init__(self, hasher: TextHasher) -> None:
+        self.hasher = clone(hasher).set_params(ngrams=1, subwords=None)
+        self.counts: Counter[int] = Counter()
+        self.words: dict[int, tuple[str, int]] = {}  # each one's name and column, by its hash
+
+    def add(self, X: ArrowArray) -> None:
+        for texts in in_chunks(X):
+            terms = self.hasher._terms(texts)
+            keys, examples, counts = np.unique(terms.keys, return_index=True, return_counts=True)
+            self.counts.update(dict(zip(keys.tolist(), counts.tolist(), strict=True)))
+            is_new = np.array([key not in self.words for key in keys.tolist()], bool)
+            found = zip(
+                term_names(texts, terms, examples[is_new]), terms.columns[examples[is_new]].tolist(), strict=True
+            )
+            self.words.update(zip(keys[is_new].tolist(), found, strict=True))
+
+    def commonest_by_column(self) -> list[str]:
+        """Of the words that share a column, which the model cannot tell apart, keep only the commonest."""
+        by_column: dict[int, str] = {}
+        for key, _ in self.counts.most_common():
+            name, column = self.words[key]
+            by_column.setdefault(column, name)
+        return list(by_column.values())
+
+
+def strongest_overall(model: Classifier, hasher: TextHasher, weights: SparseMatrix, words: list[str], k: int) -> CSR:
+    """Return each label's k strongest words: labels x words. Each word is scored as a text of its own."""
+    rows = stored_values(model._prepared(hasher.transform(words))[2])
+    by_feature = to_scipy(rows).T.tocsr()
+    starts = range(0, weights.shape[0], _LABELS_AT_ONCE)
+    return stack(
+        [strongest((weights[start : start + _LABELS_AT_ONCE] @ by_feature).sorted_indices(), k) for start in starts]
+    )

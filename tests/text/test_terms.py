@@ -1,0 +1,118 @@
+"""Subwords, and `tokens="all"`."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastbayes as fb
+from fastbayes._kernels.parsing.words import MARK
+from fastbayes.text.buffers import in_chunks
+from fastbayes.text.characters import spelling_for
+from tests.reference import terms as reference
+from tests.text.test_hasher import rows_of
+
+LETTERS = "abiAI1 .-'\n\0++#éÉßİжЖςΣ\u0301\u0323\u0307漢がカ한글कीहै≠𐐀"
+ONLY_AMONG_ALL = "Ａｂ１＋ｶﬁ²😀☕\U0001f3fdكتب\u0640\u064e\u200f\u202b"  # noqa: RUF001
+
+
+@pytest.mark.parametrize(
+    ("tokens", "letters"), [("words", LETTERS), ("all", LETTERS + ONLY_AMONG_ALL)], ids=["words", "all"]
+)
+@settings(max_examples=200)
+@given(st.data(), st.sampled_from([1, 7, 2**20, 2**27]), st.integers(1, 3), st.sampled_from([None, 3, 4, 5, 10]))
+def test_counts_are_those_of_the_reference(tokens, letters, data, n_features, ngrams, subwords):
+    texts = data.draw(st.lists(st.text(letters, max_size=60), max_size=6))
+    expected = [reference.counts_of(text, n_features, ngrams, subwords, tokens) for text in texts]
+    assert rows_of(texts, n_features=n_features, ngrams=ngrams, subwords=subwords, tokens=tokens) == expected
+
+
+def test_the_reference_finds_what_the_manual_says():
+    assert " ".join(reference.all_tokens_of("C, C# or C++11 a+b page#top ☕")) == "c c# or c++ 11 a b page top ☕"
+    assert reference.subwords_of("bread", 4) == ["<bre", "brea", "read", "ead>"]
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("\uff23\uff0b\uff0b", "c++"),
+        ("İstanbul", "istanbul"),
+        ("كَتَــبَ", "كتب"),
+        ("ab\u202bcd", "abcd"),
+        ("ｶﾞ", "ガ"),
+        ("Java™", "java"),
+    ],
+)
+def test_all_tokens_folds_the_forms_of_a_word(text, same):
+    assert rows_of([text], tokens="all", subwords=3) == rows_of([same], tokens="all", subwords=3) != [[]]
+
+
+def test_both_kernels_find_the_same_words_for_every_character():
+    points = [point for point in range(0x40010) if not 0xD800 <= point < 0xE000]
+    texts = ["".join(f"{chr(p)} ab{chr(p)}cd {chr(p)}{chr(p)}" for p in points[i::64]) for i in range(64)]
+    hasher = fb.TextHasher()
+    columns = hasher._terms(next(in_chunks(texts))).columns
+    np.testing.assert_array_equal(np.bincount(columns, minlength=2**20), hasher.transform(texts).sum(axis=0))
+
+
+@pytest.mark.parametrize("tokens", ["words", "all"])
+def test_no_character_has_more_units_than_bytes(tokens):
+    """The kernels' memory relies on this."""
+    starts, _, kinds = spelling_for(tokens)
+    n_units = np.diff(np.r_[0, np.cumsum(kinds != MARK)][starts])
+    assert (n_units <= np.digitize(np.arange(len(n_units)), [0, 0x80, 0x800, 0x10000])).all()
+
+
+def test_the_columns_never_change():
+    """Saved models depend on these numbers."""
+    assert [[column for column, _ in row] for row in rows_of(["C#", "rye"], tokens="all", subwords=4)] == [
+        [722936, 794479],
+        [344120, 561840, 740272],
+    ]
+
+
+def test_a_long_word_and_a_text_of_marks():
+    counts = fb.TextHasher(tokens="all", subwords=5).transform(["ab" * 500_000, "\u0301" * 100_000, "+#" * 1000])
+    assert counts.sum(axis=1).tolist() == [1 + 999_998, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "bad", [{"subwords": 2}, {"subwords": 11}, {"subwords": True}, {"subwords": 4.5}, {"tokens": "chars"}]
+)
+def test_bad_settings_are_refused_by_name(bad):
+    for model in fb.TextHasher(**bad), fb.TextClassifier(**bad):
+        with pytest.raises(ValueError, match=next(iter(bad))):
+            model.fit(["rye"], ["a"])
+
+
+TEXTS = ["leipää leivotaan", "C# or C++", "ruisleipä", "R plots"] * 5
+TAGS = [["bread"], ["code"], ["bread"], ["code", "r"]] * 5
+
+
+def test_the_settings_survive_a_save_a_pickle_and_a_merge(tmp_path):
+    model = fb.TextClassifier(subwords=4, tokens="all").fit(TEXTS, TAGS)
+    expected = model.predict_proba(["leipäni", "R"])
+    assert expected.argmax(axis=1).tolist() in ([0, 1], [0, 2])
+    fb.save(model.set_params(subwords=None, tokens="words"), tmp_path / "model.fbm")  # too late to take effect
+    halves = [fb.TextClassifier(subwords=4, tokens="all").fit(TEXTS[i::2], TAGS[i::2]) for i in (0, 1)]
+    for other in fb.load(tmp_path / "model.fbm"), pickle.loads(pickle.dumps(model)), fb.merge(halves):
+        np.testing.assert_allclose(other.predict_proba(["leipäni", "R"]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("setting", [{"subwords": 4}, {"tokens": "all"}])
+def test_other_settings_cannot_be_merged_or_added(setting):
+    plain = fb.TextClassifier().fit(TEXTS, TAGS)
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        fb.merge([plain, fb.TextClassifier(**setting).fit(TEXTS, TAGS)])
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        plain.set_params(**setting).partial_fit(TEXTS, TAGS)
+
+
+def test_subwords_are_credited_to_their_word():
+    model = fb.TextClassifier(subwords=4, tokens="all", ngrams=2).fit(TEXTS, TAGS)
+    (words,), remainder = model.explain(["Leipäni, C#"], "bread")
+    assert words.keys() == {"leipäni", "c#", "leipäni c#"}
+    assert next(iter(words)) == "leipäni"
+    assert sum(words.values()) + remainder[0] == pytest.approx(model.decision_function(["Leipäni, C#"])[0, 0], abs=1e-4)
