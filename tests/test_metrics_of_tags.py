@@ -40,3 +40,17 @@ def test_numbers_are_tags_only_where_that_is_said():
 def test_tags_without_labels_say_what_is_missing():
     with pytest.raises(ValueError, match=r"labels=model\.classes_"):
         metrics.precision_at_k(TAGS, BEST)
+
+
+def test_truth_that_does_not_fit_the_labels_is_refused_or_matched_by_name():
+    with pytest.raises(ValueError, match="the tags are such as 0, 1, but the labels such as 'a', 'b'"):
+        metrics.precision_at_k([[1, 0]], [[0]], labels=["a", "b"])
+    with pytest.raises(ValueError, match="3 columns"):
+        metrics.label_propensities(np.eye(3), labels=["a", "b"])
+    with pytest.raises(ValueError, match="predict_labels"):
+        metrics.report(TAGS, MATRIX)
+    assert metrics.precision_at_k(pd.DataFrame({"b": [1, 0], "a": [0, 1]}), [[1], [0]], labels=["a", "b"]) == 1
+
+
+def test_an_unseen_tag_is_a_miss_even_if_the_model_has_fewer_than_k():
+    assert metrics.ndcg_at_k([["a", "b", "c"]], [[0, 1]], 3, labels=["a", "b"]) == pytest.approx(0.76536, abs=1e-5)

@@ -30,8 +30,8 @@ def read_label_names(path: str, encoding: str) -> dict[str, str]:
 
 
 def for_labels_of(target: Target, names: dict[str, str]) -> dict[Label, str]:
-    """Make numbers of the tags, if the model's labels are numbers."""
+    """Give each tag the type of the model's labels, which may be numbers or truth values."""
+    known: dict[str, Label] = {str(label): label for label in target.labels()}
     are_numbers = len(target.classes[0]) and not isinstance(target.classes[0][0], str)
-    return {
-        int(tag) if are_numbers and re.fullmatch("-?[0-9]{1,18}", tag) else tag: name for tag, name in names.items()
-    }
+    new_numbers = {tag: int(tag) for tag in names if are_numbers and re.fullmatch("0|-?[1-9][0-9]{0,17}", tag)}
+    return {known.get(tag, new_numbers.get(tag, tag)): name for tag, name in names.items()}

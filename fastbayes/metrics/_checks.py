@@ -8,20 +8,20 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._support.csr import to_scipy
+from fastbayes._support.errors import list_first
 from fastbayes._support.types import Label, Matrix, SparseMatrix
-from fastbayes._targets.alignment import align_labels
+from fastbayes._targets.alignment import align_labels, true_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 
 
-def indicator(Y: Any, name: str = "Y") -> SparseMatrix:
+def indicator(Y: Any, name: str = "Y", for_tags: str = "") -> SparseMatrix:
     """Return a 0/1 matrix as checked CSR."""
     try:
         matrix = to_scipy(encode_labels(Y, "indicator")[1])
     except ValueError as error:
-        raise ValueError(
-            f"{name} must be a 0/1 matrix of rows x labels, or lists of tags with labels=model.classes_. {error}"
-        ) from None
+        advice = f"; lists of tags need {for_tags}" if for_tags else ""
+        raise ValueError(f"{name} must be a 0/1 matrix of rows x labels{advice}. {error}") from None
     if not matrix.shape[0]:
         raise ValueError(f"{name} has no rows")
     return matrix
@@ -34,9 +34,15 @@ def check_same_shape(truth: Matrix, other: Matrix, name: str) -> None:
 
 def truth_matrix(Y: Any, labels: Any, name: str = "Y") -> SparseMatrix:
     """Return a 0/1 matrix or, given the `labels` of the columns, lists of tags. Other tags get columns after those."""
-    if labels is None or getattr(Y, "ndim", 1) == 2:
-        return indicator(Y, name)
+    if labels is None:
+        return indicator(Y, name, "labels=model.classes_")
+    if len(getattr(Y, "shape", ())) == 2:
+        return indicator(true_labels(Y, _target_of(labels)), name)
     return tag_matrices([Y], labels)[0][0]
+
+
+def _target_of(labels: Any) -> Target:
+    return encode_labels(sp.csr_array((1, len(labels))), "indicator", labels)[0]
 
 
 def tag_matrices(lists: Sequence[Any], labels: Any) -> tuple[list[SparseMatrix], list[Label]]:
@@ -44,10 +50,14 @@ def tag_matrices(lists: Sequence[Any], labels: Any) -> tuple[list[SparseMatrix],
     encoded = [encode_labels(Y, "tags") for Y in lists]
     if not all(rows.n_rows for _, rows in encoded):
         raise ValueError("the lists of tags have no rows")
-    if labels is None:
-        target = reduce(Target.merged, (own for own, _ in encoded))
-    else:
-        target = encode_labels(sp.csr_array((1, len(labels))), "indicator", labels)[0]
+    target = reduce(Target.merged, (own for own, _ in encoded)) if labels is None else _target_of(labels)
+    known = target.classes[0]
+    for own, _ in encoded:
+        tags = own.classes[0]
+        if len(tags) and len(known) and isinstance(tags[0], str) != isinstance(known[0], str):
+            raise ValueError(
+                f"the tags are such as {list_first(tags, 3)}, but the labels such as {list_first(known, 3)}"
+            )
     unseen: dict[Any, int] = {}
     matrices = [align_labels(own, rows, target, unseen) for own, rows in encoded]
     for matrix in matrices:

@@ -77,10 +77,10 @@ def ndcg_at_k(Y: Any, positions: Any, k: int | None = None, *, labels: Any = Non
     -------
     ndcg : float
     """
-    truth, _, hits, _ = _hits(Y, positions, k, labels)
-    discounts = 1 / np.log2(2 + np.arange(hits.shape[1]))
+    truth, _, hits, k = _hits(Y, positions, k, labels)
+    discounts = 1 / np.log2(2 + np.arange(min(k, max(truth.shape[1], hits.shape[1]))))
     ideal = np.cumsum(discounts)[np.clip(np.diff(truth.indptr), 1, len(discounts)) - 1]
-    return float(np.mean(hits @ discounts / ideal))
+    return float(np.mean(hits @ discounts[: hits.shape[1]] / ideal))
 
 
 def label_propensities(Y_train: Any, *, a: float = 0.55, b: float = 1.5, labels: Any = None) -> Array:

@@ -71,8 +71,10 @@ def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
     report : `Report`
     """
     if holds_tags(Y) or holds_tags(predicted):
+        if any(len(getattr(given, "shape", ())) == 2 for given in (Y, predicted)):
+            raise ValueError("Y and predicted must both be matrices, or both lists of tags, as predict_labels gives")
         (Y, predicted), label_names = tag_matrices([Y, predicted], label_names)
-    truth = indicator(Y)
+    truth = indicator(Y, "Y", "to be sets, if the tags are numbers")
     predicted = indicator(predicted, "predicted")
     check_same_shape(truth, predicted, "predicted")
     n_rows, n_labels = truth.shape

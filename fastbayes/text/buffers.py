@@ -1,5 +1,6 @@
 """Take any column of strings as buffers of UTF-8."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -42,28 +43,39 @@ def in_chunks(X: Any) -> Iterator[Texts]:
 def text_columns(X: Any, known: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
     """Join a dataframe's string columns, or the `known` ones, into one. Return it with the names of those columns."""
     frame = None if is_lazy(X) else as_dataframe(X)
-    if frame is None or len(frame.columns) == 1:
+    if frame is None:
         name = getattr(X, "name", None)
         return X, (name,) if isinstance(name, str) and name else ()
+    if len(frame.columns) == 1:
+        if len(known) > 1:
+            cause = f"X has only the column {list_first(frame.columns)}, but the model joins {list_first(known)}"
+            warnings.warn(f"{cause}; if its texts are joined already, give the column itself", stacklevel=2)
+        return X, ()
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    kinds = (nw.String, nw.Categorical, nw.Enum, nw.Object)
-    names = tuple(known) or tuple(
-        name for name, kind in frame.schema.items() if kind in kinds and _may_be_text(frame[name])
-    )
+    names = tuple(known) or _string_columns(frame)
     lacking = [name for name in names if name not in frame.columns]
     if lacking:
         raise ValueError(f"X lacks the text columns {list_first(lacking)}, which the model was fitted on")
-    if not names or not all(isinstance(name, str) for name in names):
-        raise ValueError(f"X must have named columns of texts, but has the columns {list_first(frame.columns)}")
     parts = [decoded(_as_arrow(frame[name].to_native())).cast(pa.large_string()).fill_null("") for name in names]
     return pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string())), names
 
 
-def _may_be_text(column: nw.Series) -> bool:
-    """A pandas column of objects may hold lists or numbers instead."""
-    return all(isinstance(value, str) for value in column.drop_nulls().head(1).to_list())
+def _string_columns(frame: nw.DataFrame) -> tuple[str, ...]:
+    names = []
+    for name, kind in frame.schema.items():
+        if not isinstance(name, str):
+            raise ValueError(f"X must have named columns, but has the columns {list_first(frame.columns)}")
+        first = frame[name].drop_nulls().head(1).to_list()
+        if kind in (nw.String, nw.Categorical, nw.Enum, nw.Object):
+            if all(isinstance(value, str) for value in first):  # pandas' objects may be lists or numbers instead
+                names.append(name)
+        elif len(frame) and not first:
+            raise ValueError(f"the column {name!r} is empty, and may hold texts later: make it a string, or drop it")
+    if not names:
+        raise ValueError(f"X must have a column of texts, but has only {list_first(frame.columns)}")
+    return tuple(names)
 
 
 def _contiguous(column: ArrowArray) -> ArrowArray:

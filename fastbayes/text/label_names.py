@@ -7,7 +7,7 @@ import numpy as np
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._support.csr import one_label_each, to_scipy
-from fastbayes._support.errors import list_first
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.types import Label, SparseMatrix
 from fastbayes._targets.target import Target
@@ -33,7 +33,10 @@ def checked_names(label_names: Any) -> dict[Label, str]:
 def name_rows(names: LabelNames, hasher: TextHasher, target: Target) -> tuple[SparseMatrix, Any]:
     """Return X and y of a row for each name. y has the form of the model's target."""
     labels = list(names)
-    counts = hasher.transform(list(names.values()))
+    try:
+        counts = hasher.transform(list(names.values()))
+    except RowError as error:
+        raise ValueError(f"label_names: the name of {labels[error.row]!r:.60}: {error.cause}") from None
     known = target.classes[0]
     odd = [label for label in labels if len(known) and isinstance(label, str) != isinstance(known[0], str)]
     if target.kind == "multidimensional":
@@ -55,6 +58,8 @@ def learn_names(model: Classifier, hasher: TextHasher, known: LabelNames, given:
     """Teach the model the names that are new, in the place of any that they replace. Return all that it then knows."""
     new = {label: name for label, name in given.items() if known.get(label) != name}
     if new:
+        if model._state is None:
+            raise ValueError("label_names needs some rows first, which show the kind of target")
         model._require_additive("label_names")
         model.partial_fit(*name_rows(new, hasher, model._fitted_state().target))
     forget_names(model, hasher, {label: known[label] for label in new if label in known})

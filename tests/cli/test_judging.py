@@ -173,6 +173,19 @@ def test_evaluate_agrees_with_the_metrics(run, rows):
     ]
 
 
+def test_evaluate_counts_the_places_that_a_small_model_cannot_fill(run, write):
+    run("fit --text body --labels tags -o a.fbm", write("body,tags\naa,a|b\nbb,b\n", "a.csv"))
+    figures = json.loads(run("evaluate a.fbm --json", write("body,tags\naa,a|b|c\n", "b.csv")))
+    assert (figures["ndcg_at_3"], figures["psp_at_3"]) == pytest.approx((0.76536, 2 / 3), abs=1e-5)
+
+
+def test_truth_values_and_numbers_can_be_named(run, write):
+    for classes, tag, label in ([True, False], "True", True), ([1, 2], "7", 7):
+        pq.write_table(pa.table({"body": ["rye", "tea"], "y": classes}), "a.parquet")
+        run("fit a.parquet --text body --labels y -o a.fbm --label-names", write(f"tag,name\n{tag},Bread\n", "n.csv"))
+        assert fb.load("a.fbm").label_names_ == {label: "Bread"}
+
+
 def test_mistakes_cannot_steer_the_terminal(run, rows):
     run(f"{FIT} -o a.fbm")
     pq.write_table(pa.table({"id": ["\x1b[2J"], "body": ["the\x1b[31m\nend"], "tags": [["\x07"]]}), "odd.parquet")

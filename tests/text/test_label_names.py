@@ -63,6 +63,7 @@ def test_classes_and_columns_of_a_matrix_can_be_named():
     ("names", "message"),
     [
         (["b"], "must be {label: name}"),
+        ({"b": "a\ud800"}, "the name of 'b'"),
         ({"b": " "}, "the name of 'b'"),
         ({"b": None}, "the name of 'b'"),
         ({3: "x y"}, "has 3, but"),
@@ -84,3 +85,13 @@ def test_a_dataframes_string_columns_are_joined_and_found_by_name(frame):
     np.testing.assert_array_equal(model.predict_proba(frame({"body": bodies, "id": TEXTS, "title": TEXTS})), expected)
     with pytest.raises(ValueError, match="lacks the text columns 'body'"):
         model.predict(frame({"title": TEXTS, "text": bodies}))
+
+
+def test_a_doubtful_dataframe_does_not_pass_unnoticed():
+    frame = pd.DataFrame({"title": TEXTS, "body": TEXTS})
+    with pytest.warns(UserWarning, match="only the column 'body', but the model joins 'title', 'body'"):
+        fb.TextClassifier().fit(frame, TAGS).predict(frame[["body"]])
+    with pytest.raises(ValueError, match="the column 'body' is empty"):
+        fb.TextClassifier().partial_fit(frame.assign(body=np.nan), TAGS)
+    with pytest.raises(ValueError, match="must have named columns"):
+        fb.TextClassifier().fit(frame.set_axis([0, 1], axis=1), TAGS)
