@@ -7,7 +7,7 @@ import numpy as np
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import SufficientStatistics
+from fastbayes._statistics.base import SufficientStatistics, exceeds
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.sample import row_hashes
 from fastbayes._statistics.summary import TrainingSummary
@@ -32,11 +32,11 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
         where = f"for the label {list_first(labels, 3)}" if len(labels) else "over all rows"
         raise ValueError(f"a count {where} would go below zero; {_ADVICE}")
     rest = whole - part
-    if rest.statistics.total_weight == 0:
+    if not exceeds(rest.statistics.total_weight, rest.pseudo_weight):
         raise ValueError("forget would leave the model without rows: fit a new one")
-    if whole.sample is not None:
+    if whole.sample is not None and not part.pseudo_weight:
         hashes = row_hashes(batch.X, batch.labels, batch.columns, batch.target, workers)
-        if whole.sample.holds_all_rows(whole.statistics):
+        if whole.sample.holds_all_rows(whole.statistics, but_for=whole.pseudo_weight):
             unknown = whole.sample.cannot_subtract(hashes, batch.weights)
             if len(unknown):
                 raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")

@@ -71,8 +71,8 @@ class BottomKSample(Record):
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         return replace(self, rows=_renumbered(self.rows, {f: np.where(to < 0, np.nan, to) for f, to in moves.items()}))
 
-    def holds_all_rows(self, totals: LabelTotals) -> bool:
-        return not exceeds(totals.total_weight, self.weights.sum())
+    def holds_all_rows(self, totals: LabelTotals, but_for: float = 0.0) -> bool:
+        return not exceeds(totals.total_weight, self.weights.sum() + but_for)
 
     def cannot_subtract(self, hashes: Array, weights: Array) -> Array:
         """Return those of some rows that are not here, or not with so much weight."""

@@ -26,6 +26,7 @@ class TrainingSummary(Record):
     statistics: SufficientStatistics
     sample: BottomKSample | None = None
     label_pairs: Counts | None = None  # for chains
+    pseudo_weight: float = 0.0  # of the pseudo-rows, which are counted but kept out of the sample
 
     @classmethod
     def of(cls, batch: Batch, statistics: SufficientStatistics) -> Self:
@@ -49,12 +50,15 @@ class TrainingSummary(Record):
         theirs = other.widened(columns, target)
         sample = mine.sample and theirs.sample and mine.sample.merged(theirs.sample, sample_budget)
         label_pairs = mine.label_pairs and theirs.label_pairs and mine.label_pairs + theirs.label_pairs
-        return type(self)(columns, target, mine.statistics + theirs.statistics, sample, label_pairs)
+        pseudo_weight = mine.pseudo_weight + theirs.pseudo_weight
+        return type(self)(columns, target, mine.statistics + theirs.statistics, sample, label_pairs, pseudo_weight)
 
     def __sub__(self, part: Self) -> Self:
         """Take off the sums of rows under the same labels and categories. The sample stays as it is."""
         label_pairs = self.label_pairs and part.label_pairs and self.label_pairs - part.label_pairs
-        return replace(self, statistics=self.statistics - part.statistics, label_pairs=label_pairs)
+        statistics = self.statistics - part.statistics
+        pseudo_weight = self.pseudo_weight - part.pseudo_weight
+        return replace(self, statistics=statistics, label_pairs=label_pairs, pseudo_weight=pseudo_weight)
 
     def widened(self, columns: Columns, target: Target) -> Self:
         """Renumber for columns and a target that these were joined into."""
@@ -71,7 +75,7 @@ class TrainingSummary(Record):
         if moves:
             statistics = statistics.with_categories_at(moves)
             sample = sample and sample.with_categories_at(moves)
-        return type(self)(columns, target, statistics, sample, label_pairs)
+        return type(self)(columns, target, statistics, sample, label_pairs, self.pseudo_weight)
 
     def _sums(self) -> tuple[Any, Any, Any]:
         return self.statistics, self.sample, self.label_pairs
@@ -79,6 +83,7 @@ class TrainingSummary(Record):
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
         require(isinstance(self.statistics, SufficientStatistics), "statistics")
+        require(type(self.pseudo_weight) is float and self.pseudo_weight >= 0, "weight of the pseudo-rows")
         require(self.statistics.shape == (self.target.n_labels, self.columns.n_features), "shape of the statistics")
         require(self.label_pairs is None or self.label_pairs.shape == (self.target.n_labels,) * 2, "pairs of labels")
         if self.sample is not None:

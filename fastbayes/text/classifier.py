@@ -122,7 +122,7 @@ class TextClassifier(Model):
         y : lists of tags, or any other target that `estimator` takes
         sample_weight : array of shape (n_rows,), optional
         label_names : {label: name}, optional
-            Each name is learned as one more text with that label, so a label without rows can be predicted.
+            Each name is counted as one more text with that label, so a label without rows can be predicted.
 
         Returns
         -------

@@ -1,4 +1,4 @@
-"""The names of labels, each of which is learned as one more text with that label."""
+"""The names of labels, each of which is counted as one more text with that label."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastbayes._base.classifier import Classifier
+from fastbayes._base.pseudo_rows import add_pseudo_rows, forget_pseudo_rows
 from fastbayes._support.csr import one_label_each, to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.lookup import find
@@ -61,14 +62,14 @@ def learn_names(model: Classifier, hasher: TextHasher, known: LabelNames, given:
         if model._state is None:
             raise ValueError("label_names needs some rows first, which show the kind of target")
         model._require_additive("label_names")
-        model.partial_fit(*name_rows(new, hasher, model._fitted_state().target))
+        add_pseudo_rows(model, *name_rows(new, hasher, model._fitted_state().target))
     forget_names(model, hasher, {label: known[label] for label in new if label in known})
     return {**known, **new}
 
 
 def forget_names(model: Classifier, hasher: TextHasher, names: LabelNames) -> None:
     if names:
-        model.forget(*name_rows(names, hasher, model._fitted_state().target))
+        forget_pseudo_rows(model, *name_rows(names, hasher, model._fitted_state().target))
 
 
 def merge_names(model: Classifier, hasher: TextHasher, of_parts: Iterable[LabelNames]) -> dict[Label, str]:

@@ -17,7 +17,7 @@ QUERIES = ["bitter green tea", "baking a loaf"]
 
 
 def assert_has(model, texts, tags, names):
-    expected = fb.TextClassifier().fit([*texts, *names.values()], [*tags, *([tag] for tag in names)])
+    expected = fb.TextClassifier().fit(texts, tags, label_names=names)
     assert model.label_names_ == names
     assert model._state.summary().statistics.total_weight == len(texts) + len(names)
     np.testing.assert_allclose(model.predict_proba(QUERIES), expected.predict_proba(QUERIES), atol=1e-5)
@@ -31,6 +31,23 @@ def test_a_named_tag_without_rows_can_be_predicted():
     model = named()
     assert_has(model, TEXTS, TAGS, NAMES)
     assert model.classes_[model.predict_top_k(QUERIES, 1)[0][:, 0]].tolist() == ["t", "b"]
+
+
+@pytest.mark.parametrize("wrapper", [fb.BinaryRelevance, fb.CircularChain, fb.LabelPowerset])
+def test_a_name_is_counted_as_one_more_row(wrapper):
+    model = fb.TextClassifier(wrapper(calibrate=False))
+    expected = model.fit([*TEXTS, *NAMES.values()], [*TAGS, *([tag] for tag in NAMES)]).predict_proba(QUERIES)
+    np.testing.assert_allclose(model.fit(TEXTS, TAGS, label_names=NAMES).predict_proba(QUERIES), expected, atol=1e-6)
+    calibrated = fb.TextClassifier(wrapper()).fit(TEXTS, TAGS, label_names=NAMES)
+    assert len(calibrated._state.summary().sample.hashes) == len(TEXTS)
+    assert calibrated.predict_proba(QUERIES)[:, -1].argmax() == 0
+
+
+def test_forget_still_knows_its_rows():
+    with pytest.raises(ValueError, match="has not learned this row"):
+        named().forget(["green tea"], [["t"]])
+    with pytest.raises(ValueError, match="without rows"):
+        named().forget(TEXTS, TAGS)
 
 
 def test_names_survive_and_are_never_counted_twice(tmp_path):
