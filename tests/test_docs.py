@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import fastbayes as fb
+from fastbayes.cli import main
 from fastbayes.decision import costs
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +24,14 @@ def test_a_pages_samples_run(page, tmp_path, monkeypatch):
     for sample in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(sample, names)
     assert "fb" in names
+
+
+def test_the_tutorials_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    commands = re.findall(r"^fastbayes (.*)", page, re.MULTILINE)
+    assert [main(command.split()) for command in commands] == [0] * 4
 
 
 PUBLIC = [getattr(fb, name) for name in fb.__all__]

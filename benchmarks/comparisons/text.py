@@ -72,6 +72,23 @@ def _hashing(titles: list[str]) -> Iterator[Row]:
             lambda *counts: agree(*(np.ravel(matrix.sum(axis=1)) for matrix in counts), 0),
             12,
         )
+        runs = HashingVectorizer(
+            analyzer="char_wb", ngram_range=(5, 5), norm=None, alternate_sign=False, dtype=np.float32
+        )
+        some = texts[: len(texts) // 5]
+        yield race(
+            f"TextHasher(subwords=5), a list of {len(some):,} {kind}",
+            'HashingVectorizer(analyzer="char_wb")',
+            lambda some=some: fb.TextHasher(subwords=5).transform(some),
+            lambda some=some, runs=runs: runs.transform(some),
+            _about_as_many_terms,
+            20,
+        )
+
+
+def _about_as_many_terms(ours: Any, theirs: Any) -> None:
+    """We also count the words themselves, and they leave punctuation on a word."""
+    assert 0.9 < ours.sum() / theirs.sum() < 1.4
 
 
 def _through(tagger: Tagger, source: str, out: str) -> None:
