@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.metrics import mutual_info_score
 
 import fastbayes as fb
-from fastbayes._scoring.explaining import strongest_features
+from fastbayes._scoring.explaining import own_weights, strongest
 from tests.reference import naive as reference
 from tests.support import as_tags
 
@@ -70,7 +70,7 @@ def test_a_class_is_explained_against_its_strongest_rival(corpus):
 @pytest.mark.parametrize("base", BASES[1:])
 def test_strongest_features_are_the_largest_weights_of_counted_pairs(corpus, base):
     model = fb.BinaryRelevance(base).fit(*corpus)
-    strongest = strongest_features(model._state.parameters.scorer.packed, 3, centred=False)
+    strongest = strongest(own_weights(model._state.parameters.scorer.packed, centred=False), 3)
     expected = -np.sort(-weights_of(model), axis=0)[:3].T
     np.testing.assert_allclose(strongest.values.reshape(40, 3), expected, atol=1e-3)
 
