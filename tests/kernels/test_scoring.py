@@ -84,8 +84,8 @@ def perhaps_rounding(rows, seed):
 
 
 @given(seeds, st.sampled_from([130, 257, 700, 5000]), st.sampled_from([1, 5, 17, 40]), st.sampled_from([0, 0.5, 0.99]))
-def test_skipping_lines_of_labels_changes_nothing(monkeypatch, seed, n_labels, k, threshold):
-    for name in "MANY_LABELS", "_LINES_A_WINNER":
+def test_skipping_blocks_of_labels_changes_nothing(monkeypatch, seed, n_labels, k, threshold):
+    for name in "MANY_LABELS", "_BLOCKS_PER_WINNER":
         monkeypatch.setattr(f"fastbayes._scoring.selection.{name}", 2)
     scorer, rows, _ = linear_model(seed, n_labels, np.float32)
     assume(isinstance(scorer._shortcut, BlockMaxPruning))

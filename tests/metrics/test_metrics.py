@@ -65,7 +65,8 @@ def test_calibration_error():
     [
         (lambda: metrics.report([[1, 0]], [[1, 0, 0]]), "shape"),
         (lambda: metrics.report([[1, 0]], [[0.3, 0]]), "predicted must be a 0/1 matrix"),
-        (lambda: metrics.report([["a"]], [[1]]), "Y must be a 0/1 matrix"),
+        (lambda: metrics.report([[2]], [[1]]), "Y must be a 0/1 matrix"),
+        (lambda: metrics.report([["a"]], [[1]]), "mix text and numbers"),
         (lambda: metrics.precision_at_k([[1, 0]], [[0.9, 0.1]]), "positions must be integers"),
         (lambda: metrics.precision_at_k([[1, 0]], [[-1]]), "positions must lie"),
         (lambda: metrics.precision_at_k([[1, 0]], [[0]], 2), "only 1 columns"),

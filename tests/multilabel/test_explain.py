@@ -70,9 +70,9 @@ def test_a_class_is_explained_against_its_strongest_rival(corpus):
 @pytest.mark.parametrize("base", BASES[1:])
 def test_strongest_features_are_the_largest_weights_of_counted_pairs(corpus, base):
     model = fb.BinaryRelevance(base).fit(*corpus)
-    strongest = strongest(own_weights(model._state.parameters.scorer.packed, centred=False), 3)
+    best = strongest(own_weights(model._state.parameters.scorer.packed, centred=False), 3)
     expected = -np.sort(-weights_of(model), axis=0)[:3].T
-    np.testing.assert_allclose(strongest.values.reshape(40, 3), expected, atol=1e-3)
+    np.testing.assert_allclose(best.values.reshape(40, 3), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(
