@@ -218,7 +218,8 @@ def test_an_interrupted_run_leaves_the_old_output(run, fitted, write, sent, code
     os.mkfifo("pipe")
     before = set(Path().iterdir())
     restore_ctrl_c = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import fastbayes.__main__"
+        "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "runpy.run_module('fastbayes', run_name='__main__')"
     )
     process = start_python("-c", restore_ctrl_c, "predict", "model.fbm", "train.svm", "pipe", "-o", "out.jsonl")
     with Path("pipe").open("w"):  # returns once the first file is scored and written
