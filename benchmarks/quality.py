@@ -106,6 +106,8 @@ def main() -> None:
     if public_sets.has_large_sets():
         large_quality.record_hash_widths(folder)
     text_quality.record_settings(folder)
+    if not arguments.no_peers:
+        text_quality.record_beside_fasttext(folder)
     if not all((public_sets.FOLDER / name).is_dir() for name in THE_EIGHT):
         print(f"The small sets are skipped, as they are not in {public_sets.FOLDER}")
         return

@@ -1,6 +1,5 @@
 """From texts to tags, on the cooking titles, drawn again and again to make large files."""
 
-import importlib.util
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.multiclass import OneVsRestClassifier
@@ -18,6 +16,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import fastbayes as fb
 from fastbayes.cli import main
 
+from . import fasttext_peer
 from .measure import Row, agree, median_time, race
 from .public_sets import COOKING, N_COOKING_TRAIN, NO_COOKING, write_drawn_rows
 
@@ -50,10 +49,10 @@ def run() -> Iterator[Row]:
         command = ["predict", model, source, "--text", "body", "--keep", "id", "--top-k", "5", "-o", out, "-q"]
         speed, ours = measured(lambda: main(command), _ROWS)
         peers = [("HashingVectorizer, one-vs-rest MultinomialNB", _scikit_learn(texts, tags), _SCIKIT_LEARN_ROWS)]
-        if importlib.util.find_spec("fasttext"):
+        if fasttext_peer.IS_INSTALLED:
             peers.append(("fastText", _fasttext(texts, tags, Path(name)), _FASTTEXT_ROWS))
         else:
-            print("fastText is skipped: pip install fasttext")
+            print(fasttext_peer.NOT_INSTALLED)
         for peer, tagger, n_rows in peers:
             their_speed, theirs = measured(lambda tagger=tagger: _through(tagger, source, out), n_rows)
             yield Row("Parquet titles to top-5 Parquet; P@1", peer, ours, theirs, f"{speed / their_speed:,.0f} x", "")
@@ -112,22 +111,5 @@ def _scikit_learn(texts: list[str], tags: list[list[str]]) -> Tagger:
 
 
 def _fasttext(texts: list[str], tags: list[list[str]], folder: Path) -> Tagger:
-    import fasttext
-
-    def spaced(texts: list[str]) -> list[str]:
-        """Its tutorial's preparation: lower case, and punctuation apart."""
-        return pc.replace_substring_regex(pc.utf8_lower(pa.array(texts)), r"([.!?,'/()])", r" \1 ").to_pylist()
-
-    lines = (
-        " ".join([*(f"__label__{tag}" for tag in row), text]) for row, text in zip(tags, spaced(texts), strict=True)
-    )
-    (folder / "train.txt").write_text("\n".join(lines), "utf-8")
-    model = fasttext.train_supervised(
-        str(folder / "train.txt"), lr=1, epoch=25, wordNgrams=2, dim=50, thread=2, verbose=0
-    )
-
-    def tag(texts: list[str]) -> tuple[Any, Any]:
-        labels, probabilities = model.predict(spaced(texts), k=5)
-        return [[label.removeprefix("__label__") for label in row] for row in labels], probabilities
-
-    return tag
+    model = fasttext_peer.FastText(texts, tags, folder, lr=1, epoch=25, wordNgrams=2, dim=50)
+    return lambda texts: model.top_k(texts, 5)

@@ -1,6 +1,7 @@
-"""Precision at 1 on the sets of texts: with plain words, after `fit --tune`, and with the labels' names."""
+"""Quality on the sets of texts: with plain words, after `fit --tune`, with label names, and beside fastText."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,14 @@ from fastbayes.cli import main
 from fastbayes.cli.names_file import read_label_names
 from fastbayes.cli.tuning import TRIALS
 
+from . import fasttext_peer
+from .measure import duration, median_time, timed
 from .public_sets import COOKING, FOLDER, N_COOKING_TRAIN, THE_THREE, read_large
 from .results import record
 
 SETS = ["makupalat", "stackoverflow", "cooking", "goemotions", *THE_THREE]
 _N_STACKOVERFLOW_TRAIN = 24_000
+_FASTTEXT_TUNING_SECONDS = 120
 
 Texts = tuple[list[str], list[list[Any]]]
 
@@ -54,12 +58,16 @@ def _tuned(training: Texts) -> fb.TextClassifier:
         return fb.load(model)
 
 
-def _rows() -> Iterator[dict[str, Any]]:
+def _sets() -> Iterator[tuple[str, Texts, Texts]]:
     for name in SETS:
-        if not (FOLDER / name).is_dir():
+        if (FOLDER / name).is_dir():
+            yield name, *load_texts(name)
+        else:
             print(f"{name} is skipped, as it is not in {FOLDER}")
-            continue
-        training, test = load_texts(name)
+
+
+def _rows() -> Iterator[dict[str, Any]]:
+    for name, training, test in _sets():
         tuned = _tuned(training)
         chosen = {setting: getattr(tuned, setting) for setting in TRIALS[0]}
         trials = [
@@ -81,3 +89,45 @@ def _rows() -> Iterator[dict[str, Any]]:
 def record_settings(folder: Path) -> None:
     columns = ["P@1", "`--tune` chose", "Defaults", "Tuned", "Best trial on the test rows", "Defaults and label names"]
     record("text_settings", columns, _rows(), folder, n_left=2)
+
+
+def _our_figures(training: Texts, test: Texts) -> list[str]:
+    texts, tags = training
+    _tuned((texts[:5000], tags[:5000])).predict_top_k(test[0], 5)  # compiles the kernels
+    started = time.perf_counter()
+    model = _tuned(training)
+    both = time.perf_counter() - started
+    training_time = timed(lambda: model.fit(texts, tags))
+    model.set_params(n_jobs=1)
+    speed = len(test[0]) / median_time(lambda: model.predict_top_k(test[0], 5))
+    return _cells(_precision(model, test), both - training_time, training_time, speed)
+
+
+def _fasttext_figures(training: Texts, test: Texts) -> tuple[list[str], str]:
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        settings, n_trials = fasttext_peer.tune(*training, Path(folder), _FASTTEXT_TUNING_SECONDS)
+        tuning_time = time.perf_counter() - started
+        model = fasttext_peer.FastText(*training, Path(folder), **settings)
+    speed = len(test[0]) / median_time(lambda: model.top_k(test[0], 5))
+    chosen = " ".join(f"{key}={value}" for key, value in settings.items())
+    return _cells(model.precision_at_1(*test), tuning_time, model.training_time, speed), f"`{chosen}`, of {n_trials}"
+
+
+def _cells(precision: float, tuning_time: float, training_time: float, speed: float) -> list[str]:
+    return [f"{precision:.1f}", duration(tuning_time), duration(training_time), f"{float(f'{speed:.2g}'):,.0f}"]
+
+
+def _rows_beside_fasttext() -> Iterator[dict[str, Any]]:
+    for name, training, test in _sets():
+        ours = _our_figures(training, test)
+        theirs, chosen = _fasttext_figures(training, test)
+        yield {"cells": [name, chosen, *(" / ".join(pair) for pair in zip(ours, theirs, strict=True))]}
+
+
+def record_beside_fasttext(folder: Path) -> None:
+    if not fasttext_peer.IS_INSTALLED:
+        print(fasttext_peer.NOT_INSTALLED)
+        return
+    columns = ["fastbayes / fastText", "fastText's best trial", "P@1", "Tuning", "Training", "Top-5, rows a second"]
+    record("beside_fasttext", columns, _rows_beside_fasttext(), folder, n_left=2)
