@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from operator import getitem
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from sklearn.base import clone
@@ -20,9 +21,18 @@ from fastbayes._base.predictions import Predictions, as_arrow
 from fastbayes._support.dask_collections import shuffles_in
 from fastbayes._support.errors import RowError
 from fastbayes._support.params import check_number
+from fastbayes._support.types import Matrix
 from fastbayes._targets.list_cells import PLAINLY_A_LIST, parsed_lists
 
+if TYPE_CHECKING:
+    import dask.array as da
+    import dask.dataframe as dd
+    import pandas as pd
+    from dask.delayed import Delayed
+
 __all__ = ["fit", "predict"]
+
+Collection: TypeAlias = Union["da.Array", "dd.DataFrame", "dd.Series"]
 
 _MERGED_AT_ONCE = 4
 _OF_NUMBERS = r"\[[-\d,\s]*\]|\([-\d,\s]*\)|\{[-\d,\s]*\}|(frozen)?set\(\)"
@@ -100,7 +110,7 @@ def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
     )
 
 
-def _dask() -> Any:
+def _dask() -> ModuleType:
     try:
         import dask
     except ImportError as error:
@@ -108,13 +118,13 @@ def _dask() -> Any:
     return dask
 
 
-def _check_model(model: Any) -> Any:
+def _check_model(model: object) -> Model:
     if not isinstance(model, Model):
         raise ValueError(f"fastbayes.distributed takes this package's estimators, not {type(model).__name__}")
     return model
 
 
-def _by_rows(collection: Any, name: str) -> Any:
+def _by_rows(collection: Any, name: str) -> Collection:
     """Return an array whose blocks are whole rows, or a dataframe as it is."""
     if hasattr(collection, "chunks") and hasattr(collection, "dask"):
         return collection.rechunk({1: -1}) if collection.numblocks[1:] > (1,) else collection
@@ -123,7 +133,7 @@ def _by_rows(collection: Any, name: str) -> Any:
     return collection
 
 
-def _paired_partitions(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
+def _paired_partitions(X: Collection, Y: Collection) -> tuple[list["Delayed"], list["Delayed"]]:
     """Return the partitions of X and Y, such that all steps that they have in common run once, for both.
 
     Dask optimises each collection by itself. X and Y would each get a shuffle of their own, whose order is left to
@@ -140,7 +150,7 @@ def _paired_partitions(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
     return _partitions(features), _partitions(labels)
 
 
-def _optimised_together(X: Any, Y: Any) -> tuple[Any, Any]:
+def _optimised_together(X: Collection, Y: Collection) -> tuple[Collection, ...]:
     """An array that was made of a dataframe has been optimised already, so a dataframe beside it is too."""
     if hasattr(X, "chunks") or hasattr(Y, "chunks"):
         return tuple(part if hasattr(part, "chunks") else part.optimize() for part in (X, Y))
@@ -153,11 +163,11 @@ def _optimised_together(X: Any, Y: Any) -> tuple[Any, Any]:
     return (type(X)(parts[0]), type(Y)(parts[1])) if len(parts) == 2 else (X, Y)
 
 
-def _never_run(X: Any, Y: Any) -> Any:
+def _never_run(X: object, Y: object) -> None:
     """Stands in a graph, so that the optimiser sees X and Y as the inputs of one step."""
 
 
-def _partitions(collection: Any) -> list[Any]:
+def _partitions(collection: Collection) -> list["Delayed"]:
     parts = collection.to_delayed(optimize_graph=False)
     return parts if isinstance(parts, list) else parts.ravel().tolist()
 
@@ -181,7 +191,7 @@ def _in_partition(number: int) -> Iterator[None]:
         raise RowError(f"{error.argument}, partition {number}", error.row, error.cause) from None
 
 
-def _count(blank: Model, number: int, X: Any, Y: Any) -> Any:
+def _count(blank: Model, number: int, X: Any, Y: Any) -> Model:
     with _in_partition(number):
         _refuse_other_rows(X, Y)
         if blank.__sklearn_tags__().classifier_tags.multi_label and blank._target_type() != "single":
@@ -206,7 +216,7 @@ def _with_lists_restored(Y: Any) -> Any:
     return Y
 
 
-def _merge(models: list[Model]) -> Any:
+def _merge(models: list[Model]) -> Model:
     if not any(model.__sklearn_is_fitted__() for model in models):
         return models[0]
     model = merge(models)
@@ -214,28 +224,31 @@ def _merge(models: list[Model]) -> Any:
     return model
 
 
-def _unpacked(packed: bytes) -> Any:
+def _unpacked(packed: bytes) -> Model:
     return pickle.loads(zlib.decompress(packed))
 
 
-def _frame_of(X: Any, model: Any, k: int | None, partition_info: Any = None) -> Any:
+def _frame_of(X: Any, model: Model, k: int | None, partition_info: dict[str, int] | None = None) -> "pd.DataFrame":
+    assert partition_info is not None  # Dask passes it
     with _in_partition(partition_info["number"]):
         return _as_frame(Predictions.of(model, X, k), model, X.index)
 
 
-def _as_frame(predictions: Predictions, model: Any, index: Any) -> Any:
+def _as_frame(predictions: Predictions, model: Model, index: "pd.Index") -> "pd.DataFrame":
     import pandas as pd
 
     columns = predictions.as_lists(as_arrow(model._outcomes()))
     return pd.DataFrame({name: pd.arrays.ArrowExtensionArray(lists) for name, lists in columns.items()}, index)
 
 
-def _called(X: Any, model: Any, method: str, *arguments: Any, block_id: Any = None) -> Any:
+def _called(X: Any, model: Model, method: str, *arguments: object, block_id: tuple[int, ...] = ()) -> object:
     with _in_partition(block_id[0]):
         return getattr(model, method)(X, *arguments)
 
 
-def _by_blocks(X: Any, shared: Any, call: tuple[Any, ...], meta: Any, widths: tuple[int, ...]) -> Any:
+def _by_blocks(
+    X: "da.Array", shared: "Delayed", call: tuple[object, ...], meta: Matrix, widths: tuple[int, ...]
+) -> "da.Array":
     """Call a method on each block; it gives an array like `meta`, with rows of these `widths`."""
     axes = {"drop_axis": [1] * (X.ndim > len(widths) + 1), "new_axis": [1] * (X.ndim < len(widths) + 1) or None}
     return X.map_blocks(
@@ -243,12 +256,12 @@ def _by_blocks(X: Any, shared: Any, call: tuple[Any, ...], meta: Any, widths: tu
     )
 
 
-def _predicted_array(model: Any, shared: Any, X: Any) -> Any:
+def _predicted_array(model: Model, shared: "Delayed", X: "da.Array") -> "da.Array":
     nothing = model.predict(np.empty((0, *X.shape[1:]), X.dtype))
     return _by_blocks(X, shared, ("predict",), nothing, nothing.shape[1:])
 
 
-def _top_k_arrays(shared: Any, X: Any, k: int, width: int) -> tuple[Any, Any]:
+def _top_k_arrays(shared: "Delayed", X: "da.Array", k: int, width: int) -> tuple["da.Array", "da.Array"]:
     pairs = _by_blocks(X, shared, ("predict_top_k", k), np.empty((0, 0)), (width,))
     positions, probabilities = (
         pairs.map_blocks(getitem, i, meta=np.empty((0, 0), kind)) for i, kind in enumerate((np.int64, np.float64))

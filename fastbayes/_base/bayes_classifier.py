@@ -3,22 +3,23 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from scipy.special import log_softmax
 from sklearn.utils import Tags
 
 from fastbayes._base.classifier import Classifier
-from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.records import frozen
+from fastbayes._support.records import Record, frozen
 from fastbayes._targets.target import Target
 
+Owner = TypeVar("Owner", bound=Classifier)
 
-def fitted_attribute(compute: Callable[[Any, TrainingSummary], object]) -> property:
+
+def fitted_attribute(compute: Callable[[Owner, TrainingSummary], object]) -> property:
     """Make a read-only attribute of `compute(the model as it was trained, its summary)`, worked out on first use."""
 
     @wraps(compute)
@@ -28,7 +29,7 @@ def fitted_attribute(compute: Callable[[Any, TrainingSummary], object]) -> prope
             raise AttributeError(f"{compute.__name__} is lost, as the model was saved without trainable=True")
         known = vars(state).get(compute.__name__)
         if known is None:
-            known = vars(state)[compute.__name__] = frozen(compute(state.estimator, state.summary()))
+            known = vars(state)[compute.__name__] = frozen(compute(cast(Owner, state.estimator), state.summary()))
         return known
 
     return property(get)
@@ -99,7 +100,7 @@ class GenerativeClassifier(Classifier):
     def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         self._priors().check_not_outgrown(target)
 
-    def _state_for_saving(self, *, trainable: bool) -> State:
+    def _state_for_saving(self, *, trainable: bool) -> Record:
         if trainable or self._fitted_state().estimator._needs_sample():
             return super()._state_for_saving(trainable=trainable)
         # The sums are kept all the same, because the fitted attributes are read from them.

@@ -12,7 +12,7 @@ from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.state import State
 from fastbayes._inputs.categories import encode_categories
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.encoders import Encoder
+from fastbayes._inputs.encoders import Encoder, Rows
 from fastbayes._inputs.matrices import check_weights
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -78,6 +78,10 @@ class Classifier(Model):
 
     def _check_as_a_part(self) -> None:
         """Refuse settings that would do nothing inside another model, which takes only this one's probabilities."""
+
+    def _check_explainable(self) -> None:
+        """Refuse a model whose log-odds are no sum over the features."""
+        raise ValueError(f"{type(self).__name__} has no explain: its log-odds are no sum over the features")
 
     def _learned_priors(self) -> Array | None:
         """Return the priors of one target's classes that the posteriors hold, if they are known."""
@@ -230,7 +234,7 @@ class Classifier(Model):
             raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
         return Batch(rows, labels, weights, columns, target)
 
-    def _prepared(self, X: Any) -> tuple[State, FittedParameters, Any, Workers]:
+    def _prepared(self, X: Any) -> tuple[State, FittedParameters, Rows, Workers]:
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
         state = self._fitted_state()
         workers = self._workers()

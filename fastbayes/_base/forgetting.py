@@ -73,7 +73,7 @@ def _kept_labels(target: Target, is_kept: Array) -> tuple[Target, Array]:
 def _kept_categories(
     columns: Columns, whole: SufficientStatistics, rest: SufficientStatistics
 ) -> tuple[Columns, dict[int, Array]]:
-    """A named category goes with its last row. Of numbered ones, only the last can."""
+    """Drop each named category that has lost its last row. Numbered categories are dropped only from the end."""
     categories = dict(columns.categories)
     moves = {}
     seen_before = whole.categories_seen()

@@ -1,4 +1,4 @@
-"""The base of all that can be saved and merged: it holds the state that training leaves."""
+"""The base of every estimator that can be saved and merged. It holds the state that training leaves."""
 
 import inspect
 from abc import ABCMeta, abstractmethod
@@ -16,12 +16,15 @@ from fastbayes._base.state import State
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import first_difference, params_of
-from fastbayes._support.records import FORMAT_VERSION
+from fastbayes._support.records import FORMAT_VERSION, Record
 from fastbayes._support.threads import Workers
 
 
 class NotAdditiveError(ValueError, AttributeError):
-    """As an AttributeError it makes `hasattr` false, by which scikit-learn tells what a model can do."""
+    """A method needs batches that add up.
+
+    This is also an AttributeError, so that `hasattr` tells what a model can do.
+    """
 
 
 class OnlyIfAdditive:
@@ -30,7 +33,7 @@ class OnlyIfAdditive:
     def __init__(self, method: Callable[..., Any]) -> None:
         self.method = method
 
-    def __get__(self, model: Any, owner: type) -> Callable[..., Any]:
+    def __get__(self, model: "Model | None", owner: type) -> Callable[..., Any]:
         if model is None:
             return self.method
         model._require_additive(self.method.__name__)
@@ -58,7 +61,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         target = self._fitted_state().target
         return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | {"_format": FORMAT_VERSION}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -100,13 +103,13 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """Return the model of these models' joined state."""
         return self._with_state(state)
 
-    def _state_for_saving(self, *, trainable: bool) -> Any:
+    def _state_for_saving(self, *, trainable: bool) -> Record:
         state = self._fitted_state()
         if trainable:
             self._require_additive("counts for trainable=True (--trainable) to keep")
         return state.for_saving(self._workers(), trainable=trainable)
 
-    def _restore(self, state: Any) -> None:
+    def _restore(self, state: object) -> None:
         if not isinstance(state, State) or type(state.estimator) is not type(self):
             raise ValueError("wrong state for its estimator")
         self._state = state

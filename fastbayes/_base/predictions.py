@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fastbayes._base.model import Model
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.types import ArrowArray, Label
@@ -19,7 +20,7 @@ class Predictions(NamedTuple):
     words: ArrowArray | None = None  # for each row and label, a list of the words that explain it
 
     @classmethod
-    def of(cls, model: Any, X: Any, k: int | None) -> Self:
+    def of(cls, model: Model, X: Any, k: int | None) -> Self:
         """Take the k best labels, or else those that the model predicts; the most probable first."""
         if k is not None:
             positions, probabilities = model.predict_top_k(X, k)

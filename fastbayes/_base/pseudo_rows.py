@@ -3,8 +3,8 @@
 They do not look like the rows that will be scored, so refining and calibrating on them would mislead the model.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from fastbayes._base.state import State
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.types import Matrix
+from fastbayes._support.types import Matrix, SparseMatrix
 
 
-def add_pseudo_rows(model: Classifier, X: Matrix, y: Any) -> None:
+def add_pseudo_rows(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object]) -> None:
     state = model._fitted_state()
     batch, summary = _counted(model, X, y)
     if model._needs_sample():
@@ -28,11 +28,11 @@ def add_pseudo_rows(model: Classifier, X: Matrix, y: Any) -> None:
     model._state = state
 
 
-def forget_pseudo_rows(model: Classifier, X: Matrix, y: Any) -> None:
+def forget_pseudo_rows(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object]) -> None:
     model._state = forget_batch(model._fitted_state(), *_counted(model, X, y), model._workers())
 
 
-def _counted(model: Classifier, X: Matrix, y: Any) -> tuple[Batch, TrainingSummary]:
+def _counted(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object]) -> tuple[Batch, TrainingSummary]:
     batch = model._batch(X, y, None, None, model._fitted_state())
     assert batch is not None
     return batch, replace(model._count(batch, model._workers()), pseudo_weight=float(batch.weights.sum()))

@@ -4,7 +4,7 @@ import os
 import threading
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
+if TYPE_CHECKING:
+    from fastbayes._base.classifier import Classifier
+
 _NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
 
 
@@ -29,7 +32,7 @@ _NOT_TRAINABLE = "this model was loaded from a file without its counts, which tr
 class State(Record):
     """Everything that a fitted estimator knows. Training replaces it whole, so a call that fails changes nothing."""
 
-    estimator: Any  # an unfitted copy of the estimator, as it was when last trained
+    estimator: "Classifier"  # an unfitted copy of the estimator, as it was when last trained
     columns: Columns
     target: Target
     # Still to be added up. Empty if the model has no sums, or was saved without them.
@@ -62,7 +65,10 @@ class State(Record):
         return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned)
 
     def _assigned_with(self, other: Self) -> AssignedThresholds | None:
-        """Assigned thresholds stay, unless the `threshold` argument has been changed since."""
+        """Return the assigned thresholds of both states.
+
+        This one's are dropped if the `threshold` argument has changed since.
+        """
         if self.assigned is None:
             return other.assigned
         earlier = self.estimator.threshold, self.assigned.argument

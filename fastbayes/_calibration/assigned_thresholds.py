@@ -17,7 +17,7 @@ from fastbayes._targets.target import Target
 @stored_as("AssignedThresholds")
 @dataclass(frozen=True, eq=False)
 class AssignedThresholds(Record):
-    """One threshold for all labels, present and to come; and, before that, those of single labels."""
+    """Thresholds of single labels, and a common one for all other labels, including those that come later."""
 
     common: float | None = None
     labels: Array = field(default_factory=lambda: np.empty(0, object))
@@ -81,5 +81,5 @@ class AssignedThresholds(Record):
 
 
 def _keys(target: Target) -> Array:
-    """The columns of a 0/1 matrix never move, but may get their names later."""
+    """Return what identifies each label. A 0/1 matrix's columns go by position, since they may get names later."""
     return np.arange(target.n_labels) if target.kind == "indicator" else target.classes[0]

@@ -63,7 +63,7 @@ def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: 
     sizes = (shared.size_of(first), shared.size_of(second))
     best = None
     lowest = np.inf
-    # The small charge keeps few distinct rows with the first kind, which needs fewer.
+    # A small penalty favours the first kind of evidence when there are few distinct rows, as it needs fewer.
     charge = _NATS_FOR_ALL_OF_SECOND * (pairs.row_weights**2).sum() / (pairs.row_weights.sum() or 1)
     for share in _MIXES:
         mix = Mix((1 - share) / sizes[0], share / sizes[1])
@@ -164,7 +164,7 @@ def _fit_corrections(
     terms[1:] -= np.repeat(centres, sizes, axis=1)
     corrections, hessians = fit_groups(by_label, group_offsets, ridge, workers)
 
-    # In its own fit, a rare label would seem better known than it is.
+    # Judged on the examples that it was fitted to, a rare label's correction would look better than it is.
     log_odds = examples.offsets.copy()
     one_copy = by_label._replace(weights=weights / pairs.copies[order])
     leave_examples_out(one_copy, group_offsets, corrections, np.linalg.inv(hessians), order, log_odds)
@@ -173,12 +173,12 @@ def _fit_corrections(
 
 
 def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Workers) -> Array:
-    """Fit a change of level, and a change of slope between each two knots. Return the knots and their images."""
+    """Fit a piecewise linear curve to the log-odds. Return its knots and its values at them."""
     low = np.r_[-np.inf, _KNOTS[1:-1]][:, None]
     high = np.r_[_KNOTS[1:-1], np.inf][:, None]
 
     def features(values: Array) -> Array:
-        # Measured from where most examples lie, a slope moves little else.
+        # The slopes are measured from where most examples lie, so that a change of one hardly affects the others.
         terms = np.ones((len(_KNOTS), len(values)))
         np.clip(values, low, high, out=terms[1:])
         terms[1:] -= np.clip(_KNOTS[2], low, high)

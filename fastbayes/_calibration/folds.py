@@ -28,7 +28,7 @@ def scores_by_subtraction(
     build: Callable[[TrainingSummary], Scorer],
     workers: Workers,
 ) -> Array:
-    """Take each fold's sums off the whole."""
+    """Score each fold by a model of the other rows, whose statistics are the whole less the fold's."""
     sample = summary.sample
     scores = []
     assert sample is not None

@@ -7,10 +7,11 @@ weighted by its inverse, so a sum over the pairs estimates the sum over all rows
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
@@ -73,7 +74,7 @@ def draw_pairs(
     scorers: Sequence[Scorer],
     workers: Workers,
     *,
-    X: Any = None,
+    X: Rows | None = None,
     n_best: int = BEST_LABELS,
 ) -> Pairs:
     """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows."""

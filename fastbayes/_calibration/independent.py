@@ -20,7 +20,7 @@ class ScorerOptions(NamedTuple):
     calibrated: bool
     held_out: bool = False  # scores, even if not calibrated
     max_features: int | None = None
-    n_best: int = BEST_LABELS  # labels of each row that are sure to have one
+    n_best: int = BEST_LABELS  # so many of each row's best labels always get a held-out score
     for_chain: bool = False  # whose couplings need all the held-out rows that they can get
     for_powerset: bool = False  # which sums over all its sets, and so gains little from skipping untouched ones
 

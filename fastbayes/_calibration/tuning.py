@@ -10,7 +10,8 @@ from fastbayes._kernels.support.types import Array
 
 FEWEST_POSITIVES = 20  # to tune anything on
 _FEWEST_FOR_OWN_THRESHOLD = 8
-# Where a label cannot be told, its F1 is best when it is always on. It may fire this many times as often as it occurs.
+# A label that cannot be predicted has its best F1 when it is always on. So it may be predicted at most this many times
+# as often as it occurs.
 _MOST_FIRING = 3.0
 
 
@@ -48,7 +49,10 @@ def _macro_f1(pairs: Pairs, probabilities: Array) -> Array:
 
 
 def _exact_match(pairs: Pairs, probabilities: Array) -> float:
-    """A row is all right from its highest false label's probability up to its lowest true label's."""
+    """Return the threshold at which most rows are all right.
+
+    A row is all right if the threshold lies between its most probable false label and its least probable true one.
+    """
     rows = pairs.rows
     is_true = pairs.outcomes.values > 0
     n_rows = pairs.outcomes.n_rows

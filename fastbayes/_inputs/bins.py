@@ -12,7 +12,7 @@ def check_n_bins(n_bins: object) -> None:
 
 
 def automatic_bins(weights: Array) -> int:
-    """Few enough that chance fills a table of them with little information."""
+    """Return a number of bins that is small enough for chance to give a table of them little mutual information."""
     return int(np.clip(round(max(weights.sum(), np.count_nonzero(weights)) ** (1 / 3)), 2, 32))
 
 

@@ -157,7 +157,7 @@ def _plain(value: Any) -> str | int | float:
 
 
 def _refuse_other_kind(codes: Array, own: Array, known: Array, name: str) -> None:
-    """Text for numbers, or numbers for text, would all pass for unseen values."""
+    """Refuse texts in a column of numbers, and the reverse. They would all be taken for unseen categories."""
     kinds, known_kinds = ({isinstance(value, str) for value in [*values[:1], *values[-1:]]} for values in (own, known))
     if kinds and known_kinds and kinds.isdisjoint(known_kinds):
         cause = f"{name} is {own[0]!r:.60}, but the model knows it as {'text' if True in known_kinds else 'numbers'}"

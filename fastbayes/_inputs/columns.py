@@ -103,7 +103,7 @@ def sorted_categories(values: Iterable[Any]) -> Array:
 
 
 def _are_alike(names: Array, others: Array) -> bool:
-    """Names are matched with names, and numbers with numbers."""
+    """Return whether two sets of column names are of one kind: both strings, or both numbers."""
     return min(len(names), len(others)) > 0 and isinstance(names[0], str) == isinstance(others[0], str)
 
 
@@ -177,6 +177,6 @@ def _is_numbered(column: nw.Series) -> bool:
 
 
 def _holds_text(X: Any) -> bool:
-    """Look at the first row only. Text further down fails when it is converted."""
+    """Return whether the first row holds a text. A text further down fails when it is converted."""
     is_generic = isinstance(X, list) or (isinstance(X, np.ndarray) and X.ndim > 0 and X.dtype.kind in "UO")
     return is_generic and any(isinstance(value, str) for value in np.array(X[:1], object).ravel())

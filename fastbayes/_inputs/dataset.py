@@ -1,9 +1,15 @@
 """What a reader returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.types import ArrowArray, FeatureTable, Label, Matrix
+
+FileFeatures: TypeAlias = FeatureTable | list[str] | ArrowArray
+"""Inside the package, texts stay in Arrow's memory."""
+
+FileLabels: TypeAlias = Matrix | list[list[Label]] | ArrowArray | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,13 +83,13 @@ def dense_blocks(X: Features, start: int, stop: int) -> Iterator[tuple[int, Arra
         block = X.values[first:last] if isinstance(X, DenseMatrix) else to_scipy(row_range(X, first, last)).toarray()
         block = read_only(block if block.dtype in _KERNEL_TYPES else block.astype(np.float64, order="C"))
         yield first, block
-        # Afterwards, since a kernel can work while it waits for memory, and a check only waits.
+        # The check comes after the kernel, which has then brought the block into the cache.
         if isinstance(X, DenseMatrix) and X.on_faults and (faults := checking.find_measurement_faults(block.ravel())):
             X.on_faults(faults)
 
 
 def split_rows(X: Features, per_value: float, per_row: float = 0, *, setup: float = 0) -> list[Span]:
-    """Cut rows into ranges of about equal work, given that on each stored value."""
+    """Cut rows into ranges of about equal work, given the work on each stored value."""
     if isinstance(X, DenseMatrix):
         return split_evenly(X.n_rows, X.n_columns * per_value + per_row, setup=setup)
     return split(X.indptr, per_value, per_row, setup=setup)
@@ -104,7 +104,7 @@ def select_rows(X: Features, rows: Array) -> Features:
 
 
 def take_columns(X: Features, columns: Array) -> Features:
-    """Return some columns, which rise."""
+    """Return some columns, whose positions must be in increasing order."""
     if len(columns) == X.n_columns:
         return X
     if isinstance(X, DenseMatrix):
@@ -129,7 +129,7 @@ def as_csr(X: Features) -> CSR:
 
 
 def stored_values(X: Features) -> CSR:
-    """Return the values of sparse rows as they are, and every value of a grid."""
+    """Return the values of sparse rows as they are, and every value of a dense matrix."""
     if not isinstance(X, DenseMatrix):
         return X
     indices = np.tile(np.arange(X.n_columns, dtype=np.uint32), X.n_rows)
@@ -139,6 +139,6 @@ def stored_values(X: Features) -> CSR:
 
 
 def as_counts(X: Features) -> CSR:
-    """Return sparse rows in which a missing count is 0, which is what summing it out comes to."""
+    """Return sparse rows in which a missing count is 0. That is the same as summing it out."""
     rows = as_csr(X)
     return rows._replace(values=read_only(np.nan_to_num(rows.values)))

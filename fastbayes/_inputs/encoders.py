@@ -33,6 +33,7 @@ class Encoder(ABC):
 
     input_tags: ClassVar[tuple[str, ...]] = ()  # those of scikit-learn's input tags that are true
     suits_measurements: ClassVar[bool] = True  # scikit-learn's checks expect a good score on such data
+    goes_by_column_types: ClassVar[bool] = False  # true if a column of flags is nominal only in a dataframe
 
     def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
         """Return X as a matrix with its columns in the fitted order, and those columns."""

@@ -6,12 +6,13 @@ import mmap
 import struct
 import zipfile
 import zlib
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from fastbayes._kernels.support.types import CACHE_LINE, Array
 from fastbayes._scoring.packed_weights import aligned_zeros
+from fastbayes._support.types import Json
 from fastbayes.io.streams import FilePath, is_regular_file, open_bytes
 
 _HEADER = "header.json"
@@ -29,7 +30,7 @@ class _Checksummed(io.RawIOBase):
         self.checksum = 0
         self.held = b""
 
-    def write(self, data: Any) -> int:
+    def write(self, data: bytes) -> int:  # type: ignore[override]
         pending = self.held + bytes(data)
         ready = memoryview(pending)[: -len(_NO_CHECKSUM)]
         self.held = pending[-len(_NO_CHECKSUM) :]
@@ -42,7 +43,7 @@ def _comment(checksum: int) -> bytes:
     return b"crc32 %08x" % checksum
 
 
-def write_archive(file: BinaryIO, header: dict[str, Any], arrays: dict[str, Array]) -> None:
+def write_archive(file: BinaryIO, header: Json, arrays: dict[str, Array]) -> None:
     stream = _Checksummed(file)
     with zipfile.ZipFile(stream, "w") as archive:
         archive.comment = _NO_CHECKSUM
@@ -62,7 +63,7 @@ class Archive:
     def __init__(self, path: FilePath, *, mapped: bool) -> None:
         with open_bytes(path) as opened:
             is_regular = is_regular_file(path)
-            file: Any = opened if is_regular else io.BytesIO(opened.read())  # a zip is read from its end
+            file: io.BufferedIOBase = opened if is_regular else io.BytesIO(opened.read())  # a zip is read from its end
             with zipfile.ZipFile(file) as archive:
                 self._members = {member.filename: member for member in archive.infolist()}
                 if any(member.compress_type != zipfile.ZIP_STORED for member in self._members.values()):

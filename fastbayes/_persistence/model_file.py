@@ -1,6 +1,6 @@
 """Save and load models. The header describes a tree of records and values; no code is stored or run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,12 +12,13 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._persistence.archive import Archive, write_archive
 from fastbayes._support.records import FORMAT_VERSION, Record, require
 from fastbayes._support.stored_names import from_stored, has_stored_name, to_stored
+from fastbayes._support.types import Json
 from fastbayes.io.atomic import replacing
 from fastbayes.io.streams import FilePath
 
 FORMAT = "fastbayes model"
 
-Arrays = dict[Any, tuple[str, Array]]  # with their names in the file, by their place in memory
+Arrays = dict[Hashable, tuple[str, Array]]  # with their names in the file, by their place in memory
 
 
 def save(model: Model, path: FilePath, *, trainable: bool = False) -> None:
@@ -78,24 +79,27 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
     raise ValueError(f"{path}: model format version {version} is newer than {FORMAT_VERSION}: upgrade fastbayes")
 
 
-def estimator_classes(base: Any = Model) -> dict[str, type]:
+def estimator_classes(base: type[Model] = Model) -> dict[str, type[Model]]:
     """Return this package's estimators by name: the classes that none of its others is derived from."""
     subclasses = [subclass for subclass in base.__subclasses__() if subclass.__module__.startswith("fastbayes.")]
     found = {name: kind for subclass in subclasses for name, kind in estimator_classes(subclass).items()}
     return found or {base.__name__: base}
 
 
-def _described_with_state(model: Any, arrays: Arrays, *, trainable: bool) -> dict[str, Any]:
+def _described_with_state(model: Model, arrays: Arrays, *, trainable: bool) -> dict[str, Json]:
     unfitted = _described(clone(model, safe=False), arrays)
     state = _described(model._state_for_saving(trainable=trainable), arrays)
     model._check_params()  # as `load` will
     return {"model": unfitted, "state": state}
 
 
-def _described(value: Any, arrays: Arrays) -> Any:
-    """Return JSON for a value, and move its arrays into `arrays`. Every JSON object is one tagged value."""
+def _described(value: Any, arrays: Arrays) -> Json:
+    """Return JSON for a record or a user's argument, and move its arrays into `arrays`.
 
-    def fields(named: Mapping[str, Any]) -> dict[str, Any]:
+    Every JSON object is one tagged value.
+    """
+
+    def fields(named: Mapping[str, object]) -> Json:
         return {name: _described(part, arrays) for name, part in named.items()}
 
     if isinstance(value, np.generic):

@@ -47,7 +47,7 @@ class FittedParameters(Record):
 
     @property
     def _takes_most_probable(self) -> bool:
-        """Two classes may be parted at another probability than a half."""
+        """False if there are two classes, and their threshold is not 0.5."""
         return self.thresholds is None or len(self.thresholds) != 2 or self.thresholds[1] == 0.5
 
     def _classes_in(self, scores: Array) -> CSR:
@@ -66,7 +66,7 @@ class FittedParameters(Record):
 @stored_as("JointEstimate")
 @dataclass(frozen=True, eq=False)
 class JointParameters(FittedParameters):
-    """Its scorer decides on all labels together, so no threshold has a part."""
+    """Parameters whose scorer decides on all labels together, without thresholds."""
 
     scorer: JointScorer
 
@@ -77,7 +77,7 @@ class JointParameters(FittedParameters):
         return chosen._replace(values=self.scorer.scores_at(rows, chosen, workers, as_probabilities=True))
 
     def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
-        """The most probable set is another inference than the best labels."""
+        """Score twice, because the most probable set and the best labels need different inferences."""
         return self.scorer.top_k(rows, k, workers)[0], self.decide(rows, workers)
 
     def check(self) -> None:

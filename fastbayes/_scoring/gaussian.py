@@ -26,7 +26,7 @@ _LEAST_VARIANCE = 1e-300
 
 
 def parameters_of(means: Array, variances: Array | float, matters: Array | bool) -> tuple[Array, Array, Array]:
-    """Return mean, scale and level. Where `matters` is false, they add nothing to a score."""
+    """Return each Gaussian's mean, scale and constant term. Where `matters` is false, they add nothing to a score."""
     variances = np.maximum(variances, _LEAST_VARIANCE)
     return means, matters / np.sqrt(2 * variances), matters * -0.5 * np.log(2 * np.pi * variances)
 

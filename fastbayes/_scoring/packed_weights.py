@@ -59,7 +59,7 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
     def fill(start: int, stop: int) -> None:
         packing.fill_packed_weights(tuple(weights), label_factors, start, stop, cursor, packed)
 
-    # Each chunk searches every label for its first feature, which its work should outweigh.
+    # Each chunk searches every label for its first feature, so a chunk must be large enough to pay for that.
     workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "packing weights")
     return packed
 

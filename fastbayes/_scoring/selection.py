@@ -1,8 +1,7 @@
 """Three ways to select labels by their linear scores. All give the same bits; a model gets the fastest that fits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -33,11 +32,11 @@ class FullScan:
     """Finish every label, and then select."""
 
     largest_k: float = np.inf
-    top_k: Any = staticmethod(linear.score_top_k)
-    above: Any = staticmethod(linear.score_above)
+    top_k: Callable[..., None] = staticmethod(linear.score_top_k)
+    above: Callable[..., int] = staticmethod(linear.score_above)
 
     @contextmanager
-    def memory(self, scratch: Scratch) -> Iterator[tuple[Any, ...]]:
+    def memory(self, scratch: Scratch) -> Iterator[tuple[object, ...]]:
         """Lend one thread the working memory that the kernels take."""
         yield (scratch,)
 
@@ -61,7 +60,7 @@ class BlockMaxPruning(FullScan):
         self.largest_k = n_labels // (BLOCK * _BLOCKS_PER_WINNER)
 
     @contextmanager
-    def memory(self, scratch: Scratch) -> Iterator[tuple[Any, ...]]:
+    def memory(self, scratch: Scratch) -> Iterator[tuple[object, ...]]:
         n_blocks = self.highest.shape[1]
         blocks = block_max.BlockBounds(
             self.highest,
@@ -91,7 +90,7 @@ class TouchedLabels(FullScan):
         self.spare: list[Shortlist] = []  # kept between calls, as a new one costs time for every label
 
     @contextmanager
-    def memory(self, scratch: Scratch) -> Iterator[tuple[Any, ...]]:
+    def memory(self, scratch: Scratch) -> Iterator[tuple[object, ...]]:
         try:
             shortlist = self.spare.pop()
         except IndexError:

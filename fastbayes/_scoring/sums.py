@@ -1,7 +1,7 @@
 """Scores that are a sum of other scorers'."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -40,9 +40,8 @@ class SumScorer(Scorer):
     def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
         contributions = np.zeros(len(rows.values))
         for part, features, sign in zip(self.parts, self.features, self.signs, strict=True):
-            contributions[np.isin(rows.indices, features)] += sign * part.contributions(
-                _own(rows, features, part), columns, workers
-            )
+            own = cast(CSR, _own(rows, features, part))
+            contributions[np.isin(rows.indices, features)] += sign * part.contributions(own, columns, workers)
         return contributions
 
     def check(self) -> None:
@@ -68,6 +67,6 @@ class SumScorer(Scorer):
         return split_rows(rows, 5 + n_labels / 2, n_labels * per_label, setup=len(self.parts) * SHORTEST_CHUNK)
 
 
-def _own(rows: Features, features: Array, part: Scorer) -> Any:
+def _own(rows: Features, features: Array, part: Scorer) -> Features:
     own = take_columns(rows, features)
     return as_counts(own) if isinstance(part, LinearScorer) else own

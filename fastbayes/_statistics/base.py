@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from fastbayes._kernels.counting.label_sums import sum_columns
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.records import Record, require, require_array
+
+Sums = Array | float
 
 CERTAIN = 1e30
 """The log-odds of a label that was always on: finite, and beyond the reach of any evidence."""
@@ -30,7 +32,7 @@ class LabelTotals(Record):
         return np.where(without > 1e-12 * self.total_weight, without, 0.0)
 
     def with_constant_labels(self, log_odds: Array) -> Array:
-        """Make certain of the labels that were never, or always, on."""
+        """Give the log-odds -CERTAIN to the labels that were never on, and CERTAIN to those that were always on."""
         constant = [self.label_weights == 0, self.weights_without_label() == 0]
         return np.select(constant, [-CERTAIN, CERTAIN], np.clip(log_odds, -CERTAIN, CERTAIN))
 
@@ -52,7 +54,10 @@ class LabelTotals(Record):
 
 
 class SufficientStatistics(LabelTotals, ABC):
-    """Weighted sums over the training rows, under each label. What is not a label's is the total less its own."""
+    """Weighted sums over the training rows, under each label.
+
+    The sums outside a label are not stored: they are the totals minus the label's sums.
+    """
 
     @property
     @abstractmethod
@@ -104,18 +109,18 @@ def totals_of(labels: CSR, weights: Array) -> tuple[Array, float]:
 
 
 def has_one_label_a_row(labels: CSR) -> bool:
-    """Return whether the labels part the rows, so that their sums add up to the total."""
+    """Return whether each row has exactly one label, so that the labels' sums add up to the total."""
     return len(labels.indices) == labels.n_rows and bool((labels.indptr[:-1] < labels.indptr[1:]).all())
 
 
-def subtract(whole: Any, some: Any) -> Any:
+def subtract(whole: Sums, some: Sums) -> Array:
     """Subtract sums of positive terms, leaving exactly 0 where all are taken off."""
     return np.where(whole - some > ROUNDING * whole, whole - some, 0.0)
 
 
-def exceeds(some: Any, whole: Any, scale: Any = 0) -> Any:
+def exceeds(some: Sums, whole: Sums, scale: Sums = 0) -> Array:
     """Compare sums of positive terms, allowing for their rounding, and for that of sums as large as `scale`."""
-    return some - whole > 1e-6 * whole + ROUNDING * scale
+    return np.greater(some - whole, 1e-6 * whole + ROUNDING * scale)
 
 
 def move_labels(by_label: Array, positions: Array, n_labels: int) -> Array:

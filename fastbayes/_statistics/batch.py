@@ -1,19 +1,22 @@
 """A batch of training rows: the input of the count step."""
 
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, totals_of
 from fastbayes._statistics.counts import Counts
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
+RowsT = TypeVar("RowsT", bound=Rows)
 
-class Batch(NamedTuple):
-    """Training rows, checked and encoded."""
 
-    X: Any
+class Batch(NamedTuple, Generic[RowsT]):
+    """Training rows, checked and encoded. X has the type that the model's encoder gives."""
+
+    X: RowsT
     labels: CSR  # rows x the target's columns
     weights: Array
     columns: Columns

@@ -40,7 +40,7 @@ class CategoryCounts(CellCounts):
                     kernels.count_categories(block, first, labels, weights, offsets, cells, counts)
                 return counts[:, :-1]
 
-            # Each chunk has counts of its own to be added, which its work should outweigh.
+            # The chunks' counts must be added up, so a chunk must be large enough to pay for that.
             per_row = X.n_columns * (1 + len(labels.indices) / max(labels.n_rows, 1)) / 2
             spans = split_evenly(X.n_rows, per_row, setup=50 * labels.n_columns * int(offsets[-1]))
             first, *others = workers.map(add_up, spans, "counting")

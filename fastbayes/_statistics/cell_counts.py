@@ -15,7 +15,10 @@ from fastbayes._support.records import require, require_array
 
 @dataclass(frozen=True, eq=False)
 class CellCounts(SufficientStatistics):
-    """The runs grow, and their cells move, as categories come and go."""
+    """Counts with a cell for each category.
+
+    Each feature has a run of cells, which changes as categories come and go.
+    """
 
     sizes: Array  # of the runs
     counts: Array  # the first axis is that of the labels

@@ -183,7 +183,7 @@ def sum_by_label(rows: CSR, members: CSR, workers: Workers) -> CSR:
         label_sums.sum_by_label(rows, members, work, start, sums, bitmap, out)
         return trimmed(out)
 
-    # Each chunk clears a scratch row, which its work should outweigh.
+    # Each chunk clears a scratch row, so a chunk must be large enough to pay for that.
     spans = split(offsets_of(work), 2, 50, setup=8 * rows.n_columns)
     return stack(workers.map(count, spans, "counting"))
 

@@ -73,7 +73,7 @@ class SetStatistics(SufficientStatistics):
         super().check()
 
     def _beside(self, other: Self) -> tuple[CSR, SufficientStatistics, SufficientStatistics]:
-        """Return the sets of both, and each one's statistics over those."""
+        """Return the label sets that either has, and the statistics of each, renumbered for those sets."""
         sets, positions = distinct_sets(stack([self.sets, other.sets]))
         mine, theirs = np.split(positions, [self.sets.n_rows])
         return sets, self.by_set.with_labels_at(mine, sets.n_rows), other.by_set.with_labels_at(theirs, sets.n_rows)

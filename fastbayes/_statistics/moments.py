@@ -70,7 +70,7 @@ class Moments(SufficientStatistics):
     def cannot_subtract(self, part: Self) -> Array:
         weight, gap, _, squares = _taken_off(self.sums[:-1], part.sums[:-1])
         slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2 + self._noise
-        # Where no row is left, the means must have been the same.
+        # If no row is left, the part must have had the same means as the whole.
         is_odd = np.where(weight > 0, -squares, np.abs(squares) + part.sums[:-1, WEIGHT] * gap**2) > slack
         return super().cannot_subtract(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(
             axis=1
@@ -150,7 +150,7 @@ def moments_by_label(X: Features, labels: CSR, weights: Array, workers: Workers)
             )
         return sums
 
-    # Each chunk has sums of its own to be joined, which its work should outweigh.
+    # The chunks' sums must be joined, so a chunk must be large enough to pay for that.
     per_value = len(labels.indices) / max(labels.n_rows, 1) * (1 if isinstance(X, DenseMatrix) else 5)
     spans = split_rows(X, per_value, 10, setup=1e6 + 200 * labels.n_columns * X.n_columns)
     return reduce(_joined, workers.map(add_up, spans, "counting"))

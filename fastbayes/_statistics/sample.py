@@ -53,17 +53,20 @@ class BottomKSample(Record):
         return cls(hashes, rows, labels, weights, np.ones(rows.n_rows))._smallest(budget)
 
     def merged(self, other: Self, budget: int) -> Self:
-        both = (
-            stack([mine, theirs]) if isinstance(mine, CSR) else np.concatenate([mine, theirs])
-            for mine, theirs in zip(self.fields().values(), other.fields().values(), strict=True)
-        )
-        return type(self)(*both)._smallest(budget)  # type: ignore[arg-type]
+        return type(self)(
+            np.concatenate([self.hashes, other.hashes]),
+            stack([self.rows, other.rows]),
+            stack([self.labels, other.labels]),
+            np.concatenate([self.weights, other.weights]),
+            np.concatenate([self.copies, other.copies]),
+        )._smallest(budget)
 
     def for_calibration(self, *, half: bool = False) -> Self:
         """Return the first rows. With `half`, a sample of more rows than calibration needs gives half that many."""
         size = len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
-        parts = (row_range(part, 0, size) if isinstance(part, CSR) else part[:size] for part in self.fields().values())
-        return type(self)(*parts)  # type: ignore[arg-type]
+        rows = row_range(self.rows, 0, size)
+        labels = row_range(self.labels, 0, size)
+        return type(self)(self.hashes[:size], rows, labels, self.weights[:size], self.copies[:size])
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
@@ -75,12 +78,12 @@ class BottomKSample(Record):
         return not exceeds(totals.total_weight, self.weights.sum() + but_for)
 
     def cannot_subtract(self, hashes: Array, weights: Array) -> Array:
-        """Return those of some rows that are not here, or not with so much weight."""
+        """Return the positions of the given rows that the sample lacks, or holds with less weight."""
         places = self._places(hashes)
         return np.flatnonzero(exceeds(np.bincount(places, weights)[places], np.r_[self.weights, 0][places]))
 
     def without(self, hashes: Array, weights: Array) -> Self:
-        """Take off a copy for each of some rows that is here."""
+        """Remove one copy of each given row that the sample holds."""
         places = self._places(hashes)
         size = len(self.hashes)
         weight, copies = (np.bincount(places, each, size + 1)[:size] for each in (weights, weights > 0))
@@ -94,7 +97,7 @@ class BottomKSample(Record):
 
     @property
     def copy_weights(self) -> Array:
-        """The mean weight of one copy of each row, which is what is left out."""
+        """The mean weight of one copy of each row. A held-out score leaves out one copy."""
         return self.weights / self.copies
 
     @property
@@ -102,7 +105,10 @@ class BottomKSample(Record):
         return np.minimum(self.copies, _MOST_COPIES)
 
     def counted_copies(self, totals: LabelTotals) -> Array:
-        """Return how many copies of each row a fit counts. One drawn by chance does not bring all of its many."""
+        """Return how many copies of each row a fit counts.
+
+        If the sample lacks some rows, the number is capped, so that one much repeated row cannot dominate.
+        """
         return self.copies if self.holds_all_rows(totals) else self.bounded_copies
 
     def _smallest(self, budget: float) -> Self:

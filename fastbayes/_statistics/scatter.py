@@ -78,7 +78,7 @@ class Scatter(SufficientStatistics):
     def __sub__(self, part: Self) -> Self:
         moments = self.moments - part.moments
         products, deviations = map(np.subtract, self._around(moments), part._around(moments))
-        # What rounding leaves of a feature that no longer varies is no covariance.
+        # A feature that no longer varies gets covariances of exactly 0, in the place of rounding errors.
         varies = moments.by_label[:, SQUARES] > 0
         in_products = np.atleast_2d(varies.any(axis=0)) if self.is_pooled else varies
         products *= in_products[:, :, None] & in_products[:, None, :]

@@ -1,7 +1,7 @@
 """All that a model keeps of its training rows: the output of the count step."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
@@ -61,12 +61,14 @@ class TrainingSummary(Record):
         return replace(self, statistics=statistics, label_pairs=label_pairs, pseudo_weight=pseudo_weight)
 
     def widened(self, columns: Columns, target: Target) -> Self:
-        """Renumber for columns and a target that these were joined into."""
+        """Renumber the categories and labels for merged columns and a merged target."""
         return self.moved(columns, self.columns.moves_to(columns), target, self.target.positions_in(target))
 
     def moved(self, columns: Columns, moves: dict[int, Array], target: Target, positions: Array) -> Self:
         """Give the categories and the labels new numbers. Those at -1 are dropped."""
-        statistics, sample, label_pairs = self._sums()
+        statistics = self.statistics
+        sample = self.sample
+        label_pairs = self.label_pairs
         if target.n_labels != self.target.n_labels:
             places = positions, target.n_labels
             statistics = statistics.with_labels_at(*places)
@@ -76,9 +78,6 @@ class TrainingSummary(Record):
             statistics = statistics.with_categories_at(moves)
             sample = sample and sample.with_categories_at(moves)
         return type(self)(columns, target, statistics, sample, label_pairs, self.pseudo_weight)
-
-    def _sums(self) -> tuple[Any, Any, Any]:
-        return self.statistics, self.sample, self.label_pairs
 
     def check(self) -> None:
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")

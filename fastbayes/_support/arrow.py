@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def first_unconvertible(values: list[object], kind: Any = None) -> int:
+def first_unconvertible(values: list[object], kind: "pa.DataType | None" = None) -> int:
     """Return the position of the first value that does not go into one array with those before it."""
     import pyarrow as pa
 
@@ -27,7 +27,7 @@ def first_unconvertible(values: list[object], kind: Any = None) -> int:
     return bisect_left(range(len(values) - 1), True, key=fails)
 
 
-def is_arrow(value: object) -> bool:
+def is_arrow(value: object) -> TypeGuard[ArrowArray]:
     """Return whether this is an array or table of Arrow's, without importing it."""
     return type(value).__module__ == "pyarrow.lib"
 
@@ -43,6 +43,15 @@ def decoded(column: ArrowArray) -> ArrowArray:
     if hasattr(kind, "value_type") and (pa.types.is_dictionary(kind.value_type) or kind.value_type == pa.string_view()):
         return column.cast(pa.large_list(_plain_type(getattr(kind.value_type, "value_type", kind.value_type))))
     return column.cast(pa.large_string()) if kind == pa.string_view() else column
+
+
+def joined_texts(columns: list[ArrowArray]) -> ArrowArray:
+    """Make one text of each row's large strings, such as a title and a body. A missing one is empty."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    parts = [column.fill_null("") for column in columns]
+    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))
 
 
 def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]]:

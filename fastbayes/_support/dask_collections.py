@@ -17,7 +17,10 @@ def shuffles_in(value: Any) -> set[str]:
 
 
 def refuse_shuffled(**arguments: object) -> None:
-    """An estimator would compute X and y apart, each in an order of its own."""
+    """Refuse Dask collections that are yet to be shuffled.
+
+    X and y would be computed separately, each in its own order.
+    """
     for name, value in arguments.items():
         if shuffles_in(value):
             cause = f"{name} is a Dask collection whose order of rows is left to chance"

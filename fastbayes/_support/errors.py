@@ -20,7 +20,7 @@ class RowError(ValueError):
 
 @contextmanager
 def rows_from(start: int) -> Iterator[None]:
-    """Name a fault in a range of rows by its row in the whole."""
+    """Within this context, add an offset to the row that an error names."""
     try:
         yield
     except RowError as error:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
+
+Node = TypeVar("Node", bound=Hashable)
 
 
 @stored_as("Graph")
@@ -96,8 +98,8 @@ def require_permutation(order: Array, size: int) -> None:
     require(np.array_equal(np.sort(order), np.arange(size)), "order")
 
 
-def _parents_first(edges: list[tuple[Any, Any]]) -> list[Any]:
-    sorter: TopologicalSorter[Any] = TopologicalSorter()
+def _parents_first(edges: list[tuple[Node, Node]]) -> list[Node]:
+    sorter: TopologicalSorter[Node] = TopologicalSorter()
     for parent, child in edges:
         sorter.add(child, parent)
     try:

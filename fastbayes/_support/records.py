@@ -4,7 +4,7 @@ The model file stores any tree of records, and knows nothing else of a model.
 """
 
 import dataclasses
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +14,8 @@ from fastbayes._support.csr import read_only
 from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
+
+Value = TypeVar("Value")
 
 FORMAT_VERSION = 2
 """Of model files and of pickles."""
@@ -34,7 +36,7 @@ class Record:
         for name, value in self.fields().items():
             object.__setattr__(self, name, frozen(value))
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> dict[str, object]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
     def check(self) -> None:
@@ -42,13 +44,14 @@ class Record:
         raise NotImplementedError
 
 
-def frozen(value: Any) -> Any:
+def frozen(value: Value) -> Value:
     """Return a value whose arrays, and those of its tuples, are read-only."""
     if isinstance(value, np.ndarray):
-        return read_only(value)
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*map(frozen, value))
-    return tuple(map(frozen, value)) if isinstance(value, tuple) else value
+        return cast(Value, read_only(value))
+    if not isinstance(value, tuple):
+        return value
+    parts = map(frozen, value)
+    return cast(Value, type(value)(*parts) if hasattr(value, "_fields") else tuple(parts))
 
 
 def require(condition: object, what: str) -> None:
@@ -63,7 +66,7 @@ def require_array(array: object, dtype: DTypeLike, shape: tuple[int, ...], what:
 def require_csr(
     rows: CSR, dtype: DTypeLike, shape: tuple[int, int], what: str, index_type: DTypeLike = np.uint32
 ) -> bool:
-    """Return whether the indices rise strictly, which not all users need."""
+    """Refuse a matrix of the wrong type, shape or structure. Return whether each row's indices rise strictly."""
     require(isinstance(rows, CSR) and type(rows.n_columns) is int and rows.n_columns == shape[1], f"width of {what}")
     require_array(rows.indptr, np.int64, (shape[0] + 1,), what)
     require_array(rows.indices, index_type, (rows.indptr[-1],), what)

@@ -5,8 +5,8 @@ A stored name never changes once it is released. The names in the code are free 
 
 import copyreg
 import dataclasses
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
 Class = TypeVar("Class", bound=type)
 
@@ -46,13 +46,13 @@ def has_stored_name(value: object) -> bool:
     return type(value) in _BY_KIND
 
 
-def to_stored(value: object) -> tuple[str, dict[str, Any]]:
+def to_stored(value: object) -> tuple[str, dict[str, object]]:
     """Return the stored name of a value's class, and its fields by their stored names."""
     stored = _BY_KIND[type(value)]
     return stored.name, {name: getattr(value, field) for field, name in stored.field_names.items()}
 
 
-def from_stored(name: str, fields: dict[str, Any]) -> Any:
+def from_stored(name: str, fields: Mapping[str, object]) -> object:
     """Invert `to_stored`. Pickles refer to this function by its path, so it must stay importable from here."""
     stored = STORED_CLASSES[name]
     in_code = {name: field for field, name in stored.field_names.items()}

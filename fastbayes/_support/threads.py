@@ -14,12 +14,15 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from itertools import islice, pairwise
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fastbayes._kernels.support.types import Array
+
+if TYPE_CHECKING:
+    from tqdm.auto import tqdm
 
 Result = TypeVar("Result")
 Span = tuple[int, int]
@@ -160,7 +163,7 @@ class Workers:
 
     def _progress_bar(
         self, title: str, total: int | None, unit: str = "chunk", steps: Iterable[object] | None = None
-    ) -> Any:
+    ) -> "tqdm":
         from tqdm.auto import tqdm
 
         return tqdm(steps, desc=title, total=total, unit=unit, leave=self.keeps_bars)

@@ -1,6 +1,6 @@
 """Names for the types of other libraries that pass between our modules."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias, TypeGuard, Union
 
 import scipy.sparse as sp
@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from fastbayes._kernels.support.types import Array
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 SparseMatrix: TypeAlias = sp.sparray | sp.spmatrix
@@ -18,6 +19,13 @@ Matrix: TypeAlias = Array | SparseMatrix
 ArrowArray: TypeAlias = Union["pa.Array", "pa.ChunkedArray"]  # quoted, because pyarrow is imported late
 """A column in Arrow's memory."""
 
+ArrowTable: TypeAlias = Union["pa.Table", "pa.RecordBatch"]
+
+FeatureTable: TypeAlias = Union[Matrix, "pd.DataFrame"]
+"""Features as a file gives them: a matrix or, if some columns are nominal, a pandas dataframe."""
+
+Json: TypeAlias = str | int | float | Sequence["Json"] | Mapping[str, "Json"] | None
+
 Label: TypeAlias = Hashable
 """A class or a tag, as the user gave it. That of a multi-dimensional target is (column, class)."""
 
@@ -25,6 +33,6 @@ ColumnKey: TypeAlias = Hashable
 """A feature's name if X had names, else its position."""
 
 
-def is_sparse(matrix: Matrix) -> TypeGuard[SparseMatrix]:
+def is_sparse(matrix: object) -> TypeGuard[SparseMatrix]:
     """SciPy's `issparse`, in a form that a type checker can follow."""
     return sp.issparse(matrix)

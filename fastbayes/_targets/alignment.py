@@ -14,6 +14,9 @@ from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.forms import kind_of, unwrapped
 from fastbayes._targets.target import Target
 
+UnseenLabels = dict[tuple[int, Label], int]
+"""The column that each label unknown to the model was given, by its target and its name."""
+
 
 def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> SparseMatrix:
     """Return Y as `align_labels` does. Tags and a 0/1 matrix may stand for each other.
@@ -41,7 +44,7 @@ def _are_flags(Y: Any, width: int) -> bool:
     )
 
 
-def align_labels(own: Target, rows: CSR, target: Target, unseen: dict[Label, int]) -> SparseMatrix:
+def align_labels(own: Target, rows: CSR, target: Target, unseen: UnseenLabels) -> SparseMatrix:
     """Return `rows`, whose columns are those of `own`, as 0/1 CSR over the columns of `target`.
 
     A class that `target` lacks gets a column after those. `unseen` numbers them by (dimension, class), across calls.

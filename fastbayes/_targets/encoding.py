@@ -84,7 +84,7 @@ def _python_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
 
 
 def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
-    """Only the distinct tags become Python objects."""
+    """Encode an Arrow column of lists of tags. Only the distinct tags become Python objects."""
     indptr, tags = flattened(Y)
     tags = tags.dictionary_encode()
     which = np.asarray(tags.indices)

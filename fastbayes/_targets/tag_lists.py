@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from fastbayes._targets.list_cells import NUMBER
 
 _FLAGS = (-1, 0, 1)
 _TRUTHS = {"true": 1, "t": 1, "false": 0, "f": 0}
-_FIRST_ITEMS = 16  # they spare most columns of tags a closer look
+_FIRST_ITEMS = 16  # these patterns rule out most columns of tags quickly
 _ITEMS_JUDGED = 3000
 
 
 def flattened(lists: ArrowArray) -> tuple[Array, ArrowArray]:
-    """Return where each list starts among all their items, and those. A missing list is empty."""
+    """Return the offset of each list, and the items of all lists. A missing list is empty."""
     import pyarrow.compute as pc
 
     return offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0))), pc.list_flatten(lists)
@@ -34,7 +33,7 @@ def lists_of(offsets: Array, items: ArrowArray, is_kept: Array | None = None) ->
     return pa.LargeListArray.from_arrays(offsets, items)
 
 
-def first_vector(offsets: Array, first_items: Callable[[int], list[Any]], *, only_flags: bool) -> int | None:
+def first_vector(offsets: Array, first_items: Callable[[int], list[object]], *, only_flags: bool) -> int | None:
     """Return a row which shows that the lists are rows of a matrix, such as [1, 0, 0], rather than tags.
 
     Lists of only 0 and 1 show it by a repeat or, if all are equally long, by [1, 0]. Unless `only_flags`, so do equally
@@ -63,7 +62,7 @@ def first_vector(offsets: Array, first_items: Callable[[int], list[Any]], *, onl
     return int(rows[shows_it.argmax()]) if shows_it.any() else None
 
 
-def _numbers(items: list[Any]) -> Array:
+def _numbers(items: list[object]) -> Array:
     """Return what each item spells, or NaN."""
     words = (str(item).lower() for item in items)
     return np.array([float(word) if re.fullmatch(NUMBER, word) else _TRUTHS.get(word, np.nan) for word in words])

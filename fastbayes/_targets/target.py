@@ -134,7 +134,7 @@ class Target(Record):
 
 
 def refuse_other_order(name: str, values: Any, classes: Array) -> None:
-    """Values for the classes are taken by position, so a pandas index that orders them otherwise would mislead."""
+    """Refuse a pandas index that has the classes in another order, because the values are taken by position."""
     for axis in getattr(values, "axes", ()):
         if set(axis) == set(classes.tolist()) and list(axis) != classes.tolist():
             raise ValueError(f"{name} must list the classes in the order {list_first(classes)}, not {list_first(axis)}")

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import DenseMatrix, as_csr, take_range
+from fastbayes._inputs.dense import DenseMatrix, Features, as_csr, take_range
 from fastbayes._kernels.counting.pairs import count_pairs, number_cells
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import exceeds, subtract
@@ -30,8 +30,11 @@ class PairCounts(CellCounts):
     """`counts` is (classes, cells, cells). A cell with itself holds its own count."""
 
     @classmethod
-    def of(cls, batch: Batch, workers: Workers) -> Self:
-        """Count the values other than 0, with missing as one more; the zeros are what those leave of the totals."""
+    def of(cls, batch: Batch[Features], workers: Workers) -> Self:
+        """Count the pairs of non-zero values, with missing as one more value.
+
+        The zeros' counts follow by subtraction.
+        """
         sizes = np.maximum(largest_categories(batch.X, workers) + 1, 1).astype(np.int64)
         _check_pair_cells(sizes, batch.target.n_labels, batch.columns)
         offsets = offsets_of(sizes + 1)
@@ -96,7 +99,7 @@ def _check_pair_cells(sizes: Array, n_classes: int, columns: Columns) -> None:
 
 
 def pair_gains(counts: Array, cells: Array) -> Array:
-    """Return, for each two features, the rows that have both times their mutual information given the class."""
+    """Return each pair of features' mutual information given the class, multiplied by the rows that have both."""
 
     def summed(array: Array, *axes: int) -> Array:
         for axis in axes:
@@ -109,7 +112,7 @@ def pair_gains(counts: Array, cells: Array) -> Array:
     return summed(both, 0, 1) - (one_alone + one_alone.T) + neither
 
 
-def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
+def _count_levels(batch: Batch[Features], offsets: Array, workers: Workers) -> Array:
     """Return the (classes, cells, cells) counts of the stored values, from a few rows at a time."""
     X = batch.X
     shape = (offsets[-1], batch.target.n_labels, offsets[-1])
@@ -129,7 +132,7 @@ def _count_levels(batch: Batch, offsets: Array, workers: Workers) -> Array:
             count_pairs(levels, batch.labels.indices[some], batch.weights[some], 0, table)
         return table
 
-    # Each chunk has a table of its own, which its work should outweigh.
+    # Each chunk allocates a table, so a chunk must be large enough to pay for that.
     first, *others = workers.map(count, split_evenly(X.n_rows, 10 + per_row**2, setup=200 * np.prod(shape)), "counting")
     table = sum(others, first)
     counts = table.transpose(1, 0, 2) + table.transpose(1, 2, 0)

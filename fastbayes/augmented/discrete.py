@@ -4,6 +4,7 @@ from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._inputs.bins import check_n_bins
+from fastbayes._inputs.dense import Features
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
@@ -43,7 +44,7 @@ class DiscreteBayes(GenerativeClassifier):
     def _counting_params(self) -> dict[str, object]:
         return {"n_bins": self.n_bins}
 
-    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
+    def _count(self, batch: Batch[Features], workers: Workers) -> TrainingSummary:
         for feature in self._encoder().irregular_columns(batch.X, batch.columns, workers):
             cause = "held only small whole numbers, but now needs bins, which are learned from all rows together"
             raise ValueError(f"{batch.columns.describe(feature)} {cause}: fit on all at once, or make it categorical")

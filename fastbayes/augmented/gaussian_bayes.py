@@ -1,11 +1,12 @@
 """The Gaussian discriminants: quadratic, linear, and nearest prototype."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier, fitted_attribute
+from fastbayes._inputs.dense import Features
 from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -105,7 +106,7 @@ class GaussianBayes(GenerativeClassifier):
         """
         _, parameters, rows, workers = self._prepared(X)
         assert isinstance(parameters.scorer, QuadraticScorer | GaussianScorer)
-        return parameters.scorer.distances(rows, workers)
+        return parameters.scorer.distances(cast(Features, rows), workers)
 
     def _check_params(self) -> None:
         check_choice("covariance", self.covariance, _COVARIANCES)
@@ -129,7 +130,7 @@ class GaussianBayes(GenerativeClassifier):
     def _encoder(self) -> Encoder:
         return MeasurementEncoder()
 
-    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
+    def _count(self, batch: Batch[Features], workers: Workers) -> TrainingSummary:
         if self._is_diagonal():
             return TrainingSummary.of(batch, Moments.of(batch.X, batch.labels, batch.weights, workers))
         scatter = Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())

@@ -13,7 +13,7 @@ from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
-from fastbayes._inputs.encoders import Encoder
+from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -107,7 +107,8 @@ class LocalNB(Classifier):
 
     def _learned_priors(self) -> Array | None:
         state = self._fitted_state()
-        scorer: Any = state.get_parameters(self._workers()).scorer
+        scorer = state.get_parameters(self._workers()).scorer
+        assert isinstance(scorer, LocalScorer)
         totals = LabelTotals(np.bincount(scorer.positions, scorer.weights, state.target.n_labels), scorer.weights.sum())
         priors = scorer.estimator._priors() if isinstance(scorer.estimator, GenerativeClassifier) else Priors("", None)
         return priors.of_classes(totals, state.target)
@@ -118,7 +119,7 @@ class LocalNB(Classifier):
     def _encoder(self) -> Encoder:
         return _NeighbourEncoder(self._base())
 
-    def _learn(self, batch: Batch, workers: Workers) -> State:
+    def _learn(self, batch: Batch[RawInput], workers: Workers) -> State:
         batch.totals().require_weight()
         kept = np.flatnonzero(batch.weights)
         (classes,) = batch.target.classes
@@ -148,9 +149,10 @@ class _NeighbourEncoder(Encoder):
 
     def encode(self, X: Matrix, columns: Columns, workers: Workers) -> RawInput:
         rows = as_matrix(check_measurements(X, workers))
-        if isinstance(self.estimator, Classifier) and not isinstance(self.estimator, GaussianNB):
+        encoder = self.estimator._encoder() if isinstance(self.estimator, Classifier) else None
+        if not isinstance(encoder, MeasurementEncoder | None):
             # Checked now, a fault is named by its row in X, and not by its place among the neighbours.
-            encoded = self.estimator._encoder().encode(rows, columns, workers)
+            encoded = encoder.encode(rows, columns, workers)
             if not isinstance(encoded, RawInput):
                 finish_checks(encoded, workers)
         return RawInput(rows, workers)

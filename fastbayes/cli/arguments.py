@@ -236,7 +236,7 @@ def _share(text: str) -> float:
     return float(text)
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals or not name:
         raise ArgumentTypeError(f"{text!r} is not NAME=VALUE")

@@ -7,14 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes import metrics
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import list_first
-from fastbayes._support.types import Label, SparseMatrix
-from fastbayes._targets.alignment import align_labels
+from fastbayes._support.types import Label, SparseMatrix, is_sparse
+from fastbayes._targets.alignment import UnseenLabels, align_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 from fastbayes.cli.matching import labels_as
@@ -33,11 +34,11 @@ Figures = dict[str, Any]
 class Evaluation:
     """Collects each batch's true, predicted and best labels. Labels that the model lacks get the last columns."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
         self.target: Target = model._fitted_state().target
         self.decider = model.estimator_ if isinstance(model, TextClassifier) else model
-        self.unseen: dict[Any, int] = {}
+        self.unseen: UnseenLabels = {}
         self.truths: list[SparseMatrix] = []
         self.predictions: list[SparseMatrix] = []
         self.best: list[Array] = []
@@ -92,7 +93,7 @@ def encoded_labels(data: Dataset, target: Target) -> tuple[Target, CSR]:
     Y = labels_as(target.kind, data)
     if target.is_exclusive or is_arrow(Y):
         return encode_labels(Y, target.kind if target.is_exclusive else "tags")
-    if not sp.issparse(Y):
+    if not is_sparse(Y):
         raise ValueError(
             f"the model is multi-label, but the file has the classes of {list_first(data.label_names or [])}"
         )

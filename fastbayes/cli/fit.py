@@ -5,8 +5,8 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
@@ -33,7 +33,7 @@ def fit(arguments: Namespace) -> None:
 
     names = read_label_names(arguments.label_names, arguments.encoding) if arguments.label_names else None
 
-    def attempt(settings: Settings, reader: Reader) -> tuple[Inputs, Holdout | None, Any, Dataset | None]:
+    def attempt(settings: Settings, reader: Reader) -> tuple[Inputs, Holdout | None, Model, Dataset | None]:
         inputs = Inputs(reader, quiet=arguments.quiet)
         holdout = Holdout(arguments.holdout, inputs) if arguments.holdout else None
         return inputs, holdout, *_trained(arguments, settings, inputs, holdout)
@@ -48,7 +48,7 @@ def fit(arguments: Namespace) -> None:
         if names is not None:
             model._learn_names(for_labels_of(target, names))
         measures = holdout.report(model, held) if holdout else []
-        model._remember_schema(inputs.columns and inputs.columns.names, inputs.reader.schema)
+        model._remember_schema(inputs.columns.names if inputs.columns else None, inputs.reader.schema)
         write_trained(arguments, model, file, trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
@@ -60,11 +60,11 @@ def fit(arguments: Namespace) -> None:
 
 def _trained(
     arguments: Namespace, settings: Settings, inputs: Inputs, holdout: Holdout | None
-) -> tuple[Any, Dataset | None]:
+) -> tuple[Model, Dataset | None]:
     """Return the model and, if its batches do not add up, all the rows."""
-    model: Any = None
+    model: Model | None = None
     held: list[Dataset] = []
-    places: list[Any] = []
+    places: list[Places] = []
 
     def train(data: Dataset) -> None:
         nonlocal model
@@ -81,9 +81,11 @@ def _trained(
             model.partial_fit(data.X, data.Y, classes=column_labels(data))
         if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
             held.append(replace(data, kept=None))
+            assert inputs.places is not None
             places.append(inputs.places)
 
     inputs.run(train, TRAINING_BATCH)
+    assert model is not None
     data = None
     if held:
         with inputs.naming_lines(Places.joined(places)):

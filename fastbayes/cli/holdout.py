@@ -1,7 +1,6 @@
 """`fit --holdout`: measure the model on rows that are chosen by a hash of their features."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -55,7 +54,7 @@ class Holdout:
             self.batches.append(rows_of(replace(data, kept=None), rows))
             self.n_rows += len(rows)
 
-    def report(self, model: Any, all_rows: Dataset | None) -> list[str]:
+    def report(self, model: Model, all_rows: Dataset | None) -> list[str]:
         """`all_rows` is given for a model that cannot forget."""
         if self.n_rows in (0, self.inputs.n_rows):
             side = "to train on" if self.n_rows else "to measure on"
@@ -65,7 +64,7 @@ class Holdout:
             evaluation.add(data)
         return ["", "held-out rows", *figure_lines(evaluation.figures()[0], self.n_rows), ""]
 
-    def _without_held_out(self, model: Any, all_rows: Dataset | None) -> Model:
+    def _without_held_out(self, model: Model, all_rows: Dataset | None) -> Model:
         if all_rows is not None:
             data = rows_of(all_rows, np.flatnonzero(~is_held_out(content_hashes(all_rows), self.share)))
             return clone(model)._fit(data.X, data.Y, None, column_labels(data))

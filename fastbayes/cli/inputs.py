@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 from tqdm import tqdm
 
+from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._persistence.model_file import load
@@ -35,7 +36,7 @@ SCORING_BATCH = (50_000, 2**23)
 _PARTS = {"X": "the features", "Y": "the labels"}
 
 
-def load_model(path: str, arguments: Namespace) -> Any:
+def load_model(path: str, arguments: Namespace) -> Model:
     return load(path).set_params(n_jobs=arguments.n_jobs, verbose=False)
 
 
@@ -60,7 +61,8 @@ def refuse_reading_twice(arguments: Namespace) -> None:
 def read_options(arguments: Namespace) -> ReadOptions:
     flags = {field.name: getattr(arguments, field.name) for field in fields(ReadOptions) if field.name in arguments}
     flags.pop("model", None)  # that argument is a path or a class
-    return ReadOptions(**flags | {"labels": _labels(arguments.labels)})
+    flags["labels"] = _labels(arguments.labels)
+    return ReadOptions(**flags)
 
 
 class Inputs:
@@ -78,7 +80,7 @@ class Inputs:
 
     @classmethod
     def for_model(
-        cls, arguments: Namespace, model: Any, *, needs_labels: bool = True, n_labels: int | None = None
+        cls, arguments: Namespace, model: Model, *, needs_labels: bool = True, n_labels: int | None = None
     ) -> Self:
         """Read the files as the model's training files were."""
         vocabulary = vocabulary_of(model)._replace(n_labels=n_labels)
@@ -147,7 +149,7 @@ class Inputs:
         )
 
 
-def _labels(words: list[str] | None) -> Any:
+def _labels(words: list[str] | None) -> int | str | list[str] | None:
     if words is None or len(words) > 1:
         return words
     if re.fullmatch("[-+]?[0-9]{1,18}", words[0]):

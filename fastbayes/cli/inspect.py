@@ -3,10 +3,10 @@
 from argparse import Namespace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from fastbayes._base.model import Model
 from fastbayes._persistence.model_file import load
 from fastbayes._scoring.explaining import own_weights, strongest
 from fastbayes._scoring.linear import LinearScorer
@@ -66,9 +66,9 @@ def inspect(arguments: Namespace) -> None:
         _print_strongest(model, arguments)
 
 
-def _print_strongest(model: Any, arguments: Namespace) -> None:
+def _print_strongest(model: Model, arguments: Namespace) -> None:
     state = model._fitted_state()
-    scorer = state.parameters.scorer
+    scorer = state.get_parameters(model._workers()).scorer
     while hasattr(scorer, "base"):  # of a chain
         scorer = scorer.base
     if not isinstance(scorer, LinearScorer):

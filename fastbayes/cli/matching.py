@@ -1,22 +1,22 @@
 """Match the columns and labels of files to a model's."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._base.model import Model
-from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.dataset import Dataset, FileLabels
 from fastbayes._inputs.schema import Schema
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.errors import RowError
+from fastbayes._support.types import Label
 from fastbayes._targets.tag_lists import flattened
 from fastbayes.io.options import Vocabulary
 from fastbayes.text.classifier import TextClassifier
 
 
-def labels_as(kind: str, data: Dataset) -> Any:
+def labels_as(kind: str, data: Dataset) -> FileLabels | list[set[Label]]:
     """Return Y for a target of this kind. Not every format tells a row's one class from its one label."""
     if kind == "tags" and getattr(data.Y, "ndim", None) == 1:
         return [{label} for label in data.Y.tolist()]

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
+from fastbayes._base.model import Model
 from fastbayes._persistence.model_file import estimator_classes
 from fastbayes.decision import BayesDecision
 from fastbayes.multilabel.base import MultiLabelClassifier
@@ -16,7 +17,7 @@ _HASHING = "n_features", "ngrams", "subwords", "tokens"
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
-def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool, of_texts: bool) -> Any:
+def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool, of_texts: bool) -> Model:
     """For texts, the model is put behind a hasher."""
     is_for_texts = isinstance(_named(name), TextClassifier)
     hashing = {key: _value(text) for key, text in settings if key in _HASHING}
@@ -29,7 +30,7 @@ def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool,
     return model
 
 
-def _classifier(model: Any, settings: list[tuple[str, str]], *, one_target: bool) -> Any:
+def _classifier(model: Model, settings: list[tuple[str, str]], *, one_target: bool) -> Model:
     for key, text in sorted(setting for setting in settings if setting[0].endswith("estimator")):
         model.set_params(**{_full_name(model, key): _named(text)})
     values = [(key, _value(text)) for key, text in settings if not key.endswith("estimator")]
@@ -43,7 +44,7 @@ def _classifier(model: Any, settings: list[tuple[str, str]], *, one_target: bool
     return model
 
 
-def _full_name(model: Any, key: str) -> str:
+def _full_name(model: Model, key: str) -> str:
     """Find an argument in the model, or else in the nearest estimator inside it."""
     inner = model
     prefix = ""
@@ -60,7 +61,7 @@ def _full_name(model: Any, key: str) -> str:
         key = key.removeprefix("estimator__")
 
 
-def _named(name: str) -> Any:
+def _named(name: str) -> Model:
     def plain(text: str) -> str:
         return re.sub(r"[-_]|nb$", "", text.lower())
 

@@ -3,12 +3,12 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 
+from fastbayes._base.model import Model
 from fastbayes._base.predictions import Predictions
-from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.dataset import Dataset, FileFeatures
 from fastbayes._support.errors import list_first
 from fastbayes._support.types import ArrowArray
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
@@ -29,7 +29,7 @@ def predict(arguments: Namespace) -> None:
     if arguments.explain:
         if not isinstance(model, TextClassifier):
             raise ValueError("--explain gives words, but this model does not take texts")
-        model._explainable()
+        model.estimator_._check_explainable()
     batches = inputs.ahead(_batches(model, inputs, arguments.top_k, arguments.explain))
     refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
     with replacing(arguments.output) as file:
@@ -37,7 +37,7 @@ def predict(arguments: Namespace) -> None:
 
 
 def _batches(
-    model: Any, inputs: Inputs, k: int | None, n_words: int | None
+    model: Model, inputs: Inputs, k: int | None, n_words: int | None
 ) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
     names = None
     remembered = inputs.options.schema.keep if inputs.options.keep is None else ()
@@ -57,7 +57,7 @@ def _batches(
             )
         return kept, predictions_of(data.X)
 
-    def predictions_of(X: Any) -> Predictions:
+    def predictions_of(X: FileFeatures) -> Predictions:
         predictions = Predictions.of(model, X, k)
         if not n_words:
             return predictions

@@ -4,7 +4,7 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import scipy.sparse as sp
@@ -35,7 +35,7 @@ def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:
     return replace(data, X=X, Y=Y)
 
 
-def new_model(arguments: Namespace, settings: list[tuple[str, str]], data: Dataset) -> Any:
+def new_model(arguments: Namespace, settings: list[tuple[str, str]], data: Dataset) -> Model:
     """Build the model for rows like these, with more settings than `--set` gives."""
     one_target = getattr(data.Y, "ndim", None) == 1
     model = build_model(arguments.model, arguments.set + settings, one_target=one_target, of_texts=has_texts(data))

@@ -3,9 +3,9 @@
 import time
 from argparse import Namespace
 from dataclasses import replace
-from typing import Any
 
 from fastbayes._base import model as models
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
@@ -56,7 +56,7 @@ def merge(arguments: Namespace) -> None:
     report(arguments, model, f"{model._fitted_state().summary().statistics.total_weight:,.0f} rows", started)
 
 
-def _trainable(path: str, arguments: Namespace) -> Any:
+def _trainable(path: str, arguments: Namespace) -> Model:
     model = load_model(path, arguments)
     try:
         model._require_additive("way to take more rows")

@@ -1,7 +1,7 @@
 """Decision rules over any classifier that gives probabilities."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.special import log_softmax
@@ -15,6 +15,7 @@ from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
 from fastbayes._base.state import State
 from fastbayes._inputs.encoders import Encoder, RawEncoder
+from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import CERTAIN, LabelTotals
 from fastbayes._statistics.batch import Batch
@@ -110,7 +111,7 @@ class BayesDecision(Classifier):
     @property
     def estimator_(self) -> BaseEstimator:
         """The fitted estimator."""
-        return self._decision().scorer.models[0]
+        return cast(ClonedScorer, self._decision().scorer).models[0]
 
     def predict(self, X: Any) -> Array:
         """Return each row's class, or `reject_label`.
@@ -185,8 +186,8 @@ class BayesDecision(Classifier):
         """
         return self._exact_match(X, y, sample_weight)
 
-    def _decision(self) -> Any:
-        return self._fitted_state().parameters
+    def _decision(self) -> DecisionParameters:
+        return cast(DecisionParameters, self._fitted_state().parameters)
 
     def _outcomes(self) -> list[Label]:
         estimator = self._fitted_state().estimator
@@ -228,7 +229,7 @@ class BayesDecision(Classifier):
             classes = self.estimator.classes_
         return super()._fit(X, y, sample_weight, classes)
 
-    def _learn(self, batch: Batch, workers: Workers) -> State:
+    def _learn(self, batch: Batch[RawInput], workers: Workers) -> State:
         (classes,) = batch.target.classes
         totals = batch.totals()
         totals.require_weight()
@@ -256,7 +257,7 @@ class BayesDecision(Classifier):
         reject_costs = None if self.reject_cost is None else check_reject_cost(self.reject_cost, classes)
         return Rule(np.zeros(len(classes)), loss, reject_costs)
 
-    def _weighed(self, rule: Rule, model: BaseEstimator, batch: Batch, totals: LabelTotals) -> Rule:
+    def _weighed(self, rule: Rule, model: BaseEstimator, batch: Batch[RawInput], totals: LabelTotals) -> Rule:
         classes = batch.target.classes[0]
         match self.rule:
             case "likelihood":

@@ -13,6 +13,7 @@ from fastbayes._statistics.counts import sum_by_label, sum_columns, weighted_mem
 from fastbayes._support.csr import make_csr, offsets_of, read_only, take_rows
 from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.threads import SHORTEST_CHUNK, Workers, split
+from fastbayes._support.types import Matrix
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 from fastbayes.information.joint import Joint
@@ -36,7 +37,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(
-        cls, X: Any, nominal: Array, y: tuple[Target, CSR], discretize: str, sample_weight: Any, workers: Workers
+        cls, X: Matrix, nominal: Array, y: tuple[Target, CSR], discretize: str, sample_weight: Any, workers: Workers
     ) -> Self:
         weights = check_weights(sample_weight, X.shape[0])
         if not weights.any():
@@ -69,7 +70,7 @@ def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *
     indptr = check_indptr(X.indptr, X.indices, len(X.data), X.shape[0], "X")
     rows = make_csr(indptr, X.indices, X.data, X.shape[1])
 
-    def count(start: int, stop: int) -> Any:
+    def count(start: int, stop: int) -> Array | None:
         cells = np.empty(min(ROWS_IN_CACHE * rows.n_columns, indptr[stop] - indptr[start]), np.uint32)
         for room in min(4, n_values), n_values:  # clearing the larger table would take longer than counting 0s and 1s
             table = np.zeros((room, target.n_labels, rows.n_columns), np.uint32)
@@ -80,9 +81,10 @@ def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *
 
     # Whole counts add up exactly, so here the cuts may follow the threads.
     tables = workers.map(count, split(indptr, 2, setup=max(SHORTEST_CHUNK, 2 * indptr[-1] // workers.threads)))
-    if any(table is None for table in tables):
+    counted = [table for table in tables if table is not None]
+    if len(counted) < len(tables):
         return None
-    total, *others = sorted(tables, key=len, reverse=True)
+    total, *others = sorted(counted, key=len, reverse=True)
     for table in others:
         total[: len(table)] += table
     total = total.sum(axis=0, keepdims=True) if presence else total

@@ -1,19 +1,18 @@
 """ARFF data, dense or sparse, with the label conventions of Mulan and MEKA."""
 
 import re
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.dataset import Dataset, FileLabels
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.parsing import arff
 from fastbayes._kernels.support.types import CSR, Array, ParsedRows, ParseResult
 from fastbayes._support.csr import offsets_of, to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.string_hashes import hash_texts
-from fastbayes._support.types import SparseMatrix
+from fastbayes._support.types import FeatureTable, SparseMatrix
 from fastbayes.io.arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
 from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
@@ -24,7 +23,7 @@ _WORD = re.compile(QUOTED.encode() + rb"|[^}\n ]*+")
 
 
 class Arff(LineFormat):
-    """The first data line decides whether X is sparse."""
+    """An ARFF file. Its first data line decides whether X is sparse."""
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         self.file = file
@@ -58,7 +57,7 @@ class Arff(LineFormat):
         names = [feature.name for feature in self.features], [label.name for label in self.labels] or None
         return Dataset(X, Y, *names, lines=piece.lines)
 
-    def _features(self, rows: CSR, texts: Array) -> Any:
+    def _features(self, rows: CSR, texts: Array) -> FeatureTable:
         if self.is_sparse:
             return _numbers(rows, self.features)
         if all(feature.kind == "number" or feature.is_zero_or_one for feature in self.features):
@@ -75,7 +74,7 @@ class Arff(LineFormat):
             columns[feature.name] = column
         return pd.DataFrame(columns)
 
-    def _labels(self, rows: CSR, texts: Array) -> Any:
+    def _labels(self, rows: CSR, texts: Array) -> FileLabels:
         n_missing = np.isnan(rows.values).sum()
         if not self.labels or 0 < n_missing == rows.n_rows * rows.n_columns:
             return None

@@ -34,7 +34,7 @@ class Attribute(NamedTuple):
 
 
 def unquoted(token: str) -> str:
-    """Only inside quotes does a backslash escape."""
+    """Remove the quotes around a value. A backslash is an escape only inside quotes."""
     if token[:1] not in ("'", '"'):
         return token.strip()
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])

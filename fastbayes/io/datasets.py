@@ -49,7 +49,7 @@ def _form(data: Dataset) -> tuple[object, ...]:
     return data.feature_names, data.label_names, *map(_types_of, (data.X, data.Y, data.kept))
 
 
-def _types_of(part: Any) -> tuple[object, ...]:
+def _types_of(part: object) -> tuple[object, ...]:
     if is_arrow(part):
         return type(part), getattr(part, "type", None), getattr(part, "schema", None)
     return type(part), getattr(part, "shape", ())[1:], list(getattr(part, "dtypes", [getattr(part, "dtype", None)]))

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from fastbayes._support.errors import list_first
 from fastbayes.io.formats import by_extension
+from fastbayes.io.options import Partitions
 from fastbayes.io.streams import STANDARD_STREAM, FilePath
 
 # Such a log says which of the files still count.
@@ -22,7 +23,7 @@ class DataPath(NamedTuple):
     """A file, and its Hive partitions: a folder `day=5` gives all its rows a column."""
 
     path: FilePath
-    partitions: dict[str, Any]
+    partitions: Partitions
 
 
 def data_files(paths: Any) -> list[DataPath]:
@@ -95,16 +96,16 @@ def _partitioned(folder: Path, files: list[Path]) -> list[DataPath]:
     return [DataPath(path, _typed(some, of_texts)) for path, some in zip(files, found, strict=True)]
 
 
-def partitions_above(path: FilePath) -> dict[str, Any]:
+def partitions_above(path: FilePath) -> Partitions:
     """Return the partitions in a file's whole path, for one that was named without its table's folder."""
     found = _partitions_in(Path(path).absolute().parent)
     return _typed(found, {key for key, value in found.items() if not _WHOLE_NUMBER.fullmatch(value or "0")})
 
 
-def _partitions_in(folder: Path) -> dict[str, Any]:
+def _partitions_in(folder: Path) -> dict[str, str | None]:
     pairs = (part.split("=", 1) for part in folder.parts if "=" in part[1:])
     return {unquote(key): None if value in ("", _NULL_PARTITION) else unquote(value) for key, value in pairs}
 
 
-def _typed(partitions: dict[str, Any], of_texts: set[str]) -> dict[str, Any]:
+def _typed(partitions: dict[str, str | None], of_texts: set[str]) -> Partitions:
     return {key: value if key in of_texts or value is None else int(value) for key, value in partitions.items()}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
@@ -28,11 +27,11 @@ def open_data(path: FilePath, options: ReadOptions) -> Iterator[Source]:
     with open_file(path, options) as (name, file):
         reader = FORMATS[name].reader_class()
         options.refuse_all_but(reader.takes, f"{file.path} is read as {name}")
-        yield reader(file, options)
+        yield reader(file, options)  # type: ignore[call-arg]
 
 
 @contextmanager
-def open_file(path: FilePath, options: ReadOptions) -> Iterator[tuple[str, Any]]:
+def open_file(path: FilePath, options: ReadOptions) -> Iterator[tuple[str, ByteFile | TextFile]]:
     """Yield the name of a file's format, and the file: as bytes or as text, whichever that format takes."""
     with ByteFile(path) as file:
         if uncompressed_name(path).suffix.lower() in _NOT_READ or file.start.startswith(_STARTS_NOT_READ):

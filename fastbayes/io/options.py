@@ -9,10 +9,14 @@ from typing import Any, NamedTuple
 from fastbayes._inputs.schema import LABEL_CELLS, Schema
 from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.types import Label
 from fastbayes.io.registry import FORMATS
 
 TAG_SEPARATOR = "|"
 _OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns", "label_cells")
+
+Partitions = dict[str, str | int | None]
+"""The columns that a file's folders name, such as `year=2024`."""
 
 
 class Vocabulary(NamedTuple):
@@ -20,8 +24,8 @@ class Vocabulary(NamedTuple):
 
     takes_text: bool
     n_features: int | None
-    labels: list[Any]
-    categories: dict[str, list[Any]]  # by feature
+    labels: list[Label]
+    categories: dict[str, list[str]]  # by feature
     n_labels: int | None = None  # if files without names for them may have no others
 
 
@@ -47,7 +51,7 @@ class ReadOptions:
     schema: Schema = field(default_factory=Schema)  # a model's, or what earlier files showed
     model: Vocabulary | None = None
     can_restart: bool = False  # whether all files can be read again, under a wider schema
-    partitions: dict[str, Any] = field(default_factory=dict)  # of this file
+    partitions: Partitions = field(default_factory=dict)  # of this file
     keys_of_files: Callable[[], list[tuple[str, ...]]] = list  # of the JSON Lines files that are read together
 
     def __post_init__(self) -> None:

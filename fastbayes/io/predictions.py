@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +24,10 @@ _NEGATIVE_NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'
 _TEXT = pa.large_string()
 
-Batches = Iterable[tuple[dict[str, Any], Predictions]]
+Batches = Iterable[tuple[dict[str, ArrowArray], Predictions]]
 """At least one. Each has the same kept columns, by name."""
 
-Writer = Callable[[BinaryIO, list[Any], Batches], None]
+Writer = Callable[[BinaryIO, list[Label], Batches], None]
 
 
 def writer_for(path: FilePath, name: str | None = None) -> Writer:

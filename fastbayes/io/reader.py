@@ -2,12 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, reduce
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
@@ -16,10 +16,16 @@ from fastbayes._support.threads import Workers
 from fastbayes.io.datasets import joined, regathered
 from fastbayes.io.folders import DataPath, partitions_above
 from fastbayes.io.formats import open_data, open_file
+from fastbayes.io.line_format import LineFormat
 from fastbayes.io.options import ReadOptions, names_in
-from fastbayes.io.source import FileBatch, Places, SchemaChangedError
+from fastbayes.io.source import FileBatch, Places, SchemaChangedError, Source
 from fastbayes.io.streams import is_regular_file
 from fastbayes.io.svmlight import Extent, Svmlight
+from fastbayes.io.text_file import TextFile
+
+if TYPE_CHECKING:  # the tables bring in Arrow, so they are imported on use
+    from fastbayes.io.tables.batches import Cells, TableReader
+    from fastbayes.io.tables.table import CellBlock, Table
 
 Result = TypeVar("Result")
 
@@ -35,8 +41,8 @@ class Reader:
         self.reads_tables = False
         self._headers = options.schema
         self._names: list[tuple[Path, str]] = []
-        self._tables: Any = None
-        self._source: Any = None
+        self._tables: TableReader | None = None
+        self._source: Source | None = None
         self._bytes_before = 0
 
     @property
@@ -52,10 +58,11 @@ class Reader:
         if len(self.files) > 1 and (batches := list(self.batches(2**62))):
             return joined([batch.data for batch in batches])
         for source in self._sources(self.files[:1]):
-            if not source.is_table:
+            if isinstance(source, LineFormat):
                 return source.whole(self.workers)
-            batches = list(self._of_tables([source], 2**62, math.inf, across_files=False))
-            batches = batches or [self._tables.batch(self._cells(source, source.no_rows()))]
+            table = cast("Table", source)
+            batches = list(self._of_tables([table], 2**62, math.inf, across_files=False))
+            batches = batches or [self._table_reader().batch(self._cells(table, table.no_rows()))]
         self._finish()
         return batches[0].data
 
@@ -69,27 +76,33 @@ class Reader:
         extent = cache(self._extent)
         for is_table, sources in groupby(self._sources(self.files), lambda source: source.is_table):
             if is_table:
-                yield from self._of_tables(sources, size, max_bytes, across_files=across_files)
+                yield from self._of_tables(cast("Iterator[Table]", sources), size, max_bytes, across_files=across_files)
                 continue
-            for source in sources:
+            for source in cast(Iterator[LineFormat], sources):
                 if isinstance(source, Svmlight) and not source.knows_its_size:
                     source.extent = extent()
                 for data, n_bytes in source.batches(size, self.workers, max_bytes):
+                    assert data.lines is not None
                     yield FileBatch(data, Places.in_last(self._names, data.lines), n_bytes)
 
-    def _of_tables(self, sources: Any, size: int, max_bytes: float, *, across_files: bool) -> Iterator[FileBatch]:
+    def _of_tables(
+        self, sources: Iterable["Table"], size: int, max_bytes: float, *, across_files: bool
+    ) -> Iterator[FileBatch]:
+        pieces = (self._cells(source, piece) for source in sources for piece in source.pieces())
+        return self._table_reader().batches(pieces, size, max_bytes, across_files=across_files)
+
+    def _table_reader(self) -> "TableReader":
         from fastbayes.io.tables.batches import TableReader
 
         self._tables = self._tables or TableReader(self.options)
-        pieces = (self._cells(source, piece) for source in sources for piece in source.pieces())
-        return self._tables.batches(pieces, size, max_bytes, across_files=across_files)
+        return self._tables
 
-    def _cells(self, source: Any, piece: Any) -> Any:
+    def _cells(self, source: "Table", piece: "CellBlock") -> "Cells":
         from fastbayes.io.tables.batches import Cells
 
         return Cells.of(source.layout, piece, self._names)
 
-    def _sources(self, files: list[DataPath]) -> Iterator[Any]:
+    def _sources(self, files: list[DataPath]) -> Iterator[Source]:
         """Open each file in turn. The features of the first table are those of all."""
         given = self.options
         known = self.options.schema
@@ -143,7 +156,7 @@ class Reader:
         for path, _ in self.files if len(self.files) > 1 else ():
             if is_regular_file(path):
                 with open_file(path, self.options) as (name, file):
-                    found[first_keys(file) if name == "jsonl" else ()] = None
+                    found[first_keys(cast(TextFile, file)) if name == "jsonl" else ()] = None
         return list(found)
 
 

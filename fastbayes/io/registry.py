@@ -1,18 +1,20 @@
 """The formats. Each is one module, whose class takes an open file and the options."""
 
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from fastbayes.io.source import Source
 
 
 class Format(NamedTuple):
-    """A binary format is also known by how its files `start`."""
+    """A format's reader and extensions. A binary format is also recognised by the bytes that its files `start` with."""
 
     reader: str
     extensions: tuple[str, ...] = ()
     start: bytes = b""
 
-    def reader_class(self) -> Any:
-        """Import it now, since the tables bring in Arrow."""
+    def reader_class(self) -> type[Source]:
+        """Import the reader's class. That is put off until now, because the table readers import Arrow."""
         module, _, name = self.reader.rpartition(".")
         return getattr(import_module(f".{module}", __package__), name)
 

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class DataFile(Protocol):
     """An open file, of bytes or of text."""
 
     path: Path
-    raw: Any
+    raw: BufferedReader
 
 
 class Source(ABC):
@@ -39,7 +40,7 @@ class Source(ABC):
 
 
 class Places(NamedTuple):
-    """Where some rows stood."""
+    """The file and line of each of some rows."""
 
     names: list[tuple[Path, str]]  # of all files so far, with their units
     files: Array  # positions in `names`
@@ -71,14 +72,26 @@ class FileBatch(NamedTuple):
     n_bytes: int
 
 
+class Piece(Protocol):
+    """Some consecutive rows of a file."""
+
+    @property
+    def lines(self) -> Array: ...
+
+    def cut(self, start: int, stop: int) -> Self: ...
+
+
+PieceT = TypeVar("PieceT", bound=Piece)
+
+
 def gathered(
-    pieces: Iterable[tuple[Any, int]], join: Callable[[list[Any]], Any], size: int, max_bytes: float
-) -> Iterator[tuple[Any, list[Span]]]:
+    pieces: Iterable[tuple[PieceT, int]], join: Callable[[list[PieceT]], PieceT], size: int, max_bytes: float
+) -> Iterator[tuple[PieceT, list[Span]]]:
     """Join pieces, each given with its bytes, until they make batches. Yield the whole, and where to cut it.
 
     The rows that are left over start the next whole.
     """
-    waiting: list[Any] = []
+    waiting: list[PieceT] = []
     n_rows = n_bytes = 0
     for piece, its_bytes in pieces:
         waiting.append(piece)

@@ -10,17 +10,21 @@ import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, BinaryIO, Self, cast
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FilePath = str | os.PathLike[str]
+Decompressor = Callable[[BinaryIO], io.BufferedIOBase]
 
 STANDARD_STREAM = "-"
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError)
 """What reading a damaged stream raises."""
 
 
-def _by_arrow(codec: str) -> Callable[[Any], Any]:
-    def decompress(raw: Any) -> Any:
+def _by_arrow(codec: str) -> Decompressor:
+    def decompress(raw: BinaryIO) -> io.BufferedIOBase:
         import pyarrow as pa
 
         return io.BufferedReader(pa.CompressedInputStream(raw, codec))
@@ -29,7 +33,7 @@ def _by_arrow(codec: str) -> Callable[[Any], Any]:
 
 
 # For each extension, a pattern of how a file starts, and what opens it.
-_COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+_COMPRESSIONS: dict[str, tuple[bytes, Decompressor]] = {
     ".gz": (b"\x1f\x8b", gzip.open),
     ".bz2": (b"BZh[1-9]1AY", bz2.open),
     ".xz": (b"\xfd7zXZ", lzma.open),
@@ -71,11 +75,11 @@ class ByteFile:
     def __exit__(self, *error: object) -> None:
         self._opened.close()
 
-    def decompressed(self) -> Any:
+    def decompressed(self) -> BinaryIO:
         """Return the stream of the content. The name alone says how it is compressed."""
         extension = self.path.suffix.lower()
         if extension in _COMPRESSIONS:
-            return self._opened.enter_context(_COMPRESSIONS[extension][1](self.raw))
+            return cast(BinaryIO, self._opened.enter_context(_COMPRESSIONS[extension][1](self.raw)))
         for extension, (start, _) in _COMPRESSIONS.items():
             if re.match(start, self.start):
                 raise ValueError(
@@ -83,7 +87,7 @@ class ByteFile:
                 )
         return self.raw
 
-    def for_arrow(self, start: bytes) -> Any:
+    def for_arrow(self, start: bytes) -> "pa.NativeFile":
         """Return what Arrow can seek in, for a format whose files have this `start`. A pipe is read into memory."""
         import pyarrow as pa
 

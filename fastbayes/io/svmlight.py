@@ -25,7 +25,7 @@ _MAX_XC_ROWS = 10**11
 
 
 class Extent(NamedTuple):
-    """What only the whole of an svmlight file tells."""
+    """The sizes of an svmlight file, which are known only when all of it has been read."""
 
     n_features: int = 0
     n_labels: int = 0
@@ -41,7 +41,7 @@ class Extent(NamedTuple):
 
 
 class Svmlight(LineFormat):
-    """Every line that is not a comment is a row, an empty one too."""
+    """An svmlight file. Every line that is not a comment is a row, even an empty one."""
 
     takes = ("zero_based",)
     counts_as_wc = True

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.types import Label, Matrix, SparseMatrix
-from fastbayes._targets.alignment import align_labels, true_labels
+from fastbayes._targets.alignment import UnseenLabels, align_labels, true_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 
@@ -58,7 +58,7 @@ def tag_matrices(lists: Sequence[Any], labels: Any) -> tuple[list[SparseMatrix],
             raise ValueError(
                 f"the tags are such as {list_first(tags, 3)}, but the labels such as {list_first(known, 3)}"
             )
-    unseen: dict[Any, int] = {}
+    unseen: UnseenLabels = {}
     matrices = [align_labels(own, rows, target, unseen) for own, rows in encoded]
     for matrix in matrices:
         matrix.resize(matrix.shape[0], target.n_labels + len(unseen))

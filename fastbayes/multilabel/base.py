@@ -238,7 +238,6 @@ class MultiLabelClassifier(Classifier):
             self._base()._check_params_match_data(columns, target)
 
     def _check_explainable(self) -> None:
-        """Refuse a model whose log-odds are no sum over the features."""
         if not self._likelihood():
             raise ValueError("explain needs a fused naive model, but this one fits clones of its estimator")
 

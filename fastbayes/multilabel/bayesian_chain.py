@@ -17,6 +17,7 @@ from fastbayes._support.types import Label
 from fastbayes._targets.alignment import true_labels
 from fastbayes.multilabel.chaining.estimation import Chain
 from fastbayes.multilabel.chaining.exact import ExactScorer, log_probabilities
+from fastbayes.multilabel.chaining.scorers import ChainScorer
 from fastbayes.multilabel.chaining.structure import ChainStructure, LabelNetwork
 from fastbayes.multilabel.training import Training
 
@@ -72,7 +73,9 @@ class BayesianChain(Chain):
     def parents_(self) -> dict[Label, list[Label]]:
         """The parents of each label, or of each column of a multi-dimensional target."""
         state = self._fitted_state()
-        return _conditionals(state.get_parameters(self._workers())).schedule.graph.by_name(state.target.nodes())
+        graph = _conditionals(state.get_parameters(self._workers())).schedule.graph
+        assert graph is not None
+        return graph.by_name(state.target.nodes())
 
     def log_probability(self, X: Any, Y: Any) -> Array:
         """Return ln P(y | x) for each row's whole set of labels; -inf if it holds one that the model never saw.
@@ -123,5 +126,7 @@ class BayesianChain(Chain):
         return JointParameters(ExactScorer(_conditionals(greedy), greedy.scorer.class_offsets), greedy.thresholds)
 
 
-def _conditionals(parameters: FittedParameters) -> Any:
-    return parameters.scorer.base if isinstance(parameters.scorer, ExactScorer) else parameters.scorer
+def _conditionals(parameters: FittedParameters) -> ChainScorer:
+    scorer = parameters.scorer.base if isinstance(parameters.scorer, ExactScorer) else parameters.scorer
+    assert isinstance(scorer, ChainScorer)
+    return scorer

@@ -1,7 +1,6 @@
 """Binary relevance over any classifier: a clone for each label, or for each target."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -23,17 +22,17 @@ from fastbayes.information.mutual import mutual_information
 
 _CONSTANT_IN_A_FOLD = 5.0  # the log-odds of a label whose few exceptions are all held out
 
-Job = tuple[Any, RawInput, Array] | None  # a name for errors, X and y
+Job = tuple[str, RawInput, Array] | None  # a name for errors, X and y
 
 
 def independent_clones(
-    estimator: BaseEstimator, batch: Batch, options: ScorerOptions, workers: Workers
+    estimator: BaseEstimator, batch: Batch[RawInput], options: ScorerOptions, workers: Workers
 ) -> IndependentScorer:
     totals = batch.totals()
     if options.scores_classes(batch.target):
         return IndependentScorer(_for_each_target(estimator, batch, workers))
 
-    def build(rows: Batch) -> ClonedScorer:
+    def build(rows: Batch[RawInput]) -> ClonedScorer:
         return _for_each_label(estimator, rows, totals, options.max_features, workers)
 
     scorer = build(batch)
@@ -43,13 +42,13 @@ def independent_clones(
     return calibrate_scorer(scorer, held_out, totals, batch.target, options, workers)
 
 
-def constant_scores(batch: Batch, overall: LabelTotals) -> Array:
+def constant_scores(batch: Batch[RawInput], overall: LabelTotals) -> Array:
     """Return the log-odds of the labels that are constant in a batch or fold, and 0 for the others."""
     signs = np.sign(batch.totals().with_constant_labels(np.zeros(batch.target.n_labels)))
     return overall.with_constant_labels(signs * _CONSTANT_IN_A_FOLD)
 
 
-def _for_each_target(estimator: BaseEstimator, batch: Batch, workers: Workers) -> ClonedScorer:
+def _for_each_target(estimator: BaseEstimator, batch: Batch[RawInput], workers: Workers) -> ClonedScorer:
     target = batch.target
     names = target.nodes()
     positions = node_values(batch.labels, target)
@@ -65,7 +64,7 @@ def _for_each_target(estimator: BaseEstimator, batch: Batch, workers: Workers) -
 
 
 def _for_each_label(
-    estimator: BaseEstimator, batch: Batch, overall: LabelTotals, max_features: int | None, workers: Workers
+    estimator: BaseEstimator, batch: Batch[RawInput], overall: LabelTotals, max_features: int | None, workers: Workers
 ) -> ClonedScorer:
     Y = to_scipy(batch.labels).tocsc().astype(np.int8)
     labels = batch.target.labels()
@@ -87,7 +86,7 @@ def _for_each_label(
 def fitted_clones(
     estimator: BaseEstimator, jobs: Iterable[Job], n_models: int, weights: Array, workers: Workers
 ) -> tuple[BaseEstimator | None, ...]:
-    """This package's models use threads themselves. Others are run by joblib, as scikit-learn would run them."""
+    """Fit a clone for each job. This package's models use their own threads, and joblib runs any others."""
     run = Parallel(1 if isinstance(estimator, Classifier) else workers.n_jobs)
     jobs = workers.counted(jobs, "fitting", "model", n_models)
     return tuple(run(delayed(_fit_one)(estimator, job, weights) for job in jobs))

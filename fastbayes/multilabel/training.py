@@ -1,4 +1,4 @@
-"""What a multi-label model is estimated from."""
+"""The input of a multi-label model's estimate step."""
 
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch

@@ -100,6 +100,9 @@ class NaiveBayes(GenerativeClassifier):
         self._likelihood().check_columns(columns)
         super()._check_params_match_data(columns, target)
 
+    def _check_explainable(self) -> None:
+        """The scores of every naive model are sums over the features."""
+
     def _why_not_additive(self) -> str | None:
         return self._likelihood().why_not_additive()
 

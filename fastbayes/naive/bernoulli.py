@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.encoders import Encoder, PresenceEncoder
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._scoring.scorer import Scorer
@@ -47,7 +47,7 @@ class BernoulliLikelihood(Likelihood[Counts]):
     def counting_params(self) -> dict[str, object]:
         return {"binarize": self.binarize}
 
-    def count(self, batch: Batch, workers: Workers) -> Counts:
+    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
         return replace(Counts.of(batch.X, batch.labels, batch.weights, workers), is_presence=True)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import Features
 from fastbayes._inputs.encoders import CategoryEncoder, Encoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.categorical import CategoryScorer
@@ -47,7 +48,7 @@ class CategoricalLikelihood(Likelihood[CategoryCounts]):
                 f"min_categories must be a number, or one for each of {columns.n_features} features, not {shape}"
             )
 
-    def count(self, batch: Batch, workers: Workers) -> CategoryCounts:
+    def count(self, batch: Batch[Features], workers: Workers) -> CategoryCounts:
         return CategoryCounts.of(batch.X, batch.labels, batch.weights, batch.columns, workers)
 
     def class_scorer(self, counts: CategoryCounts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:

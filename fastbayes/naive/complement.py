@@ -41,7 +41,7 @@ class ComplementLikelihood(Likelihood[Counts]):
         check_flag("norm", self.norm)
         self.smoothing.check(per_feature=True)
 
-    def count(self, batch: Batch, workers: Workers) -> Counts:
+    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
         return Counts.of(batch.X, batch.labels, batch.weights, workers)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:

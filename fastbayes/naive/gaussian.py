@@ -1,13 +1,13 @@
 """Naive Bayes for measurements."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
-from fastbayes._inputs.dense import take_columns
+from fastbayes._inputs.dense import Features, take_columns
 from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.counting.moments import MEAN, WEIGHT
 from fastbayes._kernels.support.types import Array
@@ -36,7 +36,7 @@ class GaussianLikelihood(Likelihood[Moments]):
     def check_params(self) -> None:
         check_number("var_smoothing", self.var_smoothing, 0, 1e50)
 
-    def count(self, batch: Batch, workers: Workers) -> Moments:
+    def count(self, batch: Batch[Features], workers: Workers) -> Moments:
         return Moments.of(batch.X, batch.labels, batch.weights, workers)
 
     def class_scorer(self, moments: Moments, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
@@ -126,7 +126,7 @@ class GaussianNB(NaiveBayes):
         floor = state.estimator._likelihood().variance_floor(moments)
         if floor and len(constant := np.flatnonzero(~moments.varies & (overall[WEIGHT] > 0))):
             scorer = GaussianScorer.of(overall[None, MEAN, constant], floor, True, np.zeros(1))
-            scores += scorer.scores(take_columns(rows, constant), workers)
+            scores += scorer.scores(take_columns(cast(Features, rows), constant), workers)
         return scores
 
     def _likelihood(self) -> GaussianLikelihood:

@@ -10,7 +10,7 @@ from fastbayes._calibration.calibrator import CAUTIOUS, FREE, Corrections
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
 from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
 from fastbayes._inputs.encoders import Encoder, LogCountEncoder
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import has_many_labels
@@ -72,7 +72,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     def counting_params(self) -> dict[str, object]:
         return {"refine": bool(self.refine), "sample_budget": self.sample_budget()}
 
-    def count(self, batch: Batch, workers: Workers) -> Counts:
+    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
         return Counts.of(batch.X, batch.labels, batch.weights, workers)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:

@@ -33,6 +33,7 @@ class MixedEncoder(Encoder):
     n_bins: int | str
 
     input_tags = ("sparse", "allow_nan", "string")
+    goes_by_column_types = True
 
     def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
         return read_nominal(X, fitted, model)

@@ -1,5 +1,6 @@
 """The statistics of a table whose columns have different likelihoods."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from operator import add, sub
 from typing import Any, Self
@@ -12,7 +13,7 @@ from fastbayes._statistics.base import SufficientStatistics, move_labels
 from fastbayes._statistics.category_counts import CategoryCounts
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.moments import Moments
-from fastbayes._support.records import require, require_features
+from fastbayes._support.records import Record, require, require_features
 from fastbayes._support.stored_names import stored_as
 
 _PARTS: dict[str, type] = {"gaussian": Moments, "multinomial": Counts, "mixture": Scorer}
@@ -70,5 +71,5 @@ class MixedStatistics(SufficientStatistics):
         require(len(np.unique(np.concatenate(self.features))) == self.shape[1], "features of the parts")
         super().check()
 
-    def _with(self, totals: tuple[Array, float], parts: Any) -> Self:
+    def _with(self, totals: tuple[Array, float], parts: Iterable[Record]) -> Self:
         return type(self)(*totals, self.likelihoods, self.features, tuple(parts))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.encoders import CountEncoder, Encoder
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import Term, pack_weights
 from fastbayes._scoring.scorer import Scorer
@@ -39,7 +39,7 @@ class MultinomialLikelihood(Likelihood[Counts]):
     def check_params(self) -> None:
         self.smoothing.check(per_feature=True)
 
-    def count(self, batch: Batch, workers: Workers) -> Counts:
+    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
         return Counts.of(batch.X, batch.labels, batch.weights, workers)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:

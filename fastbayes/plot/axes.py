@@ -1,14 +1,17 @@
 """What the pictures share."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fastbayes._support.errors import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 BLUE, RED, GREY = "#3b6ea5", "#c8553d", "#888888"
 _LONGEST_NAME = 40
 
 
-def axes_for(ax: Any, width: float = 6, height: float = 4) -> Any:
+def axes_for(ax: "Axes | None", width: float = 6, height: float = 4) -> "Axes":
     if ax is not None:
         return ax
     try:

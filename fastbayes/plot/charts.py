@@ -1,6 +1,6 @@
 """Charts of probabilities, risks and explanations."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,10 +12,19 @@ from fastbayes.metrics.decisions import truth_beside
 from fastbayes.metrics.reliability import binned_probabilities
 from fastbayes.plot.axes import BLUE, GREY, RED, as_text, axes_for
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 def reliability(
-    y: Any, probabilities: Any, *, n_bins: int = 10, min_probability: float = 0.0, labels: Any = None, ax: Any = None
-) -> Any:
+    y: Any,
+    probabilities: Any,
+    *,
+    n_bins: int = 10,
+    min_probability: float = 0.0,
+    labels: Any = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw how often stated probabilities came true. Well calibrated ones lie on the diagonal.
 
     Parameters
@@ -52,7 +61,9 @@ def reliability(
     return ax
 
 
-def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = None, ax: Any = None) -> Any:
+def risk_reject(
+    y: Any, probabilities: Any, loss: Any = None, *, labels: Any = None, ax: "Axes | None" = None
+) -> "Axes":
     """Draw the mean loss of the decided rows against the share rejected, as the riskiest rows are rejected first.
 
     Parameters
@@ -91,7 +102,9 @@ def risk_reject(y: Any, probabilities: Any, loss: Any = None, *, labels: Any = N
     return ax
 
 
-def explanation(model: Any, x: Any, label: Any, *, top: int = 10, feature_names: Any = None, ax: Any = None) -> Any:
+def explanation(
+    model: Any, x: Any, label: Any, *, top: int = 10, feature_names: Any = None, ax: "Axes | None" = None
+) -> "Axes":
     """Draw the largest contributions to one row's log-odds, as `model.explain` gives them.
 
     Parameters

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import TYPE_CHECKING
 
+from fastbayes._base.model import Model
 from fastbayes._support.errors import printable
 from fastbayes.plot.axes import BLUE, GREY, as_text, axes_for
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_DRAWN = 200
 
 
-def to_dot(model: Any) -> str:
+def to_dot(model: Model) -> str:
     """Return a model's graph in Graphviz's DOT language.
 
     In `TAN` and `BAN` the class is a parent of every feature, and is left out of the graph.
@@ -31,7 +35,7 @@ def to_dot(model: Any) -> str:
     return "\n".join(["digraph {", "  rankdir=LR;", *nodes, *edges, "}", ""])
 
 
-def structure(model: Any, *, ax: Any = None) -> Any:
+def structure(model: Model, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the graph that `to_dot` describes, with parents on the left.
 
     Parameters
@@ -75,7 +79,7 @@ def structure(model: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def _graph_of(model: Any) -> tuple[list[str], list[list[int]]]:
+def _graph_of(model: Model) -> tuple[list[str], list[list[int]]]:
     """Return each node's name and its parents' positions."""
     if hasattr(type(model), "groups_"):
         return ["class", *(" + ".join(map(str, group)) for group in model.groups_)], [[], *([0] for _ in model.groups_)]

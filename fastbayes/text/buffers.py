@@ -9,7 +9,7 @@ import numpy as np
 
 from fastbayes._inputs.columns import as_dataframe
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, spans_by_bytes
+from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, joined_texts, spans_by_bytes
 from fastbayes._support.csr import read_only
 from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.dask_collections import is_lazy
@@ -51,15 +51,20 @@ def text_columns(X: Any, known: Sequence[str] = ()) -> tuple[Any, tuple[str, ...
             cause = f"X has only the column {list_first(frame.columns)}, but the model joins {list_first(known)}"
             warnings.warn(f"{cause}; if its texts are joined already, give the column itself", stacklevel=2)
         return X, ()
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     names = tuple(known) or _string_columns(frame)
     lacking = [name for name in names if name not in frame.columns]
     if lacking:
         raise ValueError(f"X lacks the text columns {list_first(lacking)}, which the model was fitted on")
-    parts = [decoded(_as_arrow(frame[name].to_native())).cast(pa.large_string()).fill_null("") for name in names]
-    return pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string())), names
+    return joined_texts([_strings_in(frame, name) for name in names]), names
+
+
+def _strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
+    import pyarrow as pa
+
+    try:
+        return decoded(_as_arrow(frame[name].to_native())).cast(pa.large_string())
+    except RowError as error:
+        raise RowError("X", error.row, f"in the column {name!r}, {error.cause}") from None
 
 
 def _string_columns(frame: nw.DataFrame) -> tuple[str, ...]:

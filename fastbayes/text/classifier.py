@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -21,9 +21,7 @@ from fastbayes._support.params import first_difference, params_of
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.types import Label, SparseMatrix
-from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
-from fastbayes.naive.base import NaiveBayes
 from fastbayes.text.buffers import Texts, in_chunks, text_columns
 from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
@@ -54,8 +52,9 @@ class _OnTexts:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, outer: Any, owner: type) -> Callable[..., Any]:
+    def __get__(self, outer: "TextClassifier | None", owner: type) -> Callable[..., Any]:
         def method(X: Any, *arguments: Any, **keywords: Any) -> Any:
+            assert outer is not None
             return getattr(outer.estimator_, self.name)(outer._hashed(X), *arguments, **keywords)
 
         if outer is None:
@@ -229,7 +228,8 @@ class TextClassifier(Model):
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's contributions, it sums to the log-odds.
         """
-        model = self._explainable()
+        model = self.estimator_
+        model._check_explainable()
         hasher = self._hasher()
         by_word = []
         remainders = []
@@ -279,7 +279,7 @@ class TextClassifier(Model):
             raise AttributeError(f"{type(model).__name__} has no threshold_")
         model.threshold_ = threshold
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | ({"_state": self._state} if self._state else {})
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -333,14 +333,6 @@ class TextClassifier(Model):
 
     def _hashed(self, X: Any) -> SparseMatrix:
         return self._hasher()._counts(self._chunks(X))
-
-    def _explainable(self) -> NaiveBayes | MultiLabelClassifier:
-        model = self.estimator_
-        if not isinstance(model, NaiveBayes | MultiLabelClassifier):
-            raise ValueError(f"{type(model).__name__} has no explain: its log-odds are no sum over the features")
-        if isinstance(model, MultiLabelClassifier):
-            model._check_explainable()
-        return model
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         return self._train(X, None, lambda model, counts: model._fit(counts, y, sample_weight, classes))
@@ -416,10 +408,11 @@ class TextClassifier(Model):
         return TextState(self._trained_ngrams, state, self._trained_subwords, self._trained_tokens, names)
 
     def _state_for_saving(self, *, trainable: bool) -> TextState:
-        return self._text_state(self.estimator_._state_for_saving(trainable=trainable))
+        return self._text_state(cast(State, self.estimator_._state_for_saving(trainable=trainable)))
 
-    def _restore(self, state: Any) -> None:
-        require(isinstance(state, TextState), "state for its estimator")
+    def _restore(self, state: object) -> None:
+        if not isinstance(state, TextState):
+            raise ValueError("wrong state for its estimator")
         self._state = state.state
         self._trained_ngrams = state.ngrams
         self._trained_subwords = state.subwords

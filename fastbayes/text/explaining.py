@@ -3,13 +3,14 @@
 import unicodedata
 from functools import cache
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.predictions import Predictions
-from fastbayes._inputs.dense import stored_values
+from fastbayes._inputs.dense import Features, stored_values
 from fastbayes._kernels.parsing.terms import Terms
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.explaining import explain
@@ -57,7 +58,7 @@ def strongest_words(
     counts = hasher._counts([texts])
     terms = hasher._terms(texts)
     _, parameters, rows, workers = model._prepared(counts)
-    rows = stored_values(rows)
+    rows = stored_values(cast(Features, rows))
     words, examples = _words_by_entry(terms, from_scipy(counts))
     first_words = np.searchsorted(examples, terms.indptr)
     n_labels = np.diff(predictions.indptr)

@@ -158,7 +158,7 @@ class TextHasher(TransformerMixin, BaseEstimator):
         n_words = n_bytes if self.tokens == "all" else n_bytes // 2
         return n_words * int(self.ngrams) + n_bytes * bool(self.subwords) + 1
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
+    def __setstate__(self, attributes: dict[str, object]) -> None:
         super().__setstate__({"subwords": None, "tokens": "words"} | attributes)  # a pickle of format 1 lacks these
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,6 +1,6 @@
 """The names of labels, each of which is counted as one more text with that label."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,9 @@ def checked_names(label_names: Any) -> dict[Label, str]:
     return names
 
 
-def name_rows(names: LabelNames, hasher: TextHasher, target: Target) -> tuple[SparseMatrix, Any]:
+def name_rows(
+    names: LabelNames, hasher: TextHasher, target: Target
+) -> tuple[SparseMatrix, SparseMatrix | Sequence[object]]:
     """Return X and y of a row for each name. y has the form of the model's target."""
     labels = list(names)
     try:

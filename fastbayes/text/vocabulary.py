@@ -1,12 +1,13 @@
 """The words of some texts, with which a model that holds only hashes can show each label's strongest words."""
 
 from collections import Counter
+from typing import cast
 
 import numpy as np
 from sklearn.base import clone
 
 from fastbayes._base.classifier import Classifier
-from fastbayes._inputs.dense import stored_values
+from fastbayes._inputs.dense import Features, stored_values
 from fastbayes._kernels.support.types import CSR
 from fastbayes._scoring.explaining import strongest
 from fastbayes._support.csr import stack, to_scipy
@@ -48,7 +49,8 @@ class WordCounts:
 
 def strongest_overall(model: Classifier, hasher: TextHasher, weights: SparseMatrix, words: list[str], k: int) -> CSR:
     """Return each label's k strongest words: labels x words. Each word is scored as a text of its own."""
-    rows = stored_values(model._prepared(hasher.transform(words))[2])
+    _, _, encoded, _ = model._prepared(hasher.transform(words))
+    rows = stored_values(cast(Features, encoded))
     by_feature = to_scipy(rows).T.tocsr()
     starts = range(0, weights.shape[0], _LABELS_AT_ONCE)
     return stack(

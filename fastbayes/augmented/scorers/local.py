@@ -3,7 +3,6 @@
 import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +21,7 @@ from fastbayes._support.csr import from_scipy, one_label_each, read_only, to_sci
 from fastbayes._support.records import require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers, split_evenly
-from fastbayes._support.types import Matrix
+from fastbayes._support.types import Matrix, is_sparse
 from fastbayes._targets.target import Target
 from fastbayes.naive.gaussian import GaussianNB
 
@@ -71,7 +70,7 @@ class LocalScorer(Scorer):
         return _moments(self._X, np.zeros(len(self.weights), np.uint32), 1, self.weights)[0, MEAN]
 
     @cached_property
-    def _index(self) -> Any:
+    def _index(self) -> BaseEstimator:
         from sklearn.neighbors import NearestNeighbors
 
         return NearestNeighbors(n_neighbors=self.n_neighbors).fit(self._searchable(self._X))
@@ -148,10 +147,10 @@ class LocalScorer(Scorer):
         return self.estimator._priors().of_classes(LabelTotals(np.empty(0), 0.0), Target("single", (self.classes,)))
 
 
-def _dense(X: Any) -> Array:
-    return X.toarray() if sp.issparse(X) else X
+def _dense(X: Matrix) -> Array:
+    return X.toarray() if is_sparse(X) else X
 
 
-def _moments(X: Any, labels: Array, n_labels: int, weights: Array) -> Array:
+def _moments(X: Matrix, labels: Array, n_labels: int, weights: Array) -> Array:
     rows = from_scipy(X) if sp.issparse(X) else DenseMatrix(X)
     return moments_by_label(rows, one_label_each(labels, n_labels), read_only(weights), Workers(1))

@@ -26,7 +26,7 @@ def smoothed_logs(counts: Array, alpha: float) -> Array:
 
 
 def _completed(family: Array, alone: Array) -> Array:
-    """A row that lacks a parent says nothing of which value that had, so it counts under each."""
+    """Count each row whose parent is missing under every value of that parent."""
     return family + subtract(alone, family.sum(axis=0))
 
 

@@ -66,7 +66,10 @@ class QuadraticScorer(Scorer):
 
     @cached_property
     def _centres(self) -> Array:
-        """As the kernel takes them. With one covariance a row is whitened once, from the middle of the means."""
+        """The means, as the kernel takes them.
+
+        With one covariance, a row is whitened once, relative to the middle of the means.
+        """
         middle = self.means.mean(axis=0)
         is_shared = len(self.whitening) < len(self.means)
         return read_only(np.vstack([(self.means - middle) @ self.whitening[0].T if is_shared else self.means, middle]))

@@ -26,12 +26,12 @@ class Move(NamedTuple):
 
 
 def n_joint_values(sizes: Array) -> float:
-    """Smoothing needs only their number, so they are never listed."""
+    """Return the number of joint values of some features. Smoothing needs only that, so they are never listed."""
     return float(np.exp(min(np.log(sizes).sum(), 600)).round())
 
 
 class GroupSearch(ABC):
-    """From all features apart, or from none."""
+    """A search for groups of features. It starts with each feature in a group of its own, or with no feature."""
 
     def __init__(self, rows: CodedRows, alpha: float, workers: Workers, *, is_forward: bool) -> None:
         self.rows = rows
@@ -143,7 +143,7 @@ class InformationSearch(GroupSearch):
 
 
 def _without_copies(rows: CodedRows) -> list[int]:
-    """Drop each feature that parts the rows as an earlier one does. Counted twice, it can win by chance."""
+    """Drop each feature that splits the rows as an earlier one does. Counted twice, it could win by chance."""
     first_with: dict[bytes, int] = {}
     for feature, codes in enumerate(rows.codes):
         _, first_rows, which = np.unique(codes, return_index=True, return_inverse=True)

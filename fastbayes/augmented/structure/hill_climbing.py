@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from fastbayes._support.threads import Workers, split_evenly
 from fastbayes.augmented.scorers.codebook import Codebook
 
 _DIGITS = 11  # so that rounding neither breaks a tie nor passes for a gain
+
+Candidate = TypeVar("Candidate")
 
 
 class CodedRows(NamedTuple):
@@ -53,7 +55,7 @@ def climb(search: Search, workers: Workers) -> None:
         search.make(int(gains.argmax()))
 
 
-def weigh_all(weigh: Callable[[Any], float], moves: Sequence[Any], work: float, workers: Workers) -> Array:
+def weigh_all(weigh: Callable[[Candidate], float], moves: Sequence[Candidate], work: float, workers: Workers) -> Array:
     parts = workers.map(lambda start, stop: list(map(weigh, moves[start:stop])), split_evenly(len(moves), work))
     return np.concatenate(parts)
 

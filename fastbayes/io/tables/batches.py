@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
+from fastbayes._support.arrow import joined_texts
 from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.source import FileBatch, Places, gathered
@@ -28,8 +29,8 @@ class Cells(NamedTuple):
     places: Places
 
     @classmethod
-    def of(cls, layout: Layout, piece: CellBlock, names: list[Any]) -> "Cells":
-        """The piece is of the last of the files in `names`."""
+    def of(cls, layout: Layout, piece: CellBlock, names: list[tuple[Path, str]]) -> "Cells":
+        """Wrap a block of cells from the last of the files in `names`."""
         return cls(layout, piece.cells, Places.in_last(names, piece.lines))
 
     @property
@@ -76,14 +77,17 @@ class TableReader:
 
     def batch(self, cells: Cells) -> FileBatch:
         text, labels, keep, features = cells.columns()
-        X = _texts(text) if text else self._features.read(features, cells.layout.separator)
+        if text:
+            X = joined_texts([column.strings() for column in text])
+        else:
+            X = self._features.read(features, cells.layout.separator)
         Y, label_names = self._labels.read(labels, beside_text=bool(text)) if labels else (None, None)
         kept = pa.table({column.name: column.cells for column in keep}) if keep else None
         data = Dataset(X, Y, [column.name for column in text or features], label_names, cells.lines, kept)
         return FileBatch(data, cells.places, cells.table.nbytes)
 
     def finish(self) -> None:
-        """Say what only all rows together show."""
+        """Give the errors and warnings that need all rows to have been read."""
         self._features.finish()
         self._labels.finish()
 
@@ -118,9 +122,3 @@ def _joined(pieces: list[Cells]) -> Cells:
     except pa.ArrowException as error:
         raise ValueError(f"{pieces[-1].places.of(0)}: a column changes its type: {error}") from None
     return Cells(pieces[0].layout, table, places)
-
-
-def _texts(columns: list[Column]) -> ArrowArray:
-    """Several columns, such as a title and a body, are one text."""
-    parts = [column.strings().fill_null("") for column in columns]
-    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))

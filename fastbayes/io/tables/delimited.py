@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -77,7 +76,8 @@ class Delimited(Table):
             return unquoted
         if pc.match_substring_regex(pa.scalar(text), self._sound).as_py():  # several times as fast as what follows
             return len(text), True
-        found: Any = self._partly_sound.match(text)
+        found = self._partly_sound.match(text)
+        assert found is not None  # the pattern also matches nothing
         if self.may_ignore_quotes and found.end() < len(text):
             return unquoted
         if found.end() < len(text):
@@ -135,7 +135,7 @@ class Delimited(Table):
                 raise self.file.error(cause, lines[row])
 
     def _unquoted(self, cells: ArrowArray, padding: str) -> ArrowArray:
-        """Take off quotes that a writer must have put on: around every cell, or nothing, or a quote or comma."""
+        """Remove quotes that a writer surely added: around all cells, an empty one, or one with a quote or comma."""
         inside = '([^"]|"")*'
         is_quoted = matching(cells, f'{padding}"{inside}"')
         if not (self.is_quoted or (len(cells) > 1 and is_quoted.all())):

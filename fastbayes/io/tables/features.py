@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.types import ArrowArray
+from fastbayes._support.types import ArrowArray, FeatureTable
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.cells import (
     NO_CATEGORY,
@@ -62,11 +62,11 @@ class FeatureReader:
         return {"is_nominal": dict(self.is_nominal), "decimals": dict(self._decimals.seen)}
 
     def finish(self) -> None:
-        """A pass that may be started anew gives its warnings only once it has come to the end."""
+        """Give the warnings that were held back, in case the pass would have to start again."""
         for message in self._warnings.values() if self.can_restart else ():
             warnings.warn(message, stacklevel=2)
 
-    def read(self, columns: list[Column], separator: str | None) -> Any:
+    def read(self, columns: list[Column], separator: str | None) -> FeatureTable:
         """Return an array if all columns are numbers, else a pandas dataframe."""
         n_rows = len(columns[0].cells) if columns else 0
         has_comma = np.full(n_rows, False)

@@ -86,7 +86,10 @@ def _records(lines: list[str], separator: str) -> list[TextRecord]:
 
 
 def _given(file: TextFile, names: list[str], splits: dict[str, list[TextRecord]], known: str) -> TextRecord:
-    """The file has no header, or has this very one. The `known` separators break a tie."""
+    """Use the names that the user gave.
+
+    The file has no header, or exactly this one. The `known` separators break a tie.
+    """
     fits = {
         mark: sum(len(record.cells) == len(names) for record in records) / len(records)
         for mark, records in splits.items()
@@ -102,7 +105,7 @@ def _given(file: TextFile, names: list[str], splits: dict[str, list[TextRecord]]
 
 
 def _check_is_no_header(file: TextFile, first: TextRecord, options: ReadOptions) -> None:
-    """The model's names for the columns must not be put on a file that has other names."""
+    """Refuse to apply the model's column names to a file whose first line holds other names."""
     cells = set(map(str.strip, first.cells))
     model = options.model
     values = {*model.labels, *chain.from_iterable(model.categories.values())} if model else set()

@@ -24,6 +24,9 @@ from fastbayes.io.text_file import TextFile
 _FEWEST_ROWS = 64
 _MOST_BLOCKS = 8
 
+Objects = dict[int, dict[str, Any]]
+"""The users' JSON objects, by their lines."""
+
 
 class JsonLines(Table):
     """The columns are the keys in the first block of lines. A row that lacks a key has a missing value there.
@@ -57,7 +60,7 @@ class JsonLines(Table):
             cells = {str(at): self._column(self.header[at], rows, is_label=at in labels) for at in self.positions}
             yield CellBlock(pa.table(cells), np.fromiter(rows, np.int64))
 
-    def _column(self, key: str, rows: dict[int, Any], *, is_label: bool) -> ArrowArray:
+    def _column(self, key: str, rows: Objects, *, is_label: bool) -> ArrowArray:
         values = [row.get(key) for row in rows.values()]
         if is_label and dict in set(map(type, values)):  # as a struct, it would take a cell for every row and tag
             values = [self._tags_on(key, value, line) for value, line in zip(values, rows, strict=True)]
@@ -103,9 +106,9 @@ def _keys_elsewhere(file: TextFile, own: list[str], options: ReadOptions) -> lis
     return list(found.values())
 
 
-def _blocks_of_objects(file: TextFile) -> Iterator[dict[int, Any]]:
+def _blocks_of_objects(file: TextFile) -> Iterator[Objects]:
     """Yield the rows of each block, by their lines. Very wide rows wait for more, as each block costs for each key."""
-    rows: dict[int, Any] = {}
+    rows: Objects = {}
     for number, (block, first_line) in enumerate(file.blocks(), 1):
         for line, text in enumerate(block.decode().split("\n"), first_line):
             if text and not text.isspace():
@@ -123,5 +126,5 @@ def _blocks_of_objects(file: TextFile) -> Iterator[dict[int, Any]]:
         yield rows
 
 
-def _keys(rows: dict[int, Any]) -> list[str]:
+def _keys(rows: Objects) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(rows.values())))

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from fastbayes._inputs.dataset import FileLabels
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of, one_label_each, to_scipy
-from fastbayes._support.types import ArrowArray, SparseMatrix
+from fastbayes._support.types import ArrowArray, Label, SparseMatrix
 from fastbayes._targets.tag_lists import first_vector, flattened, lists_of
 from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
 from fastbayes.io.tables.cells import NO_NUMBER, Column, as_truths, flags, is_string, matching, stripped, unpadded
@@ -34,7 +35,7 @@ class LabelReader:
         self._splitter = TagSplitter(options, self.separator, self.label_cells)
         self._known_texts = [label for label in known if isinstance(label, str)]
         # The first cell that became each class of one column.
-        self._spellings: dict[tuple[int, Any], str] = {}
+        self._spellings: dict[tuple[int, Label], str] = {}
         if schema.spellings and (values := _whole_numbers(pa.array(schema.spellings))) is not None:
             self._spellings |= {
                 (0, value): cell for value, cell in zip(values.to_pylist(), schema.spellings, strict=True)
@@ -54,7 +55,7 @@ class LabelReader:
             "spellings": tuple(sorted(numbers)),
         }
 
-    def read(self, columns: list[Column], *, beside_text: bool) -> tuple[Any, list[str] | None]:
+    def read(self, columns: list[Column], *, beside_text: bool) -> tuple[FileLabels, list[str] | None]:
         """Return Y, and the names of its columns."""
         (first, *others) = columns
         names = [column.name for column in columns]
@@ -163,7 +164,7 @@ class LabelReader:
         values = cells.to_numpy(zero_copy_only=False)
         return values if which is None else values[np.asarray(which)]
 
-    def _numbered(self, place: int, column: Column, classes: ArrowArray, which: Any) -> ArrowArray:
+    def _numbered(self, place: int, column: Column, classes: ArrowArray, which: ArrowArray) -> ArrowArray:
         """Return the classes as numbers if those before them were, or if none were and they spell numbers."""
         if self.is_numbered.get(place):
             is_text = flags(pa.array(~matching(classes, _WHOLE_NUMBER)).take(which))
@@ -174,7 +175,10 @@ class LabelReader:
     def _as_numbers(
         self, place: int, column: Column, texts: ArrowArray, is_text: ArrowArray, *, is_declared: bool = True
     ) -> ArrowArray:
-        """Files that could be read in the other order would give texts, so they do in this one too."""
+        """Parse classes as numbers.
+
+        If one is a text, all files are read again as texts, so that their order does not matter.
+        """
         if not (is_declared and self.can_restart) and (numbers := _whole_numbers(texts)) is not None:
             return numbers
         self.is_numbered[place] = False

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from fastbayes._support.errors import list_first
-from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.options import Partitions, ReadOptions, names_in
 
 Positions = dict[str, int]  # of columns in the file, by the names that the user or the model gave
 
@@ -39,7 +39,7 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
 
 
 class Roles(NamedTuple):
-    """A kept column may be the text too."""
+    """Which columns are texts, labels, kept columns and features. A kept column may also be a text."""
 
     text: Positions
     labels: Positions
@@ -103,13 +103,13 @@ class Roles(NamedTuple):
         return [name.strip() for position, name in enumerate(header) if position not in in_use and _is_named(name)]
 
 
-def partitions_beside(header: Sequence[str], options: ReadOptions) -> dict[str, Any]:
+def partitions_beside(header: Sequence[str], options: ReadOptions) -> Partitions:
     present = set(map(plain, header)) if options.partitions else set()
     return {name: value for name, value in options.partitions.items() if plain(name) not in present}
 
 
 def _is_named(name: str) -> bool:
-    """pandas and Dask make up names for an index that has none."""
+    """Return whether a column has a real name. pandas and Dask make up names for an index that has none."""
     return bool(name.strip()) and not name.startswith(("__index_level_", "__null_dask_index__"))
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from fastbayes.io.tables.roles import Roles, partitions_beside
 class CellBlock(NamedTuple):
     """Some rows of the columns in use, each named by its position in the file."""
 
-    cells: Any
+    cells: pa.Table
     lines: Array
 
 

@@ -102,7 +102,7 @@ class TagSplitter:
         return lists_of(offsets, tags, flags(pc.not_equal(tags, "")))
 
     def _without_point_zero(self, column: Column, cells: ArrowArray, is_new: Array) -> ArrowArray:
-        """pandas writes whole numbers among empty cells as 1.0, also in the parts of a table that have no empty one."""
+        """Turn tags such as 1.0 into 1. pandas writes whole numbers so if their column has an empty cell anywhere."""
         is_filled = flags(cells.is_valid())
         is_float = is_new & matching(cells, r"\d+\.0")
         is_float &= ~column.in_its_file(is_filled & ~is_float)

@@ -76,7 +76,7 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         n_labels = self.shape[0]
 
         def select(some: Rows, labels: Array, chained: Array) -> CSR:
-            # Where even the last candidate is above a threshold, so may be labels that are none.
+            # If even the last candidate is above a threshold, labels outside the candidates may be above it too.
             crowded = np.flatnonzero(chained[:, -1] > lowest) if n_labels > CANDIDATES else np.arange(0)
             self._chain(labels, chained)
             apply_sigmoid(chained)

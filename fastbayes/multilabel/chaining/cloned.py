@@ -21,13 +21,16 @@ from fastbayes._support.threads import Span, Workers
 from fastbayes._targets.alignment import node_values
 from fastbayes.multilabel.chaining.scorers import ChainScorer, Schedule
 from fastbayes.multilabel.cloning import Job, constant_scores, fitted_clones
-from fastbayes.naive.mixed import MixedNB
+from fastbayes.naive.base import NaiveBayes
 
 
 @stored_as("ClonedChainScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class ClonedChainScorer(ChainScorer[RawInput]):
-    """Clones cannot leave a label out, so the first cycle and the later ones each have their own."""
+class ClonedChainScorer(ChainScorer[RawInput, RawInput]):
+    """A chain of clones.
+
+    A clone cannot leave a label out, so the first cycle has other clones than the later cycles.
+    """
 
     first: ClonedScorer
     later: ClonedScorer | None
@@ -36,14 +39,20 @@ class ClonedChainScorer(ChainScorer[RawInput]):
 
     @classmethod
     def of(
-        cls, estimator: BaseEstimator, batch: Batch, overall: LabelTotals, schedule: Schedule, workers: Workers
+        cls,
+        estimator: BaseEstimator,
+        batch: Batch[RawInput],
+        overall: LabelTotals,
+        schedule: Schedule,
+        workers: Workers,
     ) -> Self:
         target = batch.target
         nodes = batch.target.nodes()
         class_offsets, classes = (target.class_offsets, target.classes) if target.is_exclusive else (None, ())
         bias = np.zeros(target.n_labels) if target.is_exclusive else constant_scores(batch, overall)
         unfitted = ClonedScorer((), (None,) * len(nodes), bias, batch.columns.n_features, classes, class_offsets)
-        chain = cls(schedule, unfitted, None, isinstance(estimator, MixedNB), class_offsets)
+        as_table = isinstance(estimator, NaiveBayes) and estimator._encoder().goes_by_column_types
+        chain = cls(schedule, unfitted, None, as_table, class_offsets)
         values = node_values(batch.labels, target)
 
         def jobs(*, is_first: bool) -> Iterator[Job]:

@@ -59,7 +59,10 @@ def without_bias(weights: SparseMatrix, *, is_residual: bool) -> Couplings:
 
 
 def among_all_labels(together: Counts, alpha: float, order: Array, workers: Workers) -> Couplings:
-    """Couple every two labels, in memory that follows the pairs that occur together: those correct the others' term."""
+    """Couple every two labels.
+
+    Only the pairs that occur together are stored, as corrections to the term of all other pairs.
+    """
     sizes = together.label_weights
     total = together.total_weight
     n_labels = len(order)

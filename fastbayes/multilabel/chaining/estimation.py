@@ -36,7 +36,10 @@ _LEAST_ALPHA = 1e-10
 
 
 class Chain(MultiLabelClassifier):
-    """Textbook when uncalibrated; calibrated, the labels are coupled by their residuals."""
+    """The base of the chains.
+
+    Uncalibrated, it is the textbook chain. Calibrated, its labels are coupled by their residuals.
+    """
 
     threshold: Any
     threshold_ = threshold_attribute
@@ -64,7 +67,10 @@ class Chain(MultiLabelClassifier):
         return replace(summary, label_pairs=batch.label_pairs(workers)) if self._counts_label_pairs() else summary
 
     def _counts_label_pairs(self) -> bool:
-        """Pairs grow with the square of a row's labels, and a calibrated chain's couplings do not use them."""
+        """Return whether pairs of labels must be counted.
+
+        They cost the square of a row's labels, and a calibrated chain does without.
+        """
         return self._structure().needs_label_pairs() or not self._is_calibrated()
 
     def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
@@ -119,7 +125,7 @@ class Chain(MultiLabelClassifier):
 
 
 def _label_pairs_of_sample(training: TrainingSummary, workers: Workers) -> Counts:
-    """Serve a chain whose arguments were changed after some rows had been counted without their pairs."""
+    """Count the pairs of labels in the sample. A chain needs this if its arguments were changed between batches."""
     sample = training.sample
     if sample is None or not sample.holds_all_rows(training.statistics):
         raise ValueError("the pairs of labels were not counted under the earlier arguments: fit the chain anew")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
@@ -70,7 +69,7 @@ class ExactScorer(WrappingScorer, JointScorer):
             context = self.base.context(rows, start + first, start + first + len(block))
             block[:] = self.base.given(context, self._best(context, len(block)))
 
-    def _best(self, context: Any, n_rows: int) -> Array:
+    def _best(self, context: object, n_rows: int) -> Array:
         """Return the value of each node in each row's most probable set."""
         order = self.base.schedule.order
         parents = self._parents

@@ -45,13 +45,13 @@ def listed_order(order: Sequence[Label], target: Target) -> Array:
 
 
 def by_frequency(totals: LabelTotals, target: Target) -> Array:
-    """Put the commonest labels first; of targets, those whose commonest class is."""
+    """Put the commonest labels first. Targets are ordered by the frequency of their commonest class."""
     shares = totals.label_weights / totals.total_weight
     return _falling(np.maximum.reduceat(shares, target.class_offsets[:-1]) if target.is_exclusive else shares, 12)
 
 
 def by_confidence(held_out: HeldOut, totals: LabelTotals, target: Target) -> Array:
-    """Put first the labels whose held-out squared error is the least share of what their frequency would leave."""
+    """Put first the labels whose held-out Brier score is best, relative to that of predicting their frequency."""
     pairs = held_out.pairs
     shares = totals.label_weights / totals.total_weight
     squares = pairs.weights * (pairs.outcomes.values - expit(held_out.scores)) ** 2
@@ -63,5 +63,5 @@ def by_confidence(held_out: HeldOut, totals: LabelTotals, target: Target) -> Arr
 
 
 def _falling(values: Array, digits: int) -> Array:
-    """Round first, so that the order in which sums were added does not break a tie."""
+    """Return the order of falling values. They are rounded first, so that rounding errors do not break a tie."""
     return np.argsort(-np.round(values, digits), kind="stable")

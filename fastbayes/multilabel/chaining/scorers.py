@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from scipy.special import logit
@@ -19,6 +19,8 @@ from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.types import SparseMatrix
 from fastbayes.multilabel.chaining.couplings import Couplings
+
+Context = TypeVar("Context")
 
 MOST_CYCLES = 10_000
 
@@ -65,8 +67,8 @@ class WrappingScorer(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
-class ChainScorer(Scorer[RowsT]):
-    """Its scores are each label's conditional at its last update."""
+class ChainScorer(Scorer[RowsT], Generic[RowsT, Context]):
+    """The scorer of a chain. A label's score is its conditional log-odds at its last update."""
 
     schedule: Schedule
 
@@ -75,11 +77,11 @@ class ChainScorer(Scorer[RowsT]):
         """Write the scores. Return each row's cycles, negated unless the last one changed nothing."""
 
     @abstractmethod
-    def context(self, rows: RowsT, start: int, stop: int) -> Any:
+    def context(self, rows: RowsT, start: int, stop: int) -> Context:
         """Return what `given` needs of some rows."""
 
     @abstractmethod
-    def given(self, context: Any, values: Array) -> Array:
+    def given(self, context: Context, values: Array) -> Array:
         """Along a graph, score each node given its parents' `values` (rows, nodes): 0 or 1, or a class's position."""
 
     def cycles(self, rows: RowsT, workers: Workers) -> Array:
@@ -102,7 +104,7 @@ class ChainScorer(Scorer[RowsT]):
 
 @stored_as("FusedChainScorer", class_offsets="bounds")
 @dataclass(frozen=True, eq=False)
-class FusedChainScorer(WrappingScorer, ChainScorer):
+class FusedChainScorer(WrappingScorer, ChainScorer[Rows, tuple[Array, Array | None]]):
     """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""
 
     base: Scorer

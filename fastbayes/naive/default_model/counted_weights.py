@@ -15,7 +15,7 @@ from fastbayes._support.csr import make_csr, offsets_of, read_only
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
 
-_ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could reach significance, so less is asked
+_ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could be significant, so the bar is lowered
 
 
 class Weighting(NamedTuple):
@@ -143,6 +143,6 @@ def _lowest_kept_keys(information: CSR, crowded: Array, lengths: Array, most: in
         if start < stop:
             capping.raise_bars(information, int(crowded[start]), int(crowded[stop - 1]) + 1, heap_of, heaps, bars)
 
-    # Each chunk searches every label for its features, which its work should outweigh.
+    # Each chunk searches every label for its features, so a chunk must be large enough to pay for that.
     workers.map(select, split(offsets_of(lengths), 20, setup=400 * information.n_rows), "capping")
     return bars[crowded]

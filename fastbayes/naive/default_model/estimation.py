@@ -58,7 +58,8 @@ def _curvatures(counted: CountedWeights, refinement: Refinement, sample: BottomK
     counts = counted.counts
     if sample.holds_all_rows(counts):
         return refinement.curvatures()
-    # The pass has not met the other rows. For them, take it that the weight matters whenever its label is true.
+    # The pass has not seen the rows outside the sample. For those, assume that a weight matters whenever its label is
+    # true.
     share_unseen = 1 - sample.weights.sum() / counts.total_weight
     mean_square = counts.total_weight / (counts.n_stored or 1)
     return refinement.curvatures() + share_unseen * mean_square * counted.label_shares()

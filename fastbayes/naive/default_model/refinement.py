@@ -174,7 +174,10 @@ def _relative_idf(frequencies: Array, all_frequencies: Array, n_rows: int) -> Ar
 
 
 def _intercepts(totals: LabelTotals) -> Array:
-    """Shrink the prior log-odds toward their mean among the true labels: a rare label has few steps to climb by."""
+    """Shrink the prior log-odds toward their mean among the true labels.
+
+    A rare label gets too few steps to rise by itself.
+    """
     priors = totals.smoothed_log_odds()
     mean = np.average(priors, weights=totals.label_weights) if totals.label_weights.any() else 0.0
     return read_only((max(mean, _LOWEST_MEAN_INTERCEPT) + _SHARE_OF_PRIOR * (priors - mean)).astype(np.float32))
