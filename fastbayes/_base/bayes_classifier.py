@@ -100,6 +100,10 @@ class GenerativeClassifier(Classifier):
     def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         self._priors().check_not_outgrown(target)
 
+    def _params_by_label(self, target: Target) -> list[str]:
+        priors = self._priors()
+        return [priors.name] if priors.are_listed and target.is_exclusive else []
+
     def _state_for_saving(self, *, trainable: bool) -> Record:
         if trainable or self._fitted_state().estimator._needs_sample():
             return super()._state_for_saving(trainable=trainable)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,9 @@ from sklearn.base import clone
 
 from fastbayes._base.forgetting import forget_batch
 from fastbayes._base.model import Model, OnlyIfAdditive
+from fastbayes._base.predictions import Predictions
+from fastbayes._base.relabelling import relabelled
+from fastbayes._base.selection import Selection, select
 from fastbayes._base.state import State
 from fastbayes._inputs.categories import encode_categories
 from fastbayes._inputs.columns import Columns
@@ -21,12 +25,16 @@ from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import as_ones, to_scipy
 from fastbayes._support.dask_collections import refuse_shuffled
-from fastbayes._support.params import check_number, first_difference
+from fastbayes._support.params import check_choice, check_number, first_difference
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, Matrix
 from fastbayes._targets.alignment import true_labels
+from fastbayes._targets.allowed import check_allowed
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
+
+NEW_LABELS = ("absent_before", "from_now")
+_LEAST_WEIGHT = 1e-30
 
 
 class Classifier(Model):
@@ -76,6 +84,19 @@ class Classifier(Model):
     def _check_params_match_data(self, columns: Columns, target: Target) -> None:
         """Refuse, before a batch is taken in, settings made for fewer classes, labels or categories."""
 
+    def _check_late_labels(self, target: Target) -> None:
+        """Refuse `new_labels="from_now"`, unless each label can have rows of its own to be compared with."""
+        cause = (
+            "a row of one class is known to lack the others"
+            if target.is_exclusive
+            else "its labels depend on each other"
+        )
+        raise ValueError(f"new_labels='from_now' has no meaning for this {type(self).__name__}, as {cause}")
+
+    def _params_by_label(self, target: Target) -> list[str]:
+        """Return the arguments that list labels, or have a value for each."""
+        return []
+
     def _check_as_a_part(self) -> None:
         """Refuse settings that would do nothing inside another model, which takes only this one's probabilities."""
 
@@ -101,7 +122,9 @@ class Classifier(Model):
         return self._fit(X, y, sample_weight, None)
 
     @OnlyIfAdditive
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, new_labels: str = "absent_before"
+    ) -> Self:
         """Add rows. The result is that of one `fit` on all rows so far.
 
         New classes and tags may come at any time; positions in `classes_` then move. The weights are estimated on first
@@ -114,16 +137,24 @@ class Classifier(Model):
         classes : array, optional
             Adds classes that have no rows yet, or names the columns of a 0/1 matrix.
         sample_weight : array of shape (n_rows,), optional
+        new_labels : {"absent_before", "from_now"}, default "absent_before"
+            What the earlier rows say of this batch's new tags: that they lack them, or nothing, because they were never
+            checked for them. Of a 0/1 matrix, the new tags are the columns that had no 1 so far. "from_now" is for
+            `BinaryRelevance`.
 
         Returns
         -------
         self
         """
+        check_choice("new_labels", new_labels, NEW_LABELS)
         state = known = self._state
         batch = self._batch(X, y, sample_weight, classes, known)
         if batch is not None:
-            state = self._learn(batch, self._workers())
-            state = known.extended(state) if known else state
+            if new_labels == "from_now":
+                self._check_late_labels(batch.target)
+            state = self._state_of(batch)
+            if known:
+                state = known.extended_from_now(state) if new_labels == "from_now" else known.extended(state)
             self._check_params_match_data(state.columns, state.target)
         self._state = state
         return self
@@ -132,7 +163,8 @@ class Classifier(Model):
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take out rows that were learned. The result is that of one `fit` on the other rows.
 
-        Give the rows exactly as they were learned. A class, tag or category is removed with its last row.
+        Give the rows exactly as they were learned. After `decay`, give each the weight that it has now. A class, tag or
+        category is removed with its last row.
 
         The rows also leave the sample of training rows that a calibrated model keeps. If that sample held every
         training row, a row that is not in it is refused. Otherwise the sample ends up smaller than a new fit's.
@@ -155,6 +187,47 @@ class Classifier(Model):
             self._state = forget_batch(state, batch, state.estimator._count(batch, workers), workers)
         return self
 
+    @OnlyIfAdditive
+    def decay(self, factor: float) -> Self:
+        """Multiply the weight of all rows so far, so that later rows count for more.
+
+        The result is that of one `fit` with those weights.
+
+        Parameters
+        ----------
+        factor : float above 0, and at most 1
+
+        Returns
+        -------
+        self
+        """
+        check_decay(factor)
+        state = self._fitted_state().scaled(float(factor))
+        if state.summary().statistics.total_weight < _LEAST_WEIGHT:
+            raise ValueError(f"a factor of {factor!r} would leave the model's rows without weight: fit a new one")
+        self._state = state
+        return self
+
+    @OnlyIfAdditive
+    def relabel(self, changes: Any) -> Self:
+        """Rename, join or drop labels. The result is that of one `fit` on the same rows with the changed labels.
+
+        A row that has several of the tags that are joined must be counted only once. The model finds such rows in its
+        sample. If that lacks some training rows, the joined counts are an estimate, and it warns.
+
+        Parameters
+        ----------
+        changes : {old label: new label or None}
+            All changes are made at once, so two names can be swapped. Labels that end with one name are joined.
+            None drops a tag, and keeps its rows.
+
+        Returns
+        -------
+        self
+        """
+        self._state = relabelled(self._fitted_state(), changes, self._workers())
+        return self
+
     def predict(self, X: Any) -> Matrix:
         """Predict each row's class or labels.
 
@@ -170,24 +243,29 @@ class Classifier(Model):
         state, parameters, rows, workers = self._prepared(X)
         return state.target.decoded(parameters.decide(rows, workers))
 
-    def predict_top_k(self, X: Any, k: int = 5) -> tuple[Array, Array]:
+    def predict_top_k(self, X: Any, k: int = 5, *, allowed: Any = None) -> tuple[Array, Array]:
         """Return each row's best labels or classes, without building a rows x labels array.
 
         Parameters
         ----------
         X : sparse matrix, array or dataframe of shape (n_rows, n_features)
         k : int, default 5
+        allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+            Choose only among these labels, or among each row's non-zero columns. The probabilities do not change.
 
         Returns
         -------
         positions : integer array of shape (n_rows, min(k, n_labels))
             Positions in `classes_`, best first. They are ranked by log-odds; ties go to the lower position.
+            A row with fewer than k allowed labels is padded with -1, at probability 0.
         probabilities : array of the same shape
         """
         check_number("k", k, 1, whole=True)
         state, parameters, rows, workers = self._prepared(X)
         self._refuse_multidimensional(state, "predict_top_k")
-        return parameters.scorer.top_k(rows, int(k), workers)
+        if allowed is None:
+            return parameters.scorer.top_k(rows, int(k), workers)
+        return parameters.scorer.top_k_among(rows, int(k), check_allowed(allowed, state.target, rows.n_rows), workers)
 
     @property
     def n_features_in_(self) -> int:
@@ -207,10 +285,13 @@ class Classifier(Model):
         if batch is None:
             raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
         self._check_params_match_data(batch.columns, batch.target)
-        state = self._learn(batch, self._workers())
+        state = self._state_of(batch)
         state.get_parameters(self._workers())
         self._state = state
         return self
+
+    def _state_of(self, batch: Batch) -> State:
+        return replace(self._learn(batch, self._workers()), n_rows=int(np.count_nonzero(batch.weights)))
 
     def _batch(self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None) -> Batch | None:
         """Check and encode training rows; return None if there are none."""
@@ -248,10 +329,19 @@ class Classifier(Model):
         _, parameters, rows, workers = self._prepared(X)
         return parameters.scorer.scores(rows, workers, as_probabilities=as_probabilities)
 
-    def _decided(self, X: Any, *, with_probabilities: bool = False) -> CSR:
-        """Return the `_outcomes` that are predicted in each row, with their probabilities or with ones."""
+    def _decided(self, X: Any) -> CSR:
+        """Return the `_outcomes` that are predicted in each row, as 0/1 rows."""
         _, parameters, rows, workers = self._prepared(X)
-        return parameters.decide(rows, workers, with_probabilities=with_probabilities)
+        return parameters.decide(rows, workers)
+
+    def _above(self, X: Any, min_probability: float) -> CSR:
+        """Return the probabilities above a bound."""
+        state, parameters, rows, workers = self._prepared(X)
+        self._refuse_multidimensional(state, "predict_proba_above")
+        return parameters.scorer.above(rows, np.full(state.target.n_labels, min_probability), workers)
+
+    def _selected(self, X: Any, selection: Selection) -> Predictions:
+        return select(self, X, selection)
 
     def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, CSR]:
         """Return the positions of `predict_top_k` and the result of `_decided`, scoring each row once."""
@@ -281,3 +371,8 @@ class Classifier(Model):
     def _refuse_multidimensional(state: State, method: str) -> None:
         if state.target.kind == "multidimensional":
             raise ValueError(f"{method} has no meaning for a multi-dimensional target: use predict or predict_proba")
+
+
+def check_decay(factor: Any) -> None:
+    if isinstance(factor, bool) or not (isinstance(factor, Real) and 0 < float(factor) <= 1):
+        raise ValueError(f"the factor of decay must be a number above 0 and at most 1, not {factor!r}")

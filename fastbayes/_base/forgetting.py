@@ -1,22 +1,32 @@
 """Take rows out of a state, together with the labels and categories that only they had."""
 
+import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import SufficientStatistics, exceeds
 from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.sample import row_hashes
+from fastbayes._statistics.sample import BottomKSample, row_hashes
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import compacted_positions, row_numbers
+from fastbayes._support.csr import (
+    compacted_positions,
+    csr_with_columns,
+    row_numbers,
+    stack,
+    take_rows,
+    to_scipy,
+    with_columns_at,
+)
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
-_ADVICE = "forget takes rows exactly as they were learned, with all their labels and their weights"
+_ADVICE = "forget takes rows exactly as they were learned, with all their labels, and their weights times any decay"
 
 
 def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Workers) -> State:
@@ -24,6 +34,39 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
     whole = state.summary()
     _refuse_news(whole, batch)
     part = part.widened(whole.columns, whole.target)
+    if not whole.is_estimated:
+        _refuse_negative_counts(whole, part)
+    rest = whole - part
+    if whole.is_estimated:
+        rest = replace(rest, statistics=rest.statistics.bounded())
+    if not exceeds(rest.statistics.total_weight, rest.pseudo_weight):
+        raise ValueError("forget would leave the model without rows: fit a new one")
+    sample = None if part.pseudo_weight else whole.sample
+    places = np.zeros(len(batch.weights), np.intp)
+    if sample is not None:
+        sample, hashes = _with_hashes_of(sample, batch, whole, workers)
+        if sample.holds_all_rows(whole.statistics, but_for=whole.pseudo_weight):
+            unknown = sample.cannot_subtract(hashes, batch.weights)
+            if len(unknown):
+                raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
+        places = sample.places_of(hashes)
+        rest = replace(rest, sample=sample.without(hashes, batch.weights))
+    if whole.cohorts is not None:
+        shares = _cohorts_of(batch, whole, sample, places, warns=not part.pseudo_weight)
+        rest = rest.less_cohort_rows(batch, shares, partial(state.estimator._count, workers=workers))
+    is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
+    target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
+    columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
+    rest = rest.moved(columns, moves, target, positions).with_distinct_cohorts()
+    n_forgotten = 0 if part.pseudo_weight else int(np.count_nonzero(batch.weights))
+    n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
+    state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None, n_rows=n_rows)
+    if target.n_labels < whole.target.n_labels:
+        state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
+    return state
+
+
+def _refuse_negative_counts(whole: TrainingSummary, part: TrainingSummary) -> None:
     is_short = whole.statistics.cannot_subtract(part.statistics)
     if whole.label_pairs and part.label_pairs:
         is_short |= whole.label_pairs.cannot_subtract(part.label_pairs)
@@ -31,24 +74,43 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
         labels = np.fromiter(whole.target.labels(), object)[is_short[:-1]]
         where = f"for the label {list_first(labels, 3)}" if len(labels) else "over all rows"
         raise ValueError(f"a count {where} would go below zero; {_ADVICE}")
-    rest = whole - part
-    if not exceeds(rest.statistics.total_weight, rest.pseudo_weight):
-        raise ValueError("forget would leave the model without rows: fit a new one")
-    if whole.sample is not None and not part.pseudo_weight:
-        hashes = row_hashes(batch.X, batch.labels, batch.columns, batch.target, workers)
-        if whole.sample.holds_all_rows(whole.statistics, but_for=whole.pseudo_weight):
-            unknown = whole.sample.cannot_subtract(hashes, batch.weights)
-            if len(unknown):
-                raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
-        rest = replace(rest, sample=whole.sample.without(hashes, batch.weights))
-    is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
-    target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
-    columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
-    rest = rest.moved(columns, moves, target, positions)
-    state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None)
-    if target.n_labels < whole.target.n_labels:
-        state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
-    return state
+
+
+def _with_hashes_of(
+    sample: BottomKSample, batch: Batch, whole: TrainingSummary, workers: Workers
+) -> tuple[BottomKSample, Array]:
+    """Return the sample, with equal rows held once, and the hash under which it would hold each row of the batch."""
+    hashes = row_hashes(batch.X, batch.labels, batch.columns, batch.target, workers)
+    if not sample.has_kept_places or not len(sample.hashes):
+        return sample, hashes
+    own = row_hashes(sample.rows, sample.labels, whole.columns, whole.target, workers)
+    contents, first, which = np.unique(own, return_index=True, return_inverse=True)
+    kept = sample.hashes[first]
+    places = np.minimum(np.searchsorted(contents, hashes), len(contents) - 1)
+    return sample.with_hashes(kept[which]), np.where(contents[places] == hashes, kept[places], hashes)
+
+
+def _cohorts_of(
+    batch: Batch, whole: TrainingSummary, sample: BottomKSample | None, places: Array, *, warns: bool
+) -> CSR:
+    """Return the share of each row in each cohort. The sample knows that of its own rows, which are at `places`.
+
+    Any other row is taken to be of the heaviest cohort in which all its labels are known.
+    """
+    assert whole.cohorts is not None
+    held = [sample.cohorts] if sample and sample.cohorts else []
+    n_held = sum(shares.n_rows for shares in held)
+    others = np.flatnonzero(places >= n_held)
+    labels = with_columns_at(batch.labels, batch.target.positions_in(whole.target), whole.target.n_labels)
+    is_possible = to_scipy(take_rows(labels, others)) @ whole.cohorts.is_unknown.T == 0
+    n_doubtful = np.count_nonzero(is_possible.sum(axis=1) > 1)
+    if n_doubtful and warns:
+        cause = f"the model cannot tell whether {n_doubtful:,} of these rows came before its late labels or after"
+        warnings.warn(f"{cause}, as its sample lacks them: those labels are now approximate", stacklevel=4)
+    likeliest = (is_possible * whole.cohorts.weights).argmax(axis=1)
+    sources = places.copy()
+    sources[others] = n_held + np.arange(len(others))
+    return take_rows(stack([*held, csr_with_columns(likeliest[:, None], whole.cohorts.size)]), sources)
 
 
 def _refuse_news(whole: TrainingSummary, batch: Batch) -> None:

@@ -1,12 +1,10 @@
 """Each row's labels with their probabilities, as pipelines take them."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastbayes._base.model import Model
-from fastbayes._kernels.support.types import Array
-from fastbayes._support.csr import row_numbers
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.types import ArrowArray, Label
 from fastbayes._targets.tag_lists import lists_of
 
@@ -18,26 +16,23 @@ class Predictions(NamedTuple):
     positions: Array
     probabilities: Array
     words: ArrowArray | None = None  # for each row and label, a list of the words that explain it
+    review: "Predictions | None" = None  # the labels that are too doubtful to apply
 
     @classmethod
-    def of(cls, model: Model, X: Any, k: int | None) -> Self:
-        """Take the k best labels, or else those that the model predicts; the most probable first."""
-        if k is not None:
-            positions, probabilities = model.predict_top_k(X, k)
-            return cls(np.arange(len(positions) + 1) * positions.shape[1], positions.ravel(), probabilities.ravel())
-        on = model._decided(X, with_probabilities=True)
-        # The classes of a multi-dimensional target stay in the order of its columns.
-        order = slice(None) if model._fitted_state().target.is_exclusive else np.lexsort((-on.values, row_numbers(on)))
-        return cls(on.indptr, on.indices[order], on.values[order])
+    def of(cls, labels: CSR) -> Self:
+        return cls(labels.indptr, labels.indices, labels.values)
 
     @classmethod
     def of_no_rows(cls) -> Self:
         return cls(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))
 
     def as_lists(self, labels: ArrowArray) -> dict[str, ArrowArray]:
-        """Return two Arrow columns. `labels` is an Arrow array of all outcomes."""
+        """Return Arrow columns of lists: two, and two more for a review. `labels` is an Arrow array of all outcomes."""
         lists = lists_of(self.indptr, labels.take(self.positions)), lists_of(self.indptr, self.probabilities)
-        return dict(zip(("labels", "probabilities"), lists, strict=True))
+        columns = dict(zip(("labels", "probabilities"), lists, strict=True))
+        if self.review is not None:
+            columns["review"], columns["review_probabilities"] = self.review.as_lists(labels).values()
+        return columns
 
 
 def as_arrow(labels: list[Label]) -> ArrowArray:

@@ -17,22 +17,24 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.types import Matrix, SparseMatrix
 
 
-def add_pseudo_rows(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object]) -> None:
+def add_pseudo_rows(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object], weight: float = 1.0) -> None:
     state = model._fitted_state()
-    batch, summary = _counted(model, X, y)
+    batch, summary = _counted(model, X, y, weight)
     if model._needs_sample():
         no_rows = batch._replace(weights=np.zeros_like(batch.weights))
         summary = replace(summary, sample=BottomKSample.of(*no_rows, model._workers()))
-    state = state.extended(State(state.estimator, batch.columns, batch.target, (summary,)))
+    state = state.extended(State(state.estimator, batch.columns, batch.target, (summary,), n_rows=0))
     model._check_params_match_data(state.columns, state.target)
     model._state = state
 
 
 def forget_pseudo_rows(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object]) -> None:
-    model._state = forget_batch(model._fitted_state(), *_counted(model, X, y), model._workers())
+    model._state = forget_batch(model._fitted_state(), *_counted(model, X, y, 1.0), model._workers())
 
 
-def _counted(model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object]) -> tuple[Batch, TrainingSummary]:
-    batch = model._batch(X, y, None, None, model._fitted_state())
+def _counted(
+    model: Classifier, X: Matrix, y: SparseMatrix | Sequence[object], weight: float
+) -> tuple[Batch, TrainingSummary]:
+    batch = model._batch(X, y, weight, None, model._fitted_state())
     assert batch is not None
     return batch, replace(model._count(batch, model._workers()), pseudo_weight=float(batch.weights.sum()))

@@ -42,6 +42,7 @@ class State(Record):
     assigned: AssignedThresholds | None = None
     # In the place of the summaries, when saved without them: the training rows of each label, and then of all.
     label_rows: Array | None = None
+    n_rows: int | None = None  # that were learned with some weight. A model of format 1 does not know.
 
     def __post_init__(self) -> None:
         if isinstance(self.schema, dict):
@@ -62,7 +63,27 @@ class State(Record):
         assigned = self._assigned_with(other)
         if assigned is not None:
             assigned.check_not_outgrown(target)
-        return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned)
+        n_rows = None if self.n_rows is None or other.n_rows is None else self.n_rows + other.n_rows
+        return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned, None, n_rows)
+
+    def extended_from_now(self, other: Self) -> Self:
+        """As `extended`, but this one's rows were never checked for the labels that the other brings."""
+        if not self.summaries or not other.summaries:
+            raise ValueError(_NOT_TRAINABLE)
+        target = self.target.merged(other.target)
+        is_new = np.ones(target.n_labels, bool)
+        is_new[self.target.positions_in(target)] = False
+        if target.kind == "indicator":  # it has all its columns from the start
+            is_new = (self.summary().statistics.label_weights == 0) & (other.summary().statistics.label_weights > 0)
+        if not is_new.any():
+            return self.extended(other)
+        summary = self.summary().widened(self.columns, target).with_unknown(is_new)
+        return replace(self, target=target, summaries=(summary,)).extended(other)
+
+    def scaled(self, factor: float) -> Self:
+        """Multiply the weight of every row. A factor of 0 leaves the columns and labels, and no rows."""
+        summaries = (self.summary().scaled(factor),)
+        return replace(self, summaries=summaries, parameters=None, n_rows=self.n_rows if factor else 0)
 
     def _assigned_with(self, other: Self) -> AssignedThresholds | None:
         """Return the assigned thresholds of both states.
@@ -127,6 +148,7 @@ class State(Record):
             "state",
         )
         require(isinstance(self.parameters, FittedParameters), "estimate")
+        require(isinstance(self.n_rows, int | None), "number of rows")
         require(self.assigned is None or isinstance(self.assigned, AssignedThresholds), "assigned thresholds")
         if self.label_rows is not None:
             require_array(self.label_rows, np.float64, (self.target.n_labels + 1,), "rows of the labels")

@@ -1,7 +1,7 @@
 """Thresholds that a user assigned to a fitted model. They are kept by label, so they outlast a change of the labels."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -60,6 +60,16 @@ class AssignedThresholds(Record):
                 cause = f"the assigned threshold_ {which} is {this} in one model and {that} in another"
                 raise ValueError(f"{cause}: assign the same to both")
         return replace(self._with(mine | theirs), common=other.common if self.common is None else self.common)
+
+    def relabelled(self, old: Target, new: Target, positions: Array) -> Self:
+        """Follow the labels to their new positions. Labels that are joined get the highest of their thresholds."""
+        if old.is_exclusive:
+            is_swapped = self.common is not None and positions.tolist() == [1, 0]
+            return replace(self, common=1 - cast(float, self.common)) if is_swapped else self
+        places = np.append(positions, -1)[find(self.labels, _keys(old))]
+        given = np.full(new.n_labels, np.nan)
+        np.fmax.at(given, places[places >= 0], self.values[places >= 0])
+        return self._with({}).updated(given, new)
 
     def check_not_outgrown(self, target: Target) -> None:
         if target.is_exclusive and target.n_labels > 2 and self.common not in (None, 0.5):

@@ -93,7 +93,8 @@ def fit_calibrator(
     features, _, outcomes, weights = shared.examples
     n_terms = 1 if allowed.only_intercepts and has_many_labels(n_labels) else 4
     examples = Examples(features[:n_terms], np.einsum("a,ai->i", shared.coefficients, features), outcomes, weights)
-    is_corrected = n_rows * draw_chances(counts) >= min(allowed.fewest_draws, n_rows)
+    n_known = n_rows * (counts.known_weights() / counts.total_weight)
+    is_corrected = n_known * draw_chances(counts) >= np.minimum(allowed.fewest_draws, n_known)
     corrected, corrections, log_odds = _fit_corrections(examples, pairs, is_corrected, allowed.ridge[:n_terms], workers)
     coefficients[:n_terms, corrected] += corrections
     coefficients[1] = np.maximum(coefficients[1], _LEAST_SLOPE)

@@ -35,7 +35,10 @@ def scores_by_subtraction(
     for start, stop in _folds_of(sample, summary.statistics.total_weight, _WHEN_SUBTRACTING):
         rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
         fold = Batch(rows, labels, sample.copy_weights[start:stop], summary.columns, summary.target)
-        scores.append(build(summary - count(fold)).scores_at(rows, asked, workers))
+        rest = summary - count(fold)
+        if sample.cohorts is not None:
+            rest = rest.less_cohort_rows(fold, row_range(sample.cohorts, start, stop), count)
+        scores.append(build(rest).scores_at(rows, asked, workers))
     return np.concatenate(scores)
 
 

@@ -15,6 +15,7 @@ from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.cohorts import Cohorts
 from fastbayes._statistics.sample import BottomKSample, hash_rows
 from fastbayes._support.csr import make_csr, offsets_of, row_numbers
 from fastbayes._support.threads import Workers
@@ -65,7 +66,7 @@ class HeldOut(NamedTuple):
 def draw_chances(counts: LabelTotals) -> Array:
     """Return each label's chance to be drawn for a row."""
     n_labels = max(len(counts.label_weights), 1)
-    return np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_weights / counts.total_weight + _EVEN_DRAWS / n_labels)
+    return np.minimum(1, _DRAWS_BY_FREQUENCY * counts.label_weights / counts.known_weights() + _EVEN_DRAWS / n_labels)
 
 
 def draw_pairs(
@@ -76,8 +77,12 @@ def draw_pairs(
     *,
     X: Rows | None = None,
     n_best: int = BEST_LABELS,
+    cohorts: Cohorts | None = None,
 ) -> Pairs:
-    """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows."""
+    """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows.
+
+    A pair whose label is unknown in its row gets no weight. It stays, because it competes with the row's other labels.
+    """
     n_rows = sample.rows.n_rows
     n_labels = len(counts.label_weights)
     row_starts = np.arange(n_rows)[:, None] * n_labels
@@ -99,4 +104,7 @@ def draw_pairs(
     outcomes = make_csr(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
     copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies
-    return Pairs(outcomes, row_weights[rows] / np.where(reasons == 2, chances[labels], 1), row_weights, copies[rows])
+    weights = row_weights[rows] / np.where(reasons == 2, chances[labels], 1)
+    if cohorts is not None:
+        weights[cohorts.is_unknown[sample.main_cohorts()[rows], labels]] = 0
+    return Pairs(outcomes, weights, row_weights, copies[rows])

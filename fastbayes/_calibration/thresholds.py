@@ -37,6 +37,12 @@ class ThresholdRule(NamedTuple):
             return None
         return measure_to_tune(self.threshold, self.automatic_measure)
 
+    def is_by_label(self, target: Target) -> bool:
+        """Return whether the argument's meaning depends on the labels' names or order."""
+        if isinstance(self.threshold, str):
+            return False
+        return not np.isscalar(self.threshold) or (target.is_exclusive and self.threshold != 0.5)
+
 
 def check_threshold(threshold: Any) -> None:
     threshold = _plain(threshold)

@@ -58,7 +58,8 @@ def _exact_match(pairs: Pairs, probabilities: Array) -> float:
     n_rows = pairs.outcomes.n_rows
     low = np.zeros(n_rows)
     high = np.ones(n_rows)
-    np.maximum.at(low, rows[~is_true], probabilities[~is_true])
+    is_false = ~is_true & (pairs.weights > 0)
+    np.maximum.at(low, rows[is_false], probabilities[is_false])
     np.minimum.at(high, rows[is_true], probabilities[is_true])
     can_be_right = low < high
     if not can_be_right.any():

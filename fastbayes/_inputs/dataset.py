@@ -24,6 +24,7 @@ class Dataset:
     feature_names, label_names : lists of strings, or None where the format has no names
     lines : the line of the file that each row stood on, counted from 1; in Parquet, its row
     kept : a pandas dataframe of a table's kept columns, as they were; or None
+    weights : each row's weight, where the command line reads `--weight`; else None
     """
 
     X: Any
@@ -32,3 +33,4 @@ class Dataset:
     label_names: list[str] | None = field(default=None, repr=False)
     lines: Array | None = field(default=None, repr=False)
     kept: Any = field(default=None, repr=False)
+    weights: Array | None = field(default=None, repr=False)

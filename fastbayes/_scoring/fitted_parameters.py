@@ -1,17 +1,20 @@
 """The fitted parameters: a scorer, and the rule that turns its scores into predictions."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.ranked import select_any_rows
 from fastbayes._scoring.scorer import JointScorer, Scorer
-from fastbayes._support.csr import as_ones, csr_with_columns, stack
+from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
-from fastbayes._support.top_k import best_in_rows
+from fastbayes._support.top_k import best_in_rows, unpadded_top_k
+from fastbayes._targets.allowed import Allowed, are_allowed, only_allowed
 
 
 @stored_as("Estimate")
@@ -21,6 +24,8 @@ class FittedParameters(Record):
 
     scorer: Scorer
     thresholds: Array | None = None
+
+    why_no_threshold: ClassVar[str | None] = None  # set if a threshold on the probabilities would not decide
 
     def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
@@ -34,6 +39,18 @@ class FittedParameters(Record):
         else:
             return csr_with_columns(scorer.best_classes(rows, workers) + scorer.class_offsets[:-1], scorer.shape[0])
         return decided if with_probabilities else as_ones(decided)
+
+    def decide_among(self, rows: Rows, allowed: Allowed, workers: Workers) -> CSR:
+        """As `decide`, with probabilities. A row whose class is not allowed gets the best class that is."""
+        decided = self.decide(rows, workers, with_probabilities=True)
+        if self.scorer.class_offsets is None:
+            return only_allowed(decided, allowed)
+        others = np.flatnonzero(~are_allowed(decided, allowed))
+        among = take_rows(allowed, others) if isinstance(allowed, CSR) else allowed
+        best = self.scorer.top_k_among(select_any_rows(rows, others), 1, among, workers)
+        sources = np.arange(rows.n_rows)
+        sources[others] = rows.n_rows + np.arange(len(others))
+        return take_rows(stack([decided, unpadded_top_k(*best, decided.n_columns)]), sources)
 
     def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""
@@ -69,6 +86,8 @@ class JointParameters(FittedParameters):
     """Parameters whose scorer decides on all labels together, without thresholds."""
 
     scorer: JointScorer
+
+    why_no_threshold = "this model predicts the most probable set of labels"
 
     def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         chosen = self.scorer.most_probable(rows, workers)

@@ -17,9 +17,11 @@ from fastbayes._scoring.ranked import best_and_above_by_top_k
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import FullScan, TouchedLabels, selection_for
 from fastbayes._support import threads
-from fastbayes._support.csr import empty_csr, read_only, row_numbers, stack, trimmed
+from fastbayes._support.csr import csr_with_columns, empty_csr, read_only, row_numbers, stack, trimmed
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers, split, split_tapering
+from fastbayes._support.top_k import best_entries, padded_top_k
+from fastbayes._targets.allowed import Allowed
 
 
 @stored_as("TableScorer", packed="table", class_offsets="bounds", calibrator="link")
@@ -55,6 +57,18 @@ class LinearScorer(Scorer):
 
         workers.map(score, self.split_for_top_k(rows, k, workers), "scoring")
         return labels, probabilities
+
+    def top_k_among(self, rows: CSR, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
+        if self.class_offsets is not None:
+            return super().top_k_among(rows, k, allowed, workers)
+        if isinstance(allowed, CSR):
+            return padded_top_k(self._best_of_asked(rows, k, allowed, workers), k)
+        n_allowed = int(np.count_nonzero(allowed))
+        best = self._restricted(allowed).top_k(rows, min(k, max(n_allowed, 1)), workers)
+        if n_allowed >= min(k, self.shape[0]):
+            return best
+        labels, probabilities = (part[:, :n_allowed] for part in best)
+        return padded_top_k(csr_with_columns(labels, self.shape[0], probabilities), k)
 
     def best_classes(self, rows: CSR, workers: Workers) -> Array:
         if self.calibrator is None or self.class_offsets is None or len(self.class_offsets) > 2:
@@ -138,6 +152,41 @@ class LinearScorer(Scorer):
     @cached_property
     def _shortcut(self) -> FullScan:
         return selection_for(self.packed, self.calibrator)
+
+    def _restricted(self, is_allowed: Array) -> "LinearScorer":
+        """Return a scorer in which the other labels' intercepts are -inf, so that the kernels never select them.
+
+        Their evidence is still summed, because a calibrated label depends on that of its rivals.
+        """
+        flags, scorer = vars(self).get("_last_restricted", (None, None))  # a service asks for the same many times
+        if np.array_equal(flags, is_allowed):
+            return scorer
+        if self.calibrator is None:
+            bias = self.packed.bias.copy()
+            bias[: len(is_allowed)][~is_allowed] = -np.inf
+            scorer = LinearScorer(self.packed._replace(bias=bias))
+        else:
+            coefficients = self.calibrator.coefficients.copy()
+            coefficients[0, ~is_allowed] = -np.inf
+            scorer = LinearScorer(self.packed, None, self.calibrator._replace(coefficients=coefficients))
+        vars(self)["_last_restricted"] = is_allowed, scorer
+        return scorer
+
+    def _best_of_asked(self, rows: CSR, k: int, asked: CSR, workers: Workers) -> CSR:
+        """Return the probabilities of the k best of each row's own labels, best first."""
+        scores = np.empty(len(asked.indices))
+
+        def score(start: int, stop: int) -> None:
+            scratch = self._scratch(rows, start, stop)
+            linear.score_asked(
+                self.packed, self.calibrator, rows, start, stop, scratch, asked.indptr, asked.indices, scores
+            )
+
+        workers.map(score, self.split_rows(rows, 0.2), "scoring")
+        indptr, best = best_entries(asked.indptr, scores, k, workers)
+        probabilities = scores[best][:, None]
+        self.to_probabilities(probabilities)
+        return CSR(indptr, asked.indices[best], probabilities.ravel(), asked.n_columns)
 
     def _selection(self, k: int) -> FullScan:
         return self._shortcut if k <= self._shortcut.largest_k else FullScan()

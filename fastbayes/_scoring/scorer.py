@@ -12,10 +12,20 @@ from fastbayes._inputs.unchecked import UncheckedCSR
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._support.csr import empty_csr, read_only, row_numbers, stack, trimmed, where_true
+from fastbayes._support.csr import (
+    csr_with_columns,
+    empty_csr,
+    read_only,
+    row_numbers,
+    row_range,
+    stack,
+    trimmed,
+    where_true,
+)
 from fastbayes._support.records import Record, require
 from fastbayes._support.threads import Span, Workers
-from fastbayes._support.top_k import best_in_rows
+from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k
+from fastbayes._targets.allowed import Allowed
 
 Result = TypeVar("Result")
 RowsT = TypeVar("RowsT", bound=Rows | UncheckedCSR)  # a scorer takes the rows of its model's encoder
@@ -115,6 +125,21 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
         labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
+
+    def top_k_among(self, rows: RowsT, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
+        """As `top_k`, of the allowed labels. A row with fewer is padded with -1, at probability 0."""
+
+        def select(start: int, block: Array) -> CSR:
+            if isinstance(allowed, CSR):
+                asked = row_range(allowed, start, start + len(block))
+            else:
+                asked = csr_with_columns(np.tile(np.flatnonzero(allowed), (len(block), 1)), len(allowed))
+            row = row_numbers(asked)
+            indptr, best = best_entries(asked.indptr, block[row, asked.indices], k, Workers(1))
+            self.to_probabilities(block)
+            return CSR(indptr, asked.indices[best], block[row[best], asked.indices[best]], asked.n_columns)
+
+        return padded_top_k(stack(self.map_blocks(select, rows, workers)), k)
 
     def above(self, rows: RowsT, thresholds: Array, workers: Workers) -> CSR:
         """Return the probabilities above each label's threshold."""

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from fastbayes._kernels.counting.label_sums import sum_columns
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import compacted_positions
 from fastbayes._support.records import Record, require, require_array
 
 Sums = Array | float
@@ -26,9 +27,13 @@ class LabelTotals(Record):
     label_weights: Array
     total_weight: float
 
+    def known_weights(self) -> Sums:
+        """Return the weight of the rows that were checked for each label. That is all rows, unless labels came late."""
+        return self.total_weight
+
     def weights_without_label(self) -> Array:
         """Return the rows that lack each label: exactly 0 for one that is always on, however weights were rounded."""
-        without = self.total_weight - self.label_weights
+        without = self.known_weights() - self.label_weights
         return np.where(without > 1e-12 * self.total_weight, without, 0.0)
 
     def with_constant_labels(self, log_odds: Array) -> Array:
@@ -59,6 +64,8 @@ class SufficientStatistics(LabelTotals, ABC):
     The sums outside a label are not stored: they are the totals minus the label's sums.
     """
 
+    joins_exactly: ClassVar[bool] = False  # whether `with_labels_joined` counts a row with several labels once
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]:
@@ -74,11 +81,47 @@ class SufficientStatistics(LabelTotals, ABC):
 
     @abstractmethod
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
-        """Move the labels to `positions`, which rise, among `n_labels`. One at -1 is left only in the totals."""
+        """Move the labels to distinct `positions` among `n_labels`. One at -1 is left only in the totals."""
 
     @abstractmethod
     def __sub__(self, part: Self) -> Self:
         """Take off rows that were counted."""
+
+    @abstractmethod
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        """Multiply the weights of the rows: by a factor for each label in its sums, and by another in the totals."""
+
+    def with_labels_joined(self, positions: Array, n_labels: int) -> Self:
+        """As `with_labels_at`, but labels with one position are added up. A row that has several counts for each."""
+        order = np.argsort(positions, kind="stable")
+        ranks = np.arange(len(order)) - np.searchsorted(positions[order], positions[order])
+        seconds = np.flatnonzero((ranks % 2 == 1) & (positions[order] >= 0))
+        if not len(seconds):
+            return self.with_labels_at(positions, n_labels)
+        # Every second label of a position is added to the one before it, so the rounds are few.
+        stays = np.ones(len(positions), bool)
+        stays[order[seconds]] = False
+        places = compacted_positions(stays)
+        partners = np.full(len(positions), -1)
+        partners[order[seconds]] = places[order[seconds - 1]]
+        size = int(stays.sum())
+        halved = self.with_labels_at(places, size) + self.with_labels_at(partners, size).scaled(np.ones(size), 0)
+        return halved.with_labels_joined(positions[stays], n_labels)
+
+    def as_one_label(self) -> Self:
+        """Return the statistics of one label that all rows have. Only a likelihood that can fuse needs this."""
+        raise NotImplementedError
+
+    def with_totals_of(self, other: Self, is_chosen: Array) -> Self:
+        """Replace the totals by the sum of some labels of `other`. Only a likelihood that can fuse needs this."""
+        raise NotImplementedError
+
+    def bounded(self) -> Self:
+        """Lower the labels' sums where they are above the totals, as estimated ones may be."""
+        is_over = self.label_weights > self.total_weight
+        if not is_over.any():
+            return self
+        return self.scaled(np.divide(self.total_weight, self.label_weights, np.ones(len(is_over)), where=is_over), 1)
 
     def cannot_subtract(self, part: Self) -> Array:
         """Return, for each label and then for all rows, whether taking `part` off would leave a sum below zero."""
@@ -99,6 +142,9 @@ class SufficientStatistics(LabelTotals, ABC):
 
     def _totals_without(self, part: Self) -> tuple[Array, float]:
         return subtract(self.label_weights, part.label_weights), float(subtract(self.total_weight, part.total_weight))
+
+    def _totals_scaled(self, label_factors: Array, total_factor: float) -> tuple[Array, float]:
+        return self.label_weights * label_factors, self.total_weight * total_factor
 
 
 def totals_of(labels: CSR, weights: Array) -> tuple[Array, float]:
@@ -130,3 +176,9 @@ def move_labels(by_label: Array, positions: Array, n_labels: int) -> Array:
     places = np.r_[positions, n_labels : len(wider)]
     wider[places[places >= 0]] = by_label[places >= 0]
     return wider
+
+
+def scale_labels(by_label: Array, label_factors: Array, total_factor: float) -> Array:
+    """Multiply an array's first rows by `label_factors`, and any further rows, which hold totals, by `total_factor`."""
+    factors = np.r_[label_factors, np.full(len(by_label) - len(label_factors), total_factor)]
+    return by_label * factors.reshape(-1, *[1] * (by_label.ndim - 1))

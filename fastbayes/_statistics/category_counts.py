@@ -58,6 +58,19 @@ class CategoryCounts(CellCounts):
         is_odd |= exceeds(theirs.complement().counts, mine.complement().counts, mine.counts[-1])
         return super().cannot_subtract(part) | is_odd.any(axis=1)
 
+    def as_one_label(self) -> Self:
+        return replace(self, label_weights=np.array([self.total_weight]), counts=self.counts[[-1, -1]])
+
+    def with_totals_of(self, other: Self, is_chosen: Array) -> Self:
+        mine = self.widened(other.sizes)
+        totals = other.widened(self.sizes).counts[:-1][is_chosen].sum(axis=0)
+        total_weight = float(other.label_weights[is_chosen].sum())
+        return replace(mine, total_weight=total_weight, counts=np.vstack([mine.counts[:-1], totals]))
+
+    def bounded(self) -> Self:
+        mine = super().bounded()
+        return replace(mine, counts=np.minimum(mine.counts, mine.counts[-1]))
+
     def complement(self) -> Self:
         """Return the counts of the rows that lack each label."""
         counts = np.vstack([subtract(self.counts[-1], self.counts[:-1]), self.counts[-1]])

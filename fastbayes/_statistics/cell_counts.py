@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import SufficientStatistics, move_labels, subtract
+from fastbayes._statistics.base import SufficientStatistics, move_labels, scale_labels, subtract
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.records import require, require_array
@@ -52,6 +52,10 @@ class CellCounts(SufficientStatistics):
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         label_weights, counts = (move_labels(array, positions, n_labels) for array in (self.label_weights, self.counts))
         return replace(self, label_weights=label_weights, counts=counts)
+
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        counts = scale_labels(self.counts, label_factors, total_factor)
+        return type(self)(*self._totals_scaled(label_factors, total_factor), self.sizes, counts)
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         sizes = self.sizes.copy()

@@ -19,6 +19,7 @@ from fastbayes._statistics.base import (
 )
 from fastbayes._support.csr import (
     empty_csr,
+    entries_where,
     from_scipy,
     make_csr,
     offsets_of,
@@ -112,13 +113,40 @@ class Counts(SufficientStatistics):
         return is_short
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
-        pairs = take_rows(self.pairs, np.flatnonzero(positions >= 0)) if -1 in positions else self.pairs
+        kept = np.flatnonzero(positions >= 0)
+        order = kept[np.argsort(positions[kept], kind="stable")]
+        pairs = self.pairs if np.array_equal(order, np.arange(len(positions))) else take_rows(self.pairs, order)
         indptr = offsets_of(move_labels(np.diff(self.pairs.indptr), positions, n_labels).astype(np.int64))
         return replace(
             self,
             pairs=pairs._replace(indptr=indptr),
             label_weights=move_labels(self.label_weights, positions, n_labels),
         )
+
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        return type(self)(
+            *self._totals_scaled(label_factors, total_factor),
+            self._pairs_with(self.pairs.values * np.repeat(label_factors, np.diff(self.pairs.indptr))),
+            self.feature_totals * total_factor,
+            self.n_stored * total_factor,
+            self.is_presence,
+        )
+
+    def as_one_label(self) -> Self:
+        features = np.flatnonzero(self.feature_totals)
+        pairs = make_csr(np.array([0, len(features)]), features, self.feature_totals[features], self.shape[1])
+        return replace(self, label_weights=np.array([self.total_weight]), pairs=pairs)
+
+    def with_totals_of(self, other: Self, is_chosen: Array) -> Self:
+        totals = is_chosen.astype(np.float64) @ to_scipy(other.pairs)
+        n_stored = float(self.n_stored * totals.sum() / (self.feature_totals.sum() or 1))  # keeps the mean value
+        total_weight = float(other.label_weights[is_chosen].sum())
+        return replace(self, total_weight=total_weight, feature_totals=totals, n_stored=n_stored)
+
+    def bounded(self) -> Self:
+        counts = super().bounded()
+        values = np.minimum(counts.pairs.values, counts.feature_totals[counts.pairs.indices])
+        return replace(counts, pairs=counts._pairs_with(values))
 
     def with_features_at(self, positions: Array, n_features: int) -> Self:
         """Move the features to `positions`, which rise. One at -1 is dropped."""
@@ -160,6 +188,10 @@ class Counts(SufficientStatistics):
         require_array(self.label_weights, np.float64, (self.pairs.n_rows,), "label totals")
         require(type(self.n_stored) is float and self.n_stored >= 0, "totals")
         super().check()
+
+    def _pairs_with(self, values: Array) -> CSR:
+        """Return the pairs with other counts. Kernels rely on every stored count being above zero."""
+        return entries_where(self.pairs._replace(values=values), values > 0)
 
 
 def weighted_members(labels: CSR, weights: Array) -> tuple[CSR, Array]:

@@ -6,8 +6,15 @@ from typing import Self
 import numpy as np
 
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._statistics.base import SufficientStatistics, move_labels
-from fastbayes._support.csr import compacted_positions, read_only, stack, take_rows, with_columns_at
+from fastbayes._statistics.base import SufficientStatistics, move_labels, totals_of
+from fastbayes._support.csr import (
+    compacted_positions,
+    read_only,
+    stack,
+    take_rows,
+    with_columns_at,
+    with_columns_joined,
+)
 from fastbayes._support.records import require, require_csr
 from fastbayes._support.stored_names import stored_as
 
@@ -33,6 +40,8 @@ class SetStatistics(SufficientStatistics):
     sets: CSR
     by_set: SufficientStatistics
 
+    joins_exactly = True
+
     def __add__(self, other: Self) -> Self:
         sets, mine, theirs = self._beside(other)
         return type(self)(*self._totals_with(other), sets, mine + theirs)
@@ -52,8 +61,20 @@ class SetStatistics(SufficientStatistics):
         return self.by_set.categories_seen()
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
+        """Here the positions must rise, and a dropped label must have no rows, so that the sets stay as they are."""
         label_weights = move_labels(self.label_weights, positions, n_labels)
         return replace(self, label_weights=label_weights, sets=with_columns_at(self.sets, positions, n_labels))
+
+    def with_labels_joined(self, positions: Array, n_labels: int) -> Self:
+        """This is exact, because each row is in one set."""
+        sets, places = distinct_sets(with_columns_joined(self.sets, positions, n_labels))
+        by_set = self.by_set.with_labels_joined(places, sets.n_rows)
+        return type(self)(totals_of(sets, by_set.label_weights)[0], self.total_weight, sets, by_set)
+
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        """All factors must be equal, because a set holds several labels."""
+        by_set = self.by_set.scaled(np.full(self.sets.n_rows, total_factor), total_factor)
+        return type(self)(*self._totals_scaled(label_factors, total_factor), self.sets, by_set)
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         return replace(self, by_set=self.by_set.with_categories_at(moves))

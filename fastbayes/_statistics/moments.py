@@ -80,6 +80,19 @@ class Moments(SufficientStatistics):
         label_weights, sums = (move_labels(array, positions, n_labels) for array in (self.label_weights, self.sums))
         return replace(self, label_weights=label_weights, sums=sums)
 
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        factors = np.r_[label_factors, total_factor, total_factor > 0][:, None]  # the last sums have no weights
+        sums = self.sums * np.stack([factors, factors > 0, factors], axis=1)
+        noise = None if self.noise is None else self.noise * total_factor
+        return type(self)(*self._totals_scaled(label_factors, total_factor), sums, noise)
+
+    def as_one_label(self) -> Self:
+        return replace(self, label_weights=np.array([self.total_weight]), sums=self.sums[[-2, -2, -1]])
+
+    def with_totals_of(self, other: Self, is_chosen: Array) -> Self:
+        sums = np.concatenate([self.by_label, _pooled(other.by_label[is_chosen]), self.sums[-1:]])
+        return replace(self, total_weight=float(other.label_weights[is_chosen].sum()), sums=sums)
+
     def complement(self) -> Self:
         """Return the moments of the rows that lack each label."""
         sums = np.concatenate([_without(self.sums[-2:-1], self.by_label), self.sums[-2:]])

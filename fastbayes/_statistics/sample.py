@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self, cast
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastbayes._inputs.categories import looked_up
 from fastbayes._inputs.columns import Columns
@@ -15,11 +16,22 @@ from fastbayes._inputs.dense import DenseMatrix, Features, as_csr
 from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, exceeds, subtract
-from fastbayes._support.csr import offsets_of, row_range, stack, take_rows, to_scipy, with_columns_at
+from fastbayes._support.csr import (
+    csr_with_columns,
+    from_scipy,
+    offsets_of,
+    row_range,
+    stack,
+    take_rows,
+    to_scipy,
+    with_columns_at,
+    with_columns_joined,
+)
 from fastbayes._support.records import Record, require, require_array, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.string_hashes import hash_texts
 from fastbayes._support.threads import Workers, split
+from fastbayes._support.top_k import best_entries
 from fastbayes._targets.target import Target
 
 SAMPLE_ROWS = 10_000
@@ -36,6 +48,8 @@ class BottomKSample(Record):
     labels: CSR
     weights: Array  # summed over the copies
     copies: Array
+    cohorts: CSR | None = None  # rows x cohorts, if labels started late: the share of each row's weight in each
+    has_kept_places: bool = False  # whether some rows were relabelled, but kept the place that their old hash gave
 
     @classmethod
     def of(
@@ -59,6 +73,8 @@ class BottomKSample(Record):
             stack([self.labels, other.labels]),
             np.concatenate([self.weights, other.weights]),
             np.concatenate([self.copies, other.copies]),
+            self.cohorts and other.cohorts and stack([self.cohorts, other.cohorts]),
+            self.has_kept_places or other.has_kept_places,
         )._smallest(budget)
 
     def for_calibration(self, *, half: bool = False) -> Self:
@@ -66,7 +82,8 @@ class BottomKSample(Record):
         size = len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
         rows = row_range(self.rows, 0, size)
         labels = row_range(self.labels, 0, size)
-        return type(self)(self.hashes[:size], rows, labels, self.weights[:size], self.copies[:size])
+        cohorts = self.cohorts and row_range(self.cohorts, 0, size)
+        return type(self)(self.hashes[:size], rows, labels, self.weights[:size], self.copies[:size], cohorts)
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
@@ -74,23 +91,42 @@ class BottomKSample(Record):
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         return replace(self, rows=_renumbered(self.rows, {f: np.where(to < 0, np.nan, to) for f, to in moves.items()}))
 
+    def with_cohorts_at(self, positions: Array, n_cohorts: int) -> Self:
+        """Renumber the cohorts. A sample that has none is all in one."""
+        size = len(self.hashes)
+        cohorts = self.cohorts or csr_with_columns(np.zeros((size, 1), np.uint32), 1, np.ones(size))
+        return replace(self, cohorts=with_columns_joined(cohorts, positions, n_cohorts))
+
+    def main_cohorts(self) -> Array:
+        """Return each row's cohort. A row with copies in several counts for the one that has most of its weight."""
+        assert self.cohorts is not None
+        return self.cohorts.indices[best_entries(self.cohorts.indptr, self.cohorts.values, 1, Workers(1))[1]]
+
+    def scaled(self, factor: float) -> Self:
+        scaled = replace(self, weights=self.weights * factor)
+        return scaled if scaled.weights.all() else scaled._smallest(math.inf)
+
+    def with_hashes(self, hashes: Array) -> Self:
+        """Order the rows by other hashes. Rows with equal ones become copies of one row."""
+        return replace(self, hashes=hashes)._smallest(math.inf)
+
     def holds_all_rows(self, totals: LabelTotals, but_for: float = 0.0) -> bool:
         return not exceeds(totals.total_weight, self.weights.sum() + but_for)
 
     def cannot_subtract(self, hashes: Array, weights: Array) -> Array:
         """Return the positions of the given rows that the sample lacks, or holds with less weight."""
-        places = self._places(hashes)
+        places = self.places_of(hashes)
         return np.flatnonzero(exceeds(np.bincount(places, weights)[places], np.r_[self.weights, 0][places]))
 
     def without(self, hashes: Array, weights: Array) -> Self:
         """Remove one copy of each given row that the sample holds."""
-        places = self._places(hashes)
+        places = self.places_of(hashes)
         size = len(self.hashes)
         weight, copies = (np.bincount(places, each, size + 1)[:size] for each in (weights, weights > 0))
         rest = replace(self, weights=subtract(self.weights, weight), copies=np.maximum(self.copies - copies, 1))
         return rest._smallest(math.inf)
 
-    def _places(self, hashes: Array) -> Array:
+    def places_of(self, hashes: Array) -> Array:
         """Return where each hash is, or the size of the sample."""
         places = np.searchsorted(self.hashes, hashes)
         return np.where(np.r_[self.hashes, np.uint64(0)][places] == hashes, places, len(self.hashes))
@@ -127,6 +163,8 @@ class BottomKSample(Record):
             take_rows(self.labels, kept),
             weights.copy(),
             copies.copy(),
+            self.cohorts and _mean_rows(self.cohorts, counted, which, self.weights[counted], weights),
+            self.has_kept_places,
         )
 
     def check(self) -> None:
@@ -138,6 +176,18 @@ class BottomKSample(Record):
         for array in self.weights, self.copies:
             require_array(array, np.float64, (size,), "sample weights")
             require(((array > 0) & (array < np.inf)).all(), "sample weights")
+        if self.cohorts is not None:
+            require_csr(self.cohorts, np.float64, (size, self.cohorts.n_columns), "cohorts of the sample")
+            require(np.diff(self.cohorts.indptr).all() and (self.cohorts.values >= 0).all(), "cohorts of the sample")
+
+
+def _mean_rows(rows: CSR, members: Array, groups: Array, weights: Array, group_weights: Array) -> CSR:
+    """Return the weighted mean of the member rows of each of the first few groups."""
+    is_wanted = groups < len(group_weights)
+    groups = groups[is_wanted]
+    shares = weights[is_wanted] / group_weights[groups]
+    averaging = sp.csr_array((shares, (groups, members[is_wanted])), (len(group_weights), rows.n_rows))
+    return from_scipy((averaging @ to_scipy(rows)).sorted_indices())
 
 
 def row_hashes(X: Features, labels: CSR, columns: Columns, target: Target, workers: Workers) -> Array:

@@ -95,6 +95,17 @@ class Scatter(SufficientStatistics):
         moved: dict[str, Any] = {name: move_labels(getattr(self, name), positions, n_labels) for name in names}
         return replace(self, moments=self.moments.with_labels_at(positions, n_labels), **moved)
 
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        factors = label_factors[:, None, None]
+        return type(self)(
+            *self._totals_scaled(label_factors, total_factor),
+            self.moments.scaled(label_factors, total_factor),
+            self.products * (total_factor if self.is_pooled else factors),
+            self.deviations * factors,
+            self.weights * factors,
+            self.is_pooled,
+        )
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.moments.shape

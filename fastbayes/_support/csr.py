@@ -94,10 +94,24 @@ def take_rows(rows: CSR, which: Array) -> CSR:
 def with_columns_at(rows: CSR, positions: Array, n_columns: int) -> CSR:
     """Move the columns to `positions`, which rise. One at -1 is dropped."""
     columns = positions[rows.indices]
-    is_kept = columns >= 0
+    return entries_where(CSR(rows.indptr, columns, rows.values, n_columns), columns >= 0)
+
+
+def with_columns_joined(rows: CSR, positions: Array, n_columns: int) -> CSR:
+    """Move the columns to any `positions`. Values that come to one place are added, and those at -1 are dropped."""
+    moved = with_columns_at(rows, positions, n_columns)
+    matrix = sp.csr_array(
+        (moved.values, moved.indices.astype(np.int64), moved.indptr), (rows.n_rows, n_columns), copy=True
+    )
+    matrix.sum_duplicates()
+    return from_scipy(matrix)
+
+
+def entries_where(rows: CSR, is_kept: Array) -> CSR:
+    """Return the rows with only some of their stored entries."""
     if is_kept.all():
-        return make_csr(rows.indptr, columns, rows.values, n_columns)
-    return make_csr(offsets_of(is_kept)[rows.indptr], columns[is_kept], rows.values[is_kept], n_columns)
+        return make_csr(*rows)
+    return make_csr(offsets_of(is_kept)[rows.indptr], rows.indices[is_kept], rows.values[is_kept], rows.n_columns)
 
 
 def compacted_positions(is_kept: Array) -> Array:

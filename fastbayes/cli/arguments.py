@@ -12,7 +12,7 @@ from fastbayes.cli.evaluate import evaluate
 from fastbayes.cli.fit import fit
 from fastbayes.cli.inspect import inspect
 from fastbayes.cli.predict import predict
-from fastbayes.cli.update import merge, update
+from fastbayes.cli.update import merge, relabel, update
 from fastbayes.io.registry import FORMATS
 
 _OVERVIEW = """\
@@ -82,6 +82,7 @@ def build_parser() -> ArgumentParser:
         metavar="NAME=VALUE",
         help="an argument of the model or of the estimator inside it; may be repeated",
     )
+    _add_weight(flags)
     flags.add_argument("--trainable", action="store_true", help="keep the counts that further training needs")
     flags.add_argument(
         "--holdout",
@@ -94,7 +95,12 @@ def build_parser() -> ArgumentParser:
         "--label-names", metavar="FILE", help="texts: learn each tag's name, from a table with the columns tag and name"
     )
 
-    flags = command(predict, "tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet", "model.fbm a.svm b.svm")
+    flags = command(
+        predict,
+        "tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet",
+        "tagger.fbm tonight/ --keep id --review-above 0.3 --deny retired.txt -o tags.parquet",
+        "model.fbm a.svm b.svm",
+    )
     _add_model(flags)
     _add_data(flags)
     flags.add_argument(
@@ -106,6 +112,17 @@ def build_parser() -> ArgumentParser:
     flags.add_argument(
         "--top-k", type=_positive, metavar="K", help="write the K best labels, not those above threshold"
     )
+    flags.add_argument(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="write the labels whose probability is above T, not the model's threshold; with --top-k, at most K",
+    )
+    flags.add_argument(
+        "--review-above", type=float, metavar="R", help="list the labels between R and the threshold under `review`"
+    )
+    flags.add_argument("--allow", metavar="FILE", help="use only these labels, of which the file has one a line")
+    flags.add_argument("--deny", metavar="FILE", help="never use these labels")
     flags.add_argument("--explain", type=_positive, metavar="N", help="texts: add each label's N strongest words")
 
     flags = command(
@@ -115,13 +132,37 @@ def build_parser() -> ArgumentParser:
     _add_data(flags)
     flags.add_argument("--json", action="store_true", help="print one JSON object of fractions")
     flags.add_argument("--per-label", action="store_true", help="add precision, recall and F1 for each label")
+    flags.add_argument("--curve", action="store_true", help="add precision, recall and rows tagged, by threshold")
     flags.add_argument("--errors", type=_positive, metavar="N", help="add the N surest mistakes")
 
-    flags = command(update, "tagger.fbm new.csv -o tagger.fbm", "tagger.fbm wrong.csv --forget -o tagger.fbm")
+    flags = command(
+        update,
+        "tagger.fbm new.csv -o tagger.fbm",
+        "tagger.fbm march.csv --decay 0.9 --new-labels from-now -o tagger.fbm",
+        "tagger.fbm wrong.csv --forget -o tagger.fbm",
+    )
     _add_model(flags)
     _add_data(flags)
     _add_output(flags)
     flags.add_argument("--forget", action="store_true", help="take these rows out, given as they were learned")
+    _add_weight(flags)
+    flags.add_argument("--decay", type=float, metavar="F", help="first multiply the weight of all earlier rows by F")
+    flags.add_argument(
+        "--new-labels",
+        choices=("absent-before", "from-now"),
+        default="absent-before",
+        help="whether earlier rows lack the tags that are new, or were never checked for them (default: %(default)s)",
+    )
+
+    flags = command(relabel, "tagger.fbm changes.csv -o tagger.fbm")
+    _add_model(flags)
+    flags.add_argument(
+        "changes", metavar="FILE", help="a table with the columns old and new; an empty cell under new drops the label"
+    )
+    _add_output(flags)
+    _add_jobs(flags)
+    _add_quiet(flags)
+    flags.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
 
     flags = command(merge, "monday.fbm tuesday.fbm -o both.fbm")
     flags.add_argument("models", nargs="+", metavar="MODEL", help="files written with --trainable")
@@ -159,6 +200,10 @@ def _add_model(flags: ArgumentParser) -> None:
 
 def _add_output(flags: ArgumentParser) -> None:
     flags.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+
+
+def _add_weight(flags: ArgumentParser) -> None:
+    flags.add_argument("--weight", metavar="COLUMN", help="a table's column that holds each row's weight")
 
 
 def _add_quiet(flags: ArgumentParser) -> None:

@@ -12,8 +12,8 @@ from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.holdout import Holdout
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
+from fastbayes.cli.label_files import for_labels_of, read_label_names
 from fastbayes.cli.models import build_model
-from fastbayes.cli.names_file import for_labels_of, read_label_names
 from fastbayes.cli.summary import described, label_weights, warn_of_misread
 from fastbayes.cli.training import column_labels, for_training, new_model, refuse_terminal, report, write_trained
 from fastbayes.cli.tuning import Settings, tuned_settings
@@ -48,7 +48,10 @@ def fit(arguments: Namespace) -> None:
         if names is not None:
             model._learn_names(for_labels_of(target, names))
         measures = holdout.report(model, held) if holdout else []
-        model._remember_schema(inputs.columns.names if inputs.columns else None, inputs.reader.schema)
+        schema = inputs.reader.schema
+        if arguments.weight and arguments.weight not in (arguments.keep or ()):  # rows to be scored have no weights
+            schema = replace(schema, keep=tuple(name for name in schema.keep if name != arguments.weight))
+        model._remember_schema(inputs.columns.names if inputs.columns else None, schema)
         write_trained(arguments, model, file, trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
@@ -78,7 +81,7 @@ def _trained(
             holdout.add(data)
         data = for_training(data, model._target_type(), inputs)
         if hasattr(model, "partial_fit"):
-            model.partial_fit(data.X, data.Y, classes=column_labels(data))
+            model.partial_fit(data.X, data.Y, classes=column_labels(data), sample_weight=data.weights)
         if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
             held.append(replace(data, kept=None))
             assert inputs.places is not None
@@ -90,7 +93,7 @@ def _trained(
     if held:
         with inputs.naming_lines(Places.joined(places)):
             data = joined(held)
-            model._fit(data.X, data.Y, None, column_labels(data))
+            model._fit(data.X, data.Y, data.weights, column_labels(data))
     if not model._fitted_state().target.n_labels:
         raise ValueError(f"{inputs}: no row has a label")
     return model, data

@@ -67,9 +67,9 @@ class Holdout:
     def _without_held_out(self, model: Model, all_rows: Dataset | None) -> Model:
         if all_rows is not None:
             data = rows_of(all_rows, np.flatnonzero(~is_held_out(content_hashes(all_rows), self.share)))
-            return clone(model)._fit(data.X, data.Y, None, column_labels(data))
+            return clone(model)._fit(data.X, data.Y, data.weights, column_labels(data))
         model = model._with_state(model._fitted_state())
         for batch in self.batches:
             data = for_training(batch, model._fitted_state().target.kind, self.inputs)
-            model.forget(data.X, data.Y)
+            model.forget(data.X, data.Y, data.weights)
         return model

@@ -21,6 +21,7 @@ from fastbayes._persistence.model_file import load
 from fastbayes._support.errors import RowError
 from fastbayes._support.threads import Workers
 from fastbayes.cli.matching import schema_of, vocabulary_of
+from fastbayes.cli.weights import with_weights
 from fastbayes.io.datasets import has_texts
 from fastbayes.io.folders import data_files
 from fastbayes.io.options import ReadOptions
@@ -33,7 +34,7 @@ Result = TypeVar("Result")
 # A batch ends at so many rows or bytes of text. Counting gains from larger ones than scoring does.
 TRAINING_BATCH = (250_000, 2**26)
 SCORING_BATCH = (50_000, 2**23)
-_PARTS = {"X": "the features", "Y": "the labels"}
+_PARTS = {"X": "the features", "Y": "the labels", "sample_weight": "the weights"}
 
 
 def load_model(path: str, arguments: Namespace) -> Model:
@@ -62,6 +63,8 @@ def read_options(arguments: Namespace) -> ReadOptions:
     flags = {field.name: getattr(arguments, field.name) for field in fields(ReadOptions) if field.name in arguments}
     flags.pop("model", None)  # that argument is a path or a class
     flags["labels"] = _labels(arguments.labels)
+    if flags.get("weight"):
+        flags["keep"] = list(dict.fromkeys([*(arguments.keep or ()), arguments.weight]))
     return ReadOptions(**flags)
 
 
@@ -103,6 +106,8 @@ class Inputs:
                         raise ValueError(
                             "these rows have no labels: they are all missing, or --labels must name their columns"
                         )
+                    if self.options.weight:
+                        data = with_weights(data, self.options.weight, self.options.decimal)
                     result = task(self._aligned(data))
                 self.n_rows += len(self.places.lines)
                 bar.update(bytes_read - bar.n)

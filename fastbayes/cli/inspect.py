@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from fastbayes._base.model import Model
+from fastbayes._base.state import State
+from fastbayes._calibration.promise import PromisedParameters
 from fastbayes._persistence.model_file import load
 from fastbayes._scoring.explaining import own_weights, strongest
 from fastbayes._scoring.linear import LinearScorer
@@ -41,8 +43,8 @@ def inspect(arguments: Namespace) -> None:
         high = thresholds.max()
         facts["threshold"] = f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
         facts["threshold"] += ", assigned" if state.assigned else ""
-    is_trainable = state.summaries and hasattr(model, "partial_fit")
-    facts["trainable"] = f"yes, from {state.summary().statistics.total_weight:,.0f} rows" if is_trainable else "no"
+    facts |= _promise_facts(state)
+    facts |= _training_facts(state, is_trainable=bool(state.summaries) and hasattr(model, "partial_fit"))
     if isinstance(model, TextClassifier) and model.label_names_:
         facts["names"] = f"of {len(model.label_names_):,} labels"
     schema = state.schema
@@ -64,6 +66,38 @@ def inspect(arguments: Namespace) -> None:
         )
     elif arguments.top:
         _print_strongest(model, arguments)
+
+
+def _promise_facts(state: State) -> dict[str, str]:
+    parameters = state.parameters
+    if not isinstance(parameters, PromisedParameters):
+        return {}
+    if state.assigned:
+        outcome = "set aside by an assigned threshold"
+    elif parameters.is_kept:
+        outcome = f"held-out rows have precision {parameters.precision:.3f} and recall {parameters.recall:.3f}"
+    else:
+        outcome = f"not kept, so no label is applied; the best held-out precision is {parameters.precision:.3f}"
+    return {"promise": f"precision {state.estimator.min_precision:g}: {outcome}"}
+
+
+def _training_facts(state: State, *, is_trainable: bool) -> dict[str, str]:
+    facts = {}
+    totals = state.label_totals()
+    if state.n_rows is not None:
+        facts["rows"] = f"{state.n_rows:,}"
+    if totals is not None:
+        facts["weight"] = f"{totals.total_weight:,.10g}"
+    facts["trainable"] = "no"
+    if is_trainable:
+        summary = state.summary()
+        facts["trainable"] = f"yes, from {state.n_rows or summary.statistics.total_weight:,.0f} rows"
+        if summary.cohorts is not None:
+            late = state.target.classes[0][summary.cohorts.is_unknown.any(axis=0)]
+            facts["late"] = f"{len(late):,} labels are unknown in earlier rows: {list_first(late)}"
+        if summary.is_estimated:
+            facts["joined"] = "the counts of some joined labels are estimates"
+    return facts
 
 
 def _print_strongest(model: Model, arguments: Namespace) -> None:

@@ -8,10 +8,12 @@ import pyarrow as pa
 
 from fastbayes._base.model import Model
 from fastbayes._base.predictions import Predictions
+from fastbayes._base.selection import Selection
 from fastbayes._inputs.dataset import Dataset, FileFeatures
 from fastbayes._support.errors import list_first
 from fastbayes._support.types import ArrowArray
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
+from fastbayes.cli.label_files import read_label_list
 from fastbayes.io.atomic import replacing
 from fastbayes.io.options import names_in
 from fastbayes.io.predictions import writer_for
@@ -30,22 +32,41 @@ def predict(arguments: Namespace) -> None:
         if not isinstance(model, TextClassifier):
             raise ValueError("--explain gives words, but this model does not take texts")
         model.estimator_._check_explainable()
-    batches = inputs.ahead(_batches(model, inputs, arguments.top_k, arguments.explain))
-    refuse_overwriting(arguments.output, [arguments.model, *inputs.paths])
+    batches = inputs.ahead(_batches(model, inputs, _selection(arguments, model), arguments.explain))
+    lists = filter(None, [arguments.allow, arguments.deny])
+    refuse_overwriting(arguments.output, [arguments.model, *inputs.paths, *lists])
     with replacing(arguments.output) as file:
         write(file, model._outcomes(), batches)
 
 
+def _selection(arguments: Namespace, model: Model) -> Selection:
+    """Read the flags that choose labels, and refuse them now if they do not suit the model."""
+    state = model._fitted_state()
+    target = state.target
+    allowed = None
+    if arguments.allow or arguments.deny:
+        listed = read_label_list(arguments.allow, arguments.encoding, target) if arguments.allow else target.labels()
+        denied = set(read_label_list(arguments.deny, arguments.encoding, target) if arguments.deny else ())
+        allowed = [label for label in listed if label not in denied]
+        if not allowed:
+            raise ValueError(f"{arguments.allow or arguments.deny}: no label is left to predict")
+    selection = Selection(arguments.top_k, arguments.threshold, arguments.review_above, allowed)
+    selection.thresholds(state.get_parameters(model._workers()), target)
+    return selection
+
+
 def _batches(
-    model: Model, inputs: Inputs, k: int | None, n_words: int | None
+    model: Model, inputs: Inputs, selection: Selection, n_words: int | None
 ) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
     names = None
+    no_rows = _no_predictions(selection, n_words)
+    written = {*no_rows.as_lists(pa.array([], pa.string())), *["words"] * bool(n_words)}
     remembered = inputs.options.schema.keep if inputs.options.keep is None else ()
 
     def score(data: Dataset) -> tuple[dict[str, ArrowArray], Predictions]:
         nonlocal names
         kept = {name: data.kept[name].combine_chunks() for name in getattr(data.kept, "column_names", ())}
-        clashing = kept.keys() & {"labels", "probabilities", *["words"] * bool(n_words)}
+        clashing = kept.keys() & written
         if clashing:
             raise ValueError(f"--keep {min(clashing)}: the output has a column of that name")
         if names is None and (lacking := [name for name in remembered if name not in kept]):
@@ -58,7 +79,7 @@ def _batches(
         return kept, predictions_of(data.X)
 
     def predictions_of(X: FileFeatures) -> Predictions:
-        predictions = Predictions.of(model, X, k)
+        predictions = model._selected(X, selection)
         if not n_words:
             return predictions
         (texts,) = model._chunks(X)  # a batch is smaller than a chunk
@@ -67,9 +88,14 @@ def _batches(
         )
 
     n_rows, n_bytes = SCORING_BATCH
-    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(k or 1, model._fitted_state().target.n_labels + 1))
+    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(selection.k or 1, model._fitted_state().target.n_labels + 1))
     yield from inputs.map(score, (n_rows, n_bytes))
     if not inputs.n_rows:
-        no_words = pa.array([], pa.large_list(pa.large_list(pa.large_string()))) if n_words else None
-        kept = dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string()))
-        yield kept, Predictions.of_no_rows()._replace(words=no_words)
+        yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), no_rows
+
+
+def _no_predictions(selection: Selection, n_words: int | None) -> Predictions:
+    """Return no rows, with the columns that were asked for."""
+    words = pa.array([], pa.large_list(pa.large_list(pa.large_string()))) if n_words else None
+    review = None if selection.review_above is None else Predictions.of_no_rows()
+    return Predictions.of_no_rows()._replace(words=words, review=review)

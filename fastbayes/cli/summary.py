@@ -13,6 +13,7 @@ from fastbayes._support.errors import list_first
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 from fastbayes.cli.inputs import Inputs
+from fastbayes.io.options import names_in
 
 _MOST_NAMED = 5
 _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}
@@ -37,14 +38,16 @@ def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
     columns = f"{list_first(schema.labels)}: " if schema.labels else ""
     facts["labels"] = f"{columns}{target.n_labels:,} {_KINDS[target.kind]}"
     if not target.is_exclusive:
-        facts["labels"] += f", {rows.sum() / inputs.n_rows:.2f} a row"
+        facts["labels"] += "" if inputs.options.weight else f", {rows.sum() / inputs.n_rows:.2f} a row"
     labels = target.labels()
     commonest = np.argsort(-rows, kind="stable")[:_MOST_NAMED]
     facts["commonest"] = ", ".join(f"{labels[label]!r:.40} ({rows[label]:,.0f})" for label in commonest)
     spelling = _spelling(schema)
     if spelling:
         facts["cells"] = spelling
-    for name, others in ("kept", schema.keep), ("left out", inputs.reader.left_out):
+    weights = names_in(inputs.options.weight)
+    kept = [name for name in schema.keep if name not in weights]
+    for name, others in ("weights", weights), ("kept", kept), ("left out", inputs.reader.left_out):
         if others:
             facts[name] = list_first(others)
     return [f"{name:11}{fact}" for name, fact in facts.items()]

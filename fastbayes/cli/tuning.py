@@ -126,7 +126,7 @@ def _tried(arguments: Namespace, settings: Settings, inputs: Inputs, folds: list
     for training, judged in folds:
         model = new_model(arguments, settings, training)
         data = for_training(training, model._target_type(), inputs)
-        model._fit(data.X, data.Y, None, column_labels(data))
+        model._fit(data.X, data.Y, data.weights, column_labels(data))
         target = model._fitted_state().target
         if target.kind == "multidimensional":
             raise ValueError("--tune judges by each row's best label, which a multi-dimensional target does not have")

@@ -1,4 +1,4 @@
-"""`fastbayes update` and `fastbayes merge`."""
+"""`fastbayes update`, `fastbayes relabel` and `fastbayes merge`."""
 
 import time
 from argparse import Namespace
@@ -9,6 +9,7 @@ from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
+from fastbayes.cli.label_files import read_changes
 from fastbayes.cli.training import column_labels, for_training, refuse_terminal, report, write_trained
 from fastbayes.io.atomic import replacing
 
@@ -17,7 +18,17 @@ def update(arguments: Namespace) -> None:
     """Add rows to a trainable model, or take rows out of it."""
     started = time.perf_counter()
     model = _trainable(arguments.model, arguments)
-    target = model._fitted_state().target
+    is_from_now = arguments.new_labels == "from-now"
+    if arguments.forget and (is_from_now or arguments.decay is not None):
+        flag = "--new-labels" if is_from_now else "--decay"
+        raise ValueError(f"{flag} is for rows that are added: give it to another update than --forget")
+    if arguments.decay is not None:
+        model.decay(arguments.decay)
+    earlier = model._fitted_state()
+    target = earlier.target
+    if is_from_now:  # the new rows are counted apart, so that "now" is the first of them, whatever their batches
+        earlier.estimator._check_late_labels(target)
+        model._state = earlier.scaled(0)
     inputs = Inputs.for_model(arguments, model, n_labels=target.n_labels if target.kind == "indicator" else None)
 
     def train(data: Dataset) -> None:
@@ -25,18 +36,32 @@ def update(arguments: Namespace) -> None:
         if target.is_named and column_labels(data) not in (None, target.labels()):
             raise ValueError(f"its labels are {list_first(data.label_names)}, not {list_first(target.labels())}")
         if arguments.forget:
-            model.forget(data.X, data.Y)
+            model.forget(data.X, data.Y, data.weights)
         else:
-            model.partial_fit(data.X, data.Y)
+            model.partial_fit(data.X, data.Y, sample_weight=data.weights)
 
     refuse_overwriting(arguments.output, inputs.paths)
     with replacing(arguments.output) as file:
         refuse_terminal(file)
         inputs.run(train, TRAINING_BATCH, may_be_empty=True)
+        if is_from_now:
+            model._state = earlier.extended_from_now(model._fitted_state())
         state = model._fitted_state()
         model._remember_schema(state.columns.names, replace(state.schema, spellings=inputs.reader.schema.spellings))
         write_trained(arguments, model, file, trainable=True)
     report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
+
+
+def relabel(arguments: Namespace) -> None:
+    """Rename, join or drop the labels of a trainable model."""
+    started = time.perf_counter()
+    model = _trainable(arguments.model, arguments, "relabel")
+    changes = read_changes(arguments.changes, arguments.encoding, model._fitted_state().target)
+    refuse_overwriting(arguments.output, [arguments.changes])
+    with replacing(arguments.output) as file:
+        refuse_terminal(file)
+        write_trained(arguments, model.relabel(changes), file, trainable=True)
+    report(arguments, model, f"{len(changes):,} labels changed", started)
 
 
 def merge(arguments: Namespace) -> None:
@@ -53,13 +78,14 @@ def merge(arguments: Namespace) -> None:
             except ValueError as error:
                 raise ValueError(f"{first} and {path}: {error}") from None
         write_trained(arguments, model, file, trainable=True)
-    report(arguments, model, f"{model._fitted_state().summary().statistics.total_weight:,.0f} rows", started)
+    state = model._fitted_state()
+    report(arguments, model, f"{state.n_rows or state.summary().statistics.total_weight:,.0f} rows", started)
 
 
-def _trainable(path: str, arguments: Namespace) -> Model:
+def _trainable(path: str, arguments: Namespace, wanted: str = "way to take more rows") -> Model:
     model = load_model(path, arguments)
     try:
-        model._require_additive("way to take more rows")
+        model._require_additive(wanted)
         model._fitted_state().summary()
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import softmax
 
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import CERTAIN
 from fastbayes._support.csr import csr_with_columns
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers
+from fastbayes._targets.allowed import Allowed
 
 LEAST_SCORE = -CERTAIN / 1e6  # so that a weight of -CERTAIN rules a class out
 
@@ -58,6 +61,11 @@ class DecisionParameters(FittedParameters):
     """Posteriors, and the rule that decides on them."""
 
     rule: Rule = field(kw_only=True)
+
+    why_no_threshold = "BayesDecision has a rule of its own"
+
+    def decide_among(self, rows: Rows, allowed: Allowed, workers: Workers) -> CSR:
+        raise ValueError(f"allowed labels would do nothing without top-k: {self.why_no_threshold}")
 
     @property
     def _takes_most_probable(self) -> bool:

@@ -13,6 +13,8 @@ from fastbayes._support.arrow import is_arrow
 from fastbayes._support.errors import list_first
 from fastbayes.io.source import FileBatch, Places
 
+_BY_ROW = "X", "Y", "lines", "kept", "weights"
+
 
 def joined(batches: list[Dataset]) -> Dataset:
     """Return the rows of all batches, which have the same columns."""
@@ -23,8 +25,7 @@ def joined(batches: list[Dataset]) -> Dataset:
             known, names = (getattr(data, f"{what}_names") or [] for data in (first, batch))
             if names != known and not is_arrow(part):
                 raise ValueError(f"one file has the {what}s {list_first(known)}, and another {list_first(names)}")
-    X, Y, lines, kept = (_stacked([getattr(batch, name) for batch in batches]) for name in ("X", "Y", "lines", "kept"))
-    return replace(first, X=X, Y=Y, lines=lines, kept=kept)
+    return replace(first, **{name: _stacked([getattr(batch, name) for batch in batches]) for name in _BY_ROW})
 
 
 def regathered(batches: Iterable[FileBatch], size: int, max_bytes: float) -> Iterator[FileBatch]:
@@ -74,7 +75,7 @@ def rows_of(data: Dataset, rows: Array) -> Dataset:
             return [part[row] for row in rows.tolist()]
         return part.take(rows) if is_arrow(part) or hasattr(part, "iloc") else part[rows]
 
-    return replace(data, X=taken(data.X), Y=taken(data.Y), lines=taken(data.lines), kept=taken(data.kept))
+    return replace(data, **{name: taken(getattr(data, name)) for name in _BY_ROW})
 
 
 def in_python(data: Dataset) -> Dataset:

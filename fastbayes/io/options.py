@@ -48,6 +48,7 @@ class ReadOptions:
 
     # The rest is not the caller's to give.
     needs_labels: bool = True
+    weight: str | None = None  # the kept column that `--weight` names
     schema: Schema = field(default_factory=Schema)  # a model's, or what earlier files showed
     model: Vocabulary | None = None
     can_restart: bool = False  # whether all files can be read again, under a wider schema
@@ -79,7 +80,8 @@ class ReadOptions:
         given = [name for name in _OF_SOME_FORMATS if getattr(self, name) is not None]
         for name in given + ["zero_based"] * (self.zero_based is False):
             if name not in taken:
-                raise ValueError(f"{file}, for which {name} (--{name.replace('_', '-')}) would do nothing")
+                given_as = "weight" if name == "keep" and self.weight else name
+                raise ValueError(f"{file}, for which {given_as} (--{given_as.replace('_', '-')}) would do nothing")
 
 
 def names_in(value: Any) -> list[str]:

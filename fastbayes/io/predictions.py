@@ -43,10 +43,12 @@ def writer_for(path: FilePath, name: str | None = None) -> Writer:
 def write_json_lines(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
     quoted = pa.array(map(_json, labels), _TEXT)
     for kept, batch in batches:
-        names, numbers = (_joined(lists, ", ") for lists in batch.as_lists(quoted).values())
-        pairs = [part for name, cells in kept.items() for part in (f"{_json(name)}: ", _json_cells(cells), ", ")]
+        parts = [part for name, cells in kept.items() for part in (f"{_json(name)}: ", _json_cells(cells), ", ")]
+        for name, lists in batch.as_lists(quoted).items():
+            parts += [f'"{name}": [', _joined(lists, ", "), "], "]
+        parts[-1] = "]"
         words = () if batch.words is None else (', "words": ', _json_cells(batch.words))
-        _write_lines(file, "{", *pairs, '"labels": [', names, '], "probabilities": [', numbers, "]", *words, "}\n")
+        _write_lines(file, "{", *parts, *words, "}\n")
 
 
 def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
@@ -61,10 +63,13 @@ def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
         if not number:
             header = pa.array([*kept, *lists, *_words_column(batch)], _TEXT)
             file.write((",".join(_csv_cells(header).to_pylist()) + "\n").encode())
-        tags, numbers = (_joined(column, TAG_SEPARATOR) for column in lists.values())
-        cells = [part for column in (*map(_as_text, kept.values()), tags) for part in (_csv_cells(column), ",")]
-        words = () if batch.words is None else (",", _csv_cells(_words_as_text(batch.words)))
-        _write_lines(file, *cells, numbers, *words, "\n")
+        columns = [_csv_cells(_as_text(cells)) for cells in kept.values()]
+        for column in lists.values():
+            cells = _joined(column, TAG_SEPARATOR)
+            columns.append(_csv_cells(cells) if column.type.value_type == _TEXT else cells)
+        if batch.words is not None:
+            columns.append(_csv_cells(_words_as_text(batch.words)))
+        _write_lines(file, *[part for cells in columns for part in (",", cells)][1:], "\n")
 
 
 def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
@@ -78,7 +83,10 @@ def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None
             if writer is None:
                 fields = (field.with_type(_TEXT) if field.type == pa.null() else field for field in table.schema)
                 # Only the labels repeat. Looking for repeats in the rest would take most of the time.
-                options = {"use_dictionary": ["labels.list.element"], "write_statistics": list(kept)}
+                options = {
+                    "use_dictionary": ["labels.list.element", "review.list.element"],
+                    "write_statistics": list(kept),
+                }
                 try:
                     writer = opened.enter_context(pq.ParquetWriter(file, pa.schema(fields), **options))
                 except pa.ArrowNotImplementedError as error:

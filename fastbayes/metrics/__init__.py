@@ -1,5 +1,6 @@
 """Measures of quality. True labels are a 0/1 matrix, which stays sparse if it is, or lists of tags."""
 
+from fastbayes.metrics.curves import ThresholdCurve, threshold_curve
 from fastbayes.metrics.decisions import confusion_matrix, posterior_error, total_risk
 from fastbayes.metrics.ranking import (
     label_propensities,
@@ -14,6 +15,7 @@ from fastbayes.metrics.sets import Report, report
 
 __all__ = [
     "Report",
+    "ThresholdCurve",
     "calibration_error",
     "confusion_matrix",
     "label_propensities",
@@ -24,5 +26,6 @@ __all__ = [
     "ranking_loss",
     "recall_at_k",
     "report",
+    "threshold_curve",
     "total_risk",
 ]

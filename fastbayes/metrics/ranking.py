@@ -23,7 +23,7 @@ def precision_at_k(Y: Any, positions: Any, k: int | None = None, *, labels: Any 
     Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
         The true labels.
     positions : integer array of shape (n_rows, at least k)
-        Each row's labels, best first, as `predict_top_k` gives them.
+        Each row's labels, best first, as `predict_top_k` gives them. A position of -1 is a miss.
     k : int, optional
         The default is the width of `positions`.
     labels : array of shape (n_labels,), optional
@@ -45,7 +45,7 @@ def recall_at_k(Y: Any, positions: Any, k: int | None = None, *, labels: Any = N
     Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
         The true labels.
     positions : integer array of shape (n_rows, at least k)
-        Each row's labels, best first, as `predict_top_k` gives them.
+        Each row's labels, best first, as `predict_top_k` gives them. A position of -1 is a miss.
     k : int, optional
         The default is the width of `positions`.
     labels : array of shape (n_labels,), optional
@@ -67,7 +67,7 @@ def ndcg_at_k(Y: Any, positions: Any, k: int | None = None, *, labels: Any = Non
     Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
         The true labels.
     positions : integer array of shape (n_rows, at least k)
-        Each row's labels, best first, as `predict_top_k` gives them.
+        Each row's labels, best first, as `predict_top_k` gives them. A position of -1 is a miss.
     k : int, optional
         The default is the width of `positions`.
     labels : array of shape (n_labels,), optional
@@ -119,7 +119,7 @@ def propensity_scored_precision_at_k(
     Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
         The true labels.
     positions : integer array of shape (n_rows, at least k)
-        Each row's labels, best first, as `predict_top_k` gives them.
+        Each row's labels, best first, as `predict_top_k` gives them. A position of -1 is a miss.
     propensities : array of shape (n_labels,)
         From `label_propensities`. A true tag that is not among `labels` gets the lowest.
     k : int, optional
@@ -179,12 +179,12 @@ def _hits(Y: Any, positions: Any, k: int | None, labels: Any) -> tuple[SparseMat
         raise ValueError(
             f"positions must be integers of shape ({n_rows}, k), not {positions.dtype} of {positions.shape}"
         )
-    if positions.min() < 0 or positions.max() >= n_labels:
-        raise ValueError(f"positions must lie from 0 to {n_labels - 1}, as Y has {n_labels} labels")
+    if positions.min() < -1 or positions.max() >= n_labels:
+        raise ValueError(f"positions must lie from 0 to {n_labels - 1}, as Y has {n_labels} labels, or be -1")
     k = positions.shape[1] if k is None else k
     check_number("k", k, 1, whole=True)
     if positions.shape[1] < min(k, n_labels):
         raise ValueError(f"k is {k}, but positions has only {positions.shape[1]} columns")
     positions = positions[:, :k]
     hits = truth[np.repeat(np.arange(n_rows), positions.shape[1]), positions.ravel()]
-    return truth, positions, hits.reshape(positions.shape) != 0, k
+    return truth, positions, (hits.reshape(positions.shape) != 0) & (positions >= 0), k

@@ -12,12 +12,13 @@ from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.clones import check_classifier, with_tags_of
 from fastbayes._base.explanations import feature_contributions
+from fastbayes._base.selection import Selection
 from fastbayes._base.state import State
 from fastbayes._calibration.independent import IndependentScorer, ScorerOptions
 from fastbayes._calibration.thresholds import ThresholdRule, check_not_outgrown
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, RawEncoder
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.explaining import one_vs_rest_log_odds
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals
@@ -27,6 +28,7 @@ from fastbayes._support.csr import to_scipy
 from fastbayes._support.params import check_choice, check_number, params_of
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, Matrix, SparseMatrix
+from fastbayes._targets.allowed import check_allowed
 from fastbayes._targets.target import KINDS, Target
 from fastbayes.multilabel.cloning import independent_clones
 from fastbayes.multilabel.training import Training
@@ -50,12 +52,14 @@ class MultiLabelClassifier(Classifier):
         """How Y was read: "tags", "indicator", "single" or "multidimensional"."""
         return self._fitted_state().target.kind
 
-    def predict_labels(self, X: Any) -> list[list[Label]]:
+    def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
         """Predict each row's labels, by name.
 
         Parameters
         ----------
         X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+            Give only these labels, or each row's non-zero columns. Of classes, a row gets the best that is allowed.
 
         Returns
         -------
@@ -63,7 +67,39 @@ class MultiLabelClassifier(Classifier):
             Values of `classes_`, in the order of `classes_`.
         """
         state, parameters, rows, workers = self._prepared(X)
-        return state.target.labels_in(parameters.decide(rows, workers))
+        if allowed is None:
+            return state.target.labels_in(parameters.decide(rows, workers))
+        among = check_allowed(allowed, state.target, rows.n_rows)
+        return state.target.labels_in(parameters.decide_among(rows, among, workers))
+
+    def predict_with_review(
+        self, X: Any, review_above: float, *, threshold: float | None = None, allowed: Any = None
+    ) -> tuple[list[list[Label]], list[list[Label]]]:
+        """Predict each row's labels, and list the doubtful ones for a person to review.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        review_above : float from 0 to the threshold
+        threshold : float, optional
+            In the place of `threshold_`, for this call.
+        allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+            As in `predict_labels`.
+
+        Returns
+        -------
+        labels : list of lists
+            The labels whose probability is above the threshold, best first.
+        review : list of lists
+            The other labels whose probability is above `review_above`, best first.
+        """
+        check_number("review_above", review_above, 0, 1)
+        model = copy(self)  # so that the labels' names and positions are of one state
+        found = model._selected(X, Selection(None, threshold, review_above, allowed))
+        target = model._fitted_state().target
+        assert found.review is not None
+        labels, review = (CSR(*part[:3], target.n_labels) for part in (found, found.review))
+        return target.labels_in(labels), target.labels_in(review)
 
     def predict_proba(self, X: Any) -> Array | list[Array]:
         """Return the probability of every label.
@@ -94,10 +130,7 @@ class MultiLabelClassifier(Classifier):
         probabilities : `csr_array` of shape (n_rows, n_labels)
         """
         check_number("min_probability", min_probability, 0, 1)
-        state, parameters, rows, workers = self._prepared(X)
-        self._refuse_multidimensional(state, "predict_proba_above")
-        thresholds = np.full(state.target.n_labels, float(min_probability))
-        return to_scipy(parameters.scorer.above(rows, thresholds, workers), hand_over=True)
+        return to_scipy(self._above(X, float(min_probability)), hand_over=True)
 
     def decision_function(self, X: Any) -> Array | list[Array]:
         """Return the log-odds of every label.
@@ -236,6 +269,9 @@ class MultiLabelClassifier(Classifier):
         check_not_outgrown(self._threshold_rule().threshold, target)
         if self._likelihood():
             self._base()._check_params_match_data(columns, target)
+
+    def _params_by_label(self, target: Target) -> list[str]:
+        return self._base()._params_by_label(target) + ["threshold"] * self._threshold_rule().is_by_label(target)
 
     def _check_explainable(self) -> None:
         if not self._likelihood():

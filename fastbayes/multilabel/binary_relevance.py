@@ -6,11 +6,14 @@ from sklearn.base import BaseEstimator
 
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._calibration.independent import ScorerOptions
+from fastbayes._calibration.promise import promised_parameters
 from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
+from fastbayes._inputs.columns import Columns
 from fastbayes._scoring.calibrated import CalibratedScorer
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
 from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.threshold_attribute import threshold_attribute
 from fastbayes.multilabel.training import Training, label_totals_of
@@ -31,6 +34,9 @@ class BinaryRelevance(MultiLabelClassifier):
         A label is on when its probability is above this. "micro_f1", "macro_f1" and "exact_match" tune it for that
         measure, on held-out scores of the kept rows. "auto" is "micro_f1" when calibrated, else 0.5; it also holds
         for the labels that a mapping leaves out.
+    min_precision : float between 0 and 1, optional
+        Set the threshold to the lowest at which the precision on held-out rows is at least this, with 95 % confidence.
+        That is done again after every update. If no threshold will do, it warns, and applies no label.
     max_features : int, optional
         Let each label see only so many features: the ones with the most mutual information. The multinomial,
         Bernoulli and default models choose among those that occur with the label; any other is then cloned.
@@ -57,6 +63,7 @@ class BinaryRelevance(MultiLabelClassifier):
         *,
         calibrate: bool | str = "auto",
         threshold: Any = "auto",
+        min_precision: float | None = None,
         max_features: int | None = None,
         target_type: str = "auto",
         n_jobs: int | None = None,
@@ -65,6 +72,7 @@ class BinaryRelevance(MultiLabelClassifier):
         self.estimator = estimator
         self.calibrate = calibrate
         self.threshold = threshold
+        self.min_precision = min_precision
         self.max_features = max_features
         self.target_type = target_type
         self.n_jobs = n_jobs
@@ -82,7 +90,24 @@ class BinaryRelevance(MultiLabelClassifier):
     def _check_params(self) -> None:
         if self.max_features is not None:
             check_number("max_features", self.max_features, 1, whole=True)
+        if self.min_precision is not None:
+            check_number("min_precision", self.min_precision, 0, 1)
+            if not (isinstance(self.threshold, str) and self.threshold == "auto"):
+                raise ValueError(f"threshold={self.threshold!r:.60} would do nothing: min_precision sets the threshold")
         super()._check_params()
+
+    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
+        if self.min_precision is not None and target.is_exclusive:
+            cause = "min_precision is for tags, but each row gets its most probable class"
+            raise ValueError(f"{cause}: give lists of tags, so that a row may get none")
+        super()._check_params_match_data(columns, target)
+
+    def _check_late_labels(self, target: Target) -> None:
+        if target.is_exclusive:
+            super()._check_late_labels(target)
+
+    def _needs_sample(self) -> bool:
+        return self.min_precision is not None or super()._needs_sample()
 
     def _max_features(self) -> int | None:
         return self.max_features
@@ -94,6 +119,9 @@ class BinaryRelevance(MultiLabelClassifier):
         label_totals_of(training).require_weight()
         given = given_thresholds(self.threshold, training.target)
         measure = self._threshold_rule().measure(training.target)
-        options = ScorerOptions(self._is_calibrated(), measure is not None, self.max_features)
+        is_tuned = measure is not None or self.min_precision is not None
+        options = ScorerOptions(self._is_calibrated(), is_tuned, self.max_features)
         scorer, held_out = self._independent_scorer(training, options, workers)
+        if self.min_precision is not None and held_out is not None:
+            return promised_parameters(scorer, held_out, float(self.min_precision))
         return FittedParameters(scorer, completed_thresholds(given, measure, held_out))

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from fastbayes._support.threads import Workers
 from fastbayes.naive.base import NaiveBayes
 from fastbayes.naive.default_model.counted_weights import CountedWeights, Weighting
 from fastbayes.naive.default_model.estimation import linear_scorer, refined_scorer
+from fastbayes.naive.default_model.grouped_weights import GroupedWeights
 from fastbayes.naive.likelihood import Likelihood
 
 # "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
@@ -90,16 +92,18 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         if options.scores_classes(target) or not options.needs_held_out_scores:
             return super().estimate(summary, priors, options, workers)
         assert summary.sample is not None
-        counted = self.counted_weights(counts, options.max_features, workers)
+        weigh = partial(self.counted_weights, max_features=options.max_features, workers=workers)
+        counted = GroupedWeights(counts, summary.cohorts, weigh) if summary.cohorts else weigh(counts)
         fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
         if self.refine and options.calibrated and len(summary.sample.hashes) >= fewest_rows:
             return refined_scorer(summary, counted, options, workers)
-        bias = np.zeros(target.n_labels) if options.calibrated else counts.prior_log_odds()
+        totals = summary.known_totals()
+        bias = np.zeros(target.n_labels) if options.calibrated else totals.prior_log_odds()
         scorer = linear_scorer(counted.weights, bias, workers)
         sample = summary.sample.for_calibration()
-        pairs = draw_pairs(sample, counts, [scorer], workers, n_best=options.n_best)
+        pairs = draw_pairs(sample, totals, [scorer], workers, n_best=options.n_best, cohorts=summary.cohorts)
         held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
-        return calibrate_scorer(scorer, held_out, counts, target, options, workers, self.corrections)
+        return calibrate_scorer(scorer, held_out, totals, target, options, workers, self.corrections)
 
     def counted_weights(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
         cap: Any = self.labels_per_feature

@@ -12,6 +12,8 @@ from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
+from fastbayes._scoring.stacked import StackedScorer
+from fastbayes._statistics.base import SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import Statistics, TrainingSummary
@@ -65,9 +67,10 @@ class Likelihood(ABC, Generic[Statistics]):
         if not options.needs_held_out_scores:
             return IndependentScorer(scorer)
         assert summary.sample is not None
-        pairs = draw_pairs(summary.sample, statistics, [scorer], workers, n_best=options.n_best)
+        totals = summary.known_totals()
+        pairs = draw_pairs(summary.sample, totals, [scorer], workers, n_best=options.n_best, cohorts=summary.cohorts)
         held_out = HeldOut(summary.sample, pairs, self._held_out_scores(summary, pairs, priors, options, workers))
-        return calibrate_scorer(scorer, held_out, statistics, target, options, workers)
+        return calibrate_scorer(scorer, held_out, totals, target, options, workers)
 
     def check_params(self) -> None:
         """Refuse parameters that are wrong whatever the data."""
@@ -98,9 +101,16 @@ class Likelihood(ABC, Generic[Statistics]):
         self, summary: TrainingSummary, priors: Priors, options: ScorerOptions, workers: Workers
     ) -> Scorer:
         """Score the labels' log-odds. If a calibrator follows, leave the priors to it."""
-        statistics = cast(Statistics, summary.statistics)
-        bias = np.zeros(statistics.shape[0]) if options.calibrated else priors.log_odds(statistics)
-        return self.label_scorer(statistics, bias, options.max_features, workers)
+
+        def scorer_of(statistics: SufficientStatistics) -> Scorer:
+            bias = np.zeros(statistics.shape[0]) if options.calibrated else priors.log_odds(statistics)
+            return self.label_scorer(cast(Statistics, statistics), bias, options.max_features, workers)
+
+        if summary.cohorts is None:
+            return scorer_of(summary.statistics)
+        groups = summary.cohorts.label_groups(summary.statistics)
+        parts, labels = zip(*((scorer_of(group.statistics), group.labels) for group in groups), strict=True)
+        return StackedScorer(parts, labels)
 
     def _held_out_scores(
         self, summary: TrainingSummary, pairs: Pairs, priors: Priors, options: ScorerOptions, workers: Workers

@@ -48,6 +48,23 @@ class MixedStatistics(SufficientStatistics):
         totals = move_labels(self.label_weights, positions, n_labels), self.total_weight
         return self._with(totals, (part.with_labels_at(positions, n_labels) for part in self.parts))
 
+    def scaled(self, label_factors: Array, total_factor: float) -> Self:
+        totals = self._totals_scaled(label_factors, total_factor)
+        return self._with(totals, (part.scaled(label_factors, total_factor) for part in self.parts))
+
+    def as_one_label(self) -> Self:
+        totals = np.array([self.total_weight]), self.total_weight
+        return self._with(totals, (part.as_one_label() for part in self.parts))
+
+    def with_totals_of(self, other: Self, is_chosen: Array) -> Self:
+        totals = self.label_weights, float(other.label_weights[is_chosen].sum())
+        both = zip(self.parts, other.parts, strict=True)
+        return self._with(totals, (mine.with_totals_of(theirs, is_chosen) for mine, theirs in both))
+
+    def bounded(self) -> Self:
+        totals = np.minimum(self.label_weights, self.total_weight), self.total_weight
+        return self._with(totals, (part.bounded() for part in self.parts))
+
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         parts = (
             part.with_categories_at({place: moves[f] for place, f in enumerate(features.tolist()) if f in moves})

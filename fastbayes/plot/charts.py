@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from fastbayes._inputs.matrices import check_matrix
 from fastbayes._support.params import check_number
 from fastbayes._targets.losses import check_loss
+from fastbayes.metrics import curves
 from fastbayes.metrics.decisions import truth_beside
 from fastbayes.metrics.reliability import binned_probabilities
 from fastbayes.plot.axes import BLUE, GREY, RED, as_text, axes_for
@@ -58,6 +59,33 @@ def reliability(
         xlim=(-0.05, 1.05),
         ylim=(-0.03, 1.06),
     )
+    return ax
+
+
+def threshold_curve(
+    Y: Any, probabilities: Any, thresholds: Any = None, *, labels: Any = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw the precision, the recall and the share of rows that get a label, by threshold.
+
+    Parameters
+    ----------
+    Y, probabilities, thresholds, labels
+        As in `metrics.threshold_curve`.
+    ax : matplotlib Axes, optional
+        The default is a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+    """
+    curve = curves.threshold_curve(Y, probabilities, thresholds, labels=labels)
+    order = np.argsort(curve.thresholds)
+    ax = axes_for(ax)
+    lines = ("precision", curve.precision, BLUE), ("recall", curve.recall, RED), ("rows tagged", curve.tagged, GREY)
+    for name, shares, colour in lines:
+        ax.plot(curve.thresholds[order], shares[order], ".-", color=colour, label=name)
+    ax.set(xlabel="threshold", ylabel="share", xlim=(0, 1), ylim=(0, 1.03))
+    ax.legend()
     return ax
 
 

@@ -25,7 +25,7 @@ from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.buffers import Texts, in_chunks, text_columns
 from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
-from fastbayes.text.label_names import LabelNames, checked_names, learn_names, merge_names
+from fastbayes.text.label_names import LabelNames, checked_names, learn_names, merge_names, relabel_names, restore_names
 
 
 @stored_as("TextState")
@@ -140,7 +140,14 @@ class TextClassifier(Model):
 
     @OnlyIfAdditive
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, label_names: Any = None
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        label_names: Any = None,
+        new_labels: str = "absent_before",
     ) -> Self:
         """Add texts. The result is that of one `fit` on all so far; new tags may come at any time.
 
@@ -153,6 +160,8 @@ class TextClassifier(Model):
         sample_weight : array of shape (n_rows,), optional
         label_names : {label: name}, optional
             As in `fit`. A name that the model has is not counted again, and a new one replaces the label's old one.
+        new_labels : {"absent_before", "from_now"}, default "absent_before"
+            What the earlier texts say of this batch's new tags: that they lack them, or nothing.
 
         Returns
         -------
@@ -160,7 +169,7 @@ class TextClassifier(Model):
         """
 
         def learn(model: Classifier, counts: SparseMatrix) -> None:
-            model.partial_fit(counts, y, classes, sample_weight)
+            model.partial_fit(counts, y, classes, sample_weight, new_labels=new_labels)
 
         return self._train(X, self._state, learn, label_names)
 
@@ -180,8 +189,43 @@ class TextClassifier(Model):
         """
         return self._train(X, self._fitted_state(), lambda model, counts: model.forget(counts, y, sample_weight))
 
+    @OnlyIfAdditive
+    def decay(self, factor: float) -> Self:
+        """Multiply the weight of all texts so far. The names of labels keep their weight.
+
+        Parameters
+        ----------
+        factor : float above 0, and at most 1
+
+        Returns
+        -------
+        self
+        """
+        model = copy(self.estimator_).decay(factor)
+        restore_names(model, self._hasher(), self._label_names, 1 - float(factor))
+        self._take_state_of(model)
+        return self
+
+    @OnlyIfAdditive
+    def relabel(self, changes: Any) -> Self:
+        """Rename, join or drop labels, as the model's `relabel` does. A label's name follows it.
+
+        Parameters
+        ----------
+        changes : {old label: new label or None}
+
+        Returns
+        -------
+        self
+        """
+        model = copy(self.estimator_).relabel(changes)
+        self._label_names = relabel_names(model, self._hasher(), self._label_names, changes)
+        self._take_state_of(model)
+        return self
+
     predict = _OnTexts()
     predict_labels = _OnTexts()
+    predict_with_review = _OnTexts()
     predict_top_k = _OnTexts()
     predict_proba = _OnTexts()
     predict_proba_above = _OnTexts()
@@ -194,7 +238,8 @@ class TextClassifier(Model):
     log_probability = _OnTexts()
     log_likelihood = _OnTexts()
     mahalanobis = _OnTexts()
-    _decided = _OnTexts()
+    _above = _OnTexts()
+    _selected = _OnTexts()
     _ranked_and_decided = _OnTexts()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -359,9 +404,8 @@ class TextClassifier(Model):
         state = model._state
         if state and estimates:
             state.get_parameters(self._workers())
-        if known:  # in place, since a caller may hold `estimator_`
-            assert state is not None
-            self.estimator_.__dict__.update(vars(self._around(state.estimator, state)))
+        if known:
+            self._take_state_of(model)
         else:
             # With the names of the text columns, later dataframes and the command line find them.
             self._state = state and replace(state, schema=Schema(text=columns))
@@ -370,6 +414,11 @@ class TextClassifier(Model):
             self._trained_tokens = self.tokens
         self._label_names = names
         return self
+
+    def _take_state_of(self, model: Classifier) -> None:
+        """Change `estimator_` in place, since a caller may hold it."""
+        state = model._fitted_state()
+        self.estimator_.__dict__.update(vars(self._around(state.estimator, state)))
 
     def _learn_names(self, label_names: LabelNames) -> None:
         """Learn names without any texts."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.pseudo_rows import add_pseudo_rows, forget_pseudo_rows
-from fastbayes._support.csr import one_label_each, to_scipy
+from fastbayes._support.csr import entries_where, one_label_each, to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.lookup import find
 from fastbayes._support.types import Label, SparseMatrix
@@ -46,15 +46,7 @@ def name_rows(
         raise ValueError("label_names has no meaning for a multi-dimensional target")
     if odd:
         raise ValueError(f"label_names has {list_first(odd)}, but the labels are such as {list_first(known, 3)}")
-    if target.kind == "tags":
-        return counts, [{label} for label in labels]
-    if target.kind == "single":
-        return counts, labels
-    positions = find(np.array(labels), known)
-    if (positions < 0).any():
-        unknown = [label for label, position in zip(labels, positions, strict=True) if position < 0]
-        raise ValueError(f"label_names has {list_first(unknown)}, for which the 0/1 matrix has no column")
-    return counts, to_scipy(one_label_each(positions, target.n_labels))
+    return counts, _as_target(labels, target)
 
 
 def learn_names(model: Classifier, hasher: TextHasher, known: LabelNames, given: LabelNames) -> dict[Label, str]:
@@ -85,3 +77,44 @@ def merge_names(model: Classifier, hasher: TextHasher, of_parts: Iterable[LabelN
         forget_names(model, hasher, repeated)
         names |= part
     return names
+
+
+def restore_names(model: Classifier, hasher: TextHasher, names: LabelNames, lost_weight: float) -> None:
+    """Give the names back the weight that a decay took from them."""
+    if names and lost_weight:
+        add_pseudo_rows(model, *name_rows(names, hasher, model._fitted_state().target), lost_weight)
+
+
+def relabel_names(
+    model: Classifier, hasher: TextHasher, names: LabelNames, changes: Mapping[Label, Label]
+) -> dict[Label, str]:
+    """Return the names of a relabelled model, which is made to forget those that no label has now.
+
+    Of labels that are joined, the one that is not renamed keeps its name; or else the first in `changes`.
+    """
+    kept = {label: name for label, name in names.items() if changes.get(label, label) == label}
+    spare: list[tuple[Label, str]] = []
+    for old, new in changes.items():
+        if old in names and new != old:
+            if new is None or new in kept:
+                spare.append((new, names[old]))
+            else:
+                kept[new] = names[old]
+    if spare:
+        target = model._fitted_state().target
+        labels, texts = zip(*spare, strict=True)
+        forget_pseudo_rows(model, hasher.transform(list(texts)), _as_target(list(labels), target))
+    return checked_names(kept)
+
+
+def _as_target(labels: list[Label], target: Target) -> SparseMatrix | Sequence[object]:
+    """Return y, in the form of the model's target, for a row with each label. A row with None has no label."""
+    if target.kind == "tags":
+        return [{label} - {None} for label in labels]
+    if target.kind == "single":
+        return labels
+    positions = find(np.fromiter(labels, object), target.classes[0])
+    unknown = [label for label, position in zip(labels, positions, strict=True) if position < 0 and label is not None]
+    if unknown:
+        raise ValueError(f"label_names has {list_first(unknown)}, for which the 0/1 matrix has no column")
+    return to_scipy(entries_where(one_label_each(positions, target.n_labels), positions >= 0))

@@ -69,6 +69,31 @@ def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out
     np.testing.assert_allclose(refinement.curvatures(), curvatures.T[is_kept.T], atol=1e-3, rtol=1e-3)
 
 
+@given(seeds)
+def test_an_unknown_label_takes_no_step(seed):
+    X, Y, _ = random_problem(seed)
+    X[:, 0], n_old, is_late = np.arange(1, len(X) + 1), len(X) // 2, np.arange(Y.shape[1]) % 2 == 0
+    Y[:n_old, is_late], Y[-1, is_late] = 0, 1
+    assume(n_old and X.shape[1] > 1)
+    X[:, 1] = 1  # so that the rows differ after they are scaled to length 1
+    model = fb.BinaryRelevance(target_type="indicator").partial_fit(X[:n_old], Y[:n_old])
+    is_late |= ~Y[:n_old].any(axis=0) & Y.any(axis=0)
+    summary = model.partial_fit(X[n_old:], Y[n_old:], new_labels="from_now")._state.summary()
+    sample, is_kept = summary.sample, np.ones((X.shape[1], Y.shape[1]), bool)
+
+    pairs = from_scipy(sp.csr_array(is_kept.T.astype(np.float32)))
+    refinement = Refinement(pairs, sample, summary.known_totals(), Workers(1), summary.cohorts)
+    refinement.learn_from_rest(1)
+    refinement.learn_from_held_out(Pairs(from_scipy(sp.csr_array(np.ones((1, Y.shape[1])))), 0, 0, 0))
+
+    U, labels = (to_scipy(part).toarray().astype(float) for part in (sample.rows, sample.labels))
+    is_old = np.expm1(U[:, 0] / U[:, 1] * np.log(2)) < n_old + 0.5
+    is_known = ~np.outer(is_old, is_late)
+    priors = np.log((labels.sum(axis=0) + 0.5) / ((is_known * (1 - labels)).sum(axis=0) + 0.5))
+    V = reference.refined(U, labels, np.ones(len(U)), is_kept, priors, labels.sum(axis=0), 1, 2048, is_known)[0]
+    np.testing.assert_allclose(refinement.weights(), V.T.ravel(), atol=2e-3)
+
+
 @pytest.mark.parametrize(
     "wrap",
     [

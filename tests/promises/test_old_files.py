@@ -16,7 +16,7 @@ from tests.support import output_of, start_python
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
-UNRELEASED_RECORDS = {"AssignedThresholds", "Schema"}
+UNRELEASED_RECORDS = {"Cohorts", "PromisedParameters", "StackedScorer", "AssignedThresholds", "Schema"}
 
 
 def name_of(path):

@@ -11,7 +11,7 @@ def capped(W, G, most):
     return kept
 
 
-def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out, many_labels):
+def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out, many_labels, is_known=None):
     """Return the weights (features x labels), the held-out rows' evidence, and each weight's curvature."""
     frequencies = (U > 0).sum(axis=0)
     idf = 1 + np.log((len(U) + 1) / (frequencies + 1))
@@ -26,6 +26,7 @@ def refined(U, Y, weights, is_kept, priors, label_rows, n_held_out, many_labels)
         evidence = x @ V
         errors = expit(intercepts + evidence) - Y[row]
         errors[np.abs(errors) <= expit(-4)] = 0
+        errors *= 1 if is_known is None else is_known[row]
         gradients = np.outer(x, errors) * is_kept * weights[row] / weights.mean()
         squares[:] += gradients**2
         V[:] -= 2 * gradients / np.sqrt(squares)

@@ -28,6 +28,8 @@ class RefinementRows(NamedTuple):
     weights: Array  # float32
     asked: CSR  # held-out rows x labels; its values are filled with the evidence
     intercepts: Array  # float32 (labels,)
+    cohorts: Array  # uint32: of each row; empty unless some labels started late
+    is_unknown: Array  # (cohorts, labels)
 
 
 class RefinementState(NamedTuple):
@@ -76,6 +78,14 @@ def _note_evidence(examples: RefinementRows, row: int, learner: RefinementState)
     for i in range(len(labels)):
         if learner.first <= labels[i] < learner.last:
             evidence[i] = learner.log_odds[labels[i]] - examples.intercepts[labels[i]]
+
+
+@helper
+def _pass_over_unknown(is_unknown: Array, n_added: int, learner: RefinementState) -> None:
+    """A label that the row was never checked for counts as surely right, so that it takes no step."""
+    for i in range(n_added):
+        if is_unknown[learner.visited[i]]:
+            learner.errors[i] = -np.inf
 
 
 @helper
@@ -131,6 +141,8 @@ def learn_rows(examples: RefinementRows, start: int, stop: int, learner: Refinem
             signs[label] = -1
         for i in range(n_added):
             learner.errors[i] = log_odds[learner.visited[i]]
+        if len(examples.cohorts):
+            _pass_over_unknown(examples.is_unknown[examples.cohorts[row]], n_added, learner)
         _take_step(_list_unsure(examples.rows, row, learner), examples.weights[row], learner)
         for i in range(n_added):
             log_odds[learner.visited[i]] = examples.intercepts[learner.visited[i]]

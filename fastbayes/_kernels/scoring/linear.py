@@ -55,6 +55,25 @@ def score_all(
 
 
 @kernel
+def score_asked(
+    packed: PackedWeights,
+    calibrator: Calibrator | None,
+    rows: CSR,
+    start: int,
+    stop: int,
+    scratch: Scratch,
+    indptr: Array,
+    labels: Array,
+    out: Array,
+) -> None:
+    """Write to `out` the score of each of `labels`, in which `indptr` marks off those of each row."""
+    for row in range(start, stop):
+        score_row(packed, calibrator, rows, row, scratch)
+        for entry in range(indptr[row], indptr[row + 1]):
+            out[entry] = curved(scratch.scores[labels[entry]], calibrator)
+
+
+@kernel
 def score_if_clean(packed: PackedWeights, rows: CSR, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
     """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
 

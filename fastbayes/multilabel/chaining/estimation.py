@@ -59,6 +59,10 @@ class Chain(MultiLabelClassifier):
         self._structure().check_target(target)
         super()._check_params_match_data(columns, target)
 
+    def _params_by_label(self, target: Target) -> list[str]:
+        listed = [name for name in ("order", "structure") if not isinstance(getattr(self, name, None), str | None)]
+        return super()._params_by_label(target) + listed * (not target.is_exclusive)
+
     def _needs_sample(self) -> bool:
         return super()._needs_sample() or self._structure().needs_sample()
 

@@ -14,7 +14,10 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import read_only
 from fastbayes._support.threads import Workers
 from fastbayes.naive.default_model.counted_weights import CountedWeights
+from fastbayes.naive.default_model.grouped_weights import GroupedWeights
 from fastbayes.naive.default_model.refinement import Refinement
+
+Counted = CountedWeights | GroupedWeights
 
 _LEAST_SALIENCY = 1e-4  # for evidence whose mean size on true labels is 1
 
@@ -24,36 +27,39 @@ def linear_scorer(weights: CSR, bias: Array | float, workers: Workers) -> Linear
 
 
 def refined_scorer(
-    summary: TrainingSummary, counted: CountedWeights, options: ScorerOptions, workers: Workers
+    summary: TrainingSummary, counted: Counted, options: ScorerOptions, workers: Workers
 ) -> IndependentScorer:
     """Mix the counted weights with refined ones, as held-out rows say, and calibrate the result."""
-    counts = counted.counts
+    totals = summary.known_totals()
     sample = summary.sample
     kept = counted.weights
     assert sample is not None
     # The calibrator of many labels has few coefficients to fit, but many pairs in each row.
     held_out = sample.for_calibration(half=has_many_labels(kept.n_rows) and not options.for_chain)
-    refinement = Refinement(kept, sample, counts, workers)
+    refinement = Refinement(kept, sample, totals, workers, summary.cohorts)
     refinement.learn_from_rest(held_out.rows.n_rows)
 
     # Calibration must see the labels that either kind of weight ranks high.
     scorers = [linear_scorer(kept, 0, workers)]
     if held_out.rows.n_rows < sample.rows.n_rows:
         scorers.append(linear_scorer(_valued(kept, refinement.weights()), refinement.examples.intercepts, workers))
-    pairs = draw_pairs(held_out, counts, scorers, workers, n_best=options.n_best)
+    pairs = draw_pairs(held_out, totals, scorers, workers, n_best=options.n_best, cohorts=summary.cohorts)
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
-    mix = best_mix(pairs, by_counts, by_refinement, np.diff(held_out.rows.indptr), counts, workers)
+    mix = best_mix(pairs, by_counts, by_refinement, np.diff(held_out.rows.indptr), totals, workers)
     weights = mix.of(kept.values, refinement.weights())
     if has_many_labels(kept.n_rows) and not options.for_powerset:
-        weights *= weights**2 * _curvatures(counted, refinement, sample) >= _LEAST_SALIENCY
+        saliencies = weights**2 * _curvatures(counted, refinement, sample)
+        if summary.cohorts is not None:  # a late label's curvatures come from a part of the rows
+            saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(kept.indptr))
+        weights *= saliencies >= _LEAST_SALIENCY
     evidence = HeldOut(held_out, pairs, mix.of(by_counts, by_refinement))
     scorer = linear_scorer(_valued(kept, weights), 0, workers)
-    return calibrate_scorer(scorer, evidence, counts, summary.target, options, workers, CAUTIOUS)
+    return calibrate_scorer(scorer, evidence, totals, summary.target, options, workers, CAUTIOUS)
 
 
-def _curvatures(counted: CountedWeights, refinement: Refinement, sample: BottomKSample) -> Array:
+def _curvatures(counted: Counted, refinement: Refinement, sample: BottomKSample) -> Array:
     """Return what dropping each weight would cost, per unit of its square and per time that scoring adds it."""
     counts = counted.counts
     if sample.holds_all_rows(counts):

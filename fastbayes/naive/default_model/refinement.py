@@ -15,6 +15,7 @@ from fastbayes._kernels.estimating.refining import RefinementRows, RefinementSta
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
 from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.cohorts import Cohorts
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
 from fastbayes._support.threads import Span, Workers, split
@@ -34,7 +35,9 @@ _STEPS_A_CHUNK = 50_000_000
 class Refinement:
     """A weight for each of some pairs (labels x features), which starts at zero."""
 
-    def __init__(self, pairs: CSR, sample: BottomKSample, totals: LabelTotals, workers: Workers) -> None:
+    def __init__(
+        self, pairs: CSR, sample: BottomKSample, totals: LabelTotals, workers: Workers, cohorts: Cohorts | None = None
+    ) -> None:
         self.pairs = pairs
         self.workers = workers
         # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
@@ -55,6 +58,8 @@ class Refinement:
             weights=read_only(row_weights.astype(np.float32)),
             asked=_to_fill(make_csr(*empty_csr(0, 0, pairs.n_rows))),
             intercepts=_intercepts(totals),
+            cohorts=read_only(sample.main_cohorts() if cohorts else np.empty(0, np.uint32)),
+            is_unknown=read_only(cohorts.is_unknown if cohorts else np.empty((0, 0), bool)),
         )
         work = offsets_of(self.frequencies[self.places])[pairs.indptr]
         self.weights_a_value = work[-1] / max(len(sample.rows.values), 1)

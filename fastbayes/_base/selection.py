@@ -1,0 +1,87 @@
+"""Choose each row's labels: the best k, those above a threshold, and those that a person should review."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastbayes._base.predictions import Predictions
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._support.csr import entries_where, row_numbers
+from fastbayes._support.params import check_number
+from fastbayes._support.top_k import unpadded_top_k
+from fastbayes._targets.allowed import check_allowed, only_allowed
+from fastbayes._targets.target import Target
+
+if TYPE_CHECKING:
+    from fastbayes._base.classifier import Classifier
+
+
+class Selection(NamedTuple):
+    """What a user asks for. With none of it, the labels are those that the model predicts."""
+
+    k: int | None = None
+    threshold: float | None = None  # in the place of the model's
+    review_above: float | None = None
+    allowed: Any = None
+
+    def thresholds(self, parameters: FittedParameters, target: Target) -> Array | None:
+        """Return each label's threshold, having checked the request; None if it names no threshold and no review."""
+        asked = {"threshold": self.threshold, "review_above": self.review_above}
+        asked = {name: value for name, value in asked.items() if value is not None}
+        if not asked:
+            return None
+        for name, value in asked.items():
+            check_number(name, value, 0, 1)
+            if target.kind == "multidimensional":
+                raise ValueError(f"{name} has no meaning for a multi-dimensional target")
+            if parameters.why_no_threshold:
+                raise ValueError(f"{name} would do nothing: {parameters.why_no_threshold}")
+        if self.threshold is not None:
+            thresholds = np.full(target.n_labels, float(self.threshold))
+        elif target.is_exclusive or parameters.thresholds is None:
+            raise ValueError(
+                "review_above needs a threshold too, as this model gives every row its most probable class"
+            )
+        else:
+            thresholds = parameters.thresholds
+        highest = thresholds.max(initial=0)
+        if self.review_above is not None and self.review_above > highest:
+            raise ValueError(f"review_above is {self.review_above:g}, which is above the threshold of {highest:.4g}")
+        return thresholds
+
+
+def select(model: "Classifier", X: Any, selection: Selection) -> Predictions:
+    """Return each row's labels, best first. They are scored once, for the labels and for the review."""
+    state, parameters, rows, workers = model._prepared(X)
+    target = state.target
+    k, _, review_above, allowed = selection
+    thresholds = selection.thresholds(parameters, target)
+    allowed = None if allowed is None else check_allowed(allowed, target, rows.n_rows)
+    scorer = parameters.scorer if thresholds is None else parameters.scorer.with_thresholds(thresholds)
+    if k is not None:
+        model._refuse_multidimensional(state, "predict_top_k")
+        best = scorer.top_k(rows, k, workers) if allowed is None else scorer.top_k_among(rows, k, allowed, workers)
+        found = unpadded_top_k(*best, target.n_labels)
+    elif thresholds is not None:
+        found = scorer.above(rows, np.minimum(thresholds, 1 if review_above is None else review_above), workers)
+        found = _best_first(found if allowed is None else only_allowed(found, allowed))
+    else:
+        if allowed is None:
+            found = parameters.decide(rows, workers, with_probabilities=True)
+        else:
+            found = parameters.decide_among(rows, allowed, workers)
+        # The classes of a multi-dimensional target stay in the order of its columns.
+        found = found if target.is_exclusive else _best_first(found)
+    if thresholds is None:
+        return Predictions.of(found)
+    is_on = found.values > thresholds[found.indices]
+    predictions = Predictions.of(entries_where(found, is_on))
+    if review_above is None:
+        return predictions
+    return predictions._replace(review=Predictions.of(entries_where(found, ~is_on & (found.values > review_above))))
+
+
+def _best_first(labels: CSR) -> CSR:
+    order = np.lexsort((-labels.values, row_numbers(labels)))
+    return labels._replace(indices=labels.indices[order], values=labels.values[order])

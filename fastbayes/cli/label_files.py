@@ -1,0 +1,84 @@
+"""The small files that name labels: their names, the changes of `relabel`, and the lists of `--allow` and `--deny`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fastbayes._support.errors import list_first
+from fastbayes._support.types import Label
+from fastbayes._targets.target import Target
+from fastbayes.io.reading import read
+
+_WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,17}")
+
+
+def read_label_names(path: str, encoding: str) -> dict[str, str]:
+    """Return each tag, as it is spelled there, with its name. A tag without a name is passed over."""
+    needed = "--label-names needs a table with the columns tag and name"
+    names = {tag: name for _, tag, name in _read_pairs(path, "tag", "name", encoding, needed) if name.strip()}
+    if not names:
+        raise ValueError(f"{path}: {needed}, and at least one name")
+    return names
+
+
+def read_changes(path: str, encoding: str, target: Target) -> dict[Label, Label]:
+    """Return {old: new} from a table with those columns. An empty cell under `new` drops the label."""
+    rows = list(_read_pairs(path, "old", "new", encoding, "relabel needs a table with the columns old and new"))
+    olds = _known_labels(path, ((line, old) for line, old, _ in rows), target)
+    news = [new.strip() for _, _, new in rows]
+    # Where the labels are numbers, a new one is too, unless every label gets a name.
+    become_texts = len(olds) == target.n_labels and not all(_WHOLE_NUMBER.fullmatch(new) for new in news if new)
+    typed = news if become_texts else _as_labels_of(target, news)
+    return {old: None if new == "" else new for old, new in zip(olds, typed, strict=True)}
+
+
+def read_label_list(path: str, encoding: str, target: Target) -> list[Label]:
+    """Return the labels in a file that has one on each line."""
+    try:
+        lines = Path(path).read_text(encoding).split("\n")
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(f"{path} cannot be read as {encoding} (--encoding): {error}") from None
+    return _known_labels(path, ((line, text) for line, text in enumerate(lines, 1) if text.strip()), target)
+
+
+def for_labels_of(target: Target, names: dict[str, str]) -> dict[Label, str]:
+    return dict(zip(_as_labels_of(target, list(names)), names.values(), strict=True))
+
+
+def _read_pairs(path: str, key: str, value: str, encoding: str, needed: str) -> Iterator[tuple[int, str, str]]:
+    """Yield each row's line, and its cells in two columns. The first holds a tag, which may stand there only once."""
+    try:
+        data = read(path, text=value, keep=key, labels=0, encoding=encoding)
+    except ValueError as error:
+        raise ValueError(f"{needed}: {error}") from None
+    if data.kept is None or key not in data.kept:
+        raise ValueError(f"{path}: {needed}")
+    lines: dict[str, int] = {}
+    assert data.lines is not None
+    for line, cell, text in zip(data.lines.tolist(), data.kept[key].astype("string").fillna(""), data.X, strict=True):
+        tag = cell.strip()
+        if not tag:
+            raise ValueError(f"{path}, line {line}: the tag is missing")
+        if lines.setdefault(tag, line) != line:
+            raise ValueError(f"{path}, line {line}: the tag {tag!r} is already named on line {lines[tag]}")
+        yield line, tag, text
+
+
+def _known_labels(path: str, spellings: Iterable[tuple[int, str]], target: Target) -> list[Label]:
+    """Find the label that each line spells. Space around it counts only if the model has a label with that space."""
+    known = {str(label): label for label in target.labels()}
+    labels = []
+    for line, text in spellings:
+        spelling = text if text in known else text.strip()
+        if spelling not in known:
+            cause = f"the model has no label {spelling!r:.60}; its labels are such as {list_first(known.values(), 3)}"
+            raise ValueError(f"{path}, line {line}: {cause}")
+        labels.append(known[spelling])
+    return labels
+
+
+def _as_labels_of(target: Target, tags: list[str]) -> list[Label]:
+    """Give each tag the type of the model's labels, which may be numbers or truth values."""
+    known: dict[str, Label] = {str(label): label for label in target.labels()}
+    are_numbers = len(target.classes[0]) and not isinstance(target.classes[0][0], str)
+    return [known.get(tag, int(tag) if are_numbers and _WHOLE_NUMBER.fullmatch(tag) else tag) for tag in tags]
