@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 import fastbayes as fb
 from fastbayes.cli import main
-from fastbayes.cli.names_file import read_label_names
+from fastbayes.cli.label_files import read_label_names
 from fastbayes.cli.tuning import TRIALS
 
 from . import fasttext_peer
@@ -58,8 +58,8 @@ def _tuned(training: Texts) -> fb.TextClassifier:
         return fb.load(model)
 
 
-def _sets() -> Iterator[tuple[str, Texts, Texts]]:
-    for name in SETS:
+def available_sets(names: list[str] = SETS) -> Iterator[tuple[str, Texts, Texts]]:
+    for name in names:
         if (FOLDER / name).is_dir():
             yield name, *load_texts(name)
         else:
@@ -67,7 +67,7 @@ def _sets() -> Iterator[tuple[str, Texts, Texts]]:
 
 
 def _rows() -> Iterator[dict[str, Any]]:
-    for name, training, test in _sets():
+    for name, training, test in available_sets():
         tuned = _tuned(training)
         chosen = {setting: getattr(tuned, setting) for setting in TRIALS[0]}
         trials = [
@@ -119,7 +119,7 @@ def _cells(precision: float, tuning_time: float, training_time: float, speed: fl
 
 
 def _rows_beside_fasttext() -> Iterator[dict[str, Any]]:
-    for name, training, test in _sets():
+    for name, training, test in available_sets():
         ours = _our_figures(training, test)
         theirs, chosen = _fasttext_figures(training, test)
         yield {"cells": [name, chosen, *(" / ".join(pair) for pair in zip(ours, theirs, strict=True))]}
