@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastbayes as fb
 from fastbayes._scoring.linear import LinearScorer
+from fastbayes._support.csr import to_scipy
 from tests.support import as_tags, as_texts, mixed_table
 
 COUNTS, FLAGS = fb.datasets.make_corpus(300, 200, 20, words=20)
@@ -180,7 +181,7 @@ def test_one_scoring_gives_the_best_labels_and_the_predicted_ones(blank, X, thre
     model.threshold_ = threshold
     best, decided = model._ranked_and_decided(X, 5)
     np.testing.assert_array_equal(best, model.predict_top_k(X, 5)[0])
-    np.testing.assert_equal(tuple(decided), tuple(model._decided(X)))
+    np.testing.assert_array_equal(to_scipy(decided).toarray(), model.predict(X).toarray())
 
 
 def test_a_calibrated_chain_can_still_become_a_textbook_one():

@@ -20,7 +20,7 @@ def rows(run, corpus):
     table["w"] = 1 + np.arange(600) % 3 / 2
     table[:400].to_csv("old.csv", index=False)
     table[400:].to_csv("new.csv", index=False)
-    run("fit old.csv --text body --labels tags --keep id --trainable --set min_precision=0.7 -o tagger.fbm")
+    run("fit old.csv --text body --labels tags --keep id --trainable --set min_precision=0.5 -o tagger.fbm")
     return table.assign(tags=list(map(set, tags)))
 
 
@@ -39,7 +39,7 @@ def test_an_update_is_that_of_python_whatever_its_batches(run, rows, monkeypatch
     facts = run("inspect tagger.fbm")
     assert "rows       600\n" in facts
     assert f"weight     {360 + rows.w[400:].sum():g}\n" in facts
-    assert "promise    precision 0.7: held-out rows have precision 0." in facts
+    assert "promise    precision 0.5: held-out rows have precision 0." in facts
     assert "labels are unknown in earlier rows: 'tag000'" in facts
     run("update tagger.fbm new.csv --forget --weight w -o tagger.fbm")
     assert_same("tagger.fbm", fb.TextClassifier().fit(rows.body[:400], rows.tags[:400], 0.9), rows)

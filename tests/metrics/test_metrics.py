@@ -68,7 +68,7 @@ def test_calibration_error():
         (lambda: metrics.report([[2]], [[1]]), "Y must be a 0/1 matrix"),
         (lambda: metrics.report([["a"]], [[1]]), "mix text and numbers"),
         (lambda: metrics.precision_at_k([[1, 0]], [[0.9, 0.1]]), "positions must be integers"),
-        (lambda: metrics.precision_at_k([[1, 0]], [[-1]]), "positions must lie"),
+        (lambda: metrics.precision_at_k([[1, 0]], [[-2]]), "positions must lie"),
         (lambda: metrics.precision_at_k([[1, 0]], [[0]], 2), "only 1 columns"),
         (lambda: metrics.calibration_error([[1, 0]], [[3.0, 0]]), "not a probability"),
     ],
