@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from fastbayes._base.forgetting import forget_batch
+from fastbayes._base.forgetting import forget_batch, with_present_weights
 from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.predictions import Predictions
 from fastbayes._base.relabelling import relabelled
@@ -139,8 +139,7 @@ class Classifier(Model):
         sample_weight : array of shape (n_rows,), optional
         new_labels : {"absent_before", "from_now"}, default "absent_before"
             What the earlier rows say of this batch's new tags: that they lack them, or nothing, because they were never
-            checked for them. Of a 0/1 matrix, the new tags are the columns that had no 1 so far. "from_now" is for
-            `BinaryRelevance`.
+            checked for them. A tag is new if it had no rows so far. "from_now" is for `BinaryRelevance`.
 
         Returns
         -------
@@ -163,8 +162,8 @@ class Classifier(Model):
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take out rows that were learned. The result is that of one `fit` on the other rows.
 
-        Give the rows exactly as they were learned. After `decay`, give each the weight that it has now. A class, tag or
-        category is removed with its last row.
+        Give the rows exactly as they were learned. A class, tag or category is removed with its last row. After
+        `decay`, a `sample_weight` is the weight that a row has now. Without one, the model looks that up in its sample.
 
         The rows also leave the sample of training rows that a calibrated model keeps. If that sample held every
         training row, a row that is not in it is refused. Otherwise the sample ends up smaller than a new fit's.
@@ -184,6 +183,8 @@ class Classifier(Model):
         workers = self._workers()
         batch = self._batch(X, y, sample_weight, None, state)
         if batch is not None:
+            if sample_weight is None and state.summary().has_decayed:
+                batch = with_present_weights(batch, state.summary(), workers)
             self._state = forget_batch(state, batch, state.estimator._count(batch, workers), workers)
         return self
 

@@ -16,6 +16,7 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import (
     compacted_positions,
     csr_with_columns,
+    read_only,
     row_numbers,
     stack,
     take_rows,
@@ -52,7 +53,7 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
         places = sample.places_of(hashes)
         rest = replace(rest, sample=sample.without(hashes, batch.weights))
     if whole.cohorts is not None:
-        shares = _cohorts_of(batch, whole, sample, places, warns=not part.pseudo_weight)
+        shares = _cohorts_of(batch, whole, sample, places, are_pseudo_rows=bool(part.pseudo_weight))
         rest = rest.less_cohort_rows(batch, shares, partial(state.estimator._count, workers=workers))
     is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
     target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
@@ -60,10 +61,26 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
     rest = rest.moved(columns, moves, target, positions).with_distinct_cohorts()
     n_forgotten = 0 if part.pseudo_weight else int(np.count_nonzero(batch.weights))
     n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
+    if rest.sample and rest.sample.holds_all_rows(rest.statistics, rest.pseudo_weight):
+        n_rows = int(rest.sample.copies.sum())  # a row that is forgotten in part is still there
     state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None, n_rows=n_rows)
-    if target.n_labels < whole.target.n_labels:
+    if target.n_labels < whole.target.n_labels and not part.pseudo_weight:
         state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
     return state
+
+
+def with_present_weights(batch: Batch, whole: TrainingSummary, workers: Workers) -> Batch:
+    """Give each row the weight to which it has decayed; a repeated row, the mean of its copies."""
+    weights = np.zeros(len(batch.weights))
+    if whole.sample is not None:
+        sample, hashes = _with_hashes_of(whole.sample, batch, whole, workers)
+        weights = np.append(sample.copy_weights, 0)[sample.places_of(hashes)]
+    if not weights.all():
+        cause = (
+            "the model has decayed, and its sample lacks this row: if it was learned, give the weight that it has now"
+        )
+        raise RowError("X", weights.argmin(), cause)
+    return batch._replace(weights=read_only(weights))
 
 
 def _refuse_negative_counts(whole: TrainingSummary, part: TrainingSummary) -> None:
@@ -91,20 +108,22 @@ def _with_hashes_of(
 
 
 def _cohorts_of(
-    batch: Batch, whole: TrainingSummary, sample: BottomKSample | None, places: Array, *, warns: bool
+    batch: Batch, whole: TrainingSummary, sample: BottomKSample | None, places: Array, *, are_pseudo_rows: bool
 ) -> CSR:
     """Return the share of each row in each cohort. The sample knows that of its own rows, which are at `places`.
 
     Any other row is taken to be of the heaviest cohort in which all its labels are known.
     """
     assert whole.cohorts is not None
+    if are_pseudo_rows:  # they are in the first cohort, in which every label is known
+        return csr_with_columns(np.zeros((len(places), 1), np.uint32), whole.cohorts.size)
     held = [sample.cohorts] if sample and sample.cohorts else []
     n_held = sum(shares.n_rows for shares in held)
     others = np.flatnonzero(places >= n_held)
     labels = with_columns_at(batch.labels, batch.target.positions_in(whole.target), whole.target.n_labels)
     is_possible = to_scipy(take_rows(labels, others)) @ whole.cohorts.is_unknown.T == 0
     n_doubtful = np.count_nonzero(is_possible.sum(axis=1) > 1)
-    if n_doubtful and warns:
+    if n_doubtful:
         cause = f"the model cannot tell whether {n_doubtful:,} of these rows came before its late labels or after"
         warnings.warn(f"{cause}, as its sample lacks them: those labels are now approximate", stacklevel=4)
     likeliest = (is_possible * whole.cohorts.weights).argmax(axis=1)

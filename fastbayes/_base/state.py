@@ -67,14 +67,13 @@ class State(Record):
         return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned, None, n_rows)
 
     def extended_from_now(self, other: Self) -> Self:
-        """As `extended`, but this one's rows were never checked for the labels that the other brings."""
+        """As `extended`, but this one's rows were never checked for the labels whose first rows the other brings."""
         if not self.summaries or not other.summaries:
             raise ValueError(_NOT_TRAINABLE)
         target = self.target.merged(other.target)
         is_new = np.ones(target.n_labels, bool)
         is_new[self.target.positions_in(target)] = False
-        if target.kind == "indicator":  # it has all its columns from the start
-            is_new = (self.summary().statistics.label_weights == 0) & (other.summary().statistics.label_weights > 0)
+        is_new |= ~self._has_rows(target) & other._has_rows(target)
         if not is_new.any():
             return self.extended(other)
         summary = self.summary().widened(self.columns, target).with_unknown(is_new)
@@ -84,6 +83,12 @@ class State(Record):
         """Multiply the weight of every row. A factor of 0 leaves the columns and labels, and no rows."""
         summaries = (self.summary().scaled(factor),)
         return replace(self, summaries=summaries, parameters=None, n_rows=self.n_rows if factor else 0)
+
+    def _has_rows(self, wider: Target) -> Array:
+        has_rows = np.zeros(wider.n_labels, bool)
+        for summary in self.summaries:
+            has_rows[summary.target.positions_in(wider)] |= summary.statistics.label_weights > 0
+        return has_rows
 
     def _assigned_with(self, other: Self) -> AssignedThresholds | None:
         """Return the assigned thresholds of both states.

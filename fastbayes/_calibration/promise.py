@@ -10,8 +10,10 @@ from fastbayes._calibration.held_out import HeldOut
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.sample import BottomKSample, hash_rows
 from fastbayes._support.records import require
 from fastbayes._support.stored_names import stored_as
+from fastbayes._support.threads import Workers
 
 _Z = 1.645  # one-sided, 95 %
 _NO_LABEL = 1.0  # no probability is above this
@@ -31,40 +33,90 @@ class PromisedParameters(FittedParameters):
         super().check()
 
 
-def promised_parameters(scorer: Scorer, held_out: HeldOut, min_precision: float) -> PromisedParameters:
-    """Set one threshold for all labels. If none keeps the promise, warn, and set one that no label passes."""
+def promised_parameters(
+    scorer: Scorer, held_out: HeldOut, min_precision: float, is_repeated: Array
+) -> PromisedParameters:
+    """Set one threshold for all labels. If none keeps the promise, warn, and set one that no label passes.
+
+    A held-out row that `is_repeated` has no say. The model that scored it had learned its twin.
+    """
+    lowest, highest_below, precisions, recalls, bounds = _cuts(held_out, is_repeated)
+    safe = np.flatnonzero(bounds >= min_precision)
+    if len(safe):
+        best = safe[-1]
+        middle = (lowest[best] + highest_below[best]) / 2
+        thresholds = np.full(scorer.shape[0], middle if middle < lowest[best] else highest_below[best])
+        precision = float(precisions[best])
+        return PromisedParameters(scorer, thresholds, is_kept=True, precision=precision, recall=float(recalls[best]))
+    precision = float(precisions[bounds.argmax()]) if len(bounds) else 0.0
+    seen = (
+        f"the best held-out precision is {precision:.3f}, and at least {bounds.max(initial=0):.3f} with 95 % confidence"
+    )
+    if is_repeated.mean() > 0.5:
+        seen += f"; {is_repeated.mean():.0%} of the rows were learned more than once, and so cannot test it"
+    warnings.warn(f"no threshold keeps min_precision={min_precision:g}, so no label is applied: {seen}", stacklevel=2)
+    return PromisedParameters(
+        scorer, np.full(scorer.shape[0], _NO_LABEL), is_kept=False, precision=precision, recall=0.0
+    )
+
+
+def repeated_rows(sample: BottomKSample, workers: Workers) -> Array:
+    """Flag the rows whose features were learned more than once, with the same labels or with others."""
+    _, which = np.unique(hash_rows(sample.rows, workers), return_inverse=True)
+    return np.bincount(which, sample.copies)[which] > 1
+
+
+def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """Describe each place where a threshold could stand, from the highest down.
+
+    Return the probabilities on its two sides, and the precision, the recall and the precision's lower bound there.
+    """
     pairs = held_out.pairs
-    known = np.flatnonzero(pairs.weights)
-    order = known[np.argsort(-held_out.scores[known], kind="stable")]
+    used = np.flatnonzero(pairs.weights * ~is_repeated[pairs.rows])
+    order = used[np.argsort(-held_out.scores[used], kind="stable")]
     falling = np.append(expit(held_out.scores[order]), 0)
     weights = pairs.weights[order] / pairs.weights.max(initial=0)
     ends = np.flatnonzero(falling[:-1] > falling[1:])  # a threshold cannot part equal probabilities
-    hits, applied, squares = (
-        np.cumsum(terms)[ends] for terms in (weights * pairs.outcomes.values[order], weights, weights**2)
+    right = weights * pairs.outcomes.values[order]
+    hits = np.cumsum(right)[ends]
+    precisions = hits / np.cumsum(weights)[ends]
+    sizes = _effective_sizes(pairs.rows[order], weights, right)[ends]
+    recalls = hits / (hits.max(initial=0) or 1)
+    return falling[ends], falling[ends + 1], precisions, recalls, wilson_lower_bound(precisions, sizes)
+
+
+def _effective_sizes(rows: Array, weights: Array, right: Array) -> Array:
+    """Return, for the first n pairs, how many independent ones would tell as much of the precision.
+
+    A row's labels tend to be right or wrong together, so the variance is that of a ratio in a cluster sample. The
+    size is never taken to be above Kish's, which heeds only the weights.
+    """
+    by_row = np.argsort(rows, kind="stable")
+    first_of_row = np.searchsorted(rows[by_row], rows[by_row])
+
+    def earlier_in_row(values: Array) -> Array:
+        before = np.cumsum(values[by_row]) - values[by_row]
+        sums = np.empty(len(values))
+        sums[by_row] = before - before[first_of_row]
+        return sums
+
+    def summed_products(one: Array, other: Array) -> Array:
+        """Return the sum over the rows of the product of a row's two totals so far."""
+        return np.cumsum(one * earlier_in_row(other) + other * earlier_in_row(one) + one * other)
+
+    applied = np.cumsum(weights)
+    p = np.cumsum(right) / applied
+    squares = (
+        summed_products(right, right)
+        - 2 * p * summed_products(right, weights)
+        + p**2 * summed_products(weights, weights)
     )
-    if not len(ends):
-        return _broken(scorer, min_precision, 0.0, 0.0)
-    precisions = hits / applied
-    # The copies of a row, and weights that differ, count as Kish's effective sample size says.
-    bounds = wilson_lower_bound(precisions, applied**2 / np.maximum(squares, 1e-300))
-    safe = np.flatnonzero(bounds >= min_precision)
-    if not len(safe):
-        return _broken(scorer, min_precision, float(precisions[bounds.argmax()]), float(bounds.max()))
-    best = safe[-1]
-    last_on, first_off = falling[ends[best]], falling[ends[best] + 1]
-    middle = (last_on + first_off) / 2
-    thresholds = np.full(scorer.shape[0], middle if middle < last_on else first_off)
-    recall = float(hits[best] / hits[-1])
-    return PromisedParameters(scorer, thresholds, is_kept=True, precision=float(precisions[best]), recall=recall)
+    if_independent = np.cumsum(weights**2)
+    if_clustered = squares / np.maximum(p * (1 - p), 1e-6)
+    return applied**2 / np.maximum(np.maximum(if_independent, if_clustered), 1e-300)
 
 
 def wilson_lower_bound(shares: Array, sizes: Array) -> Array:
     """Return the lower end of Wilson's score interval for each observed share of a sample of some size."""
     spread = _Z * np.sqrt(np.maximum(shares * (1 - shares), 0) * sizes + _Z**2 / 4)
     return (shares * sizes + _Z**2 / 2 - spread) / (sizes + _Z**2)
-
-
-def _broken(scorer: Scorer, min_precision: float, best: float, bound: float) -> PromisedParameters:
-    seen = f"the best held-out precision is {best:.3f}, and at least {bound:.3f} with 95 % confidence"
-    warnings.warn(f"no threshold keeps min_precision={min_precision:g}, so no label is applied: {seen}", stacklevel=2)
-    return PromisedParameters(scorer, np.full(scorer.shape[0], _NO_LABEL), is_kept=False, precision=best, recall=0.0)

@@ -35,6 +35,7 @@ class TrainingSummary(Record):
     pseudo_weight: float = 0.0  # of the pseudo-rows, which are counted but kept out of the sample
     cohorts: Cohorts | None = None  # if some labels are unknown in some rows
     is_estimated: bool = False  # whether labels were joined without knowing all rows that had several of them
+    has_decayed: bool = False
 
     @classmethod
     def of(cls, batch: Batch, statistics: SufficientStatistics) -> Self:
@@ -75,6 +76,7 @@ class TrainingSummary(Record):
             mine.pseudo_weight + theirs.pseudo_weight,
             cohorts,
             mine.is_estimated or theirs.is_estimated,
+            mine.has_decayed or theirs.has_decayed,
         ).with_distinct_cohorts()
 
     def scaled(self, factor: float) -> Self:
@@ -89,6 +91,7 @@ class TrainingSummary(Record):
             sample=self.sample and self.sample.scaled(factor),
             label_pairs=self.label_pairs and scale(self.label_pairs),
             pseudo_weight=self.pseudo_weight * factor,
+            has_decayed=self.has_decayed or 0 < factor < 1,
             cohorts=self.cohorts and replace(self.cohorts, statistics=scale(self.cohorts.statistics)),
         )
 
@@ -150,8 +153,14 @@ class TrainingSummary(Record):
             statistics = statistics.with_categories_at(moves)
             sample = sample and sample.with_categories_at(moves)
             cohorts = cohorts and replace(cohorts, statistics=cohorts.statistics.with_categories_at(moves))
-        return type(self)(
-            columns, target, statistics, sample, label_pairs, self.pseudo_weight, cohorts, self.is_estimated
+        return replace(
+            self,
+            columns=columns,
+            target=target,
+            statistics=statistics,
+            sample=sample,
+            label_pairs=label_pairs,
+            cohorts=cohorts,
         )
 
     @property

@@ -121,8 +121,10 @@ def build_parser() -> ArgumentParser:
     flags.add_argument(
         "--review-above", type=float, metavar="R", help="list the labels between R and the threshold under `review`"
     )
-    flags.add_argument("--allow", metavar="FILE", help="use only these labels, of which the file has one a line")
-    flags.add_argument("--deny", metavar="FILE", help="never use these labels")
+    flags.add_argument(
+        "--allow", type=_name, metavar="FILE", help="use only these labels, of which the file has one a line"
+    )
+    flags.add_argument("--deny", type=_name, metavar="FILE", help="never use these labels")
     flags.add_argument("--explain", type=_positive, metavar="N", help="texts: add each label's N strongest words")
 
     flags = command(
@@ -203,7 +205,7 @@ def _add_output(flags: ArgumentParser) -> None:
 
 
 def _add_weight(flags: ArgumentParser) -> None:
-    flags.add_argument("--weight", metavar="COLUMN", help="a table's column that holds each row's weight")
+    flags.add_argument("--weight", type=_name, metavar="COLUMN", help="a table's column that holds each row's weight")
 
 
 def _add_quiet(flags: ArgumentParser) -> None:
@@ -259,6 +261,12 @@ def _add_reading(flags: ArgumentParser) -> None:
     tables.add_argument("--separator", type=_separator, metavar="MARK", help="between cells, such as ';' or tab")
     tables.add_argument("--decimal", metavar="MARK", help="before the decimals: '.' or ','")
     tables.add_argument("--columns", **names | {"metavar": "A,B,..."}, help="all columns of a file without a header")
+
+
+def _name(text: str) -> str:
+    if not text:  # as from a shell variable that is not set
+        raise ArgumentTypeError("it is empty")
+    return text
 
 
 def _separator(text: str) -> str:

@@ -1,6 +1,7 @@
 """The small files that name labels: their names, the changes of `relabel`, and the lists of `--allow` and `--deny`."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -25,20 +26,29 @@ def read_changes(path: str, encoding: str, target: Target) -> dict[Label, Label]
     """Return {old: new} from a table with those columns. An empty cell under `new` drops the label."""
     rows = list(_read_pairs(path, "old", "new", encoding, "relabel needs a table with the columns old and new"))
     olds = _known_labels(path, ((line, old) for line, old, _ in rows), target)
-    news = [new.strip() for _, _, new in rows]
-    # Where the labels are numbers, a new one is too, unless every label gets a name.
-    become_texts = len(olds) == target.n_labels and not all(_WHOLE_NUMBER.fullmatch(new) for new in news if new)
-    typed = news if become_texts else _as_labels_of(target, news)
-    return {old: None if new == "" else new for old, new in zip(olds, typed, strict=True)}
+    spelled = [new.strip() for _, _, new in rows]
+    news = _as_labels_of(target, spelled)
+    if len(olds) == target.n_labels and any(new != "" and isinstance(new, str) for new in news):
+        news = list(spelled)  # numbered labels all get names, of which some may look like numbers
+    return {old: None if new == "" else new for old, new in zip(olds, news, strict=True)}
 
 
-def read_label_list(path: str, encoding: str, target: Target) -> list[Label]:
-    """Return the labels in a file that has one on each line."""
+def read_label_list(path: str, encoding: str, target: Target, *, may_be_unknown: bool = False) -> list[Label]:
+    """Return the labels in a text file that has one on each line."""
     try:
         lines = Path(path).read_text(encoding).split("\n")
     except (UnicodeError, LookupError) as error:
-        raise ValueError(f"{path} cannot be read as {encoding} (--encoding): {error}") from None
-    return _known_labels(path, ((line, text) for line, text in enumerate(lines, 1) if text.strip()), target)
+        raise ValueError(
+            f"{path} must be a text file with a label on each line, in {encoding} (--encoding): {error}"
+        ) from None
+    spellings = [(line, text) for line, text in enumerate(lines, 1) if text.strip()]
+    if may_be_unknown:
+        known = set(map(str, target.labels()))
+        unknown = dict.fromkeys(text for _, text in spellings if known.isdisjoint((text, text.strip())))
+        if unknown:
+            warnings.warn(f"{path} names labels that the model does not have: {list_first(unknown):.200}", stacklevel=1)
+        spellings = [(line, text) for line, text in spellings if text not in unknown]
+    return _known_labels(path, spellings, target)
 
 
 def for_labels_of(target: Target, names: dict[str, str]) -> dict[Label, str]:

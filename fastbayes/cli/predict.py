@@ -3,6 +3,7 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 
@@ -45,8 +46,9 @@ def _selection(arguments: Namespace, model: Model) -> Selection:
     target = state.target
     allowed = None
     if arguments.allow or arguments.deny:
-        listed = read_label_list(arguments.allow, arguments.encoding, target) if arguments.allow else target.labels()
-        denied = set(read_label_list(arguments.deny, arguments.encoding, target) if arguments.deny else ())
+        read = partial(read_label_list, encoding=arguments.encoding, target=target)
+        listed = read(arguments.allow) if arguments.allow else target.labels()
+        denied = set(read(arguments.deny, may_be_unknown=True) if arguments.deny else ())  # it may have been dropped
         allowed = [label for label in listed if label not in denied]
         if not allowed:
             raise ValueError(f"{arguments.allow or arguments.deny}: no label is left to predict")

@@ -2,6 +2,8 @@
 
 import time
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from fastbayes._base import model as models
@@ -24,11 +26,7 @@ def update(arguments: Namespace) -> None:
         raise ValueError(f"{flag} is for rows that are added: give it to another update than --forget")
     if arguments.decay is not None:
         model.decay(arguments.decay)
-    earlier = model._fitted_state()
-    target = earlier.target
-    if is_from_now:  # the new rows are counted apart, so that "now" is the first of them, whatever their batches
-        earlier.estimator._check_late_labels(target)
-        model._state = earlier.scaled(0)
+    target = model._fitted_state().target
     inputs = Inputs.for_model(arguments, model, n_labels=target.n_labels if target.kind == "indicator" else None)
 
     def train(data: Dataset) -> None:
@@ -43,13 +41,27 @@ def update(arguments: Namespace) -> None:
     refuse_overwriting(arguments.output, inputs.paths)
     with replacing(arguments.output) as file:
         refuse_terminal(file)
-        inputs.run(train, TRAINING_BATCH, may_be_empty=True)
-        if is_from_now:
-            model._state = earlier.extended_from_now(model._fitted_state())
+        with _labels_from_now(model) if is_from_now else nullcontext():
+            inputs.run(train, TRAINING_BATCH, may_be_empty=True)
         state = model._fitted_state()
         model._remember_schema(state.columns.names, replace(state.schema, spellings=inputs.reader.schema.spellings))
         write_trained(arguments, model, file, trainable=True)
     report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
+
+
+@contextmanager
+def _labels_from_now(model: Model) -> Iterator[None]:
+    """Count the new rows apart, so that "now" is the first of them, however they are cut into batches."""
+    names = getattr(model, "label_names_", {})
+    if names:  # a tag that has only a name is new
+        model._forget_names()
+    earlier = model._fitted_state()
+    earlier.estimator._check_late_labels(earlier.target)
+    model._state = earlier.scaled(0)
+    yield
+    model._state = earlier.extended_from_now(model._fitted_state())
+    if names:
+        model._learn_names(names)
 
 
 def relabel(arguments: Namespace) -> None:

@@ -34,5 +34,7 @@ def with_weights(data: Dataset, column: str, decimal: str | None) -> Dataset:
         value = cells[wrong[0]].as_py()
         found = "is missing" if value in (None, "") else f"is {value!r:.60}"
         advice = "; for a decimal comma, give --decimal ," if "," in str(value) and decimal != "," else ""
-        raise RowError("sample_weight", wrong[0], f"{column!r} {found}, but must be a number of at least 0{advice}")
+        raise RowError(
+            "sample_weight", wrong[0], f"{column!r} {found}, but must be a number from 0 to {MAX_VALUE:g}{advice}"
+        )
     return replace(data, weights=weights)

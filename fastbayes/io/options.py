@@ -80,8 +80,9 @@ class ReadOptions:
         given = [name for name in _OF_SOME_FORMATS if getattr(self, name) is not None]
         for name in given + ["zero_based"] * (self.zero_based is False):
             if name not in taken:
-                given_as = "weight" if name == "keep" and self.weight else name
-                raise ValueError(f"{file}, for which {given_as} (--{given_as.replace('_', '-')}) would do nothing")
+                if name == "keep" and self.weight:
+                    raise ValueError(f"{file}, but --weight is only for tables with named columns, such as CSV")
+                raise ValueError(f"{file}, for which {name} (--{name.replace('_', '-')}) would do nothing")
 
 
 def names_in(value: Any) -> list[str]:

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._calibration.independent import ScorerOptions
-from fastbayes._calibration.promise import promised_parameters
+from fastbayes._calibration.promise import promised_parameters, repeated_rows
 from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
 from fastbayes._inputs.columns import Columns
 from fastbayes._scoring.calibrated import CalibratedScorer
@@ -123,5 +123,7 @@ class BinaryRelevance(MultiLabelClassifier):
         options = ScorerOptions(self._is_calibrated(), is_tuned, self.max_features)
         scorer, held_out = self._independent_scorer(training, options, workers)
         if self.min_precision is not None and held_out is not None:
-            return promised_parameters(scorer, held_out, float(self.min_precision))
+            sample = getattr(training, "sample", held_out.sample)  # the held-out rows are its first
+            is_repeated = repeated_rows(sample, workers)[: held_out.sample.rows.n_rows]
+            return promised_parameters(scorer, held_out, float(self.min_precision), is_repeated)
         return FittedParameters(scorer, completed_thresholds(given, measure, held_out))

@@ -25,7 +25,15 @@ from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.buffers import Texts, in_chunks, text_columns
 from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
-from fastbayes.text.label_names import LabelNames, checked_names, learn_names, merge_names, relabel_names, restore_names
+from fastbayes.text.label_names import (
+    LabelNames,
+    checked_names,
+    forget_names,
+    learn_names,
+    merge_names,
+    relabel_names,
+    restore_names,
+)
 
 
 @stored_as("TextState")
@@ -169,7 +177,12 @@ class TextClassifier(Model):
         """
 
         def learn(model: Classifier, counts: SparseMatrix) -> None:
+            # A tag that has only a name is new, and the names are known for every tag.
+            names = self._label_names if new_labels == "from_now" and model._state else {}
+            hasher = self._new_hasher()
+            forget_names(model, hasher, names)
             model.partial_fit(counts, y, classes, sample_weight, new_labels=new_labels)
+            learn_names(model, hasher, {}, names)
 
         return self._train(X, self._state, learn, label_names)
 
@@ -419,6 +432,10 @@ class TextClassifier(Model):
         """Change `estimator_` in place, since a caller may hold it."""
         state = model._fitted_state()
         self.estimator_.__dict__.update(vars(self._around(state.estimator, state)))
+
+    def _forget_names(self) -> None:
+        forget_names(self.estimator_, self._hasher(), self._label_names)
+        self._label_names = {}
 
     def _learn_names(self, label_names: LabelNames) -> None:
         """Learn names without any texts."""

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import fastbayes as fb
+from fastbayes.cli import main
 from tests.support import as_tags, as_texts
 
 
@@ -40,7 +41,7 @@ def test_an_update_is_that_of_python_whatever_its_batches(run, rows, monkeypatch
     assert "rows       600\n" in facts
     assert f"weight     {360 + rows.w[400:].sum():g}\n" in facts
     assert "promise    precision 0.5: held-out rows have precision 0." in facts
-    assert "labels are unknown in earlier rows: 'tag000'" in facts
+    assert "unknown in earlier rows: 'tag000'" in facts
     run("update tagger.fbm new.csv --forget --weight w -o tagger.fbm")
     assert_same("tagger.fbm", fb.TextClassifier().fit(rows.body[:400], rows.tags[:400], 0.9), rows)
 
@@ -146,7 +147,6 @@ def test_the_curve(run, rows):
             "tag001\nnothing\n",
             "f.csv, line 2: the model has no label 'nothing'",
         ),
-        ("predict tagger.fbm new.csv --deny f.csv", "nothing\n", "no label 'nothing'"),
         ("predict tagger.fbm new.csv --allow f.csv", "", "no label is left"),
         (
             "predict tagger.fbm new.csv --threshold 0.2 --review-above 0.3",
@@ -174,3 +174,32 @@ def test_a_model_that_is_not_trainable_says_so(run, rows):
     Path("changes.csv").write_text("old,new\ntag001,a\n")
     assert "--trainable" in run("relabel small.fbm changes.csv -o small.fbm", fails=True)
     assert "rows       400\n" in run("inspect small.fbm")
+
+
+def test_a_denied_tag_that_was_dropped_only_warns(run, rows, capfd):
+    Path("retired.txt").write_text("dropped\ntag001\n")
+    assert main(["predict", "tagger.fbm", "new.csv", "--top-k", "99", "--deny", "retired.txt"]) == 0
+    out, err = capfd.readouterr()
+    assert "warning: retired.txt names labels that the model does not have: 'dropped'" in err
+    assert "tag001" not in out
+    with pytest.raises(SystemExit):
+        main(["predict", "tagger.fbm", "new.csv", "--allow", ""])
+
+
+def test_truth_values_stay_when_they_are_swapped(run):
+    Path("t.csv").write_text("f,y\n1,True\n2,False\n")
+    Path("changes.csv").write_text("old,new\nTrue,False\nFalse,True\n")
+    run("fit t.csv --labels y --trainable -o model.fbm")
+    run("relabel model.fbm changes.csv -o model.fbm")
+    assert fb.load("model.fbm").classes_.dtype == bool
+
+
+def test_a_tag_that_had_only_a_name_starts_late(run, rows):
+    names = {"tag000": "word1 word2", "tag001": "word3", "rowless": "word4"}
+    pd.DataFrame(names.items(), columns=["tag", "name"]).to_csv("names.csv", index=False)
+    run("fit old.csv --text body --labels tags --label-names names.csv --trainable -o named.fbm")
+    run("update named.fbm new.csv --decay 0.5 --new-labels from-now -o named.fbm")
+    model = fb.TextClassifier().fit(rows.body[:400], rows.tags[:400], 0.5)
+    assert_same(
+        "named.fbm", model.partial_fit(rows.body[400:], rows.tags[400:], new_labels="from_now", label_names=names), rows
+    )

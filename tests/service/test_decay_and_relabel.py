@@ -139,12 +139,24 @@ def test_names_follow_their_labels_and_do_not_decay(corpus, tagged):
     assert_same(model, refitted, [*texts, "second third fifth"], 1e-3)
 
 
-def test_decayed_rows_are_forgotten_by_their_present_weight(tagged):
+def test_decayed_rows_are_forgotten_at_their_present_weight(tagged):
     X, tags = tagged
-    model = fb.BinaryRelevance().fit(X, tags).decay(0.9)
+    model = fb.BinaryRelevance().fit(X[:300], tags[:300]).decay(0.9).partial_fit(X[300:], tags[300:]).decay(0.7)
     with pytest.raises(ValueError, match="weights times any decay"):
+        model.forget(X[:5], tags[:5], 1)
+    assert model.forget(X[:5], tags[:5], 0.3)._state.n_rows == 600
+    model.forget(X[:5], tags[:5]).forget(X[5:10], tags[5:10], 0.63).forget(X[590:], tags[590:])
+    weights = np.where(np.arange(10, 590) < 300, 0.63, 0.7)
+    assert_same(model, fb.BinaryRelevance().fit(X[10:590], tags[10:590], weights), X, 1e-3)
+    assert model._state.n_rows == 580
+
+
+def test_a_decayed_model_without_a_sample_needs_the_weights(tagged):
+    X, tags = tagged
+    model = fb.BinaryRelevance(fb.MultinomialNB()).fit(X, tags).decay(0.9)
+    with pytest.raises(ValueError, match="give the weight that it has now"):
         model.forget(X[:5], tags[:5])
-    assert_same(model.forget(X[:5], tags[:5], 0.9), fb.BinaryRelevance().fit(X[5:], tags[5:], 0.9), X, 1e-3)
+    assert_same(model.forget(X[:5], tags[:5], 0.9), clone(model).fit(X[5:], tags[5:], 0.9), X, 1e-4)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics import f1_score
 
 import fastbayes as fb
-from tests.support import as_tags, mixed_table, seeds
+from tests.support import as_tags, as_texts, mixed_table, seeds
 
 TEXTBOOK = [
     fb.MultinomialNB(),
@@ -161,3 +161,13 @@ def test_too_many_starts_are_refused(history, monkeypatch):
 def test_where_it_has_no_meaning(model, y, new_labels, message):
     with pytest.raises(ValueError, match=message):
         model.partial_fit(np.eye(2), y, new_labels=new_labels)
+
+
+def test_a_tag_that_was_only_named_or_declared_is_new(history):
+    texts, tags = as_texts(history[0]), history[1]
+    names = {"tag000": "word1", "tag001": "word2", "tag003": "word3"}
+    named_first = fb.TextClassifier().partial_fit(texts[:200], tags[:200], ["tag002"], label_names=names)
+    named_first.partial_fit(texts[200:], tags[200:], new_labels="from_now").decay(0.5)
+    named_last = fb.TextClassifier().fit(texts[:200], tags[:200], 0.5)
+    named_last.partial_fit(texts[200:], tags[200:], sample_weight=0.5, new_labels="from_now", label_names=names)
+    np.testing.assert_allclose(named_first.predict_proba(texts), named_last.predict_proba(texts), atol=1e-3)

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import HeldOut, Pairs
-from fastbayes._calibration.promise import promised_parameters
+from fastbayes._calibration.promise import _effective_sizes, promised_parameters
 from fastbayes._support.csr import one_label_each
 from tests.support import seeds
 
@@ -30,7 +30,7 @@ def test_the_threshold_is_the_lowest_that_wilson_allows(seed):
     is_true = rng.random(150) < probabilities
     outcomes = one_label_each(np.zeros(150, int), 1)._replace(values=is_true * 1.0)
     held_out = HeldOut(None, Pairs(outcomes, *np.ones((3, 150))), scores)
-    found = promised_parameters(SimpleNamespace(shape=(1, 1)), held_out, promise)
+    found = promised_parameters(SimpleNamespace(shape=(1, 1)), held_out, promise, np.zeros(150, bool))
 
     def is_safe(applied):
         test = binomtest(int(is_true[applied].sum()), int(applied.sum()), alternative="greater")
@@ -39,6 +39,18 @@ def test_the_threshold_is_the_lowest_that_wilson_allows(seed):
     safe = [lowest for lowest in probabilities if is_safe(probabilities >= lowest)]
     np.testing.assert_array_equal(probabilities > found.thresholds[0], probabilities >= min(safe, default=2))
     assert found.is_kept == bool(safe)
+
+
+@given(seeds)
+def test_a_rows_labels_count_as_a_cluster(seed):
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.integers(8, size=40), rng.uniform(0.5, 1, 40)
+    right = weights * (rng.random(40) < rng.random(8)[rows] ** 2)
+    for n, found in enumerate(_effective_sizes(rows, weights, right), 1):
+        hits, applied = np.bincount(rows[:n], right[:n]), np.bincount(rows[:n], weights[:n])
+        p, size = hits.sum() / applied.sum(), applied.sum() ** 2 / (weights[:n] ** 2).sum()
+        variance = ((hits - p * applied) ** 2).sum() / applied.sum() ** 2
+        assert found == pytest.approx(min(size, p * (1 - p) / variance) if variance > 1e-20 else size)
 
 
 @pytest.mark.parametrize("base", [None, fb.MultinomialNB(), LogisticRegression()], ids=str)
@@ -95,3 +107,14 @@ def test_the_plot_draws_the_curve():
     ax = fb.plot.threshold_curve([[1, 0], [0, 1]], [[0.9, 0.6], [0.1, 0.3]], [0.5, 0.2], ax=Figure().subplots())
     drawn = {line.get_label(): line.get_ydata().tolist() for line in ax.lines}
     assert drawn == {"precision": [2 / 3, 0.5], "recall": [1, 0.5], "rows tagged": [1, 0.5]}
+
+
+@pytest.mark.parametrize("base", [None, fb.MultinomialNB()], ids=str)
+def test_repeated_rows_do_not_flatter_it(split, base):
+    X, Y, queries, truth = split
+    model = fb.BinaryRelevance(base, min_precision=0.85).fit(X[:2000], Y[:2000])
+    for _ in range(3):
+        model.partial_fit(X[:1000], Y[:1000])
+    assert fb.metrics.report(truth, model.predict(queries)).micro_precision > 0.83
+    with pytest.warns(UserWarning, match="100% of the rows were learned more than once"):
+        assert not model.partial_fit(X[1000:2000], Y[:1000]).predict(queries).nnz

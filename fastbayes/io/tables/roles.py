@@ -33,7 +33,7 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
     for role, names in required.items():
         missing = [name for name in names if plain(name) not in present]
         if missing:
-            what = "a feature" if role == "features" else f"--{role}"
+            what = "a feature" if role == "features" else "--keep or --weight" if role == "keep" else f"--{role}"
             return f"there is no column {list_first(missing)} ({what}) among {list_first(header, 10):.300}"
     return None
 
