@@ -60,6 +60,13 @@ def _find_words(text: Array, characters: Characters, hashes: Array) -> int:
         total = total * _POWERS[letters] + characters.addends[np.uint64(point)]
         length += letters * (kind != MARK)
         at = end
+        while is_open and at < len(text):  # the ASCII letters that go on with a word need less work
+            byte = text[np.uint64(at)]
+            if byte >= 0x80 or characters.kinds[byte] != LETTER:
+                break
+            total = total * STEP + characters.addends[byte]
+            length += 1
+            at += 1
     return n_words
 
 
