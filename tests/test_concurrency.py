@@ -51,6 +51,7 @@ def test_a_forked_child_scores_and_fits(corpus, expected, small_chunks):
 
 SCORE = """
 import sys, threading, numpy as np, fastbayes as fb
+import fastbayes._support.threads
 fb._support.threads.SHORTEST_CHUNK = 200
 X, Y = fb.datasets.make_corpus(600, 300, 40, words=20)
 X = X.astype(sys.argv[2])

@@ -25,6 +25,7 @@ LAYERS = [
     {"text"},
     {"io", "distributed", "plot", "datasets"},
     {"_persistence"},
+    {"_precompile"},
     {"cli"},
     {"__init__", "__main__"},
 ]

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from fastbayes._inputs.label_cells import LABEL_CELLS
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import stored_as
-
-LABEL_CELLS = ("tags", "indicator", "text")
 
 
 @stored_as("Schema")

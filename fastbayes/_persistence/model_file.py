@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from fastbayes._base.model import Model
 from fastbayes._kernels.support.types import Array
 from fastbayes._persistence.archive import Archive, write_archive
+from fastbayes._support.public_names import MODULE_OF, import_classes, import_public
 from fastbayes._support.records import FORMAT_VERSION, Record, require
 from fastbayes._support.stored_names import from_stored, has_stored_name, to_stored
 from fastbayes._support.types import Json
@@ -79,11 +80,14 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
     raise ValueError(f"{path}: model format version {version} is newer than {FORMAT_VERSION}: upgrade fastbayes")
 
 
-def estimator_classes(base: type[Model] = Model) -> dict[str, type[Model]]:
-    """Return this package's estimators by name: the classes that none of its others is derived from."""
-    subclasses = [subclass for subclass in base.__subclasses__() if subclass.__module__.startswith("fastbayes.")]
-    found = {name: kind for subclass in subclasses for name, kind in estimator_classes(subclass).items()}
-    return found or {base.__name__: base}
+def estimator_classes() -> dict[str, type[Model]]:
+    """Return this package's estimators that can be saved, by name. This imports them all."""
+    return {name: kind for name, kind in import_classes().items() if issubclass(kind, Model)}
+
+
+def _estimator_class(name: str) -> type[Model] | None:
+    kind = import_public(name) if name in MODULE_OF else None
+    return kind if isinstance(kind, type) and issubclass(kind, Model) else None
 
 
 def _described_with_state(model: Model, arrays: Arrays, *, trainable: bool) -> dict[str, Json]:
@@ -113,7 +117,7 @@ def _described(value: Any, arrays: Arrays) -> Json:
         raise TypeError(f"{type(value).__name__} cannot be saved until it is registered with @stored_as")
     if isinstance(value, FrozenEstimator):
         return {"frozen": _described(value.estimator, arrays)}
-    if isinstance(value, Model) and type(value) in estimator_classes().values():
+    if isinstance(value, Model) and type(value) is _estimator_class(type(value).__name__):
         if value.__sklearn_is_fitted__():
             return _described_with_state(value, arrays, trainable=False)
         return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
@@ -170,7 +174,10 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
         case {"frozen": model}:
             return FrozenEstimator(_built(model, array_named))
         case {"estimator": name, "arguments": arguments}:
-            return estimator_classes()[name](**fields(arguments))
+            kind = _estimator_class(name)
+            if kind is None:
+                raise ValueError(f"unknown estimator {name!r}")
+            return kind(**fields(arguments))
         case {"record": name, "fields": parts}:
             record = from_stored(name, fields(parts))
             if isinstance(record, Record):  # a named tuple is checked by the record that holds it

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 
-from fastbayes._inputs.dataset import Dataset
-from fastbayes._support.records import Record
-from fastbayes._support.stored_names import STORED_CLASSES, from_stored
+from fastbayes._support.public_names import import_public
+from fastbayes._support.stored_names import from_stored, stored_class
 
 # The classes of each old module. Release 1's class names are today's stored names.
+# `augmented.aode` is still a module, and so has its old name itself.
 OLD_MODULES = {
     "_core": [],
     "_core.cloned_scorer": ["ClonedScorer"],
@@ -23,7 +24,6 @@ OLD_MODULES = {
     "_core.table_scorer": ["TableScorer"],
     "_core.target": ["Target"],
     "_kernels.layout": ["Link", "Rows", "Table"],
-    "augmented.aode": ["AveragedScorer"],
     "augmented.codebook": ["Codebook"],
     "augmented.group_scorer": ["GroupScorer", "JoinedFeature"],
     "augmented.local_scorer": ["LocalScorer"],
@@ -48,18 +48,19 @@ OLD_MODULES = {
 
 
 def install_old_modules() -> None:
-    """Make the old paths importable. Call it once every stored class has been registered."""
+    """Make the old paths importable. Today's classes are imported only when a pickle asks for one."""
     for path, names in OLD_MODULES.items():
-        module = sys.modules.setdefault(f"fastbayes.{path}", ModuleType(f"fastbayes.{path}"))
-        for name in names:
-            setattr(module, name, _constructor(name))
+        module = sys.modules[f"fastbayes.{path}"] = ModuleType(f"fastbayes.{path}")
+        vars(module)["__getattr__"] = partial(_constructor, names)
 
 
-def _constructor(name: str) -> Callable[..., object]:
+def _constructor(names: list[str], name: str) -> Callable[..., object]:
     """Return what a pickle calls to rebuild an object. It passes a record its fields by their stored names."""
+    if name not in names:
+        raise AttributeError(name)
     if name == "Dataset":
-        return Dataset
-    kind = STORED_CLASSES[name].kind
-    if not issubclass(kind, Record):
+        return import_public(name)
+    kind = stored_class(name).kind
+    if issubclass(kind, tuple):
         return kind  # a named tuple gets its fields by position
     return lambda **fields: from_stored(name, fields)

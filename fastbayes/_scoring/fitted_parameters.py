@@ -9,7 +9,7 @@ from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.ranked import select_any_rows
 from fastbayes._scoring.scorer import JointScorer, Scorer
-from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows
+from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows, with_rows_replaced
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers
@@ -48,9 +48,7 @@ class FittedParameters(Record):
         others = np.flatnonzero(~are_allowed(decided, allowed))
         among = take_rows(allowed, others) if isinstance(allowed, CSR) else allowed
         best = self.scorer.top_k_among(select_any_rows(rows, others), 1, among, workers)
-        sources = np.arange(rows.n_rows)
-        sources[others] = rows.n_rows + np.arange(len(others))
-        return take_rows(stack([decided, unpadded_top_k(*best, decided.n_columns)]), sources)
+        return with_rows_replaced(decided, others, unpadded_top_k(*best, decided.n_columns))
 
     def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""

@@ -1,7 +1,7 @@
 """Score sparse rows against a table. For labels, accumulating and selecting are one kernel."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import log_expit
@@ -9,15 +9,14 @@ from scipy.special import log_expit
 from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.calibration import calibrating
 from fastbayes._kernels.scoring import linear
-from fastbayes._kernels.scoring.accumulating import Scratch
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
 from fastbayes._scoring.calibrated import check_calibrator, own_log_odds
 from fastbayes._scoring.packed_weights import check_packed_weights, join_negative_weight_rows
 from fastbayes._scoring.ranked import best_and_above_by_top_k
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._scoring.selection import FullScan, TouchedLabels, selection_for
+from fastbayes._scoring.selection import NO_CALIBRATOR, FullScan, TouchedLabels, scratch_for, selection_for
 from fastbayes._support import threads
-from fastbayes._support.csr import csr_with_columns, empty_csr, read_only, row_numbers, stack, trimmed
+from fastbayes._support.csr import csr_with_columns, read_only, row_numbers, stack
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers, split, split_tapering
 from fastbayes._support.top_k import best_entries, padded_top_k
@@ -45,15 +44,13 @@ class LinearScorer(Scorer):
     def top_k(self, rows: CSR, k: int, workers: Workers) -> tuple[Array, Array]:
         if self.class_offsets is not None:
             return super().top_k(rows, k, workers)
-        selection = self._selection(k)
+        selection = self.selection(k)
         shape = (rows.n_rows, min(k, self.shape[0]))
         labels = np.empty(shape, np.int64)
         probabilities = np.empty(shape)
 
         def score(start: int, stop: int) -> None:
-            out = labels[start:stop], probabilities[start:stop]
-            with selection.memory(self._scratch(rows, start, stop)) as memory:
-                selection.top_k(self.packed, self.calibrator, rows, start, *memory, *out)
+            selection.top_k(rows, start, labels[start:stop], probabilities[start:stop])
 
         workers.map(score, self.split_for_top_k(rows, k, workers), "scoring")
         return labels, probabilities
@@ -73,28 +70,13 @@ class LinearScorer(Scorer):
     def best_classes(self, rows: CSR, workers: Workers) -> Array:
         if self.calibrator is None or self.class_offsets is None or len(self.class_offsets) > 2:
             return super().best_classes(rows, workers)
-        return LinearScorer(self.packed, calibrator=self.calibrator).top_k(rows, 1, workers)[
-            0
-        ]  # normalising keeps the order
+        best, _ = LinearScorer(self.packed, calibrator=self.calibrator).top_k(rows, 1, workers)
+        return best  # normalising keeps the order
 
     def above(self, rows: CSR, thresholds: Array, workers: Workers) -> CSR:
         if self.class_offsets is not None:
             return super().above(rows, thresholds, workers)
-        thresholds, n_labels, selection = read_only(thresholds), len(thresholds), self._selection(1)
-
-        def score(start: int, stop: int) -> CSR:
-            scratch = self._scratch(rows, start, stop)
-            capacity = n_labels + 8 * (stop - start)
-            parts: list[CSR] = []
-            while not parts or start < stop:
-                out = empty_csr(stop - start, capacity, n_labels)
-                with selection.memory(scratch) as memory:
-                    done = selection.above(self.packed, self.calibrator, rows, start, *memory, thresholds, out)
-                parts.append(selection.in_order(trimmed(out._replace(indptr=out.indptr[: done + 1]))))
-                start = start + done
-                capacity = 2 * capacity
-            return stack(parts)
-
+        score = partial(self.selection(1).above, rows, thresholds=read_only(thresholds))
         return stack(workers.map(score, self.split_for_top_k(rows, 1, workers), "scoring"))
 
     def best_and_above(self, rows: CSR, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
@@ -130,12 +112,14 @@ class LinearScorer(Scorer):
         super().check()
 
     def fill_scores(self, rows: CSR | UncheckedCSR, start: int, out: Array) -> None:
-        scratch = self._scratch(rows.rows if isinstance(rows, UncheckedCSR) else rows, start, start + len(out))
+        scratch = scratch_for(
+            self.packed, rows.rows if isinstance(rows, UncheckedCSR) else rows, start, start + len(out)
+        )
         if isinstance(rows, UncheckedCSR):
             if not linear.score_if_clean(self.packed, rows.rows, start, rows.cutoff, scratch, out):
                 raise NeedsFullCheck
             return
-        linear.score_all(self.packed, self.calibrator, rows, start, scratch, out)
+        linear.score_all(self.packed, self.calibrator or NO_CALIBRATOR, rows, start, scratch, out)
         if self.calibrator is not None and self.class_offsets is not None:
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 
@@ -145,7 +129,7 @@ class LinearScorer(Scorer):
         return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label, setup=setup)
 
     def split_for_top_k(self, rows: CSR, k: int, workers: Workers) -> list[Span]:
-        if isinstance(self._selection(k), TouchedLabels):
+        if isinstance(self.selection(k), TouchedLabels):
             return split_tapering(rows.indptr, 100, 1500 + 200 * k, workers.threads)
         return self.split_rows(rows, 0.2)
 
@@ -177,9 +161,17 @@ class LinearScorer(Scorer):
         scores = np.empty(len(asked.indices))
 
         def score(start: int, stop: int) -> None:
-            scratch = self._scratch(rows, start, stop)
+            scratch = scratch_for(self.packed, rows, start, stop)
             linear.score_asked(
-                self.packed, self.calibrator, rows, start, stop, scratch, asked.indptr, asked.indices, scores
+                self.packed,
+                self.calibrator or NO_CALIBRATOR,
+                rows,
+                start,
+                stop,
+                scratch,
+                asked.indptr,
+                asked.indices,
+                scores,
             )
 
         workers.map(score, self.split_rows(rows, 0.2), "scoring")
@@ -188,12 +180,5 @@ class LinearScorer(Scorer):
         self.to_probabilities(probabilities)
         return CSR(indptr, asked.indices[best], probabilities.ravel(), asked.n_columns)
 
-    def _selection(self, k: int) -> FullScan:
-        return self._shortcut if k <= self._shortcut.largest_k else FullScan()
-
-    def _scratch(self, rows: CSR, start: int, stop: int) -> Scratch:
-        bias = self.packed.bias
-        rank = self.packed.factors.shape[1]
-        room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.n_columns) + rank + 1
-        lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
-        return Scratch(np.empty_like(bias), *lists)
+    def selection(self, k: int) -> FullScan:
+        return self._shortcut if k <= self._shortcut.largest_k else FullScan(self.packed, self.calibrator)

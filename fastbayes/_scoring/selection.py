@@ -1,19 +1,34 @@
 """Three ways to select labels by their linear scores. All give the same bits; a model gets the fastest that fits."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fastbayes._kernels.scoring import block_max, linear, touched_labels
 from fastbayes._kernels.scoring.accumulating import Scratch
 from fastbayes._kernels.scoring.touched_labels import INTERCEPT, Shortlist
+from fastbayes._kernels.support.jit import specialized
 from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, PackedWeights
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
-from fastbayes._support.csr import from_scipy, read_only, to_scipy
+from fastbayes._support.csr import (
+    empty_csr,
+    from_scipy,
+    read_only,
+    row_range,
+    stack,
+    take_rows,
+    to_scipy,
+    trimmed,
+    with_rows_replaced,
+)
+from fastbayes._support.records import frozen
 
 MANY_LABELS = 2048
 """With fewer, finishing all labels is the fastest."""
+
+NO_CALIBRATOR = frozen(Calibrator(np.empty((4, 0), np.float32), 0.0, np.empty((2, 0))))
+"""What the kernels take in the place of None."""
 
 _BLOCKS_PER_WINNER = 8  # with fewer, block-max pruning skips too little
 _INTERCEPT_STEP = 2.0**-12
@@ -32,26 +47,35 @@ class FullScan:
     """Finish every label, and then select."""
 
     largest_k: float = np.inf
-    top_k: Callable[..., None] = staticmethod(linear.score_top_k)
-    above: Callable[..., int] = staticmethod(linear.score_above)
 
-    @contextmanager
-    def memory(self, scratch: Scratch) -> Iterator[tuple[object, ...]]:
-        """Lend one thread the working memory that the kernels take."""
-        yield (scratch,)
+    def __init__(self, packed: PackedWeights, calibrator: Calibrator | None) -> None:
+        self.model = packed, calibrator or NO_CALIBRATOR
 
-    def in_order(self, found: CSR) -> CSR:
-        """Return what `above` found, with each row's labels rising."""
-        return found
+    def top_k(self, rows: CSR, start: int, labels: Array, probabilities: Array) -> None:
+        """Fill `labels` and `probabilities` with the best of each row from `start` on."""
+        scratch = scratch_for(self.model[0], rows, start, start + len(labels))
+        linear.score_top_k(*self.model, rows, start, scratch, labels, probabilities)
+
+    def top_k_of(self, row: CSR) -> Callable[[Array, Array], None]:
+        """Return `top_k` for one thread, and for one row whose arrays are refilled between the calls."""
+        return partial(self.top_k, row, 0)
+
+    def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
+        """Return the probabilities above the thresholds, for a range of rows."""
+        scratch = scratch_for(self.model[0], rows, start, stop)
+        return _collected(
+            lambda first, out: linear.score_above(*self.model, rows, first, scratch, thresholds, out),
+            start,
+            stop,
+            thresholds,
+        )
 
 
 class BlockMaxPruning(FullScan):
     """For the textbook models, whose common features have a weight for every label."""
 
-    top_k = staticmethod(block_max.block_max_top_k)
-    above = staticmethod(block_max.block_max_above)
-
     def __init__(self, packed: PackedWeights) -> None:
+        super().__init__(packed, None)
         n_labels = packed.sparse.n_columns
         starts = np.arange(0, packed.sparse.n_columns, BLOCK)
         highest = aligned_zeros((len(packed.dense), padded_width(len(starts), packed.bias.dtype)), np.float32)
@@ -59,8 +83,21 @@ class BlockMaxPruning(FullScan):
         self.highest = read_only(highest)
         self.largest_k = n_labels // (BLOCK * _BLOCKS_PER_WINNER)
 
-    @contextmanager
-    def memory(self, scratch: Scratch) -> Iterator[tuple[object, ...]]:
+    def top_k(self, rows: CSR, start: int, labels: Array, probabilities: Array) -> None:
+        memory = self._memory(rows, start, start + len(labels))
+        block_max.block_max_top_k(*self.model, rows, start, *memory, labels, probabilities)
+
+    def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
+        memory = self._memory(rows, start, stop)
+        return _collected(
+            lambda first, out: block_max.block_max_above(*self.model, rows, first, *memory, thresholds, out),
+            start,
+            stop,
+            thresholds,
+        )
+
+    def _memory(self, rows: CSR, start: int, stop: int) -> tuple[Scratch, block_max.BlockBounds]:
+        scratch = scratch_for(self.model[0], rows, start, stop)
         n_blocks = self.highest.shape[1]
         blocks = block_max.BlockBounds(
             self.highest,
@@ -69,16 +106,14 @@ class BlockMaxPruning(FullScan):
             finished=np.empty(len(scratch.scores) + BLOCK, np.float32),
             offsets=np.empty_like(scratch.offsets),
         )
-        yield scratch, blocks
+        return scratch, blocks
 
 
 class TouchedLabels(FullScan):
     """For the default model, whose features have weights for a few labels each."""
 
-    top_k = staticmethod(touched_labels.touched_top_k)
-    above = staticmethod(touched_labels.touched_above)
-
     def __init__(self, packed: PackedWeights, calibrator: Calibrator | None) -> None:
+        super().__init__(packed, calibrator)
         n_labels = packed.sparse.n_columns
         self.resting_cells = np.zeros((n_labels, 2), np.float32)
         if calibrator is None:
@@ -89,20 +124,50 @@ class TouchedLabels(FullScan):
         self.largest_k = n_labels // 4
         self.spare: list[Shortlist] = []  # kept between calls, as a new one costs time for every label
 
-    @contextmanager
-    def memory(self, scratch: Scratch) -> Iterator[tuple[object, ...]]:
-        try:
-            shortlist = self.spare.pop()
-        except IndexError:
-            shortlist = self._new_shortlist()
-        yield scratch, shortlist
+    def top_k(self, rows: CSR, start: int, labels: Array, probabilities: Array) -> None:
+        shortlist = self._borrow_shortlist()
+        n_skipped = touched_labels.touched_top_k(*self.model, rows, start, shortlist, labels, probabilities)
         self.spare.append(shortlist)
+        if n_skipped:
+            skipped = np.flatnonzero(labels[:, 0] < 0)
+            best = labels[skipped], probabilities[skipped]
+            super().top_k(take_rows(row_range(rows, start, start + len(labels)), skipped), 0, *best)
+            labels[skipped], probabilities[skipped] = best
 
-    def in_order(self, found: CSR) -> CSR:
+    def top_k_of(self, row: CSR) -> Callable[[Array, Array], None]:
+        arguments = *self.model, row, 0, self._new_shortlist()
+        kernel = specialized(touched_labels.touched_top_k, *arguments, np.empty((1, 1), np.int64), np.empty((1, 1)))
+
+        def top_k(labels: Array, probabilities: Array) -> None:
+            if kernel(*arguments, labels, probabilities):
+                FullScan.top_k(self, row, 0, labels, probabilities)
+
+        return top_k
+
+    def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
+        is_skipped = np.zeros(stop - start, bool)
+        shortlist = self._borrow_shortlist()
+
+        def fill(first: int, out: CSR) -> int:
+            flags = is_skipped[first - start :]
+            return touched_labels.touched_above(*self.model, rows, first, shortlist, flags, thresholds, out)
+
+        found = _collected(fill, start, stop, thresholds)
+        self.spare.append(shortlist)
+        skipped = np.flatnonzero(is_skipped)
+        if len(skipped):
+            some = take_rows(row_range(rows, start, stop), skipped)
+            found = with_rows_replaced(found, skipped, super().above(some, 0, len(skipped), thresholds))
         matrix = to_scipy(found, hand_over=True)
         matrix.has_sorted_indices = False
         matrix.sort_indices()
         return from_scipy(matrix)
+
+    def _borrow_shortlist(self) -> Shortlist:
+        try:
+            return self.spare.pop()
+        except IndexError:
+            return self._new_shortlist()
 
     def _new_shortlist(self) -> Shortlist:
         room = len(self.likeliest) // 2 + max(int(self.largest_k), touched_labels.UNTOUCHED_FOR_THRESHOLDS)
@@ -120,12 +185,37 @@ class TouchedLabels(FullScan):
         )
 
 
+def scratch_for(packed: PackedWeights, rows: CSR, start: int, stop: int) -> Scratch:
+    """Return one thread's working memory for a range of rows."""
+    bias = packed.bias
+    room = min(rows.indptr.item(stop) - rows.indptr.item(start), rows.n_columns) + packed.factors.shape[1] + 1
+    lists = np.empty(room, np.int64), np.empty(room, bias.dtype), np.empty(room, np.int64)
+    return Scratch(np.empty_like(bias), *lists)
+
+
+def _collected(fill: Callable[[int, CSR], int], start: int, stop: int, thresholds: Array) -> CSR:
+    """Call `fill(first row, out)`, which returns how many rows fitted, with more and more room until all are done."""
+    capacity = len(thresholds) + 8 * (stop - start)
+    parts: list[CSR] = []
+    while not parts or start < stop:
+        out = empty_csr(stop - start, capacity, len(thresholds))
+        n_done = fill(start, out)
+        parts.append(trimmed(out._replace(indptr=out.indptr[: n_done + 1])))
+        start += n_done
+        capacity *= 2
+    return stack(parts)
+
+
 def selection_for(packed: PackedWeights, calibrator: Calibrator | None) -> FullScan:
     if packed.bias.dtype != np.float32 or not has_many_labels(packed.sparse.n_columns):
-        return FullScan()
+        return FullScan(packed, calibrator)
     if len(packed.dense):
-        return BlockMaxPruning(packed) if calibrator is None else FullScan()
-    return TouchedLabels(packed, calibrator) if _keeps_untouched_in_order(packed, calibrator) else FullScan()
+        return BlockMaxPruning(packed) if calibrator is None else FullScan(packed, calibrator)
+    return (
+        TouchedLabels(packed, calibrator)
+        if _keeps_untouched_in_order(packed, calibrator)
+        else FullScan(packed, calibrator)
+    )
 
 
 def _keeps_untouched_in_order(packed: PackedWeights, calibrator: Calibrator | None) -> bool:

@@ -91,6 +91,13 @@ def take_rows(rows: CSR, which: Array) -> CSR:
     return make_csr(indptr, rows.indices[entries], rows.values[entries], rows.n_columns)
 
 
+def with_rows_replaced(rows: CSR, which: Array, others: CSR) -> CSR:
+    """Put the rows of `others` in the places `which`."""
+    sources = np.arange(rows.n_rows)
+    sources[which] = rows.n_rows + np.arange(len(which))
+    return take_rows(stack([rows, others]), sources)
+
+
 def with_columns_at(rows: CSR, positions: Array, n_columns: int) -> CSR:
     """Move the columns to `positions`, which rise. One at -1 is dropped."""
     columns = positions[rows.indices]

@@ -8,6 +8,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
+from fastbayes._support.public_names import import_classes
+
 Class = TypeVar("Class", bound=type)
 
 
@@ -42,6 +44,12 @@ def stored_as(name: str, /, **renamed_fields: str) -> Callable[[Class], Class]:
     return register
 
 
+def stored_class(name: str) -> StoredClass:
+    if name not in STORED_CLASSES:  # its module may not have been imported yet
+        import_classes()
+    return STORED_CLASSES[name]
+
+
 def has_stored_name(value: object) -> bool:
     return type(value) in _BY_KIND
 
@@ -54,6 +62,6 @@ def to_stored(value: object) -> tuple[str, dict[str, object]]:
 
 def from_stored(name: str, fields: Mapping[str, object]) -> object:
     """Invert `to_stored`. Pickles refer to this function by its path, so it must stay importable from here."""
-    stored = STORED_CLASSES[name]
+    stored = stored_class(name)
     in_code = {name: field for field, name in stored.field_names.items()}
     return stored.kind(**{in_code[name]: value for name, value in fields.items()})

@@ -16,6 +16,7 @@ from itertools import islice, pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeVar
 
+import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -36,12 +37,18 @@ _CHUNKS = 64
 
 def available_cores() -> int:
     """Return the cores that this process may use, capped by NUMBA_NUM_THREADS or OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = _cores_within_quota(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
     for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
         cap = os.environ.get(name, "").partition(",")[0].strip()
         if cap.isdecimal() and int(cap) > 0:
             cores = min(cores, int(cap))
     return cores
+
+
+@cache
+def _cores_within_quota(affinity: int) -> int:
+    """joblib heeds the affinity and a container's CPU quota. It reads files, so it is asked once for each affinity."""
+    return joblib.cpu_count()
 
 
 def split(offsets: Array, per_entry: float = 1, per_item: float = 0, *, setup: float = 0) -> list[Span]:

@@ -7,6 +7,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.stored_names import from_stored
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.category_pairs import PairCounts
 from fastbayes.augmented.discrete import DiscreteBayes
@@ -65,3 +66,8 @@ class AODE(DiscreteBayes):
             table[:, :, k] = smoothed_logs(of_class)
             np.fill_diagonal(table[:, :, k], smoothed_logs(np.diag(of_class)))
         return FittedParameters(AODEScorer(codebook, self._log_priors(summary), summary.target.class_offsets, table))
+
+
+def AveragedScorer(**fields: object) -> object:
+    """The pickles of release 1 rebuild their scorer by this name."""
+    return from_stored("AveragedScorer", fields)

@@ -1,17 +1,18 @@
 """The `fastbayes` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
-
-from numba.core import event
 
 from fastbayes._support.errors import printable
 from fastbayes.cli.arguments import build_parser
-from fastbayes.cli.inputs import refuse_reading_twice
+from fastbayes.cli.commands import COMMANDS
 
 BAD_INPUT = 1
 INTERRUPTED = 130
@@ -19,33 +20,17 @@ CLOSED_PIPE = 141
 TERMINATED = 143
 
 
-class _CompilationNotice(event.Listener):
-    """Explains the pause of a first run."""
-
-    given = False
-
-    def on_start(self, _: object) -> None:
-        if not self.given:
-            self.given = True
-            _say("compiling kernels for this machine; later runs reuse them")
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     arguments = build_parser().parse_args(argv)
+    if argv is None:  # the process is ours
+        _collect_less_garbage()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show is no failure
     # As an exception, the signal lets a half-written file be removed.
     former_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     try:
-        with event.install_listener("numba:compile", _CompilationNotice()), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            refuse_reading_twice(arguments)
-            arguments.run(arguments)
-            sys.stdout.flush()
+        _run(arguments)
         return 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail aloud
@@ -62,6 +47,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, former_handler)
     return BAD_INPUT
+
+
+def _run(arguments: Namespace) -> None:
+    from fastbayes.cli.compiling import announcing_compilation
+    from fastbayes.cli.inputs import refuse_reading_twice
+
+    run = COMMANDS[arguments.command].imported()
+    with announcing_compilation(_say), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+        refuse_reading_twice(arguments)
+        run(arguments)
+        sys.stdout.flush()
+
+
+def _collect_less_garbage() -> None:
+    """Imports and numba make millions of lasting objects. Searching them for cycles is a sixth of a short job."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _say(message: str) -> None:

@@ -2,17 +2,11 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
-from collections.abc import Callable
-from importlib.metadata import version
 from typing import Any
 
-from fastbayes._inputs.schema import LABEL_CELLS
-from fastbayes.cli.demo import demo
-from fastbayes.cli.evaluate import evaluate
-from fastbayes.cli.fit import fit
-from fastbayes.cli.inspect import inspect
-from fastbayes.cli.predict import predict
-from fastbayes.cli.update import merge, relabel, update
+from fastbayes import __version__
+from fastbayes._inputs.label_cells import LABEL_CELLS
+from fastbayes.cli.commands import COMMANDS
 from fastbayes.io.registry import FORMATS
 
 _OVERVIEW = """\
@@ -40,24 +34,24 @@ def build_parser() -> ArgumentParser:
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"fastbayes {version('fastbayes')}")
+    parser.add_argument("--version", action="version", version=f"fastbayes {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(run: Callable[..., None], *examples: str) -> ArgumentParser:
-        epilog = "examples:\n" + "".join(f"  fastbayes {run.__name__} {example}\n" for example in examples)
+    def command(name: str, *examples: str) -> ArgumentParser:
+        epilog = "examples:\n" + "".join(f"  fastbayes {name} {example}\n" for example in examples)
         added = commands.add_parser(
-            run.__name__,
-            help=run.__doc__,
-            description=run.__doc__,
+            name,
+            help=COMMANDS[name].summary,
+            description=COMMANDS[name].summary,
             epilog=epilog,
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,  # or a new flag could break a script that abbreviates an old one
         )
-        added.set_defaults(run=run)
+        added.set_defaults(command=name)
         return added
 
     flags = command(
-        fit,
+        "fit",
         "tickets.csv --text body --labels tags --set ngrams=2 --trainable -o tagger.fbm",
         "tickets.csv --text title,body --labels tags --tune --holdout 0.2 -o tagger.fbm",
         "train.arff -o model.fbm",
@@ -96,7 +90,7 @@ def build_parser() -> ArgumentParser:
     )
 
     flags = command(
-        predict,
+        "predict",
         "tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet",
         "tagger.fbm tonight/ --keep id --review-above 0.3 --deny retired.txt -o tags.parquet",
         "model.fbm a.svm b.svm",
@@ -128,7 +122,7 @@ def build_parser() -> ArgumentParser:
     flags.add_argument("--explain", type=_positive, metavar="N", help="texts: add each label's N strongest words")
 
     flags = command(
-        evaluate, "model.fbm test.arff", "model.fbm test.arff --json", "tagger.fbm test.csv --keep id --errors 20"
+        "evaluate", "model.fbm test.arff", "model.fbm test.arff --json", "tagger.fbm test.csv --keep id --errors 20"
     )
     _add_model(flags)
     _add_data(flags)
@@ -138,7 +132,7 @@ def build_parser() -> ArgumentParser:
     flags.add_argument("--errors", type=_positive, metavar="N", help="add the N surest mistakes")
 
     flags = command(
-        update,
+        "update",
         "tagger.fbm new.csv -o tagger.fbm",
         "tagger.fbm march.csv --decay 0.9 --new-labels from-now -o tagger.fbm",
         "tagger.fbm wrong.csv --forget -o tagger.fbm",
@@ -156,7 +150,7 @@ def build_parser() -> ArgumentParser:
         help="whether earlier rows lack the tags that are new, or were never checked for them (default: %(default)s)",
     )
 
-    flags = command(relabel, "tagger.fbm changes.csv -o tagger.fbm")
+    flags = command("relabel", "tagger.fbm changes.csv -o tagger.fbm")
     _add_model(flags)
     flags.add_argument(
         "changes", metavar="FILE", help="a table with the columns old and new; an empty cell under new drops the label"
@@ -166,13 +160,13 @@ def build_parser() -> ArgumentParser:
     _add_quiet(flags)
     flags.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
 
-    flags = command(merge, "monday.fbm tuesday.fbm -o both.fbm")
+    flags = command("merge", "monday.fbm tuesday.fbm -o both.fbm")
     flags.add_argument("models", nargs="+", metavar="MODEL", help="files written with --trainable")
     _add_output(flags)
     _add_jobs(flags)
     _add_quiet(flags)
 
-    flags = command(inspect, "model.fbm", "model.fbm --top 20", "tagger.fbm --words-from tickets.csv")
+    flags = command("inspect", "model.fbm", "model.fbm --top 20", "tagger.fbm --words-from tickets.csv")
     _add_model(flags)
     flags.add_argument(
         "--top", type=_whole, default=5, metavar="N", help="features a label (default: 5; 0 for no list)"
@@ -189,7 +183,11 @@ def build_parser() -> ArgumentParser:
     _add_quiet(flags)
     _add_reading(flags)
 
-    flags = command(demo, "", "--rows 200000 --labels 4000")
+    flags = command("compile", "tagger.fbm", "")
+    flags.add_argument("models", nargs="*", metavar="MODEL", help="(default: the default model's whole job)")
+    _add_quiet(flags)
+
+    flags = command("demo", "", "--rows 200000 --labels 4000")
     for name, default in ("rows", 50_000), ("features", 20_000), ("labels", 200):
         flags.add_argument(f"--{name}", type=_positive, default=default, metavar="N", help="(default: %(default)s)")
     _add_jobs(flags)

@@ -16,7 +16,6 @@ Result = TypeVar("Result")
 
 
 def demo(arguments: Namespace) -> None:
-    """Generate a corpus, fit and score it, and print quality and speed."""
     for name, low, high in ("rows", 10, 10**7), ("features", 1, MAX_FEATURES), ("labels", 1, MAX_LABELS):
         check_number(f"--{name}", getattr(arguments, name), low, high)
     X, Y = make_corpus(arguments.rows, arguments.features, arguments.labels)

@@ -11,7 +11,6 @@ from fastbayes.cli.mistakes import Mistakes
 
 
 def evaluate(arguments: Namespace) -> None:
-    """Measure a model on labelled data."""
     model = load_model(arguments.model, arguments)
     inputs = Inputs.for_model(arguments, model)
     evaluation = Evaluation(model)

@@ -25,7 +25,6 @@ from fastbayes.io.source import Places
 
 
 def fit(arguments: Namespace) -> None:
-    """Train a model on data files."""
     started = time.perf_counter()
     files = data_files(arguments.data)
     options = read_options(arguments)

@@ -20,7 +20,6 @@ from fastbayes.text.vocabulary import WordCounts, strongest_overall
 
 
 def inspect(arguments: Namespace) -> None:
-    """Describe a model file, and list the strongest features of each label."""
     model = load(arguments.model)
     if arguments.data and not isinstance(model, TextClassifier):
         raise ValueError("--words-from is for a model of texts")

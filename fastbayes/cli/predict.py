@@ -25,7 +25,6 @@ _MOST_LABELS_A_BATCH = 2_000_000
 
 
 def predict(arguments: Namespace) -> None:
-    """Write each row's labels and their probabilities, best first."""
     write = writer_for(arguments.output, arguments.output_format)
     model = load_model(arguments.model, arguments)
     inputs = Inputs.for_model(arguments, model, needs_labels=False)

@@ -17,7 +17,6 @@ from fastbayes.io.atomic import replacing
 
 
 def update(arguments: Namespace) -> None:
-    """Add rows to a trainable model, or take rows out of it."""
     started = time.perf_counter()
     model = _trainable(arguments.model, arguments)
     is_from_now = arguments.new_labels == "from-now"
@@ -65,7 +64,6 @@ def _labels_from_now(model: Model) -> Iterator[None]:
 
 
 def relabel(arguments: Namespace) -> None:
-    """Rename, join or drop the labels of a trainable model."""
     started = time.perf_counter()
     model = _trainable(arguments.model, arguments, "relabel")
     changes = read_changes(arguments.changes, arguments.encoding, model._fitted_state().target)
@@ -77,7 +75,6 @@ def relabel(arguments: Namespace) -> None:
 
 
 def merge(arguments: Namespace) -> None:
-    """Join trainable models into the one that all their rows would give."""
     started = time.perf_counter()
     (first, *others) = arguments.models
     with replacing(arguments.output) as file:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from fastbayes._inputs.schema import LABEL_CELLS, Schema
+from fastbayes._inputs.label_cells import LABEL_CELLS
+from fastbayes._inputs.schema import Schema
 from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.types import Label

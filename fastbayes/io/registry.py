@@ -1,9 +1,10 @@
 """The formats. Each is one module, whose class takes an open file and the options."""
 
 from importlib import import_module
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from fastbayes.io.source import Source
+if TYPE_CHECKING:
+    from fastbayes.io.source import Source
 
 
 class Format(NamedTuple):
@@ -13,7 +14,7 @@ class Format(NamedTuple):
     extensions: tuple[str, ...] = ()
     start: bytes = b""
 
-    def reader_class(self) -> type[Source]:
+    def reader_class(self) -> "type[Source]":
         """Import the reader's class. That is put off until now, because the table readers import Arrow."""
         module, _, name = self.reader.rpartition(".")
         return getattr(import_module(f".{module}", __package__), name)

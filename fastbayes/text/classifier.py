@@ -10,6 +10,7 @@ from typing import Any, Self, cast
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.model import Model, OnlyIfAdditive
@@ -34,6 +35,7 @@ from fastbayes.text.label_names import (
     relabel_names,
     restore_names,
 )
+from fastbayes.text.single_text import SingleTextTagger, only_text
 
 
 @stored_as("TextState")
@@ -63,12 +65,12 @@ class _OnTexts:
     def __get__(self, outer: "TextClassifier | None", owner: type) -> Callable[..., Any]:
         def method(X: Any, *arguments: Any, **keywords: Any) -> Any:
             assert outer is not None
-            return getattr(outer.estimator_, self.name)(outer._hashed(X), *arguments, **keywords)
+            return outer._on_texts(self.name, X, *arguments, **keywords)
 
         if outer is None:
             method.__doc__ = f"Hash the texts X, and call the model's `{self.name}`, if it has one."
             return method
-        return wraps(getattr(outer._state.estimator if outer._state else outer._base(), self.name))(method)
+        return wraps(getattr(outer._inner(), self.name))(method)
 
 
 class TextClassifier(Model):
@@ -236,10 +238,51 @@ class TextClassifier(Model):
         self._take_state_of(model)
         return self
 
+    def predict_top_k(self, X: Any, k: int = 5, *, allowed: Any = None) -> tuple[Array, Array]:
+        """Return each text's best labels or classes, as the model's `predict_top_k` does.
+
+        Parameters
+        ----------
+        X : list, array, column or dataframe of strings
+        k : int, default 5
+        allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+
+        Returns
+        -------
+        positions : integer array of shape (n_rows, min(k, n_labels))
+            Positions in `classes_`, best first.
+        probabilities : array of the same shape
+        """
+        text = only_text(X)
+        if text is not None and allowed is None and type(k) is int and k > 0:
+            tagger = self._single_text_tagger()
+            if tagger is not None and k <= tagger.selection.largest_k:
+                return tagger.top_k(text, k)
+        return self._on_texts("predict_top_k", X, k, allowed=allowed)
+
+    @available_if(lambda self: self._inner().predict_labels)
+    def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
+        """Predict each text's labels by name, as the model's `predict_labels` does, if it has one.
+
+        Parameters
+        ----------
+        X : list, array, column or dataframe of strings
+        allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+
+        Returns
+        -------
+        labels : list of lists
+        """
+        text = only_text(X)
+        if text is not None and allowed is None:
+            tagger = self._single_text_tagger()
+            labels = tagger.labels_above(text) if tagger else None
+            if labels is not None:
+                return [labels]
+        return self._on_texts("predict_labels", X, allowed=allowed)
+
     predict = _OnTexts()
-    predict_labels = _OnTexts()
     predict_with_review = _OnTexts()
-    predict_top_k = _OnTexts()
     predict_proba = _OnTexts()
     predict_proba_above = _OnTexts()
     predict_log_proba = _OnTexts()
@@ -268,7 +311,7 @@ class TextClassifier(Model):
         -------
         exact_match : float
         """
-        return self.estimator_.score(self._hashed(X), y, sample_weight)
+        return self._on_texts("score", X, y, sample_weight)
 
     def explain(self, X: Any, label: Label) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
@@ -286,12 +329,13 @@ class TextClassifier(Model):
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's contributions, it sums to the log-odds.
         """
-        model = self.estimator_
+        tagger = self._snapshot()
+        model = tagger.estimator_
         model._check_explainable()
-        hasher = self._hasher()
+        hasher = tagger._hasher()
         by_word = []
         remainders = []
-        for texts in self._chunks(X):
+        for texts in tagger._chunks(X):
             counts = hasher._counts([texts])
             contributions, remainder = model.explain(counts, label)
             by_word += contributions_by_word(
@@ -357,6 +401,29 @@ class TextClassifier(Model):
             raise ValueError(f"estimator must be one of fastbayes's classifiers: put {foreign} in BinaryRelevance")
         return BinaryRelevance() if self.estimator is None else self.estimator
 
+    def _inner(self) -> Classifier:
+        """Return the model whose methods this one has."""
+        state = self._state
+        return state.estimator if state else self._base()
+
+    def _snapshot(self) -> Self:
+        """Return the model with the hasher and the inner model that it has now, even if another thread fits it anew."""
+        snapshot = object.__new__(type(self))
+        snapshot.__dict__.update(vars(self))
+        return snapshot
+
+    def _on_texts(self, method: str, X: Any, *arguments: Any, **keywords: Any) -> Any:
+        tagger = self._snapshot()
+        return getattr(tagger.estimator_, method)(tagger._hashed(X), *arguments, **keywords)
+
+    def _single_text_tagger(self) -> SingleTextTagger | None:
+        state = self._fitted_state()
+        if "_single_text" not in vars(state):
+            tagger = self._snapshot()
+            state = tagger._fitted_state()
+            vars(state)["_single_text"] = SingleTextTagger.of(state, tagger._hasher(), self._workers())
+        return vars(state)["_single_text"]
+
     def _around(self, estimator: Classifier, state: State | None) -> Classifier:
         model = copy(estimator)
         model._state = state
@@ -421,10 +488,13 @@ class TextClassifier(Model):
             self._take_state_of(model)
         else:
             # With the names of the text columns, later dataframes and the command line find them.
-            self._state = state and replace(state, schema=Schema(text=columns))
-            self._trained_ngrams = int(self.ngrams)
-            self._trained_subwords = None if self.subwords is None else int(self.subwords)
-            self._trained_tokens = self.tokens
+            state = state and replace(state, schema=Schema(text=columns))
+            self.__dict__.update(  # in one step, so that no other thread hashes for one model and scores with another
+                _state=state and self._around(state.estimator, state),
+                _trained_ngrams=int(self.ngrams),
+                _trained_subwords=None if self.subwords is None else int(self.subwords),
+                _trained_tokens=self.tokens,
+            )
         self._label_names = names
         return self
 

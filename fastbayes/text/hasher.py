@@ -1,6 +1,6 @@
 """Word counts that need no vocabulary."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from fastbayes._kernels.parsing.terms import TermRules, Terms, TermScratch, count_terms, list_terms
-from fastbayes._kernels.parsing.words import Characters, count_words
+from fastbayes._kernels.parsing.words import count_words
 from fastbayes._kernels.support.types import CSR
 from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
 from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS, MAX_SUBWORD
@@ -101,24 +101,27 @@ class TextHasher(TransformerMixin, BaseEstimator):
         return to_scipy(stack([part for texts in chunks for part in self._counted_parts(texts)]), hand_over=True)
 
     def _counted_parts(self, texts: Texts) -> list[CSR]:
-        rules = self._rules()
-        is_plain = not rules.all_tokens and not rules.subwords
-        table = characters() if is_plain else spelling_for(self.tokens)
-
         def count(start: int, stop: int) -> CSR:
             offsets = texts.offsets[start : stop + 1]
-            out = empty_csr(stop - start, self._room(offsets[-1] - offsets[0]), int(self.n_features), np.float32)
-            longest = np.diff(offsets).max(initial=0)
-            slots = np.empty((2, 3 * self._room(longest)), np.uint32)
-            if isinstance(table, Characters):
-                hashes = np.empty(self._room(longest), np.uint64)
-                count_words(texts.data, offsets, table, rules.ngrams, hashes, slots, out)
-            else:
-                count_terms(texts.data, offsets, table, rules, self._scratch(longest), slots, out)
+            out = self._empty_counts(stop - start, offsets[-1] - offsets[0])
+            kernel, memory = self._kernel_for(np.diff(offsets).max(initial=0))
+            kernel(texts.data, offsets, *memory, out)
             return trimmed(out)
 
+        rules = self._rules()
         work_a_byte = 3 + 2 * rules.ngrams + 10 * bool(rules.subwords)
         return Workers(self.n_jobs, self.verbose).map(count, split(texts.offsets, work_a_byte, 20), "hashing")
+
+    def _empty_counts(self, n_texts: int, n_bytes: int) -> CSR:
+        return empty_csr(n_texts, self._room(n_bytes), int(self.n_features), np.float32)
+
+    def _kernel_for(self, longest: int) -> tuple[Callable[..., None], tuple[object, ...]]:
+        """Return the kernel that counts texts of up to so many bytes, and its settings and working memory."""
+        rules = self._rules()
+        slots = np.empty((2, 3 * self._room(longest)), np.uint32)
+        if rules.all_tokens or rules.subwords:
+            return count_terms, (spelling_for(self.tokens), rules, self._scratch(longest), slots)
+        return count_words, (characters(), rules.ngrams, np.empty(self._room(longest), np.uint64), slots)
 
     def _terms(self, texts: Texts) -> Terms:
         """List every term of the texts, with the word that it is credited to."""

@@ -1,3 +1,4 @@
+import os
 import threading
 
 import numpy as np
@@ -27,7 +28,7 @@ def test_tapering_ranges_shrink_and_leave_no_thread_without_work():
 
 
 def test_thread_counts(monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(threads, "_cores_within_quota", lambda _: 8)
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert [threads.Workers(n).threads for n in (None, -1, -2, -99, 3)] == [8, 8, 7, 1, 3]
@@ -35,6 +36,23 @@ def test_thread_counts(monkeypatch):
     assert threads.Workers().threads == 4
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
     assert (threads.Workers().threads, threads.Workers(5).threads) == (2, 5)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs affinities")
+def test_the_default_follows_the_affinity():
+    cores = os.sched_getaffinity(0)
+    threads.available_cores()
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert threads.available_cores() == 1
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def test_the_default_follows_joblibs_count_of_a_quota(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(999), raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    assert threads.available_cores() == 1
 
 
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])

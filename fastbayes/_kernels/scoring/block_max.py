@@ -14,7 +14,7 @@ from fastbayes._kernels.scoring.linear import lowest_cut, to_probabilities
 from fastbayes._kernels.scoring.ranking import just_under, reached_by_k, select_above, select_top_k
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import add_rows, copy_line, largest_in_line, mask_above, trailing_zeros
-from fastbayes._kernels.support.types import BLOCK, CSR, Array, PackedWeights
+from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, PackedWeights
 
 
 class BlockBounds(NamedTuple):
@@ -105,7 +105,7 @@ def _select(packed: PackedWeights, pending: Scratch, blocks: BlockBounds, labels
 @kernel
 def block_max_top_k(
     packed: PackedWeights,
-    calibrator: None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
     scratch: Scratch,
@@ -126,7 +126,7 @@ def block_max_top_k(
 @kernel
 def block_max_above(
     packed: PackedWeights,
-    calibrator: None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
     scratch: Scratch,

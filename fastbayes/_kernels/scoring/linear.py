@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbayes._kernels.calibration.calibrating import apply_calibrator
 from fastbayes._kernels.scoring.accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
-from fastbayes._kernels.scoring.probability import curved, sigmoid, uncurved
+from fastbayes._kernels.scoring.probability import curved, is_calibrated, sigmoid, uncurved
 from fastbayes._kernels.scoring.ranking import select_above, select_top_k
 from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.jit import helper, kernel
@@ -14,17 +14,17 @@ from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeigh
 
 
 @helper
-def score_row(packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, row: int, scratch: Scratch) -> None:
+def score_row(packed: PackedWeights, calibrator: Calibrator, rows: CSR, row: int, scratch: Scratch) -> None:
     """Write the scores of all labels to `scratch.scores`, but for the calibrator's curve."""
     start_from(packed.bias, scratch.scores)
     n_dense = add_sparse_rows(packed, rows, row, None, scratch)
     add_dense_rows(packed.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
-    if calibrator is not None:
+    if is_calibrated(calibrator):
         apply_calibrator(calibrator, rows.indptr[row + 1] - rows.indptr[row], scratch.scores)
 
 
 @helper
-def to_probabilities(scores: Array, calibrator: Calibrator | None) -> None:
+def to_probabilities(scores: Array, calibrator: Calibrator) -> None:
     """Turn the best scores of many rows into probabilities. One long loop vectorises, and a row's few would not."""
     for row in range(scores.shape[0]):
         for j in range(scores.shape[1]):
@@ -34,7 +34,7 @@ def to_probabilities(scores: Array, calibrator: Calibrator | None) -> None:
 
 
 @helper
-def lowest_cut(thresholds: Array, calibrator: Calibrator | None) -> float:
+def lowest_cut(thresholds: Array, calibrator: Calibrator) -> float:
     """Return a score that is too low to pass any threshold."""
     lowest = 1.0 - 1e-12
     for threshold in thresholds:
@@ -45,7 +45,7 @@ def lowest_cut(thresholds: Array, calibrator: Calibrator | None) -> float:
 
 @kernel
 def score_all(
-    packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, start: int, scratch: Scratch, out: Array
+    packed: PackedWeights, calibrator: Calibrator, rows: CSR, start: int, scratch: Scratch, out: Array
 ) -> None:
     """Fill `out` with the scores of the rows from `start` on."""
     for i in range(len(out)):
@@ -57,7 +57,7 @@ def score_all(
 @kernel
 def score_asked(
     packed: PackedWeights,
-    calibrator: Calibrator | None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
     stop: int,
@@ -93,7 +93,7 @@ def score_if_clean(packed: PackedWeights, rows: CSR, start: int, cutoff: float, 
 @kernel
 def score_top_k(
     packed: PackedWeights,
-    calibrator: Calibrator | None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
     scratch: Scratch,
@@ -110,7 +110,7 @@ def score_top_k(
 @kernel
 def score_above(
     packed: PackedWeights,
-    calibrator: Calibrator | None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
     scratch: Scratch,

@@ -27,18 +27,22 @@ def interpolate(value: float, knots: Array, images: Array) -> float:
 
 
 @helper
-def curved(score: float, calibrator: Calibrator | None) -> float:
-    """Apply the calibrator's last step. It keeps the order, so only the labels that are selected need it."""
-    return (
-        np.float64(score)
-        if calibrator is None
-        else interpolate(np.float64(score), calibrator.curve[0], calibrator.curve[1])
-    )
+def is_calibrated(calibrator: Calibrator) -> bool:
+    """A model without a calibrator passes an empty one. With None, every kernel would be compiled twice."""
+    return calibrator.inverse_scale > 0
 
 
 @helper
-def uncurved(log_odds: float, calibrator: Calibrator | None) -> float:
-    return log_odds if calibrator is None else interpolate(log_odds, calibrator.curve[1], calibrator.curve[0])
+def curved(score: float, calibrator: Calibrator) -> float:
+    """Apply the calibrator's last step. It keeps the order, so only the labels that are selected need it."""
+    if not is_calibrated(calibrator):
+        return np.float64(score)
+    return interpolate(np.float64(score), calibrator.curve[0], calibrator.curve[1])
+
+
+@helper
+def uncurved(log_odds: float, calibrator: Calibrator) -> float:
+    return interpolate(log_odds, calibrator.curve[1], calibrator.curve[0]) if is_calibrated(calibrator) else log_odds
 
 
 @kernel

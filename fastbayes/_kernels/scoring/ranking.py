@@ -109,7 +109,7 @@ def select_above(
     scores: Array,
     names: Array | None,
     first: int,
-    calibrator: Calibrator | None,
+    calibrator: Calibrator,
     thresholds: Array,
     cut: float,
     out: CSR,

@@ -2,7 +2,9 @@
 
 Between rows, each label's sum rests at its bias. A row's weights move a few of the sums, and only those are finished
 and put back. The others keep an order that no row changes, so the first few of that order stand for them all.
-A score has the same terms in the same order as in `scoring`, and so the same bits.
+A score has the same terms in the same order as in `linear`, and so the same bits.
+
+A row that the shortlist does not serve is only marked. The kernels of `linear` score it, and are compiled only then.
 """
 
 from typing import NamedTuple
@@ -10,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbayes._kernels.calibration.calibrating import leading_strengths, length_term, log_odds_of, strength
-from fastbayes._kernels.scoring.accumulating import Scratch
-from fastbayes._kernels.scoring.linear import lowest_cut, score_row, to_probabilities
+from fastbayes._kernels.scoring.linear import lowest_cut, to_probabilities
+from fastbayes._kernels.scoring.probability import is_calibrated
 from fastbayes._kernels.scoring.ranking import select_above, select_top_k
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_features
@@ -41,9 +43,9 @@ def _place(label: int, field: int) -> int:
 
 
 @helper
-def _resting_sum(calibrator: Calibrator | None, cells: Array, label: int) -> float:
+def _resting_sum(calibrator: Calibrator, cells: Array, label: int) -> float:
     """Return the sum that a label holds between rows. Without a calibrator, a label's intercept is its bias."""
-    return cells[_place(label, INTERCEPT)] if calibrator is None else np.float32(0)
+    return np.float32(0) if is_calibrated(calibrator) else cells[_place(label, INTERCEPT)]
 
 
 @helper
@@ -67,7 +69,7 @@ def _add_weights(weights: CSR, rows: CSR, row: int, cells: Array, labels: Array)
 
 
 @helper
-def _list_untouched(calibrator: Calibrator | None, shortlist: Shortlist, n_untouched: int) -> None:
+def _list_untouched(calibrator: Calibrator, shortlist: Shortlist, n_untouched: int) -> None:
     size = 0
     rank = 0
     while size < n_untouched:
@@ -77,7 +79,7 @@ def _list_untouched(calibrator: Calibrator | None, shortlist: Shortlist, n_untou
 
 
 @helper
-def _take_cells(calibrator: Calibrator | None, shortlist: Shortlist, size: int) -> None:
+def _take_cells(calibrator: Calibrator, shortlist: Shortlist, size: int) -> None:
     """Copy the listed labels' cells, and reset their sums. A label that is listed twice thus counts only once."""
     for i in range(size):
         label = shortlist.labels[i]
@@ -88,13 +90,13 @@ def _take_cells(calibrator: Calibrator | None, shortlist: Shortlist, size: int) 
 
 
 @helper
-def _finish(calibrator: Calibrator | None, n_features: int, n_untouched: int, size: int, shortlist: Shortlist) -> None:
+def _finish(calibrator: Calibrator, n_features: int, n_untouched: int, size: int, shortlist: Shortlist) -> None:
     """Score the listed cells, as `apply_calibrator` does. A repeated label gets -inf."""
     scores = shortlist.scores
     intercepts = shortlist.intercepts
     for i in range(size):
         scores[i], intercepts[i] = shortlist.listed[_place(i, SUM)], shortlist.listed[_place(i, INTERCEPT)]
-    if calibrator is None:
+    if not is_calibrated(calibrator):
         for i in range(n_untouched, size):
             scores[i] = -np.inf if scores[i] == intercepts[i] else scores[i]
         return
@@ -112,7 +114,7 @@ def _finish(calibrator: Calibrator | None, n_features: int, n_untouched: int, si
 
 @helper
 def _score_shortlist(
-    packed: PackedWeights, calibrator: Calibrator | None, rows: CSR, row: int, n_untouched: int, shortlist: Shortlist
+    packed: PackedWeights, calibrator: Calibrator, rows: CSR, row: int, n_untouched: int, shortlist: Shortlist
 ) -> int:
     """List and score the likeliest untouched labels, at least two, and all touched ones. Return their number, padded.
 
@@ -130,37 +132,38 @@ def _score_shortlist(
 @kernel
 def touched_top_k(
     packed: PackedWeights,
-    calibrator: Calibrator | None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
-    scratch: Scratch,
     shortlist: Shortlist,
     labels: Array,
     best: Array,
-) -> None:
-    """As `score_top_k`, for k up to a quarter of the labels."""
+) -> int:
+    """As `score_top_k`, for k up to a quarter of the labels. Return how many rows were skipped: their labels are -1."""
+    n_skipped = 0
     for i in range(len(labels)):
         n_listed = _score_shortlist(packed, calibrator, rows, start + i, max(labels.shape[1], 2), shortlist)
         if n_listed:
             select_top_k(shortlist.scores[:n_listed], shortlist.labels, labels[i], best[i])
         else:
-            score_row(packed, calibrator, rows, start + i, scratch)
-            select_top_k(scratch.scores, None, labels[i], best[i])
+            labels[i, 0] = -1
+            n_skipped += 1
     to_probabilities(best, calibrator)
+    return n_skipped
 
 
 @kernel
 def touched_above(
     packed: PackedWeights,
-    calibrator: Calibrator | None,
+    calibrator: Calibrator,
     rows: CSR,
     start: int,
-    scratch: Scratch,
     shortlist: Shortlist,
+    is_skipped: Array,
     thresholds: Array,
     out: CSR,
 ) -> int:
-    """As `score_above`, but a row's labels come in any order."""
+    """As `score_above`, but a row's labels come in any order. A skipped row gets none, and a flag in `is_skipped`."""
     cut = lowest_cut(thresholds, calibrator)
     for i in range(len(out.indptr) - 1):
         size = out.indptr[i]
@@ -171,7 +174,6 @@ def touched_above(
         if n_listed and scores[UNTOUCHED_FOR_THRESHOLDS - 1] < cut:  # then so is every label that is not listed
             size = select_above(scores, shortlist.labels, 0, calibrator, thresholds, cut, out, size)
         else:
-            score_row(packed, calibrator, rows, start + i, scratch)
-            size = select_above(scratch.scores, None, 0, calibrator, thresholds, cut, out, size)
+            is_skipped[i] = True
         out.indptr[i + 1] = size
     return len(out.indptr) - 1

@@ -1,25 +1,14 @@
-"""How every kernel is compiled and cached."""
+"""How every kernel is compiled."""
 
-import contextlib
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.base import BaseContext
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.codegen import Codegen
-from numba.core.compiler import CompileResult
-from numba.core.typing import Signature
+
+from fastbayes._kernels.support.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# A kernel's machine code holds its helpers from other files, so a change to any file outdates them all.
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-).hexdigest()
 
 # Without numba's runtime, slices cost no reference counting. No fastmath: tests for NaN hold, and a vectorised loop
 # rounds as its scalar remainder does, so results do not depend on where a batch is cut.
@@ -27,44 +16,42 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 
 
-class _CacheBySignature(FunctionCache):
-    """One index file for each signature.
-
-    numba's own cache numbers all signatures in one index. Processes that compile different ones at once can take the
-    same number, and later load each other's code.
-    """
-
-    def _index_key(self, signature: Signature, codegen: Codegen) -> str:
-        identity = (_SOURCES, numba.__version__, numba.config.BOUNDSCHECK, str(signature), codegen.magic_tuple())
-        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
-        self._cache_file = IndexDataCacheFile(self.cache_path, f"{self._impl.filename_base}.{key}", _SOURCES)
-        return key
-
-    def load_overload(self, signature: Signature, context: BaseContext) -> CompileResult | None:
-        with contextlib.suppress(Exception):  # a damaged entry is a miss
-            return super().load_overload(signature, context)
-        return None
-
-    def save_overload(self, signature: Signature, compiled: CompileResult) -> None:
-        with contextlib.suppress(Exception):  # a full disk only costs the next process a compilation
-            super().save_overload(signature, compiled)
-
-
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    """Compile a function that Python calls. It runs without the GIL."""
     if numba.config.DISABLE_JIT:  # machine code overflows and divides by zero without a warning
         return np.errstate(all="ignore")(function)
-    compiled = numba.njit(**_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # no folder can be written to
-        compiled._cache = _CacheBySignature(function)
-    return compiled
+    return _compiled(function, _OPTIONS)
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, into its callers."""
-    return numba.njit(**_HELPER_OPTIONS)(function)
+    return _compiled(function, _HELPER_OPTIONS)
 
 
 def reordering_helper(function: Function) -> Function:
     """Compile a helper whose sum may be reordered, so that it vectorises. Equal input still gives equal output."""
-    return numba.njit(**_HELPER_OPTIONS | {"fastmath": {"reassoc", "contract"}})(function)
+    return _compiled(function, _HELPER_OPTIONS | {"fastmath": {"reassoc", "contract"}})
+
+
+def specialized(function: Function, *arguments: object) -> Function:
+    """Return a kernel's code for the types of these arguments. Whoever calls it must pass exactly those types.
+
+    That spares numba's look at the types, which for one short row takes longer than the work.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    return function.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+
+
+def _compiled(function: Function, options: dict[str, object]) -> Function:
+    """Helpers are cached too, so that a later process compiles a new kernel from the helpers of earlier ones."""
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = numba.njit(**options)(function)
+    compiled._cache = KernelCache(function)
+    # numba would compile a helper again for each constant that it is called with, even for a counter's first value.
+    template_for = compiled.get_call_template
+    compiled.get_call_template = lambda types, keywords: template_for(
+        tuple(map(numba.types.unliteral, types)), keywords
+    )
+    return compiled

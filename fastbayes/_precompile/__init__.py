@@ -1,0 +1,1 @@
+"""Fill the kernel cache ahead of time."""

@@ -1,0 +1,102 @@
+"""Tag one text with the default model, in three kernel calls and with working memory that is kept between calls.
+
+The usual path spends many times as long on Arrow, SciPy and checks of the matrix. Here the hasher's own output goes
+straight to the scorer, so there is nothing to check. The results have the same bits.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from fastbayes._base.state import State
+from fastbayes._inputs.encoders import LogCountEncoder
+from fastbayes._kernels.inputs.encoding import log_normalize
+from fastbayes._kernels.support.jit import specialized
+from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.linear import LinearScorer
+from fastbayes._scoring.selection import FullScan
+from fastbayes._support.csr import make_csr, read_only
+from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label
+from fastbayes.text.hasher import TextHasher
+
+_MOST_BYTES = 2**14
+_NUMBERS_OF_LABELS = (12, 100)  # that are looked at in turn, until one is below every threshold
+
+
+def only_text(X: object) -> bytes | None:
+    """Return the UTF-8 of X, if that is a list of one short and valid text."""
+    if not isinstance(X, list | tuple) or len(X) != 1 or not isinstance(X[0], str):
+        return None
+    try:
+        text = X[0].encode()
+    except UnicodeError:
+        return None
+    return text if len(text) <= _MOST_BYTES else None
+
+
+class _Workspace:
+    """One thread's buffers. Each kernel fills an array, of which the next one gets a read-only view."""
+
+    def __init__(self, hasher: TextHasher, selection: FullScan) -> None:
+        self.offsets = np.zeros(2, np.int64)
+        counts = hasher._empty_counts(1, _MOST_BYTES)
+        counts.indices[:] = 0  # the scorer prefetches by the indices after a row's last
+        values = np.zeros_like(counts.values)
+        count, memory = hasher._kernel_for(_MOST_BYTES)
+        self.for_counting = read_only(self.offsets), *memory, counts
+        self.count = specialized(count, np.frombuffer(b"", np.uint8), *self.for_counting)
+        self.for_encoding = make_csr(*counts), 0, 1, values
+        self.encode = specialized(log_normalize, *self.for_encoding)
+        self.select = selection.top_k_of(make_csr(counts.indptr, counts.indices, values, counts.n_columns))
+
+    def top_k(self, text: bytes, positions: Array, probabilities: Array) -> None:
+        self.offsets[1] = len(text)
+        self.count(np.frombuffer(text, np.uint8), *self.for_counting)
+        self.encode(*self.for_encoding)
+        self.select(positions, probabilities)
+
+
+class SingleTextTagger:
+    """Belongs to one state, and so is replaced with it. Any number of threads may use it at once."""
+
+    def __init__(self, hasher: TextHasher, scorer: LinearScorer, thresholds: Array, labels: Array) -> None:
+        self.hasher = hasher
+        self.selection = scorer.selection(1)
+        self.thresholds = thresholds
+        self.lowest_threshold = thresholds.min()
+        self.labels = labels
+        self.spare: list[_Workspace] = []
+
+    @classmethod
+    def of(cls, state: State, hasher: TextHasher, workers: Workers) -> Self | None:
+        """Return None unless the state is that of the default model, on tags."""
+        parameters = state.get_parameters(workers)
+        scorer = parameters.scorer
+        if state.target.is_exclusive or not state.target.n_labels or parameters.thresholds is None:
+            return None
+        if not (isinstance(scorer, LinearScorer) and isinstance(state.estimator._encoder(), LogCountEncoder)):
+            return None
+        return cls(hasher, scorer, parameters.thresholds, state.target.classes[0])
+
+    def top_k(self, text: bytes, k: int) -> tuple[Array, Array]:
+        """k must not be above the selection's `largest_k`."""
+        try:
+            workspace = self.spare.pop()
+        except IndexError:
+            workspace = _Workspace(self.hasher, self.selection)
+        shape = 1, min(k, len(self.labels))
+        positions = np.empty(shape, np.int64)
+        probabilities = np.empty(shape)
+        workspace.top_k(text, positions, probabilities)
+        self.spare.append(workspace)
+        return positions, probabilities
+
+    def labels_above(self, text: bytes) -> list[Label] | None:
+        """Pick from the few best labels. Return None if there may be more above their thresholds."""
+        for k in _NUMBERS_OF_LABELS:
+            if k <= self.selection.largest_k:
+                (positions,), (probabilities,) = self.top_k(text, k)
+                if probabilities[-1] <= self.lowest_threshold or k >= len(self.labels):
+                    return self.labels[np.sort(positions[probabilities > self.thresholds[positions]])].tolist()
+        return None
