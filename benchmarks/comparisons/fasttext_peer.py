@@ -13,6 +13,8 @@ IS_INSTALLED = importlib.util.find_spec("fasttext") is not None
 NOT_INSTALLED = "fastText is skipped: pip install fasttext"
 
 _PREFIX = "__label__"
+# Each thread initialises a tenth of its table, rounded down. With fewer, the rest is left as it was, and may give NaN.
+_THREADS = 11
 _MOST_SOFTMAX_LABELS = 2000  # with more, one trial would take longer than the whole search may
 _START = {"lr": 1.0, "epoch": 25, "dim": 50}
 _CHANGES = [
@@ -27,7 +29,7 @@ _CHANGES = [
 
 
 class FastText:
-    """A model that is trained on two threads. It scores on one, having no setting for more."""
+    """A model that is trained on all cores. It scores on one thread, having no setting for more."""
 
     def __init__(self, texts: list[str], tags: list[list[Any]], folder: Path, **settings: Any) -> None:
         import fasttext
@@ -40,7 +42,7 @@ class FastText:
         path = folder / "train.txt"
         path.write_text("\n".join(shuffled) + "\n", "utf-8")
         started = time.perf_counter()
-        self.model = fasttext.train_supervised(str(path), thread=2, verbose=0, **settings)
+        self.model = fasttext.train_supervised(str(path), thread=_THREADS, verbose=0, **settings)
         self.training_time = time.perf_counter() - started
         self._tag_named = {name: tag for tag, name in names.items()}
 

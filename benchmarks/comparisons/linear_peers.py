@@ -23,6 +23,7 @@ class PeerResult(NamedTuple):
     fit_seconds: float
     predict_seconds: float
     scores: Any
+    row_seconds: list[float]  # of calls with one row, if the worker timed those
 
 
 def available(peers: list[str]) -> list[str]:
@@ -58,8 +59,8 @@ def run_peer(peer: str, data: Split, *, beam: int, k: int, our_turn: Callable[[]
                     print(file=process.stdin, flush=True)
         if process.returncode:
             raise RuntimeError(f"{peer} failed: {''.join(last_lines)[-2000:]}")
-        fit, predict = json.loads((folder / "times.json").read_text())
-        return PeerResult(fit, predict, sp.csr_array(sp.load_npz(folder / "scores.npz")))
+        fit, predict, *rows = json.loads((folder / "times.json").read_text())
+        return PeerResult(fit, predict, sp.csr_array(sp.load_npz(folder / "scores.npz")), rows)
 
 
 def best_labels(scores: Any, k: int) -> Any:

@@ -29,4 +29,9 @@ for _ in range(15):
     times.append(time.perf_counter() - started)
     input("your turn\n")
 sp.save_npz(folder / "scores.npz", scores)
-(folder / "times.json").write_text(json.dumps([fit, statistics.median(times[1:])]))
+row_times = []
+for row in queries[:2000]:
+    started = time.perf_counter()
+    model.predict(row, beam_size=beam, only_topk=k, threads=1)
+    row_times.append(time.perf_counter() - started)
+(folder / "times.json").write_text(json.dumps([fit, statistics.median(times[1:]), *row_times]))

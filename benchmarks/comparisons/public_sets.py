@@ -52,7 +52,7 @@ def load(name: str) -> Split:
     if name == GENERATED:
         return generated(50_000, 50_000, 4000)
     if name in THE_THREE:
-        return _hashed(read_large(name, "train"), read_large(name, "test"))
+        return hashed(read_large(name, "train"), read_large(name, "test"))
     if name in _UNSPLIT:
         data = fb.read(folder / _UNSPLIT[name])
         is_test = np.arange(data.X.shape[0]) % 3 == 2
@@ -74,7 +74,7 @@ def write_drawn_rows(table: Any, n_rows: int, path: Any) -> Any:
     return table
 
 
-def _hashed(train: fb.Dataset, test: fb.Dataset) -> Split:
+def hashed(train: fb.Dataset, test: fb.Dataset) -> Split:
     """Keep the columns and the tags that occur in training. No model can predict another tag, so it is a miss."""
     X, X_test = (sp.csr_array(fb.TextHasher().transform(data.X)) for data in (train, test))
     tags = sp.csr_array(MultiLabelBinarizer(sparse_output=True).fit_transform([*train.Y, *test.Y]))
