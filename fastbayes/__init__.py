@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from fastbayes._persistence.release_1 import install_old_modules
-from fastbayes._support.public_names import MODULE_OF, SUBMODULES, import_public
+from fastbayes._support.public_names import MODULE_OF, PACKAGES_OF_CLASSES, SUBMODULES, import_public
 
 if TYPE_CHECKING:
     from fastbayes import datasets, decision, distributed, metrics, plot
@@ -80,7 +80,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in MODULE_OF and name not in SUBMODULES:
+    if name not in MODULE_OF and name not in SUBMODULES + PACKAGES_OF_CLASSES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = import_public(name)
     return globals()[name]

@@ -62,6 +62,11 @@ for path in sorted(FOLDER.glob("format-1/*.fbm")):
 """
 
 
+@pytest.mark.subprocess
+def test_the_subpackages_are_attributes():
+    assert output_of(start_python("-c", "import fastbayes as fb; print(fb.io.__name__)")) == "fastbayes.io\n"
+
+
 def test_every_public_name_can_be_imported():
     assert {*MODULE_OF, *SUBMODULES} == set(fb.__all__)
     assert all(getattr(fb, name).__name__.endswith(name) for name in fb.__all__)

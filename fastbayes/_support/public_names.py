@@ -4,11 +4,13 @@ from importlib import import_module
 from typing import Any
 
 SUBMODULES = ("datasets", "decision", "distributed", "metrics", "plot")
+# These are attributes of the package too, but are not in its `__all__`.
+PACKAGES_OF_CLASSES = ("augmented", "information", "io", "multilabel", "naive", "text")
 
 MODULE_OF = {
     "AODE": "augmented.aode",
     "BAN": "augmented.ban",
-    "BayesDecision": "decision.bayes_decision",
+    "BayesDecision": "decision",  # by way of the package, or two threads could lock the two in opposite orders
     "BayesianChain": "multilabel.bayesian_chain",
     "BernoulliNB": "naive.bernoulli",
     "BinaryRelevance": "multilabel.binary_relevance",
@@ -41,7 +43,7 @@ MODULE_OF = {
 
 
 def import_public(name: str) -> Any:
-    if name in SUBMODULES:
+    if name not in MODULE_OF:
         return import_module(f"fastbayes.{name}")
     return getattr(import_module(f"fastbayes.{MODULE_OF[name]}"), name)
 

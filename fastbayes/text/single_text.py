@@ -18,6 +18,7 @@ from fastbayes._scoring.selection import FullScan
 from fastbayes._support.csr import make_csr, read_only
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
+from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.hasher import TextHasher
 
 _MOST_BYTES = 2**14
@@ -71,6 +72,8 @@ class SingleTextTagger:
     @classmethod
     def of(cls, state: State, hasher: TextHasher, workers: Workers) -> Self | None:
         """Return None unless the state is that of the default model, on tags."""
+        if type(state.estimator) is not BinaryRelevance:  # a subclass may predict in a way of its own
+            return None
         parameters = state.get_parameters(workers)
         scorer = parameters.scorer
         if state.target.is_exclusive or not state.target.n_labels or parameters.thresholds is None:

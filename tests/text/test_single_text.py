@@ -42,6 +42,15 @@ def test_it_skips_the_checks_and_the_threads(tagger, monkeypatch):
     np.testing.assert_equal((tagger.predict_labels(["word1 word2"]), tagger.predict_top_k(["word1 word2"])), expected)
 
 
+def test_a_subclass_predicts_one_text_in_its_own_way(corpus):
+    class NeverSilent(fb.BinaryRelevance):
+        def predict_labels(self, X, *, allowed=None):
+            return [labels or ["other"] for labels in super().predict_labels(X, allowed=allowed)]
+
+    model = fb.TextClassifier(NeverSilent(threshold=1.0)).fit(as_texts(corpus[0][:80]), as_tags(corpus[1][:80]))
+    assert model.predict_labels([""]) == [["other"]]
+
+
 def test_bad_input_is_still_refused(tagger):
     with pytest.raises(ValueError, match="not valid Unicode"):
         tagger.predict_top_k(["\ud800"])
