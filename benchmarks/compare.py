@@ -13,7 +13,7 @@ from typing import Any
 from comparisons.results import FOLDER, record
 
 GROUPS = ["real_sets", "default_model", "textbook", "one_target", "augmented", "chains", "information", "reading"]
-GROUPS += ["memory", "text", "service", "streaming", "scaling", "starting", "machine"]
+GROUPS += ["memory", "text", "embeddings", "service", "streaming", "scaling", "starting", "machine"]
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ ESTIMATORS = [
     fb.MixedNB(likelihoods="histogram"),
     fb.MixedNB(likelihoods="mixture"),
     fb.GaussianBayes(),
+    fb.GaussianBayes(covariance="total"),
     fb.GaussianBayes(covariance="shared_diagonal"),
     fb.LocalNB(),
     fb.TAN(),

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from fastbayes._inputs.categories import read_nominal, with_plan
 from fastbayes._inputs.columns import Columns, read_numbered, read_numeric
-from fastbayes._inputs.dense import Features, check_measurements, refuse_negative
+from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._inputs.raw import RawInput, read_raw
 from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
@@ -121,6 +121,19 @@ class MeasurementEncoder(Encoder):
 
     def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Features:
         return check_measurements(X, workers)
+
+
+class VectorEncoder(Encoder):
+    """Takes real numbers of which none is missing, such as embeddings."""
+
+    input_tags = ("sparse",)
+
+    def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Features:
+        rows = check_measurements(X, workers)
+        if np.isnan(rows.values.min(initial=0)):
+            stored = as_csr(rows)
+            refuse_values(stored, np.isnan(stored.values), "a vector may have no missing value (NaN)")
+        return rows
 
 
 class CategoryEncoder(Encoder):

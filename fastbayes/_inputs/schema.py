@@ -28,6 +28,7 @@ class Schema(Record):
     separators: str = ""  # between cells
     decimals: dict[str, str] = field(default_factory=dict)  # the marks seen, by separator; "" is for a single column
     zero_based: bool | None = None
+    has_vectors: bool = False  # whether the one column of features holds a vector in each cell
 
     @classmethod
     def of_format_1(cls, reading: dict[str, Any]) -> Self:

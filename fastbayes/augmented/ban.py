@@ -1,7 +1,7 @@
 """Naive Bayes augmented by a Bayesian network."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +18,14 @@ from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import ColumnKey
 from fastbayes.augmented.discrete import DiscreteBayes
-from fastbayes.augmented.network import network_log_likelihood, network_parents
+from fastbayes.augmented.network import network_log_likelihood, network_parents, network_table
 from fastbayes.augmented.scorers.network import NetworkScorer, family_sizes
 from fastbayes.augmented.structure.edges import EdgeSearch
 from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb, joint_keys
 from fastbayes.augmented.structure.searching import NOT_ADDITIVE, searched_state
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class BAN(DiscreteBayes):
@@ -91,6 +94,20 @@ class BAN(DiscreteBayes):
         log_likelihood : float
         """
         return network_log_likelihood(self, X, y)
+
+    def probability_table(self, feature: ColumnKey) -> "pd.DataFrame":
+        """Return P(value | class, parents) of one feature.
+
+        Parameters
+        ----------
+        feature : a column's name or position
+
+        Returns
+        -------
+        table : pandas dataframe
+            A row for each class and each value of the parents, and a column for each value or bin. Each row sums to 1.
+        """
+        return network_table(self, feature)
 
     def _check_params(self) -> None:
         check_number("max_parents", self.max_parents, 0, whole=True)

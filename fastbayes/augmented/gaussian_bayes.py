@@ -1,11 +1,13 @@
 """The Gaussian discriminants: quadratic, linear, and nearest prototype."""
 
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from sklearn.base import clone
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier, fitted_attribute
+from fastbayes._base.state import State
 from fastbayes._inputs.dense import Features
 from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.support.types import Array
@@ -16,11 +18,14 @@ from fastbayes._statistics.moments import Moments, variances_of
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.scatter import Scatter
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._statistics.total_scatter import TotalScatter
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
+from fastbayes.augmented.known_gaussians import KnownGaussians
 from fastbayes.augmented.scorers.quadratic import QuadraticScorer
+from fastbayes.augmented.total_covariance import TotalCovarianceLikelihood
 
-_COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spherical")
+_COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spherical", "total")
 
 
 class GaussianBayes(GenerativeClassifier):
@@ -40,8 +45,11 @@ class GaussianBayes(GenerativeClassifier):
         - "diagonal": features are independent, as in naive Bayes.
         - "shared_diagonal": with uniform priors, the nearest mean by weighted Euclidean distance.
         - "shared_spherical": the same with plain Euclidean distance. This one depends on the features' units.
+        - "total": one covariance over all rows, whatever their class. All labels can share it, so a multi-label model
+          fuses it, and calibrates it by default. It suits embeddings, and takes no missing value.
     shrinkage : float from 0 to 1, default 0.0
-        Move the covariances so far toward the "shared_diagonal" one. It helps where classes have few rows.
+        Move the covariances so far toward the "shared_diagonal" one. It helps where classes have few rows. The
+        "total" one moves toward its own diagonal.
     priors : "uniform" or array of shape (n_classes,), optional
         The default is the class frequencies.
     n_jobs : int, optional
@@ -71,6 +79,41 @@ class GaussianBayes(GenerativeClassifier):
         self.priors = priors
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    @classmethod
+    def from_parameters(cls, means: Any, covariances: Any, priors: Any, classes: Any = None) -> Self:
+        """Return a fitted model of known densities.
+
+        Parameters
+        ----------
+        means : array of shape (n_classes, n_features), or (n_classes,) for one feature
+        covariances : array of shape (n_classes, n_features, n_features), or (n_features, n_features) if shared
+            For one feature, the variance of each class. Each must be symmetric and positive definite.
+        priors : "uniform" or array of shape (n_classes,)
+        classes : array of shape (n_classes,), optional
+            The default is 0, 1, and so on. `classes_` has them sorted, and the model's arrays follow that order.
+
+        Returns
+        -------
+        model : GaussianBayes
+            If it is trained further, each of these densities counts as one row.
+
+        Examples
+        --------
+        >>> model = GaussianBayes.from_parameters([0, 2], [1, 1], [0.5, 0.5], ["low", "high"])
+        >>> model.predict([[0.9], [1.1]]).tolist()
+        ['low', 'high']
+        """
+        known = KnownGaussians.checked(means, covariances, priors, classes)
+        model = cls(covariance="shared" if known.is_shared else "full", priors=known.priors)
+        summary = known.summary()
+        all_features = np.ones(summary.columns.n_features, bool)
+        log_priors = model._log_priors(summary)
+        scorer = QuadraticScorer.of(
+            known.means, known.covariances, all_features, log_priors, known.target.class_offsets
+        )
+        model._state = State(clone(model), summary.columns, summary.target, (summary,), FittedParameters(scorer))
+        return model
 
     @fitted_attribute
     def means_(self, summary: TrainingSummary) -> Array:
@@ -116,10 +159,10 @@ class GaussianBayes(GenerativeClassifier):
         self._priors().check()
 
     def _is_shared(self) -> bool:
-        return self.covariance.startswith("shared")
+        return self.covariance not in ("full", "diagonal")
 
     def _is_diagonal(self) -> bool:
-        return self.covariance not in ("full", "shared")
+        return self.covariance not in ("full", "shared", "total")
 
     def _priors(self) -> Priors:
         return Priors("priors", self.priors)
@@ -128,9 +171,17 @@ class GaussianBayes(GenerativeClassifier):
         return {"covariance": "diagonal" if self._is_diagonal() else self.covariance}
 
     def _encoder(self) -> Encoder:
-        return MeasurementEncoder()
+        likelihood = self._likelihood()
+        return likelihood.encoder if likelihood else MeasurementEncoder()
+
+    def _likelihood(self) -> TotalCovarianceLikelihood | None:
+        """Only the total covariance can be fused: any other depends on which rows have a label."""
+        return TotalCovarianceLikelihood(self.shrinkage) if self.covariance == "total" else None
 
     def _count(self, batch: Batch[Features], workers: Workers) -> TrainingSummary:
+        likelihood = self._likelihood()
+        if likelihood:
+            return TrainingSummary.of(batch, likelihood.count(batch, workers))
         if self._is_diagonal():
             return TrainingSummary.of(batch, Moments.of(batch.X, batch.labels, batch.weights, workers))
         scatter = Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
@@ -138,6 +189,9 @@ class GaussianBayes(GenerativeClassifier):
 
     def _covariances(self, summary: TrainingSummary) -> Array:
         """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""
+        likelihood = self._likelihood()
+        if likelihood:
+            return likelihood.covariance(summary.statistics_as(TotalScatter))[None]
         moments = _moments(summary)
         shared = moments.variances_within_labels()
         floor = VARIANCE_FLOOR * variances_of(moments.overall)
@@ -175,4 +229,5 @@ class GaussianBayes(GenerativeClassifier):
 
 
 def _moments(summary: TrainingSummary) -> Moments:
-    return summary.statistics.moments if isinstance(summary.statistics, Scatter) else summary.statistics_as(Moments)
+    statistics = summary.statistics
+    return statistics.moments if isinstance(statistics, Scatter | TotalScatter) else summary.statistics_as(Moments)

@@ -1,10 +1,11 @@
 """Tree-augmented naive Bayes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastbayes._base.explanations import feature_contributions
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -12,13 +13,16 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.graph import positions_among
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
-from fastbayes._support.types import ColumnKey
+from fastbayes._support.types import ColumnKey, Label, Matrix
 from fastbayes._targets.target import Target
 from fastbayes.augmented.category_pairs import PairCounts, pair_gains
 from fastbayes.augmented.discrete import DiscreteBayes
-from fastbayes.augmented.network import network_log_likelihood, network_parents
+from fastbayes.augmented.network import network_log_likelihood, network_parents, network_table
 from fastbayes.augmented.scorers.network import NetworkScorer
 from fastbayes.information.chow_liu import maximum_forest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class TAN(DiscreteBayes):
@@ -95,6 +99,42 @@ class TAN(DiscreteBayes):
         log_likelihood : float
         """
         return network_log_likelihood(self, X, y)
+
+    def probability_table(self, feature: ColumnKey) -> "pd.DataFrame":
+        """Return P(value | class, parents) of one feature.
+
+        Parameters
+        ----------
+        feature : a column's name or position
+
+        Returns
+        -------
+        table : pandas dataframe
+            A row for each class and each value of the parents, and a column for each value or bin. Each row sums to 1.
+        """
+        return network_table(self, feature)
+
+    def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
+        """Split the log-odds of one class among the features of each row.
+
+        A feature's contribution is ln P(value | parent, class), less the same under the row's strongest other class.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        label : a value of `classes_`
+
+        Returns
+        -------
+        contributions : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
+            A value whose parent is missing is taken by itself.
+        remainder : array of shape (n_rows,)
+            The prior and all else. With a row's contributions, it sums to the log-odds.
+        """
+        return feature_contributions(self, X, label)
+
+    def _check_explainable(self) -> None:
+        """The scores are a sum over the features' factors."""
 
     def _check_params(self) -> None:
         check_choice("criterion", self.criterion, ("loglik", "aic", "bic"))

@@ -40,7 +40,7 @@ def schema_of(model: Model) -> Schema:
     label_names = target.classes[0] if target.kind == "indicator" else target.names
     return replace(
         state.schema,
-        features=features,
+        features=state.schema.features if state.schema.has_vectors else features,
         is_nominal={name: position in texts for position, name in enumerate(features)},
         labels=state.schema.labels
         or tuple(name for name in (() if label_names is None else label_names) if isinstance(name, str)),

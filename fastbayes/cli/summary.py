@@ -64,6 +64,8 @@ def warn_of_misread(inputs: Inputs, target: Target, rows: Array) -> None:
 
 
 def _features(schema: Schema) -> str:
+    if schema.has_vectors:
+        return f"the vectors in {list_first(schema.features)}"
     nominal = [name for name in schema.features if schema.is_nominal.get(name)]
     others = [name for name in schema.features if not schema.is_nominal.get(name)]
     kinds = ("numeric", others), ("nominal", nominal)

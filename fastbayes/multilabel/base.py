@@ -32,7 +32,6 @@ from fastbayes._targets.allowed import check_allowed
 from fastbayes._targets.target import KINDS, Target
 from fastbayes.multilabel.cloning import independent_clones
 from fastbayes.multilabel.training import Training
-from fastbayes.naive.base import NaiveBayes
 from fastbayes.naive.info_weighted import InfoWeightedNB
 from fastbayes.naive.likelihood import Likelihood
 
@@ -198,10 +197,9 @@ class MultiLabelClassifier(Classifier):
     def _likelihood(self) -> Likelihood | None:
         """Return the base estimator's likelihood, or None if that estimator must be cloned for each label."""
         base = self._base()
-        if not isinstance(base, NaiveBayes):
-            return None
-        likelihood = base._likelihood()
-        return likelihood if likelihood.can_fuse(self._max_features()) else None
+        holds_one = isinstance(base, GenerativeClassifier) and hasattr(base, "_likelihood")
+        likelihood = base._likelihood() if holds_one else None
+        return likelihood if likelihood and likelihood.can_fuse(self._max_features()) else None
 
     def _threshold_rule(self) -> ThresholdRule:
         return ThresholdRule()

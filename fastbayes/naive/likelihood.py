@@ -1,4 +1,4 @@
-"""The likelihood P(x | class) of a naive model, which one-target and multi-label estimators hold."""
+"""The likelihood P(x | class) of a model, which one-target and multi-label estimators hold."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, cast
@@ -54,6 +54,10 @@ class Likelihood(ABC, Generic[Statistics]):
         `bias` holds the prior log-odds, which are huge for a constant label. It is zero if a calibrator follows.
         """
 
+    def evidence_scorer(self, statistics: Statistics, max_features: int | None, workers: Workers) -> Scorer:
+        """Return the scorer whose scores a calibrator turns into log-odds. It also learns the priors."""
+        return self.label_scorer(statistics, np.zeros(statistics.shape[0]), max_features, workers)
+
     def estimate(
         self, summary: TrainingSummary, priors: Priors, options: ScorerOptions, workers: Workers
     ) -> IndependentScorer:
@@ -103,8 +107,10 @@ class Likelihood(ABC, Generic[Statistics]):
         """Score the labels' log-odds. If a calibrator follows, leave the priors to it."""
 
         def scorer_of(statistics: SufficientStatistics) -> Scorer:
-            bias = np.zeros(statistics.shape[0]) if options.calibrated else priors.log_odds(statistics)
-            return self.label_scorer(cast(Statistics, statistics), bias, options.max_features, workers)
+            own = cast(Statistics, statistics)
+            if options.calibrated:
+                return self.evidence_scorer(own, options.max_features, workers)
+            return self.label_scorer(own, priors.log_odds(own), options.max_features, workers)
 
         if summary.cohorts is None:
             return scorer_of(summary.statistics)

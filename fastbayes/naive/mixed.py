@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.bins import check_n_bins
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder
+from fastbayes._inputs.value_names import position_of
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.sums import SumScorer
@@ -19,6 +21,7 @@ from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import ColumnKey
 from fastbayes.naive.base import NaiveBayes
 from fastbayes.naive.discrete import LEAST_ALPHA
 from fastbayes.naive.likelihood import Likelihood
@@ -33,6 +36,10 @@ from fastbayes.naive.mixed_columns import (
 )
 from fastbayes.naive.mixed_likelihoods import column_likelihood, with_columns
 from fastbayes.naive.mixed_parts import MixedStatistics
+from fastbayes.naive.mixed_tables import distribution_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -78,13 +85,13 @@ class MixedLikelihood(Likelihood[MixedStatistics]):
 
     def count(self, batch: Batch, workers: Workers) -> MixedStatistics:
         features = parts_of(self.likelihoods, batch.columns)
-        parts = tuple(self._part(name).count(with_columns(batch, own), workers) for name, own in features.items())
+        parts = tuple(self.part(name).count(with_columns(batch, own), workers) for name, own in features.items())
         totals = totals_of(batch.labels, batch.weights)
         return MixedStatistics(*totals, tuple(features), tuple(features.values()), parts)
 
     def class_scorer(self, statistics: MixedStatistics, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         scorers = tuple(
-            self._part(name).class_scorer(part, np.zeros_like(bias), class_offsets, workers)
+            self.part(name).class_scorer(part, np.zeros_like(bias), class_offsets, workers)
             for name, part in zip(statistics.likelihoods, statistics.parts, strict=True)
         )
         return SumScorer(bias, scorers, statistics.features, (1.0,) * len(scorers), statistics.shape[1], class_offsets)
@@ -95,12 +102,12 @@ class MixedLikelihood(Likelihood[MixedStatistics]):
         if self.alpha == 0:
             raise ValueError("alpha must be above 0 for a multi-label target: unseen values would give 0 against 0")
         scorers = tuple(
-            self._part(name).label_scorer(part, np.zeros_like(bias), None, workers)
+            self.part(name).label_scorer(part, np.zeros_like(bias), None, workers)
             for name, part in zip(statistics.likelihoods, statistics.parts, strict=True)
         )
         return SumScorer(bias, scorers, statistics.features, (1.0,) * len(scorers), statistics.shape[1], None)
 
-    def _part(self, name: str) -> Likelihood:
+    def part(self, name: str) -> Likelihood:
         return column_likelihood(name, max(self.alpha, LEAST_ALPHA), self.n_components)
 
 
@@ -172,6 +179,24 @@ class MixedNB(NaiveBayes):
         """The likelihood of each column, by name if X had names, else by position."""
         columns = summary.columns
         return dict(zip(columns.keys(), likelihood_of_each(self.likelihoods, columns).tolist(), strict=True))
+
+    def probability_table(self, feature: ColumnKey) -> "pd.DataFrame":
+        """Return the distribution of one feature in each class.
+
+        Parameters
+        ----------
+        feature : a column's name or position
+
+        Returns
+        -------
+        table : pandas dataframe
+            A row for each class. Categories and bins have a column of P(value | class) each. A Gaussian has the columns
+            "mean" and "variance", a mixture those and "weight" for each component, and a multinomial column its
+            "probability".
+        """
+        state = self._fitted_state()
+        position = position_of(feature, state.columns)
+        return distribution_of(position, state.summary(), state.estimator._likelihood().part)
 
     def _likelihood(self) -> MixedLikelihood:
         return MixedLikelihood(self.likelihoods, self.alpha, self.n_bins, self.n_components)

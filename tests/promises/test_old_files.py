@@ -17,6 +17,7 @@ from tests.support import output_of, start_python
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
 UNRELEASED_RECORDS = {"Cohorts", "PromisedParameters", "StackedScorer", "AssignedThresholds", "Schema"}
+UNRELEASED_RECORDS |= {"TotalScatter", "DiscriminantScorer"}
 
 
 def name_of(path):

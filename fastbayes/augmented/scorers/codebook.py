@@ -42,6 +42,10 @@ class Codebook(Record):
     def sizes(self) -> Array:
         return np.diff(self.cells)
 
+    def numbers_seen(self, feature: int) -> Array:
+        """Return the category number of each of a feature's codes."""
+        return np.flatnonzero(self.is_seen[slice(*self._offsets[feature : feature + 2])])
+
     def blocks(self, X: Features, start: int, stop: int) -> Iterator[tuple[int, Array]]:
         """Yield a range of rows as (rows since `start`, codes). A missing or unseen value has the code -1."""
         for first, block in dense_blocks(X, start, stop):

@@ -9,15 +9,16 @@ import numpy as np
 
 from fastbayes._inputs.dense import Features
 from fastbayes._kernels.scoring.networks import Network, score_network
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
 from fastbayes._statistics.base import subtract
-from fastbayes._support.csr import offsets_of, read_only
+from fastbayes._support.csr import offsets_of, read_only, row_numbers, row_range
 from fastbayes._support.graph import Graph
 from fastbayes._support.records import require, require_array
 from fastbayes._support.stored_names import stored_as
-from fastbayes._support.threads import Span, split_evenly
+from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes.augmented.scorers.codebook import Codebook, CodedScorer
+from fastbayes.augmented.structure.hill_climbing import joint_keys
 
 
 def smoothed_logs(counts: Array, alpha: float) -> Array:
@@ -59,6 +60,28 @@ class NetworkScorer(CodedScorer):
         table = aligned_zeros((1 + len(logs), padded_width(len(bias), logs.dtype)), np.float64)
         table[1:, : len(bias)] = logs
         return cls(codebook, bias, np.array([0, len(bias)]), graph, table)
+
+    def log_table(self, feature: int) -> Array:
+        """Return ln P(value | parents, class) as (the parents' joint values, its own, classes)."""
+        rows = slice(*self._network.families[feature : feature + 2])
+        return self.table[rows, : len(self.bias)].reshape(-1, self.codebook.sizes[feature], len(self.bias))
+
+    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
+        """A value adds its own factor. If a parent is missing, that is taken to be ln P(value | class)."""
+        factors = np.empty(len(rows.values))
+        cells = self._network.cells
+        for first, codes in self.codebook.blocks(rows, 0, rows.n_rows):
+            places = np.zeros(codes.shape, np.int64)  # the table's first row holds zeros
+            for feature, own in enumerate(codes.T):
+                family = np.r_[self.graph.parents_of(feature), feature]
+                keys, _ = joint_keys(codes.T[family], self.codebook.sizes[family], compact=False)
+                alone = np.where(own < 0, 0, cells[feature] + own)
+                places[:, feature] = np.where(keys < 0, alone, self._network.families[feature] + keys)
+            stored = row_range(rows, first, first + len(codes))
+            row = row_numbers(stored)
+            entries = slice(rows.indptr[first], rows.indptr[first + len(codes)])
+            factors[entries] = self.table[places[row, stored.indices], columns[first + row]]
+        return factors
 
     def check(self) -> None:
         super().check()

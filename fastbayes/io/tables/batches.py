@@ -83,7 +83,8 @@ class TableReader:
             X = self._features.read(features, cells.layout.separator)
         Y, label_names = self._labels.read(labels, beside_text=bool(text)) if labels else (None, None)
         kept = pa.table({column.name: column.cells for column in keep}) if keep else None
-        data = Dataset(X, Y, [column.name for column in text or features], label_names, cells.lines, kept)
+        names = None if self._features.vector_width else [column.name for column in text or features]
+        data = Dataset(X, Y, names, label_names, cells.lines, kept)
         return FileBatch(data, cells.places, cells.table.nbytes)
 
     def finish(self) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import list_first
 from fastbayes._support.types import ArrowArray, FeatureTable
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.tables.cells import (
@@ -24,6 +25,7 @@ from fastbayes.io.tables.cells import (
     unpadded,
 )
 from fastbayes.io.tables.decimals import DecimalMarks, parsed_numbers
+from fastbayes.io.tables.vectors import holds_vectors, read_vectors
 
 _MOST_CATEGORIES_AMONG_NUMBERS = 32
 _FEWEST_AMOUNTS = 8
@@ -57,9 +59,14 @@ class FeatureReader:
         self._decimals = DecimalMarks(options)
         self._censuses: dict[str, _Census] = defaultdict(_Census)
         self._warnings: dict[str, str] = {}  # by column
+        self.vector_width = options.model.n_features if options.model and options.schema.has_vectors else None
 
     def findings(self) -> dict[str, Any]:
-        return {"is_nominal": dict(self.is_nominal), "decimals": dict(self._decimals.seen)}
+        return {
+            "is_nominal": dict(self.is_nominal),
+            "decimals": dict(self._decimals.seen),
+            "has_vectors": self.vector_width is not None,
+        }
 
     def finish(self) -> None:
         """Give the warnings that were held back, in case the pass would have to start again."""
@@ -68,6 +75,9 @@ class FeatureReader:
 
     def read(self, columns: list[Column], separator: str | None) -> FeatureTable:
         """Return an array if all columns are numbers, else a pandas dataframe."""
+        vectors = [column for column in columns if self.vector_width or holds_vectors(column)]
+        if vectors:
+            return self._vectors(vectors[0], columns)
         n_rows = len(columns[0].cells) if columns else 0
         has_comma = np.full(n_rows, False)
         if separator is not None:
@@ -79,6 +89,17 @@ class FeatureReader:
         X = np.empty((n_rows, len(columns)), order="F")
         for position, cells in enumerate(converted.values()):
             X[:, position] = cells.to_numpy(zero_copy_only=False)
+        return X
+
+    def _vectors(self, column: Column, features: list[Column]) -> Array:
+        others = [other.name for other in features if other is not column]
+        if others:
+            cause = f"the vectors in {column.name!r} must be the only features, but there is also {list_first(others)}"
+            raise ValueError(f"{cause}: name those under --keep or --labels")
+        if len(column.cells) and not holds_vectors(column):
+            raise column.error(np.ones(1, bool), "a vector is needed")
+        X = read_vectors(column, self.vector_width)
+        self.vector_width = X.shape[1] or self.vector_width
         return X
 
     def _converted(self, column: Column, has_comma: Array) -> ArrowArray:
