@@ -31,5 +31,5 @@ def test_a_docstring_lists_every_parameter(name):
     parameters = inspect.signature(PUBLIC[name]).parameters if callable(PUBLIC[name]) else {}
     if "keywords" in parameters:  # TextClassifier passes the call on, and refers to its model's method
         return
-    listed = re.findall(r"^\w+(?:, \w+)*(?= :|$)", text.partition("---\n")[2], re.MULTILINE)
+    listed = re.findall(r"^\*?(\w+(?:, \w+)*)(?= :|$)", text.partition("---\n")[2], re.MULTILINE)
     assert set(parameters) - {"self"} <= set(", ".join(listed).split(", "))

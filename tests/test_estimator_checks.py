@@ -18,7 +18,7 @@ ESTIMATORS = [
     fb.MixedNB(likelihoods="histogram"),
     fb.MixedNB(likelihoods="mixture"),
     fb.GaussianBayes(),
-    fb.GaussianBayes(covariance="total"),
+    fb.GaussianBayes(covariance="total", shrinkage=0.1),  # some checks have fewer rows than features
     fb.GaussianBayes(covariance="shared_diagonal"),
     fb.LocalNB(),
     fb.TAN(),

@@ -45,6 +45,7 @@ def test_it_is_its_model_on_hashed_counts_also_from_a_file(model, y, methods, at
 
 def test_it_has_a_method_where_its_model_has():
     methods = {name for kind in estimator_classes().values() for name in dir(kind) if callable(getattr(kind, name))}
+    methods -= {"from_parameters", "probability_table"}  # they take no rows
     assert {name for name in methods if not name.startswith(("_", "set_"))} <= set(dir(fb.TextClassifier))
     assert not hasattr(fb.TextClassifier(fb.MultinomialNB()), "decision_function")
     assert not hasattr(fb.TextClassifier(fb.LocalNB()), "partial_fit")
