@@ -41,6 +41,7 @@ DATA = {
     "a.tsv": ('id\tbody\ttags\n1\t"a\tx|y\n2\tb"\tx\n', TAGGED),
     "a.jsonl": ('{"id": 1, "body": "a\\u00e9", "tags": ["x"]}\n{"id": 2, "body": null, "tags": []}\n', TAGGED),
     "b.jsonl": ('{"x": 1, "y": "a", "z": [1]}\n{"x": 2.5, "y": "b", "z": [2, 3]}\n', {"labels": "z"}),
+    "c.jsonl": ('{"v": [0.5, 1], "y": "a"}\n{"v": [2, -3e1], "y": "b"}\n', {"labels": "y"}),
     "b.txt": ("__label__a __label__b some text\n__label__a more\n", {}),
     "a.parquet": (pd.DataFrame({"id": [1, 2], "body": ["a", None], "tags": [["x"], []]}).to_parquet(), TAGGED),
 }
