@@ -16,7 +16,7 @@ from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs import checking, encoding
 from fastbayes._kernels.scoring import probability
 from fastbayes._scoring.packed_weights import pack_weights
-from fastbayes._statistics import counts
+from fastbayes._statistics import label_sums
 from fastbayes._statistics.sample import hash_rows
 from fastbayes._support.csr import from_scipy, row_range
 from fastbayes._support.csr_checks import check_structure
@@ -61,13 +61,14 @@ def test_mark_presence(benchmark: Any, X: Any) -> None:
 
 
 def test_sum_columns(benchmark: Any, X: Any) -> None:
-    assert benchmark(counts.sum_columns, from_scipy(X), check_weights(None, 20_000), ONE).sum() == X.sum()
+    assert benchmark(label_sums.sum_columns, from_scipy(X), check_weights(None, 20_000), ONE).sum() == X.sum()
 
 
 def test_sum_by_label(benchmark: Any, corpus: Any) -> None:
     X, Y = corpus
-    members = from_scipy(Y.T.tocsr().astype(np.float64))
-    assert len(benchmark(counts.sum_by_label, from_scipy(X), members, ONE).values) == (Y.T @ X).nnz
+    weights = check_weights(None, 20_000)
+    members = label_sums.members_of(from_scipy(Y), weights)[0]
+    assert len(benchmark(label_sums.sum_by_label, from_scipy(X), weights, members, ONE).values) == (Y.T @ X).nnz
 
 
 def test_fill_table(benchmark: Any, corpus: Any) -> None:
@@ -129,7 +130,7 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
 
 def test_look_up_weights(benchmark: Any, corpus: Any) -> None:
     _, parameters, rows, _ = fb.BinaryRelevance(calibrate=False).fit(*corpus)._prepared(corpus[0])
-    assert benchmark(parameters.scorer.shares, rows, np.zeros(20_000, np.int64), ONE).any()
+    assert benchmark(parameters.scorer.contributions, rows, np.zeros(20_000, np.int64), ONE).any()
 
 
 @pytest.mark.parametrize("kernel", ["count_small_values", "information_by_pair", "conditional_information"])

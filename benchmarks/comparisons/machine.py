@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import fastbayes as fb
 from fastbayes._inputs.matrices import check_csr
-from fastbayes._statistics.counts import sum_by_label, weighted_members
+from fastbayes._statistics.label_sums import members_of, sum_by_label
 from fastbayes._support.threads import Workers
 
 from .measure import Row, median_time
@@ -47,8 +47,9 @@ def run() -> Iterator[Row]:
     yield _share("Top-5, MultinomialNB, 100 labels", summing, reading, "bytes")
 
     X, Y = fb.datasets.make_corpus(200_000, 50_000, 4000)
-    rows, members = check_csr(X, ONE), weighted_members(check_csr(Y, ONE), np.ones(X.shape[0]))[0]
-    counting = lambda: sum_by_label(rows, members, ONE), float(Y.sum(axis=1) @ np.diff(X.indptr))
+    rows, weights = check_csr(X, ONE), np.ones(X.shape[0])
+    members = members_of(check_csr(Y, ONE), weights)[0]
+    counting = lambda: sum_by_label(rows, weights, members, ONE), float(Y.sum(axis=1) @ np.diff(X.indptr))
     yield _share("Counting, 4,000 labels", counting, scattering(X.shape[1], np.float64), "adds")
     yield _share("Checking CSR", (lambda: check_csr(X, ONE), 8 * X.nnz), reading, "bytes")
 

@@ -43,11 +43,12 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         rows = rows._replace(values=read_only(values))
 
     def find_maxima(start: int, stop: int) -> Array:
-        maxima = np.zeros(rows.n_columns)
+        maxima = np.zeros(rows.n_columns, np.uint16)
         kernels.find_column_maxima(rows.indices[start:stop], rows.values[start:stop], maxima)
         return maxima
 
-    n_levels = np.max(workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.n_columns)), axis=0)
+    maxima = workers.map(find_maxima, split_evenly(len(rows.values), 1, setup=4 * rows.n_columns))
+    n_levels = np.max(maxima, axis=0).astype(np.int64)
     n_bins = automatic_bins(weights)
     # Small whole numbers are their own levels. Only other columns need sorting.
     irregular = np.flatnonzero(n_levels > (n_bins if method == "bins" else kernels.MOST_CATEGORIES))
@@ -55,7 +56,7 @@ def to_levels(X: Any, nominal: Array, method: str, weights: Array, workers: Work
         methods = np.where(nominal[irregular], "categories", method)
         rows, n_levels[irregular] = _renumbered(rows, irregular, methods, n_bins, weights, workers)
 
-    offsets = offsets_of(n_levels.astype(np.int64))
+    offsets = offsets_of(n_levels)
     levels = np.empty(len(rows.values), np.uint32)
     ones = np.empty(len(rows.values), np.float32)
 

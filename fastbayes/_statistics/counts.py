@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastbayes._kernels.counting import label_sums
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import (
     ROUNDING,
@@ -17,8 +16,8 @@ from fastbayes._statistics.base import (
     move_labels,
     subtract,
 )
+from fastbayes._statistics.label_sums import members_of, sum_by_label, sum_columns
 from fastbayes._support.csr import (
-    empty_csr,
     entries_where,
     from_scipy,
     make_csr,
@@ -26,10 +25,8 @@ from fastbayes._support.csr import (
     read_only,
     row_numbers,
     row_range,
-    stack,
     take_rows,
     to_scipy,
-    trimmed,
     with_columns_at,
 )
 from fastbayes._support.records import require, require_array, require_csr
@@ -69,8 +66,8 @@ class Counts(SufficientStatistics):
     @classmethod
     def of(cls, rows: CSR, labels: CSR, weights: Array, workers: Workers) -> Self:
         """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
-        members, label_weights = weighted_members(labels, weights)
-        pairs = sum_by_label(rows, members, workers)
+        members, label_weights = members_of(labels, weights)
+        pairs = sum_by_label(rows, weights, members, workers)
         parts = (pairs, read_only(np.ones(labels.n_columns))) if has_one_label_a_row(labels) else (rows, weights)
         stored = float((weights * np.diff(rows.indptr)).sum())
         return cls(label_weights, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
@@ -192,39 +189,3 @@ class Counts(SufficientStatistics):
     def _pairs_with(self, values: Array) -> CSR:
         """Return the pairs with other counts. Kernels rely on every stored count being above zero."""
         return entries_where(self.pairs._replace(values=values), values > 0)
-
-
-def weighted_members(labels: CSR, weights: Array) -> tuple[CSR, Array]:
-    """Return each label's rows with their weights (labels x rows), and each label's total weight."""
-    indptr = offsets_of(np.bincount(labels.indices.view(np.int32), minlength=labels.n_columns))
-    totals = np.zeros(labels.n_columns)
-    members = CSR(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), labels.n_rows)
-    label_sums.list_members(labels, weights, indptr.copy(), members, totals)
-    return make_csr(*members), totals
-
-
-def sum_by_label(rows: CSR, members: CSR, workers: Workers) -> CSR:
-    """Return `members @ rows`."""
-    work = np.empty(members.n_rows, np.int64)
-    label_sums.measure_labels(rows, members, work)
-
-    def count(start: int, stop: int) -> CSR:
-        out = empty_csr(stop - start, np.minimum(work[start:stop], rows.n_columns).sum() + 1, rows.n_columns)
-        sums = np.zeros(rows.n_columns)
-        bitmap = np.zeros((2, rows.n_columns // 64 + 1), np.uint64)
-        label_sums.sum_by_label(rows, members, work, start, sums, bitmap, out)
-        return trimmed(out)
-
-    # Each chunk clears a scratch row, so a chunk must be large enough to pay for that.
-    spans = split(offsets_of(work), 2, 50, setup=8 * rows.n_columns)
-    return stack(workers.map(count, spans, "counting"))
-
-
-def sum_columns(rows: CSR, weights: Array, workers: Workers) -> Array:
-    def add_up(start: int, stop: int) -> Array:
-        sums = np.zeros(rows.n_columns)
-        label_sums.sum_columns(rows, weights, start, stop, sums)
-        return sums
-
-    first, *others = workers.map(add_up, split(rows.indptr, setup=16 * rows.n_columns))
-    return sum(others, first)

@@ -9,7 +9,7 @@ from fastbayes._inputs.dense import DenseMatrix, Features, take_dense
 from fastbayes._kernels.counting.moments import MEAN, SQUARES, WEIGHT
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import SufficientStatistics, move_labels, subtract
-from fastbayes._statistics.counts import weighted_members
+from fastbayes._statistics.label_sums import members_of
 from fastbayes._statistics.moments import Moments
 from fastbayes._support.limits import check_memory
 from fastbayes._support.records import require, require_array
@@ -43,7 +43,7 @@ class Scatter(SufficientStatistics):
         what = f"covariances of {width:,} features (covariance='diagonal' needs none)"
         check_memory(_TABLES_HELD * 8 * width**2 * (1 if pooled else n_classes), what)
         moments = Moments.of(X, labels, weights, workers)
-        members = weighted_members(labels, weights)[0]
+        members = members_of(labels, weights)[0]
         X = DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X  # the moments have checked it
         has_gaps = (moments.by_label[:, WEIGHT] < (1 - 1e-9) * moments.label_weights[:, None]).any()
         if has_gaps:
@@ -54,9 +54,9 @@ class Scatter(SufficientStatistics):
         with workers.limiting_blas():
             for k in range(n_classes):
                 for first in range(members.indptr[k], members.indptr[k + 1], step):
-                    some = slice(first, min(first + step, members.indptr[k + 1]))
-                    centred = take_dense(X, members.indices[some])
-                    roots = np.sqrt(members.values[some])[:, None]
+                    some = members.rows[first : min(first + step, members.indptr[k + 1])]
+                    centred = take_dense(X, some)
+                    roots = np.sqrt(weights[some])[:, None]
                     centred -= moments.by_label[k, MEAN]
                     centred *= roots
                     is_missing = np.isnan(centred)

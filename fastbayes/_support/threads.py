@@ -10,11 +10,11 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from itertools import islice, pairwise
 from numbers import Integral
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import joblib
 import numpy as np
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tqdm.auto import tqdm
 
 Result = TypeVar("Result")
+Memory = TypeVar("Memory")
 Span = tuple[int, int]
 
 # Work is counted in steps of about a nanosecond. The shortest chunk pays for starting a thread; the longest still lets
@@ -91,6 +92,24 @@ def split_evenly(size: int, per_item: float, *, setup: float = 0) -> list[Span]:
     """Cut `size` items of equal work into ranges."""
     step = max(1, int(max(SHORTEST_CHUNK, setup, min(size * per_item / _CHUNKS, _LONGEST_CHUNK)) // max(per_item, 1)))
     return [(start, min(start + step, size)) for start in range(0, max(size, 1), step)]
+
+
+class Spares(Generic[Memory]):
+    """Working memory that passes from one chunk to the next, as fresh pages can cost more than the work in them."""
+
+    def __init__(self, make: Callable[[], Memory]) -> None:
+        self.make = make
+        self.idle: list[Memory] = []
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Memory]:
+        """Lend memory that no other thread has. After an error it is not taken back, as it may be in any state."""
+        try:
+            memory = self.idle.pop()
+        except IndexError:
+            memory = self.make()
+        yield memory
+        self.idle.append(memory)
 
 
 class Workers:

@@ -54,12 +54,13 @@ def mutual_information(
     if target.is_exclusive:
         return joint.by_target()[:, 0] if target.kind == "single" else joint.by_target()
     pairs = joint.by_pair()
-    margins = joint.margins
     if target.sparse:
-        return sp.csr_array(to_scipy(pairs._replace(values=in_nats(pairs.values.copy(), margins.total))).T)
-    information = information_apart(margins.with_feature[:, None], margins.with_label, margins.total)
-    information[pairs.indices, row_numbers(pairs)] = pairs.values
-    return in_nats(information, margins.total)
+        return to_scipy(pairs, hand_over=True)
+    margins = joint.margins
+    apart = information_apart(margins.with_feature[:, None], margins.with_label, margins.total)
+    information = in_nats(apart, margins.total)
+    information[row_numbers(pairs), pairs.indices] = pairs.values
+    return information
 
 
 def conditional_mutual_information(
@@ -94,8 +95,9 @@ def conditional_mutual_information(
     largest = f"the joint counts of column {sizes.argmax()}'s {sizes.max():,} values in {n_classes:,} classes"
     check_memory(8 * (int(sizes.max()) * workers.threads + 4) * n_classes * max(rows.n_columns, d), largest)
 
-    counts, totals, *_ = problem.counted()
-    with_level = to_scipy(counts).toarray()
+    joint = problem.counted()
+    totals = joint.margins
+    with_level = to_scipy(joint.counts).toarray()
     with_feature = np.ascontiguousarray(
         with_level
         @ sp.csr_array((np.ones(rows.n_columns), (np.arange(rows.n_columns), totals.feature_of)), (rows.n_columns, d))

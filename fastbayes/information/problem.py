@@ -1,5 +1,7 @@
 """Discrete features with their targets, and two ways to count them."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,14 +11,14 @@ from fastbayes._inputs.discretization import Levels, to_levels
 from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs.discretizing import MOST_CATEGORIES, ROWS_IN_CACHE, count_small_values
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._statistics.counts import sum_by_label, sum_columns, weighted_members
-from fastbayes._support.csr import make_csr, offsets_of, read_only, take_rows
+from fastbayes._statistics.label_sums import members_of, sum_by_label, sum_columns
+from fastbayes._support.csr import from_scipy, make_csr, offsets_of, read_only, row_range, take_rows, to_scipy
 from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.threads import SHORTEST_CHUNK, Workers, split
 from fastbayes._support.types import Matrix
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
-from fastbayes.information.joint import Joint
+from fastbayes.information.joint import Joint, Totals
 
 _MOST_CELLS = 2**22  # in one thread's table
 
@@ -44,17 +46,43 @@ class Problem(NamedTuple):
             raise ValueError("every sample_weight is zero: at least one row must have weight")
         return cls(to_levels(X, nominal, discretize, weights, workers), *y, weights, workers)
 
-    def subset(self, rows: Array) -> Self:
-        levels = self.levels._replace(rows=take_rows(self.levels.rows, rows))
-        return self._replace(levels=levels, labels=take_rows(self.labels, rows), weights=read_only(self.weights[rows]))
+    def by_value(self, values: Array) -> Iterator[Self]:
+        """Yield the problem of the rows with each value. Labels that none of those has are left out, but no class."""
+        order = np.argsort(values.astype(np.min_scalar_type(values.max())), kind="stable")  # a radix sort, if narrow
+        rows = take_rows(self.levels.rows, order)
+        labels = take_rows(self.labels, order)
+        weights = read_only(self.weights[order])
+        for start, stop in pairwise(np.unique(offsets_of(np.bincount(values)))):
+            levels = self.levels._replace(rows=row_range(rows, start, stop))
+            own = row_range(labels, start, stop)
+            own = own if self.target.is_exclusive else _without_unused(own)
+            yield self._replace(levels=levels, labels=own, weights=weights[start:stop])
+
+    def of_features(self, features: Array) -> Self:
+        """Return the problem of some features, in rising order."""
+        (rows, offsets) = self.levels
+        lengths = np.diff(offsets)[features]
+        kept = offsets_of(lengths)
+        levels = np.repeat(offsets[features] - kept[:-1], lengths) + np.arange(kept[-1])
+        return self._replace(levels=Levels(from_scipy(to_scipy(rows)[:, levels]), kept))
 
     def counted(self) -> Joint:
         (rows, offsets) = self.levels
         workers = self.workers
-        members, with_label = weighted_members(self.labels, self.weights)
+        members, with_label = members_of(self.labels, self.weights)
         with_level = None if self.target.is_exclusive else sum_columns(rows, self.weights, workers)
-        totals = with_level, with_label, float(self.weights.sum())
-        return Joint.of(sum_by_label(rows, members, workers), offsets, totals, self.target, workers)
+        are_whole = np.array_equal(self.weights, self.weights.round())
+        totals = Totals(with_level, with_label, float(self.weights.sum()), are_whole)
+        return Joint.of(sum_by_label(rows, self.weights, members, workers), offsets, totals, self.target, workers)
+
+
+def _without_unused(labels: CSR) -> CSR:
+    is_used = np.zeros(labels.n_columns, bool)
+    is_used[labels.indices] = True
+    places = np.empty(labels.n_columns, np.uint32)
+    used = np.flatnonzero(is_used)
+    places[used] = np.arange(len(used))
+    return make_csr(labels.indptr, places[labels.indices], labels.values, len(used))
 
 
 def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *, presence: bool) -> Joint | None:
@@ -90,5 +118,6 @@ def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *
     total = total.sum(axis=0, keepdims=True) if presence else total
     features, values = np.nonzero(total.max(axis=1).T)
     counts = check_csr(total[values, :, features].T.astype(np.float64), Workers(1))
-    totals = None, np.bincount(labels.indices.view(np.int32), minlength=target.n_labels) * 1.0, float(rows.n_rows)
+    with_class = np.bincount(labels.indices.view(np.int32), minlength=target.n_labels).astype(np.float64)
+    totals = Totals(None, with_class, float(rows.n_rows), are_whole=True)
     return Joint.of(counts, offsets_of(np.bincount(features, minlength=rows.n_columns)), totals, target, workers)

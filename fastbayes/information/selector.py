@@ -15,10 +15,8 @@ from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
-from fastbayes._targets.encoding import encode_labels
+from fastbayes.information.greedy import picked_greedily, ranked
 from fastbayes.information.problem import Problem, encode_target
-
-_DECIMALS = 10  # scores that differ by rounding alone are tied
 
 
 class InformationSelector(SelectorMixin, BaseEstimator):
@@ -29,9 +27,9 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     k : int
         The number of features to keep; all of them if there are fewer.
     method : {"max_relevance", "mrmr", "cmim"}, default "max_relevance"
-        "max_relevance" ranks the features by I(f; y). The others pick one at a time, with a pass over the data for
-        each, and avoid what the chosen features s already say: "mrmr" by I(f; y) less the mean of I(f; s), and "cmim"
-        by the least of I(f; y) and all I(f; y | s). Ties go to the first column.
+        "max_relevance" ranks the features by I(f; y). The others pick one at a time, and avoid what the chosen
+        features s already say: "mrmr" by I(f; y) less the mean of I(f; s), and "cmim" by the least of I(f; y) and all
+        I(f; y | s). Ties go to the first column.
     discretize : {"auto", "presence", "categories", "bins"}, default "auto"
         As in `mutual_information`.
     n_jobs : int, optional
@@ -94,9 +92,9 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         relevance = problem.counted().relevance()
         k = min(self.k, matrix.shape[1])
         if self.method == "max_relevance":
-            selected = np.argsort(-relevance.round(_DECIMALS), kind="stable")[:k]
+            selected = ranked(relevance)[:k]
         else:
-            selected = self._pick(problem._replace(workers=Workers(self.n_jobs)), relevance, k)
+            selected = picked_greedily(problem, relevance, k, self.method)
         validate_data(self, X, skip_check_array=True)  # records the number and names of the features
         self.scores_ = relevance
         self.selected_ = selected
@@ -124,21 +122,6 @@ class InformationSelector(SelectorMixin, BaseEstimator):
             return (X.tocsr() if sp.issparse(X) else X)[:, self.get_support()]
         return super().transform(X)
 
-    def _pick(self, problem: Problem, relevance: Array, k: int) -> Array:
-        scores = relevance.copy()
-        redundancy = np.zeros_like(relevance)
-        selected = list[int]()
-        for _ in Workers(verbose=self.verbose).counted(range(k), "selecting", "feature", k):
-            if selected and self.method == "mrmr":
-                target, labels = encode_labels(_values_of(problem, selected[-1]))
-                redundancy += problem._replace(target=target, labels=labels).counted().relevance()
-                scores = relevance - redundancy / len(selected)
-            elif selected:
-                np.minimum(scores, _relevance_given(problem, _values_of(problem, selected[-1])), out=scores)
-            scores[selected] = -np.inf
-            selected.append(int(scores.round(_DECIMALS).argmax()))
-        return np.array(selected)
-
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
         return np.isin(np.arange(len(self.scores_)), self.selected_)
@@ -148,22 +131,3 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _values_of(problem: Problem, feature: int) -> Array:
-    """Return a feature's level in each row, or 0."""
-    rows, offsets = problem.levels
-    entries = np.flatnonzero((rows.indices >= offsets[feature]) & (rows.indices < offsets[feature + 1]))
-    values = np.zeros(rows.n_rows, np.int64)
-    values[np.searchsorted(rows.indptr, entries, side="right") - 1] = rows.indices[entries] - offsets[feature] + 1
-    return values
-
-
-def _relevance_given(problem: Problem, values: Array) -> Array:
-    """I(f; y | s) is the mean of I(f; y) over the groups of rows with one value of s."""
-    shares = np.bincount(values, problem.weights) / problem.weights.sum()
-    groups = np.split(np.argsort(values, kind="stable"), np.cumsum(np.bincount(values))[:-1])
-    terms = (
-        share * problem.subset(rows).counted().relevance() for share, rows in zip(shares, groups, strict=True) if share
-    )
-    return sum(terms, np.zeros(len(problem.levels.offsets) - 1))

@@ -8,7 +8,7 @@ from fastbayes._kernels.scoring.mixtures import expect
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.gaussian import VARIANCE_FLOOR, parameters_of
 from fastbayes._scoring.mixture import MixtureScorer
-from fastbayes._statistics.counts import weighted_members
+from fastbayes._statistics.label_sums import members_of
 from fastbayes._support.csr import read_only
 from fastbayes._support.threads import Workers, split_evenly
 
@@ -17,7 +17,7 @@ _PRIOR_ROWS = 0.01  # with the variance of the whole class; a component cannot s
 
 
 def fit_mixtures(X: Array, labels: CSR, weights: Array, n_components: int, workers: Workers) -> MixtureScorer:
-    members = weighted_members(labels, weights)[0]
+    members = members_of(labels, weights)[0]
     mixtures = np.zeros((X.shape[1], labels.n_columns, n_components, 3))
 
     def fit_features(start: int, stop: int) -> None:
@@ -28,8 +28,8 @@ def fit_mixtures(X: Array, labels: CSR, weights: Array, n_components: int, worke
                 continue  # a constant feature adds the same to every class
             floor = VARIANCE_FLOOR * _variance(*overall)
             for k in range(labels.n_columns):
-                own = slice(members.indptr[k], members.indptr[k + 1])
-                values = distinct_values(column[members.indices[own]], members.values[own])
+                own = members.rows[members.indptr[k] : members.indptr[k + 1]]
+                values = distinct_values(column[own], weights[own])
                 mixtures[feature, k] = _best_mixture(*(values if len(values[0]) else overall), n_components, floor)
 
     workers.map(fit_features, split_evenly(X.shape[1], 500 * len(X)), "fitting mixtures")

@@ -139,6 +139,40 @@ def test_selection_equals_the_plain_greedy_search(method, seed):
         np.testing.assert_allclose(selector.scores_, slow(X, theirs).sum(axis=1), atol=1e-10)
 
 
+@pytest.mark.parametrize("method", ["mrmr", "cmim"])
+@pytest.mark.parametrize("n_copies", [1, 14])
+def test_a_pick_comes_from_outside_the_most_relevant_features_if_they_repeat_each_other(method, n_copies):
+    rng = np.random.default_rng(0)
+    Y = (rng.random((120, 3)) < 0.4) * 1
+    strong, weak = Y[:, :1] + 2 * Y[:, 1:2], Y[:, 2:] ^ (rng.random((120, 12)) < 0.3)
+    X = np.c_[weak, np.tile(strong, n_copies), rng.integers(0, 3, (120, 4))]
+    selected = fb.InformationSelector(3, method=method).fit(sp.csr_array(X), sp.csr_array(Y)).selected_
+    assert selected.tolist() == greedy_selection(X, Y, 3, method)
+
+
+@pytest.mark.parametrize("method", ["mrmr", "cmim"])
+@settings(max_examples=10)
+@given(seeds)
+def test_a_weight_selects_as_copies_of_its_row_do(method, seed):
+    X, Y, _ = problem(seed)
+    copies = np.random.default_rng(seed).integers(0, 3, len(X))
+    copies[0] = 1
+    selector = fb.InformationSelector(3, method=method, discretize="categories")
+    expected = selector.fit(X.repeat(copies, axis=0), sp.csr_array(Y.repeat(copies, axis=0))).selected_.tolist()
+    for weights in copies, copies / 4:
+        assert selector.fit(X, sp.csr_array(Y), weights).selected_.tolist() == expected
+
+
+def test_the_threads_change_no_bit(corpus):
+    X, Y = corpus
+    one, many = (fb.mutual_information(X, Y, n_jobs=n_jobs) for n_jobs in (1, 5))
+    assert (one != many).nnz == 0
+    np.testing.assert_allclose(
+        one[:40].toarray(), slow(X[:, :40].toarray(), Y.toarray()) * ((X.T @ Y)[:40] > 0).toarray(), atol=1e-11
+    )
+    np.testing.assert_array_equal(*(fb.InformationSelector(1, n_jobs=n_jobs).fit(X, Y).scores_ for n_jobs in (1, 5)))
+
+
 def test_only_max_relevance_keeps_a_copy():
     a, b = np.random.default_rng(0).integers(0, [[3], [2]], (2, 500))
     X = pd.DataFrame({"a": np.array(list("xyz"))[a], "copy": a, "b": b}, index=np.arange(500)[::-1])

@@ -39,6 +39,22 @@ def test_wide_sparse_counts_equal_scipys_product():
     assert abs(to_scipy(counts.pairs) - Y.T @ X).max() < 1e-12
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_features", [1, 31, 32, 33, 1100, 5000])
+def test_labels_of_no_row_one_row_a_few_and_all(dtype, n_features):
+    rng = np.random.default_rng(n_features)
+    X = (rng.integers(-3, 4, (40, n_features)) * (rng.random((40, n_features)) < rng.random((40, 1)) ** 4)).astype(
+        dtype
+    )
+    X[[3, -1]] = 1  # rows longer than a batch, one of them at the end of the matrix
+    Y = np.c_[np.zeros(40), np.eye(40), rng.random((40, 9)) < 0.08, np.ones(40)]
+    weights = rng.integers(0, 3, 40) / 2
+    pairs = count(X, Y, weights).pairs
+    expected = sp.csr_array((Y.T * weights) @ X)
+    for ours, theirs in zip(pairs, (expected.indptr, expected.indices, expected.data, n_features), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
 @given(seeds)
 def test_fractional_sums_do_not_depend_on_the_threads(seed):
     X, Y, weights = random_problem(seed)

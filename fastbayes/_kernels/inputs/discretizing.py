@@ -20,12 +20,11 @@ def are_all_ones(values: Array) -> bool:
 
 @kernel
 def find_column_maxima(indices: Array, values: Array, maxima: Array) -> None:
-    """Raise `maxima` to each column's largest value; to infinity if one is not a whole number from 1 to 255."""
+    """Raise `maxima` (uint16) to each column's largest value; to 257 if one is not a whole number from 1 to 255."""
     for j in range(len(values)):
         is_small = (values[j] > 0) & (values[j] < MOST_CATEGORIES) & (values[j] == np.floor(values[j]))
-        value = values[j] if is_small else np.inf
-        if value > maxima[indices[j]]:
-            maxima[indices[j]] = value
+        value = np.uint16(values[j] if is_small else MOST_CATEGORIES + 1)
+        maxima[indices[j]] = max(maxima[indices[j]], value)
 
 
 @kernel

@@ -6,7 +6,7 @@ from fastbayes._kernels.support.jit import helper
 from fastbayes._kernels.support.simd import prefetch
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array
 
-_ROWS_AHEAD = 4
+_ROWS_AHEAD = 8
 _LONGEST_PREFETCH = 512
 
 
@@ -44,15 +44,4 @@ def prefetch_range(array: Array, start: int, size: int) -> None:
 @helper
 def prefetch_later_row(block: Array, row: int) -> None:
     """Start to load the dense row that is needed a few rows on."""
-    prefetch_range(block, (row + 2 * _ROWS_AHEAD) * block.shape[1], min(block.shape[1], _LONGEST_PREFETCH))
-
-
-@helper
-def prefetch_members(rows: CSR, members: Array, i: int) -> None:
-    """Start to load a label's next rows. They lie all over the matrix, so the processor cannot foresee them."""
-    prefetch(rows.indptr, members[min(i + 3 * _ROWS_AHEAD, len(members) - 1)])
-    row = np.int64(members[min(i + _ROWS_AHEAD, len(members) - 1)])
-    start = rows.indptr[row]
-    size = min(rows.indptr[row + 1] - rows.indptr[row] + 8, _LONGEST_PREFETCH)
-    prefetch_range(rows.indices, start, size)
-    prefetch_range(rows.values, start, size)
+    prefetch_range(block, (row + _ROWS_AHEAD) * block.shape[1], min(block.shape[1], _LONGEST_PREFETCH))

@@ -11,7 +11,7 @@ from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
 
 from fastbayes._kernels.support import simd_in_python
-from fastbayes._kernels.support.types import CACHE_LINE
+from fastbayes._kernels.support.types import BLOCK, CACHE_LINE
 
 TILE_LINES = 7
 """The cache lines that AVX2's or NEON's registers hold, with one to spare."""
@@ -82,6 +82,18 @@ def trailing_zeros(typer: Context, word: types.Type) -> Intrinsic:
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
     ) -> ir.Value:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def count_ones(typer: Context, word: types.Type) -> Intrinsic:
+    """The number of set bits of a 64-bit word."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> ir.Value:
+        return builder.ctpop(arguments[0])
 
     return types.uint64(types.uint64), generate
 
@@ -195,6 +207,25 @@ def copy_line(typer: Context, source: types.Type, start: types.Type, out: types.
         )
 
     return types.void(source, types.int64, out, types.int64), generate
+
+
+@intrinsic
+def copy_scaled(
+    typer: Context, source: types.Type, start: types.Type, factor: types.Type, out: types.Type, place: types.Type
+) -> Intrinsic:
+    """Copy BLOCK values from `source[start]` on, times `factor`, to the float64 `out[place]` on."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
+    ) -> None:
+        given = ir.VectorType(context.get_value_type(source.dtype), BLOCK)
+        wide = ir.VectorType(ir.DoubleType(), BLOCK)
+        values = builder.fpext(_load(builder, _data(context, builder, source, arguments[0]), arguments[1], given), wide)
+        scaled = builder.fmul(values, _repeat(builder, arguments[2], wide))
+        target = _vector_at(builder, _data(context, builder, out, arguments[3]), arguments[4], wide)
+        builder.store(scaled, target, align=1)
+
+    return types.void(source, types.int64, types.float64, out, types.int64), generate
 
 
 @intrinsic

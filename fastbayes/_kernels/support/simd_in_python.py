@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from fastbayes._kernels.support.types import CACHE_LINE, Array
+from fastbayes._kernels.support.types import BLOCK, CACHE_LINE, Array
 
 
 def _line(array: Array, start: int) -> Array:
@@ -16,6 +16,10 @@ def _line(array: Array, start: int) -> Array:
 def trailing_zeros(word: int) -> int:
     lowest_bit = int(word) & -int(word)
     return np.uint64(lowest_bit.bit_length() - 1 if word else 64)
+
+
+def count_ones(word: int) -> int:
+    return np.uint64(int(word).bit_count())
 
 
 def fused_multiply_add(a: float, b: float, c: float) -> float:
@@ -49,6 +53,10 @@ def two_largest(scores: Array) -> tuple[float, float]:
 
 def copy_line(source: Array, start: int, out: Array, place: int) -> None:
     _line(out, place)[:] = _line(source, start)
+
+
+def copy_scaled(source: Array, start: int, factor: float, out: Array, place: int) -> None:
+    out[place : place + BLOCK] = np.float64(factor) * source[start : start + BLOCK]
 
 
 def reached_by(scores: Array, k: int) -> float:
