@@ -7,7 +7,7 @@ from fastbayes._inputs.encoders import Rows
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._support.csr import from_scipy, make_csr, offsets_of, to_scipy, with_rows_replaced
+from fastbayes._support.csr import make_csr, offsets_of, with_ordered_indices, with_rows_replaced
 from fastbayes._support.threads import Workers
 
 _MORE_THAN_MOST_ROWS_HAVE = 12
@@ -23,9 +23,7 @@ def best_and_above_by_top_k(
     on = make_csr(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
     if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
         on = with_rows_replaced(on, crowded, scorer.above(select_any_rows(rows, crowded), thresholds, workers))
-    matrix = to_scipy(on, hand_over=True)
-    matrix.has_sorted_indices = False
-    return labels[:, :k], from_scipy(matrix.sorted_indices())
+    return labels[:, :k], with_ordered_indices(on)
 
 
 def select_any_rows(rows: Rows, which: Array) -> Rows:

@@ -13,16 +13,16 @@ from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, Pack
 from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
 from fastbayes._support.csr import (
     empty_csr,
-    from_scipy,
     read_only,
     row_range,
     stack,
     take_rows,
-    to_scipy,
     trimmed,
+    with_ordered_indices,
     with_rows_replaced,
 )
 from fastbayes._support.records import frozen
+from fastbayes._support.threads import Spares
 
 MANY_LABELS = 2048
 """With fewer, finishing all labels is the fastest."""
@@ -63,7 +63,7 @@ class FullScan:
     def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
         """Return the probabilities above the thresholds, for a range of rows."""
         scratch = scratch_for(self.model[0], rows, start, stop)
-        return _collected(
+        return collected(
             lambda first, out: linear.score_above(*self.model, rows, first, scratch, thresholds, out),
             start,
             stop,
@@ -84,19 +84,19 @@ class BlockMaxPruning(FullScan):
         self.largest_k = n_labels // (BLOCK * _BLOCKS_PER_WINNER)
 
     def top_k(self, rows: CSR, start: int, labels: Array, probabilities: Array) -> None:
-        memory = self._memory(rows, start, start + len(labels))
+        memory = self.memory_for(rows, start, start + len(labels))
         block_max.block_max_top_k(*self.model, rows, start, *memory, labels, probabilities)
 
     def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
-        memory = self._memory(rows, start, stop)
-        return _collected(
+        memory = self.memory_for(rows, start, stop)
+        return collected(
             lambda first, out: block_max.block_max_above(*self.model, rows, first, *memory, thresholds, out),
             start,
             stop,
             thresholds,
         )
 
-    def _memory(self, rows: CSR, start: int, stop: int) -> tuple[Scratch, block_max.BlockBounds]:
+    def memory_for(self, rows: CSR, start: int, stop: int) -> tuple[Scratch, block_max.BlockBounds]:
         scratch = scratch_for(self.model[0], rows, start, stop)
         n_blocks = self.highest.shape[1]
         blocks = block_max.BlockBounds(
@@ -115,19 +115,19 @@ class TouchedLabels(FullScan):
     def __init__(self, packed: PackedWeights, calibrator: Calibrator | None) -> None:
         super().__init__(packed, calibrator)
         n_labels = packed.sparse.n_columns
-        self.resting_cells = np.zeros((n_labels, 2), np.float32)
+        resting_cells = np.zeros((n_labels, 2), np.float32)
         if calibrator is None:
-            self.resting_cells[:] = packed.bias[:n_labels, None]
+            resting_cells[:] = packed.bias[:n_labels, None]
         else:
-            self.resting_cells[:, INTERCEPT] = calibrator.coefficients[0]
-        self.likeliest = read_only(np.argsort(-self.resting_cells[:, INTERCEPT], kind="stable").astype(np.uint32))
+            resting_cells[:, INTERCEPT] = calibrator.coefficients[0]
+        likeliest = read_only(np.argsort(-resting_cells[:, INTERCEPT], kind="stable").astype(np.uint32))
         self.largest_k = n_labels // 4
-        self.spare: list[Shortlist] = []  # kept between calls, as a new one costs time for every label
+        # They are kept between calls, as a new one costs time for every label.
+        self.shortlists = Spares(partial(_new_shortlist, likeliest, resting_cells, self.largest_k))
 
     def top_k(self, rows: CSR, start: int, labels: Array, probabilities: Array) -> None:
-        shortlist = self._borrow_shortlist()
-        n_skipped = touched_labels.touched_top_k(*self.model, rows, start, shortlist, labels, probabilities)
-        self.spare.append(shortlist)
+        with self.shortlists.borrowed() as shortlist:
+            n_skipped = touched_labels.touched_top_k(*self.model, rows, start, shortlist, labels, probabilities)
         if n_skipped:
             skipped = np.flatnonzero(labels[:, 0] < 0)
             best = labels[skipped], probabilities[skipped]
@@ -135,7 +135,7 @@ class TouchedLabels(FullScan):
             labels[skipped], probabilities[skipped] = best
 
     def top_k_of(self, row: CSR) -> Callable[[Array, Array], None]:
-        arguments = *self.model, row, 0, self._new_shortlist()
+        arguments = *self.model, row, 0, self.shortlists.make()
         kernel = specialized(touched_labels.touched_top_k, *arguments, np.empty((1, 1), np.int64), np.empty((1, 1)))
 
         def top_k(labels: Array, probabilities: Array) -> None:
@@ -146,43 +146,34 @@ class TouchedLabels(FullScan):
 
     def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
         is_skipped = np.zeros(stop - start, bool)
-        shortlist = self._borrow_shortlist()
 
         def fill(first: int, out: CSR) -> int:
             flags = is_skipped[first - start :]
             return touched_labels.touched_above(*self.model, rows, first, shortlist, flags, thresholds, out)
 
-        found = _collected(fill, start, stop, thresholds)
-        self.spare.append(shortlist)
+        with self.shortlists.borrowed() as shortlist:
+            found = collected(fill, start, stop, thresholds)
         skipped = np.flatnonzero(is_skipped)
         if len(skipped):
             some = take_rows(row_range(rows, start, stop), skipped)
             found = with_rows_replaced(found, skipped, super().above(some, 0, len(skipped), thresholds))
-        matrix = to_scipy(found, hand_over=True)
-        matrix.has_sorted_indices = False
-        matrix.sort_indices()
-        return from_scipy(matrix)
+        return with_ordered_indices(found)
 
-    def _borrow_shortlist(self) -> Shortlist:
-        try:
-            return self.spare.pop()
-        except IndexError:
-            return self._new_shortlist()
 
-    def _new_shortlist(self) -> Shortlist:
-        room = len(self.likeliest) // 2 + max(int(self.largest_k), touched_labels.UNTOUCHED_FOR_THRESHOLDS)
-        cells = self.resting_cells.flatten()
-        listed = np.empty(2 * (room + BLOCK), np.float32)
-        return Shortlist(
-            self.likeliest,
-            cells=cells,
-            whole_cells=cells.view(np.uint64),
-            labels=np.empty(room, np.uint32),
-            listed=listed,
-            whole_listed=listed.view(np.uint64),
-            scores=np.empty(room + BLOCK, np.float32),
-            intercepts=np.empty(room + BLOCK, np.float32),
-        )
+def _new_shortlist(likeliest: Array, resting_cells: Array, largest_k: int) -> Shortlist:
+    room = len(likeliest) // 2 + max(largest_k, touched_labels.UNTOUCHED_FOR_THRESHOLDS)
+    cells = resting_cells.flatten()
+    listed = np.empty(2 * (room + BLOCK), np.float32)
+    return Shortlist(
+        likeliest,
+        cells=cells,
+        whole_cells=cells.view(np.uint64),
+        labels=np.empty(room, np.uint32),
+        listed=listed,
+        whole_listed=listed.view(np.uint64),
+        scores=np.empty(room + BLOCK, np.float32),
+        intercepts=np.empty(room + BLOCK, np.float32),
+    )
 
 
 def scratch_for(packed: PackedWeights, rows: CSR, start: int, stop: int) -> Scratch:
@@ -193,7 +184,7 @@ def scratch_for(packed: PackedWeights, rows: CSR, start: int, stop: int) -> Scra
     return Scratch(np.empty_like(bias), *lists)
 
 
-def _collected(fill: Callable[[int, CSR], int], start: int, stop: int, thresholds: Array) -> CSR:
+def collected(fill: Callable[[int, CSR], int], start: int, stop: int, thresholds: Array) -> CSR:
     """Call `fill(first row, out)`, which returns how many rows fitted, with more and more room until all are done."""
     capacity = len(thresholds) + 8 * (stop - start)
     parts: list[CSR] = []

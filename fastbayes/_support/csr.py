@@ -74,6 +74,14 @@ def to_scipy(rows: CSR, *, hand_over: bool = False) -> SparseMatrix:
     return matrix
 
 
+def with_ordered_indices(rows: CSR) -> CSR:
+    """Sort the entries of each row, in place: for rows that were just made."""
+    matrix = to_scipy(rows, hand_over=True)
+    matrix.has_sorted_indices = False
+    matrix.sort_indices()
+    return from_scipy(matrix)
+
+
 def row_range(rows: CSR, start: int, stop: int) -> CSR:
     first = rows.indptr[start]
     last = rows.indptr[stop]

@@ -83,7 +83,7 @@ def split_tapering(offsets: Array, per_entry: float, per_item: float, threads: i
     cuts = [0]
     shortest = 2 * SHORTEST_CHUNK
     while (work_left := work_before(size) - work_before(cuts[-1])) >= 2 * shortest:
-        share = max(shortest, min(work_left / (threads + 1), _LONGEST_CHUNK))
+        share = max(shortest, min(work_left / (threads + 1 if threads > 1 else 1), _LONGEST_CHUNK))
         cuts.append(bisect_left(range(size), work_before(cuts[-1]) + share, key=work_before))
     return list(pairwise(cuts if cuts[-1] == size > 0 else [*cuts, size]))
 

@@ -4,9 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastbayes._kernels.chains.couplings import IndexedCouplings, coupling_in
+from fastbayes._kernels.scoring.probability import sigmoid
 from fastbayes._kernels.support.csr import row_of
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.simd import count_ones, mask_above
+from fastbayes._kernels.support.types import BLOCK, CSR, Array
+
+NEGLIGIBLE = 0.02
+"""A probability below this is taken as 0, so that a label which is off as expected costs nothing."""
 
 
 class Candidates(NamedTuple):
@@ -22,25 +28,53 @@ class Candidates(NamedTuple):
 
 
 @kernel
-def sort_by_rank(ranks: Array, labels: Array, scores: Array) -> None:
-    """Sort each row of `labels`, and of `scores` with it."""
+def prepare_candidates(ranks: Array, candidates: Candidates, scores: Array, keys: Array, held: Array) -> None:
+    """Sort each row's candidates by rank, and their `scores` with them, and note what is expected of each.
+
+    A label's place is the number of those before it: counting them takes no branch that could be mispredicted.
+    `keys` (float32, padded with -inf to whole lines) and `held` (2, candidates) are working memory.
+    """
+    labels = candidates.labels
     for row in range(len(labels)):
-        for slot in range(1, labels.shape[1]):
-            label = labels[row, slot]
-            score = scores[row, slot]
-            place = slot
-            while place and ranks[labels[row, place - 1]] > ranks[label]:
-                labels[row, place], scores[row, place] = labels[row, place - 1], scores[row, place - 1]
-                place -= 1
-            labels[row, place] = label
-            scores[row, place] = score
+        for slot in range(labels.shape[1]):
+            keys[slot] = -ranks[labels[row, slot]]  # exact, as there are at most 2^24 labels
+            held[0, slot] = labels[row, slot]
+            held[1, slot] = scores[row, slot]
+        for slot in range(labels.shape[1]):
+            place = np.uint64(0)
+            for start in range(0, len(keys), BLOCK):
+                place += count_ones(mask_above(keys, start, keys[slot]))
+            labels[row, place] = held[0, slot]
+            scores[row, place] = held[1, slot]
+    for i in range(scores.size):
+        probability = sigmoid(scores.flat[i])
+        candidates.expected.flat[i] = probability if probability >= NEGLIGIBLE else 0.0
+
+
+@kernel
+def candidates_above(labels: Array, log_odds: Array, floor: float, thresholds: Array, out: CSR) -> None:
+    """Fill `out` with the probabilities above `thresholds`, in any order. No log-odds up to `floor` can pass."""
+    size = 0
+    for row in range(len(labels)):
+        for slot in range(labels.shape[1]):
+            if log_odds[row, slot] > floor:
+                out.indices[size] = labels[row, slot]
+                out.values[size] = sigmoid(log_odds[row, slot])
+                size += out.values[size] > thresholds[labels[row, slot]]
+        out.indptr[row + 1] = size
 
 
 @helper
-def _look_up(weights: CSR, source: int, slots: Array, out: Array) -> None:
+def _look_up(couplings: IndexedCouplings, source: int, labels: Array, slots: Array, out: Array) -> None:
+    """Write what a label adds to each candidate."""
+    if couplings.bitmap_of[source] >= 0:
+        bitmap = couplings.bitmaps[couplings.bitmap_of[source]]
+        for slot in range(len(labels)):
+            out[slot] = coupling_in(bitmap, couplings.weights, labels[slot])
+        return
     for slot in range(len(out)):
         out[slot] = 0.0
-    targets, values = row_of(weights, source)
+    targets, values = row_of(couplings.weights, source)
     for j in range(len(targets)):
         out[slots[targets[j]]] = values[j]
 
@@ -48,7 +82,7 @@ def _look_up(weights: CSR, source: int, slots: Array, out: Array) -> None:
 @kernel
 def chain_candidates(
     candidates: Candidates,
-    weights: CSR,
+    indexed: IndexedCouplings,
     strength: float,
     cuts: Array,
     max_cycles: int,
@@ -57,7 +91,7 @@ def chain_candidates(
     scores: Array,
     cycles: Array,
 ) -> None:
-    """Replace `scores` by the conditionals, and fill `cycles`, as `chains.chain_labels` does.
+    """Replace `scores` by the conditionals, and fill `cycles`, as `chain_labels` does.
 
     `slots` (uint8, one a label) holds the number of candidates before and after. `scratch` is (2, candidates).
     """
@@ -79,7 +113,7 @@ def chain_candidates(
                 surprise = np.float64(field[slot] > cuts[labels[slot]]) - candidates.expected[row, slot]
                 if surprise != acting[slot]:
                     if not is_known[slot]:
-                        _look_up(weights, labels[slot], slots, couplings[slot])
+                        _look_up(indexed, labels[slot], labels, slots, couplings[slot])
                     change = strength * (surprise - acting[slot])
                     pulls = couplings[slot]
                     for other in range(n_slots):

@@ -28,8 +28,8 @@ class BlockBounds(NamedTuple):
 
 
 @helper
-def _begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, blocks: BlockBounds) -> int:
-    """Add a row's sparse weights, and set its upper bounds. List its dense rows, and return their number."""
+def begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, blocks: BlockBounds) -> Scratch:
+    """Add a row's sparse weights, and set its upper bounds. Return the scores with the dense rows still to add."""
     scores = scratch.scores
     upper_bounds = blocks.upper_bounds
     rank = packed.factors.shape[1]
@@ -43,7 +43,7 @@ def _begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, blo
     for i in range(rank, n_dense):
         blocks.offsets[i] = scratch.offsets[i] // len(scores) * len(upper_bounds)
     add_dense_rows(blocks.highest, blocks.offsets[rank:n_dense], scratch.scales[rank:n_dense], upper_bounds)
-    return n_dense
+    return Scratch(scores, scratch.offsets[rank:n_dense], scratch.scales[rank:n_dense], scratch.others)
 
 
 @helper
@@ -115,8 +115,7 @@ def block_max_top_k(
 ) -> None:
     """As `score_top_k`. There are more blocks than k."""
     for i in range(len(labels)):
-        dense = slice(packed.factors.shape[1], _begin_row(packed, rows, start + i, scratch, blocks))
-        pending = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
+        pending = begin_row(packed, rows, start + i, scratch, blocks)
         if not _select(packed, pending, blocks, labels[i], best[i]):
             add_dense_rows(packed.dense, pending.offsets, pending.scales, pending.scores)
             select_top_k(pending.scores, None, labels[i], best[i])
@@ -140,8 +139,7 @@ def block_max_above(
         size = out.indptr[i]
         if size + len(thresholds) > len(out.indices):
             return i
-        dense = slice(packed.factors.shape[1], _begin_row(packed, rows, start + i, scratch, blocks))
-        pending = Scratch(scratch.scores, scratch.offsets[dense], scratch.scales[dense], scratch.others)
+        pending = begin_row(packed, rows, start + i, scratch, blocks)
         n_chosen = _finish_blocks(packed, pending, blocks, cut)
         if n_chosen < 0:
             add_dense_rows(packed.dense, pending.offsets, pending.scales, pending.scores)

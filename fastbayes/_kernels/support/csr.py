@@ -12,7 +12,7 @@ def row_of(rows: CSR, row: int) -> tuple[Array, Array]:
 
 
 @helper
-def first_at_least(ascending: Array, bound: int) -> int:
+def first_at_least(ascending: Array, bound: float) -> int:
     low = 0
     high = len(ascending)
     while low < high:

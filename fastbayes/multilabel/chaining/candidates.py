@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,41 +11,52 @@ from scipy.special import logit
 from fastbayes._inputs.dense import take_range
 from fastbayes._inputs.encoders import Rows
 from fastbayes._inputs.raw import RawInput
-from fastbayes._kernels.chains.candidates import Candidates, chain_candidates, sort_by_rank
+from fastbayes._kernels.chains.candidates import Candidates, candidates_above, chain_candidates, prepare_candidates
+from fastbayes._kernels.chains.couplings import IndexedCouplings
 from fastbayes._kernels.scoring.probability import apply_sigmoid
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.packed_weights import padded_width
 from fastbayes._scoring.ranked import best_and_above_by_top_k, select_any_rows
 from fastbayes._scoring.scorer import Result, Scorer
-from fastbayes._support.csr import from_scipy, offsets_of, row_numbers, stack, to_scipy
+from fastbayes._support.csr import (
+    empty_csr,
+    from_scipy,
+    read_only,
+    row_numbers,
+    stack,
+    to_scipy,
+    trimmed,
+    with_ordered_indices,
+)
 from fastbayes._support.records import require, require_csr
 from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_in_rows
+from fastbayes.multilabel.chaining.couplings import indexed_couplings
 from fastbayes.multilabel.chaining.scorers import ChainScorer, Schedule, WrappingScorer
 
 CANDIDATES = 20
-NEGLIGIBLE = 0.02
-"""A probability below this is taken as 0, so that a label which is off as expected costs nothing."""
 
 
 def candidates_of(labels: Array, log_odds: Array, ranks: Array, *, reused: bool = False) -> Candidates:
     """Sort the labels and their log-odds, in place, for chaining. If `reused`, each row keeps its couplings."""
-    sort_by_rank(ranks, labels, log_odds)
-    probabilities = log_odds.copy()
-    apply_sigmoid(probabilities)
-    shape = len(labels) if reused else 1, labels.shape[1]
-    couplings = np.empty((*shape, shape[1] + 1))
-    are_known = np.zeros(shape, bool)
-    return Candidates(labels, probabilities * (probabilities >= NEGLIGIBLE), couplings, are_known)
+    n_slots = labels.shape[1]
+    shape = len(labels) if reused else 1, n_slots
+    candidates = Candidates(labels, np.empty(labels.shape), np.empty((*shape, n_slots + 1)), np.zeros(shape, bool))
+    keys = np.full(padded_width(n_slots, np.dtype(np.float32)), -np.inf, np.float32)
+    prepare_candidates(ranks, candidates, log_odds, keys, np.empty((2, n_slots)))
+    return candidates
 
 
-def run_candidates(candidates: Candidates, weights: CSR, strength: float, schedule: Schedule, log_odds: Array) -> Array:
+def run_candidates(
+    candidates: Candidates, couplings: IndexedCouplings, strength: float, schedule: Schedule, log_odds: Array
+) -> Array:
     """Replace `log_odds` (rows, candidates) by the conditionals, and return the cycles."""
     (n_rows, n_slots) = log_odds.shape
     limits = (schedule.cuts, schedule.max_cycles)
-    slots = np.full(weights.n_columns, n_slots, np.uint8)
+    slots = np.full(len(schedule.cuts), n_slots, np.uint8)
     cycles = np.empty(n_rows, np.int64)
-    chain_candidates(candidates, weights, strength, *limits, slots, np.empty((2, n_slots)), log_odds, cycles)
+    chain_candidates(candidates, couplings, strength, *limits, slots, np.empty((2, n_slots)), log_odds, cycles)
     return cycles
 
 
@@ -72,25 +84,26 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         return np.concatenate(labels), np.concatenate(probabilities)
 
     def above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
-        lowest = logit(thresholds.min(initial=1)) - 1e-9
+        thresholds = read_only(thresholds)
+        lowest = logit(thresholds.min(initial=1 - 1e-12)) - 1e-3
         n_labels = self.shape[0]
 
         def select(some: Rows, labels: Array, chained: Array) -> CSR:
             # If even the last candidate is above a threshold, labels outside the candidates may be above it too.
             crowded = np.flatnonzero(chained[:, -1] > lowest) if n_labels > CANDIDATES else np.arange(0)
             self._chain(labels, chained)
-            apply_sigmoid(chained)
-            is_on = chained > thresholds[labels]
-            on = sp.csr_array((chained[is_on], labels[is_on], offsets_of(is_on.sum(axis=1))), (len(labels), n_labels))
-            on.sort_indices()
-            if len(crowded):
-                more = self.base.above(select_any_rows(some, crowded), thresholds, Workers(1))
-                row = crowded[row_numbers(more)]
-                is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
-                on += sp.csr_array((more.values[is_new], (row[is_new], more.indices[is_new])), on.shape)
-            return from_scipy(on)
+            on = empty_csr(len(labels), labels.size, n_labels)
+            candidates_above(labels, chained, lowest, thresholds, on)
+            on = trimmed(on)
+            if not len(crowded):
+                return on
+            more = self.base.above(select_any_rows(some, crowded), thresholds, Workers(1))
+            row = crowded[row_numbers(more)]
+            is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
+            others = sp.csr_array((more.values[is_new], (row[is_new], more.indices[is_new])), (len(labels), n_labels))
+            return from_scipy(to_scipy(with_ordered_indices(on)) + others)
 
-        return stack(self._map_best(select, rows, 0, workers))
+        return with_ordered_indices(stack(self._map_best(select, rows, 0, workers)))
 
     def best_and_above(self, rows: Rows, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
         return best_and_above_by_top_k(self, rows, k, thresholds, workers)
@@ -117,6 +130,10 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         require_csr(self.couplings, np.float64, (self.shape[0],) * 2, "couplings")
         super().check()
 
+    @cached_property
+    def _indexed(self) -> IndexedCouplings:
+        return indexed_couplings(self.couplings)
+
     def _map_best(
         self, task: Callable[[Rows, Array, Array], Result], rows: Rows, more: int, workers: Workers
     ) -> list[Result]:
@@ -135,10 +152,12 @@ class CandidateScorer(WrappingScorer, ChainScorer):
 
     def _chain(self, labels: Array, log_odds: Array) -> Array:
         """Chain the first few of each row's labels, which are reordered in place. Return the cycles."""
+        if labels.shape[1] <= CANDIDATES:
+            candidates = candidates_of(labels, log_odds, self.schedule.ranks)
+            return run_candidates(candidates, self._indexed, 1.0, self.schedule, log_odds)
         best = labels[:, :CANDIDATES].copy()
         chained = log_odds[:, :CANDIDATES].copy()
-        candidates = candidates_of(best, chained, self.schedule.ranks)
-        cycles = run_candidates(candidates, self.couplings, 1.0, self.schedule, chained)
+        cycles = self._chain(best, chained)
         labels[:, :CANDIDATES] = best
         log_odds[:, :CANDIDATES] = chained
         return cycles

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._kernels.chains.iteration import Unpaired, fill_dense_rows, sum_log_neither
+from fastbayes._kernels.chains.couplings import IndexedCouplings, Unpaired, fill_table, sum_log_neither
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import CountedPairs, Counts
-from fastbayes._support.csr import from_scipy, read_only, to_scipy
+from fastbayes._support.csr import compacted_positions, from_scipy, read_only, row_numbers, take_rows, to_scipy
 from fastbayes._support.graph import Graph
 from fastbayes._support.limits import check_memory
 from fastbayes._support.records import Record, require, require_array, require_csr
@@ -17,7 +17,9 @@ from fastbayes._support.stored_names import stored_as
 from fastbayes._support.threads import Workers, split_evenly
 from fastbayes._support.types import SparseMatrix
 
-_DENSE_COUPLINGS = 2**22
+_MOST_GROUPS_IN_A_TABLE = 2048
+_LONGEST_ROW_READ = 100  # a longer row of couplings gets a bitmap
+_MOST_WORDS_A_COUPLING = 16  # so that the bitmaps' memory follows the number of couplings
 
 
 @stored_as("Couplings", label_weights="label_rows", total_weight="rows")
@@ -35,11 +37,29 @@ class Couplings(Record):
 
     @cached_property
     def unpaired(self) -> Unpaired | None:
-        if self.label_weights is None:
-            return None
-        unpaired = _unpaired(self.label_weights, self.total_weight, self.alpha, _DENSE_COUPLINGS)
-        fill_dense_rows(self.weights, unpaired)
-        return unpaired
+        return None if self.label_weights is None else _unpaired(self.label_weights, self.total_weight, self.alpha)
+
+    @property
+    def n_groups(self) -> int:
+        return 0 if self.unpaired is None else len(self.unpaired.sizes)
+
+    @cached_property
+    def indexed(self) -> IndexedCouplings:
+        return indexed_couplings(self.weights)
+
+    @cached_property
+    def reaches(self) -> Array:
+        """For each label, a bound on what it adds to any other when it is on. It is at least 0."""
+        sources = row_numbers(self.weights)
+        paired = self.weights.values
+        reaches = np.zeros(len(self.first_bias))
+        if self.unpaired is not None:
+            (group_of, sizes, halves, total, alpha, _) = self.unpaired
+            of_source = (halves + np.log(np.maximum(total - sizes, 0) + alpha))[group_of]
+            np.maximum(of_source + halves.max(), 0, out=reaches)
+            paired = paired + of_source[sources] + halves[group_of[self.weights.indices]]
+        np.maximum.at(reaches, sources, paired)
+        return read_only(reaches)
 
     def check(self) -> None:
         size = len(self.first_bias)
@@ -51,6 +71,20 @@ class Couplings(Record):
         ):
             require_array(array, np.float64, (size,), "couplings")
         require(type(self.total_weight) is type(self.alpha) is float, "couplings")
+
+
+def indexed_couplings(weights: CSR) -> IndexedCouplings:
+    """Give a bitmap to each row that would take longer to read than to look a few labels up in."""
+    n_words = weights.n_columns // 64 + 1
+    is_long = np.diff(weights.indptr) > max(_LONGEST_ROW_READ, n_words // _MOST_WORDS_A_COUPLING)
+    long_rows = take_rows(weights, np.flatnonzero(is_long))
+    bitmaps = np.zeros((long_rows.n_rows, n_words, 2), np.uint64)
+    bits, entries = np.moveaxis(bitmaps, 2, 0)
+    words, places = np.divmod(long_rows.indices, 64)
+    np.bitwise_or.at(bits, (row_numbers(long_rows), words), np.uint64(1) << places)
+    counts = np.bitwise_count(bits)
+    entries[:] = weights.indptr[:-1][is_long, None] + counts.cumsum(axis=1, dtype=np.int64) - counts
+    return IndexedCouplings(weights, compacted_positions(is_long), bitmaps)
 
 
 def without_bias(weights: SparseMatrix, *, is_residual: bool) -> Couplings:
@@ -121,24 +155,24 @@ def _as_feature(both: Array | float, source: Array, target: Array, total: float,
     return absent, (both + neither) - (target_only + source_only)
 
 
-def _unpaired(label_weights: Array, rows: float, alpha: float, n_dense: int) -> Unpaired:
-    """Leave room for so many dense couplings, in the rows of the commonest labels."""
-    n_labels = len(label_weights)
-    halves = np.log(alpha) / 2 - np.log(label_weights + alpha)
-    common = np.argsort(-label_weights, kind="stable")[: n_dense // max(n_labels, 1)]
-    dense_row = np.full(n_labels, -1)
-    dense_row[common] = np.arange(len(common))
-    return Unpaired(read_only(label_weights), halves, rows, alpha, np.zeros((len(common), n_labels)), dense_row)
+def _unpaired(label_weights: Array, total_weight: float, alpha: float) -> Unpaired:
+    sizes, group_of = np.unique(label_weights, return_inverse=True)
+    halves = np.log(alpha) / 2 - np.log(sizes + alpha)
+    table = np.empty((len(sizes) if len(sizes) <= _MOST_GROUPS_IN_A_TABLE else 0,) * 2)
+    unpaired = Unpaired(group_of.astype(np.uint32), sizes, halves, total_weight, alpha, table)
+    fill_table(unpaired)
+    return unpaired
 
 
 def _log_neither_sums(together: Counts, alpha: float, order: Array, workers: Workers) -> Array:
-    unpaired = _unpaired(together.label_weights, together.total_weight, alpha, 0)
+    unpaired = _unpaired(together.label_weights, together.total_weight, alpha)
     sums = np.empty((len(order), 2))
-    sizes, groups = np.unique(together.label_weights[order], return_inverse=True)
+    sizes = unpaired.sizes
+    groups = unpaired.group_of[order].astype(np.int64)
 
     def add_up(start: int, stop: int) -> None:
         seen = np.array([np.bincount(groups[:end], minlength=len(sizes)) for end in (start, None, 0)], np.float64)
-        sum_log_neither(unpaired, sizes, groups, start, seen, sums[start:stop])
+        sum_log_neither(unpaired, groups, start, seen, sums[start:stop])
 
     workers.map(add_up, split_evenly(len(order), 4 * len(sizes), setup=20 * len(order)), "coupling")
     return sums

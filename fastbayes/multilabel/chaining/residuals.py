@@ -18,14 +18,19 @@ from scipy.special import expit, log_expit
 
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.tuning import FEWEST_POSITIVES
+from fastbayes._kernels.chains.candidates import NEGLIGIBLE
 from fastbayes._kernels.scoring.probability import apply_softmax
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
 from fastbayes._support.types import Matrix, SparseMatrix
-from fastbayes.multilabel.chaining.candidates import CANDIDATES, NEGLIGIBLE, candidates_of, run_candidates
-from fastbayes.multilabel.chaining.couplings import coupled_classes, without_bias
+from fastbayes.multilabel.chaining.candidates import (
+    CANDIDATES,
+    candidates_of,
+    run_candidates,
+)
+from fastbayes.multilabel.chaining.couplings import coupled_classes, indexed_couplings, without_bias
 from fastbayes.multilabel.chaining.scorers import Schedule, run_chain
 
 HELD_OUT_LABELS = CANDIDATES + 5  # as calibration reorders them
@@ -98,7 +103,7 @@ def coupled_labels(
     def judge(position: int, _: int) -> list[Array]:
         """Return, for each setting, a fold's weight of rows all right, and the two sides of its micro-F1."""
         fold = folds[position][0]
-        weights = from_scipy(folds[position][1])
+        weights = indexed_couplings(from_scipy(folds[position][1]))
         labels = pairs.labels[best[fold]].astype(np.int64)
         log_odds = held_out.scores[best[fold]]
         candidates = candidates_of(labels, log_odds, schedule.ranks, reused=True)

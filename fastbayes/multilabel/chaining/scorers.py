@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Generic, Self, TypeVar
 
 import numpy as np
@@ -11,13 +11,16 @@ from scipy.special import logit
 from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.chains import iteration as kernels
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import RowsT, Scorer
-from fastbayes._support.csr import read_only, to_scipy
+from fastbayes._scoring.selection import BlockMaxPruning
+from fastbayes._support.csr import read_only, stack, take_rows, to_scipy, with_rows_replaced
 from fastbayes._support.graph import Graph, require_permutation
 from fastbayes._support.records import Record, require, require_array
 from fastbayes._support.stored_names import stored_as
-from fastbayes._support.threads import Span, Workers
+from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes._support.types import SparseMatrix
+from fastbayes.multilabel.chaining.contenders import above_among_contenders
 from fastbayes.multilabel.chaining.couplings import Couplings
 
 Context = TypeVar("Context")
@@ -42,6 +45,9 @@ class Schedule(Record):
     @cached_property
     def ranks(self) -> Array:
         return read_only(np.argsort(self.order))
+
+    def walk(self, couplings: Couplings) -> kernels.Walk:
+        return kernels.Walk(self.order, self.ranks, self.cuts, self.max_cycles, couplings.weights, couplings.later_bias)
 
     def check(self) -> None:
         require_permutation(self.order, len(self.order))
@@ -111,6 +117,18 @@ class FusedChainScorer(WrappingScorer, ChainScorer[Rows, tuple[Array, Array | No
     couplings: Couplings
     class_offsets: Array | None = None
 
+    def above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
+        if self._pruning is None or not isinstance(rows, CSR):
+            return super().above(rows, thresholds, workers)
+        walk = self.schedule.walk(self.couplings)
+        found, skipped = above_among_contenders(self._pruning, self.couplings, walk, rows, thresholds, workers)
+        if not len(skipped):
+            return found
+        visit_all = partial(super().above, thresholds=thresholds, workers=Workers(1))
+        spans = split_evenly(len(skipped), 100 * self.shape[0])  # most of such a row's labels may switch
+        rest = workers.map(lambda start, stop: visit_all(take_rows(rows, skipped[start:stop])), spans)
+        return with_rows_replaced(found, skipped, stack(rest))
+
     def context(self, rows: Rows, start: int, stop: int) -> tuple[Array, Array | None]:
         scores = np.empty((stop - start, self.shape[0]))
         return scores, self._start(rows, start, scores)
@@ -133,6 +151,14 @@ class FusedChainScorer(WrappingScorer, ChainScorer[Rows, tuple[Array, Array | No
     def _weights(self) -> SparseMatrix:
         return to_scipy(self.couplings.weights)
 
+    @property
+    def _pruning(self) -> BlockMaxPruning | None:
+        """Bounds on the scores of `base`, if it is a textbook model of many labels."""
+        if not isinstance(self.base, LinearScorer) or self.class_offsets is not None:
+            return None
+        selection = self.base.selection(1)
+        return selection if isinstance(selection, BlockMaxPruning) else None
+
     def _start(self, rows: Rows, start: int, out: Array) -> Array | None:
         """Write the scores before any label is decided. Return the probabilities that residual couplings start from."""
         self.base.fill_scores(rows, start, out)
@@ -154,11 +180,12 @@ def run_chain(
     schedule: Schedule, couplings: Couplings, class_offsets: Array | None, expected: Array | None, scores: Array
 ) -> Array:
     """Replace the scores by the conditionals, and return the cycles."""
-    walk = kernels.Walk(schedule.order, schedule.cuts, schedule.max_cycles, couplings.weights, couplings.later_bias)
+    walk = schedule.walk(couplings)
     field = np.empty(scores.shape[1])
     cycles = np.empty(len(scores), np.int64)
     if class_offsets is None:
-        kernels.chain_labels(walk, couplings.unpaired, field, np.empty(len(field), bool), scores, cycles)
+        shared = np.empty(couplings.n_groups)
+        kernels.chain_labels(walk, couplings.unpaired, field, shared, np.empty(len(field), bool), scores, cycles)
     else:
         kernels.chain_classes(
             walk, class_offsets, expected, field, np.empty(len(class_offsets), np.int64), scores, cycles
