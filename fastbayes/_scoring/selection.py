@@ -7,6 +7,7 @@ import numpy as np
 
 from fastbayes._kernels.scoring import block_max, linear, touched_labels
 from fastbayes._kernels.scoring.accumulating import Scratch
+from fastbayes._kernels.scoring.ranking import MOST_COUNTED
 from fastbayes._kernels.scoring.touched_labels import INTERCEPT, Shortlist
 from fastbayes._kernels.support.jit import specialized
 from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, PackedWeights
@@ -173,6 +174,8 @@ def _new_shortlist(likeliest: Array, resting_cells: Array, largest_k: int) -> Sh
         whole_listed=listed.view(np.uint64),
         scores=np.empty(room + BLOCK, np.float32),
         intercepts=np.empty(room + BLOCK, np.float32),
+        keys=np.empty(MOST_COUNTED + BLOCK),
+        places=np.zeros((2, MOST_COUNTED + BLOCK), np.uint32),
     )
 
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from fastbayes._kernels.scoring.probability import curved, sigmoid
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.simd import mask_above, reached_by, trailing_zeros
+from fastbayes._kernels.support.simd import count_ones, mask_above, reached_by, trailing_zeros
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, Calibrator
 
 _ONE = np.uint64(1)
+MOST_COUNTED = 96
 _MOST_IN_ORDER = 32  # up to this k, the best labels are kept sorted; for a larger k, in a heap
 
 
@@ -102,6 +103,43 @@ def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array)
         _sink(labels, best, size, 0, labels[size], best[size])
         labels[size] = last
         best[size] = last_score
+
+
+@helper
+def select_by_counting(scores: Array, names: Array, keys: Array, places: Array, labels: Array, best: Array) -> bool:
+    """As `select_top_k` for float32 scores, without the mispredicted branches of its sorting; or return False.
+
+    A label's place is the number of those that beat it. `keys` (float64) and each of the two rows of `places` have room
+    for MOST_COUNTED labels and a line more.
+    """
+    floor = just_under(reached_by_k(scores, len(labels)))
+    size = 0
+    for start in range(0, len(scores), CACHE_LINE // scores.itemsize):
+        candidates = mask_above(scores, start, floor)
+        while candidates:
+            places[0, size] = np.uint64(start) + trailing_zeros(candidates)
+            candidates &= candidates - _ONE
+            size += 1
+        if size > MOST_COUNTED:
+            return False
+    if size < len(labels):
+        return False
+    for i in range(size):
+        # The label goes into the bits that float32 leaves empty, and so breaks ties.
+        score = min(np.float64(scores[places[0, i]]), 1e39)
+        keys[i] = score - (abs(score) + 1e-200) * 2.0**-50 * names[places[0, i]]
+    line = CACHE_LINE // keys.itemsize
+    for i in range(line):
+        keys[size + i] = -np.inf
+    for i in range(size):
+        n_better = np.uint64(0)
+        for start in range(0, size, line):
+            n_better += count_ones(mask_above(keys, start, keys[i]))
+        places[1, n_better] = places[0, i]
+    for i in range(len(labels)):
+        labels[i] = names[places[1, i]]
+        best[i] = scores[places[1, i]]
+    return True
 
 
 @helper

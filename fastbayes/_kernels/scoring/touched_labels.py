@@ -14,7 +14,7 @@ import numpy as np
 from fastbayes._kernels.calibration.calibrating import leading_strengths, length_term, log_odds_of, strength
 from fastbayes._kernels.scoring.linear import lowest_cut, to_probabilities
 from fastbayes._kernels.scoring.probability import is_calibrated
-from fastbayes._kernels.scoring.ranking import select_above, select_top_k
+from fastbayes._kernels.scoring.ranking import select_above, select_by_counting, select_top_k
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_features
 from fastbayes._kernels.support.simd import multiply_add
@@ -35,6 +35,8 @@ class Shortlist(NamedTuple):
     whole_listed: Array
     scores: Array  # float32: as many
     intercepts: Array  # float32: as many
+    keys: Array  # this and the next are for `select_by_counting`
+    places: Array
 
 
 @helper
@@ -143,11 +145,12 @@ def touched_top_k(
     n_skipped = 0
     for i in range(len(labels)):
         n_listed = _score_shortlist(packed, calibrator, rows, start + i, max(labels.shape[1], 2), shortlist)
-        if n_listed:
-            select_top_k(shortlist.scores[:n_listed], shortlist.labels, labels[i], best[i])
-        else:
+        scores = shortlist.scores[:n_listed]
+        if not n_listed:
             labels[i, 0] = -1
             n_skipped += 1
+        elif not select_by_counting(scores, shortlist.labels, shortlist.keys, shortlist.places, labels[i], best[i]):
+            select_top_k(scores, shortlist.labels, labels[i], best[i])
     to_probabilities(best, calibrator)
     return n_skipped
 
