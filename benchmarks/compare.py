@@ -12,8 +12,8 @@ from typing import Any
 
 from comparisons.results import FOLDER, record
 
-GROUPS = ["real_sets", "default_model", "textbook", "one_target", "augmented", "chains", "information", "reading"]
-GROUPS += ["memory", "text", "embeddings", "service", "streaming", "scaling", "starting", "machine"]
+GROUPS = ["real_sets", "real_kernels", "default_model", "textbook", "one_target", "augmented", "chains", "information"]
+GROUPS += ["reading", "memory", "text", "embeddings", "service", "streaming", "scaling", "starting", "machine"]
 
 
 def main() -> None:

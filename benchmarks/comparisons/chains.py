@@ -9,7 +9,7 @@ from sklearn import multioutput, naive_bayes
 
 import fastbayes as fb
 
-from .measure import Row, median_time, race, ratio_row, timed
+from .measure import Row, median_time, race, ratio_row, same_shape, timed
 
 
 def run() -> Iterator[Row]:
@@ -20,13 +20,13 @@ def run() -> Iterator[Row]:
         chain, apart = fb.CircularChain(base), fb.BinaryRelevance(base)
         work = f"CircularChain, {name}, {{}}"
         yield race(
-            work.format("fit, 50,000 x 50,000 x 4,000"), "BinaryRelevance", *_fits(chain, apart, train), _same_shape
+            work.format("fit, 50,000 x 50,000 x 4,000"), "BinaryRelevance", *_fits(chain, apart, train), same_shape
         )
         yield race(
             work.format("predict, 5,000 new rows"),
             "BinaryRelevance",
             *_predictions(chain, apart, queries),
-            _same_shape,
+            same_shape,
             target,
         )
 
@@ -37,11 +37,6 @@ def _fits(ours: Any, theirs: Any, data: Any) -> tuple[Any, Any]:
 
 def _predictions(ours: Any, theirs: Any, X: Any) -> tuple[Any, Any]:
     return lambda: ours.predict(X), lambda: theirs.predict(X)
-
-
-def _same_shape(ours: Any, theirs: Any) -> None:
-    """They are different models, so their answers may differ."""
-    assert ours.shape == theirs.shape
 
 
 def _against_scikit_learn() -> Iterator[Row]:

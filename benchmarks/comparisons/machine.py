@@ -9,10 +9,11 @@ import pyarrow as pa
 
 import fastbayes as fb
 from fastbayes._inputs.matrices import check_csr
-from fastbayes._statistics.label_sums import members_of, sum_by_label
 from fastbayes._support.threads import Workers
 
 from .measure import Row, median_time
+from .public_sets import Split, large_sets
+from .real_kernels import counting_job
 
 ONE = Workers(1)
 Rate = tuple[Callable[[], Any], float]  # a job, and the adds or bytes that it does
@@ -29,28 +30,21 @@ def _scatter(places: Any, values: Any, sums: Any, times: int) -> None:
 def run() -> Iterator[Row]:
     rng, large = np.random.default_rng(0), np.ones(2**26, np.int64)
     reading: Rate = large.max, large.nbytes
-
-    def scattering(size: int, dtype: type) -> Rate:
-        """Add a list that is in the cache at random places among so many sums."""
-        arrays = rng.integers(size, size=2**14, dtype=np.uint32), np.ones(2**14, dtype), np.zeros(size, dtype)
-        return lambda: _scatter(*arrays, 1000), 1000 * 2**14
+    for name, data in large_sets():
+        yield from _on_a_large_set(name, data)
 
     for size in (50_000, 50_000, 4000), (300_000, 200_000, 100_000):
         X, Y = fb.datasets.make_corpus(*size)
         for name, base in ("default", None), ("MultinomialNB", fb.MultinomialNB()):
             scoring = _scoring(fb.BinaryRelevance(base).fit(X, Y), X[: 20_000_000 // size[2]])
-            yield _share(f"Top-5, {name}, {size[2]:,} labels", scoring, scattering(size[2], np.float32), "adds")
+            yield _share(f"Top-5, {name}, {size[2]:,} labels", scoring, _scattering(size[2], np.float32), "adds")
 
     X, Y = fb.datasets.make_corpus(100_000, 50_000, 100)
     narrow = fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=1).fit(X, Y)
     summing: Rate = lambda: narrow.predict_top_k(X, 5), 4 * 100 * X.nnz  # nearly every feature has a dense row
     yield _share("Top-5, MultinomialNB, 100 labels", summing, reading, "bytes")
 
-    X, Y = fb.datasets.make_corpus(200_000, 50_000, 4000)
-    rows, weights = check_csr(X, ONE), np.ones(X.shape[0])
-    members = members_of(check_csr(Y, ONE), weights)[0]
-    counting = lambda: sum_by_label(rows, weights, members, ONE), float(Y.sum(axis=1) @ np.diff(X.indptr))
-    yield _share("Counting, 4,000 labels", counting, scattering(X.shape[1], np.float64), "adds")
+    X = fb.datasets.make_corpus(200_000, 50_000, 4000)[0]
     yield _share("Checking CSR", (lambda: check_csr(X, ONE), 8 * X.nnz), reading, "bytes")
 
     dense, y = rng.normal(size=(1_000_000, 50)), rng.integers(10, size=1_000_000)
@@ -60,11 +54,35 @@ def run() -> Iterator[Row]:
     yield _share("TextHasher", (lambda: fb.TextHasher(n_jobs=1).transform(texts), texts.nbytes), reading, "bytes")
 
 
+def _on_a_large_set(name: str, data: Split) -> Iterator[Row]:
+    (X, Y, X_test, _) = data
+    into_features = _scattering(X.shape[1], np.float64)
+    adds = float(Y.sum(axis=1) @ np.diff(X.indptr))
+    yield _share(f"{name}: counting", (counting_job(data, ONE), adds), into_features, "adds")
+    information: Rate = lambda: fb.mutual_information(X, Y, n_jobs=1), adds
+    yield _share(f"{name}: mutual information", information, into_features, "adds")
+    into_labels = _scattering(Y.shape[1], np.float32)
+    yield _share(f"{name}: top-5, default", _scoring(fb.BinaryRelevance().fit(X, Y), X_test), into_labels, "adds")
+    chain = fb.CircularChain(fb.MultinomialNB(), n_jobs=1).fit(X, Y)
+    chaining: Rate = lambda: chain.predict(X_test), _sparse_weights(chain._prepared(X_test)[1].scorer.base, X_test)
+    yield _share(f"{name}: CircularChain.predict, MultinomialNB", chaining, into_labels, "adds")
+
+
+def _scattering(size: int, dtype: type) -> Rate:
+    """Add a list that is in the cache at random places among so many sums."""
+    places = np.random.default_rng(0).integers(size, size=2**14, dtype=np.uint32)
+    arrays = places, np.ones(2**14, dtype), np.zeros(size, dtype)
+    return lambda: _scatter(*arrays, 1000), 1000 * 2**14
+
+
 def _scoring(model: Any, X: Any) -> Rate:
-    """Only the sparse weights are counted."""
     _, parameters, rows, _ = model._prepared(X)
-    adds = np.diff(parameters.scorer.packed.sparse.indptr)[rows.indices].sum()
-    return lambda: parameters.scorer.top_k(rows, 5, ONE), float(adds)
+    return lambda: parameters.scorer.top_k(rows, 5, ONE), _sparse_weights(parameters.scorer, X)
+
+
+def _sparse_weights(scorer: Any, X: Any) -> float:
+    """Return how many weights scoring scatters."""
+    return float(np.diff(scorer.packed.sparse.indptr)[X.indices].sum())
 
 
 def _share(work: str, ours: Rate, limit: Rate, unit: str) -> Row:

@@ -70,6 +70,11 @@ def agree(ours: Any, theirs: Any, tolerance: float) -> None:
     np.testing.assert_allclose(ours, theirs, atol=tolerance, rtol=0, err_msg="the answers differ")
 
 
+def same_shape(ours: Any, theirs: Any) -> None:
+    """Check two different models, whose answers may differ."""
+    assert ours.shape == theirs.shape
+
+
 def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()

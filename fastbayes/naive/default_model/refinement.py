@@ -4,6 +4,7 @@ The rows go in order of hash, and each label learns alone. So the result depends
 nor on the number of threads.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from fastbayes._calibration.held_out import Pairs
 from fastbayes._kernels.estimating import refining
 from fastbayes._kernels.estimating.packing import count_by_feature
-from fastbayes._kernels.estimating.refining import RefinementRows, RefinementState
+from fastbayes._kernels.estimating.refining import FIRST_SQUARES, RefinementRows, RefinementState
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
 from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.base import LabelTotals
@@ -96,13 +97,13 @@ class Refinement:
 
     def weights(self) -> Array:
         """Return each pair's weight, for rows that are not scaled."""
-        return self._by_pair([learner.weights.values for learner, _ in self.parts]) * self.scales[self.places]
+        return self._by_pair(lambda learner: learner.weights.values * _for_each_weight(self.scales, learner))
 
     def curvatures(self) -> Array:
         """Return each pair's squared gradients, summed, over the rows of its feature: how much the weight matters."""
-        squares = self._by_pair([learner.squares for learner, _ in self.parts]) - refining.FIRST_SQUARES
-        divisors = self.scales[:-1] ** 2 * np.maximum(self.frequencies, 1).astype(np.float32)
-        return squares / np.where(divisors > 0, divisors, 1)[self.places]
+        divisors = self.scales**2 * np.append(np.maximum(self.frequencies, 1), 1).astype(np.float32)
+        divisors[divisors == 0] = 1
+        return self._by_pair(lambda learner: (learner.squares - FIRST_SQUARES) / _for_each_weight(divisors, learner))
 
     def _chunks(self, start: int, stop: int) -> list[Span]:
         """Cut rows into ranges that are short enough to let Ctrl-C through."""
@@ -112,8 +113,7 @@ class Refinement:
         return [(start + first, start + last) for first, last in spans if first < last]
 
     def _learn(self, examples: RefinementRows, start: int, stop: int) -> None:
-        parts = list(pairwise(range(len(self.parts) + 1)))
-        self.workers.map(lambda part, _: refining.learn_rows(examples, start, stop, self.parts[part][0]), parts)
+        self._for_each_part(lambda learner, _: refining.learn_rows(examples, start, stop, learner))
 
     def _scaled(self, rows: CSR, positions: Array) -> CSR:
         out = empty_csr(0, len(rows.values), len(self.scales), np.float32)
@@ -136,7 +136,7 @@ class Refinement:
             first,
             last,
             weights=CSR(by_feature.indptr.astype(np.int64), labels, np.zeros(size, np.float32), self.pairs.n_rows),
-            squares=np.full(size, refining.FIRST_SQUARES),
+            squares=np.full(size, FIRST_SQUARES),
             log_odds=self.examples.intercepts.copy(),
             signs=np.ones(self.pairs.n_rows, np.float32),
             visited=np.empty(room, np.uint32),
@@ -146,11 +146,22 @@ class Refinement:
         )
         return learner, by_feature.data
 
-    def _by_pair(self, of_parts: list[Array]) -> Array:
+    def _by_pair(self, of_learner: Callable[[RefinementState], Array]) -> Array:
+        """Return, in the order of `pairs`, a value for each weight of each learner."""
         values = np.empty(len(self.places), np.float32)
-        for of_part, (_, entries) in zip(of_parts, self.parts, strict=True):
-            values[entries] = of_part
+
+        def put(learner: RefinementState, entries: Array) -> None:
+            values[entries] = of_learner(learner)
+
+        self._for_each_part(put)
         return values
+
+    def _for_each_part(self, task: Callable[[RefinementState, Array], None]) -> None:
+        self.workers.map(lambda part, _: task(*self.parts[part]), list(pairwise(range(len(self.parts) + 1))))
+
+
+def _for_each_weight(of_features: Array, learner: RefinementState) -> Array:
+    return np.repeat(of_features, np.diff(learner.weights.indptr))
 
 
 def _to_fill(rows: CSR) -> CSR:
