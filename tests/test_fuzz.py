@@ -108,9 +108,11 @@ def wrong_array(array, rng):
     return rng.choice([changed] * 4 + [array[:-1], array[::-1], array[None], np.zeros(array.shape, np.int8)])
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_model_files_with_a_right_checksum(name, tmp_path):
-    source, (_, X, y), rng, n_refused = FOLDER / "format-1" / f"{name}.fbm", MODELS[name], random.Random(name), 0
+@pytest.mark.parametrize(
+    "source", sorted(FOLDER.glob("format-*/*.fbm")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_model_files_with_a_right_checksum(source, tmp_path):
+    (_, X, y), rng, n_refused = MODELS[source.stem], random.Random(source.stem), 0
     archive = Archive(source, mapped=False)
     for _ in range(25 * ROUNDS):
         header, arrays = json.loads(json.dumps(archive.header)), arrays_in(archive)

@@ -6,6 +6,7 @@
 import gzip
 import json
 import pickle
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.base import clone
 
 import fastbayes as fb
 from fastbayes._support.records import FORMAT_VERSION
+from fastbayes.cli import main
 
 FOLDER = Path(__file__).parent
 
@@ -82,6 +84,62 @@ MODELS = {
     "text": (fb.TextClassifier(n_features=64, ngrams=2), TEXTS, TAGS),
 }
 
+NAMES = {"tag 0": "rye bread", "tea": "green tea"}
+ROWS, ROWS_TAGS = MANY_ROWS[:600], MANY_ROWS_TAGS[:600]
+
+
+def _with_a_late_tag(model, X, y):
+    model.fit(X[:30], [sorted({*row} - {"tag 2"}) for row in y[:30]])
+    return model.partial_fit(X[30:], y[30:], new_labels="from_now")
+
+
+def _with_thresholds(model, X, y):
+    model.fit(X, y).threshold_ = {"tag 1": 0.8}
+    return model
+
+
+def _by_the_command(model, X, y):
+    with tempfile.TemporaryDirectory() as folder:
+        data, path = Path(folder) / "data.csv", Path(folder) / "model.fbm"
+        X.assign(kind=y).to_csv(data, sep=";", decimal=",", index=False)
+        assert (
+            main(["fit", str(data), "--labels", "kind", "--model", "MixedNB", "--trainable", "-q", "-o", str(path)])
+            == 0
+        )
+        return fb.load(path)
+
+
+def _known(model, X, y):
+    return fb.GaussianBayes.from_parameters(np.eye(3, 4), [np.eye(4)] * 3, model.priors, classes=["a", "b", "c"])
+
+
+# Format 1 has none of these features.
+MODELS |= {
+    "subwords": (fb.TextClassifier(n_features=64, subwords=3, tokens="all"), TEXTS, TAGS),
+    "embeddings": (fb.BinaryRelevance(fb.GaussianBayes(covariance="total", shrinkage=0.1)), COUNTS, TAGS),
+    "promise": (fb.BinaryRelevance(min_precision=0.7), ROWS, ROWS_TAGS),
+    "label-names": (fb.TextClassifier(n_features=64), TEXTS, TAGS),
+    "late-tag": (fb.BinaryRelevance(), COUNTS, TAGS),
+    "late-tag-textbook": (fb.BinaryRelevance(fb.MultinomialNB()), COUNTS, TAGS),
+    "decayed": (fb.BinaryRelevance(), COUNTS, TAGS),
+    "relabelled": (fb.BinaryRelevance(), COUNTS, TAGS),
+    "assigned-thresholds": (fb.BinaryRelevance(), COUNTS, TAGS),
+    "schema": (fb.MixedNB(), TABLE, CLASSES),
+    "known-gaussians": (fb.GaussianBayes(priors=[0.2, 0.3, 0.5]), COUNTS, CLASSES),
+}
+
+# How the models are made that a plain `fit` does not give.
+HISTORIES = {
+    "label-names": lambda model, X, y: model.fit(X, y, label_names=NAMES),
+    "late-tag": _with_a_late_tag,
+    "late-tag-textbook": _with_a_late_tag,
+    "decayed": lambda model, X, y: model.fit(X[30:], y[30:]).decay(0.5).partial_fit(X[:30], y[:30]),
+    "relabelled": lambda model, X, y: model.fit(X, [[*row, "old"] for row in y]).relabel({"old": None}),
+    "assigned-thresholds": _with_thresholds,
+    "schema": _by_the_command,
+    "known-gaussians": _known,
+}
+
 # `save` does not take these, so they are only pickled.
 TRANSFORMERS = {
     "hasher": (fb.TextHasher(n_features=16, ngrams=2), TEXTS, None),
@@ -90,6 +148,11 @@ TRANSFORMERS = {
 
 # These are also pickled right after `partial_fit`, when they hold sums but no estimate yet.
 STREAMED = ["default", "info-weighted", "circular", "relevance-mixed", "text"]
+
+
+def trained(name):
+    blank, X, y = (MODELS | TRANSFORMERS)[name]
+    return HISTORIES[name](clone(blank), X, y) if name in HISTORIES else clone(blank).fit(X, y)
 
 
 def outputs_of(model, X):
@@ -114,13 +177,13 @@ def _keep_pickle(model, X, path):
 if __name__ == "__main__":
     folder = FOLDER / f"format-{FORMAT_VERSION}"
     (folder / "pickles").mkdir(parents=True, exist_ok=True)
-    for name, (blank, X, y) in MODELS.items():
+    for name, (_, X, _) in MODELS.items():
         if not (path := folder / f"{name}.fbm").exists():
-            model = clone(blank).fit(X, y)
-            fb.save(model, path, trainable=hasattr(model, "partial_fit"))
+            model = trained(name)
+            fb.save(model, path, trainable=hasattr(model, "partial_fit") and name != "known-gaussians")
             path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
     for name, (blank, X, y) in (MODELS | TRANSFORMERS).items():
         if name != "many-rows" and not (path := folder / "pickles" / f"{name}.gz").exists():
-            _keep_pickle(clone(blank).fit(X, y), X, path)
+            _keep_pickle(trained(name), X, path)
         if name in STREAMED and not (path := folder / "pickles" / f"streamed-{name}.gz").exists():
             _keep_pickle(clone(blank).partial_fit(X[:40], y[:40]).partial_fit(X[40:], y[40:]), X, path)

@@ -11,13 +11,20 @@ from sklearn.base import BaseEstimator, clone
 import fastbayes as fb
 from fastbayes._persistence.model_file import estimator_classes
 from fastbayes._support.stored_names import STORED_CLASSES
-from tests.promises.models import FOLDER, MODELS, TRANSFORMERS, arithmetic_corpus, outputs_of, unpickled
+from tests.promises.models import (
+    FOLDER,
+    HISTORIES,
+    MODELS,
+    TRANSFORMERS,
+    arithmetic_corpus,
+    outputs_of,
+    trained,
+    unpickled,
+)
 from tests.support import output_of, start_python
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
-UNRELEASED_RECORDS = {"Cohorts", "PromisedParameters", "StackedScorer", "AssignedThresholds", "Schema"}
-UNRELEASED_RECORDS |= {"TotalScatter", "DiscriminantScorer"}
 
 
 def name_of(path):
@@ -32,7 +39,8 @@ def opened(path):
     return fb.load(path) if path in FILES else unpickled(path)
 
 
-ADDITIVE = [path for path in FILES + PICKLES if path.stem != "many-rows" and hasattr(opened(path), "forget")]
+LEARNING = [path for path in FILES + PICKLES if path.stem != "known-gaussians" and hasattr(opened(path), "forget")]
+ADDITIVE = [path for path in LEARNING if path.stem not in ("many-rows", *HISTORIES)]
 
 
 def assert_gives_what_it_gave(model, path):
@@ -56,6 +64,7 @@ def test_it_gives_what_it_gave_also_when_stored_again(path, tmp_path):
         assert_gives_what_it_gave(fb.load(tmp_path / "model"), path)
 
 
+@pytest.mark.filterwarnings("ignore:no threshold keeps")  # six rows are too few for a promise
 @pytest.mark.parametrize("path", ADDITIVE, ids=name_of)
 def test_it_is_updated_merged_and_made_to_forget_as_a_new_model_is(path):
     blank, X, y = recipe_of(path)
@@ -64,6 +73,21 @@ def test_it_is_updated_merged_and_made_to_forget_as_a_new_model_is(path):
     assert_alike(fb.merge([opened(path), clone(blank).fit(X[:6], y[:6])]), with_copies, X)
     assert_alike(fb.merge([clone(blank).fit(X[:6], y[:6]), opened(path)]), with_copies, X)
     assert_alike(opened(path).forget(X[:6], y[:6]), clone(blank).fit(X[6:], y[6:]), X)
+
+
+@pytest.mark.filterwarnings("ignore:the model cannot tell whether")  # a textbook model has no sample
+@pytest.mark.parametrize("path", [path for path in LEARNING if path.stem in HISTORIES], ids=name_of)
+def test_it_keeps_its_history_as_it_goes_on_learning(path):
+    blank, X, y = recipe_of(path)
+    steps = [
+        lambda model: model.partial_fit(X[:6], y[:6]),
+        lambda model: fb.merge([clone(blank).fit(X[:6], y[:6]), model]),
+        lambda model: model.forget(X[:1], [sorted({*y[0]} - {"tag 2"})] if "late" in path.stem else y[:1]),
+    ]
+    for step in steps:
+        model, expected = step(opened(path)), step(trained(path.stem))
+        assert_alike(model, expected, X)
+        assert outputs_of(model, X)[0] == outputs_of(expected, X)[0]
 
 
 @pytest.mark.parametrize("path", [path for path in FILES if path.stem == "many-rows"], ids=name_of)
@@ -100,7 +124,7 @@ def test_every_class_is_in_a_pickle():
 def test_every_class_and_every_record_is_in_a_file():
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
     stored = b"".join(path.read_bytes() for path in FILES)
-    assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == UNRELEASED_RECORDS
+    assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == set()
 
 
 @pytest.mark.subprocess
