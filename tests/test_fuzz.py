@@ -14,6 +14,7 @@ import scipy.sparse as sp
 import fastbayes as fb
 from fastbayes._persistence.archive import Archive, write_archive
 from tests.promises.models import FOLDER, MODELS, outputs_of
+from tests.support import output_of, start_python
 
 ROUNDS = int(os.environ.get("FASTBAYES_FUZZ_ROUNDS", "1"))
 PIECES = [
@@ -87,6 +88,20 @@ def test_data_files(name, write):
                 assert part is None or len(data.lines) == (part.shape[0] if sp.issparse(part) else len(part))
                 assert not sp.issparse(part) or part.check_format(full_check=True) is None
     assert 0 < n_read < 200 * ROUNDS
+
+
+@pytest.mark.subprocess
+def test_parquet_whose_metadata_would_abort_arrow_is_refused(write):
+    # Of a column's counts of each definition level, one is made up: Arrow expects two, and finds three.
+    content = pd.DataFrame({"body": ["a"] * 21 + [None] * 5, "tags": "x"}).to_parquet()
+    counts, more = b"\x26\x0a\x2a", b"\x36\x0a\x2a\x00"
+    if content.count(counts) != 1:
+        pytest.skip("this version of Arrow does not write those counts")
+    footer_size = (int.from_bytes(content[-8:-4], "little") + 1).to_bytes(4, "little")
+    path = write(content.replace(counts, more)[:-8] + footer_size + b"PAR1", "a.parquet")
+    script = "import sys, fastbayes as fb\ntry: fb.read(sys.argv[1], text='body', labels='tags')\n"
+    script += "except ValueError as error: print(error)"
+    assert "damaged" in output_of(start_python("-c", script, path))
 
 
 def places_in(node):

@@ -38,28 +38,42 @@ class Parquet(Columnar):
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         n_bytes = sum(group.total_byte_size for group in groups)
         size = int(np.clip(BYTES_A_PIECE * metadata.num_rows // max(n_bytes, 1), 1, _ROWS_A_PIECE))
-        # Without a buffer, a whole row group would be held, however large.
-        parquet = pq.ParquetFile(
-            self._content,
-            metadata=metadata,
-            read_dictionary=_much_repeated(groups, set(names)),
-            buffer_size=2**20,
-            pre_buffer=False,
-            page_checksum_verification=True,
-        )
+        parquet = self._opened(read_dictionary=_much_repeated(self._chunks_of_strings(names)))
         for batch in parquet.iter_batches(size, columns=names, use_threads=False):
             self._share_read += len(batch) / metadata.num_rows
             by_name = dict(zip(batch.column_names, batch.columns, strict=True))
             yield [by_name[name] for name in names], len(batch)
 
+    def _opened(self, read_dictionary: list[str] | None = None) -> pq.ParquetFile:
+        # Without a buffer, a whole row group would be held, however large.
+        return pq.ParquetFile(
+            self._content,
+            metadata=self._metadata,
+            read_dictionary=read_dictionary,
+            buffer_size=2**20,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
 
-def _much_repeated(groups: list[pq.RowGroupMetaData], names: set[str]) -> list[str]:
+    def _chunks_of_strings(self, names: list[str]) -> Iterator[pq.ColumnChunkMetaData]:
+        """Yield the metadata of the named columns of strings, in each row group."""
+        wanted = set(names)
+        leaves = map(self._metadata.schema.column, range(self._metadata.num_columns))
+        strings = {
+            i: leaf.path for i, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY" and leaf.path in wanted
+        }
+        parquet = self._opened()
+        for number in range(self._metadata.num_row_groups if strings else 0):
+            # Asked for damaged metadata, Arrow aborts the process. Asked for a row, it raises an error instead.
+            if next(parquet.iter_batches(1, [number], list(strings.values()), use_threads=False), None) is not None:
+                yield from map(self._metadata.row_group(number).column, strings)
+
+
+def _much_repeated(chunks: Iterator[pq.ColumnChunkMetaData]) -> list[str]:
     """Return the columns of strings whose stored size says little of their decoded size: most is in a dictionary."""
     repeated = set()
     unreadable = set()
-    for chunk in (group.column(column) for group in groups for column in range(group.num_columns)):
-        if chunk.physical_type != "BYTE_ARRAY" or chunk.path_in_schema not in names:
-            continue
+    for chunk in chunks:
         if any(encoding.startswith("DELTA") for encoding in chunk.encodings):  # Arrow makes no dictionary of these
             unreadable.add(chunk.path_in_schema)
         elif chunk.has_dictionary_page:
