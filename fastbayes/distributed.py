@@ -18,7 +18,7 @@ from sklearn.base import clone
 
 from fastbayes._base.model import Model, merge
 from fastbayes._base.predictions import Predictions, as_arrow
-from fastbayes._base.selection import Selection
+from fastbayes._base.selection import PredictOptions
 from fastbayes._support.dask_collections import shuffles_in
 from fastbayes._support.errors import RowError
 from fastbayes._support.params import check_number
@@ -232,7 +232,7 @@ def _unpacked(packed: bytes) -> Model:
 def _frame_of(X: Any, model: Model, k: int | None, partition_info: dict[str, int] | None = None) -> "pd.DataFrame":
     assert partition_info is not None  # Dask passes it
     with _in_partition(partition_info["number"]):
-        return _as_frame(model._selected(X, Selection(k)), model, X.index)
+        return _as_frame(model._selected(X, PredictOptions(k)), model, X.index)
 
 
 def _as_frame(predictions: Predictions, model: Model, index: "pd.Index") -> "pd.DataFrame":

@@ -98,7 +98,7 @@ class GenerativeClassifier(Classifier):
         return getattr(self, "class_prior_", None)
 
     def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        self._priors().check_not_outgrown(target)
+        self._priors().check_fits_target(target)
 
     def _params_by_label(self, target: Target) -> list[str]:
         priors = self._priors()

@@ -12,7 +12,7 @@ from fastbayes._base.forgetting import forget_batch, with_present_weights
 from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.predictions import Predictions
 from fastbayes._base.relabelling import relabelled
-from fastbayes._base.selection import Selection, select
+from fastbayes._base.selection import PredictOptions, select
 from fastbayes._base.state import State
 from fastbayes._inputs.categories import encode_categories
 from fastbayes._inputs.columns import Columns
@@ -341,7 +341,7 @@ class Classifier(Model):
         self._refuse_multidimensional(state, "predict_proba_above")
         return parameters.scorer.above(rows, np.full(state.target.n_labels, min_probability), workers)
 
-    def _selected(self, X: Any, selection: Selection) -> Predictions:
+    def _selected(self, X: Any, selection: PredictOptions) -> Predictions:
         return select(self, X, selection)
 
     def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, CSR]:

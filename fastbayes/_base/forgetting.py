@@ -11,7 +11,7 @@ from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import SufficientStatistics, exceeds
 from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.sample import BottomKSample, row_hashes
+from fastbayes._statistics.sample import BottomKSample, hash_labelled_rows
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import (
     compacted_positions,
@@ -31,14 +31,14 @@ _ADVICE = "forget takes rows exactly as they were learned, with all their labels
 
 
 def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Workers) -> State:
-    """Return the state less `part`, the sums of `batch`. Refuse rows that it can be seen not to hold."""
+    """Subtract `part`, the statistics of `batch`. Raise if the counts or the sample show a row was never learned."""
     whole = state.summary()
-    _refuse_news(whole, batch)
+    _refuse_unseen(whole, batch)
     part = part.widened(whole.columns, whole.target)
-    if not whole.is_estimated:
+    if not whole.is_approximate:
         _refuse_negative_counts(whole, part)
     rest = whole - part
-    if whole.is_estimated:
+    if whole.is_approximate:
         rest = replace(rest, statistics=rest.statistics.bounded())
     if not exceeds(rest.statistics.total_weight, rest.pseudo_weight):
         raise ValueError("forget would leave the model without rows: fit a new one")
@@ -97,10 +97,10 @@ def _with_hashes_of(
     sample: BottomKSample, batch: Batch, whole: TrainingSummary, workers: Workers
 ) -> tuple[BottomKSample, Array]:
     """Return the sample, with equal rows held once, and the hash under which it would hold each row of the batch."""
-    hashes = row_hashes(batch.X, batch.labels, batch.columns, batch.target, workers)
+    hashes = hash_labelled_rows(batch.X, batch.labels, batch.columns, batch.target, workers)
     if not sample.has_kept_places or not len(sample.hashes):
         return sample, hashes
-    own = row_hashes(sample.rows, sample.labels, whole.columns, whole.target, workers)
+    own = hash_labelled_rows(sample.rows, sample.labels, whole.columns, whole.target, workers)
     contents, first, which = np.unique(own, return_index=True, return_inverse=True)
     kept = sample.hashes[first]
     places = np.minimum(np.searchsorted(contents, hashes), len(contents) - 1)
@@ -132,7 +132,7 @@ def _cohorts_of(
     return take_rows(stack([*held, csr_with_columns(likeliest[:, None], whole.cohorts.size)]), sources)
 
 
-def _refuse_news(whole: TrainingSummary, batch: Batch) -> None:
+def _refuse_unseen(whole: TrainingSummary, batch: Batch) -> None:
     target = whole.target.merged(batch.target)
     if target.n_labels > whole.target.n_labels:
         labels = batch.target.positions_in(target)[batch.labels.indices]
@@ -140,7 +140,9 @@ def _refuse_news(whole: TrainingSummary, batch: Batch) -> None:
         row = row_numbers(batch.labels)[entry]
         label = target.labels()[labels[entry]]
         raise RowError("Y", row, f"the model has not learned the label {label!r}; {_ADVICE}")
-    for feature, positions in whole.columns.moves_to(batch.columns).items():
+    moves = whole.columns.moves_to(batch.columns)
+    if moves:
+        feature, positions = next(iter(moves.items()))
         new = list_first(np.delete(batch.columns.categories[feature], positions))
         raise ValueError(f"the model has not learned {new} in {whole.columns.describe(feature)}; {_ADVICE}")
 

@@ -13,7 +13,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import SufficientStatistics, totals_of
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
-from fastbayes._statistics.sample import BottomKSample, row_hashes
+from fastbayes._statistics.sample import BottomKSample, hash_labelled_rows
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import (
     as_ones,
@@ -42,22 +42,22 @@ def relabelled(state: State, changes: Any, workers: Workers) -> State:
     joined = np.flatnonzero(np.bincount(positions[positions >= 0]) > 1)
     may_count_twice = len(joined) and not (target.is_exclusive or whole.statistics.joins_exactly)
     holds_all_rows = whole.sample is not None and whole.sample.holds_all_rows(whole.statistics, whole.pseudo_weight)
-    if may_count_twice and not holds_all_rows:
+    is_approximate = bool(may_count_twice and not holds_all_rows)
+    if is_approximate:
         _warn_of_estimate(target.classes[0][joined], has_sample=whole.sample is not None)
     if may_count_twice and whole.sample is not None:
         count = partial(state.estimator._count, workers=workers)
         statistics, label_pairs = _with_sample_recounted(whole, target, positions, count, is_whole=holds_all_rows)
     else:
         statistics, label_pairs = _joined(whole, positions, target.n_labels)
-    is_estimated = bool(may_count_twice and not holds_all_rows)
     summary = replace(
         whole,
         target=target,
-        statistics=statistics.bounded() if is_estimated else statistics,
+        statistics=statistics.bounded() if is_approximate else statistics,
         sample=whole.sample and _relabelled_sample(whole, target, positions, workers, is_whole=holds_all_rows),
         label_pairs=label_pairs,
         cohorts=whole.cohorts and whole.cohorts.with_labels_at(positions, target.n_labels),
-        is_estimated=whole.is_estimated or is_estimated,
+        is_approximate=whole.is_approximate or is_approximate,
     )
     return replace(
         state,
@@ -129,7 +129,7 @@ def _relabelled_sample(
     """
     assert whole.sample is not None
     sample = replace(whole.sample, labels=_moved(whole.sample.labels, positions, target.n_labels))
-    hashes = row_hashes(sample.rows, sample.labels, whole.columns, target, workers)
+    hashes = hash_labelled_rows(sample.rows, sample.labels, whole.columns, target, workers)
     if is_whole:
         return replace(sample, has_kept_places=False).with_hashes(hashes)
     return replace(sample, has_kept_places=True).with_hashes((sample.hashes & ~_LOW_BITS) | (hashes & _LOW_BITS))

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from fastbayes._base.classifier import Classifier
 
 
-class Selection(NamedTuple):
-    """What a user asks for. With none of it, the labels are those that the model predicts."""
+class PredictOptions(NamedTuple):
+    """The options of a prediction. With none set, the labels are those of `predict`."""
 
     k: int | None = None
     threshold: float | None = None  # in the place of the model's
@@ -51,7 +51,7 @@ class Selection(NamedTuple):
         return thresholds
 
 
-def select(model: "Classifier", X: Any, selection: Selection) -> Predictions:
+def select(model: "Classifier", X: Any, selection: PredictOptions) -> Predictions:
     """Return each row's labels, best first. They are scored once, for the labels and for the review."""
     state, parameters, rows, workers = model._prepared(X)
     target = state.target

@@ -62,7 +62,7 @@ class State(Record):
         schema = self.schema.completed_by(other.schema)
         assigned = self._assigned_with(other)
         if assigned is not None:
-            assigned.check_not_outgrown(target)
+            assigned.check_fits_target(target)
         n_rows = None if self.n_rows is None or other.n_rows is None else self.n_rows + other.n_rows
         return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned, None, n_rows)
 
@@ -103,7 +103,7 @@ class State(Record):
         return self.assigned if other.assigned is None else self.assigned.merged(other.assigned)
 
     def get_parameters(self, workers: Workers) -> FittedParameters:
-        """Return the estimate, which the first caller makes."""
+        """Return the fitted parameters, which are estimated on first use."""
         if self.parameters is None:
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
@@ -168,6 +168,6 @@ class State(Record):
                 not (self.columns.moves_to(columns) or summary.columns.moves_to(columns)), "categories of the counts"
             )
         class_offsets = self.target.class_offsets if self.target.is_exclusive else None
-        require(np.array_equal(self.parameters.scorer.class_offsets, class_offsets), "class bounds")  # type: ignore[arg-type]
+        require(np.array_equal(self.parameters.scorer.class_offsets, class_offsets), "class offsets")  # type: ignore[arg-type]
         self.estimator._check_params()
         require(all(bool(summary.sample) == self.estimator._needs_sample() for summary in self.summaries), "sample")

@@ -71,7 +71,7 @@ class AssignedThresholds(Record):
         np.fmax.at(given, places[places >= 0], self.values[places >= 0])
         return self._with({}).updated(given, new)
 
-    def check_not_outgrown(self, target: Target) -> None:
+    def check_fits_target(self, target: Target) -> None:
         if target.is_exclusive and target.n_labels > 2 and self.common not in (None, 0.5):
             cause = (
                 f"threshold_ was assigned {self.common}, which parts two classes, and now there are {target.n_labels}"

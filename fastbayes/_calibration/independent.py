@@ -18,7 +18,7 @@ class ScorerOptions(NamedTuple):
     """What a multi-label model asks of its base, beyond the textbook's scores."""
 
     calibrated: bool
-    held_out: bool = False  # scores, even if not calibrated
+    held_out: bool = False  # also return held-out scores when not calibrating
     max_features: int | None = None
     n_best: int = BEST_LABELS  # so many of each row's best labels always get a held-out score
     for_chain: bool = False  # whose couplings need all the held-out rows that they can get

@@ -60,7 +60,7 @@ def measure_to_tune(threshold: Any, automatic: str | None) -> str | None:
     return automatic if isinstance(_plain(threshold), str | Mapping) else None
 
 
-def check_not_outgrown(threshold: Any, target: Target) -> None:
+def check_fits_target(threshold: Any, target: Target) -> None:
     """Refuse a threshold that does not fit the target, unless labels still to come could make it fit."""
     if target.is_exclusive:
         may_come_to_fit = target.kind == "single" and target.n_labels < 2

@@ -7,7 +7,7 @@ from typing import Any
 import scipy.sparse as sp
 
 from fastbayes._base.model import Model
-from fastbayes._base.selection import Selection
+from fastbayes._base.selection import PredictOptions
 from fastbayes.text.classifier import TextClassifier
 from fastbayes.text.explaining import strongest_words
 
@@ -33,12 +33,12 @@ def score_in_every_way(model: Model, X: Any) -> None:
     mask = sp.eye_array(len(X) if isinstance(X, list) else X.shape[0], len(labels), format="csr")
     # All labels, and a threshold of 0, reach the kernels that serve the rows which a shortcut skips.
     calls: list[Callable[[], object]] = [
-        lambda: model._selected(X, Selection()),
-        lambda: model._selected(X, Selection(1)),
-        lambda: model._selected(X, Selection(len(labels))),
-        lambda: model._selected(X, Selection(threshold=0.0)),
-        lambda: model._selected(X, Selection(1, allowed=labels[:1])),
-        lambda: model._selected(X, Selection(1, allowed=mask)),
+        lambda: model._selected(X, PredictOptions()),
+        lambda: model._selected(X, PredictOptions(1)),
+        lambda: model._selected(X, PredictOptions(len(labels))),
+        lambda: model._selected(X, PredictOptions(threshold=0.0)),
+        lambda: model._selected(X, PredictOptions(1, allowed=labels[:1])),
+        lambda: model._selected(X, PredictOptions(1, allowed=mask)),
         lambda: model._ranked_and_decided(X, 5),
         lambda: model._above(X, 0.0),
     ]
@@ -54,4 +54,4 @@ def score_in_every_way(model: Model, X: Any) -> None:
 def _explain_in_words(model: TextClassifier, X: list[str]) -> None:
     model.estimator_._check_explainable()
     (texts,) = model._chunks(X)
-    strongest_words(model.estimator_, model._hasher(), texts, model._selected(X, Selection(1)), 1)
+    strongest_words(model.estimator_, model._hasher(), texts, model._selected(X, PredictOptions(1)), 1)

@@ -173,7 +173,7 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
     def check(self) -> None:
         if self.class_offsets is not None:
-            require(self.class_offsets.dtype == np.int64 and self.class_offsets.ndim == 1, "type of class bounds")
+            require(self.class_offsets.dtype == np.int64 and self.class_offsets.ndim == 1, "type of class offsets")
             require(
                 (np.diff(self.class_offsets) > 0).all() and self.class_offsets[[0, -1]].tolist() == [0, self.shape[0]],
                 "bounds",

@@ -51,4 +51,4 @@ class StackedScorer(Scorer):
             require(isinstance(part, Scorer) and part.shape[1] == n_features and part.class_offsets is None, "part")
             require_features(labels, part.shape[0], n_labels)
         require(len(np.unique(np.concatenate(self.labels))) == n_labels, "labels of the parts")
-        require(self.class_offsets is None, "class bounds")
+        require(self.class_offsets is None, "class offsets")

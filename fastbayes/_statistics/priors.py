@@ -34,7 +34,7 @@ class Priors(NamedTuple):
         if self.value is not None:
             raise ValueError(f"{self.name} would do nothing: calibration learns the priors")
 
-    def check_not_outgrown(self, target: Target) -> None:
+    def check_fits_target(self, target: Target) -> None:
         """Refuse too few priors. Too many may fit once more classes have come."""
         if target.is_exclusive and self.are_listed and len(self.value) < max(map(len, target.classes)):
             self.of_classes(LabelTotals(np.empty(0), 0.0), target)

@@ -63,7 +63,7 @@ class BottomKSample(Record):
         budget: int = 0,
     ) -> Self:
         rows = as_csr(X)
-        hashes = row_hashes(X if columns.categories else rows, labels, columns, target, workers)
+        hashes = hash_labelled_rows(X if columns.categories else rows, labels, columns, target, workers)
         return cls(hashes, rows, labels, weights, np.ones(rows.n_rows))._smallest(budget)
 
     def merged(self, other: Self, budget: int) -> Self:
@@ -190,7 +190,7 @@ def _mean_rows(rows: CSR, members: Array, groups: Array, weights: Array, group_w
     return from_scipy((averaging @ to_scipy(rows)).sorted_indices())
 
 
-def row_hashes(X: Features, labels: CSR, columns: Columns, target: Target, workers: Workers) -> Array:
+def hash_labelled_rows(X: Features, labels: CSR, columns: Columns, target: Target, workers: Workers) -> Array:
     """Hash each row with its labels, alike in every batch and shard."""
     hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else as_csr(X), workers)
     hashing.mix_in_labels(labels, _label_hashes(target), hashes)

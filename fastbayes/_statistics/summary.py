@@ -22,7 +22,7 @@ from fastbayes._targets.target import Target
 Statistics = TypeVar("Statistics", bound=SufficientStatistics)
 
 
-@stored_as("Tally")
+@stored_as("Tally", is_approximate="is_estimated")
 @dataclass(frozen=True, eq=False)
 class TrainingSummary(Record):
     """What some training rows add up to, under the labels and categories that they brought."""
@@ -34,7 +34,7 @@ class TrainingSummary(Record):
     label_pairs: Counts | None = None  # for chains
     pseudo_weight: float = 0.0  # of the pseudo-rows, which are counted but kept out of the sample
     cohorts: Cohorts | None = None  # if some labels are unknown in some rows
-    is_estimated: bool = False  # whether labels were joined without knowing all rows that had several of them
+    is_approximate: bool = False  # whether labels were joined without knowing all rows that had several of them
     has_decayed: bool = False
 
     @classmethod
@@ -75,7 +75,7 @@ class TrainingSummary(Record):
             mine.label_pairs and theirs.label_pairs and mine.label_pairs + theirs.label_pairs,
             mine.pseudo_weight + theirs.pseudo_weight,
             cohorts,
-            mine.is_estimated or theirs.is_estimated,
+            mine.is_approximate or theirs.is_approximate,
             mine.has_decayed or theirs.has_decayed,
         ).with_distinct_cohorts()
 

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from fastbayes._base.model import Model
-from fastbayes._base.selection import Selection
+from fastbayes._base.selection import PredictOptions
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.types import SparseMatrix
 from fastbayes.cli.evaluation import Figures
@@ -21,11 +21,14 @@ class Curve:
         state = model._fitted_state()
         parameters = state.get_parameters(model._workers())
         try:
-            Selection(threshold=0.5).thresholds(parameters, state.target)
+            PredictOptions(threshold=0.5).thresholds(parameters, state.target)  # raises unless a threshold decides
         except ValueError as error:
             raise ValueError(f"--curve: {error}") from None
-        own = np.unique([] if parameters.thresholds is None or state.target.is_exclusive else parameters.thresholds)
-        self.own = own if len(own) == 1 else own[:0]
+        self.own = np.empty(0)  # the model's threshold, if all labels share one
+        if parameters.thresholds is not None and not state.target.is_exclusive:
+            distinct = np.unique(parameters.thresholds)
+            if len(distinct) == 1:
+                self.own = distinct
         self.thresholds = np.union1d(THRESHOLDS, self.own)
         self.model = model
         self.batches: list[CurveCounts] = []

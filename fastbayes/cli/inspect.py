@@ -94,7 +94,7 @@ def _training_facts(state: State, *, is_trainable: bool) -> dict[str, str]:
         if summary.cohorts is not None:
             late = state.target.classes[0][summary.cohorts.is_unknown.any(axis=0)]
             facts["late"] = f"unknown in earlier rows: {list_first(late)}"
-        if summary.is_estimated:
+        if summary.is_approximate:
             facts["joined"] = "the counts of some joined labels are estimates"
     return facts
 

@@ -35,7 +35,9 @@ class Mistakes:
         rows = wrong[order]
         shown = rows_of(data, rows)
         kept = [{}] * len(rows) if shown.kept is None else shown.kept.to_pylist()
-        texts = shown.X.to_pylist() if is_arrow(shown.X) else shown.X if has_texts(shown) else [None] * len(rows)
+        texts = shown.X if has_texts(shown) else [None] * len(rows)
+        if is_arrow(shown.X):
+            texts = shown.X.to_pylist()
         names = self.evaluation.label_names()
         for row, probability, ids, text in zip(rows.tolist(), probabilities[order].tolist(), kept, texts, strict=True):
             true = [names[label] for label in truth.indices[truth.indptr[row] : truth.indptr[row + 1]]]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastbayes._base.model import Model
 from fastbayes._base.predictions import Predictions
-from fastbayes._base.selection import Selection
+from fastbayes._base.selection import PredictOptions
 from fastbayes._inputs.dataset import Dataset, FileFeatures
 from fastbayes._support.errors import list_first
 from fastbayes._support.types import ArrowArray
@@ -39,7 +39,7 @@ def predict(arguments: Namespace) -> None:
         write(file, model._outcomes(), batches)
 
 
-def _selection(arguments: Namespace, model: Model) -> Selection:
+def _selection(arguments: Namespace, model: Model) -> PredictOptions:
     """Read the flags that choose labels, and refuse them now if they do not suit the model."""
     state = model._fitted_state()
     target = state.target
@@ -51,13 +51,13 @@ def _selection(arguments: Namespace, model: Model) -> Selection:
         allowed = [label for label in listed if label not in denied]
         if not allowed:
             raise ValueError(f"{arguments.allow or arguments.deny}: no label is left to predict")
-    selection = Selection(arguments.top_k, arguments.threshold, arguments.review_above, allowed)
+    selection = PredictOptions(arguments.top_k, arguments.threshold, arguments.review_above, allowed)
     selection.thresholds(state.get_parameters(model._workers()), target)
     return selection
 
 
 def _batches(
-    model: Model, inputs: Inputs, selection: Selection, n_words: int | None
+    model: Model, inputs: Inputs, selection: PredictOptions, n_words: int | None
 ) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
     names = None
     no_rows = _no_predictions(selection, n_words)
@@ -95,7 +95,7 @@ def _batches(
         yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), no_rows
 
 
-def _no_predictions(selection: Selection, n_words: int | None) -> Predictions:
+def _no_predictions(selection: PredictOptions, n_words: int | None) -> Predictions:
     """Return no rows, with the columns that were asked for."""
     words = pa.array([], pa.large_list(pa.large_list(pa.large_string()))) if n_words else None
     review = None if selection.review_above is None else Predictions.of_no_rows()

@@ -37,8 +37,8 @@ TRIALS: list[dict[str, object]] = [
 _MOST_ROWS = 50_000
 _MOST_BYTES = 2**25
 _N_FOLDS = 5
-_ENOUGH_JUDGED = 8000  # rows; the difference of two trials' P@1 then has a standard error of about half a point
-_LEVEL = 0.0025  # trials whose P@1 is this near the best are level with it
+_ENOUGH_VALIDATION_ROWS = 8000  # the difference of two trials' P@1 then has a standard error of half a point
+_TOLERANCE = 0.0025  # trials whose P@1 is this near the best count as tied
 
 Settings = list[tuple[str, str]]
 
@@ -47,7 +47,7 @@ class Fold(NamedTuple):
     """A split of the sample. Equal texts are on one side."""
 
     training: Dataset
-    judged: Dataset
+    validation: Dataset
 
 
 class Trial(NamedTuple):
@@ -55,11 +55,11 @@ class Trial(NamedTuple):
 
     settings: Settings
     precision: float
-    terms_a_row: float  # stands for the cost: unlike a time, it is the same in every run
-    rows_a_second: float
+    terms_per_row: float  # stands for the cost: unlike a time, it is the same in every run
+    rows_per_second: float
 
     def __str__(self) -> str:
-        figures = f"{100 * self.precision:6.1f}{self.terms_a_row:13.1f}{self.rows_a_second:12,.0f}"
+        figures = f"{100 * self.precision:6.1f}{self.terms_per_row:13.1f}{self.rows_per_second:12,.0f}"
         return f"{_spelled(self.settings):38}{figures}"
 
 
@@ -74,12 +74,14 @@ def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOpt
         raise ValueError("--tune would do nothing: --set gives tokens, subwords and ngrams")
     inputs, sample = retry_with_schema(partial(_sample, arguments), files, options, Workers(arguments.n_jobs))
     folds = _folds(sample)
-    n_judged = sum(len(fold.judged.X) for fold in folds)
-    _say(arguments, f"tuning on {len(sample.X):,} rows, of which {n_judged:,} are judged, each by a model without it")
+    n_validated = sum(len(fold.validation.X) for fold in folds)
+    _say(
+        arguments, f"tuning on {len(sample.X):,} rows, of which {n_validated:,} are judged, each by a model without it"
+    )
     _say(arguments, f"{'':38}{'P@1':>6}{'terms a row':>13}{'rows/s':>12}")
     trials = []
     for settings in candidates:
-        trials.append(_tried(arguments, settings, inputs, folds))
+        trials.append(_run_trial(arguments, settings, inputs, folds))
         _say(arguments, str(trials[-1]))
     best = cheapest_of_the_best(trials)
     _say(arguments, f"chosen: {_spelled(best.settings)}\n")
@@ -87,8 +89,8 @@ def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOpt
 
 
 def cheapest_of_the_best(trials: list[Trial]) -> Trial:
-    bar = max(trial.precision for trial in trials) - _LEVEL
-    return min((trial for trial in trials if trial.precision >= bar), key=lambda trial: trial.terms_a_row)
+    bar = max(trial.precision for trial in trials) - _TOLERANCE
+    return min((trial for trial in trials if trial.precision >= bar), key=lambda trial: trial.terms_per_row)
 
 
 def _sample(arguments: Namespace, reader: Reader) -> tuple[Inputs, Dataset]:
@@ -116,28 +118,28 @@ def _folds(sample: Dataset) -> list[Fold]:
     numbers, sizes = np.unique(fold_of_row, return_counts=True)
     if len(numbers) < 2:
         raise ValueError(f"--tune has too few different texts, in {len(sample.X):,} rows, to judge any by the others")
-    used = numbers[: 1 + np.searchsorted(np.cumsum(sizes), _ENOUGH_JUDGED)]
+    used = numbers[: 1 + np.searchsorted(np.cumsum(sizes), _ENOUGH_VALIDATION_ROWS)]
     sides = ((np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in used)
-    return [Fold(rows_of(sample, training), rows_of(sample, judged)) for training, judged in sides]
+    return [Fold(rows_of(sample, training), rows_of(sample, validation)) for training, validation in sides]
 
 
-def _tried(arguments: Namespace, settings: Settings, inputs: Inputs, folds: list[Fold]) -> Trial:
+def _run_trial(arguments: Namespace, settings: Settings, inputs: Inputs, folds: list[Fold]) -> Trial:
     n_right = n_terms = seconds = 0.0
-    for training, judged in folds:
+    for training, validation in folds:
         model = new_model(arguments, settings, training)
         data = for_training(training, model._target_type(), inputs)
         model._fit(data.X, data.Y, data.weights, column_labels(data))
         target = model._fitted_state().target
         if target.kind == "multidimensional":
             raise ValueError("--tune judges by each row's best label, which a multi-dimensional target does not have")
-        model.predict_top_k(judged.X[:1], 1)  # so that loading the kernels is not timed
+        model.predict_top_k(validation.X[:1], 1)  # so that loading the kernels is not timed
         started = time.perf_counter()
-        best = model.predict_top_k(judged.X, 1)[0]
+        best = model.predict_top_k(validation.X, 1)[0]
         seconds += time.perf_counter() - started
-        truth = align_labels(*encoded_labels(judged, target), target, {})
+        truth = align_labels(*encoded_labels(validation, target), target, {})
         n_right += len(best) * metrics.precision_at_k(truth, best)
-        n_terms += model._hashed(judged.X).nnz
-    n_rows = sum(len(fold.judged.X) for fold in folds)
+        n_terms += model._hashed(validation.X).nnz
+    n_rows = sum(len(fold.validation.X) for fold in folds)
     return Trial(settings, n_right / n_rows, n_terms / n_rows, n_rows / seconds)
 
 

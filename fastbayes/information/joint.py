@@ -21,7 +21,7 @@ _LEVELS_IN_CACHE = 2**15
 _FEWEST_COUNTS_A_LABEL = 4  # in a stripe, or visiting the labels would take longer than their counts
 
 
-class Totals(NamedTuple):
+class RowTotals(NamedTuple):
     """Weighted numbers of rows."""
 
     with_level: Array | None  # None for classes, whose counts imply it
@@ -38,7 +38,7 @@ class Joint(NamedTuple):
     workers: Workers
 
     @classmethod
-    def of(cls, counts: CSR, offsets: Array, totals: Totals, target: Target, workers: Workers) -> Self:
+    def of(cls, counts: CSR, offsets: Array, totals: RowTotals, target: Target, workers: Workers) -> Self:
         with_level = totals.with_level
         if with_level is None:
             with_level = np.bincount(counts.indices, counts.values, counts.n_columns) / len(target.classes)

@@ -18,7 +18,7 @@ from fastbayes._support.threads import SHORTEST_CHUNK, Workers, split
 from fastbayes._support.types import Matrix
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
-from fastbayes.information.joint import Joint, Totals
+from fastbayes.information.joint import Joint, RowTotals
 
 _MOST_CELLS = 2**22  # in one thread's table
 
@@ -72,7 +72,7 @@ class Problem(NamedTuple):
         members, with_label = members_of(self.labels, self.weights)
         with_level = None if self.target.is_exclusive else sum_columns(rows, self.weights, workers)
         are_whole = np.array_equal(self.weights, self.weights.round())
-        totals = Totals(with_level, with_label, float(self.weights.sum()), are_whole)
+        totals = RowTotals(with_level, with_label, float(self.weights.sum()), are_whole)
         return Joint.of(sum_by_label(rows, self.weights, members, workers), offsets, totals, self.target, workers)
 
 
@@ -119,5 +119,5 @@ def counted_in_one_pass(X: Any, target: Target, labels: CSR, workers: Workers, *
     features, values = np.nonzero(total.max(axis=1).T)
     counts = check_csr(total[values, :, features].T.astype(np.float64), Workers(1))
     with_class = np.bincount(labels.indices.view(np.int32), minlength=target.n_labels).astype(np.float64)
-    totals = Totals(None, with_class, float(rows.n_rows), are_whole=True)
+    totals = RowTotals(None, with_class, float(rows.n_rows), are_whole=True)
     return Joint.of(counts, offsets_of(np.bincount(features, minlength=rows.n_columns)), totals, target, workers)

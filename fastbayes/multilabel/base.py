@@ -12,10 +12,10 @@ from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.clones import check_classifier, with_tags_of
 from fastbayes._base.explanations import feature_contributions
-from fastbayes._base.selection import Selection
+from fastbayes._base.selection import PredictOptions
 from fastbayes._base.state import State
 from fastbayes._calibration.independent import IndependentScorer, ScorerOptions
-from fastbayes._calibration.thresholds import ThresholdRule, check_not_outgrown
+from fastbayes._calibration.thresholds import ThresholdRule, check_fits_target
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, RawEncoder
 from fastbayes._kernels.support.types import CSR, Array
@@ -94,7 +94,7 @@ class MultiLabelClassifier(Classifier):
         """
         check_number("review_above", review_above, 0, 1)
         model = copy(self)  # so that the labels' names and positions are of one state
-        found = model._selected(X, Selection(None, threshold, review_above, allowed))
+        found = model._selected(X, PredictOptions(None, threshold, review_above, allowed))
         target = model._fitted_state().target
         assert found.review is not None
         labels, review = (CSR(*part[:3], target.n_labels) for part in (found, found.review))
@@ -264,7 +264,7 @@ class MultiLabelClassifier(Classifier):
             likelihood.check_without_calibration()
 
     def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        check_not_outgrown(self._threshold_rule().threshold, target)
+        check_fits_target(self._threshold_rule().threshold, target)
         if self._likelihood():
             self._base()._check_params_match_data(columns, target)
 

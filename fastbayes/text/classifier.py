@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import wraps
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Self, cast
 
@@ -19,11 +18,10 @@ from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import from_scipy
 from fastbayes._support.params import first_difference, params_of
-from fastbayes._support.records import Record, require
-from fastbayes._support.stored_names import stored_as
 from fastbayes._support.types import Label, SparseMatrix
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.buffers import Texts, in_chunks, text_columns
+from fastbayes.text.delegation import OnTexts
 from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
 from fastbayes.text.label_names import (
@@ -36,41 +34,7 @@ from fastbayes.text.label_names import (
     restore_names,
 )
 from fastbayes.text.single_text import SingleTextTagger, only_text
-
-
-@stored_as("TextState")
-@dataclass(frozen=True, eq=False)
-class TextState(Record):
-    """What a model file holds of a `TextClassifier`. The number of columns is the state's."""
-
-    ngrams: int
-    state: State
-    subwords: int | None = None
-    tokens: str = "words"
-    label_names: dict[Label, str] = field(default_factory=dict)
-
-    def check(self) -> None:
-        require(isinstance(self.state, State) and isinstance(self.state.estimator, Classifier), "model of the texts")
-        n_features = self.state.columns.n_features
-        TextHasher(n_features=n_features, ngrams=self.ngrams, subwords=self.subwords, tokens=self.tokens).fit()
-        checked_names(self.label_names)
-
-
-class _OnTexts:
-    """The method of the same name of the model inside, taking texts. It exists where the model has it."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, outer: "TextClassifier | None", owner: type) -> Callable[..., Any]:
-        def method(X: Any, *arguments: Any, **keywords: Any) -> Any:
-            assert outer is not None
-            return outer._on_texts(self.name, X, *arguments, **keywords)
-
-        if outer is None:
-            method.__doc__ = f"Hash the texts X, and call the model's `{self.name}`, if it has one."
-            return method
-        return wraps(getattr(outer._inner(), self.name))(method)
+from fastbayes.text.state import TextState
 
 
 class TextClassifier(Model):
@@ -281,22 +245,22 @@ class TextClassifier(Model):
                 return [labels]
         return self._on_texts("predict_labels", X, allowed=allowed)
 
-    predict = _OnTexts()
-    predict_with_review = _OnTexts()
-    predict_proba = _OnTexts()
-    predict_proba_above = _OnTexts()
-    predict_log_proba = _OnTexts()
-    predict_joint_log_proba = _OnTexts()
-    predict_set_proba = _OnTexts()
-    predict_cycles = _OnTexts()
-    predict_risk = _OnTexts()
-    decision_function = _OnTexts()
-    log_probability = _OnTexts()
-    log_likelihood = _OnTexts()
-    mahalanobis = _OnTexts()
-    _above = _OnTexts()
-    _selected = _OnTexts()
-    _ranked_and_decided = _OnTexts()
+    predict = OnTexts()
+    predict_with_review = OnTexts()
+    predict_proba = OnTexts()
+    predict_proba_above = OnTexts()
+    predict_log_proba = OnTexts()
+    predict_joint_log_proba = OnTexts()
+    predict_set_proba = OnTexts()
+    predict_cycles = OnTexts()
+    predict_risk = OnTexts()
+    decision_function = OnTexts()
+    log_probability = OnTexts()
+    log_likelihood = OnTexts()
+    mahalanobis = OnTexts()
+    _above = OnTexts()
+    _selected = OnTexts()
+    _ranked_and_decided = OnTexts()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the model's score: the share of texts whose tags, or class, are all right.
@@ -361,7 +325,7 @@ class TextClassifier(Model):
 
     @property
     def _state(self) -> State | None:
-        """The state lives in `estimator_`, so that the two cannot differ."""
+        """The inner model's state. `__dict__["_state"]` holds that model, so that the two cannot differ."""
         model = vars(self).get("_state")
         return None if model is None else model._state
 

@@ -59,27 +59,26 @@ def strongest_words(
     terms = hasher._terms(texts)
     _, parameters, rows, workers = model._prepared(counts)
     rows = stored_values(cast(Features, rows))
-    words, examples = _words_by_entry(terms, from_scipy(counts))
-    first_words = np.searchsorted(examples, terms.indptr)
+    word_shares, first_terms = _words_by_entry(terms, from_scipy(counts))
+    first_words = np.searchsorted(first_terms, terms.indptr)
     n_labels = np.diff(predictions.indptr)
     pairs = [np.empty(0, np.int64)]
     chosen = [np.empty(0, np.int64)]
     for rank in range(n_labels.max(initial=0)):  # each round explains one label of every text that has so many
-        some = np.flatnonzero(n_labels > rank)
-        own = predictions.positions[predictions.indptr[some] + rank].astype(np.int64)
+        labelled = np.flatnonzero(n_labels > rank)
+        labels = predictions.positions[predictions.indptr[labelled] + rank].astype(np.int64)
         contributions = np.zeros(len(rows.values))
         is_explained = np.repeat(n_labels > rank, np.diff(rows.indptr))
-        contributions[is_explained] = explain(parameters.scorer, take_rows(rows, some), own, workers)[0]
-        sums = words @ contributions
+        contributions[is_explained] = explain(parameters.scorer, take_rows(rows, labelled), labels, workers)[0]
+        sums = word_shares @ contributions
         indptr, best = best_entries(first_words, sums, n, workers)
-        is_for = sums[best] > 0
-        pairs.append(np.repeat(predictions.indptr[:-1] + rank, np.diff(indptr))[is_for])
-        chosen.append(examples[best[is_for]])
+        is_positive = sums[best] > 0
+        pairs.append(np.repeat(predictions.indptr[:-1] + rank, np.diff(indptr))[is_positive])
+        chosen.append(first_terms[best[is_positive]])
     pair_of = np.concatenate(pairs)
     names = term_names(texts, terms, np.concatenate(chosen)[np.argsort(pair_of, kind="stable")])
-    of_pairs = lists_of(
-        offsets_of(np.bincount(pair_of, minlength=len(predictions.positions))), pa.array(names, pa.large_string())
-    )
+    n_words = np.bincount(pair_of, minlength=len(predictions.positions))
+    of_pairs = lists_of(offsets_of(n_words), pa.array(names, pa.large_string()))
     return lists_of(predictions.indptr, of_pairs)
 
 
@@ -93,10 +92,10 @@ def _entries_of(terms: Terms, counts: CSR) -> Array:
 def _words_by_entry(terms: Terms, counts: CSR) -> tuple[SparseMatrix, Array]:
     """Return the share that each distinct word of each text has in each stored count, and each word's first term."""
     text_of_term = np.repeat(np.arange(counts.n_rows, dtype=np.uint64), np.diff(terms.indptr))
-    _, examples, word_of_term = np.unique(
+    _, first_terms, word_of_term = np.unique(
         terms.keys + scramble_all(text_of_term), return_index=True, return_inverse=True
     )
     entries = _entries_of(terms, counts)
-    shares = sp.csr_array((1 / counts.values[entries], (word_of_term, entries)), (len(examples), len(counts.values)))
-    in_order = np.argsort(examples)
-    return shares[in_order], examples[in_order]
+    shares = sp.csr_array((1 / counts.values[entries], (word_of_term, entries)), (len(first_terms), len(counts.values)))
+    in_order = np.argsort(first_terms)
+    return shares[in_order], first_terms[in_order]

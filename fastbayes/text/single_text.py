@@ -22,7 +22,7 @@ from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.hasher import TextHasher
 
 _MOST_BYTES = 2**14
-_NUMBERS_OF_LABELS = (12, 100)  # that are looked at in turn, until one is below every threshold
+_K_TO_TRY = (12, 100)  # top-k runs with each in turn, until its last label is below every threshold
 
 
 def only_text(X: object) -> bytes | None:
@@ -97,7 +97,7 @@ class SingleTextTagger:
 
     def labels_above(self, text: bytes) -> list[Label] | None:
         """Pick from the few best labels. Return None if there may be more above their thresholds."""
-        for k in _NUMBERS_OF_LABELS:
+        for k in _K_TO_TRY:
             if k <= self.selection.largest_k:
                 (positions,), (probabilities,) = self.top_k(text, k)
                 if probabilities[-1] <= self.lowest_threshold or k >= len(self.labels):

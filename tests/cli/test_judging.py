@@ -85,8 +85,8 @@ def test_a_holdout_must_leave_rows_on_both_sides(run, rows, capfd):
 
 def test_tuning_finds_subwords_on_rows_that_do_not_report(run, rows, capfd, monkeypatch):
     seen = []
-    tried = tuning._tried
-    monkeypatch.setattr(tuning, "_tried", lambda *given: seen.extend(given[-1][0]) or tried(*given))
+    tried = tuning._run_trial
+    monkeypatch.setattr(tuning, "_run_trial", lambda *given: seen.extend(given[-1][0]) or tried(*given))
     err = messages(capfd, f"{FIT} --tune --holdout 0.2 --set ngrams=1 -o a.fbm")
     model = fb.load("a.fbm")
     assert (model.ngrams, model.subwords in (4, 5)) == (1, True)

@@ -26,7 +26,7 @@ from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, Pack
 _MOST_SWITCHES = 64
 
 
-class Chain(NamedTuple):
+class ChainParameters(NamedTuple):
     """A chain's parameters."""
 
     walk: Walk
@@ -51,7 +51,12 @@ class Contenders(NamedTuple):
 
 @helper
 def _list_contenders(
-    packed: PackedWeights, chain: Chain, pending: Scratch, upper_bounds: Array, slack: float, contenders: Contenders
+    packed: PackedWeights,
+    chain: ChainParameters,
+    pending: Scratch,
+    upper_bounds: Array,
+    slack: float,
+    contenders: Contenders,
 ) -> int:
     """List the labels that lack less than `slack`. A block's scores are finished when one of its labels may."""
     size = 0
@@ -103,7 +108,7 @@ def _next_to_switch(cuts: Array, unpaired: Unpaired | None, contenders: Contende
 
 
 @helper
-def _run(chain: Chain, unpaired: Unpaired | None, scores: Array, size: int, contenders: Contenders) -> float:
+def _run(chain: ChainParameters, unpaired: Unpaired | None, scores: Array, size: int, contenders: Contenders) -> float:
     """Return the largest sum of the reaches of labels that were on together, or inf if too many switch."""
     walk = chain.walk
     labels = contenders.labels[:size]
@@ -141,7 +146,7 @@ def _run(chain: Chain, unpaired: Unpaired | None, scores: Array, size: int, cont
 @helper
 def _settle(
     packed: PackedWeights,
-    chain: Chain,
+    chain: ChainParameters,
     unpaired: Unpaired | None,
     pending: Scratch,
     upper_bounds: Array,
@@ -166,7 +171,7 @@ def _settle(
 def chain_above(
     packed: PackedWeights,
     no_calibrator: Calibrator,
-    chain: Chain,
+    chain: ChainParameters,
     unpaired: Unpaired | None,
     rows: CSR,
     start: int,

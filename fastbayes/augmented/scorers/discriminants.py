@@ -46,4 +46,4 @@ class DiscriminantScorer(Scorer):
         require_array(self.bias, np.float64, (len(self.bias),), "bias")
         require_array(self.centre, np.float64, (len(self.centre),), "centre")
         require_array(self.weights, np.float64, self.shape[::-1], "weights")
-        require(self.class_offsets is None, "class bounds")
+        require(self.class_offsets is None, "class offsets")

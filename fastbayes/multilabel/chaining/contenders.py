@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
-from fastbayes._kernels.chains.contenders import Chain, Contenders, chain_above
+from fastbayes._kernels.chains.contenders import ChainParameters, Contenders, chain_above
 from fastbayes._kernels.chains.iteration import Walk
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
 from fastbayes._scoring.selection import BlockMaxPruning, collected
@@ -21,7 +21,9 @@ def above_among_contenders(
     thresholds = read_only(thresholds)
     floors = _floors(couplings, walk, thresholds)
     by_floor = np.argsort(floors).astype(np.uint32)
-    chain = Chain(walk, couplings.indexed, couplings.first_bias, floors[by_floor], by_floor, couplings.reaches)
+    chain = ChainParameters(
+        walk, couplings.indexed, couplings.first_bias, floors[by_floor], by_floor, couplings.reaches
+    )
     model = *base.model, chain, couplings.unpaired
     spares = Spares(lambda: _new_contenders(len(floors), couplings.n_groups))
     is_skipped = np.zeros(rows.n_rows, bool)

@@ -54,7 +54,7 @@ class ExactScorer(WrappingScorer, JointScorer):
 
     def check(self) -> None:
         require(isinstance(self.base, ChainScorer) and self.base.schedule.graph is not None, "base of a tree")
-        require(np.array_equal(self.class_offsets, self.base.class_offsets), "class bounds")  # type: ignore[arg-type]
+        require(np.array_equal(self.class_offsets, self.base.class_offsets), "class offsets")  # type: ignore[arg-type]
         super().check()
 
     @cached_property

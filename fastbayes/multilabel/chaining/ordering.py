@@ -28,7 +28,7 @@ def check_order(order: Any) -> None:
         raise ValueError(f"order must hold each label once, but repeats {list_first(twice)}")
 
 
-def check_order_not_outgrown(order: str | Sequence[Label] | None, target: Target) -> None:
+def check_order_fits_target(order: str | Sequence[Label] | None, target: Target) -> None:
     """Refuse an order that lacks a label. One that names more may fit once more tags have come."""
     if not isinstance(order, str | None) and (target.kind != "tags" or len(order) <= target.n_labels):
         listed_order(order, target)

@@ -19,7 +19,7 @@ from fastbayes.multilabel.chaining.ordering import (
     by_confidence,
     by_frequency,
     check_order,
-    check_order_not_outgrown,
+    check_order_fits_target,
     listed_order,
 )
 from fastbayes.multilabel.chaining.scorers import MOST_CYCLES, Schedule
@@ -93,7 +93,7 @@ class LabelOrder(ChainStructure):
         check_random_state(self.random_state)
 
     def check_target(self, target: Target) -> None:
-        check_order_not_outgrown(self.order, target)
+        check_order_fits_target(self.order, target)
 
     def needs_sample(self) -> bool:
         return isinstance(self.order, str) and self.order == "confidence"
