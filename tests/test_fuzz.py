@@ -158,6 +158,7 @@ def test_model_files_with_a_right_checksum(source, tmp_path):
         ("mixed", '{"tuple": ["categorical", "multinomial"', '{"tuple": ["multinomial", "categorical"'),
         ("local", '"var_smoothing": 1e-09', '"var_smoothing": "x"'),
         ("default", '"rows": 48.0', '"rows": Infinity'),
+        ("many-labels", '"thresholds": {"array": "13.npy"}', '"thresholds": null'),
     ],
 )
 def test_what_fuzzing_found(name, old, new, tmp_path):

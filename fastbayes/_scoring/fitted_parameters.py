@@ -74,7 +74,7 @@ class FittedParameters(Record):
         return csr_with_columns(columns, scores.shape[1], np.take_along_axis(scores, columns, axis=1))
 
     def check(self) -> None:
-        if self.thresholds is not None:
+        if self.thresholds is not None or (self.scorer.class_offsets is None and not self.why_no_threshold):
             require_array(self.thresholds, np.float64, self.scorer.shape[:1], "thresholds")
 
 
