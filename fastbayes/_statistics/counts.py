@@ -65,7 +65,7 @@ class Counts(SufficientStatistics):
 
     @classmethod
     def of(cls, rows: CSR, labels: CSR, weights: Array, workers: Workers) -> Self:
-        """Count `rows` under `labels` (rows x labels), in one pass for all labels."""
+        """Count `rows` under `labels` (rows x labels), for all labels at once."""
         members, label_weights = members_of(labels, weights)
         pairs = sum_by_label(rows, weights, members, workers)
         parts = (pairs, read_only(np.ones(labels.n_columns))) if has_one_label_a_row(labels) else (rows, weights)

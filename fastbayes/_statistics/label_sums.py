@@ -8,7 +8,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import entries_where, make_csr, offsets_of
 from fastbayes._support.threads import Spares, Workers, split, split_tapering
 
-_FEATURES_AN_ENTRY = 2  # with fewer, it is faster to look at every feature's sum than to keep track of those in use
+_LARGE_SHARE = 0.5  # a label with more entries than this share of the features is summed in a dense row
 
 
 def members_of(labels: CSR, weights: Array) -> tuple[Members, Array]:
@@ -21,8 +21,11 @@ def members_of(labels: CSR, weights: Array) -> tuple[Members, Array]:
 
 def sum_by_label(rows: CSR, weights: Array, members: Members, workers: Workers) -> CSR:
     """Return the weighted sum of each label's rows: labels x features."""
+    # Each thread has memory for every feature, so a wide matrix gets only as many threads as its entries pay for.
+    n_entries = len(members.rows) * len(rows.indices) // max(rows.n_rows, 1)
+    workers = workers.at_most(1 + n_entries // max(rows.n_columns, 1))
     work, sizes = _measure_labels(rows, members, workers)
-    is_large = work * _FEATURES_AN_ENTRY > rows.n_columns
+    is_large = work > _LARGE_SHARE * rows.n_columns
     indptr = offsets_of(sizes)
     out = CSR(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), rows.n_columns)
     accumulators = Spares(lambda: _new_accumulator(rows))
@@ -47,7 +50,7 @@ def sum_columns(rows: CSR, weights: Array, workers: Workers) -> Array:
 
 
 def _measure_labels(rows: CSR, members: Members, workers: Workers) -> Array:
-    """Return the number of entries in each label's rows, and that of different features."""
+    """Return the number of entries in each label's rows, and the number of distinct features."""
     measures = np.empty((2, len(members.indptr) - 1), np.int64)
     memories = Spares(lambda: (np.empty(_room(rows), np.uint32), np.zeros(rows.n_columns, np.uint32)))
 
@@ -61,7 +64,10 @@ def _measure_labels(rows: CSR, members: Members, workers: Workers) -> Array:
 
 
 def _room(rows: CSR) -> int:
-    """Return the length of a list that holds a batch and one more row, and so also any label that is not large."""
+    """Return the length of a list that holds a batch and one more row, and so also any label that is not large.
+
+    No row is longer than there are features, as none repeats an index.
+    """
     return min(kernels.BATCH + rows.n_columns, len(rows.indices)) + kernels.STEP
 
 

@@ -127,6 +127,9 @@ class Workers:
         n_jobs = self.n_jobs or -1
         return n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
 
+    def at_most(self, threads: int) -> "Workers":
+        return Workers(min(self.threads, threads), self.verbose, keeps_bars=self.keeps_bars)
+
     def limiting_blas(self) -> AbstractContextManager[object]:
         """Hold BLAS to `n_jobs`, if that is given. Such a limit holds for the whole process while it lasts."""
         if self.n_jobs in (None, -1):

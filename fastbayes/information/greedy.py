@@ -27,7 +27,7 @@ def picked_greedily(problem: Problem, relevance: Array, k: int, method: str) -> 
     """Return k features in the order of their picking."""
     order = ranked(relevance)
     quiet = problem._replace(workers=Workers(problem.workers.n_jobs))
-    size = k
+    size = int(k)
     while True:
         size *= _WIDENING
         pool = np.sort(order[:size])

@@ -163,6 +163,10 @@ def test_a_weight_selects_as_copies_of_its_row_do(method, seed):
         assert selector.fit(X, sp.csr_array(Y), weights).selected_.tolist() == expected
 
 
+def test_k_may_be_a_narrow_integer(corpus):
+    assert len(set(fb.InformationSelector(np.uint8(64), method="mrmr").fit(*corpus).selected_)) == 64
+
+
 def test_the_threads_change_no_bit(corpus):
     X, Y = corpus
     one, many = (fb.mutual_information(X, Y, n_jobs=n_jobs) for n_jobs in (1, 5))

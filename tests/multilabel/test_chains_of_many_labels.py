@@ -1,11 +1,15 @@
 """The shortcuts of chains over many labels give what visiting every label gives."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastbayes as fb
+from fastbayes._support.csr import from_scipy, make_csr
 from fastbayes.multilabel.chaining import contenders, couplings
 from tests.support import seeds
 
@@ -72,3 +76,27 @@ def test_bitmaps_and_the_table_change_no_bit(chain, monkeypatch):
         results.append(chain.fit(X, Y).predict_proba(X[:200]))
     assert not np.array_equal(results[0], chain.set_params(max_cycles=1).fit(X, Y).predict_proba(X[:200]))
     np.testing.assert_array_equal(*results)
+
+
+def test_the_bitmaps_take_no_more_memory_than_the_couplings():
+    n_labels = 20_000
+    blocks = sp.kron(sp.eye_array(n_labels // 125), np.ones((125, 125)), format="csr")
+    indexed = couplings.indexed_couplings(from_scipy(blocks))
+    assert 0 < indexed.bitmaps.nbytes <= blocks.data.nbytes
+
+
+@pytest.mark.parametrize("base", [None, fb.MultinomialNB()], ids=repr)
+def test_couplings_out_of_order_are_refused(base):
+    scorer = fb.CircularChain(base).fit(*corpus_of(0))._state.parameters.scorer
+    backwards = make_csr(np.r_[0, np.full(300, 2)], np.array([2, 1]), np.ones(2), 300)
+    damaged = replace(scorer, couplings=backwards) if base is None else replace(scorer.couplings, weights=backwards)
+    with pytest.raises(ValueError, match="order in couplings"):
+        damaged.check()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_label_that_is_always_on_gives_probabilities_under_huge_weights(seed):
+    rng = np.random.default_rng(seed)
+    X, Y = rng.poisson(1, (300, 5)), np.c_[np.ones(300), rng.random((300, 3)) < 0.3]
+    model = fb.ClassifierChain(fb.MultinomialNB(alpha=0.01)).fit(X, Y, rng.random(300) * 1e12)
+    assert np.isfinite(model.predict_proba(X)).all()

@@ -5,7 +5,7 @@ off, and acts on nobody. The sum is not known before the chain has run; if it pr
 labels are listed and the chain runs again. A contender's score has the same terms in the same order as in
 `iteration`, and so the same bits.
 
-A row in which many labels switch is only marked. `iteration` is the faster for it.
+A row with many contenders, or in which many labels switch, is only marked: `iteration` is the faster for it.
 """
 
 from typing import NamedTuple
@@ -58,7 +58,7 @@ def _list_contenders(
     slack: float,
     contenders: Contenders,
 ) -> int:
-    """List the labels that lack less than `slack`. A block's scores are finished when one of its labels may."""
+    """List the labels within `slack` of their floor. Only blocks whose upper bound allows that get their scores."""
     size = 0
     highest = two_largest(upper_bounds)[0]
     for i in range(first_at_least(chain.floors, highest + slack)):

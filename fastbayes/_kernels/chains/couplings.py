@@ -16,17 +16,21 @@ _LOW_BITS = np.uint64(63)
 
 
 class IndexedCouplings(NamedTuple):
-    """Couplings (labels x labels), with a bitmap for each long row: a label's place in the row is its rank there."""
+    """Couplings (labels x labels), with a bitmap of the labels in each long row.
+
+    A label's place in such a row is the number of bits that are set before its own.
+    """
 
     weights: CSR
     bitmap_of: Array  # for each label, its row of `bitmaps`, or -1
-    bitmaps: Array  # uint64 (long rows, words, 2): a word's bits, and the entry of its first one
+    bitmaps: Array  # uint64 (long rows, words, 2): 64 labels' bits, and where their couplings start in `weights`
 
 
 class Unpaired(NamedTuple):
     """The textbook coupling of labels i and j that never occur together: halves_i + halves_j + ln(neither + alpha).
 
-    It depends only on their numbers of rows. So labels of equal size form a group, which has one sum of these terms.
+    `neither` is the weight of the rows that have neither label. All of this depends only on the two labels' sizes, so
+    labels of equal size form a group, which has one sum of these terms.
     """
 
     group_of: Array  # uint32: for each label

@@ -1,4 +1,4 @@
-"""Mutual information from counts. Results are in nats times the number of rows.
+"""Mutual information from counts. Unless a kernel says otherwise, results are in nats times the number of rows.
 
 A feature's values other than zero are its levels. Only they are counted; its zeros are what is left over.
 """
@@ -27,7 +27,7 @@ class Margins(NamedTuple):
     with_feature: Array
     with_label: Array
     total: float
-    x_log_x: Array  # of each whole number up to the total; empty if the counts need not be whole
+    x_log_x: Array  # of each whole number up to the total; empty unless the counts are whole, and many
 
 
 class Stripe(NamedTuple):

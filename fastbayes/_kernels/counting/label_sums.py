@@ -112,7 +112,7 @@ def _append(rows: CSR, row: int, weight: float, features: Array, values: Array |
 def measure_labels(
     rows: CSR, members: Members, start: int, stop: int, features: Array, last_seen: Array, work: Array, sizes: Array
 ) -> None:
-    """Fill `work` with the number of entries in each label's rows, and `sizes` with that of different features.
+    """Fill `work` with the number of entries in each label's rows, and `sizes` with their distinct features.
 
     `last_seen` holds, for each feature, one more than the last label that had it.
     """
@@ -210,6 +210,7 @@ def sum_by_label(
     """Fill a range of the rows of `out`, whose lengths `measure_labels` found. Return whether no sum is zero.
 
     A label that is not large fits in the list. A large one is summed in batches, with a sum for every feature.
+    The caller must drop the entries whose sum is zero: their indices may not be set.
     """
     are_all_set = True
     for label in range(start, stop):

@@ -107,10 +107,10 @@ def select_top_k(scores: Array, names: Array | None, labels: Array, best: Array)
 
 @helper
 def select_by_counting(scores: Array, names: Array, keys: Array, places: Array, labels: Array, best: Array) -> bool:
-    """As `select_top_k` for float32 scores, without the mispredicted branches of its sorting; or return False.
+    """As `select_top_k` for float32 scores, but a label's place is the number that beat it, which takes no branch.
 
-    A label's place is the number of those that beat it. `keys` (float64) and each of the two rows of `places` have room
-    for MOST_COUNTED labels and a line more.
+    Return False if more than MOST_COUNTED labels might be among the best, or fewer than k are above -inf. `keys`
+    (float64) and each of the two rows of `places` have room for that many labels and a line more.
     """
     floor = just_under(reached_by_k(scores, len(labels)))
     size = 0
@@ -125,8 +125,8 @@ def select_by_counting(scores: Array, names: Array, keys: Array, places: Array, 
     if size < len(labels):
         return False
     for i in range(size):
-        # The label goes into the bits that float32 leaves empty, and so breaks ties.
-        score = min(np.float64(scores[places[0, i]]), 1e39)
+        # A label has at most 24 bits. They go into those that float32 leaves empty, and so break ties.
+        score = min(np.float64(scores[places[0, i]]), 1e39)  # infinity has no such bits
         keys[i] = score - (abs(score) + 1e-200) * 2.0**-50 * names[places[0, i]]
     line = CACHE_LINE // keys.itemsize
     for i in range(line):

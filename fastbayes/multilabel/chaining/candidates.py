@@ -127,7 +127,7 @@ class CandidateScorer(WrappingScorer, ChainScorer):
 
     def check(self) -> None:
         require(isinstance(self.base, Scorer) and self.class_offsets is None, "base of a chain")
-        require_csr(self.couplings, np.float64, (self.shape[0],) * 2, "couplings")
+        require(require_csr(self.couplings, np.float64, (self.shape[0],) * 2, "couplings"), "order in couplings")
         super().check()
 
     @cached_property

@@ -18,8 +18,8 @@ from fastbayes._support.threads import Workers, split_evenly
 from fastbayes._support.types import SparseMatrix
 
 _MOST_GROUPS_IN_A_TABLE = 2048
-_LONGEST_ROW_READ = 100  # a longer row of couplings gets a bitmap
-_MOST_WORDS_A_COUPLING = 16  # so that the bitmaps' memory follows the number of couplings
+_LONGEST_ROW_READ = 100  # in a longer row of couplings, a bitmap finds a few labels faster
+_WORDS_ALWAYS_ALLOWED = 2**18  # in all bitmaps. Past that, they take no more memory than the couplings do.
 
 
 @stored_as("Couplings", label_weights="label_rows", total_weight="rows")
@@ -37,7 +37,13 @@ class Couplings(Record):
 
     @cached_property
     def unpaired(self) -> Unpaired | None:
-        return None if self.label_weights is None else _unpaired(self.label_weights, self.total_weight, self.alpha)
+        if self.label_weights is None:
+            return None
+        unpaired = _unpaired(self.label_weights, self.total_weight, self.alpha)
+        if len(unpaired.sizes) <= _MOST_GROUPS_IN_A_TABLE:
+            unpaired = unpaired._replace(table=np.empty((len(unpaired.sizes),) * 2))
+            fill_table(unpaired)
+        return unpaired
 
     @property
     def n_groups(self) -> int:
@@ -63,7 +69,7 @@ class Couplings(Record):
 
     def check(self) -> None:
         size = len(self.first_bias)
-        require_csr(self.weights, np.float64, (size, size), "couplings")
+        require(require_csr(self.weights, np.float64, (size, size), "couplings"), "order in couplings")
         for array in (
             self.first_bias,
             self.later_bias,
@@ -74,9 +80,13 @@ class Couplings(Record):
 
 
 def indexed_couplings(weights: CSR) -> IndexedCouplings:
-    """Give a bitmap to each row that would take longer to read than to look a few labels up in."""
+    """Give bitmaps to the longest rows."""
     n_words = weights.n_columns // 64 + 1
-    is_long = np.diff(weights.indptr) > max(_LONGEST_ROW_READ, n_words // _MOST_WORDS_A_COUPLING)
+    lengths = np.diff(weights.indptr)
+    most = max(_WORDS_ALWAYS_ALLOWED, len(weights.values) // 2) // n_words
+    is_long = np.zeros(weights.n_rows, bool)
+    is_long[np.argsort(-lengths, kind="stable")[:most]] = True
+    is_long &= lengths > _LONGEST_ROW_READ
     long_rows = take_rows(weights, np.flatnonzero(is_long))
     bitmaps = np.zeros((long_rows.n_rows, n_words, 2), np.uint64)
     bits, entries = np.moveaxis(bitmaps, 2, 0)
@@ -112,7 +122,7 @@ def among_all_labels(together: Counts, alpha: float, order: Array, workers: Work
         return weights
 
     corrections = together.map_pairs(correction, np.float64, Workers(1))  # one thread, as it adds to shared sums
-    of_each = np.log((sizes + alpha) * (total - sizes + 2 * alpha) / (sizes + 2 * alpha))
+    of_each = np.log((sizes + alpha) * (np.maximum(total - sizes, 0) + 2 * alpha) / (sizes + 2 * alpha))
     before, others = _log_neither_sums(together, alpha, order, workers)[ranks].T
     first = ranks * of_each - before + absent_sums[0]
     whole = (n_labels - 1) * of_each - others + absent_sums[1]
@@ -151,17 +161,14 @@ def _as_feature(both: Array | float, source: Array, target: Array, total: float,
     """Return what a source label adds to a target's log-odds when off, and how much more when on."""
     cells = both, target - both, source - both, total - (source + target) + both
     both, target_only, source_only, neither = (np.log(np.maximum(cell, 0) + alpha) for cell in cells)
-    absent = target_only - neither + np.log((total - target + 2 * alpha) / (target + 2 * alpha))
+    absent = target_only - neither + np.log((np.maximum(total - target, 0) + 2 * alpha) / (target + 2 * alpha))
     return absent, (both + neither) - (target_only + source_only)
 
 
 def _unpaired(label_weights: Array, total_weight: float, alpha: float) -> Unpaired:
     sizes, group_of = np.unique(label_weights, return_inverse=True)
     halves = np.log(alpha) / 2 - np.log(sizes + alpha)
-    table = np.empty((len(sizes) if len(sizes) <= _MOST_GROUPS_IN_A_TABLE else 0,) * 2)
-    unpaired = Unpaired(group_of.astype(np.uint32), sizes, halves, total_weight, alpha, table)
-    fill_table(unpaired)
-    return unpaired
+    return Unpaired(group_of.astype(np.uint32), sizes, halves, total_weight, alpha, np.empty((0, 0)))
 
 
 def _log_neither_sums(together: Counts, alpha: float, order: Array, workers: Workers) -> Array:
