@@ -58,7 +58,7 @@ def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]
     """Cut the rows of chunked columns into at least one range, each of about `most` bytes once it is decoded."""
     import pyarrow as pa
 
-    if sum(column.nbytes for column in columns) <= most and not any(pa.types.is_dictionary(c.type) for c in columns):
+    if sum(map(_size_of, columns)) <= most and not any(pa.types.is_dictionary(c.type) for c in columns):
         return [(0, len(columns[0]))]
     ends = np.cumsum(sum(map(_bytes_in_rows, columns)))
     cuts = np.searchsorted(ends, np.arange(most, ends[-1] if len(ends) else 0, most)) + 1
@@ -71,6 +71,13 @@ def _plain_type(kind: "pa.DataType") -> "pa.DataType":
     return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
 
 
+def _size_of(column: ArrowArray) -> int:
+    try:
+        return column.nbytes
+    except TypeError:  # before version 24, Arrow cannot measure a part of the string views that polars writes
+        return column.get_total_buffer_size()
+
+
 def _bytes_in_rows(column: ArrowArray) -> Array:
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -80,6 +87,6 @@ def _bytes_in_rows(column: ArrowArray) -> Array:
             return of_chunk(chunk.dictionary)[np.asarray(chunk.indices.fill_null(0))]
         if chunk.type in (pa.string(), pa.large_string()):
             return np.asarray(pc.binary_length(chunk).fill_null(0), np.int64)
-        return np.full(len(chunk), chunk.nbytes // max(len(chunk), 1))
+        return np.full(len(chunk), _size_of(chunk) // max(len(chunk), 1))
 
     return np.concatenate([np.zeros(0, np.int64), *map(of_chunk, column.chunks)])
