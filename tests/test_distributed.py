@@ -154,7 +154,7 @@ def test_predictions_stay_with_their_index():
     table = numbers(0)
     model, shuffled = fb.GaussianNB().fit(table[["x"]], table.y), dd.from_pandas(table, 8).shuffle("g")
     predicted = fb.distributed.predict(model, shuffled[["x"]])
-    assert predicted.compute().labels.list[0].sort_index().tolist() == table.y.tolist()
+    assert predicted.compute().sort_index().labels.list[0].tolist() == table.y.tolist()
     both = shuffled.assign(labels=predicted.labels).compute()
     assert both.labels.list[0].tolist() == both.y.tolist()
 

@@ -63,7 +63,7 @@ def regions(model: Any, X: Any, y: Any, *, resolution: int = 300, ax: "Axes | No
     image = colours[find(predicted, np.fromiter(names, object))].reshape(resolution, resolution, 3)
     ax.imshow(image, extent=(*across[[0, -1]], *up[[0, -1]]), origin="lower", aspect="auto", alpha=0.25)
     dots = [ax.scatter(*points[y == name].T, s=16, color=colour) for name, colour in zip(names, colours, strict=False)]
-    ax.legend(dots, list(map(as_text, names)))
+    ax.legend(dots, [f" {as_text(name)}" for name in names])  # matplotlib 3.8 drops a name that starts with "_"
     keys = columns.keys()
     x_name, y_name = (as_text(key) if isinstance(key, str) else f"feature {key}" for key in keys)
     ax.set(xlabel=x_name, ylabel=y_name)
