@@ -11,7 +11,7 @@ from fastbayes._support.threads import Workers, split
 def best_entries(indptr: Array, values: Array, k: int, workers: Workers) -> tuple[Array, Array]:
     """Return `indptr` for the k largest values of each row, and their places in `values`, largest first."""
     lengths = np.diff(indptr)
-    kept = offsets_of(np.minimum(lengths, k))
+    kept = offsets_of(np.minimum(lengths, min(k, len(values))))  # k itself may not fit in 64 bits
     entries = np.empty(kept[-1], np.int64)
     best = np.empty(kept[-1])
 

@@ -96,6 +96,12 @@ def test_max_features_equals_selecting_then_fitting_each_label(corpus, base, joi
         np.testing.assert_allclose(log_odds[:, label], expected[:, 0], atol=1e-3)
 
 
+def test_max_features_past_64_bits_keeps_every_feature():
+    X, Y = fb.datasets.make_corpus(200, 30, 4)
+    huge, exact = (fb.BinaryRelevance(max_features=most).fit(X, Y) for most in (10**30, 30))
+    assert np.array_equal(huge.predict_proba(X), exact.predict_proba(X))
+
+
 def test_max_features_that_would_do_nothing_is_refused():
     with pytest.raises(ValueError, match="max_features would do nothing"):
         fb.BinaryRelevance(fb.MultinomialNB(), max_features=1).fit(np.eye(3), [0, 1, 2])
