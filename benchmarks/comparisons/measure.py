@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbayes.cli import main
+from fastbayes.cli.commands import COMMANDS
 
 
 class Row(NamedTuple):
@@ -86,6 +87,7 @@ def command_in_new_process(arguments: list[object]) -> tuple[float, float]:
 
 
 def _run_command(arguments: list[object]) -> tuple[float, float]:
+    COMMANDS[str(arguments[0])].imported()  # `main` would import the command while it is timed
     memory, codes = PeakMemory(), []
     seconds = timed(lambda: codes.append(main(list(map(str, arguments)))))
     assert codes == [0]
