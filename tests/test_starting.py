@@ -61,10 +61,23 @@ for path in sorted(FOLDER.glob("format-1/*.fbm")):
     assert not wanted, (path.stem, wanted)
 """
 
+FROM_THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+import fastbayes as fb
+with ThreadPoolExecutor(len(fb.__all__)) as pool:
+    print(len(list(pool.map(lambda name: getattr(fb, name), fb.__all__))))
+"""
+
 
 @pytest.mark.subprocess
 def test_the_subpackages_are_attributes():
     assert output_of(start_python("-c", "import fastbayes as fb; print(fb.io.__name__)")) == "fastbayes.io\n"
+
+
+@pytest.mark.subprocess
+def test_threads_can_be_the_first_to_use_the_public_names():
+    for _ in range(3):  # it is a race, which one run may win
+        assert int(output_of(start_python("-c", FROM_THREADS))) == len(fb.__all__)
 
 
 def test_every_public_name_can_be_imported():

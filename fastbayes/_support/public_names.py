@@ -1,6 +1,7 @@
 """Where each public name is defined. Modules are imported on first use, so that a job loads only what it needs."""
 
 from importlib import import_module
+from threading import RLock
 from typing import Any
 
 SUBMODULES = ("datasets", "decision", "distributed", "metrics", "plot")
@@ -41,11 +42,15 @@ MODULE_OF = {
     "save": "_persistence.model_file",
 }
 
+# Two threads that enter NumPy's circular imports at different modules can each be handed a half-built one.
+_importing = RLock()
+
 
 def import_public(name: str) -> Any:
-    if name not in MODULE_OF:
-        return import_module(f"fastbayes.{name}")
-    return getattr(import_module(f"fastbayes.{MODULE_OF[name]}"), name)
+    with _importing:
+        if name not in MODULE_OF:
+            return import_module(f"fastbayes.{name}")
+        return getattr(import_module(f"fastbayes.{MODULE_OF[name]}"), name)
 
 
 def import_classes() -> dict[str, type]:
