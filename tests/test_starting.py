@@ -1,5 +1,7 @@
 """A job imports and compiles only what it needs, and nothing after `precompile`."""
 
+import os
+
 import numba
 import pytest
 
@@ -68,6 +70,22 @@ with ThreadPoolExecutor(len(fb.__all__)) as pool:
     print(len(list(pool.map(lambda name: getattr(fb, name), fb.__all__))))
 """
 
+FORKED_WHILE_IMPORTING = """
+import os, signal, threading
+from fastbayes._support import public_names
+inside, forked = threading.Event(), threading.Event()
+public_names.import_module = lambda name: inside.set() or forked.wait()
+threading.Thread(target=public_names.import_public, args=["plot"]).start()
+inside.wait()
+child = os.fork()
+forked.set()
+if child == 0:
+    signal.alarm(10)
+    public_names.import_public("metrics")
+    os._exit(0)
+print(os.waitpid(child, 0)[1])
+"""
+
 
 @pytest.mark.subprocess
 def test_the_subpackages_are_attributes():
@@ -78,6 +96,12 @@ def test_the_subpackages_are_attributes():
 def test_threads_can_be_the_first_to_use_the_public_names():
     for _ in range(3):  # it is a race, which one run may win
         assert int(output_of(start_python("-c", FROM_THREADS))) == len(fb.__all__)
+
+
+@pytest.mark.subprocess
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_does_not_wait_for_a_thread_of_its_parent():
+    assert output_of(start_python("-c", FORKED_WHILE_IMPORTING)) == "0\n"
 
 
 def test_every_public_name_can_be_imported():

@@ -1,5 +1,6 @@
 """Where each public name is defined. Modules are imported on first use, so that a job loads only what it needs."""
 
+import os
 from importlib import import_module
 from threading import RLock
 from typing import Any
@@ -43,11 +44,12 @@ MODULE_OF = {
 }
 
 # Two threads that enter NumPy's circular imports at different modules can each be handed a half-built one.
-_importing = RLock()
+# Each process has its own lock, as a fork may copy one that is held.
+_import_locks: dict[int, RLock] = {}
 
 
 def import_public(name: str) -> Any:
-    with _importing:
+    with _import_locks.setdefault(os.getpid(), RLock()):
         if name not in MODULE_OF:
             return import_module(f"fastbayes.{name}")
         return getattr(import_module(f"fastbayes.{MODULE_OF[name]}"), name)
