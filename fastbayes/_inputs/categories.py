@@ -7,10 +7,12 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
+from pandas.api.types import infer_dtype
 
 from fastbayes._inputs.columns import (
     Columns,
@@ -29,9 +31,6 @@ from fastbayes._support.lookup import find
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Matrix
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")  # as pandas infers them
 _TOO_MANY_UNSEEN = 20
 _NO_CATEGORIES = np.empty(0, object)
@@ -47,8 +46,6 @@ def read_nominal(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Co
         if not all(kind.is_numeric() for kind in frame.schema.dtypes()):
             table = frame.to_pandas()
     elif isinstance(X, list | tuple | np.ndarray) and np.asarray(X).dtype.kind in "UO" and np.ndim(X) == 2:
-        import pandas as pd
-
         table = pd.DataFrame(np.asarray(X, object))
     if table is None:
         X, columns = read_numeric(X, fitted, model)
@@ -129,16 +126,12 @@ def looked_up(codes: Array, values: Array) -> Array:
     return np.r_[values, np.nan][np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
-def _holds_numbers(column: "pd.Series") -> bool:
-    from pandas.api.types import infer_dtype
-
+def _holds_numbers(column: pd.Series) -> bool:
     return infer_dtype(column) in _NUMBERS or (column.dtype == object and column.isna().all())
 
 
-def _factorized(column: "Array | pd.Series", name: str) -> tuple[Array, Array]:
+def _factorized(column: Array | pd.Series, name: str) -> tuple[Array, Array]:
     """Return each value's position among the column's sorted categories, and those."""
-    import pandas as pd
-
     try:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError) as error:

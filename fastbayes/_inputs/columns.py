@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from fastbayes._inputs.matrices import check_matrix
@@ -114,8 +115,6 @@ def as_dataframe(data: Any) -> nw.DataFrame | None:
     elif nw.dependencies.is_polars_series(data) and hasattr(data.dtype, "fields"):
         data = data.struct.unnest()
     elif is_arrow(data) and type(data).__name__ in ("RecordBatch", "StructArray"):
-        import pyarrow as pa
-
         data = pa.table(data)
     if isinstance(data, np.ndarray | list) or sp.issparse(data) or not nw.dependencies.is_into_dataframe(data):
         return None

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
@@ -20,8 +21,6 @@ def position_of(feature: ColumnKey, columns: Columns) -> int:
 def value_names(columns: Columns, feature: int, numbers: Array) -> list[Hashable]:
     """Return the category, or the bin as an interval, that each number stands for."""
     if feature in columns.edges:
-        import pandas as pd
-
         bins = [pd.Interval(*ends) for ends in pairwise([-np.inf, *columns.edges[feature].tolist(), np.inf])]
         return [bins[number] for number in numbers]
     return (columns.categories[feature][numbers] if feature in columns.categories else numbers).tolist()

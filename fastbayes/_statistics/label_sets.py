@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import SufficientStatistics, move_labels, totals_of
@@ -21,9 +23,6 @@ from fastbayes._support.stored_names import stored_as
 
 def distinct_sets(labels: CSR) -> tuple[CSR, Array]:
     """Return the distinct rows, sorted as lists of their columns, and each row's position among them."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     # Written big-endian, the lists sort as their bytes do.
     buffers = [None, pa.py_buffer(labels.indptr * 4), pa.py_buffer(labels.indices.astype(">u4").view(np.uint8))]
     positions = pc.rank(pa.Array.from_buffers(pa.large_binary(), labels.n_rows, buffers), tiebreaker="dense")

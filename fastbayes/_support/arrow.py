@@ -1,21 +1,19 @@
-"""Between Python's values and Arrow's arrays. Arrow is imported on use."""
+"""Between Python's values and Arrow's arrays."""
 
 from bisect import bisect_left
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.types import ArrowArray
 
-if TYPE_CHECKING:
-    import pyarrow as pa
 
-
-def first_unconvertible(values: list[object], kind: "pa.DataType | None" = None) -> int:
+def first_unconvertible(values: list[object], kind: pa.DataType | None = None) -> int:
     """Return the position of the first value that does not go into one array with those before it."""
-    import pyarrow as pa
 
     def fails(last: int) -> bool:
         try:
@@ -28,14 +26,12 @@ def first_unconvertible(values: list[object], kind: "pa.DataType | None" = None)
 
 
 def is_arrow(value: object) -> TypeGuard[ArrowArray]:
-    """Return whether this is an array or table of Arrow's, without importing it."""
+    """Return whether this is an array or table of Arrow's."""
     return type(value).__module__ == "pyarrow.lib"
 
 
 def decoded(column: ArrowArray) -> ArrowArray:
     """Spell out a column of categories, or of lists of them, and make plain strings of string views."""
-    import pyarrow as pa
-
     kind = column.type
     if pa.types.is_dictionary(kind):
         wide = _plain_type(kind.value_type)  # the offsets of plain strings end at 2 GB
@@ -47,17 +43,12 @@ def decoded(column: ArrowArray) -> ArrowArray:
 
 def joined_texts(columns: list[ArrowArray]) -> ArrowArray:
     """Make one text of each row's large strings, such as a title and a body. A missing one is empty."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     parts = [column.fill_null("") for column in columns]
     return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))
 
 
 def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]]:
     """Cut the rows of chunked columns into at least one range, each of about `most` bytes once it is decoded."""
-    import pyarrow as pa
-
     if sum(map(_size_of, columns)) <= most and not any(pa.types.is_dictionary(c.type) for c in columns):
         return [(0, len(columns[0]))]
     ends = np.cumsum(sum(map(_bytes_in_rows, columns)))
@@ -65,9 +56,7 @@ def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]
     return list(pairwise(np.unique(np.r_[0, cuts, len(ends)]).tolist())) or [(0, 0)]
 
 
-def _plain_type(kind: "pa.DataType") -> "pa.DataType":
-    import pyarrow as pa
-
+def _plain_type(kind: pa.DataType) -> pa.DataType:
     return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
 
 
@@ -79,9 +68,6 @@ def _size_of(column: ArrowArray) -> int:
 
 
 def _bytes_in_rows(column: ArrowArray) -> Array:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     def of_chunk(chunk: ArrowArray) -> Array:
         if pa.types.is_dictionary(chunk.type) and len(chunk.dictionary):
             return of_chunk(chunk.dictionary)[np.asarray(chunk.indices.fill_null(0))]

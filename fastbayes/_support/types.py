@@ -19,8 +19,6 @@ Matrix: TypeAlias = Array | SparseMatrix
 ArrowArray: TypeAlias = Union["pa.Array", "pa.ChunkedArray"]  # quoted, because pyarrow is imported late
 """A column in Arrow's memory."""
 
-ArrowTable: TypeAlias = Union["pa.Table", "pa.RecordBatch"]
-
 FeatureTable: TypeAlias = Union[Matrix, "pd.DataFrame"]
 """Features as a file gives them: a matrix or, if some columns are nominal, a pandas dataframe."""
 

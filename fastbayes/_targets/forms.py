@@ -5,6 +5,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from fastbayes._inputs.columns import as_dataframe, column_names
@@ -28,8 +29,6 @@ def as_arrow_lists(Y: Any) -> Any:
         if not nw.dependencies.is_into_series(Y) or (series := nw.from_native(Y, series_only=True)).dtype != nw.List:
             return None
         Y = series.to_arrow()
-    import pyarrow as pa
-
     Y = Y.combine_chunks() if isinstance(Y, pa.ChunkedArray) else Y
     if not isinstance(Y, pa.ListArray | pa.LargeListArray) or Y.null_count or Y.flatten().null_count:
         return None

@@ -10,6 +10,7 @@ import re
 import string
 
 import numpy as np
+import pyarrow as pa
 
 from fastbayes._support.errors import RowError
 from fastbayes._support.types import ArrowArray
@@ -42,8 +43,6 @@ _CONTAINERS = ("set", "frozenset", "array", "np.array")
 
 def parsed_lists(cells: ArrowArray, *, takes_any_word: bool = False) -> ArrowArray:
     """Return an Arrow array of such texts as one of lists of strings. A missing or empty text is an empty list."""
-    import pyarrow as pa
-
     distinct = cells.fill_null("").dictionary_encode()
     texts = [text.strip() for text in distinct.dictionary.to_pylist()]
     # Python prints a missing item as None. Beside other bare words, it is a word.

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of
@@ -18,15 +20,11 @@ _ITEMS_JUDGED = 3000
 
 def flattened(lists: ArrowArray) -> tuple[Array, ArrowArray]:
     """Return the offset of each list, and the items of all lists. A missing list is empty."""
-    import pyarrow.compute as pc
-
     return offsets_of(np.asarray(pc.list_value_length(lists).fill_null(0))), pc.list_flatten(lists)
 
 
 def lists_of(offsets: Array, items: ArrowArray, is_kept: Array | None = None) -> ArrowArray:
     """Invert `flattened`, with only some of the items."""
-    import pyarrow as pa
-
     if is_kept is not None:
         offsets = offsets_of(is_kept)[offsets]
         items = items.filter(is_kept)

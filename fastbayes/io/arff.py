@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset, FileLabels
@@ -64,8 +65,6 @@ class Arff(LineFormat):
             return _numbers(rows, self.features).toarray()
         if texts.shape[1] == len(self.features) == 1:
             return texts[:, 0].tolist()
-        import pandas as pd
-
         columns = {}
         for feature, column in zip(self.features, _columns(rows, self.features, texts), strict=True):
             if feature.kind == "nominal":

@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
@@ -83,8 +85,6 @@ def in_python(data: Dataset) -> Dataset:
     X, Y = (part.to_pylist() if is_arrow(part) else part for part in (data.X, data.Y))
     if data.kept is None:
         return replace(data, X=X, Y=Y)
-    import pandas as pd
-
     return replace(data, X=X, Y=Y, kept=data.kept.to_pandas(types_mapper=pd.ArrowDtype))
 
 
@@ -102,15 +102,11 @@ def _stacked(parts: list[Any]) -> Any:
     parts = [part.toarray() if sp.issparse(part) else part for part in parts]
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
-    import pandas as pd
-
     names = next(part.columns for part in parts if isinstance(part, pd.DataFrame))
     return pd.concat([pd.DataFrame(part, columns=names) for part in parts], ignore_index=True)
 
 
 def _stacked_arrow(parts: list[Any]) -> Any:
-    import pyarrow as pa
-
     tables = [part if isinstance(part, pa.Table) else pa.table({"values": part}) for part in parts]
     try:
         table = pa.concat_tables(tables, promote_options="permissive")

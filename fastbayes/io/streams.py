@@ -10,10 +10,9 @@ import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Self, cast
+from typing import BinaryIO, Self, cast
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+import pyarrow as pa
 
 FilePath = str | os.PathLike[str]
 Decompressor = Callable[[BinaryIO], io.BufferedIOBase]
@@ -25,8 +24,6 @@ DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError)
 
 def _by_arrow(codec: str) -> Decompressor:
     def decompress(raw: BinaryIO) -> io.BufferedIOBase:
-        import pyarrow as pa
-
         return io.BufferedReader(pa.CompressedInputStream(raw, codec))
 
     return decompress
@@ -87,10 +84,8 @@ class ByteFile:
                 )
         return self.raw
 
-    def for_arrow(self, start: bytes) -> "pa.NativeFile":
+    def for_arrow(self, start: bytes) -> pa.NativeFile:
         """Return what Arrow can seek in, for a format whose files have this `start`. A pipe is read into memory."""
-        import pyarrow as pa
-
         if self.start.startswith(start) and is_regular_file(self._given):
             return self._opened.enter_context(pa.OSFile(os.fspath(self.path)))
         return pa.BufferReader((self.raw if self.start.startswith(start) else self.decompressed()).read())

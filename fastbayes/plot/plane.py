@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from fastbayes._inputs.columns import read_numeric
 from fastbayes._support.lookup import find
@@ -35,8 +36,6 @@ def regions(model: Any, X: Any, y: Any, *, resolution: int = 300, ax: "Axes | No
     -------
     ax : matplotlib Axes
     """
-    import pandas as pd
-
     check_number("resolution", resolution, 2, 2000, whole=True)
     matrix, columns = read_numeric(X, None, "regions")
     points = np.asarray(matrix.toarray() if is_sparse(matrix) and matrix.shape[1] == 2 else matrix)

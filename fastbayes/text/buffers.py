@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pyarrow as pa
 
 from fastbayes._inputs.columns import as_dataframe
 from fastbayes._kernels.support.types import Array
@@ -16,9 +17,6 @@ from fastbayes._support.dask_collections import is_lazy
 from fastbayes._support.errors import RowError, list_first, rows_from
 from fastbayes._support.limits import MAX_ROWS, MAX_TEXT, check_size
 from fastbayes._support.types import ArrowArray
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _BYTES_A_CHUNK = 2**28
 
@@ -59,8 +57,6 @@ def text_columns(X: Any, known: Sequence[str] = ()) -> tuple[Any, tuple[str, ...
 
 
 def _strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
-    import pyarrow as pa
-
     try:
         return decoded(_as_arrow(frame[name].to_native())).cast(pa.large_string())
     except RowError as error:
@@ -84,8 +80,6 @@ def _string_columns(frame: nw.DataFrame) -> tuple[str, ...]:
 
 
 def _contiguous(column: ArrowArray) -> ArrowArray:
-    import pyarrow as pa
-
     column = column if column.type == pa.large_string() else decoded(column).cast(pa.large_string())
     column = column.fill_null("") if column.null_count else column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -119,8 +113,6 @@ def _one_column(X: Any) -> Any:
 
 
 def _as_arrow(X: Any) -> ArrowArray:
-    import pyarrow as pa
-
     if not is_arrow(X) and nw.dependencies.is_into_series(X):
         series = nw.from_native(X, series_only=True)
         if series.dtype != nw.Object and not (nw.dependencies.is_pandas_series(X) and X.dtype == object):
@@ -136,8 +128,6 @@ def _as_arrow(X: Any) -> ArrowArray:
         raise RowError("X", row, f"{values[row]!r:.60} {cause}") from None
 
 
-def _holds_strings(kind: "pa.DataType") -> bool:
-    import pyarrow as pa
-
+def _holds_strings(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), pa.large_string(), pa.string_view())
