@@ -17,7 +17,7 @@ from fastbayes._support.types import FeatureTable, SparseMatrix
 from fastbayes.io.arff_header import QUOTED, Attribute, label_columns, read_header, unquoted
 from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.text_file import TextFile
+from fastbayes.io.streams import TextFile
 
 _VALUE = re.compile(QUOTED.encode() + rb"|(?:[^,}\t\n %]| +(?=[^,}\t\n %])|%)*+")
 _WORD = re.compile(QUOTED.encode() + rb"|[^}\n ]*+")

@@ -10,8 +10,7 @@ from xml.etree import ElementTree
 
 from fastbayes._support.errors import list_first
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.streams import uncompressed_name
-from fastbayes.io.text_file import TextFile
+from fastbayes.io.streams import TextFile, uncompressed_name
 
 QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _DECLARATION = re.compile(rf"@(\w+)\s*({QUOTED}|[^\s{{]*)\s*(.*)")

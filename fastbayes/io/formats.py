@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
 from fastbayes.io.source import Source
-from fastbayes.io.streams import ByteFile, FilePath, uncompressed_name
+from fastbayes.io.streams import ByteFile, FilePath, TextFile, uncompressed_name
 from fastbayes.io.svmlight import XC_HEADER
-from fastbayes.io.text_file import TextFile
 
 _BY_EXTENSION = {extension: name for name, format in FORMATS.items() for extension in format.extensions}
 _NOT_READ = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".7z", ".orc", ".avro")
@@ -33,7 +32,8 @@ def open_data(path: FilePath, options: ReadOptions) -> Iterator[Source]:
 @contextmanager
 def open_file(path: FilePath, options: ReadOptions) -> Iterator[tuple[str, ByteFile | TextFile]]:
     """Yield the name of a file's format, and the file: as bytes or as text, whichever that format takes."""
-    with ByteFile(path) as file:
+    with ExitStack() as opened:
+        file = ByteFile(path, opened)
         if uncompressed_name(path).suffix.lower() in _NOT_READ or file.start.startswith(_STARTS_NOT_READ):
             cause = "workbooks, archives, ORC and Avro are not read: save the table as CSV or Parquet"
             raise ValueError(f"{file.path}: {cause}")

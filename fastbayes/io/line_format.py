@@ -14,7 +14,7 @@ from fastbayes._kernels.support.types import CSR, Array, ParsedRows, ParseResult
 from fastbayes._support.csr import empty_csr, from_scipy, make_csr, row_numbers, row_range, stack, to_scipy, trimmed
 from fastbayes._support.threads import Workers
 from fastbayes.io.source import Source, gathered
-from fastbayes.io.text_file import TextFile, count_lines
+from fastbayes.io.streams import TextFile, count_lines
 
 _PIECE = 2**19  # bytes for one call of a parser
 

@@ -19,9 +19,8 @@ from fastbayes.io.formats import open_data, open_file
 from fastbayes.io.line_format import LineFormat
 from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.source import FileBatch, Places, SchemaChangedError, Source
-from fastbayes.io.streams import is_regular_file
+from fastbayes.io.streams import TextFile, is_regular_file
 from fastbayes.io.svmlight import Extent, Svmlight
-from fastbayes.io.text_file import TextFile
 
 if TYPE_CHECKING:  # the tables bring in Arrow, so they are imported on use
     from fastbayes.io.tables.batches import Cells, TableReader

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self, TypeVar
 
@@ -12,19 +11,13 @@ from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.threads import Span
-
-
-class DataFile(Protocol):
-    """An open file, of bytes or of text."""
-
-    path: Path
-    raw: BufferedReader
+from fastbayes.io.streams import ByteFile, TextFile
 
 
 class Source(ABC):
     """An open file whose header has been read."""
 
-    file: DataFile
+    file: ByteFile | TextFile
     takes: tuple[str, ...] = ()  # the options that not every format has
     unit = "line"  # of places in it
     is_table = False

@@ -18,7 +18,7 @@ from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.text_file import TextFile
+from fastbayes.io.streams import TextFile
 
 XC_HEADER = re.compile(r"\s*([0-9]{1,99})\s+([0-9]{1,99})\s+([0-9]{1,99})\s*")
 _MAX_XC_ROWS = 10**11

@@ -286,7 +286,7 @@ def test_fasttext_tags_that_no_space_parts(write, line):
 
 @pytest.mark.parametrize("block", [7, 9, 2**22])
 def test_lines_are_counted_as_wc_counts_them(write, monkeypatch, block):
-    monkeypatch.setattr("fastbayes.io.text_file._BLOCK", block)
+    monkeypatch.setattr("fastbayes.io.streams._BLOCK", block)
     data = fb.read(write("one\r\r\ngreen\rleaves\ndiesel engine\r"), format="fasttext")
     assert (data.X, data.lines.tolist()) == (["one", "green leaves", "diesel engine"], [1, 2, 3])
     assert fb.read(write("0 1:1\r\r\n1 0:1\r\r\n")).X.shape == (2, 2)

@@ -109,14 +109,14 @@ def test_a_cut_or_false_archive_is_refused(write, compress, name):
 
 
 def test_an_endless_line_is_refused(write, monkeypatch):
-    monkeypatch.setattr("fastbayes.io.text_file.MAX_LINE", 100)
+    monkeypatch.setattr("fastbayes.io.streams.MAX_LINE", 100)
     with pytest.raises(ValueError, match="line 1: the line is longer than the limit"):
         fb.read(write("0 " + "1:1 " * 100))
 
 
 @pytest.mark.parametrize("size", [1, 64, 599, 600, 10_000])
 def test_batches_across_blocks_make_up_the_file(corpus, tmp_path, monkeypatch, size):
-    monkeypatch.setattr("fastbayes.io.text_file._BLOCK", 3000)
+    monkeypatch.setattr("fastbayes.io.streams._BLOCK", 3000)
     monkeypatch.setattr("fastbayes.io.line_format._PIECE", 700)
     path = tmp_path / "corpus.svm"
     dump_svmlight_file(*corpus, str(path), multilabel=True)

@@ -16,10 +16,10 @@ from fastbayes._support.csr import offsets_of
 from fastbayes._support.limits import MAX_LINE
 from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.streams import TextFile, count_lines
 from fastbayes.io.tables.cells import flags, matching
 from fastbayes.io.tables.header import read_header
 from fastbayes.io.tables.table import CellBlock, Table
-from fastbayes.io.text_file import TextFile, count_lines
 
 _NO_SEPARATOR = "\x1f"  # a file of one column is not split
 

@@ -14,10 +14,10 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.types import ArrowArray
 from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.options import ReadOptions
+from fastbayes.io.streams import TextFile
 from fastbayes.io.tables.cells import flags
 from fastbayes.io.tables.joined_labels import joining_mark
 from fastbayes.io.tables.table import CellBlock, Table
-from fastbayes.io.text_file import TextFile
 
 LABEL = "__label__"
 UNUSUAL_SPACE = r"[^\P{Z} ]"  # any of Unicode's but the plain one

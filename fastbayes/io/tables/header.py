@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from fastbayes._support.errors import list_first
 from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.streams import TextFile
 from fastbayes.io.tables.roles import describe_missing, plain, required_names
-from fastbayes.io.text_file import TextFile
 
 SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100

@@ -10,7 +10,8 @@ import pyarrow as pa
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes.io.options import ReadOptions
-from fastbayes.io.source import DataFile, Source
+from fastbayes.io.source import Source
+from fastbayes.io.streams import ByteFile, TextFile
 from fastbayes.io.tables.roles import Roles, partitions_beside
 
 
@@ -42,7 +43,7 @@ class Table(Source):
     is_table = True
     separator: str | None = None
 
-    def __init__(self, file: DataFile, header: list[str] | None, options: ReadOptions) -> None:
+    def __init__(self, file: ByteFile | TextFile, header: list[str] | None, options: ReadOptions) -> None:
         """A file without a header is empty."""
         self.file = file
         try:
