@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from fastbayes._support.errors import list_first
-from fastbayes.io.formats import by_extension
 from fastbayes.io.options import Partitions
-from fastbayes.io.streams import STANDARD_STREAM, FilePath
+from fastbayes.io.registry import FORMATS
+from fastbayes.io.streams import STANDARD_STREAM, FilePath, uncompressed_name
 
+_BY_EXTENSION = {extension: name for name, format in FORMATS.items() for extension in format.extensions}
 # Such a log says which of the files still count.
 _LOGS = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "metadata/*.metadata.json": "an Iceberg table"}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -36,6 +37,10 @@ def data_files(paths: Any) -> list[DataPath]:
         is_folder = path != STANDARD_STREAM and Path(path).is_dir()
         files += _partitioned(Path(path), _files_in(Path(path))) if is_folder else [DataPath(path, {})]
     return files
+
+
+def by_extension(path: FilePath) -> str | None:
+    return _BY_EXTENSION.get(uncompressed_name(path).suffix.lower())
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -4,29 +4,26 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
+from pkgutil import resolve_name
 
+from fastbayes.io.folders import by_extension
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
 from fastbayes.io.source import Source
 from fastbayes.io.streams import ByteFile, FilePath, TextFile, uncompressed_name
 from fastbayes.io.svmlight import XC_HEADER
 
-_BY_EXTENSION = {extension: name for name, format in FORMATS.items() for extension in format.extensions}
 _NOT_READ = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".7z", ".orc", ".avro")
 _STARTS_NOT_READ = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"Obj\1")
-
-
-def by_extension(path: FilePath) -> str | None:
-    return _BY_EXTENSION.get(uncompressed_name(path).suffix.lower())
 
 
 @contextmanager
 def open_data(path: FilePath, options: ReadOptions) -> Iterator[Source]:
     """Open a file and read its header."""
     with open_file(path, options) as (name, file):
-        reader = FORMATS[name].reader_class()
+        reader = resolve_name(f"fastbayes.io.{FORMATS[name].reader}")
         options.refuse_all_but(reader.takes, f"{file.path} is read as {name}")
-        yield reader(file, options)  # type: ignore[call-arg]
+        yield reader(file, options)
 
 
 @contextmanager

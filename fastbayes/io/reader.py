@@ -2,12 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, reduce
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
@@ -18,13 +18,12 @@ from fastbayes.io.folders import DataPath, partitions_above
 from fastbayes.io.formats import open_data, open_file
 from fastbayes.io.line_format import LineFormat
 from fastbayes.io.options import ReadOptions, names_in
-from fastbayes.io.source import FileBatch, Places, SchemaChangedError, Source
+from fastbayes.io.source import FileBatch, FileNames, Places, SchemaChangedError, Source
 from fastbayes.io.streams import TextFile, is_regular_file
 from fastbayes.io.svmlight import Extent, Svmlight
-
-if TYPE_CHECKING:  # the tables bring in Arrow, so they are imported on use
-    from fastbayes.io.tables.batches import Cells, TableReader
-    from fastbayes.io.tables.table import CellBlock, Table
+from fastbayes.io.tables.batches import TableReader
+from fastbayes.io.tables.json_lines import first_keys
+from fastbayes.io.tables.table import Table
 
 Result = TypeVar("Result")
 
@@ -39,7 +38,7 @@ class Reader:
         self.left_out: dict[str, None] = {}  # the columns that have no role
         self.reads_tables = False
         self._headers = options.schema
-        self._names: list[tuple[Path, str]] = []
+        self._names: FileNames = []
         self._tables: TableReader | None = None
         self._source: Source | None = None
         self._bytes_before = 0
@@ -59,9 +58,10 @@ class Reader:
         for source in self._sources(self.files[:1]):
             if isinstance(source, LineFormat):
                 return source.whole(self.workers)
-            table = cast("Table", source)
-            batches = list(self._of_tables([table], 2**62, math.inf, across_files=False))
-            batches = batches or [self._table_reader().batch(self._cells(table, table.no_rows()))]
+            table = cast(Table, source)
+            tables = self._table_reader()
+            batches = list(tables.batches(table.pieces(self._names), 2**62, math.inf, across_files=False))
+            batches = batches or [tables.batch(table.no_rows(self._names))]
         self._finish()
         return batches[0].data
 
@@ -73,9 +73,10 @@ class Reader:
 
     def _batches(self, size: int, max_bytes: float, *, across_files: bool) -> Iterator[FileBatch]:
         extent = cache(self._extent)
-        for is_table, sources in groupby(self._sources(self.files), lambda source: source.is_table):
+        for is_table, sources in groupby(self._sources(self.files), lambda source: isinstance(source, Table)):
             if is_table:
-                yield from self._of_tables(cast("Iterator[Table]", sources), size, max_bytes, across_files=across_files)
+                pieces = (cells for table in cast(Iterator[Table], sources) for cells in table.pieces(self._names))
+                yield from self._table_reader().batches(pieces, size, max_bytes, across_files=across_files)
                 continue
             for source in cast(Iterator[LineFormat], sources):
                 if isinstance(source, Svmlight) and not source.knows_its_size:
@@ -84,22 +85,9 @@ class Reader:
                     assert data.lines is not None
                     yield FileBatch(data, Places.in_last(self._names, data.lines), n_bytes)
 
-    def _of_tables(
-        self, sources: Iterable["Table"], size: int, max_bytes: float, *, across_files: bool
-    ) -> Iterator[FileBatch]:
-        pieces = (self._cells(source, piece) for source in sources for piece in source.pieces())
-        return self._table_reader().batches(pieces, size, max_bytes, across_files=across_files)
-
-    def _table_reader(self) -> "TableReader":
-        from fastbayes.io.tables.batches import TableReader
-
+    def _table_reader(self) -> TableReader:
         self._tables = self._tables or TableReader(self.options)
         return self._tables
-
-    def _cells(self, source: "Table", piece: "CellBlock") -> "Cells":
-        from fastbayes.io.tables.batches import Cells
-
-        return Cells.of(source.layout, piece, self._names)
 
     def _sources(self, files: list[DataPath]) -> Iterator[Source]:
         """Open each file in turn. The features of the first table are those of all."""
@@ -149,8 +137,6 @@ class Reader:
         return extent
 
     def _keys_of_files(self) -> list[tuple[str, ...]]:
-        from fastbayes.io.tables.json_lines import first_keys
-
         found: dict[tuple[str, ...], None] = {}
         for path, _ in self.files if len(self.files) > 1 else ():
             if is_regular_file(path):

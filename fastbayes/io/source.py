@@ -13,6 +13,9 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.threads import Span
 from fastbayes.io.streams import ByteFile, TextFile
 
+FileNames = list[tuple[Path, str]]
+"""The paths of all files so far, each with its unit of places."""
+
 
 class Source(ABC):
     """An open file whose header has been read."""
@@ -20,7 +23,6 @@ class Source(ABC):
     file: ByteFile | TextFile
     takes: tuple[str, ...] = ()  # the options that not every format has
     unit = "line"  # of places in it
-    is_table = False
     left_out: Sequence[str] = ()  # the columns that have no role
 
     @property
@@ -35,12 +37,12 @@ class Source(ABC):
 class Places(NamedTuple):
     """The file and line of each of some rows."""
 
-    names: list[tuple[Path, str]]  # of all files so far, with their units
+    names: FileNames
     files: Array  # positions in `names`
     lines: Array
 
     @classmethod
-    def in_last(cls, names: list[tuple[Path, str]], lines: Array) -> "Places":
+    def in_last(cls, names: FileNames, lines: Array) -> "Places":
         return cls(names, np.full(len(lines), len(names) - 1), lines)
 
     @classmethod

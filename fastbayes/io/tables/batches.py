@@ -2,55 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
 from fastbayes._support.arrow import joined_texts
-from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.source import FileBatch, Places, gathered
-from fastbayes.io.tables.cells import Column
 from fastbayes.io.tables.features import FeatureReader
 from fastbayes.io.tables.labels import LabelReader
-from fastbayes.io.tables.table import CellBlock, Layout
-
-
-class Cells(NamedTuple):
-    """Rows of one file or several, not yet interpreted."""
-
-    layout: Layout
-    table: pa.Table
-    places: Places
-
-    @classmethod
-    def of(cls, layout: Layout, piece: CellBlock, names: list[tuple[Path, str]]) -> "Cells":
-        """Wrap a block of cells from the last of the files in `names`."""
-        return cls(layout, piece.cells, Places.in_last(names, piece.lines))
-
-    @property
-    def lines(self) -> ArrowArray:
-        return self.places.lines
-
-    def cut(self, start: int, stop: int) -> "Cells":
-        return Cells(self.layout, self.table[start:stop], self.places.cut(start, stop))
-
-    def columns(self) -> list[list[Column]]:
-        """Return the columns of each role."""
-        cells = iter(self.table.columns)
-        has_types = self.layout.separator is None
-        return [
-            [
-                Column(name, column, self.places, has_types)
-                for name, column in zip(names, islice(cells, len(names)), strict=True)
-            ]
-            for names in self.layout.roles
-        ]
+from fastbayes.io.tables.table import Cells
 
 
 class TableReader:
@@ -67,7 +31,7 @@ class TableReader:
     def batches(
         self, pieces: Iterable[Cells], size: int, max_bytes: float, *, across_files: bool
     ) -> Iterator[FileBatch]:
-        """Yield `size` rows at a time; fewer when they took about `max_bytes`, or where the layout changes."""
+        """Yield `size` rows at a time; fewer when they took about `max_bytes`, or where the columns change."""
         for _, run in groupby(_in_runs(pieces, across_files=across_files), itemgetter(0)):
             sized = ((cells, cells.table.nbytes) for _, cells in run)
             for number, (joined, spans) in enumerate(gathered(sized, _joined, size, max_bytes)):
@@ -80,7 +44,7 @@ class TableReader:
         if text:
             X = joined_texts([column.strings() for column in text])
         else:
-            X = self._features.read(features, cells.layout.separator)
+            X = self._features.read(features, cells.separator)
         Y, label_names = self._labels.read(labels, beside_text=bool(text)) if labels else (None, None)
         kept = pa.table({column.name: column.cells for column in keep}) if keep else None
         names = None if self._features.vector_width else [column.name for column in text or features]
@@ -102,7 +66,7 @@ def _in_runs(pieces: Iterable[Cells], *, across_files: bool) -> Iterator[tuple[i
         if not len(cells.lines):
             continue
         if last is not None and cells.places.files[0] != last.places.files[0]:
-            can_join = across_files and cells.layout == last.layout
+            can_join = across_files and cells.names == last.names and cells.separator == last.separator
             types = _common_types(types or last.table.schema, cells.table.schema) if can_join else None
             number += types is None
         last = cells
@@ -122,4 +86,4 @@ def _joined(pieces: list[Cells]) -> Cells:
         table = pa.concat_tables([piece.table for piece in pieces], promote_options="permissive")
     except pa.ArrowException as error:
         raise ValueError(f"{pieces[-1].places.of(0)}: a column changes its type: {error}") from None
-    return Cells(pieces[0].layout, table, places)
+    return pieces[0]._replace(table=table, places=places)
