@@ -21,8 +21,8 @@ from fastbayes._statistics.sample import hash_rows
 from fastbayes._support.csr import from_scipy, row_range
 from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.threads import Workers
-from fastbayes.io.formats import open_data
 from fastbayes.io.options import ReadOptions
+from fastbayes.io.reader import open_data
 from fastbayes.naive.default_model.refinement import Refinement
 
 ONE = Workers(1)

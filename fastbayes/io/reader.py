@@ -1,12 +1,15 @@
-"""Read several files as one, under one schema."""
+"""Read several files as one, under one schema. Each is opened in whichever format it has."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, reduce
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TypeVar, cast
 
 from fastbayes._inputs.dataset import Dataset
@@ -14,18 +17,20 @@ from fastbayes._inputs.schema import Schema
 from fastbayes._support.errors import list_first
 from fastbayes._support.threads import Workers
 from fastbayes.io.datasets import joined, regathered
-from fastbayes.io.folders import DataPath, partitions_above
-from fastbayes.io.formats import open_data, open_file
+from fastbayes.io.folders import DataPath, by_extension, partitions_above
 from fastbayes.io.line_format import LineFormat
 from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.registry import FORMATS
 from fastbayes.io.source import FileBatch, FileNames, Places, SchemaChangedError, Source
-from fastbayes.io.streams import TextFile, is_regular_file
-from fastbayes.io.svmlight import Extent, Svmlight
+from fastbayes.io.streams import ByteFile, FilePath, TextFile, is_regular_file, uncompressed_name
+from fastbayes.io.svmlight import XC_HEADER, Extent, Svmlight
 from fastbayes.io.tables.batches import TableReader
 from fastbayes.io.tables.json_lines import first_keys
 from fastbayes.io.tables.table import Table
 
 Result = TypeVar("Result")
+_NOT_READ = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".7z", ".orc", ".avro")
+_STARTS_NOT_READ = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"Obj\1")
 
 
 class Reader:
@@ -140,7 +145,7 @@ class Reader:
         found: dict[tuple[str, ...], None] = {}
         for path, _ in self.files if len(self.files) > 1 else ():
             if is_regular_file(path):
-                with open_file(path, self.options) as (name, file):
+                with _open_file(path, self.options) as (name, file):
                     found[first_keys(cast(TextFile, file)) if name == "jsonl" else ()] = None
         return list(found)
 
@@ -158,3 +163,50 @@ def retry_with_schema(
             if not options.can_restart or reader.schema.fields() == options.schema.fields():
                 raise
             options = replace(options, schema=reader.schema)
+
+
+@contextmanager
+def open_data(path: FilePath, options: ReadOptions) -> Iterator[Source]:
+    """Open a file and read its header."""
+    with _open_file(path, options) as (name, file):
+        reader = resolve_name(f"fastbayes.io.{FORMATS[name].reader}")
+        options.refuse_all_but(reader.takes, f"{file.path} is read as {name}")
+        yield reader(file, options)
+
+
+@contextmanager
+def _open_file(path: FilePath, options: ReadOptions) -> Iterator[tuple[str, ByteFile | TextFile]]:
+    """Yield the name of a file's format, and the file: as bytes or as text, whichever that format takes."""
+    with ExitStack() as opened:
+        file = ByteFile(path, opened)
+        if uncompressed_name(path).suffix.lower() in _NOT_READ or file.start.startswith(_STARTS_NOT_READ):
+            cause = "workbooks, archives, ORC and Avro are not read: save the table as CSV or Parquet"
+            raise ValueError(f"{file.path}: {cause}")
+        by_start = (name for name, format in FORMATS.items() if format.start and file.start.startswith(format.start))
+        name = options.format or next(by_start, None) or by_extension(path)
+        if name and FORMATS[name].start:
+            yield name, file
+        else:
+            text = TextFile(file, options.encoding)
+            yield name or _by_first_lines(text, options), text
+
+
+def _by_first_lines(file: TextFile, options: ReadOptions) -> str:
+    lines = list(islice(file.lines(), 1000))
+    file.unread(lines)
+    first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
+    if re.match(r'\{\s*"', first):
+        return "jsonl"
+    names_columns = options.text or options.columns or options.separator
+    if not names_columns and any(re.search(r"(?<!\S)__label__", line) for line in lines if "__label__" in line):
+        return "fasttext"
+    if names_columns or options.schema.text:
+        return "csv"
+    if first.startswith(("@", "%")):
+        return "arff"
+    if options.model and options.model.takes_text:
+        return "fasttext"
+    if options.schema.columns:
+        return "csv"
+    is_table = options.keep or isinstance(options.labels, str | list) or re.match(r"[^\W\d].*[,;\t|]", first)
+    return "xc" if XC_HEADER.fullmatch(first) else "csv" if is_table and not re.search(r"\d:", first) else "svmlight"

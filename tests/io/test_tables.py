@@ -32,7 +32,7 @@ def assert_clean(data):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr("fastbayes.io.streams._BLOCK", 1)
-    monkeypatch.setattr("fastbayes.io.tables.header._LINES_SEARCHED", 2)
+    monkeypatch.setattr("fastbayes.io.tables.delimited._LINES_SEARCHED", 2)
 
 
 SAVED = {

@@ -11,8 +11,7 @@ from fastbayes._support.arrow import decoded, spans_by_bytes
 from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import DAMAGE, ByteFile
-from fastbayes.io.tables.roles import required_names
-from fastbayes.io.tables.table import CellBlock, Table
+from fastbayes.io.tables.table import CellBlock, Table, required_names
 
 BYTES_A_PIECE = 2**22
 

@@ -16,8 +16,8 @@ from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import TextFile
 from fastbayes.io.tables.cells import flags
-from fastbayes.io.tables.joined_labels import joining_mark
 from fastbayes.io.tables.table import CellBlock, Table
+from fastbayes.io.tables.tags import joining_mark
 
 LABEL = "__label__"
 UNUSUAL_SPACE = r"[^\P{Z} ]"  # any of Unicode's but the plain one

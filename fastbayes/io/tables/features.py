@@ -1,4 +1,4 @@
-"""Make numbers and categories of a table's columns."""
+"""Make numbers and categories of a table's columns, or the whole of X of one column of vectors, such as embeddings."""
 
 import re
 import warnings
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
@@ -25,7 +26,6 @@ from fastbayes.io.tables.cells import (
     unpadded,
 )
 from fastbayes.io.tables.decimals import DecimalMarks, parsed_numbers
-from fastbayes.io.tables.vectors import holds_vectors, read_vectors
 
 _MOST_CATEGORIES_AMONG_NUMBERS = 32
 _FEWEST_AMOUNTS = 8
@@ -75,7 +75,7 @@ class FeatureReader:
 
     def read(self, columns: list[Column], separator: str | None) -> FeatureTable:
         """Return an array if all columns are numbers, else a pandas dataframe."""
-        vectors = [column for column in columns if self.vector_width or holds_vectors(column)]
+        vectors = [column for column in columns if self.vector_width or _holds_vectors(column)]
         if vectors:
             return self._vectors(vectors[0], columns)
         n_rows = len(columns[0].cells) if columns else 0
@@ -96,9 +96,9 @@ class FeatureReader:
         if others:
             cause = f"the vectors in {column.name!r} must be the only features, but there is also {list_first(others)}"
             raise ValueError(f"{cause}: name those under --keep or --labels")
-        if len(column.cells) and not holds_vectors(column):
+        if len(column.cells) and not _holds_vectors(column):
             raise column.error(np.ones(1, bool), "a vector is needed")
-        X = read_vectors(column, self.vector_width)
+        X = _read_vectors(column, self.vector_width)
         self.vector_width = X.shape[1] or self.vector_width
         return X
 
@@ -173,9 +173,8 @@ class FeatureReader:
 
     def _warn_of_amounts(self, column: Column, cells: ArrowArray) -> None:
         distinct = cells[:_CELLS_SAMPLED].unique().drop_null()
-        with_digits = distinct.filter(
-            matching(distinct, r".*\d.*") & ~matching(distinct, r"\d+")
-        )  # not ids or postcodes
+        is_code = matching(distinct, r"\d+")  # such as an id or a postcode
+        with_digits = distinct.filter(matching(distinct, r".*\d.*") & ~is_code)
         if column.name in self._warnings or 2 * len(with_digits) <= len(distinct):
             return
         amounts = self._censuses[column.name].amounts
@@ -195,3 +194,36 @@ class FeatureReader:
 
 def _are_measured(numbers: set[str]) -> bool:
     return len(numbers) > _MOST_CATEGORIES_AMONG_NUMBERS or any(re.search("[.,]", number) for number in numbers)
+
+
+def _holds_vectors(column: Column) -> bool:
+    kind = column.cells.type
+    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)):
+        return False
+    return (
+        pa.types.is_floating(kind.value_type)
+        or pa.types.is_integer(kind.value_type)
+        or pa.types.is_null(kind.value_type)
+    )
+
+
+def _read_vectors(column: Column, width: int | None) -> Array:
+    """Return a row for each cell. Each must have `width` numbers or, if that is not known yet, as many as the first."""
+    cells = column.cells.combine_chunks()
+    if not len(cells):
+        return np.empty((0, width or 0))
+    if cells.null_count:
+        raise column.error(flags(cells.is_null()), "a vector is needed")
+    lengths = pc.list_value_length(cells).to_numpy()
+    width = width or int(lengths[0])
+    is_odd = (lengths != width) | (lengths == 0)
+    if is_odd.any():
+        needed = f"the other vectors have {width:,}" if width else "a vector needs some"
+        raise column.error(is_odd, f"it has {lengths[is_odd.argmax()]:,} numbers, but {needed}")
+    values = cells.flatten()
+    values = values if pa.types.is_floating(values.type) else values.cast(pa.float64(), safe=False)
+    X = values.to_numpy(zero_copy_only=False).reshape(-1, width)
+    is_missing = np.isnan(X).any(axis=1)
+    if is_missing.any():
+        raise column.error(is_missing, f"its value {np.isnan(X[is_missing.argmax()]).argmax():,} is missing")
+    return X.astype(np.float32) if X.dtype == np.float16 else X

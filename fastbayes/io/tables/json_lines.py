@@ -17,8 +17,7 @@ from fastbayes._support.errors import list_first
 from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import TextFile
-from fastbayes.io.tables.roles import plain, required_names
-from fastbayes.io.tables.table import CellBlock, Table
+from fastbayes.io.tables.table import CellBlock, Table, plain, required_names
 from fastbayes.io.tables.tags import NEEDS_FLAGS
 
 _FEWEST_ROWS = 64

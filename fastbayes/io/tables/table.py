@@ -1,19 +1,139 @@
-"""What the formats with named columns share: each yields the raw cells of the columns in use."""
+"""What the formats with named columns share: each column has a role, and a format yields the cells of those in use."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
-from fastbayes.io.options import ReadOptions
+from fastbayes._support.errors import list_first
+from fastbayes.io.options import Partitions, ReadOptions, names_in
 from fastbayes.io.source import FileNames, Places, Source
 from fastbayes.io.streams import ByteFile, TextFile
 from fastbayes.io.tables.cells import Column
-from fastbayes.io.tables.roles import Roles, partitions_beside
+
+Positions = dict[str, int]  # of columns in the file, by the names that the user or the model gave
+
+
+def plain(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def required_names(options: ReadOptions) -> dict[str, list[str]]:
+    """Return the columns that the user or the model names, by what they are."""
+    schema = options.schema
+    text = names_in(options.text) or list(schema.text)
+    labels = [] if isinstance(options.labels, Integral) else names_in(options.labels)
+    known = list(schema.labels)
+    if (options.labels is None and options.needs_labels) or set(map(plain, labels)) == set(map(plain, known)):
+        labels = known
+    features = [] if text else list(schema.features)
+    return {"text": text, "labels": labels, "keep": names_in(options.keep), "features": features}
+
+
+def describe_missing(required: dict[str, list[str]], header: list[str]) -> str | None:
+    """Say which named columns a header lacks, if any."""
+    present = set(map(plain, header))
+    for role, names in required.items():
+        missing = [name for name in names if plain(name) not in present]
+        if missing:
+            what = "a feature" if role == "features" else "--keep or --weight" if role == "keep" else f"--{role}"
+            return f"there is no column {list_first(missing)} ({what}) among {list_first(header, 10):.300}"
+    return None
+
+
+class Roles(NamedTuple):
+    """Which columns are texts, labels, kept columns and features. A kept column may also be a text."""
+
+    text: Positions
+    labels: Positions
+    keep: Positions
+    features: Positions
+
+    @classmethod
+    def of(cls, header: list[str], options: ReadOptions) -> Self:
+        """The file's partitions stand after its own columns, unless it has columns of their names."""
+        required = required_names(options)
+        schema = options.schema
+        n_own = len(header)
+        header = [*header, *_partitions_beside(header, options)]
+        missing = describe_missing(required, header)
+        if missing:
+            raise ValueError(missing)
+        positions: dict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(header):
+            positions[plain(name)].append(position)
+
+        def located(names: Sequence[str]) -> Positions:
+            return {name: _position_of(name, header, positions[plain(name)]) for name in names}
+
+        def if_present(names: Sequence[str]) -> Positions:
+            return located([name for name in names if plain(name) in positions])
+
+        text, labels, keep, features = map(located, required.values())
+        keep = if_present(schema.keep) if options.keep is None else keep
+        own, partitions = (
+            [name.strip() for name in part if _is_named(name)] for part in (header[:n_own], header[n_own:])
+        )
+        if isinstance(options.labels, Integral):
+            count = int(options.labels)
+            if abs(count) > len(own):
+                raise ValueError(f"labels asks for {abs(count)} of {len(own)} columns")
+            labels = located(own[:count] if count >= 0 else own[count:])
+            if options.model is None and if_present(schema.labels):
+                _refuse_moved_labels(labels, schema.labels)
+        if not text and not features:
+            taken = {*labels.values(), *keep.values(), *if_present(schema.labels).values()}
+            features = {name: position for name, position in located(own + partitions).items() if position not in taken}
+        if options.model and options.model.takes_text and not text:
+            features = {name: position for name, position in features.items() if position < n_own}
+            if len(features or keep) != 1:
+                raise ValueError(f"the model takes a text, so --text must name one of {list_first(own, 10)}")
+            text = features or keep
+            features = {}
+        if not text and not features:
+            raise ValueError(f"none of the columns {list_first(header)} is left as a feature or text")
+        inputs = {*text.values(), *features.values()}
+        both = [name for name, position in labels.items() if position in inputs]
+        if both:
+            raise ValueError(f"the column {list_first(both)} cannot be both a label and what it is predicted from")
+        return cls(text, labels, keep, features)
+
+    def positions(self) -> list[int]:
+        return sorted({position for role in self for position in role.values()})
+
+    def left_out(self, header: list[str]) -> list[str]:
+        in_use = set(self.positions())
+        return [name.strip() for position, name in enumerate(header) if position not in in_use and _is_named(name)]
+
+
+def _partitions_beside(header: Sequence[str], options: ReadOptions) -> Partitions:
+    present = set(map(plain, header)) if options.partitions else set()
+    return {name: value for name, value in options.partitions.items() if plain(name) not in present}
+
+
+def _is_named(name: str) -> bool:
+    """Return whether a column has a real name. pandas and Dask make up names for an index that has none."""
+    return bool(name.strip()) and not name.startswith(("__index_level_", "__null_dask_index__"))
+
+
+def _refuse_moved_labels(labels: Positions, earlier: Sequence[str]) -> None:
+    if list(map(plain, labels)) != list(map(plain, earlier)):
+        cause = f"the count of labels means {list_first(labels)} here, and {list_first(earlier)} in another file"
+        raise ValueError(f"{cause}: name them (--labels)")
+
+
+def _position_of(name: str, header: list[str], candidates: list[int]) -> int:
+    if len(candidates) > 1:
+        candidates = [position for position in candidates if header[position].strip() == name.strip()]
+    if len(candidates) != 1:
+        raise ValueError(f"more than one column is named {name!r}")
+    return candidates[0]
 
 
 class CellBlock(NamedTuple):
@@ -63,7 +183,7 @@ class Table(Source):
         header = header or []
         self.positions = [position for position in self.roles.positions() if position < len(header)]
         self.left_out: list[str] = self.roles.left_out(header)
-        self._partitions = dict(enumerate(partitions_beside(header, options).values(), len(header)))
+        self._partitions = dict(enumerate(_partitions_beside(header, options).values(), len(header)))
 
     @abstractmethod
     def _pieces(self) -> Iterator[CellBlock]:

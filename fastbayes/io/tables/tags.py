@@ -1,6 +1,13 @@
-"""Make lists of a column's cells: of typed lists and mappings, of lists that are spelled out, or at a separator."""
+"""Make lists of a column's cells: of typed lists and mappings, of lists that are spelled out, or at a separator.
 
+Also notice cells such as "tea,milk", which may be one class or several tags.
+"""
+
+import re
 import warnings
+from collections import Counter
+from collections.abc import Container, Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,14 +17,24 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.errors import RowError
 from fastbayes._support.types import ArrowArray
-from fastbayes._targets.list_cells import parsed_lists
+from fastbayes._targets.list_cells import (
+    HALF_OPEN_INTERVAL,
+    MAYBE_A_LIST,
+    NUMBER,
+    PAIR_OF_NUMBERS,
+    PLAINLY_A_LIST,
+    parsed_lists,
+)
 from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.options import TAG_SEPARATOR, ReadOptions
 from fastbayes.io.tables.cells import Column, flags, matching, stripped
-from fastbayes.io.tables.joined_labels import JoinedLabels
-from fastbayes.io.tables.spelled_lists import NULLS, ListFinder
 
 NEEDS_FLAGS = "a mapping needs 0 or 1 for each tag"
+_NULLS = ("NA", "N/A", "<NA>", "NULL", "null", "nan", "NaN")  # as R, databases and pandas write them
+_USUAL_MARKS = ",;| "
+_MARK = r"[^\pL\pN]"
+_LONGEST_JUDGED = 1000
+_MOST_UNLISTED = 4
 
 
 def typed_lists(column: Column) -> ArrowArray:
@@ -93,7 +110,7 @@ class TagSplitter:
     def _split_at(self, column: Column, cells: ArrowArray, separator: str, is_new: Array) -> ArrowArray:
         if self.label_cells != "text" and (cells.null_count or self.has_float_tags):
             cells = self._without_point_zero(column, cells, is_new)
-        is_null = is_new & flags(pc.is_in(cells, pa.array(NULLS)))
+        is_null = is_new & flags(pc.is_in(cells, pa.array(_NULLS)))
         if is_null.any():
             message = f"{cells[is_null.argmax()].as_py()!r} in the column {column.name!r} is read as a tag"
             warnings.warn(f"{message}; no tags is an empty cell", stacklevel=2)
@@ -108,3 +125,127 @@ class TagSplitter:
         is_float &= ~column.in_its_file(is_filled & ~is_float)
         self.has_float_tags |= bool((is_float & column.in_its_file(~is_filled)).any())
         return pc.if_else(is_float, pc.utf8_slice_codeunits(cells, 0, -2), cells) if self.has_float_tags else cells
+
+
+class ListFinder:
+    """Bare words in brackets are a list in a file whose cells are all lists, unless another file has them as a tag."""
+
+    def __init__(self, *, is_told: bool) -> None:
+        self._is_told = is_told  # that the column holds lists
+        self._has_seen_lists = False
+        self._last_plain_file = -1  # its later rows may come in another batch
+        self._tags_in_brackets: set[str] = set()
+
+    def lists_and_nulls(self, column: Column, cells: ArrowArray, is_new: Array) -> tuple[Array, Array]:
+        """Flag the lists, and the words that stand for no list. A cell that the model knows is neither."""
+        could_be = is_new & flags(pc.match_substring_regex(cells, r"^[\w.]*[\[{(]"))
+        if not (could_be.any() or self._has_seen_lists):
+            self._last_plain_file = column.places.files[-1] if is_new.any() else self._last_plain_file
+            return could_be, could_be
+        is_list = _matching_among(could_be, cells, PLAINLY_A_LIST)
+        is_bare = _matching_among(could_be & ~is_list, cells, MAYBE_A_LIST)
+        others = could_be & ~is_list & ~is_bare
+        if self._is_told or is_list.any():  # else two numbers in parentheses are an interval
+            is_bare |= _matching_among(others, cells, PAIR_OF_NUMBERS)
+        if not self._is_told and _matching_among(others, cells, HALF_OPEN_INTERVAL).any():
+            is_bare[:] = False
+        # R writes a lone tag bare, so None may be one; but not beside square brackets.
+        is_none = flags(pc.equal(cells, "None")) & column.in_its_file(flags(pc.starts_with(cells, "[")))
+        is_null = is_new & (is_none | flags(pc.is_in(cells, pa.array(_NULLS))))
+        is_plain = flags(cells.is_valid()) & ~(is_list | is_bare | is_null)
+        has_plain = column.in_its_file(is_plain) | (column.places.files == self._last_plain_file)
+        if len(cells) and has_plain[-1]:
+            self._last_plain_file = column.places.files[-1]
+        is_list |= is_bare if self._is_told else self._bare_lists(column, cells, is_bare, has_plain)
+        self._has_seen_lists |= bool(is_list.any())
+        return is_list, is_null & (column.in_its_file(is_list) | (self._has_seen_lists & ~has_plain))
+
+    def _bare_lists(self, column: Column, cells: ArrowArray, is_bare: Array, has_plain: Array) -> Array:
+        is_doubtful = _matching_among(is_bare & has_plain, cells, "(?s).*[,:].*")
+        if is_doubtful.any():
+            cause = "not all cells are lists: give --label-cells tags if this one is, or --label-cells text if not"
+            raise column.error(is_doubtful, cause)
+        self._tags_in_brackets.update(cells.filter(is_bare & has_plain).unique().to_pylist())
+        is_tag = flags(pc.is_in(cells, pa.array(self._tags_in_brackets, cells.type)))
+        return is_bare & ~has_plain & ~is_tag
+
+
+def _matching_among(rows: Array, cells: ArrowArray, pattern: str) -> Array:
+    return rows & matching(cells, pattern) if rows.any() else rows.copy()
+
+
+def joining_mark(cell: str, labels: Container[str], marks: Iterable[str]) -> str | None:
+    """Return a mark that parts the cell into other labels, if there is one."""
+    for mark in marks:
+        parts = _parts(cell, mark)
+        if len(parts) > 1 and all(part in labels for part in parts):
+            return mark
+    return None
+
+
+def _parts(cell: str, mark: str) -> set[str]:
+    return set(map(str.strip, cell.split(mark))) - {""}
+
+
+class JoinedLabels:
+    """Judges the cells of the files that show no separator, against the labels of all files, in whatever order."""
+
+    def __init__(self, known: Iterable[str], *, has_separator: bool) -> None:
+        self._known = set(known)
+        self._labels = set(self._known)
+        self._unlisted: list[Any] = []  # more labels, which are listed once there is a cell to judge
+        self._suspects: dict[str, str] = {}  # each with its place and its column
+        self._shows_separator = has_separator
+        self._n_judged = 0
+
+    def add(self, column: Column, cells: ArrowArray, labels: ArrowArray, shows_separator: Array) -> None:
+        """`labels` are those that were read of the `cells`. `shows_separator` is said of each row's file."""
+        self._shows_separator |= bool(shows_separator.any())
+        self._unlisted.append(labels)
+        if not shows_separator.all():
+            cells = pc.if_else(shows_separator, None, cells) if shows_separator.any() else cells
+            distinct = cells.unique()
+            marked = distinct.filter(flags(pc.match_substring_regex(distinct, _MARK))).to_pylist()
+            new = [cell for cell in marked if cell not in self._known and cell not in self._suspects]
+            rows = pc.index_in(pa.array(new, cells.type), cells).to_pylist() if new else []
+            for cell, row in zip(new, rows, strict=True):
+                self._suspects[cell] = f"{column.places.of(row)}: the column {column.name!r}"
+        if self._suspects or len(self._unlisted) > _MOST_UNLISTED:
+            while self._unlisted:
+                self._labels.update(self._unlisted.pop().unique().drop_null().to_pylist())
+        if len(self._suspects) > 2 * self._n_judged:  # early, but not so often that it takes quadratic time
+            self._refuse()
+
+    def finish(self) -> None:
+        """Warn of any other mark between labels that also stand alone."""
+        self._refuse()
+        for cell in sorted(cell for cell in self._suspects if len(cell) <= _LONGEST_JUDGED):
+            marks = dict.fromkeys(re.findall(r"[\W_]+", cell) + re.findall(r"[\W_]", cell) + [" and "])
+            mark = joining_mark(cell, self._labels, marks)
+            if mark and not re.fullmatch(NUMBER, cell):
+                warnings.warn(self._described(cell, mark), stacklevel=2)
+                return
+            parts = re.split(f"(?<=.)(?={re.escape(cell[0])})", cell)  # as in "<tea><milk>" and "#tea#milk"
+            if not cell[0].isalnum() and len(set(parts)) > 1 and self._labels.issuperset(parts):
+                advice = "put '|' between them if these are tags, or give --tag-separator '' if it is one class"
+                warnings.warn(f"{self._suspects[cell]} is {cell!r:.60}: {advice}", stacklevel=2)
+                return
+
+    def _refuse(self) -> None:
+        """Refuse the usual marks between parts that stand alone or, where no other separator shows, that recur."""
+        self._n_judged = len(self._suspects)
+        for mark in _USUAL_MARKS:
+            split = {cell: _parts(cell, mark) for cell in sorted(self._suspects) if mark in cell}
+            uses = Counter(part for parts in split.values() for part in parts)
+            for cell, parts in split.items():
+                # Names of classes share words too, so a space counts only between what also stands alone.
+                if mark == " " or self._shows_separator:
+                    is_joined = all(part in self._labels for part in parts)
+                else:
+                    is_joined = any(uses[part] > 1 or part in self._labels for part in parts)
+                if len(parts) > 1 and is_joined:
+                    raise ValueError(self._described(cell, mark))
+
+    def _described(self, cell: str, mark: str) -> str:
+        advice = f"give --tag-separator {mark!r} if these are tags, or --tag-separator '' if it is one class"
+        return f"{self._suspects[cell]} is {cell!r:.60}: {advice}"
