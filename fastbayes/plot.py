@@ -17,8 +17,8 @@ from fastbayes._support.params import check_number
 from fastbayes._support.types import is_sparse
 from fastbayes._targets.losses import check_loss
 from fastbayes.metrics import curves
+from fastbayes.metrics.curves import binned_probabilities
 from fastbayes.metrics.decisions import truth_beside
-from fastbayes.metrics.reliability import binned_probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

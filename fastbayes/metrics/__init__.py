@@ -1,6 +1,6 @@
 """Measures of quality. True labels are a 0/1 matrix, which stays sparse if it is, or lists of tags."""
 
-from fastbayes.metrics.curves import ThresholdCurve, threshold_curve
+from fastbayes.metrics.curves import ThresholdCurve, calibration_error, threshold_curve
 from fastbayes.metrics.decisions import confusion_matrix, posterior_error, total_risk
 from fastbayes.metrics.ranking import (
     label_propensities,
@@ -10,7 +10,6 @@ from fastbayes.metrics.ranking import (
     ranking_loss,
     recall_at_k,
 )
-from fastbayes.metrics.reliability import calibration_error
 from fastbayes.metrics.sets import Report, report
 
 __all__ = [

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._inputs.matrices import check_csr, refuse_values
+from fastbayes._kernels.support.types import CSR
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import list_first
+from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, Matrix, SparseMatrix
 from fastbayes._targets.alignment import UnseenLabels, align_labels, true_labels
 from fastbayes._targets.encoding import encode_labels
@@ -30,6 +33,12 @@ def indicator(Y: Any, name: str = "Y", for_tags: str = "") -> SparseMatrix:
 def check_same_shape(truth: Matrix, other: Matrix, name: str) -> None:
     if truth.shape != other.shape:
         raise ValueError(f"Y has shape {truth.shape}, but {name} has shape {other.shape}")
+
+
+def check_probabilities(matrix: Matrix) -> CSR:
+    stated = check_csr(matrix, Workers(), name="probabilities")
+    refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
+    return stated
 
 
 def truth_matrix(Y: Any, labels: Any, name: str = "Y") -> SparseMatrix:

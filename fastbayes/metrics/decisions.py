@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._inputs.matrices import check_csr, check_matrix, check_weights, refuse_values
+from fastbayes._inputs.matrices import check_matrix, check_weights
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.priors import Priors
@@ -15,14 +15,13 @@ from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import check_memory
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_flag
-from fastbayes._support.threads import Workers
 from fastbayes._support.types import is_sparse
 from fastbayes._targets.alignment import true_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.forms import kind_of, unwrapped
 from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
 from fastbayes._targets.target import Target
-from fastbayes.metrics._checks import indicator
+from fastbayes.metrics._checks import check_probabilities, indicator
 
 
 def confusion_matrix(
@@ -127,8 +126,7 @@ def posterior_error(
 
 def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
     """Check a matrix of probabilities. Return the classes of its columns, and y as a 0/1 matrix of its shape."""
-    stated = check_csr(probabilities, Workers(), name="probabilities")
-    refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
+    check_probabilities(probabilities)
     kind = kind_of(unwrapped(y)[0])
     if kind != "single":
         target, rows = encode_labels(y, "tags" if kind == "tags" else "indicator")
