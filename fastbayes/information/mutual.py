@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._inputs.discretization import Levels, as_numbers
 from fastbayes._kernels.counting.information import ClassMargins, conditional_information
 from fastbayes._kernels.counting.pairs import count_pairs
 from fastbayes._kernels.support.types import Array
@@ -14,7 +13,7 @@ from fastbayes._support.limits import check_memory
 from fastbayes._support.threads import Workers, split, split_evenly
 from fastbayes._support.types import Matrix
 from fastbayes.information.joint import in_nats, information_apart, x_log_x
-from fastbayes.information.problem import Problem, counted_in_one_pass, encode_target
+from fastbayes.information.problem import Levels, Problem, as_numbers, counted_in_one_pass, encode_target
 
 _CELLS_IN_A_TABLE = 2**21
 

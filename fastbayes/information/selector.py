@@ -1,5 +1,13 @@
-"""Feature selection by mutual information."""
+"""Feature selection by mutual information.
 
+mRMR and CMIM pick features one at a time, each by what it adds to those before. Neither score can exceed a feature's
+relevance. So only a pool of the most relevant features is scored, and it is widened if a pick scores no more than a
+feature outside might. The picks are those of a search among all features.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +18,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastbayes._inputs.columns import as_dataframe
-from fastbayes._inputs.discretization import as_numbers
 from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
-from fastbayes.information.greedy import picked_greedily, ranked
-from fastbayes.information.problem import Problem, encode_target
+from fastbayes._targets.encoding import encode_labels
+from fastbayes.information.problem import Problem, as_numbers, encode_target
+
+_DECIMALS = 10  # scores that differ by rounding alone are tied
+_WIDENING = 4
 
 
 class InformationSelector(SelectorMixin, BaseEstimator):
@@ -92,9 +102,9 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         relevance = problem.counted().relevance()
         k = min(self.k, matrix.shape[1])
         if self.method == "max_relevance":
-            selected = ranked(relevance)[:k]
+            selected = _ranked(relevance)[:k]
         else:
-            selected = picked_greedily(problem, relevance, k, self.method)
+            selected = _picked_greedily(problem, relevance, k, self.method)
         validate_data(self, X, skip_check_array=True)  # records the number and names of the features
         self.scores_ = relevance
         self.selected_ = selected
@@ -131,3 +141,56 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _ranked(relevance: Array) -> Array:
+    return np.argsort(-relevance.round(_DECIMALS), kind="stable")
+
+
+def _picked_greedily(problem: Problem, relevance: Array, k: int, method: str) -> Array:
+    """Return k features in the order of their picking."""
+    order = _ranked(relevance)
+    quiet = problem._replace(workers=Workers(problem.workers.n_jobs))
+    size = int(k)
+    while True:
+        size *= _WIDENING
+        pool = np.sort(order[:size])
+        best_outside = relevance[order[size]].round(_DECIMALS) if size < len(order) else -np.inf
+        picks = _picks(quiet.of_features(pool), relevance[pool], method, best_outside)
+        picked = list(problem.workers.counted(islice(picks, k), "selecting", "feature", k))
+        if len(picked) == k:
+            return pool[picked]
+
+
+def _picks(problem: Problem, relevance: Array, method: str, bar: float) -> Iterator[int]:
+    """Yield the best feature that is left, for as long as it scores above `bar`."""
+    scores = relevance.copy()
+    redundancy = np.zeros_like(relevance)
+    picked = list[int]()
+    while (rounded := scores.round(_DECIMALS)).max() > bar:
+        picked.append(int(rounded.argmax()))
+        yield picked[-1]
+        values = _values_of(problem, picked[-1])
+        if method == "mrmr":
+            target, labels = encode_labels(values)
+            redundancy += problem._replace(target=target, labels=labels).counted().relevance()
+            scores = relevance - redundancy / len(picked)
+        else:
+            np.minimum(scores, _relevance_given(problem, values), out=scores)
+        scores[picked] = -np.inf
+
+
+def _values_of(problem: Problem, feature: int) -> Array:
+    """Return a feature's level in each row, or 0."""
+    rows, offsets = problem.levels
+    entries = np.flatnonzero((rows.indices >= offsets[feature]) & (rows.indices < offsets[feature + 1]))
+    values = np.zeros(rows.n_rows, np.int64)
+    values[np.searchsorted(rows.indptr, entries, side="right") - 1] = rows.indices[entries] - offsets[feature] + 1
+    return values
+
+
+def _relevance_given(problem: Problem, values: Array) -> Array:
+    """I(f; y | s) is the mean of I(f; y) over the groups of rows with one value of s."""
+    groups = (group for group in problem.by_value(values) if group.weights.any())
+    terms = (group.weights.sum() * group.counted().relevance() for group in groups)
+    return reduce(np.add, terms) / problem.weights.sum()
