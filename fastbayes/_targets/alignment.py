@@ -10,8 +10,7 @@ from fastbayes._support.csr import row_numbers
 from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find, find_in_sorted
 from fastbayes._support.types import Label, SparseMatrix
-from fastbayes._targets.encoding import encode_labels
-from fastbayes._targets.forms import kind_of, unwrapped
+from fastbayes._targets.encoding import encode_labels, kind_of, unwrapped
 from fastbayes._targets.target import Target
 
 UnseenLabels = dict[tuple[int, Label], int]

@@ -1,4 +1,4 @@
-"""Read Y, in any of its forms, as a 0/1 matrix of rows x classes."""
+"""Tell which of its forms Y has, and read it as a 0/1 matrix of rows x classes."""
 
 import re
 import warnings
@@ -7,23 +7,109 @@ from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
+from fastbayes._inputs.columns import as_dataframe, column_names
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.arrow import is_arrow
 from fastbayes._support.csr import from_scipy, make_csr, offsets_of
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import MAX_LABELS, check_size
 from fastbayes._support.lookup import find
 from fastbayes._support.threads import Workers
-from fastbayes._targets.forms import COLLECTIONS, WrongForm, as_array, as_arrow_lists, kind_of, unwrapped
 from fastbayes._targets.tag_lists import first_vector, flattened
 from fastbayes._targets.target import Target
 
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 # Quoted words in brackets, or numbers in brackets; but two numbers may be an interval, which is a proper class.
 _LIST_AS_TEXT = re.compile(r"""\s*([\[{(]\s*(['"]).*\2[\s,]*[\]})]|\[(\d*|\d+([, ]+\d+){2,})\])\s*""", re.DOTALL)
+
+
+class _WrongForm(Exception):
+    """Y is not of the form that its text describes."""
+
+
+class _ListColumn(list[Any]):
+    """The rows of a column of lists, which are tags even if they are numbers and equally long."""
+
+
+def _as_arrow_lists(Y: Any) -> Any:
+    """Return a column of lists of strings or integers as one Arrow array, if it is such and nothing is missing."""
+    if not is_arrow(Y):
+        if not nw.dependencies.is_into_series(Y) or (series := nw.from_native(Y, series_only=True)).dtype != nw.List:
+            return None
+        Y = series.to_arrow()
+    Y = Y.combine_chunks() if isinstance(Y, pa.ChunkedArray) else Y
+    if not isinstance(Y, pa.ListArray | pa.LargeListArray) or Y.null_count or Y.flatten().null_count:
+        return None
+    return Y if Y.type.value_type in (pa.string(), pa.large_string(), pa.int32(), pa.int64()) else None
+
+
+def unwrapped(Y: Any) -> tuple[Any, Array | None]:
+    """Return Y as a sparse matrix, an array, or a list of Python rows, and its column names."""
+    names = None
+    frame = as_dataframe(Y)
+    if frame is not None:
+        if len(frame.columns) == 1 and frame.schema.dtypes()[0] in (nw.List, nw.Array):
+            return _ListColumn(frame[:, 0].to_list()), None
+        names = column_names(frame)
+        native = frame.to_native()
+        is_sparse = frame.implementation.is_pandas() and hasattr(native, "sparse")
+        Y = native.sparse.to_coo() if is_sparse else frame.to_numpy()
+    elif nw.dependencies.is_into_series(Y):
+        series = nw.from_native(Y, series_only=True)
+        if series.dtype in (nw.List, nw.Array):
+            return _ListColumn(series.to_list()), None
+        Y = series.to_numpy()
+    if sp.issparse(Y):
+        return Y, names
+    if not isinstance(Y, list | tuple):
+        Y = np.asarray(Y)
+        if Y.ndim == 0:
+            raise ValueError(f"y should be a 1d array, a matrix or a list of tag lists, not {Y.item()!r:.40}")
+        if Y.dtype != object or Y.shape[1:] not in ((), (1,)):
+            return Y, names
+        if any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, Y.ravel()))):
+            return _ListColumn(Y.ravel()), None
+        return Y, names
+    kinds = set(map(type, Y))
+    if any(issubclass(kind, _COLLECTIONS) for kind in kinds):
+        return list(Y), None
+    # NumPy would turn a number or None among strings into a string.
+    return np.array(Y, object if len(kinds) > 1 and any(issubclass(kind, str) for kind in kinds) else None), None
+
+
+def kind_of(Y: Any) -> str:
+    if sp.issparse(Y):
+        return "indicator"
+    if isinstance(Y, list):
+        if isinstance(Y, _ListColumn) or not all(
+            issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, Y))
+        ):
+            return "tags"
+        if len(set(map(len, Y))) != 1 or all(isinstance(value, str) for value in Y[0]):
+            return "tags"
+        Y = np.array(Y, object)
+    if Y.ndim == 1 or Y.shape[1] == 1:
+        return "single"
+    # A missing value does not make 0/1 columns classes: the indicator's check names it.
+    return "indicator" if Y.dtype.kind in "biufO" and ((Y == 0) | (Y == 1) | (Y != Y)).all() else "multidimensional"
+
+
+def _as_array(Y: Any, form: str) -> Array:
+    if sp.issparse(Y):
+        raise _WrongForm(f"{form}, not a sparse matrix")
+    if isinstance(Y, list):
+        if not all(isinstance(row, list | tuple | np.ndarray) for row in Y) or len(set(map(len, Y))) > 1:
+            raise _WrongForm(f"{form}, not sets or lists of different lengths")
+        numeric = all(isinstance(value, Real | np.bool_) for value in Y[0])
+        Y = np.array(Y, None if numeric else object)
+    return Y
 
 
 def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str | None = None) -> tuple[Target, CSR]:
@@ -34,7 +120,7 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str
     """
     is_stated = kind != "auto"
     kind = kind if is_stated else known or "auto"
-    lists = as_arrow_lists(Y) if kind in ("auto", "tags") else None
+    lists = _as_arrow_lists(Y) if kind in ("auto", "tags") else None
     Y, names = unwrapped(Y) if lists is None else (lists, None)
     kind = "tags" if lists is not None else kind_of(Y) if kind == "auto" else kind
     try:
@@ -47,7 +133,7 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str
             target, rows = _encode_tags(indptr, tags, codes)
         else:
             target, rows = _encode_classes(Y, kind, names, classes)
-    except WrongForm as form:
+    except _WrongForm as form:
         raise ValueError(f"Y cannot be read as target_type={kind!r}, which needs {form}") from None
     check_size(target.n_labels, MAX_LABELS, "labels")
     return target, rows
@@ -55,11 +141,11 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str
 
 def _encode_indicator(Y: Any, names: Any) -> tuple[Target, CSR]:
     form = "a 0/1 matrix"
-    Y = Y if sp.issparse(Y) else as_array(Y, form)
+    Y = Y if sp.issparse(Y) else _as_array(Y, form)
     if Y.dtype == object and all(isinstance(value, Real | np.bool_) for value in set(Y.ravel().tolist())):
         Y = np.array(Y.tolist())
     if Y.ndim != 2 or Y.dtype.kind not in "biuf":
-        raise WrongForm(f"{form}, not {Y.dtype} of shape {Y.shape}")
+        raise _WrongForm(f"{form}, not {Y.dtype} of shape {Y.shape}")
     check_size(Y.shape[1], MAX_LABELS, "labels")
     rows = check_csr(Y, Workers(1), name="Y")
     refuse_values(rows, rows.values != 1, "target_type is 'indicator', which needs 0 or 1", "Y")
@@ -74,9 +160,9 @@ def _encode_indicator(Y: Any, names: Any) -> tuple[Target, CSR]:
 
 def _python_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
     if sp.issparse(Y) or (isinstance(Y, np.ndarray) and Y.ndim > 1 and Y.dtype.kind not in "UO"):
-        raise WrongForm("a list or set of tags for each row, not a matrix")
-    if not all(issubclass(kind, COLLECTIONS) for kind in set(map(type, Y))):
-        row = next(i for i, tags in enumerate(Y) if not isinstance(tags, COLLECTIONS))
+        raise _WrongForm("a list or set of tags for each row, not a matrix")
+    if not all(issubclass(kind, _COLLECTIONS) for kind in set(map(type, Y))):
+        row = next(i for i, tags in enumerate(Y) if not isinstance(tags, _COLLECTIONS))
         cause = f"target_type is 'tags', which needs a list or set of tags (empty for none), not {Y[row]!r:.60}"
         raise RowError("Y", row, cause)
     indptr = offsets_of(np.fromiter(map(len, Y), np.int64, len(Y)))
@@ -112,18 +198,18 @@ def _encode_tags(indptr: Array, classes: Array, codes: Array) -> tuple[Target, C
 
 def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple[Target, CSR]:
     form = "a 1d array of classes" if kind == "single" else "a 2-D array of classes"
-    Y = as_array(Y, form)
+    Y = _as_array(Y, form)
     if kind == "single":
         if Y.shape[1:] == (1,):
             warning = "A column-vector y was passed when a 1d array was expected: it is read as one target"
             warnings.warn(warning, DataConversionWarning, stacklevel=2)
         elif Y.ndim != 1:
-            raise WrongForm(f"{form}, not shape {Y.shape}")
+            raise _WrongForm(f"{form}, not shape {Y.shape}")
         Y = Y.reshape(-1, 1)
         names = None
         extra = [extra]
     elif Y.ndim != 2 or not Y.shape[1]:
-        raise WrongForm(f"{form}, not shape {Y.shape}")
+        raise _WrongForm(f"{form}, not shape {Y.shape}")
     elif extra is None:
         extra = [None] * Y.shape[1]
     if len(extra) != Y.shape[1]:

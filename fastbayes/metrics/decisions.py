@@ -17,8 +17,7 @@ from fastbayes._support.lookup import find
 from fastbayes._support.params import check_choice, check_flag
 from fastbayes._support.types import is_sparse
 from fastbayes._targets.alignment import true_labels
-from fastbayes._targets.encoding import encode_labels
-from fastbayes._targets.forms import kind_of, unwrapped
+from fastbayes._targets.encoding import encode_labels, kind_of, unwrapped
 from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
 from fastbayes._targets.target import Target
 from fastbayes.metrics._checks import check_probabilities, indicator
