@@ -48,5 +48,5 @@ def against_peers(
         row = ratio_row(f"{name}: fit", peer, fit, result.fit_seconds, fit_aim)
         yield row._replace(bar=f"{name}: fit" if is_charted else "")
         row = ratio_row(f"{name}: top-5", against, top_5, result.predict_seconds, top_5_aim if is_charted else None)
-        bar = f"{name}: top-5 (P@1 {ours:.1f} to {theirs:.1f})" if is_charted else ""
+        bar = f"{name}: top-5" if is_charted else ""
         yield row._replace(ours=f"{row.ours}; P@1 {ours:.1f}", theirs=f"{row.theirs}; P@1 {theirs:.1f}", bar=bar)
