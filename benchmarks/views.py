@@ -62,8 +62,8 @@ def headline() -> Table:
 
     cooking = next(row for row in whole_table("beside_fasttext").rows if row[0] == "cooking")
     (our_precision, their_precision), (our_speed, their_speed) = cooking[2].split(" / "), cooking[-1].split(" / ")
-    one_title = _find("starting", "One title", "fastText, `loss=hs`")
-    memory = _find("memory", "Default model")
+    title = _find("starting", "One title", "fastText, `loss=hs`")
+    largest = _find("memory", "Default model")
     rows = [
         [
             f"Default model, mean P@1 on {n_sets} small public sets",
@@ -75,7 +75,7 @@ def headline() -> Table:
             f"tuned fastText: {their_speed} rows/s, P@1 {their_precision}",
             f"{our_speed} rows/s, P@1 {our_precision}",
         ],
-        ["One title of tate to five tags", f"fastText: {_first(one_title.theirs)}", _first(one_title.ours)],
+        ["One title of tate to five tags", f"fastText: {_first(title.theirs)}", _first(title.ours)],
         _two_steps("Multinomial naive Bayes, {} labels", "textbook", "MultinomialNB", "top-5"),
         _two_steps("Chain of `BernoulliNB`, {} labels", "chains", "ClassifierChain(BernoulliNB())", "predict"),
         [
@@ -85,7 +85,7 @@ def headline() -> Table:
         ],
         _two_steps("`TAN`", "augmented", "TAN", "predict"),
         ["Reading svmlight", "`load_svmlight_file`", f"{_find('reading', 'read svmlight').result} as fast"],
-        [f"Growth of peak memory in fit and top-5, {_size(memory)} (rows x features x labels)", "", memory.result],
+        [f"Growth of peak memory in fit and top-5, {_size(largest)} (rows x features x labels)", "", largest.result],
     ]
     return Table(["Other work", "Against", "fastbayes"], rows, n_left=2)
 
@@ -108,11 +108,149 @@ def _range_of_the_five(step: str) -> str:
     return f"{ratios[0]} to {ratios[-1]} x"
 
 
+def real_sets() -> Table:
+    """Our P@1 and Omikuji's stand in `large_sets`. PECOS's is shown, because its beam is narrower here."""
+    rows = []
+    for row in _comparisons("real_sets"):
+        if row.work.startswith("**"):
+            rows.append([row.work, "", row.result, ""])
+        elif row.against.startswith("PECOS"):
+            omikuji = _find("real_sets", row.work, "Omikuji")
+            time, *precision = row.theirs.split("; ")
+            pecos = "; ".join([*precision, f"{time} ({row.result})"])
+            rows.append([row.work, _first(row.ours), pecos, f"{_first(omikuji.theirs)} ({omikuji.result})"])
+    return Table(["Work", "fastbayes", "PECOS", "Omikuji"], rows)
+
+
+def fit_command() -> str:
+    time, memory, file, _ = _find("real_sets", "tibsid: `fastbayes fit`").ours.split("; ")
+    return f"takes {time}, peaks at {memory}, and writes a file of {file}"
+
+
+def _by_set(rows: list[Comparison], cell: Callable[[Comparison], str]) -> Table:
+    """Give each set a column. The rows' work is named 'set: work'."""
+    cells: dict[tuple[str, str], dict[str, str]] = {}
+    for row in rows:
+        name, work = row.work.split(": ")
+        cells.setdefault((work, row.against), {})[name] = cell(row)
+    names = list(dict.fromkeys(name for of_work in cells.values() for name in of_work))
+    table = [[*key, *(of_work.get(name, "") for name in names)] for key, of_work in cells.items()]
+    return Table(["Work", "Against", *names], table, n_left=2)
+
+
+def real_kernels() -> Table:
+    def cell(row: Comparison) -> str:
+        return row.result if "default fit" in row.work else f"{row.ours} ({row.result})"
+
+    return _by_set(_comparisons("real_kernels"), cell)
+
+
+def allowed_tags() -> Table:
+    return _by_set([row for row in _comparisons("service") if "top-5" in row.work], lambda row: row.result)
+
+
+def update() -> str:
+    row = _find("service", "tibsid: add", "PECOS")
+    return f"takes {row.ours}, which is {row.result} as fast as training PECOS again"
+
+
+def memory() -> Table:
+    """`default_model` and `textbook` have some of the same times."""
+    rows = []
+    for row in _comparisons("memory"):
+        model = row.work.partition(" fit; ")[0].rstrip(",")
+        fit, speed = row.ours.split("; ")
+        if model == "Default model":
+            fit = "above"
+        if model in ("Default model", "MultinomialNB"):
+            speed = "above"
+        rows.append([model, fit, speed, row.result])
+    return Table([_size(row), "Fit", "Top-5", "Growth of peak memory"], rows)
+
+
+def _edited(name: str, edit: Callable[[Comparison], Comparison | None]) -> Table:
+    """Return a table with its rows changed. `edit` drops a row by returning None."""
+    return whole_table(name)._replace(rows=[list(row) for row in map(edit, _comparisons(name)) if row])
+
+
+def text() -> Table:
+    """This fastText is untuned. The tuned one of `beside_fasttext` is both better and faster."""
+    return _edited("text", lambda row: None if row.against == "fastText" else row)
+
+
+def chains() -> Table:
+    """`default_model` has the time of the default model's fit."""
+    return _edited("chains", lambda row: row._replace(theirs="above") if "default, fit" in row.work else row)
+
+
+def scaling() -> Table:
+    """`default_model` has the times at the first size."""
+    rows = [
+        [row.work, row.against, "" if row.against == "1 thread" else row.ours, row.result]
+        for row in _comparisons("scaling")
+    ]
+    return Table(["Work", "Against", "fastbayes", "Result"], rows, n_left=2)
+
+
+def starting() -> Table:
+    commands = [row for row in _comparisons("starting") if not row.work.startswith("One title")]
+    rows = [[row.work, row.ours, row.result] for row in commands]
+    return Table(["Command", "Time", f"Against {commands[0].against}"], rows)
+
+
+def one_title() -> Table:
+    peers = [row for row in _comparisons("starting") if row.work.startswith("One title")]
+    rows = [[row.against, *row.theirs.split("; "), row.result] for row in peers]
+    ours = ["fastbayes", *_find("starting", "One title").ours.split("; "), ""]
+    return Table(["One title to five tags", "Median", "99th percentile", "fastbayes is"], [ours, *rows])
+
+
+def machine() -> Table:
+    """Join the rows of one work on several sets."""
+    shares: dict[tuple[str, str], list[str]] = {}
+    for row in _comparisons("machine"):
+        name, _, work = row.work.rpartition(": ")
+        shares.setdefault((work, row.against), []).append(f"{name} {row.result}".strip())
+    return Table(["Work", "Limit", "Share"], [[*key, ", ".join(each)] for key, each in shares.items()], n_left=2)
+
+
+def _gains(base: str, figures: list[str]) -> list[str]:
+    return [figure and f"{float(figure) - float(base):+.1f}".replace("+0.0", "0.0") for figure in figures]
+
+
+def hash_widths() -> Table:
+    table = whole_table("hash_widths")
+    (_, *precisions), *others = table.rows
+    change = [f"Change in P@1 from {table.columns[1]}", *_gains(precisions[0], precisions)]
+    return table._replace(rows=[change, *others])
+
+
+def text_settings() -> Table:
+    """The tuned P@1 itself stands in `beside_fasttext`."""
+    rows = [[name, chosen, *_gains(base, others)] for name, chosen, base, *others in whole_table("text_settings").rows]
+    columns = ["Gain in P@1", "`--tune` chose", "Tuned", "Best trial on the test rows", "Defaults with label names"]
+    return Table(columns, rows, n_left=2)
+
+
 TABLES: dict[str, Callable[[], Table]] = {
+    "allowed_tags": allowed_tags,
+    "chains": chains,
+    "hash_widths": hash_widths,
     "headline": headline,
+    "machine": machine,
+    "memory": memory,
+    "one_title": one_title,
+    "real_kernels": real_kernels,
+    "real_sets": real_sets,
+    "scaling": scaling,
+    "starting": starting,
+    "text": text,
+    "text_settings": text_settings,
 }
 
 PHRASES: dict[str, Callable[[], str]] = {
     "first_run": lambda: _find("starting", "First `fit`").ours,
+    "fit_command": fit_command,
+    "update": update,
     "warm_predict": lambda: _find("starting", "Warm `predict`").ours,
 }

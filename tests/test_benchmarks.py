@@ -25,6 +25,12 @@ def test_the_readme_has_no_figure_that_was_typed(publish):
     assert not re.findall(r".*\d.*", prose)
 
 
+def test_no_results_stand_twice_in_the_docs(publish):
+    pages = [page.read_text("utf-8") for page in publish.PAGES if page.name != "README.md"]
+    names = [name for page in pages for place in publish.PLACE.findall(page) for name in place.split()]
+    assert len(names) == len(set(names))
+
+
 def test_no_phrase_starts_a_line(publish):
     for page in publish.PAGES:
         assert not re.findall(r"^[ -]*<!-- results: [\w ]+ -->.+", page.read_text("utf-8"), re.MULTILINE)
