@@ -14,7 +14,6 @@ from fastbayes._inputs.columns import Columns, read_numbered, read_numeric
 from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._inputs.raw import RawInput, read_raw
-from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
 from fastbayes._kernels.inputs.encoding import log_normalize, mark_presence
 from fastbayes._kernels.support.types import CSR, Array
@@ -47,10 +46,6 @@ class Encoder(ABC):
     def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Rows:
         """Check the values of a matrix, and return the rows that are counted and scored."""
 
-    def unchecked(self, X: Any, n_features: int) -> UncheckedCSR:
-        """Return X for a linear scorer to check as it scores. Raise `NeedsFullCheck` if X must be encoded first."""
-        raise NeedsFullCheck
-
     def tagged(self, tags: Tags) -> Tags:
         """Tell scikit-learn what input is accepted."""
         for name in self.input_tags:
@@ -67,9 +62,6 @@ class CountEncoder(Encoder):
 
     def encode(self, X: Matrix, columns: Columns, workers: Workers) -> CSR:
         return check_csr(X, workers, if_negative=NOT_A_COUNT)
-
-    def unchecked(self, X: Any, n_features: int) -> UncheckedCSR:
-        return UncheckedCSR.of(X, n_features, None)
 
 
 class LogCountEncoder(Encoder):
@@ -107,11 +99,6 @@ class PresenceEncoder(Encoder):
         spans = split_evenly(len(present), 0.5)
         workers.map(lambda start, stop: mark_presence(rows.values[start:stop], cutoff, present[start:stop]), spans)
         return rows._replace(values=read_only(present))
-
-    def unchecked(self, X: Any, n_features: int) -> UncheckedCSR:
-        if self.binarize is None:
-            raise NeedsFullCheck  # the values must be seen to lie from 0 to 1
-        return UncheckedCSR.of(X, n_features, self.binarize)
 
 
 class MeasurementEncoder(Encoder):

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import log_expit
 
-from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.calibration import calibrating
 from fastbayes._kernels.scoring import linear
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
@@ -111,14 +110,8 @@ class LinearScorer(Scorer):
             check_calibrator(self.calibrator, self.shape[0])
         super().check()
 
-    def fill_scores(self, rows: CSR | UncheckedCSR, start: int, out: Array) -> None:
-        scratch = scratch_for(
-            self.packed, rows.rows if isinstance(rows, UncheckedCSR) else rows, start, start + len(out)
-        )
-        if isinstance(rows, UncheckedCSR):
-            if not linear.score_if_clean(self.packed, rows.rows, start, rows.cutoff, scratch, out):
-                raise NeedsFullCheck
-            return
+    def fill_scores(self, rows: CSR, start: int, out: Array) -> None:
+        scratch = scratch_for(self.packed, rows, start, start + len(out))
         linear.score_all(self.packed, self.calibrator or NO_CALIBRATOR, rows, start, scratch, out)
         if self.calibrator is not None and self.class_offsets is not None:
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import logit
 
 from fastbayes._inputs.encoders import Rows
-from fastbayes._inputs.unchecked import UncheckedCSR
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
 from fastbayes._kernels.support.types import CSR, Array
@@ -28,7 +27,7 @@ from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k
 from fastbayes._targets.allowed import Allowed
 
 Result = TypeVar("Result")
-RowsT = TypeVar("RowsT", bound=Rows | UncheckedCSR)  # a scorer takes the rows of its model's encoder
+RowsT = TypeVar("RowsT", bound=Rows)  # a scorer takes the rows of its model's encoder
 
 _SCORES_IN_CACHE = 2**16
 

@@ -1,20 +1,15 @@
 """The base of the naive estimators: Bayes' rule over one likelihood."""
 
 from abc import abstractmethod
-from contextlib import suppress
 from typing import Any
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._base.explanations import feature_contributions
-from fastbayes._base.state import State
 from fastbayes._calibration.independent import ScorerOptions
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder
-from fastbayes._inputs.unchecked import NeedsFullCheck, UncheckedCSR
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._scoring.linear import LinearScorer
-from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.threads import Workers
@@ -29,22 +24,6 @@ class NaiveBayes(GenerativeClassifier):
     @abstractmethod
     def _likelihood(self) -> Likelihood:
         """Return the likelihood, with this estimator's parameters."""
-
-    def predict(self, X: Any) -> Array:
-        """Return each row's class.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-
-        Returns
-        -------
-        classes : array of shape (n_rows,)
-        """
-        with suppress(NeedsFullCheck):
-            state, scorer, rows = self._unchecked(X)
-            return state.target.classes[0][scorer.best_classes(rows, self._workers())[:, 0]]
-        return super().predict(X)
 
     def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
         """Split the log-odds of one class among the features of each row.
@@ -76,21 +55,6 @@ class NaiveBayes(GenerativeClassifier):
         likelihood = self._likelihood()
         options = ScorerOptions(calibrated=likelihood.is_calibrated_by_default)
         return FittedParameters(likelihood.estimate(summary, self._priors(), options, workers).scorer)
-
-    def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
-        with suppress(NeedsFullCheck):
-            _, scorer, rows = self._unchecked(X)
-            return scorer.scores(rows, self._workers(), as_probabilities=as_probabilities)
-        return super()._scores(X, as_probabilities=as_probabilities)
-
-    def _unchecked(self, X: Any) -> tuple[State, Scorer, UncheckedCSR]:
-        """Skip the checks of X, where the scorer makes them on its way. Otherwise raise `NeedsFullCheck`."""
-        state = self._fitted_state()
-        rows = state.estimator._encoder().unchecked(X, state.columns.n_features)
-        scorer = (state.parameters or state.get_parameters(self._workers())).scorer
-        if not isinstance(scorer, LinearScorer):
-            raise NeedsFullCheck
-        return state, scorer, rows
 
     def _check_params(self) -> None:
         self._likelihood().check_params()

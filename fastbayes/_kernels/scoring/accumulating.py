@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbayes._kernels.inputs.checking import MAX_VALUE
 from fastbayes._kernels.support.jit import helper
 from fastbayes._kernels.support.prefetching import prefetch_range, prefetch_row
 from fastbayes._kernels.support.simd import TILE_LINES, add_rows, multiply_add, prefetch
@@ -82,19 +81,8 @@ def _look_ahead(packed: PackedWeights, features: Array, entry: int) -> None:
 
 
 @helper
-def _encoded(value: float, cutoff: float | None) -> float:
-    if cutoff is None:
-        return value
-    return np.float64(value) if cutoff < 0 else np.float64(value > cutoff)
-
-
-@helper
-def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | None, scratch: Scratch) -> int:
-    """Add the row's sparse weights to `scratch.scores`.
-
-    List its dense rows, and return their number. With a `cutoff`, take the row as `score_if_clean` does, and return -1
-    at a fault.
-    """
+def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch) -> int:
+    """Add the row's sparse weights to `scratch.scores`. List its dense rows, and return their number."""
     scores = scratch.scores
     offsets = scratch.offsets
     scales = scratch.scales
@@ -104,15 +92,11 @@ def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | 
     row_bytes = len(scores) * scores.itemsize
     n_dense = rank
     n_others = 0
-    feature = -1
     for entry in range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])):
-        before = feature
         feature = np.int64(rows.indices[entry])
-        if cutoff is not None and not (before < feature < rows.n_columns and 0 <= rows.values[entry] <= MAX_VALUE):
-            return -1
         if row_bytes > _NARROW_BYTES:
             _look_ahead(packed, rows.indices, np.int64(entry))
-        value = scores.dtype.type(_encoded(rows.values[entry], cutoff))
+        value = scores.dtype.type(rows.values[entry])
         offset = packed.dense_row[np.uint64(feature)] * len(scores)
         if offset >= 0:
             offsets[np.uint64(n_dense)] = offset
@@ -127,7 +111,7 @@ def add_sparse_rows(packed: PackedWeights, rows: CSR, row: int, cutoff: float | 
     for k in range(rank):
         total = 0.0
         for entry in others[:n_others]:
-            total += np.float64(_encoded(rows.values[entry], cutoff)) * packed.factors[rows.indices[entry], k]
+            total += np.float64(rows.values[entry]) * packed.factors[rows.indices[entry], k]
         offsets[k] = k * len(scores)
         scales[k] = total
     return n_dense

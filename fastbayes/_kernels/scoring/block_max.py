@@ -34,7 +34,7 @@ def begin_row(packed: PackedWeights, rows: CSR, row: int, scratch: Scratch, bloc
     upper_bounds = blocks.upper_bounds
     rank = packed.factors.shape[1]
     start_from(packed.bias, scores)
-    n_dense = add_sparse_rows(packed, rows, row, None, scratch)
+    n_dense = add_sparse_rows(packed, rows, row, scratch)
     # The factors' scales may be negative, so their highest weights bound nothing.
     add_dense_rows(packed.dense, scratch.offsets[:rank], scratch.scales[:rank], scores)
     for block in range(len(scores) // BLOCK):

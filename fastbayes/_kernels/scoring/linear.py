@@ -17,7 +17,7 @@ from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeigh
 def score_row(packed: PackedWeights, calibrator: Calibrator, rows: CSR, row: int, scratch: Scratch) -> None:
     """Write the scores of all labels to `scratch.scores`, but for the calibrator's curve."""
     start_from(packed.bias, scratch.scores)
-    n_dense = add_sparse_rows(packed, rows, row, None, scratch)
+    n_dense = add_sparse_rows(packed, rows, row, scratch)
     add_dense_rows(packed.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
     if is_calibrated(calibrator):
         apply_calibrator(calibrator, rows.indptr[row + 1] - rows.indptr[row], scratch.scores)
@@ -71,23 +71,6 @@ def score_asked(
         score_row(packed, calibrator, rows, row, scratch)
         for entry in range(indptr[row], indptr[row + 1]):
             out[entry] = curved(scratch.scores[labels[entry]], calibrator)
-
-
-@kernel
-def score_if_clean(packed: PackedWeights, rows: CSR, start: int, cutoff: float, scratch: Scratch, out: Array) -> bool:
-    """As `score_all`, but trust only `rows.indptr`: stop at an index out of order or range, or a wrong count.
-
-    Unless `cutoff` is negative, a value above it counts as 1, and any other as 0.
-    """
-    for i in range(len(out)):
-        start_from(packed.bias, scratch.scores)
-        n_dense = add_sparse_rows(packed, rows, start + i, cutoff, scratch)
-        if n_dense < 0:
-            return False
-        add_dense_rows(packed.dense, scratch.offsets[:n_dense], scratch.scales[:n_dense], scratch.scores)
-        for label in range(out.shape[1]):
-            out[i, label] = scratch.scores[label]
-    return True
 
 
 @kernel
