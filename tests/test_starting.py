@@ -6,7 +6,6 @@ import numba
 import pytest
 
 import fastbayes as fb
-from fastbayes._support.public_names import MODULE_OF, SUBMODULES
 from tests.support import output_of, start_python
 
 IMPORTED = """
@@ -72,24 +71,19 @@ with ThreadPoolExecutor(len(fb.__all__)) as pool:
 
 FORKED_WHILE_IMPORTING = """
 import os, signal, threading
-from fastbayes._support import public_names
+import fastbayes as fb
 inside, forked = threading.Event(), threading.Event()
-public_names.import_module = lambda name: inside.set() or forked.wait()
-threading.Thread(target=public_names.import_public, args=["plot"]).start()
+fb._import_public = lambda name: inside.set() or forked.wait()
+threading.Thread(target=lambda: fb.plot).start()
 inside.wait()
 child = os.fork()
 forked.set()
 if child == 0:
     signal.alarm(10)
-    public_names.import_public("metrics")
+    fb.metrics
     os._exit(0)
 print(os.waitpid(child, 0)[1])
 """
-
-
-@pytest.mark.subprocess
-def test_the_subpackages_are_attributes():
-    assert output_of(start_python("-c", "import fastbayes as fb; print(fb.io.__name__)")) == "fastbayes.io\n"
 
 
 @pytest.mark.subprocess
@@ -105,7 +99,6 @@ def test_a_forked_worker_does_not_wait_for_a_thread_of_its_parent():
 
 
 def test_every_public_name_can_be_imported():
-    assert {*MODULE_OF, *SUBMODULES} == set(fb.__all__)
     assert all(getattr(fb, name).__name__.endswith(name) for name in fb.__all__)
 
 

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from fastbayes._base.model import Model
 from fastbayes._kernels.support.types import Array
 from fastbayes._persistence.archive import Archive, write_archive
-from fastbayes._support.public_names import MODULE_OF, import_classes, import_public
+from fastbayes._support.public_names import import_classes, public_class
 from fastbayes._support.records import FORMAT_VERSION, Record, require
 from fastbayes._support.stored_names import from_stored, has_stored_name, to_stored
 from fastbayes._support.types import Json
@@ -86,8 +86,8 @@ def estimator_classes() -> dict[str, type[Model]]:
 
 
 def _estimator_class(name: str) -> type[Model] | None:
-    kind = import_public(name) if name in MODULE_OF else None
-    return kind if isinstance(kind, type) and issubclass(kind, Model) else None
+    kind = public_class(name)
+    return kind if kind and issubclass(kind, Model) else None
 
 
 def _described_with_state(model: Model, arrays: Arrays, *, trainable: bool) -> dict[str, Json]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 
-from fastbayes._support.public_names import import_public
 from fastbayes._support.stored_names import from_stored, stored_class
 
 # The classes of each old module. Release 1's class names are today's stored names.
@@ -15,7 +14,6 @@ OLD_MODULES = {
     "_core.cloned_scorer": ["ClonedScorer"],
     "_core.columns": ["Columns"],
     "_core.counts": ["Counts"],
-    "_core.dataset": ["Dataset"],
     "_core.graph": ["Graph"],
     "_core.linked_scorer": ["LinkedScorer"],
     "_core.sample": ["Sample"],
@@ -58,8 +56,6 @@ def _constructor(names: list[str], name: str) -> Callable[..., object]:
     """Return what a pickle calls to rebuild an object. It passes a record its fields by their stored names."""
     if name not in names:
         raise AttributeError(name)
-    if name == "Dataset":
-        return import_public(name)
     kind = stored_class(name).kind
     if issubclass(kind, tuple):
         return kind  # a named tuple gets its fields by position

@@ -21,7 +21,6 @@ from tests.promises.models import (
     trained,
     unpickled,
 )
-from tests.support import output_of, start_python
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
@@ -125,13 +124,6 @@ def test_every_class_and_every_record_is_in_a_file():
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
     stored = b"".join(path.read_bytes() for path in FILES)
     assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == set()
-
-
-@pytest.mark.subprocess
-def test_a_dataset_of_release_1_unpickles_in_a_process_that_has_not_imported_the_package(tmp_path):
-    (tmp_path / "data").write_bytes(b"cfastbayes._core.dataset\nDataset\n(I1\nI2\ntR.")
-    script = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')))"
-    assert output_of(start_python("-c", script, tmp_path / "data")) == "Dataset(X=1, Y=2)\n"
 
 
 def test_no_stored_name_changes():
