@@ -1,7 +1,5 @@
 """Score with a fitted classifier for each label, or for each target."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from sklearn.base import BaseEstimator
 
@@ -12,15 +10,13 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import CERTAIN
 from fastbayes._support.errors import rows_from
-from fastbayes._support.records import require, require_array, require_features
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array, require_features
 from fastbayes._support.threads import Span
 
 _OFF_AND_ON = np.arange(2)
 
 
-@stored_as("ClonedScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("ClonedScorer", class_offsets="bounds")
 class ClonedScorer(Scorer):
     """Each model gives one label's log-odds or, with `class_offsets`, the scores of one target's `classes`."""
 

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Self
 
@@ -16,8 +16,7 @@ from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import first_difference
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
@@ -27,8 +26,7 @@ if TYPE_CHECKING:
 _NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
 
 
-@stored_as("State", estimator="settings", summaries="tallies", parameters="estimate", schema="reading")
-@dataclass(frozen=True, eq=False)
+@record("State", estimator="settings", summaries="tallies", parameters="estimate", schema="reading")
 class State(Record):
     """Everything that a fitted estimator knows. Training replaces it whole, so a call that fails changes nothing."""
 

@@ -1,6 +1,6 @@
 """Thresholds that a user assigned to a fitted model. They are kept by label, so they outlast a change of the labels."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -8,14 +8,12 @@ import numpy as np
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.lookup import find
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 
 
-@stored_as("AssignedThresholds")
-@dataclass(frozen=True, eq=False)
+@record("AssignedThresholds")
 class AssignedThresholds(Record):
     """Thresholds of single labels, and a common one for all other labels, including those that come later."""
 

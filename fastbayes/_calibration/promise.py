@@ -1,7 +1,7 @@
 """Promised precision: the lowest threshold at which the held-out precision is high enough, with 95 % confidence."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from scipy.special import expit
@@ -11,16 +11,14 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.sample import BottomKSample, hash_rows
-from fastbayes._support.records import require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require
 from fastbayes._support.threads import Workers
 
 _Z = 1.645  # one-sided, 95 %
 _NO_LABEL = 1.0  # no probability is above this
 
 
-@stored_as("PromisedParameters")
-@dataclass(frozen=True, eq=False)
+@record("PromisedParameters")
 class PromisedParameters(FittedParameters):
     """Parameters whose threshold was set for a precision, with what the held-out rows showed at it."""
 

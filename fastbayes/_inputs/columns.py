@@ -1,7 +1,7 @@
 """The feature columns that a model was fitted on, and how later input is matched to them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -16,15 +16,13 @@ from fastbayes._support.arrow import is_arrow
 from fastbayes._support.dask_collections import is_lazy
 from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.types import ColumnKey, Matrix
 
 _FOR_NOMINAL = "MixedNB is the model for such columns"
 
 
-@stored_as("Columns", n_features="count")
-@dataclass(frozen=True, eq=False)
+@record("Columns", n_features="count")
 class Columns(Record):
     """How many features there are, their names if those are known, and how their values become numbers."""
 

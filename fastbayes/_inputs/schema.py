@@ -1,15 +1,13 @@
 """What a reader understood of some files. A model keeps it, so that later files are read in the same way."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 from fastbayes._inputs.label_cells import LABEL_CELLS
-from fastbayes._support.records import Record, require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require
 
 
-@stored_as("Schema")
-@dataclass(frozen=True, eq=False)
+@record("Schema")
 class Schema(Record):
     """The roles and types of a table's columns, and how its cells are spelled. An empty field is not yet known."""
 

@@ -114,7 +114,7 @@ def _described(value: Any, arrays: Arrays) -> Json:
         name, parts = to_stored(value)
         return {"record": name, "fields": fields(parts)}
     if isinstance(value, Record):
-        raise TypeError(f"{type(value).__name__} cannot be saved until it is registered with @stored_as")
+        raise TypeError(f"{type(value).__name__} cannot be saved until it is registered with @record")
     if isinstance(value, FrozenEstimator):
         return {"frozen": _described(value.estimator, arrays)}
     if isinstance(value, Model) and type(value) is _estimator_class(type(value).__name__):

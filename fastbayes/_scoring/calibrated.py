@@ -1,7 +1,5 @@
 """Calibrate any scorer of labels. A `LinearScorer` has its calibrator inside its kernels instead."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import log_expit
 
@@ -9,8 +7,7 @@ from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.calibration import calibrating as kernels
 from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers
 
 _SOFT_LIMIT = 100.0
@@ -21,8 +18,7 @@ def softened(evidence: Array) -> Array:
     return _SOFT_LIMIT * np.arcsinh(evidence / _SOFT_LIMIT)
 
 
-@stored_as("LinkedScorer", calibrator="link", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("LinkedScorer", calibrator="link", class_offsets="bounds")
 class CalibratedScorer(Scorer):
     """The log-odds that `calibrator` makes of another scorer's softened evidence. The length of a row plays no part."""
 

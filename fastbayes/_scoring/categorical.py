@@ -1,6 +1,5 @@
 """Score rows of category numbers against a table with a row for each category."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -16,13 +15,11 @@ from fastbayes._statistics.category_counts import CategoryCounts, cell_offsets, 
 from fastbayes._statistics.cell_counts import require_sizes
 from fastbayes._support.csr import read_only, row_numbers
 from fastbayes._support.limits import MAX_CELLS
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers, split_evenly
 
 
-@stored_as("CategoryScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("CategoryScorer", class_offsets="bounds")
 class CategoryScorer(Scorer):
     """`bias` + the sum of a row of `table` for each feature. A missing or unknown category adds nothing."""
 

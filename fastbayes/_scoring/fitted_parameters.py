@@ -1,6 +1,5 @@
 """The fitted parameters: a scorer, and the rule that turns its scores into predictions."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -10,15 +9,13 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.ranked import select_any_rows
 from fastbayes._scoring.scorer import JointScorer, Scorer
 from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows, with_rows_replaced
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_in_rows, unpadded_top_k
 from fastbayes._targets.allowed import Allowed, are_allowed, only_allowed
 
 
-@stored_as("Estimate")
-@dataclass(frozen=True, eq=False)
+@record("Estimate")
 class FittedParameters(Record):
     """All that prediction needs."""
 
@@ -78,8 +75,7 @@ class FittedParameters(Record):
             require_array(self.thresholds, np.float64, self.scorer.shape[:1], "thresholds")
 
 
-@stored_as("JointEstimate")
-@dataclass(frozen=True, eq=False)
+@record("JointEstimate")
 class JointParameters(FittedParameters):
     """Parameters whose scorer decides on all labels together, without thresholds."""
 

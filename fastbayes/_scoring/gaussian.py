@@ -1,6 +1,5 @@
 """Score rows against an independent Gaussian for each class and feature."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -14,8 +13,7 @@ from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.sums import SumScorer
 from fastbayes._statistics.moments import Moments
 from fastbayes._support.csr import read_only, row_numbers
-from fastbayes._support.records import require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require_array
 from fastbayes._support.threads import Span, Workers
 
 VARIANCE_FLOOR = 1e-9
@@ -36,8 +34,7 @@ def log_densities(values: Array, means: Array, scales: Array, levels: Array) -> 
         return np.where(np.isnan(values), 0, np.maximum(levels - ((values - means) * scales) ** 2, LOWEST))
 
 
-@stored_as("GaussianScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("GaussianScorer", class_offsets="bounds")
 class GaussianScorer(Scorer):
     """`bias` + the sum over the features of ln N(x; mean, variance)."""
 

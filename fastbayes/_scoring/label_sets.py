@@ -1,7 +1,5 @@
 """Score labels by the probabilities of whole label sets."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastbayes._inputs.encoders import Rows
@@ -9,13 +7,11 @@ from fastbayes._kernels.chains.label_sets import marginalize
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer, Scorer
 from fastbayes._support.csr import take_rows
-from fastbayes._support.records import require, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_csr
 from fastbayes._support.threads import Span, Workers
 
 
-@stored_as("SetScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("SetScorer", class_offsets="bounds")
 class SetScorer(JointScorer):
     """A label's probability is the sum of those of the sets that hold it."""
 

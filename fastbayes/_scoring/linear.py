@@ -1,6 +1,5 @@
 """Score sparse rows against a table. For labels, accumulating and selecting are one kernel."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,14 +15,13 @@ from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import NO_CALIBRATOR, FullScan, TouchedLabels, scratch_for, selection_for
 from fastbayes._support import threads
 from fastbayes._support.csr import csr_with_columns, read_only, row_numbers, stack
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record
 from fastbayes._support.threads import Span, Workers, split, split_tapering
 from fastbayes._support.top_k import best_entries, padded_top_k
 from fastbayes._targets.allowed import Allowed
 
 
-@stored_as("TableScorer", packed="table", class_offsets="bounds", calibrator="link")
-@dataclass(frozen=True, eq=False)
+@record("TableScorer", packed="table", class_offsets="bounds", calibrator="link")
 class LinearScorer(Scorer):
     """Scores that are linear in a row's features. A `calibrator`, if there is one, turns them into log-odds."""
 

@@ -1,7 +1,5 @@
 """Score rows against a mixture of Gaussians for each class and feature."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import logsumexp
 
@@ -12,13 +10,11 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.gaussian import log_densities
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._support.csr import row_numbers
-from fastbayes._support.records import require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require_array
 from fastbayes._support.threads import Span, Workers, split_evenly
 
 
-@stored_as("MixtureScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("MixtureScorer", class_offsets="bounds")
 class MixtureScorer(Scorer):
     """`bias` + the sum over the features of the log-density of a mixture."""
 

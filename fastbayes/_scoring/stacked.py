@@ -1,7 +1,5 @@
 """Score each group of labels with a scorer of its own."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastbayes._inputs.encoders import Rows
@@ -9,13 +7,11 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._support.csr import take_rows
 from fastbayes._support.lookup import find_in_sorted
-from fastbayes._support.records import require, require_features
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_features
 from fastbayes._support.threads import Span, Workers
 
 
-@stored_as("StackedScorer")
-@dataclass(frozen=True, eq=False)
+@record("StackedScorer")
 class StackedScorer(Scorer):
     """Each part gives the log-odds of its own labels, from all features."""
 

@@ -1,6 +1,5 @@
 """Scores that are a sum of other scorers'."""
 
-from dataclasses import dataclass
 from typing import Self, cast
 
 import numpy as np
@@ -10,13 +9,11 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import CERTAIN
-from fastbayes._support.records import require, require_array, require_features
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array, require_features
 from fastbayes._support.threads import SHORTEST_CHUNK, Span, Workers
 
 
-@stored_as("SumScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("SumScorer", class_offsets="bounds")
 class SumScorer(Scorer):
     """`bias` plus or minus the scores of each part, which sees only its own features."""
 

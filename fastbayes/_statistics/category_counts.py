@@ -1,6 +1,6 @@
 """How often each category of each feature occurs under each label."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -13,13 +13,11 @@ from fastbayes._statistics.base import exceeds, has_one_label_a_row, subtract, t
 from fastbayes._statistics.cell_counts import CellCounts
 from fastbayes._support.csr import offsets_of, one_label_each, read_only
 from fastbayes._support.limits import MAX_CELLS
-from fastbayes._support.records import require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require_array
 from fastbayes._support.threads import Workers, split_evenly
 
 
-@stored_as("CategoryCounts", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("CategoryCounts", label_weights="label_rows", total_weight="rows")
 class CategoryCounts(CellCounts):
     """`counts` is (labels + 1, cells): the labels, and all rows."""
 

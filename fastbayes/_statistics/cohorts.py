@@ -14,8 +14,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._support.csr import compacted_positions
 from fastbayes._support.limits import MAX_COHORTS, check_size
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 
 
 class LabelGroup(NamedTuple):
@@ -35,8 +34,7 @@ class KnownTotals(LabelTotals):
         return self.known
 
 
-@stored_as("Cohorts")
-@dataclass(frozen=True, eq=False)
+@record("Cohorts")
 class Cohorts(Record):
     """The labels that are unknown in each cohort, and the sums of each cohort's rows."""
 

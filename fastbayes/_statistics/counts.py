@@ -1,7 +1,7 @@
 """The sufficient statistics of the count models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -29,8 +29,7 @@ from fastbayes._support.csr import (
     to_scipy,
     with_columns_at,
 )
-from fastbayes._support.records import require, require_array, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array, require_csr
 from fastbayes._support.threads import Workers, split
 
 _PAIRS_IN_CACHE = 50_000
@@ -49,8 +48,7 @@ class CountedPairs(NamedTuple):
         sums[self.labels[starts]] += np.add.reduceat(values, starts)
 
 
-@stored_as("Counts", label_weights="label_rows", total_weight="rows", n_stored="stored")
-@dataclass(frozen=True, eq=False)
+@record("Counts", label_weights="label_rows", total_weight="rows", n_stored="stored")
 class Counts(SufficientStatistics):
     """The sum of each feature under each label, held as sparse as it is.
 

@@ -1,6 +1,6 @@
 """Label sets as classes: their statistics, and their scorer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -17,8 +17,7 @@ from fastbayes._support.csr import (
     with_columns_at,
     with_columns_joined,
 )
-from fastbayes._support.records import require, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_csr
 
 
 def distinct_sets(labels: CSR) -> tuple[CSR, Array]:
@@ -31,8 +30,7 @@ def distinct_sets(labels: CSR) -> tuple[CSR, Array]:
     return sets._replace(values=read_only(np.ones(len(sets.values), np.float32))), positions
 
 
-@stored_as("SetStatistics", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("SetStatistics", label_weights="label_rows", total_weight="rows")
 class SetStatistics(SufficientStatistics):
     """A base model's statistics, with a class for each set of labels that was seen."""
 

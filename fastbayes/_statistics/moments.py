@@ -1,6 +1,6 @@
 """The sufficient statistics of a Gaussian for each label and feature."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Self
 
@@ -21,15 +21,13 @@ from fastbayes._statistics.base import (
 )
 from fastbayes._support.csr import one_label_each, read_only
 from fastbayes._support.limits import check_memory
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Workers
 
 _TABLES_HELD = 5  # of the size of the sums, at the peak of a fit
 
 
-@stored_as("Moments", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("Moments", label_weights="label_rows", total_weight="rows")
 class Moments(SufficientStatistics):
     """The weight, the mean and the sum of squared deviations of the values that are not missing."""
 

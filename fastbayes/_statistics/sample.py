@@ -4,7 +4,7 @@ A budget says how many non-zeros they may have. Whatever it is, the rows that ca
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self, cast
 
 import numpy as np
@@ -27,8 +27,7 @@ from fastbayes._support.csr import (
     with_columns_at,
     with_columns_joined,
 )
-from fastbayes._support.records import Record, require, require_array, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array, require_csr
 from fastbayes._support.string_hashes import hash_texts
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
@@ -38,8 +37,7 @@ SAMPLE_ROWS = 10_000
 _MOST_COPIES = 100
 
 
-@stored_as("Sample")
-@dataclass(frozen=True, eq=False)
+@record("Sample")
 class BottomKSample(Record):
     """Distinct rows, in order of hash. Equal rows are held once, so that a much repeated one cannot fill the sample."""
 

@@ -1,6 +1,6 @@
 """The sufficient statistics of Gaussians with full covariance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +12,7 @@ from fastbayes._statistics.base import SufficientStatistics, move_labels, subtra
 from fastbayes._statistics.label_sums import members_of
 from fastbayes._statistics.moments import Moments
 from fastbayes._support.limits import check_memory
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Workers
 
 _CELLS_A_PRODUCT = 2**17
@@ -21,8 +20,7 @@ _LEAST_ROWS_A_PRODUCT = 1024
 _TABLES_HELD = 5  # of the size of the products, at the peak of a fit
 
 
-@stored_as("Scatter", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("Scatter", label_weights="label_rows", total_weight="rows")
 class Scatter(SufficientStatistics):
     """Sums over each class's rows in which both of two features are there, with deviations from the class's means.
 

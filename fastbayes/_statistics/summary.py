@@ -1,7 +1,7 @@
 """All that a model keeps of its training rows: the output of the count step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -15,15 +15,13 @@ from fastbayes._statistics.cohorts import Cohorts
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.csr import one_label_each, read_only, row_numbers
-from fastbayes._support.records import Record, require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require
 from fastbayes._targets.target import Target
 
 Statistics = TypeVar("Statistics", bound=SufficientStatistics)
 
 
-@stored_as("Tally", is_approximate="is_estimated")
-@dataclass(frozen=True, eq=False)
+@record("Tally", is_approximate="is_estimated")
 class TrainingSummary(Record):
     """What some training rows add up to, under the labels and categories that they brought."""
 

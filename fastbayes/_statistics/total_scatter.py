@@ -1,6 +1,5 @@
 """The sufficient statistics of Gaussians that all have the covariance of all rows."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,13 +10,11 @@ from fastbayes._statistics.base import SufficientStatistics
 from fastbayes._statistics.moments import Moments
 from fastbayes._statistics.scatter import Scatter
 from fastbayes._support.csr import one_label_each
-from fastbayes._support.records import require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require
 from fastbayes._support.threads import Workers
 
 
-@stored_as("TotalScatter")
-@dataclass(frozen=True, eq=False)
+@record("TotalScatter")
 class TotalScatter(SufficientStatistics):
     """Each label's means, and one scatter matrix, which does not depend on the labels."""
 

@@ -1,7 +1,6 @@
 """Directed acyclic graphs, over labels or features."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Self, TypeVar
@@ -10,14 +9,12 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 
 Node = TypeVar("Node", bound=Hashable)
 
 
-@stored_as("Graph")
-@dataclass(frozen=True, eq=False)
+@record("Graph")
 class Graph(Record):
     """Edges from parent to child, sorted by child."""
 

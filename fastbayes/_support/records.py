@@ -4,7 +4,8 @@ The model file stores any tree of records, and knows nothing else of a model.
 """
 
 import dataclasses
-from typing import TypeVar, cast
+from collections.abc import Callable
+from typing import TypeVar, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,7 +13,7 @@ from numpy.typing import DTypeLike
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
 from fastbayes._support.csr import read_only
 from fastbayes._support.csr_checks import check_structure
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.stored_names import Class, stored_as
 from fastbayes._support.threads import Workers
 
 Value = TypeVar("Value")
@@ -26,10 +27,21 @@ stored_as("Table")(PackedWeights)
 stored_as("Link")(Calibrator)
 
 
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+def record(name: str, /, **renamed_fields: str) -> Callable[[Class], Class]:
+    """Make a class a frozen dataclass, and register it as `stored_as` does."""
+
+    def decorate(kind: Class) -> Class:
+        dataclasses.dataclass(frozen=True, eq=False)(kind)
+        return stored_as(name, **renamed_fields)(kind)
+
+    return decorate
+
+
 class Record:
     """Base of the frozen dataclasses that make up a model's state. Their arrays are read-only.
 
-    Each concrete one is registered with `@stored_as`, and has a `check`.
+    Each concrete one is made by `@record`, and has a `check`.
     """
 
     def __post_init__(self) -> None:

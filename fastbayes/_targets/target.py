@@ -1,6 +1,6 @@
 """What a model predicts: the kind of target, and the class or label behind each column of its scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -11,15 +11,13 @@ from fastbayes._support.csr import offsets_of, to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.limits import MAX_LABELS, check_size
 from fastbayes._support.lookup import find_in_sorted
-from fastbayes._support.records import Record, require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require
 from fastbayes._support.types import Label, Matrix
 
 KINDS = ("tags", "single", "indicator", "multidimensional")
 
 
-@stored_as("Target")
-@dataclass(frozen=True, eq=False)
+@record("Target")
 class Target(Record):
     """The columns of the scores. A multi-dimensional target has a run of them for each of its dimensions."""
 

@@ -1,5 +1,7 @@
 """Averaged one-dependence estimators."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,6 +16,7 @@ from fastbayes.augmented.discrete import DiscreteBayes
 from fastbayes.augmented.scorers.aode import AODEScorer
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AODE(DiscreteBayes):
     """Averages the models in which one feature is a parent of all others (Webb, Boughton and Wang, 2005).
 
@@ -35,20 +38,11 @@ class AODE(DiscreteBayes):
     ['differ', 'same']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        n_bins: int | str = "auto",
-        priors: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.n_bins = n_bins
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float = 1.0
+    n_bins: int | str = "auto"
+    priors: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
         pairs = summary.statistics_as(PairCounts)

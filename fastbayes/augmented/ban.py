@@ -1,6 +1,7 @@
 """Naive Bayes augmented by a Bayesian network."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BAN(DiscreteBayes):
     """Naive Bayes in which the features also form a graph without a cycle.
 
@@ -56,24 +58,13 @@ class BAN(DiscreteBayes):
     ['differ', 'same']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        max_parents: int = 2,
-        structure: Any = None,
-        n_bins: int | str = "auto",
-        priors: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.max_parents = max_parents
-        self.structure = structure
-        self.n_bins = n_bins
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float = 1.0
+    max_parents: int = 2
+    structure: Any = None
+    n_bins: int | str = "auto"
+    priors: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @property
     def parents_(self) -> dict[ColumnKey, list[ColumnKey]]:

@@ -1,6 +1,5 @@
 """How often each two categories occur together in each class."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,8 +14,7 @@ from fastbayes._statistics.category_counts import largest_categories
 from fastbayes._statistics.cell_counts import CellCounts
 from fastbayes._support.csr import make_csr, offsets_of
 from fastbayes._support.limits import MAX_PAIR_CELLS
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Workers, split_evenly
 from fastbayes.augmented.scorers.codebook import Codebook
 from fastbayes.information.joint import x_log_x
@@ -24,8 +22,7 @@ from fastbayes.information.joint import x_log_x
 _VALUES_IN_CACHE = 2**16
 
 
-@stored_as("PairCounts", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("PairCounts", label_weights="label_rows", total_weight="rows")
 class PairCounts(CellCounts):
     """`counts` is (classes, cells, cells). A cell with itself holds its own count."""
 

@@ -1,5 +1,6 @@
 """The Gaussian discriminants: quadratic, linear, and nearest prototype."""
 
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -28,6 +29,7 @@ from fastbayes.augmented.total_covariance import TotalCovarianceLikelihood
 _COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spherical", "total")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GaussianBayes(GenerativeClassifier):
     """A multivariate Gaussian for each class.
 
@@ -65,20 +67,11 @@ class GaussianBayes(GenerativeClassifier):
     ['small', 'large']
     """
 
-    def __init__(
-        self,
-        *,
-        covariance: str = "full",
-        shrinkage: float = 0.0,
-        priors: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.covariance = covariance
-        self.shrinkage = shrinkage
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    covariance: str = "full"
+    shrinkage: float = 0.0
+    priors: Any = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @classmethod
     def from_parameters(cls, means: Any, covariances: Any, priors: Any, classes: Any = None) -> Self:

@@ -1,6 +1,6 @@
 """Naive Bayes whose estimates are made only around the query."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from fastbayes.augmented.scorers.local import LocalScorer
 from fastbayes.naive.gaussian import GaussianNB
 
 
+@dataclass(eq=False, repr=False)
 class LocalNB(Classifier):
     """Fits a classifier to the training rows nearest to each query, and asks it.
 
@@ -58,18 +59,11 @@ class LocalNB(Classifier):
     ['differ', 'same']
     """
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        n_neighbors: int = 50,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.n_neighbors = n_neighbors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    n_neighbors: int = 50
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     def predict_proba(self, X: Any) -> Array:
         """Return P(class | x).

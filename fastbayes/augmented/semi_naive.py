@@ -1,6 +1,7 @@
 """Naive Bayes after features are eliminated and joined."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searcha
 from fastbayes.augmented.structure.searching import NOT_ADDITIVE, searched_state
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SemiNaiveBayes(DiscreteBayes):
     """Naive Bayes over groups of features. Each group is one feature, whose values are its members' joint values.
 
@@ -50,26 +52,14 @@ class SemiNaiveBayes(DiscreteBayes):
     ['differ', 'same']
     """
 
-    def __init__(
-        self,
-        *,
-        direction: str = "backward",
-        criterion: str = "accuracy",
-        groups: Any = None,
-        alpha: float = 1.0,
-        n_bins: int | str = "auto",
-        priors: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.direction = direction
-        self.criterion = criterion
-        self.groups = groups
-        self.alpha = alpha
-        self.n_bins = n_bins
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    direction: str = "backward"
+    criterion: str = "accuracy"
+    groups: Any = None
+    alpha: float = 1.0
+    n_bins: int | str = "auto"
+    priors: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @property
     def groups_(self) -> list[list[ColumnKey]]:

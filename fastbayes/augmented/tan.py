@@ -1,5 +1,6 @@
 """Tree-augmented naive Bayes."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TAN(DiscreteBayes):
     """Naive Bayes in which each feature may also depend on one other (Friedman, Geiger and Goldszmidt, 1997).
 
@@ -61,24 +63,13 @@ class TAN(DiscreteBayes):
     ['differ', 'same']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        criterion: str = "loglik",
-        root: Any = None,
-        n_bins: int | str = "auto",
-        priors: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.criterion = criterion
-        self.root = root
-        self.n_bins = n_bins
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float = 1.0
+    criterion: str = "loglik"
+    root: Any = None
+    n_bins: int | str = "auto"
+    priors: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @property
     def parents_(self) -> dict[ColumnKey, list[ColumnKey]]:

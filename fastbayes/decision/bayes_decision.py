@@ -1,6 +1,6 @@
 """Decision rules over any classifier that gives probabilities."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -40,6 +40,7 @@ _USED_BY = {
 _FOR_LABELS = "for labels, use threshold=decision.cost_threshold(false_positive, false_negative)"
 
 
+@dataclass(eq=False, repr=False)
 class BayesDecision(Classifier):
     """Decides on the posteriors of another classifier, which `predict_proba` passes on unchanged.
 
@@ -85,28 +86,16 @@ class BayesDecision(Classifier):
     ['fault']
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        rule: str = "risk",
-        loss: Any = None,
-        reject_cost: Any = None,
-        reject_label: Any = None,
-        protected_class: Any = None,
-        max_error: float = 0.05,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.rule = rule
-        self.loss = loss
-        self.reject_cost = reject_cost
-        self.reject_label = reject_label
-        self.protected_class = protected_class
-        self.max_error = max_error
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: Any
+    _: KW_ONLY
+    rule: str = "risk"
+    loss: Any = None
+    reject_cost: Any = None
+    reject_label: Any = None
+    protected_class: Any = None
+    max_error: float = 0.05
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @property
     def estimator_(self) -> BaseEstimator:

@@ -1,6 +1,6 @@
 """The one form that every decision rule takes: weigh the classes, then choose the least risk."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from scipy.special import softmax
@@ -10,16 +10,14 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import CERTAIN
 from fastbayes._support.csr import csr_with_columns
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
 from fastbayes._targets.allowed import Allowed
 
 LEAST_SCORE = -CERTAIN / 1e6  # so that a weight of -CERTAIN rules a class out
 
 
-@stored_as("Rule")
-@dataclass(frozen=True, eq=False)
+@record("Rule")
 class Rule(Record):
     """Choose the l with the least sum over k of weight_k P(k | x) loss_kl. Position K rejects."""
 
@@ -55,8 +53,7 @@ class Rule(Record):
                 require_array(array, np.float64, (n_classes,) * rank, "decision rule")
 
 
-@stored_as("Decision")
-@dataclass(frozen=True, eq=False)
+@record("Decision")
 class DecisionParameters(FittedParameters):
     """Posteriors, and the rule that decides on them."""
 

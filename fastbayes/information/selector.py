@@ -6,6 +6,7 @@ feature outside might. The picks are those of a search among all features.
 """
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from functools import reduce
 from itertools import islice
 from typing import Any, Self
@@ -29,6 +30,7 @@ _DECIMALS = 10  # scores that differ by rounding alone are tied
 _WIDENING = 4
 
 
+@dataclass(eq=False, repr=False)
 class InformationSelector(SelectorMixin, BaseEstimator):
     """Keep the k features that say most about the target. With many labels, information is summed over them.
 
@@ -63,20 +65,12 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     [False, True, False]
     """
 
-    def __init__(
-        self,
-        k: int,
-        *,
-        method: str = "max_relevance",
-        discretize: str = "auto",
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.k = k
-        self.method = method
-        self.discretize = discretize
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    k: int
+    _: KW_ONLY
+    method: str = "max_relevance"
+    discretize: str = "auto"
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the features.

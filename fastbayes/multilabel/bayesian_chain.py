@@ -1,6 +1,7 @@
 """A chain along a graph, in which each label sees only its parents."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from fastbayes.multilabel.chaining.structure import ChainStructure, LabelNetwork
 from fastbayes.multilabel.training import Training
 
 
+@dataclass(eq=False, repr=False)
 class BayesianChain(Chain):
     """A Bayesian network over the labels: P(y | x) is the product of P(y_i | parents of i, x).
 
@@ -48,26 +50,15 @@ class BayesianChain(Chain):
     [['bread', 'oven'], ['meat']]
     """
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        structure: Any = "tree",
-        inference: str = "greedy",
-        calibrate: bool | str = "auto",
-        threshold: Any = "auto",
-        target_type: str = "auto",
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.structure = structure
-        self.inference = inference
-        self.calibrate = calibrate
-        self.threshold = threshold
-        self.target_type = target_type
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    structure: Any = "tree"
+    inference: str = "greedy"
+    calibrate: bool | str = "auto"
+    threshold: Any = "auto"
+    target_type: str = "auto"
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @property
     def parents_(self) -> dict[Label, list[Label]]:

@@ -1,5 +1,6 @@
 """One independent classifier for each label."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -19,6 +20,7 @@ from fastbayes.multilabel.threshold_attribute import threshold_attribute
 from fastbayes.multilabel.training import Training, label_totals_of
 
 
+@dataclass(eq=False, repr=False)
 class BinaryRelevance(MultiLabelClassifier):
     """One classifier for each label.
 
@@ -55,28 +57,17 @@ class BinaryRelevance(MultiLabelClassifier):
     [['red']]
     """
 
-    threshold_ = threshold_attribute
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    calibrate: bool | str = "auto"
+    threshold: Any = "auto"
+    min_precision: float | None = None
+    max_features: int | None = None
+    target_type: str = "auto"
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        calibrate: bool | str = "auto",
-        threshold: Any = "auto",
-        min_precision: float | None = None,
-        max_features: int | None = None,
-        target_type: str = "auto",
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.calibrate = calibrate
-        self.threshold = threshold
-        self.min_precision = min_precision
-        self.max_features = max_features
-        self.target_type = target_type
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    threshold_ = threshold_attribute
 
     @property
     def estimators_(self) -> list[BaseEstimator | None]:

@@ -1,5 +1,6 @@
 """Chains in which every label sees all those decided before it."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ def _fitted_order(model: Chain) -> list[Label]:
     return np.fromiter(nodes, object)[scorer.schedule.order].tolist()
 
 
+@dataclass(eq=False, repr=False)
 class ClassifierChain(Chain):
     """Decides the labels one after another, each from the features and the labels decided before it.
 
@@ -50,33 +52,23 @@ class ClassifierChain(Chain):
     [['bread', 'oven'], ['meat']]
     """
 
-    order_ = property(_fitted_order)
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    order: Any = None
+    calibrate: bool | str = "auto"
+    threshold: Any = "auto"
+    target_type: str = "auto"
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        order: Any = None,
-        calibrate: bool | str = "auto",
-        threshold: Any = "auto",
-        target_type: str = "auto",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.order = order
-        self.calibrate = calibrate
-        self.threshold = threshold
-        self.target_type = target_type
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    order_ = property(_fitted_order)
 
     def _structure(self) -> ChainStructure:
         return LabelOrder(self.order, self.random_state)
 
 
+@dataclass(eq=False, repr=False)
 class CircularChain(Chain):
     """A `ClassifierChain` that then goes round again, each label seeing all the others, until nothing changes.
 
@@ -100,30 +92,18 @@ class CircularChain(Chain):
     [['bread', 'oven'], ['meat']]
     """
 
-    order_ = property(_fitted_order)
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    order: Any = None
+    max_cycles: int = 10
+    calibrate: bool | str = "auto"
+    threshold: Any = "auto"
+    target_type: str = "auto"
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        order: Any = None,
-        max_cycles: int = 10,
-        calibrate: bool | str = "auto",
-        threshold: Any = "auto",
-        target_type: str = "auto",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.order = order
-        self.max_cycles = max_cycles
-        self.calibrate = calibrate
-        self.threshold = threshold
-        self.target_type = target_type
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    order_ = property(_fitted_order)
 
     def predict_cycles(self, X: Any) -> tuple[Array, Array]:
         """Return how many cycles each row took, and whether it converged.

@@ -1,6 +1,6 @@
 """One class for each set of labels."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.training import Training, label_totals_of
 
 
+@dataclass(eq=False, repr=False)
 class LabelPowerset(MultiLabelClassifier):
     """Takes each set of labels that was seen as a class of its own, and predicts the most probable one.
 
@@ -46,22 +47,13 @@ class LabelPowerset(MultiLabelClassifier):
     [['bread', 'oven'], ['meat']]
     """
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        min_count: int = 1,
-        calibrate: bool | str = "auto",
-        target_type: str = "auto",
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.min_count = min_count
-        self.calibrate = calibrate
-        self.target_type = target_type
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    min_count: int = 1
+    calibrate: bool | str = "auto"
+    target_type: str = "auto"
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @property
     def label_sets_(self) -> list[tuple[Label, ...]]:

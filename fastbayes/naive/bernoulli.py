@@ -115,6 +115,7 @@ class BernoulliLikelihood(Likelihood[Counts]):
         )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BernoulliNB(NaiveBayes):
     """Naive Bayes for features that are present or absent. An absent feature is evidence too.
 
@@ -138,24 +139,13 @@ class BernoulliNB(NaiveBayes):
     [[0.9, 0.1]]
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        force_alpha: bool = True,
-        binarize: float | None = 0.0,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.binarize = binarize
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float = 1.0
+    force_alpha: bool = True
+    binarize: float | None = 0.0
+    fit_prior: bool = True
+    class_prior: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     class_log_prior_ = discrete.class_log_prior_
     feature_count_ = discrete.feature_count_

@@ -69,6 +69,7 @@ class CategoricalLikelihood(Likelihood[CategoryCounts]):
         return True
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CategoricalNB(NaiveBayes):
     """Naive Bayes for features whose values are category numbers 0, 1, 2, ..., or texts.
 
@@ -96,24 +97,13 @@ class CategoricalNB(NaiveBayes):
     ['stay']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        min_categories: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.min_categories = min_categories
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float = 1.0
+    force_alpha: bool = True
+    fit_prior: bool = True
+    class_prior: ArrayLike | None = None
+    min_categories: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     class_log_prior_ = discrete.class_log_prior_
 

@@ -83,6 +83,7 @@ class ComplementLikelihood(Likelihood[Counts]):
         return weights, [(of_feature, scale), (1, of_label * scale)]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ComplementNB(NaiveBayes):
     """Naive Bayes for counts that picks the class whose complement fits a row worst. It suits unequal classes.
 
@@ -106,24 +107,13 @@ class ComplementNB(NaiveBayes):
     ['bread', 'meat']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float | Array = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        norm: bool = False,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.norm = norm
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float | Array = 1.0
+    force_alpha: bool = True
+    fit_prior: bool = True
+    class_prior: ArrayLike | None = None
+    norm: bool = False
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     class_log_prior_ = discrete.class_log_prior_
     feature_count_ = discrete.feature_count_

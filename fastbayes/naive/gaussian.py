@@ -50,6 +50,7 @@ class GaussianLikelihood(Likelihood[Moments]):
         return float(self.var_smoothing * variances_of(moments.unweighted).max())
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GaussianNB(NaiveBayes):
     """Naive Bayes for measurements, with a Gaussian for each class and feature.
 
@@ -78,18 +79,10 @@ class GaussianNB(NaiveBayes):
     ['small', 'large']
     """
 
-    def __init__(
-        self,
-        *,
-        priors: ArrayLike | None = None,
-        var_smoothing: float = 1e-9,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.priors = priors
-        self.var_smoothing = var_smoothing
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    priors: ArrayLike | None = None
+    var_smoothing: float = 1e-9
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @fitted_attribute
     def epsilon_(self, summary: TrainingSummary) -> float | Array:

@@ -114,6 +114,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class InfoWeightedNB(NaiveBayes):
     """Naive Bayes for counts, in which information chooses the weights and a pass over the rows corrects them.
 
@@ -159,28 +160,16 @@ class InfoWeightedNB(NaiveBayes):
     ['bread', 'meat']
     """
 
-    _corrections = CAUTIOUS
+    alpha: float = 1.0
+    power: float = 1 / 3
+    min_information: float = 3.84
+    labels_per_feature: int | str | None = "auto"
+    refine: bool | str = "auto"
+    sample_budget: int = 2**26
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        power: float = 1 / 3,
-        min_information: float = 3.84,
-        labels_per_feature: int | str | None = "auto",
-        refine: bool | str = "auto",
-        sample_budget: int = 2**26,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.power = power
-        self.min_information = min_information
-        self.labels_per_feature = labels_per_feature
-        self.refine = refine
-        self.sample_budget = sample_budget
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _corrections = CAUTIOUS
 
     def _likelihood(self) -> InfoWeightedLikelihood:
         return InfoWeightedLikelihood(

@@ -111,6 +111,7 @@ class MixedLikelihood(Likelihood[MixedStatistics]):
         return column_likelihood(name, max(self.alpha, LEAST_ALPHA), self.n_components)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MixedNB(NaiveBayes):
     """Naive Bayes for a pandas or polars dataframe as it is, or an array, with a likelihood for each column.
 
@@ -155,24 +156,13 @@ class MixedNB(NaiveBayes):
     ['cherry']
     """
 
-    def __init__(
-        self,
-        *,
-        likelihoods: LikelihoodNames = None,
-        alpha: float = 1.0,
-        n_bins: int | str = "auto",
-        n_components: int = 2,
-        priors: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.likelihoods = likelihoods
-        self.alpha = alpha
-        self.n_bins = n_bins
-        self.n_components = n_components
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    likelihoods: LikelihoodNames = None
+    alpha: float = 1.0
+    n_bins: int | str = "auto"
+    n_components: int = 2
+    priors: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     @fitted_attribute
     def likelihoods_(self, summary: TrainingSummary) -> dict[Hashable, str]:

@@ -1,7 +1,7 @@
 """The statistics of a table whose columns have different likelihoods."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import add, sub
 from typing import Any, Self
 
@@ -13,15 +13,13 @@ from fastbayes._statistics.base import SufficientStatistics, move_labels
 from fastbayes._statistics.category_counts import CategoryCounts
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.moments import Moments
-from fastbayes._support.records import Record, require, require_features
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_features
 
 _PARTS: dict[str, type] = {"gaussian": Moments, "multinomial": Counts, "mixture": Scorer}
 _PARTS |= dict.fromkeys(("categorical", "bernoulli"), CategoryCounts)
 
 
-@stored_as("MixedStatistics", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("MixedStatistics", label_weights="label_rows", total_weight="rows")
 class MixedStatistics(SufficientStatistics):
     """A part for each likelihood in use, over the features that have it."""
 

@@ -84,6 +84,7 @@ class MultinomialLikelihood(Likelihood[Counts]):
         )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MultinomialNB(NaiveBayes):
     """Naive Bayes for counts, such as words in a document.
 
@@ -113,22 +114,12 @@ class MultinomialNB(NaiveBayes):
     ['bread', 'meat']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float | Array = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    alpha: float | Array = 1.0
+    force_alpha: bool = True
+    fit_prior: bool = True
+    class_prior: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     class_log_prior_ = discrete.class_log_prior_
     feature_count_ = discrete.feature_count_

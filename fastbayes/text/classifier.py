@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from types import MappingProxyType
 from typing import Any, Self, cast
 
@@ -37,6 +37,7 @@ from fastbayes.text.single_text import SingleTextTagger, only_text
 from fastbayes.text.state import TextState
 
 
+@dataclass(eq=False, repr=False)
 class TextClassifier(Model):
     """A `TextHasher` in front of a model, with all of that model's methods and fitted attributes.
 
@@ -61,30 +62,20 @@ class TextClassifier(Model):
     [['bread']]
     """
 
-    # The settings when it was trained. A pickle of format 1 has only the first.
-    _trained_ngrams: int
-    _trained_subwords: int | None = None
-    _trained_tokens = "words"
-    _label_names: LabelNames = MappingProxyType({})
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    n_features: int = 2**20
+    ngrams: int = 1
+    subwords: int | None = None
+    tokens: str = "words"
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        *,
-        n_features: int = 2**20,
-        ngrams: int = 1,
-        subwords: int | None = None,
-        tokens: str = "words",
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features = n_features
-        self.ngrams = ngrams
-        self.subwords = subwords
-        self.tokens = tokens
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    # The settings when it was trained. A pickle of format 1 has only the first.
+    _trained_ngrams = 1
+    _trained_subwords = None
+    _trained_tokens = "words"
+    _label_names = MappingProxyType({})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, label_names: Any = None) -> Self:
         """Learn from scratch.

@@ -1,6 +1,7 @@
 """Word counts that need no vocabulary."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from fastbayes.text.buffers import Texts, in_chunks
 from fastbayes.text.characters import TOKENS, characters, spelling_for
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TextHasher(TransformerMixin, BaseEstimator):
     """Counts each text's words in columns chosen by their hash. It learns nothing, so all shards agree.
 
@@ -48,22 +50,12 @@ class TextHasher(TransformerMixin, BaseEstimator):
     [4.0, 0.0]
     """
 
-    def __init__(
-        self,
-        *,
-        n_features: int = 2**20,
-        ngrams: int = 1,
-        subwords: int | None = None,
-        tokens: str = "words",
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.n_features = n_features
-        self.ngrams = ngrams
-        self.subwords = subwords
-        self.tokens = tokens
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_features: int = 2**20
+    ngrams: int = 1
+    subwords: int | None = None
+    tokens: str = "words"
+    n_jobs: int | None = None
+    verbose: bool | int = False
 
     def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
         """Check the arguments. There is nothing to learn.

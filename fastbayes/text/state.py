@@ -1,18 +1,16 @@
 """The stored form of a `TextClassifier`."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.state import State
-from fastbayes._support.records import Record, require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require
 from fastbayes._support.types import Label
 from fastbayes.text.hasher import TextHasher
 from fastbayes.text.label_names import checked_names
 
 
-@stored_as("TextState")
-@dataclass(frozen=True, eq=False)
+@record("TextState")
 class TextState(Record):
     """What a model file holds of a `TextClassifier`. The number of columns is the state's."""
 

@@ -2,6 +2,8 @@
 
 import inspect
 
+from sklearn.base import BaseEstimator
+
 import fastbayes as fb
 from fastbayes.cli.arguments import build_parser
 from tests.promises.models import FOLDER
@@ -15,7 +17,8 @@ def signature_of(function):
 
 def is_ours(kind, name):
     owner = next(base for base in kind.__mro__ if name in vars(base))
-    return owner.__module__.startswith("fastbayes") and not name.startswith(("_", "set_"))
+    is_argument = issubclass(kind, BaseEstimator) and name in inspect.signature(kind).parameters
+    return owner.__module__.startswith("fastbayes") and not is_argument and not name.startswith(("_", "set_"))
 
 
 def public_names(module, prefix=""):

@@ -1,7 +1,5 @@
 """Score rows by averaged one-dependence estimators."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastbayes._inputs.dense import Features
@@ -9,14 +7,12 @@ from fastbayes._kernels.scoring.networks import score_averaged
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.packed_weights import padded_width
 from fastbayes._support.csr import read_only
-from fastbayes._support.records import require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require_array
 from fastbayes._support.threads import Span, split_evenly
 from fastbayes.augmented.scorers.codebook import CodedScorer
 
 
-@stored_as("AveragedScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("AveragedScorer", class_offsets="bounds")
 class AODEScorer(CodedScorer):
     """P(x | class) is the mean over the parents."""
 

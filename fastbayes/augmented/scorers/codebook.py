@@ -13,12 +13,10 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.cell_counts import require_sizes
 from fastbayes._support.csr import offsets_of, read_only
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 
 
-@stored_as("Codebook")
-@dataclass(frozen=True, eq=False)
+@record("Codebook")
 class Codebook(Record):
     """Each feature has a run of `is_seen`, with a flag for each of its category numbers."""
 

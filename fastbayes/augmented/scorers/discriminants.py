@@ -1,20 +1,16 @@
 """Score dense rows against a linear discriminant for each label, by one matrix product."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastbayes._inputs.dense import Features, dense_blocks
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._support.csr import row_numbers
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers, split_evenly
 
 
-@stored_as("DiscriminantScorer")
-@dataclass(frozen=True, eq=False)
+@record("DiscriminantScorer")
 class DiscriminantScorer(Scorer):
     """`bias` + (x - `centre`) @ `weights`. Measured from the centre, features far from zero lose no digits."""
 

@@ -1,6 +1,5 @@
 """Score rows by naive Bayes over groups of joined features. A group lists only the joint values that were seen."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -8,16 +7,14 @@ import numpy as np
 
 from fastbayes._inputs.dense import Features
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.records import Record, require, require_array, require_features
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array, require_features
 from fastbayes._support.threads import Span, split_evenly
 from fastbayes.augmented.scorers.codebook import CodedScorer
 from fastbayes.augmented.structure.groups import Group, n_joint_values
 from fastbayes.augmented.structure.hill_climbing import CodedRows, joint_keys
 
 
-@stored_as("JoinedFeature")
-@dataclass(frozen=True, eq=False)
+@record("JoinedFeature")
 class JoinedFeature(Record):
     """The joint values of some features, each with its count in every class."""
 
@@ -85,8 +82,7 @@ def _as_sortable(codes: Array) -> Array:
     return hashes
 
 
-@stored_as("GroupScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("GroupScorer", class_offsets="bounds")
 class GroupScorer(CodedScorer):
     """`bias` + the sum over the groups of ln P(joint value | class)."""
 

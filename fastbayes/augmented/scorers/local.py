@@ -1,7 +1,6 @@
 """Score each row by a model of its nearest training rows."""
 
 import copy
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +17,7 @@ from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.moments import means_and_variances, moments_by_label, variances_of
 from fastbayes._support.csr import from_scipy, one_label_each, read_only, to_scipy
-from fastbayes._support.records import require, require_array, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array, require_csr
 from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes._support.types import Matrix, is_sparse
 from fastbayes._targets.target import Target
@@ -29,8 +27,7 @@ _CELLS_AT_ONCE = 2**18
 _NEIGHBOURS_AT_ONCE = 2**21
 
 
-@stored_as("LocalScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("LocalScorer", class_offsets="bounds")
 class LocalScorer(Scorer):
     """The training rows, and the unfitted classifier of a neighbourhood."""
 

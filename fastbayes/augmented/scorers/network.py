@@ -1,7 +1,6 @@
 """Score rows by a Bayesian network over the features, in which the class is a parent of all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -14,8 +13,7 @@ from fastbayes._scoring.packed_weights import aligned_zeros, padded_width
 from fastbayes._statistics.base import subtract
 from fastbayes._support.csr import offsets_of, read_only, row_numbers, row_range
 from fastbayes._support.graph import Graph
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes.augmented.scorers.codebook import Codebook, CodedScorer
 from fastbayes.augmented.structure.hill_climbing import joint_keys
@@ -39,8 +37,7 @@ def family_sizes(sizes: Array, graph: Graph) -> Array:
     return products
 
 
-@stored_as("NetworkScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("NetworkScorer", class_offsets="bounds")
 class NetworkScorer(CodedScorer):
     """`bias` + the sum over the features of ln P(value | parents, class)."""
 

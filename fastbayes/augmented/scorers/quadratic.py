@@ -1,6 +1,5 @@
 """Score rows against Gaussians with full covariance."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -14,16 +13,14 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.packed_weights import aligned_zeros
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._support.csr import read_only
-from fastbayes._support.records import require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers, split_evenly
 
 _LOG_ROOT_OF_2_PI = np.log(2 * np.pi) / 2
 _CELLS_A_FACTORING = 2**20
 
 
-@stored_as("QuadraticScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("QuadraticScorer", class_offsets="bounds")
 class QuadraticScorer(Scorer):
     """`bias` - |W (x - mean)|^2 / 2, where W'W is the inverse of the covariance. Missing values are integrated out."""
 

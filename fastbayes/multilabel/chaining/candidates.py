@@ -1,7 +1,6 @@
 """A calibrated chain over each row's few best labels. Its cost does not grow with the number of labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -28,8 +27,7 @@ from fastbayes._support.csr import (
     trimmed,
     with_ordered_indices,
 )
-from fastbayes._support.records import require, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require, require_csr
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_in_rows
 from fastbayes.multilabel.chaining.couplings import indexed_couplings
@@ -60,8 +58,7 @@ def run_candidates(
     return cycles
 
 
-@stored_as("CandidateScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("CandidateScorer", class_offsets="bounds")
 class CandidateScorer(WrappingScorer, ChainScorer):
     """Among a row's best labels by `base`, label j adds `couplings[j] * (y_j - p_j)`. The others keep their scores."""
 

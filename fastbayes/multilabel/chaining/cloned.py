@@ -1,7 +1,7 @@
 """Chains over any classifier: each clone gets the values of other labels as further columns of X."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.errors import rows_from
-from fastbayes._support.records import require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require
 from fastbayes._support.threads import Span, Workers
 from fastbayes._targets.alignment import node_values
 from fastbayes.multilabel.chaining.scorers import ChainScorer, Schedule
@@ -24,8 +23,7 @@ from fastbayes.multilabel.cloning import Job, constant_scores, fitted_clones
 from fastbayes.naive.base import NaiveBayes
 
 
-@stored_as("ClonedChainScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("ClonedChainScorer", class_offsets="bounds")
 class ClonedChainScorer(ChainScorer[RawInput, RawInput]):
     """A chain of clones.
 

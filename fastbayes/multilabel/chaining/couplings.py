@@ -1,6 +1,5 @@
 """What one label adds to another's score. In the textbook, each is a smoothed feature of the others."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +11,7 @@ from fastbayes._statistics.counts import CountedPairs, Counts
 from fastbayes._support.csr import compacted_positions, from_scipy, read_only, row_numbers, take_rows, to_scipy
 from fastbayes._support.graph import Graph
 from fastbayes._support.limits import check_memory
-from fastbayes._support.records import Record, require, require_array, require_csr
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array, require_csr
 from fastbayes._support.threads import Workers, split_evenly
 from fastbayes._support.types import SparseMatrix
 
@@ -22,8 +20,7 @@ _LONGEST_ROW_READ = 100  # in a longer row of couplings, a bitmap finds a few la
 _WORDS_ALWAYS_ALLOWED = 2**18  # in all bitmaps. Past that, they take no more memory than the couplings do.
 
 
-@stored_as("Couplings", label_weights="label_rows", total_weight="rows")
-@dataclass(frozen=True, eq=False)
+@record("Couplings", label_weights="label_rows", total_weight="rows")
 class Couplings(Record):
     """A label that is on adds its row of `weights`, and of the `unpaired` term if there is one."""
 

@@ -1,6 +1,5 @@
 """The probability of a whole set of labels along a graph, and the most probable set along a forest."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,8 +11,7 @@ from fastbayes._kernels.chains.label_sets import max_product
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import JointScorer
 from fastbayes._support.csr import csr_with_columns, read_only, row_range, stack, where_true
-from fastbayes._support.records import require
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import record, require
 from fastbayes._support.threads import Span, Workers
 from fastbayes._targets.alignment import node_values
 from fastbayes._targets.target import Target
@@ -35,8 +33,7 @@ def log_probabilities(scorer: ChainScorer, rows: Rows, truth: CSR, target: Targe
     return np.concatenate(scorer.map_ranges(score, rows, workers))
 
 
-@stored_as("ExactScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("ExactScorer", class_offsets="bounds")
 class ExactScorer(WrappingScorer, JointScorer):
     """Max-product along a forest. A label's score is its conditional given its parent's value in the best set."""
 

@@ -16,8 +16,7 @@ from fastbayes._scoring.scorer import RowsT, Scorer
 from fastbayes._scoring.selection import BlockMaxPruning
 from fastbayes._support.csr import read_only, stack, take_rows, to_scipy, with_rows_replaced
 from fastbayes._support.graph import Graph, require_permutation
-from fastbayes._support.records import Record, require, require_array
-from fastbayes._support.stored_names import stored_as
+from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Span, Workers, split_evenly
 from fastbayes._support.types import SparseMatrix
 from fastbayes.multilabel.chaining.contenders import above_among_contenders
@@ -28,8 +27,7 @@ Context = TypeVar("Context")
 MOST_CYCLES = 10_000
 
 
-@stored_as("Schedule")
-@dataclass(frozen=True, eq=False)
+@record("Schedule")
 class Schedule(Record):
     """The order in which labels, or targets, are decided, how often, and at what probabilities."""
 
@@ -108,8 +106,7 @@ class ChainScorer(Scorer[RowsT], Generic[RowsT, Context]):
         self._run(rows, start, out)
 
 
-@stored_as("FusedChainScorer", class_offsets="bounds")
-@dataclass(frozen=True, eq=False)
+@record("FusedChainScorer", class_offsets="bounds")
 class FusedChainScorer(WrappingScorer, ChainScorer[Rows, tuple[Array, Array | None]]):
     """The scores of `base`, which are worked out once, plus the couplings of the labels that are on."""
 
