@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import config, extending, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.base import BaseContext
-from numba.core.typing import Context, Signature
+from numba.core.typing import Signature
 
 from fastbayes._kernels.support import simd_in_python
 from fastbayes._kernels.support.types import BLOCK, CACHE_LINE
@@ -19,13 +19,41 @@ TILE_LINES = 7
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
 
-Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]
-"""What numba asks of an intrinsic: its signature, and the function that generates its code."""
+
+class _Buffer(NamedTuple):
+    """A contiguous array, as the generator of an intrinsic receives it."""
+
+    data: ir.Value
+    size: ir.Value
+    line: ir.VectorType  # the type of one cache line of its elements
 
 
-def intrinsic(definition: Callable[..., Intrinsic]) -> Callable[..., Any]:
-    """Make an operation that kernels can call. With the JIT off, its namesake in plain Python stands in."""
-    return getattr(simd_in_python, definition.__name__) if config.DISABLE_JIT else extending.intrinsic(definition)
+def intrinsic(signature_for: Callable[..., Signature]) -> Callable[..., Callable[..., Any]]:
+    """Make an operation that kernels can call, from a function that generates its code.
+
+    `signature_for` takes the types of the arguments. The result is the generator's namesake in plain Python, which
+    numba replaces by the generated code, and which itself runs when the JIT is off.
+    """
+
+    def register(generate: Callable[..., ir.Value | None]) -> Callable[..., Any]:
+        def lower(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Any) -> ir.Value | None:
+            arguments = zip(signature.args, values, strict=True)
+            return generate(builder, *(_unpacked(context, builder, kind, value) for kind, value in arguments))
+
+        operation = getattr(simd_in_python, generate.__name__)
+        extending.type_callable(operation)(lambda context: signature_for)
+        extending.lower_builtin(operation, types.VarArg(types.Any))(lower)
+        return operation
+
+    return register
+
+
+def _unpacked(context: BaseContext, builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> _Buffer | ir.Value:
+    if not isinstance(kind, types.Array):
+        return value
+    array = context.make_array(kind)(context, builder, value)
+    element = context.get_data_type(kind.dtype)
+    return _Buffer(array.data, array.nitems, ir.VectorType(element, CACHE_LINE // context.get_abi_sizeof(element)))
 
 
 def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
@@ -33,20 +61,12 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Valu
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _data(context: BaseContext, builder: ir.IRBuilder, array_type: types.Array, array: ir.Value) -> ir.Value:
-    return context.make_array(array_type)(context, builder, array).data
-
-
-def _vector_at(builder: ir.IRBuilder, data: ir.Value, position: ir.Value, vector: ir.VectorType) -> ir.Value:
-    return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
-
-
 def _load(builder: ir.IRBuilder, data: ir.Value, position: ir.Value, vector: ir.VectorType) -> ir.Value:
-    return builder.load(_vector_at(builder, data, position, vector), align=1)
+    return builder.load(builder.bitcast(builder.gep(data, [position]), vector.as_pointer()), align=1)
 
 
-def _line_of(context: BaseContext, dtype: types.Float) -> ir.VectorType:
-    return ir.VectorType(context.get_value_type(dtype), CACHE_LINE * 8 // dtype.bitwidth)
+def _store(builder: ir.IRBuilder, values: ir.Value, data: ir.Value, position: ir.Value) -> None:
+    builder.store(values, builder.bitcast(builder.gep(data, [position]), values.type.as_pointer()), align=1)
 
 
 def _repeat(builder: ir.IRBuilder, scalar: ir.Value, vector: ir.VectorType) -> ir.Value:
@@ -74,226 +94,142 @@ def _largest(builder: ir.IRBuilder, line: ir.Value) -> ir.Value:
     return builder.extract_element(line, _INT32(0))
 
 
-@intrinsic
-def trailing_zeros(typer: Context, word: types.Type) -> Intrinsic:
+@intrinsic(lambda word: types.uint64(types.uint64))
+def trailing_zeros(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
     """The position of the lowest set bit of a 64-bit word."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
-
-    return types.uint64(types.uint64), generate
+    return builder.cttz(word, ir.IntType(1)(0))
 
 
-@intrinsic
-def count_ones(typer: Context, word: types.Type) -> Intrinsic:
+@intrinsic(lambda word: types.uint64(types.uint64))
+def count_ones(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
     """The number of set bits of a 64-bit word."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        return builder.ctpop(arguments[0])
-
-    return types.uint64(types.uint64), generate
+    return builder.ctpop(word)
 
 
-@intrinsic
-def fused_multiply_add(typer: Context, a: types.Type, b: types.Type, c: types.Type) -> Intrinsic:
+@intrinsic(lambda a, b, c: types.float64(types.float64, types.float64, types.float64))
+def fused_multiply_add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
     """`a * b + c`, rounded once."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
+    return builder.fma(a, b, c)
 
 
-@intrinsic
-def multiply_add(typer: Context, a: types.Type, b: types.Type, c: types.Type) -> Intrinsic:
+@intrinsic(lambda a, b, c: c(c, c, c))
+def multiply_add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
     """`a * b + c` in the precision of `c`: fused where the processor can, in vector and scalar code alike."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        return _call(builder, f"llvm.fmuladd.f{c.bitwidth}", arguments[2].type, *arguments)
-
-    return c(c, c, c), generate
+    return _call(builder, f"llvm.fmuladd.{c.type.intrinsic_name}", c.type, a, b, c)
 
 
-@intrinsic
-def prefetch(typer: Context, array: types.Type, position: types.Type) -> Intrinsic:
+@intrinsic(lambda array, position: types.void(array, types.int64))
+def prefetch(builder: ir.IRBuilder, array: _Buffer, position: ir.Value) -> None:
     """Start to load element `position` of a contiguous array. A position past its end does no harm."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> None:
-        address = builder.gep(_data(context, builder, array, arguments[0]), [arguments[1]])
-        address = builder.bitcast(address, cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
-
-    return types.void(array, types.int64), generate
+    address = builder.bitcast(builder.gep(array.data, [position]), cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
 
 
-@intrinsic
-def mask_above(typer: Context, scores: types.Type, start: types.Type, bound: types.Type) -> Intrinsic:
+@intrinsic(lambda scores, start, bound: types.uint64(scores, types.int64, scores.dtype))
+def mask_above(builder: ir.IRBuilder, scores: _Buffer, start: ir.Value, bound: ir.Value) -> ir.Value:
     """Bit i says whether `scores[start + i] > bound`, over one cache line of scores."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        vector = _line_of(context, scores.dtype)
-        line = _load(builder, _data(context, builder, scores, arguments[0]), arguments[1], vector)
-        above = builder.fcmp_ordered(">", line, _repeat(builder, arguments[2], vector))
-        return builder.zext(builder.bitcast(above, ir.IntType(vector.count)), _INT64)
-
-    return types.uint64(scores, types.int64, scores.dtype), generate
+    line = _load(builder, scores.data, start, scores.line)
+    above = builder.fcmp_ordered(">", line, _repeat(builder, bound, scores.line))
+    return builder.zext(builder.bitcast(above, ir.IntType(scores.line.count)), _INT64)
 
 
-@intrinsic
-def largest_in_line(typer: Context, scores: types.Type, start: types.Type) -> Intrinsic:
+@intrinsic(lambda scores, start: scores.dtype(scores, types.int64))
+def largest_in_line(builder: ir.IRBuilder, scores: _Buffer, start: ir.Value) -> ir.Value:
     """The largest of one cache line of scores."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        data = _data(context, builder, scores, arguments[0])
-        return _largest(builder, _load(builder, data, arguments[1], _line_of(context, scores.dtype)))
-
-    return scores.dtype(scores, types.int64), generate
+    return _largest(builder, _load(builder, scores.data, start, scores.line))
 
 
-@intrinsic
-def two_largest(typer: Context, scores: types.Type) -> Intrinsic:
+@intrinsic(lambda scores: types.UniTuple(types.float32, 2)(scores))
+def two_largest(builder: ir.IRBuilder, scores: _Buffer) -> ir.Value:
     """The largest score and the next, which may equal it, as float32. `scores` fills whole lines."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        array = context.make_array(scores)(context, builder, arguments[0])
-        vector = _line_of(context, scores.dtype)
-        firsts, seconds = (cgutils.alloca_once_value(builder, vector([-math.inf] * vector.count)) for _ in range(2))
-        with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(vector.count)) as (start, _):
-            line = _load(builder, array.data, start, vector)
-            first = builder.load(firsts)
-            builder.store(_larger(builder, _smaller(builder, line, first), builder.load(seconds)), seconds)
-            builder.store(_larger(builder, line, first), firsts)
-
+    vector = scores.line
+    firsts, seconds = (cgutils.alloca_once_value(builder, vector([-math.inf] * vector.count)) for _ in range(2))
+    with cgutils.for_range_slice(builder, _INT64(0), scores.size, _INT64(vector.count)) as (start, _):
+        line = _load(builder, scores.data, start, vector)
         first = builder.load(firsts)
-        second = builder.load(seconds)
-        while first.type.count > 1:
-            halves = _halves(builder, first)
-            second = _larger(builder, _larger(builder, *_halves(builder, second)), _smaller(builder, *halves))
-            first = _larger(builder, *halves)
-        both = (builder.extract_element(line, _INT32(0)) for line in (first, second))
-        narrowed = [context.cast(builder, value, scores.dtype, types.float32) for value in both]
-        return context.make_tuple(builder, signature.return_type, narrowed)
+        builder.store(_larger(builder, _smaller(builder, line, first), builder.load(seconds)), seconds)
+        builder.store(_larger(builder, line, first), firsts)
 
-    return types.UniTuple(types.float32, 2)(scores), generate
+    first = builder.load(firsts)
+    second = builder.load(seconds)
+    while first.type.count > 1:
+        halves = _halves(builder, first)
+        second = _larger(builder, _larger(builder, *_halves(builder, second)), _smaller(builder, *halves))
+        first = _larger(builder, *halves)
+    both = (builder.extract_element(line, _INT32(0)) for line in (first, second))
+    return cgutils.pack_array(builder, [builder.fptrunc(value, ir.FloatType()) for value in both])
 
 
-@intrinsic
-def copy_line(typer: Context, source: types.Type, start: types.Type, out: types.Type, place: types.Type) -> Intrinsic:
+@intrinsic(lambda source, start, out, place: types.void(source, types.int64, out, types.int64))
+def copy_line(builder: ir.IRBuilder, source: _Buffer, start: ir.Value, out: _Buffer, place: ir.Value) -> None:
     """Copy one cache line from `source[start]` on to `out[place]` on."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> None:
-        vector = _line_of(context, out.dtype)
-        line = _load(builder, _data(context, builder, source, arguments[0]), arguments[1], vector)
-        builder.store(
-            line, _vector_at(builder, _data(context, builder, out, arguments[2]), arguments[3], vector), align=1
-        )
-
-    return types.void(source, types.int64, out, types.int64), generate
+    _store(builder, _load(builder, source.data, start, out.line), out.data, place)
 
 
-@intrinsic
+@intrinsic(lambda source, start, factor, out, place: types.void(source, types.int64, types.float64, out, types.int64))
 def copy_scaled(
-    typer: Context, source: types.Type, start: types.Type, factor: types.Type, out: types.Type, place: types.Type
-) -> Intrinsic:
+    builder: ir.IRBuilder, source: _Buffer, start: ir.Value, factor: ir.Value, out: _Buffer, place: ir.Value
+) -> None:
     """Copy BLOCK values from `source[start]` on, times `factor`, to the float64 `out[place]` on."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> None:
-        given = ir.VectorType(context.get_value_type(source.dtype), BLOCK)
-        wide = ir.VectorType(ir.DoubleType(), BLOCK)
-        values = builder.fpext(_load(builder, _data(context, builder, source, arguments[0]), arguments[1], given), wide)
-        scaled = builder.fmul(values, _repeat(builder, arguments[2], wide))
-        target = _vector_at(builder, _data(context, builder, out, arguments[3]), arguments[4], wide)
-        builder.store(scaled, target, align=1)
-
-    return types.void(source, types.int64, types.float64, out, types.int64), generate
+    given = ir.VectorType(source.line.element, BLOCK)
+    wide = ir.VectorType(ir.DoubleType(), BLOCK)
+    values = builder.fpext(_load(builder, source.data, start, given), wide)
+    _store(builder, builder.fmul(values, _repeat(builder, factor, wide)), out.data, place)
 
 
-@intrinsic
-def reached_by(typer: Context, scores: types.Type, k: types.Type) -> Intrinsic:
+@intrinsic(lambda scores, k: scores.dtype(scores, types.int64))
+def reached_by(builder: ir.IRBuilder, scores: _Buffer, k: ir.Value) -> ir.Value:
     """A value that at least k of the scores reach, or -inf; found without a branch that could be mispredicted.
 
     It is the k-th highest of the maxima at each position within a cache line. `scores` fills whole lines.
     """
+    vector = scores.line
+    lowest = vector([-math.inf] * vector.count)
 
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> ir.Value:
-        array = context.make_array(scores)(context, builder, arguments[0])
-        vector = _line_of(context, scores.dtype)
-        lowest = vector([-math.inf] * vector.count)
-
-        maxima = cgutils.alloca_once_value(builder, lowest)
-        with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(vector.count)) as (start, _):
-            builder.store(_larger(builder, _load(builder, array.data, start, vector), builder.load(maxima)), maxima)
-        with cgutils.for_range(builder, arguments[1], start=_INT64(1)):
-            line = builder.load(maxima)
-            is_lower = builder.fcmp_ordered("<", line, _repeat(builder, _largest(builder, line), vector))
-            builder.store(builder.select(is_lower, line, lowest), maxima)
-        return _largest(builder, builder.load(maxima))
-
-    return scores.dtype(scores, types.int64), generate
+    maxima = cgutils.alloca_once_value(builder, lowest)
+    with cgutils.for_range_slice(builder, _INT64(0), scores.size, _INT64(vector.count)) as (start, _):
+        builder.store(_larger(builder, _load(builder, scores.data, start, vector), builder.load(maxima)), maxima)
+    with cgutils.for_range(builder, k, start=_INT64(1)):
+        line = builder.load(maxima)
+        is_lower = builder.fcmp_ordered("<", line, _repeat(builder, _largest(builder, line), vector))
+        builder.store(builder.select(is_lower, line, lowest), maxima)
+    return _largest(builder, builder.load(maxima))
 
 
-@intrinsic
+@intrinsic(
+    lambda out, matrix, offsets, scales, start, lines: types.void(
+        out, matrix, offsets, scales, types.int64, types.int64
+    )
+)
 def add_rows(
-    typer: Context,
-    out: types.Type,
-    matrix: types.Type,
-    offsets: types.Type,
-    scales: types.Type,
-    start: types.Type,
-    lines: types.Type,
-) -> Intrinsic:
+    builder: ir.IRBuilder,
+    out: _Buffer,
+    matrix: _Buffer,
+    offsets: _Buffer,
+    scales: _Buffer,
+    start: ir.Value,
+    lines: ir.Value,
+) -> None:
     """Over 1 to TILE_LINES cache lines from `start`: add to `out` the sum of `scales[i] * matrix.flat[offsets[i]:]`.
 
     The sum stays in vector registers from the first row to the last.
     """
+    vector = out.line
+    multiply_add = f"llvm.fmuladd.v{vector.count}{vector.element.intrinsic_name}"
 
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: tuple[ir.Value, ...]
-    ) -> None:
-        out_data, matrix_data, offset_data, scale_data = (
-            _data(context, builder, kind, array) for kind, array in zip(signature.args[:4], arguments[:4], strict=True)
-        )
-        n_rows = context.make_array(offsets)(context, builder, arguments[2]).nitems
-        vector = _line_of(context, out.dtype)
-        multiply_add = f"llvm.fmuladd.v{vector.count}f{out.dtype.bitwidth}"
-
-        def add_lines(count: int) -> None:
-            places = [builder.add(arguments[4], _INT64(line * vector.count)) for line in range(count)]
-            totals = [cgutils.alloca_once_value(builder, _load(builder, out_data, at, vector)) for at in places]
-            with cgutils.for_range(builder, n_rows) as loop:
-                row = builder.gep(matrix_data, [builder.load(builder.gep(offset_data, [loop.index]))])
-                scale = _repeat(builder, builder.load(builder.gep(scale_data, [loop.index])), vector)
-                for at, total in zip(places, totals, strict=True):
-                    terms = scale, _load(builder, row, at, vector), builder.load(total)
-                    builder.store(_call(builder, multiply_add, vector, *terms), total)
+    def add_lines(count: int) -> None:
+        places = [builder.add(start, _INT64(line * vector.count)) for line in range(count)]
+        totals = [cgutils.alloca_once_value(builder, _load(builder, out.data, at, vector)) for at in places]
+        with cgutils.for_range(builder, offsets.size) as loop:
+            row = builder.gep(matrix.data, [builder.load(builder.gep(offsets.data, [loop.index]))])
+            scale = _repeat(builder, builder.load(builder.gep(scales.data, [loop.index])), vector)
             for at, total in zip(places, totals, strict=True):
-                builder.store(builder.load(total), _vector_at(builder, out_data, at, vector), align=1)
+                terms = scale, _load(builder, row, at, vector), builder.load(total)
+                builder.store(_call(builder, multiply_add, vector, *terms), total)
+        for at, total in zip(places, totals, strict=True):
+            _store(builder, builder.load(total), out.data, at)
 
-        # Registers cannot be indexed, so each width has a loop of its own.
-        for count in range(1, TILE_LINES + 1):
-            with builder.if_then(builder.icmp_signed("==", arguments[5], _INT64(count))):
-                add_lines(count)
-
-    return types.void(out, matrix, offsets, scales, types.int64, types.int64), generate
+    # Registers cannot be indexed, so each width has a loop of its own.
+    for count in range(1, TILE_LINES + 1):
+        with builder.if_then(builder.icmp_signed("==", lines, _INT64(count))):
+            add_lines(count)
