@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastbayes._kernels.scoring.categories import sum_rows
 from fastbayes._kernels.support.elementary import exp, log
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.simd import TILE_LINES, add_rows
-from fastbayes._kernels.support.types import CACHE_LINE, Array
+from fastbayes._kernels.support.types import Array
 
 
 class Network(NamedTuple):
@@ -43,15 +43,6 @@ def encode(block: Array, offsets: Array, numbers: Array, codes: Array) -> None:
             value = block[row, feature]
             is_known = 0 <= value < offsets[feature + 1] - offsets[feature] and value == np.int64(value)
             codes[row, feature] = numbers[np.uint64(offsets[feature] + np.int64(value))] if is_known else -1
-
-
-@helper
-def _sum_rows(table: Array, offsets: Array, ones: Array, scores: Array) -> None:
-    line = CACHE_LINE // scores.itemsize
-    for k in range(len(scores)):
-        scores[k] = 0.0
-    for start in range(0, len(scores), TILE_LINES * line):
-        add_rows(scores, table, offsets, ones, start, min(TILE_LINES, (len(scores) - start) // line))
 
 
 @helper
@@ -118,7 +109,7 @@ def score_network(
         if is_forest and not is_whole:
             _sum_product(network, own, below, scores)
         else:
-            _sum_rows(network.table, offsets, ones, scores)
+            sum_rows(network.table, offsets, ones, scores)
         for k in range(out.shape[1]):
             out[row, k] = scores[k]
 
@@ -139,7 +130,7 @@ def score_averaged(
                 offsets[n_known] = (cells[feature] + codes[row, feature]) * logs.shape[1]
                 n_known += 1
         for i in range(n_known):
-            _sum_rows(table[offsets[i] // logs.shape[1]], offsets[:n_known], ones, logs[i])
+            sum_rows(table[offsets[i] // logs.shape[1]], offsets[:n_known], ones, logs[i])
         for k in range(len(scores)):
             largest = -np.inf
             total = 0.0
