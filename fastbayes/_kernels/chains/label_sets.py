@@ -39,10 +39,10 @@ def max_product(order: Array, parents: Array, if_off: Array, if_on: Array, scrat
 def _sum_without(sets: CSR, of_sets: Array, label: int) -> float:
     total = 0.0
     for k in range(len(of_sets)):
-        cannot_subtract = True
+        lacks_label = True
         for member in row_of(sets, k)[0]:
-            cannot_subtract &= member != label
-        total += of_sets[k] * cannot_subtract
+            lacks_label &= member != label
+        total += of_sets[k] * lacks_label
     return total
 
 
