@@ -64,11 +64,12 @@ class Evaluation:
         truth = self._stacked(self.truths)
         predicted = self._stacked(self.predictions)
         report = metrics.report(truth, predicted, label_names=self.label_names())
-        ranking = _filled(truth, np.vstack(self.best))
+        best = np.vstack(self.best)
+        best = np.pad(best, ((0, 0), (0, max(_RANKS) - best.shape[1])), constant_values=-1)  # misses, if labels are few
         is_ranked = target.kind != "multidimensional"
         figures: Figures = {"accuracy": report.exact_match} if target.kind == "single" else {}
         if is_ranked:
-            figures |= {f"precision_at_{k}": metrics.precision_at_k(*ranking, k) for k in _RANKS}
+            figures |= {f"precision_at_{k}": metrics.precision_at_k(truth, best, k) for k in _RANKS}
         figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
         # Where each target has one class, the loss is the share of the targets that are wrong.
         figures["hamming_loss"] = 1 - report.micro_recall if target.is_exclusive else report.hamming_loss
@@ -77,7 +78,7 @@ class Evaluation:
             figures["total_risk"] = float(np.concatenate(self.costs).sum() / max(sum(map(len, self.costs)), 1))
         totals = self.model._fitted_state().label_totals()
         if is_ranked:
-            figures |= _ranking_figures(*ranking, totals)
+            figures |= _ranking_figures(truth, best, totals)
         figures["unseen_labels"] = np.count_nonzero(truth.indices >= target.n_labels) / max(truth.nnz, 1)
         if is_ranked and totals is not None:
             figures["by_frequency"] = list(_by_frequency(truth, predicted, totals.label_weights))
@@ -104,14 +105,6 @@ def encoded_labels(data: Dataset, target: Target) -> tuple[Target, CSR]:
     if names is None:
         names = [*target.classes[0], *map(str, range(target.n_labels, Y.shape[1]))][: Y.shape[1]]
     return encode_labels(Y, "indicator", names)
-
-
-def _filled(truth: SparseMatrix, best: Array) -> tuple[SparseMatrix, Array]:
-    """If the model has fewer labels than the largest k, fill the places left over with labels that are never true."""
-    n_rows, n_labels = truth.shape
-    fillers = n_labels + np.arange(max(_RANKS) - best.shape[1])
-    wider = sp.hstack([truth, sp.csr_array((n_rows, len(fillers)))], "csr")
-    return wider, np.hstack([best, np.tile(fillers, (n_rows, 1))])
 
 
 def _ranking_figures(truth: SparseMatrix, best: Array, totals: LabelTotals | None) -> Figures:
