@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from fastbayes._inputs.matrices import check_csr, compress_dense, refuse_values
 from fastbayes._kernels.inputs import checking
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._support.csr import make_csr, offsets_of, read_only, row_range, take_rows, to_scipy
+from fastbayes._support.csr import csr_with_columns, make_csr, offsets_of, read_only, row_range, take_rows, to_scipy
 from fastbayes._support.threads import Span, Workers, split, split_evenly
 from fastbayes._support.types import Matrix, is_sparse
 
@@ -132,10 +132,8 @@ def stored_values(X: Features) -> CSR:
     """Return the values of sparse rows as they are, and every value of a dense matrix."""
     if not isinstance(X, DenseMatrix):
         return X
-    indices = np.tile(np.arange(X.n_columns, dtype=np.uint32), X.n_rows)
-    return make_csr(
-        np.arange(X.n_rows + 1) * X.n_columns, indices, as_matrix(X).astype(np.float64).ravel(), X.n_columns
-    )
+    columns = np.tile(np.arange(X.n_columns, dtype=np.uint32), (X.n_rows, 1))
+    return csr_with_columns(columns, X.n_columns, as_matrix(X).astype(np.float64))
 
 
 def as_counts(X: Features) -> CSR:

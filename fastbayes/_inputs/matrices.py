@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from fastbayes._kernels.inputs import checking
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._support.csr import from_scipy, make_csr, offsets_of, read_only, row_range, stack
+from fastbayes._support.csr import empty_csr, from_scipy, make_csr, offsets_of, read_only, row_range, stack
 from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.errors import RowError
 from fastbayes._support.limits import MAX_FEATURES, MAX_ROWS, check_size
@@ -133,9 +133,8 @@ def compress_dense(matrix: Array, workers: Workers) -> CSR:
         lengths = np.empty(len(block), np.int64)
         checking.count_nonzeros(block, lengths)
         indptr = offsets_of(lengths)
-        indices = np.empty(indptr[-1], np.uint32)
-        values = np.empty(indptr[-1], block.dtype)
-        checking.gather_nonzeros(block, indptr, indices, values)
-        return CSR(indptr, indices, values, matrix.shape[1])
+        out = empty_csr(0, indptr[-1], matrix.shape[1], block.dtype)._replace(indptr=indptr)
+        checking.gather_nonzeros(block, indptr, out.indices, out.values)
+        return out
 
     return stack(workers.map(compress, split_evenly(len(matrix), 2 * matrix.shape[1])))
