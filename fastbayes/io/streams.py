@@ -28,10 +28,7 @@ _ENDING = re.compile(r"\r\n?|\n")
 
 
 def _by_arrow(codec: str) -> Decompressor:
-    def decompress(raw: BinaryIO) -> io.BufferedIOBase:
-        return io.BufferedReader(pa.CompressedInputStream(raw, codec))
-
-    return decompress
+    return lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, codec))
 
 
 # For each extension, a pattern of how a file starts, and what opens it.

@@ -104,13 +104,6 @@ class Roles(NamedTuple):
             raise ValueError(f"the column {list_first(both)} cannot be both a label and what it is predicted from")
         return cls(text, labels, keep, features)
 
-    def positions(self) -> list[int]:
-        return sorted({position for role in self for position in role.values()})
-
-    def left_out(self, header: list[str]) -> list[str]:
-        in_use = set(self.positions())
-        return [name.strip() for position, name in enumerate(header) if position not in in_use and _is_named(name)]
-
 
 def _partitions_beside(header: Sequence[str], options: ReadOptions) -> Partitions:
     present = set(map(plain, header)) if options.partitions else set()
@@ -181,8 +174,10 @@ class Table(Source):
         if header and options.n_features not in (None, len(self.roles.features)):
             raise ValueError(f"{file.path}: there are {len(self.roles.features)} features, not {options.n_features}")
         header = header or []
-        self.positions = [position for position in self.roles.positions() if position < len(header)]
-        self.left_out: list[str] = self.roles.left_out(header)
+        in_use = {position for role in self.roles for position in role.values()}
+        self.positions = sorted(position for position in in_use if position < len(header))
+        others = (name for position, name in enumerate(header) if position not in in_use)
+        self.left_out: list[str] = [name.strip() for name in others if _is_named(name)]
         self._partitions = dict(enumerate(_partitions_beside(header, options).values(), len(header)))
 
     @abstractmethod
