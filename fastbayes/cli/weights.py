@@ -3,20 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._kernels.inputs.checking import MAX_VALUE
 from fastbayes._support.arrow import decoded
 from fastbayes._support.errors import RowError
+from fastbayes.io.tables.cells import is_string, stripped
+from fastbayes.io.tables.decimals import parsed_numbers
 
 
 def with_weights(data: Dataset, column: str, decimal: str | None) -> Dataset:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    from fastbayes.io.tables.cells import is_string, stripped
-    from fastbayes.io.tables.decimals import parsed_numbers
-
     cells = decoded(data.kept[column]).combine_chunks()
     if is_string(cells):
         texts = stripped(cells.cast(pa.large_string()))
