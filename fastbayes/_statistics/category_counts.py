@@ -25,10 +25,8 @@ class CategoryCounts(CellCounts):
     def of(cls, X: Features, labels: CSR, weights: Array, columns: Columns, workers: Workers) -> Self:
         """Count category numbers, which are not negative. `columns` only name them in an error."""
         sizes = check_sizes(largest_categories(X, workers) + 1, labels.n_columns, columns)
-        offsets, X = (
-            cell_offsets(sizes),
-            DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X,
-        )  # finding the maxima checked it
+        offsets = cell_offsets(sizes)
+        X = DenseMatrix(X.values) if isinstance(X, DenseMatrix) else X  # finding the maxima checked it
 
         def count(labels: CSR) -> Array:
             def add_up(start: int, stop: int) -> Array:

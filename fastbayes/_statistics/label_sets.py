@@ -1,4 +1,4 @@
-"""Label sets as classes: their statistics, and their scorer."""
+"""The statistics of label sets as classes."""
 
 from dataclasses import replace
 from typing import Self

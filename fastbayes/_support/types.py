@@ -16,7 +16,7 @@ SparseMatrix: TypeAlias = sp.sparray | sp.spmatrix
 Matrix: TypeAlias = Array | SparseMatrix
 """A two-dimensional NumPy array, or a SciPy sparse matrix."""
 
-ArrowArray: TypeAlias = Union["pa.Array", "pa.ChunkedArray"]  # quoted, because pyarrow is imported late
+ArrowArray: TypeAlias = Union["pa.Array", "pa.ChunkedArray"]
 """A column in Arrow's memory."""
 
 FeatureTable: TypeAlias = Union[Matrix, "pd.DataFrame"]

@@ -80,8 +80,7 @@ def _pairs_of_labels(together: Counts) -> Iterator[tuple[Array, Array, Array]]:
         second = some.indices.astype(np.int64)
         yield first[first < second], second[first < second], some.values[first < second]
     # Two labels that never occur together have more mutual information the commoner they are. So with too many such
-    # pairs to
-    # list, only those with the largest labels are.
+    # pairs to list, only those with the largest labels are.
     n_largest = max(_MOST_PAIRS_APART // max(n_labels, 1), _FEWEST_PARTNERS)
     largest = np.argsort(-together.label_weights, kind="stable")[:n_largest]
     is_apart = to_scipy(take_rows(pairs, largest)).toarray() == 0
