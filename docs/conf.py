@@ -4,7 +4,7 @@ from typing import Any
 
 project = "fastbayes"
 root_doc = "index"
-include_patterns = ["index.md", "README.md", "CONTRIBUTING.md", "docs/*.md", "docs/*.rst"]
+include_patterns = ["index.md", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md", "docs/*.rst"]
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc"]
 html_theme = "furo"
 myst_heading_anchors = 4
