@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from comparisons.results import FOLDER
 
+_SHOWN_ABOVE = "[see above](#generated-corpus)"  # in place of a time that the first table of that section has
+
 
 class Table(NamedTuple):
     columns: list[str]
@@ -161,9 +163,9 @@ def memory() -> Table:
         model = row.work.partition(" fit; ")[0].rstrip(",")
         fit, speed = row.ours.split("; ")
         if model == "Default model":
-            fit = "above"
+            fit = _SHOWN_ABOVE
         if model in ("Default model", "MultinomialNB"):
-            speed = "above"
+            speed = _SHOWN_ABOVE
         rows.append([model, fit, speed, row.result])
     return Table([_size(row), "Fit", "Top-5", "Growth of peak memory"], rows)
 
@@ -180,7 +182,7 @@ def text() -> Table:
 
 def chains() -> Table:
     """`default_model` has the time of the default model's fit."""
-    return _edited("chains", lambda row: row._replace(theirs="above") if "default, fit" in row.work else row)
+    return _edited("chains", lambda row: row._replace(theirs=_SHOWN_ABOVE) if "default, fit" in row.work else row)
 
 
 def scaling() -> Table:
