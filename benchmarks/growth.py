@@ -46,7 +46,7 @@ def many_classes(n_rows: int, folder: Path) -> Job:
 def crowded(model: Any, tags_a_row: list[int]) -> Job:
     rng, X = np.random.default_rng(0), fb.datasets.make_corpus(len(tags_a_row), 5000, 10)[0]
     tags = [set(rng.choice(20_000, n_tags, replace=False).tolist()) for n_tags in tags_a_row]
-    return lambda: model._fit(X, tags, None, range(20_000))
+    return lambda: model.fit(X, tags, classes=range(20_000))
 
 
 def chain_with_one_crowded_row(n_tags: int, _: Path) -> Job:

@@ -17,6 +17,7 @@ from fastbayes._kernels.inputs import checking, encoding
 from fastbayes._kernels.scoring import probability
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics import label_sums
+from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import hash_rows
 from fastbayes._support.csr import from_scipy, row_range
 from fastbayes._support.csr_checks import check_structure
@@ -85,8 +86,8 @@ def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> No
     scorer, rows = parameters.scorer, row_range(rows, 0, 2000)
     calls = {
         "score_all": lambda: scorer.scores(rows, ONE),
-        "score_top_k": lambda: scorer.top_k(rows, 5, ONE)[0],
-        "score_above": lambda: scorer.above(rows, parameters.thresholds, ONE).indptr[1:],
+        "score_top_k": lambda: scorer.select(rows, ONE, k=5).positions,
+        "score_above": lambda: scorer.select(rows, ONE, thresholds=parameters.thresholds).above.indptr[1:],
     }
     assert len(benchmark(calls[kernel])) == 2000
 
@@ -97,7 +98,7 @@ def test_best_classes(benchmark: Any, X: Any) -> None:
 
 
 def test_log_normalize(benchmark: Any, X: Any) -> None:
-    assert benchmark(fb.InfoWeightedNB()._encoder().encode, X, None, ONE).values.max() <= 1
+    assert benchmark(fb.InfoWeightedNB()._likelihood().encoder.encode, X, None, ONE).values.max() <= 1
 
 
 def test_hash_rows(benchmark: Any, X: Any) -> None:
@@ -111,10 +112,13 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
     counts, sample = state.summary().statistics, state.summary().sample.for_calibration()
     pairs, counted = (
-        draw_pairs(sample, counts, [state.parameters.scorer], ONE),
+        draw_pairs(KeptRows(sample), counts, [state.parameters.scorer], ONE),
         base._likelihood().counted_weights(counts, None, ONE),
     )
-    evidence, refinement = counted.left_out(sample, pairs, ONE), Refinement(counted.weights, sample, counts, ONE)
+    evidence, refinement = (
+        counted.left_out(sample, pairs, ONE),
+        Refinement(counted.weights, KeptRows(sample), counts, ONE, 0),
+    )
     calls = {
         "weigh_pairs": lambda: (
             fb.InfoWeightedNB(labels_per_feature=None)._likelihood().counted_weights(counts, None, ONE).weights.values

@@ -6,7 +6,7 @@ from typing import Any
 
 import lazy_loader
 
-from fastbayes._persistence.release_1 import install_old_modules
+from fastbayes._support.migrations.old_modules import install_old_modules
 
 __version__ = "0.1.0"
 

@@ -16,9 +16,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 from sklearn.base import clone
 
-from fastbayes._base.model import Model, merge
+from fastbayes._base.model import Model, merge, require_additive
 from fastbayes._base.predictions import Predictions, as_arrow
-from fastbayes._base.selection import PredictOptions
 from fastbayes._support.dask_collections import shuffles_in
 from fastbayes._support.errors import RowError
 from fastbayes._support.params import check_number
@@ -58,7 +57,7 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
     Y : Dask array, dataframe or column, partitioned as X is. Arrays are rechunked to match.
     """
     dask = _dask()
-    _check_model(estimator)._require_additive("distributed.fit")
+    require_additive(_check_model(estimator), "distributed.fit")
     if hasattr(X, "chunks") and hasattr(Y, "chunks") and np.isfinite(X.shape[0] + Y.shape[0]):
         if X.shape[0] != Y.shape[0]:
             raise ValueError(f"X has {X.shape[0]} rows, but Y has {Y.shape[0]}")
@@ -75,7 +74,7 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
     model = parts[0].compute().set_params(n_jobs=estimator.n_jobs, verbose=estimator.verbose)
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"{type(estimator).__name__} cannot be fitted on 0 rows")
-    model._fitted_state().get_parameters(model._workers())
+    model.state_.get_parameters(model._workers())
     return model
 
 
@@ -95,7 +94,7 @@ def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
     "probabilities", best first. For an array, `predict`'s result as a Dask array or, with `k`, `predict_top_k`'s two.
     """
     dask = _dask()
-    state = _check_model(model)._fitted_state()
+    state = _check_model(model).state_
     if k is not None:
         check_number("k", k, 1, whole=True)
     light = copy(model).set_params(n_jobs=1, verbose=False)
@@ -195,7 +194,7 @@ def _in_partition(number: int) -> Iterator[None]:
 def _count(blank: Model, number: int, X: Any, Y: Any) -> Model:
     with _in_partition(number):
         _refuse_other_rows(X, Y)
-        if blank.__sklearn_tags__().classifier_tags.multi_label and blank._target_type() != "single":
+        if blank.__sklearn_tags__().classifier_tags.multi_label and blank._learner().target_type != "single":
             Y = _with_lists_restored(Y)
         return clone(blank).partial_fit(X, Y)
 
@@ -221,7 +220,7 @@ def _merge(models: list[Model]) -> Model:
     if not any(model.__sklearn_is_fitted__() for model in models):
         return models[0]
     model = merge(models)
-    model._fitted_state().summary()  # added up here, rather than all in the end
+    model.state_.summary()  # added up here, rather than all in the end
     return model
 
 
@@ -232,13 +231,13 @@ def _unpacked(packed: bytes) -> Model:
 def _frame_of(X: Any, model: Model, k: int | None, partition_info: dict[str, int] | None = None) -> "pd.DataFrame":
     assert partition_info is not None  # Dask passes it
     with _in_partition(partition_info["number"]):
-        return _as_frame(model._selected(X, PredictOptions(k)), model, X.index)
+        return _as_frame(model.select(X, k), model, X.index)
 
 
 def _as_frame(predictions: Predictions, model: Model, index: "pd.Index") -> "pd.DataFrame":
     import pandas as pd
 
-    columns = predictions.as_lists(as_arrow(model._outcomes()))
+    columns = predictions.as_lists(as_arrow(model.outcomes_))
     return pd.DataFrame({name: pd.arrays.ArrowExtensionArray(lists) for name, lists in columns.items()}, index)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fastbayes as fb
+from fastbayes.multilabel.binary_relevance import RelevanceLearner
 from tests.reference import naive as reference
 from tests.support import output_of, start_python
 
@@ -18,8 +19,8 @@ def expected(corpus):
 
 def test_python_threads_share_a_model_whose_tables_are_built_once(corpus, expected, small_chunks, monkeypatch):
     model = fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=2).partial_fit(*corpus)
-    parameters, calls, together = fb.BinaryRelevance._estimate, [], threading.Barrier(6)
-    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *arguments: calls.append(1) or parameters(*arguments))
+    parameters, calls, together = RelevanceLearner.estimate, [], threading.Barrier(6)
+    monkeypatch.setattr(RelevanceLearner, "estimate", lambda *arguments: calls.append(1) or parameters(*arguments))
 
     def score(part):
         together.wait()

@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fastbayes as fb
+from fastbayes.multilabel.binary_relevance import RelevanceLearner
 from fastbayes.naive.multinomial import MultinomialLikelihood
 from tests.support import as_tags, as_texts, mixed_table
 
@@ -87,9 +88,11 @@ def test_classes_in_brackets_stay():
 
 def test_tasks_use_one_thread_and_tables_are_estimated_once(monkeypatch):
     threads, estimates = set(), []
-    count, estimate = MultinomialLikelihood.count, fb.BinaryRelevance._estimate
-    monkeypatch.setattr(MultinomialLikelihood, "count", lambda *given: threads.add(given[-1].threads) or count(*given))
-    monkeypatch.setattr(fb.BinaryRelevance, "_estimate", lambda *given: estimates.append(1) or estimate(*given))
+    count, estimate = MultinomialLikelihood.count, RelevanceLearner.estimate
+    monkeypatch.setattr(
+        MultinomialLikelihood, "count", lambda *given: threads.add(given[-1].threads) or count(*given[1:])
+    )
+    monkeypatch.setattr(RelevanceLearner, "estimate", lambda *given: estimates.append(1) or estimate(*given))
     model = fb.distributed.fit(fb.BinaryRelevance(fb.MultinomialNB(), n_jobs=4), blocks(X), blocks(Y))
     fb.distributed.predict(model, blocks(X)).compute()
     assert (threads, estimates, model.n_jobs) == ({1}, [1], 4)

@@ -45,7 +45,7 @@ def exemptions(estimator):
     exempt = {}
     if get_tags(estimator).input_tags.positive_only and hasattr(estimator, "decision_function"):
         exempt["check_decision_proba_consistency"] = "it ignores the positive_only tag, and passes negative counts"
-    if getattr(estimator, "_needs_sample", bool)():
+    if hasattr(estimator, "_learner") and estimator._learner().sample_budget() is not None:
         for form in "dense", "sparse":
             reason = "leave-one-out takes out a whole row of weight 2, but only one of two copies"
             exempt[f"check_sample_weight_equivalence_on_{form}_data"] = reason

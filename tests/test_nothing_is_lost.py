@@ -15,7 +15,6 @@ from sklearn.pipeline import make_pipeline
 
 import fastbayes as fb
 from fastbayes._scoring.linear import LinearScorer
-from fastbayes._support.csr import to_scipy
 from tests.support import as_tags, as_texts, mixed_table
 
 COUNTS, FLAGS = fb.datasets.make_corpus(300, 200, 20, words=20)
@@ -156,7 +155,7 @@ def test_a_column_of_matrix_rows_is_no_tags(column):
 
 def test_texts_are_hashed_chunk_by_chunk(monkeypatch):
     expected = fb.TextHasher().transform([*TEXTS, None])
-    monkeypatch.setattr("fastbayes.text.buffers._BYTES_A_CHUNK", 1000)
+    monkeypatch.setattr("fastbayes._inputs.texts._BYTES_A_CHUNK", 1000)
     chunked = pa.chunked_array([TEXTS[:7], [], TEXTS[7:], [None]], pa.string())
     for column in chunked, chunked.dictionary_encode(), pa.table({"text": chunked}), chunked.to_pandas():
         assert (fb.TextHasher().transform(column) != expected).nnz == 0
@@ -179,9 +178,9 @@ def test_explain_scores_each_row_once(y, monkeypatch):
 def test_one_scoring_gives_the_best_labels_and_the_predicted_ones(blank, X, threshold):
     model = clone(blank).fit(X, TAGS)
     model.threshold_ = threshold
-    best, decided = model._ranked_and_decided(X, 5)
+    decided, best = model.predict_with_top_k(X, 5)
     np.testing.assert_array_equal(best, model.predict_top_k(X, 5)[0])
-    np.testing.assert_array_equal(to_scipy(decided).toarray(), model.predict(X).toarray())
+    np.testing.assert_array_equal(decided.toarray(), model.predict(X).toarray())
 
 
 def test_a_calibrated_chain_can_still_become_a_textbook_one():

@@ -1,114 +1,45 @@
 """The base of every classifier: it owns reading, training and deciding."""
 
-from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from fastbayes._base.forgetting import forget_batch, with_present_weights
+from fastbayes._base.label_names import with_names, with_relabelled_names, with_restored_names, without_names
 from fastbayes._base.model import Model, OnlyIfAdditive
 from fastbayes._base.predictions import Predictions
+from fastbayes._base.reading import read_batch
 from fastbayes._base.relabelling import relabelled
-from fastbayes._base.selection import PredictOptions, select
+from fastbayes._base.selection import PredictOptions, refuse_multidimensional, select
+from fastbayes._base.settings import Settings
 from fastbayes._base.state import State
 from fastbayes._inputs.categories import encode_categories
-from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, Rows
 from fastbayes._inputs.matrices import check_weights
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.sample import BottomKSample
-from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import as_ones, to_scipy
 from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.params import check_choice, check_number, first_difference
 from fastbayes._support.threads import Workers
-from fastbayes._support.types import Label, Matrix
+from fastbayes._support.types import Label, Matrix, SparseMatrix
 from fastbayes._targets.alignment import true_labels
 from fastbayes._targets.allowed import check_allowed
-from fastbayes._targets.encoding import encode_labels
-from fastbayes._targets.target import Target
 
 NEW_LABELS = ("absent_before", "from_now")
 _LEAST_WEIGHT = 1e-30
 
 
 class Classifier(Model):
-    """Checks X and y, and runs the steps that a model supplies: encode, count and estimate."""
+    """Checks X and y, and runs its learner's steps: encode, count and estimate."""
 
-    @abstractmethod
-    def _encoder(self) -> Encoder:
-        """Return what reads, checks and encodes X."""
-
-    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
-        """Add up the rows under each label."""
-        raise NotImplementedError
-
-    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        """Turn the sums into a scorer."""
-        raise NotImplementedError
-
-    def _learn(self, batch: Batch, workers: Workers) -> State:
-        """Return the state of one batch alone. A model that needs the rows themselves replaces this and both steps."""
-        sample = BottomKSample.of(*batch, workers, self._sample_budget()) if self._needs_sample() else None
-        summary = replace(self._count(batch, workers), sample=sample)
-        return State(clone(self), batch.columns, batch.target, (summary,))
-
-    def _why_not_additive(self) -> str | None:
-        return None
-
-    def _target_type(self) -> str:
-        """Return the kind of target that the first batch is read as."""
-        return "single"
-
-    def _counting_params(self) -> dict[str, object]:
-        """Return the settings that the statistics depend on, which must not change between batches."""
-        return {}
-
-    def _needs_sample(self) -> bool:
-        """Return whether estimating needs some training rows beside the sums."""
-        return False
-
-    def _sample_budget(self) -> int:
-        """Return how many non-zeros of training rows are kept, if that is more than calibration needs."""
-        return 0
-
-    def _as_in_format_1(self) -> Self:
-        """Return settings that estimate what these did in format 1."""
-        return self
-
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        """Refuse, before a batch is taken in, settings made for fewer classes, labels or categories."""
-
-    def _check_late_labels(self, target: Target) -> None:
-        """Refuse `new_labels="from_now"`, unless each label can have rows of its own to be compared with."""
-        cause = (
-            "a row of one class is known to lack the others"
-            if target.is_exclusive
-            else "its labels depend on each other"
-        )
-        raise ValueError(f"new_labels='from_now' has no meaning for this {type(self).__name__}, as {cause}")
-
-    def _params_by_label(self, target: Target) -> list[str]:
-        """Return the arguments that list labels, or have a value for each."""
-        return []
-
-    def _check_as_a_part(self) -> None:
-        """Refuse settings that would do nothing inside another model, which takes only this one's probabilities."""
-
-    def _check_explainable(self) -> None:
-        """Refuse a model whose log-odds are no sum over the features."""
-        raise ValueError(f"{type(self).__name__} has no explain: its log-odds are no sum over the features")
-
-    def _learned_priors(self) -> Array | None:
-        """Return the priors of one target's classes that the posteriors hold, if they are known."""
-        return None
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None) -> Self:
         """Learn from scratch.
 
         Parameters
@@ -118,8 +49,17 @@ class Classifier(Model):
             The class of each row. A multi-label model also takes each row's tags, or its row of a 0/1 matrix.
         sample_weight : array of shape (n_rows,), optional
             A weight scales the row's counts.
+        classes : array, optional
+            Adds classes that have no rows, or names the columns of a 0/1 matrix.
         """
-        return self._fit(X, y, sample_weight, None)
+        workers = self._workers()
+        blank, batch = self._read(X, y, sample_weight, classes, None)
+        if batch is None:
+            raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
+        blank.learner.check_data(batch.columns, batch.target)
+        statistics = blank.learner.counting.count(batch, workers)
+        self._state = blank.of_batch(batch, statistics, workers).fitted_to(batch, workers)
+        return self
 
     @OnlyIfAdditive
     def partial_fit(
@@ -145,18 +85,26 @@ class Classifier(Model):
         -------
         self
         """
-        check_choice("new_labels", new_labels, NEW_LABELS)
-        state = known = self._state
-        batch = self._batch(X, y, sample_weight, classes, known)
-        if batch is not None:
-            if new_labels == "from_now":
-                self._check_late_labels(batch.target)
-            state = self._state_of(batch)
-            if known:
-                state = known.extended_from_now(state) if new_labels == "from_now" else known.extended(state)
-            self._check_params_match_data(state.columns, state.target)
-        self._state = state
+        self._state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
         return self
+
+    @OnlyIfAdditive
+    @contextmanager
+    def labels_from_now(self) -> Iterator[Self]:
+        """Let several calls of `partial_fit` act as one call with `new_labels="from_now"`.
+
+        Use it as `with model.labels_from_now() as later:`, and give the batches to `later`. The model takes them in at
+        the end of the block, unless that ends with an error.
+        """
+        known = self.state_
+        known.check_late_labels(known.target)
+        earlier = without_names(known, self._workers())
+        later = copy(self)
+        later._state = earlier.scaled(0)
+        yield later
+        names = known.label_names | later.state_.label_names
+        added = without_names(later.state_, self._workers())
+        self._state = with_names(earlier.extended_from_now(added), names, self._workers())
 
     @OnlyIfAdditive
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -179,20 +127,20 @@ class Classifier(Model):
         -------
         self
         """
-        state = self._fitted_state()
+        state = self.state_
         workers = self._workers()
-        batch = self._batch(X, y, sample_weight, None, state)
+        _, batch = self._read(X, y, sample_weight, None, state)
         if batch is not None:
             if sample_weight is None and state.summary().has_decayed:
                 batch = with_present_weights(batch, state.summary(), workers)
-            self._state = forget_batch(state, batch, state.estimator._count(batch, workers), workers)
+            self._state = forget_batch(state, batch, workers)
         return self
 
     @OnlyIfAdditive
     def decay(self, factor: float) -> Self:
         """Multiply the weight of all rows so far, so that later rows count for more.
 
-        The result is that of one `fit` with those weights.
+        The result is that of one `fit` with those weights. The names of labels keep their weight.
 
         Parameters
         ----------
@@ -203,10 +151,10 @@ class Classifier(Model):
         self
         """
         check_decay(factor)
-        state = self._fitted_state().scaled(float(factor))
+        state = self.state_.scaled(float(factor))
         if state.summary().statistics.total_weight < _LEAST_WEIGHT:
             raise ValueError(f"a factor of {factor!r} would leave the model's rows without weight: fit a new one")
-        self._state = state
+        self._state = with_restored_names(state, 1 - float(factor), self._workers())
         return self
 
     @OnlyIfAdditive
@@ -220,13 +168,14 @@ class Classifier(Model):
         ----------
         changes : {old label: new label or None}
             All changes are made at once, so two names can be swapped. Labels that end with one name are joined.
-            None drops a tag, and keeps its rows.
+            None drops a tag, and keeps its rows. A name from `label_names` follows its label.
 
         Returns
         -------
         self
         """
-        self._state = relabelled(self._fitted_state(), changes, self._workers())
+        workers = self._workers()
+        self._state = with_relabelled_names(relabelled(self.state_, changes, workers), changes, workers)
         return self
 
     def predict(self, X: Any) -> Matrix:
@@ -242,7 +191,43 @@ class Classifier(Model):
             Each row's class. For a multi-label target, a matrix, which is sparse unless Y was dense.
         """
         state, parameters, rows, workers = self._prepared(X)
-        return state.target.decoded(parameters.decide(rows, workers))
+        return state.learner.decoded(parameters.decide(rows, workers), state.target)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return the probability of every class or label.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+
+        Returns
+        -------
+        probabilities : array of shape (n_rows, n_labels)
+            For a multi-dimensional target, a list with an array for each dimension.
+        """
+        state, parameters, rows, workers = self._prepared(X)
+        probabilities = parameters.scorer.scores(rows, workers, as_probabilities=True)
+        if state.target.kind == "multidimensional":
+            return np.split(probabilities, state.target.class_offsets[1:-1], axis=1)
+        return probabilities
+
+    def predict_proba_above(self, X: Any, min_probability: float) -> SparseMatrix:
+        """Return only the probabilities above a bound, without building the dense array.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        min_probability : float from 0 to 1
+
+        Returns
+        -------
+        probabilities : `csr_array` of shape (n_rows, n_labels)
+        """
+        check_number("min_probability", min_probability, 0, 1)
+        state, parameters, rows, workers = self._prepared(X)
+        refuse_multidimensional(state.target, "predict_proba_above")
+        thresholds = np.full(state.target.n_labels, float(min_probability))
+        return to_scipy(parameters.scorer.select(rows, workers, thresholds=thresholds).above, hand_over=True)
 
     def predict_top_k(self, X: Any, k: int = 5, *, allowed: Any = None) -> tuple[Array, Array]:
         """Return each row's best labels or classes, without building a rows x labels array.
@@ -263,98 +248,80 @@ class Classifier(Model):
         """
         check_number("k", k, 1, whole=True)
         state, parameters, rows, workers = self._prepared(X)
-        self._refuse_multidimensional(state, "predict_top_k")
-        if allowed is None:
-            return parameters.scorer.top_k(rows, int(k), workers)
-        return parameters.scorer.top_k_among(rows, int(k), check_allowed(allowed, state.target, rows.n_rows), workers)
+        refuse_multidimensional(state.target, "predict_top_k")
+        among = None if allowed is None else check_allowed(allowed, state.target, rows.n_rows)
+        return parameters.scorer.select(rows, workers, k=int(k), allowed=among)[:2]
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns of X."""
-        return self._fitted_state().columns.n_features
+    def predict_with_top_k(self, X: Any, k: int = 5) -> tuple[SparseMatrix, Array]:
+        """Return what is predicted and what ranks best, from one scoring of the rows.
 
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the columns of X, if it had names."""
-        names = self._fitted_state().columns.names
-        if names is None or not isinstance(names[0], str):
-            raise AttributeError("feature_names_in_ exists only after fitting on named columns")
-        return names
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        k : int, default 5
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        batch = self._batch(X, y, sample_weight, classes, None)
-        if batch is None:
-            raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
-        self._check_params_match_data(batch.columns, batch.target)
-        state = self._state_of(batch)
-        state.get_parameters(self._workers())
-        self._state = state
-        return self
-
-    def _state_of(self, batch: Batch) -> State:
-        return replace(self._learn(batch, self._workers()), n_rows=int(np.count_nonzero(batch.weights)))
-
-    def _batch(self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None) -> Batch | None:
-        """Check and encode training rows; return None if there are none."""
-        self._check_params()
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
-        if known and (change := first_difference(known.estimator._counting_params(), self._counting_params())):
-            raise ValueError(f"the batches would be counted differently: {change}")
-        encoder = self._encoder()
-        workers = self._workers()
-        X, found = encoder.read(X, known.columns if known else None, type(self).__name__)
-        if X.shape[0] == 0 and np.shape(y)[:1] == (0,):
-            return None
-        weights = check_weights(sample_weight, X.shape[0])
-        planned = known.columns if known else encoder.plan_columns(X, found, weights, workers)
-        X, columns = encode_categories(X, found, planned, grow=True)
-        rows = encoder.encode(X, columns, workers)
-        target, labels = encode_labels(y, self._target_type(), classes, known=known.target.kind if known else None)
-        if labels.n_rows != rows.n_rows:
-            raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
-        return Batch(rows, labels, weights, columns, target)
-
-    def _prepared(self, X: Any) -> tuple[State, FittedParameters, Rows, Workers]:
-        """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
-        state = self._fitted_state()
-        workers = self._workers()
-        encoder = state.estimator._encoder()
-        X, found = encoder.read(X, state.columns, type(self).__name__)
-        X, _ = encode_categories(X, found, state.columns)
-        return state, state.get_parameters(workers), encoder.encode(X, state.columns, workers), workers
-
-    def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
-        """Return a score for each row and each label or class."""
+        Returns
+        -------
+        predicted : 0/1 `csr_array` with a column for each of `outcomes_`
+        positions : integer array, as `predict_top_k` gives it
+        """
+        check_number("k", k, 1, whole=True)
         _, parameters, rows, workers = self._prepared(X)
-        return parameters.scorer.scores(rows, workers, as_probabilities=as_probabilities)
+        best, decided = parameters.rank_and_decide(rows, int(k), workers)
+        return to_scipy(as_ones(decided)), best
 
-    def _decided(self, X: Any) -> CSR:
-        """Return the `_outcomes` that are predicted in each row, as 0/1 rows."""
-        _, parameters, rows, workers = self._prepared(X)
-        return parameters.decide(rows, workers)
+    def select(
+        self,
+        X: Any,
+        k: int | None = None,
+        threshold: float | None = None,
+        review_above: float | None = None,
+        allowed: Any = None,
+    ) -> Predictions:
+        """Choose each row's labels as the command `predict` does. With no option, they are those of `predict`.
 
-    def _above(self, X: Any, min_probability: float) -> CSR:
-        """Return the probabilities above a bound."""
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        k : int, optional
+            Take the k best labels; with a `threshold`, only those of them that are above it.
+        threshold : float, optional
+            In the place of the model's.
+        review_above : float, optional
+            List apart the labels between this and the threshold.
+        allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+
+        Returns
+        -------
+        predictions : named tuple
+            `indptr` marks off each row's `positions` in `outcomes_` and their `probabilities`, best first. `review` has
+            the same form.
+        """
+        if k is not None:
+            check_number("k", k, 1, whole=True)
         state, parameters, rows, workers = self._prepared(X)
-        self._refuse_multidimensional(state, "predict_proba_above")
-        return parameters.scorer.above(rows, np.full(state.target.n_labels, min_probability), workers)
+        return select(parameters, state.target, rows, PredictOptions(k, threshold, review_above, allowed), workers)
 
-    def _selected(self, X: Any, selection: PredictOptions) -> Predictions:
-        return select(self, X, selection)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose class, or whose labels, are all right.
 
-    def _ranked_and_decided(self, X: Any, k: int) -> tuple[Array, CSR]:
-        """Return the positions of `predict_top_k` and the result of `_decided`, scoring each row once."""
-        _, parameters, rows, workers = self._prepared(X)
-        best, decided = parameters.rank_and_decide(rows, k, workers)
-        return best, as_ones(decided)
+        A true tag that the model never saw is a miss, and so is a rejected row.
 
-    def _exact_match(self, X: Any, y: Any, sample_weight: Any) -> float:
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : classes, lists of tags or a 0/1 matrix, as in `fit`
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        exact_match : float
+        """
         refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
-        target = self._fitted_state().target
-        predicted = to_scipy(self._decided(X))[:, : target.n_labels]  # less any rejections
-        truth = true_labels(y, target, are_tags=self._target_type() == "tags")
+        state, parameters, rows, workers = self._prepared(X)
+        target = state.target
+        predicted = to_scipy(parameters.decide(rows, workers))[:, : target.n_labels]  # less any rejections
+        truth = true_labels(y, target, are_tags=state.learner.target_type == "tags")
         if truth.shape[0] != predicted.shape[0]:
             raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
         predicted.resize(truth.shape)
@@ -364,14 +331,81 @@ class Classifier(Model):
             raise ValueError("score needs at least one row with a sample_weight above zero")
         return float(np.average(all_right, weights=weights))
 
-    def _outcomes(self) -> list[Label]:
-        """Return the labels or classes that can be predicted."""
-        return self._fitted_state().target.labels()
+    @property
+    def outcomes_(self) -> list[Label]:
+        """All that can be predicted, in one list: the classes or labels, and then any `reject_label`."""
+        state = self.state_
+        return state.learner.outcomes(state.target)
 
-    @staticmethod
-    def _refuse_multidimensional(state: State, method: str) -> None:
-        if state.target.kind == "multidimensional":
-            raise ValueError(f"{method} has no meaning for a multi-dimensional target: use predict or predict_proba")
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X."""
+        return self.state_.columns.n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns of X, if it had names."""
+        names = self.state_.columns.names
+        if names is None or not isinstance(names[0], str):
+            raise AttributeError("feature_names_in_ exists only after fitting on named columns")
+        return names
+
+    def _blank_state(self, X: Any, known: State | None) -> State:
+        """Return a state with the present arguments, and no rows."""
+        # The model inside a `TextClassifier` may be trained by itself, and then still serves it.
+        return State(Settings.of(self), hashing=self._state.hashing if self._state else None)
+
+    def _encoder(self, state: State, workers: Workers) -> Encoder:
+        return state.learner.counting.encoder
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, known: State | None
+    ) -> tuple[State, Batch | None]:
+        """Check the arguments and the training rows. Return a blank state for them, and the rows if there are any."""
+        self.check_params()
+        blank = state = self._blank_state(X, known)
+        if known is not None:
+            change = first_difference(known.counting_params(), blank.counting_params())
+            if change:
+                raise ValueError(f"the batches would be counted differently: {change}")
+            state = replace(blank, columns=known.columns, target=known.target)
+        fixed = blank.learner.known_classes()
+        workers = self._workers()
+        encoder = self._encoder(blank, workers)
+        return blank, read_batch(X, y, sample_weight, classes if fixed is None else fixed, encoder, state, workers)
+
+    def _extended(
+        self, known: State | None, X: Any, y: Any, classes: Any, sample_weight: Any, new_labels: str
+    ) -> State | None:
+        """Return the state of the known rows and these."""
+        check_choice("new_labels", new_labels, NEW_LABELS)
+        workers = self._workers()
+        blank, batch = self._read(X, y, sample_weight, classes, known)
+        if batch is None:
+            return known
+        if new_labels == "from_now":
+            blank.check_late_labels(batch.target)
+        state = blank.of_batch(batch, blank.learner.counting.count(batch, workers), workers)
+        if known and new_labels == "from_now":  # a tag that has only a name is new
+            state = with_names(without_names(known, workers).extended_from_now(state), known.label_names, workers)
+        elif known:
+            state = known.extended(state)
+        state.learner.check_data(state.columns, state.target)
+        return state
+
+    def _prepared(self, X: Any) -> tuple[State, FittedParameters, Rows, Workers]:
+        """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
+        state = self.state_
+        workers = self._workers()
+        encoder = self._encoder(state, workers)
+        X, found = encoder.read(X, state.columns, type(self).__name__)
+        X, _ = encode_categories(X, found, state.columns)
+        return state, state.get_parameters(workers), encoder.encode(X, state.columns, workers), workers
+
+    def _scores(self, X: Any, *, as_probabilities: bool = False) -> Array:
+        """Return a score for each row and each label or class."""
+        _, parameters, rows, workers = self._prepared(X)
+        return parameters.scorer.scores(rows, workers, as_probabilities=as_probabilities)
 
 
 def check_decay(factor: Any) -> None:

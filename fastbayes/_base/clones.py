@@ -28,8 +28,19 @@ def check_classifier(estimator: BaseEstimator, *methods: str, refitted: bool) ->
     if refitted and isinstance(estimator, FrozenEstimator):
         raise ValueError("estimator cannot be frozen: it is fitted many times, each time to other rows or labels")
     if isinstance(estimator, Classifier):
-        estimator._check_params()
-        estimator._check_as_a_part()
+        estimator.check_params()
+        estimator._learner().check_as_a_part()
+
+
+def ignores_priors(estimator: BaseEstimator) -> bool:
+    """Return whether a classifier's posteriors hold no priors, as those of a complement model do not."""
+    from sklearn.naive_bayes import ComplementNB
+
+    return (
+        estimator._learner().ignores_priors()
+        if isinstance(estimator, Classifier)
+        else isinstance(estimator, ComplementNB)
+    )
 
 
 def with_tags_of(estimator: BaseEstimator, tags: Tags) -> Tags:
@@ -50,7 +61,7 @@ def fitted_clone(
     model = clone(estimator)
     y = np.array(y.tolist()) if y.dtype == object and not isinstance(y[0], str) else y
     if isinstance(model, Classifier):
-        return model.set_params(n_jobs=rows.workers.n_jobs, verbose=False)._fit(rows.X, y, weights, classes)
+        return model.set_params(n_jobs=rows.workers.n_jobs, verbose=False).fit(rows.X, y, weights, classes=classes)
     if (weights == 1).all():
         return model.fit(rows.X, y)
     if not has_fit_parameter(model, "sample_weight"):

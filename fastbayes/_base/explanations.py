@@ -15,6 +15,7 @@ from fastbayes._support.types import Label, Matrix
 
 def feature_contributions(model: Classifier, X: Any, label: Label) -> tuple[Matrix, Array]:
     """Return each feature's part of the label's log-odds, sparse if X is, and the remainder of each row."""
+    model.state_.check_explainable()
     state, parameters, rows, workers = model._prepared(X)
     rows = stored_values(cast(Features, rows))
     own = np.full(rows.n_rows, state.target.column_of(label))

@@ -1,6 +1,5 @@
 """Take rows out of a state, together with the labels and categories that only they had."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -8,19 +7,16 @@ import numpy as np
 
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import SufficientStatistics, exceeds
 from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.kept_rows import Count, KeptRows
 from fastbayes._statistics.sample import BottomKSample, hash_labelled_rows
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import (
     compacted_positions,
-    csr_with_columns,
     read_only,
     row_numbers,
-    stack,
-    take_rows,
-    to_scipy,
     with_columns_at,
 )
 from fastbayes._support.errors import RowError, list_first
@@ -30,9 +26,12 @@ from fastbayes._targets.target import Target
 _ADVICE = "forget takes rows exactly as they were learned, with all their labels, and their weights times any decay"
 
 
-def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Workers) -> State:
-    """Subtract `part`, the statistics of `batch`. Raise if the counts or the sample show a row was never learned."""
+def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_rows: bool = False) -> State:
+    """Subtract a batch. Raise if the counts or the sample show that a row was never learned."""
     whole = state.summary()
+    part = state.learner.summary_of(batch, workers)
+    if are_pseudo_rows:
+        part = replace(part, pseudo_weight=float(batch.weights.sum()))
     _refuse_unseen(whole, batch)
     part = part.widened(whole.columns, whole.target)
     if not whole.is_approximate:
@@ -42,29 +41,21 @@ def forget_batch(state: State, batch: Batch, part: TrainingSummary, workers: Wor
         rest = replace(rest, statistics=rest.statistics.bounded())
     if not exceeds(rest.statistics.total_weight, rest.pseudo_weight):
         raise ValueError("forget would leave the model without rows: fit a new one")
-    sample = None if part.pseudo_weight else whole.sample
-    places = np.zeros(len(batch.weights), np.intp)
-    if sample is not None:
-        sample, hashes = _with_hashes_of(sample, batch, whole, workers)
-        if sample.holds_all_rows(whole.statistics, but_for=whole.pseudo_weight):
-            unknown = sample.cannot_subtract(hashes, batch.weights)
-            if len(unknown):
-                raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
-        places = sample.places_of(hashes)
-        rest = replace(rest, sample=sample.without(hashes, batch.weights))
-    if whole.cohorts is not None:
-        shares = _cohorts_of(batch, whole, sample, places, are_pseudo_rows=bool(part.pseudo_weight))
-        rest = rest.less_cohort_rows(batch, shares, partial(state.estimator._count, workers=workers))
+    count = partial(state.learner.counting.count, workers=workers)
+    kept = (
+        whole.kept.without_pseudo_rows(batch, count) if are_pseudo_rows else _kept_without(whole, batch, count, workers)
+    )
     is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
     target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
     columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
-    rest = rest.moved(columns, moves, target, positions).with_distinct_cohorts()
-    n_forgotten = 0 if part.pseudo_weight else int(np.count_nonzero(batch.weights))
+    rest = replace(rest, kept=kept).moved(columns, moves, target, positions)
+    rest = replace(rest, kept=rest.kept.tidied())
+    n_forgotten = 0 if are_pseudo_rows else int(np.count_nonzero(batch.weights))
     n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
     if rest.sample and rest.sample.holds_all_rows(rest.statistics, rest.pseudo_weight):
         n_rows = int(rest.sample.copies.sum())  # a row that is forgotten in part is still there
     state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None, n_rows=n_rows)
-    if target.n_labels < whole.target.n_labels and not part.pseudo_weight:
+    if target.n_labels < whole.target.n_labels and not are_pseudo_rows:
         state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
     return state
 
@@ -81,6 +72,20 @@ def with_present_weights(batch: Batch, whole: TrainingSummary, workers: Workers)
         )
         raise RowError("X", weights.argmin(), cause)
     return batch._replace(weights=read_only(weights))
+
+
+def _kept_without(whole: TrainingSummary, batch: Batch, count: Count, workers: Workers) -> KeptRows:
+    kept = whole.kept
+    hashes = np.empty(0, np.uint64)
+    if kept.sample is not None:
+        sample, hashes = _with_hashes_of(kept.sample, batch, whole, workers)
+        kept = replace(kept, sample=sample)
+        if sample.holds_all_rows(whole.statistics, but_for=whole.pseudo_weight):
+            unknown = sample.cannot_subtract(hashes, batch.weights)
+            if len(unknown):
+                raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
+    labels = with_columns_at(batch.labels, batch.target.positions_in(whole.target), whole.target.n_labels)
+    return kept.without(batch._replace(labels=labels), hashes, count)
 
 
 def _refuse_negative_counts(whole: TrainingSummary, part: TrainingSummary) -> None:
@@ -105,31 +110,6 @@ def _with_hashes_of(
     kept = sample.hashes[first]
     places = np.minimum(np.searchsorted(contents, hashes), len(contents) - 1)
     return sample.with_hashes(kept[which]), np.where(contents[places] == hashes, kept[places], hashes)
-
-
-def _cohorts_of(
-    batch: Batch, whole: TrainingSummary, sample: BottomKSample | None, places: Array, *, are_pseudo_rows: bool
-) -> CSR:
-    """Return the share of each row in each cohort. The sample knows that of its own rows, which are at `places`.
-
-    Any other row is taken to be of the heaviest cohort in which all its labels are known.
-    """
-    assert whole.cohorts is not None
-    if are_pseudo_rows:  # they are in the first cohort, in which every label is known
-        return csr_with_columns(np.zeros((len(places), 1), np.uint32), whole.cohorts.size)
-    held = [sample.cohorts] if sample and sample.cohorts else []
-    n_held = sum(shares.n_rows for shares in held)
-    others = np.flatnonzero(places >= n_held)
-    labels = with_columns_at(batch.labels, batch.target.positions_in(whole.target), whole.target.n_labels)
-    is_possible = to_scipy(take_rows(labels, others)) @ whole.cohorts.is_unknown.T == 0
-    n_doubtful = np.count_nonzero(is_possible.sum(axis=1) > 1)
-    if n_doubtful:
-        cause = f"the model cannot tell whether {n_doubtful:,} of these rows came before its late labels or after"
-        warnings.warn(f"{cause}, as its sample lacks them: those labels are now approximate", stacklevel=4)
-    likeliest = (is_possible * whole.cohorts.weights).argmax(axis=1)
-    sources = places.copy()
-    sources[others] = n_held + np.arange(len(others))
-    return take_rows(stack([*held, csr_with_columns(likeliest[:, None], whole.cohorts.size)]), sources)
 
 
 def _refuse_unseen(whole: TrainingSummary, batch: Batch) -> None:

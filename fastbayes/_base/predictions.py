@@ -10,7 +10,7 @@ from fastbayes._targets.tag_lists import lists_of
 
 
 class Predictions(NamedTuple):
-    """Laid out as in CSR. The positions are those in the model's `_outcomes`."""
+    """Laid out as in CSR. The positions are those in the model's `outcomes_`."""
 
     indptr: Array
     positions: Array

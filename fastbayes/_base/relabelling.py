@@ -34,10 +34,10 @@ _LOW_BITS = np.uint64(2**24 - 1)
 def relabelled(state: State, changes: Any, workers: Workers) -> State:
     whole = state.summary()
     target, positions = relabelled_target(whole.target, changes)
-    by_label = state.estimator._params_by_label(whole.target)
+    by_label = state.learner.params_by_label(whole.target)
     if by_label:
         raise ValueError(f"relabel cannot follow the argument {by_label[0]}, which is given label by label")
-    state.estimator._check_params_match_data(whole.columns, target)
+    state.learner.check_data(whole.columns, target)
 
     joined = np.flatnonzero(np.bincount(positions[positions >= 0]) > 1)
     may_count_twice = len(joined) and not (target.is_exclusive or whole.statistics.joins_exactly)
@@ -46,23 +46,23 @@ def relabelled(state: State, changes: Any, workers: Workers) -> State:
     if is_approximate:
         _warn_of_estimate(target.classes[0][joined], has_sample=whole.sample is not None)
     if may_count_twice and whole.sample is not None:
-        count = partial(state.estimator._count, workers=workers)
+        count = partial(state.learner.summary_of, workers=workers)
         statistics, label_pairs = _with_sample_recounted(whole, target, positions, count, is_whole=holds_all_rows)
     else:
         statistics, label_pairs = _joined(whole, positions, target.n_labels)
+    sample = whole.sample and _relabelled_sample(whole, target, positions, workers, is_whole=holds_all_rows)
     summary = replace(
         whole,
         target=target,
         statistics=statistics.bounded() if is_approximate else statistics,
-        sample=whole.sample and _relabelled_sample(whole, target, positions, workers, is_whole=holds_all_rows),
+        kept=whole.kept.relabelled(sample, positions, target.n_labels).tidied(),
         label_pairs=label_pairs,
-        cohorts=whole.cohorts and whole.cohorts.with_labels_at(positions, target.n_labels),
         is_approximate=whole.is_approximate or is_approximate,
     )
     return replace(
         state,
         target=target,
-        summaries=(summary.with_distinct_cohorts(),),
+        summaries=(summary,),
         parameters=None,
         # The names of a 0/1 matrix's columns are those that later files must have.
         schema=replace(state.schema, labels=()) if target.kind == "indicator" else state.schema,

@@ -1,20 +1,19 @@
 """Choose each row's labels: the best k, those above a threshold, and those that a person should review."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastbayes._base.predictions import Predictions
+from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._support.csr import entries_where, row_numbers
 from fastbayes._support.params import check_number
+from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import unpadded_top_k
-from fastbayes._targets.allowed import check_allowed, only_allowed
+from fastbayes._targets.allowed import check_allowed
 from fastbayes._targets.target import Target
-
-if TYPE_CHECKING:
-    from fastbayes._base.classifier import Classifier
 
 
 class PredictOptions(NamedTuple):
@@ -51,21 +50,20 @@ class PredictOptions(NamedTuple):
         return thresholds
 
 
-def select(model: "Classifier", X: Any, selection: PredictOptions) -> Predictions:
+def select(
+    parameters: FittedParameters, target: Target, rows: Rows, selection: PredictOptions, workers: Workers
+) -> Predictions:
     """Return each row's labels, best first. They are scored once, for the labels and for the review."""
-    state, parameters, rows, workers = model._prepared(X)
-    target = state.target
     k, _, review_above, allowed = selection
     thresholds = selection.thresholds(parameters, target)
     allowed = None if allowed is None else check_allowed(allowed, target, rows.n_rows)
     scorer = parameters.scorer if thresholds is None else parameters.scorer.with_thresholds(thresholds)
     if k is not None:
-        model._refuse_multidimensional(state, "predict_top_k")
-        best = scorer.top_k(rows, k, workers) if allowed is None else scorer.top_k_among(rows, k, allowed, workers)
-        found = unpadded_top_k(*best, target.n_labels)
+        refuse_multidimensional(target, "predict_top_k")
+        found = unpadded_top_k(*scorer.select(rows, workers, k=k, allowed=allowed)[:2], target.n_labels)
     elif thresholds is not None:
-        found = scorer.above(rows, np.minimum(thresholds, 1 if review_above is None else review_above), workers)
-        found = _best_first(found if allowed is None else only_allowed(found, allowed))
+        lowest = np.minimum(thresholds, 1 if review_above is None else review_above)
+        found = _best_first(scorer.select(rows, workers, thresholds=lowest, allowed=allowed).above)
     else:
         if allowed is None:
             found = parameters.decide(rows, workers, with_probabilities=True)
@@ -80,6 +78,11 @@ def select(model: "Classifier", X: Any, selection: PredictOptions) -> Prediction
     if review_above is None:
         return predictions
     return predictions._replace(review=Predictions.of(entries_where(found, ~is_on & (found.values > review_above))))
+
+
+def refuse_multidimensional(target: Target, method: str) -> None:
+    if target.kind == "multidimensional":
+        raise ValueError(f"{method} has no meaning for a multi-dimensional target: use predict or predict_proba")
 
 
 def _best_first(labels: CSR) -> CSR:

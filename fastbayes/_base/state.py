@@ -4,48 +4,94 @@ import os
 import threading
 from dataclasses import field, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from fastbayes._base.learner import Learner
+from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.hashing import Hashing, HashingEncoder
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.base import LabelTotals, SufficientStatistics
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.kept_rows import KeptRows
+from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
-
-if TYPE_CHECKING:
-    from fastbayes._base.classifier import Classifier
 
 _NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
 
 
-@record("State", estimator="settings", summaries="tallies", parameters="estimate", schema="reading")
+@record("State", summaries="tallies", parameters="estimate", schema="reading")
 class State(Record):
     """Everything that a fitted estimator knows. Training replaces it whole, so a call that fails changes nothing."""
 
-    estimator: "Classifier"  # an unfitted copy of the estimator, as it was when last trained
-    columns: Columns
-    target: Target
+    settings: Settings
+    # A blank state, which has seen no rows, has neither columns nor labels.
+    columns: Columns = field(default_factory=lambda: Columns(0))
+    target: Target = field(default_factory=lambda: Target("tags", ()))
     # Still to be added up. Empty if the model has no sums, or was saved without them.
-    summaries: tuple[TrainingSummary, ...]
+    summaries: tuple[TrainingSummary, ...] = ()
     parameters: FittedParameters | None = None
-    schema: Schema = field(default_factory=Schema)  # how the command line read the training files
+    schema: Schema = field(
+        default_factory=Schema
+    )  # the columns of text, and how the command line read the training files
     assigned: AssignedThresholds | None = None
     # In the place of the summaries, when saved without them: the training rows of each label, and then of all.
     label_rows: Array | None = None
-    n_rows: int | None = None  # that were learned with some weight. A model of format 1 does not know.
+    n_rows: int | None = None  # that were learned with some weight, if that is known
+    hashing: Hashing | None = None  # that made the features of texts
+    label_names: dict[Label, str] = field(default_factory=dict)  # each of which was counted as one more text
 
-    def __post_init__(self) -> None:
-        if isinstance(self.schema, dict):
-            object.__setattr__(self, "schema", Schema.of_format_1(self.schema))
-        super().__post_init__()
+    @property
+    def learner(self) -> Learner:
+        return self.settings.learner
+
+    def counting_params(self) -> dict[str, object]:
+        """Return the arguments that must not change between batches."""
+        return (self.hashing.fields() if self.hashing else {}) | self.learner.counting_params()
+
+    def text_encoder(self, workers: Workers) -> HashingEncoder:
+        """Return the encoder of a model that is trained on texts."""
+        assert self.hashing is not None
+        return HashingEncoder(self.hashing, self.schema.text, self.learner.counting.encoder, workers)
+
+    def of_batch(self, batch: Batch, statistics: SufficientStatistics | None, workers: Workers) -> Self:
+        """Fill a blank state with a batch and its statistics. It is estimated on first use."""
+        state = replace(self, columns=batch.columns, target=batch.target, n_rows=int(np.count_nonzero(batch.weights)))
+        if statistics is None:
+            return state
+        budget = self.learner.sample_budget()
+        kept = KeptRows(None if budget is None else BottomKSample.of(batch, workers, budget))
+        return replace(state, summaries=(replace(self.learner.summarize(batch, statistics, workers), kept=kept),))
+
+    def fitted_to(self, batch: Batch, workers: Workers) -> Self:
+        """Estimate now, while the batch that holds all rows is at hand."""
+        return replace(self, parameters=self.learner.fit(batch, self.summary() if self.summaries else None, workers))
+
+    def with_schema(self, names: Array | None, schema: Schema) -> Self:
+        """Keep how the training files were read, so that later files are read in the same way."""
+        return replace(self, columns=replace(self.columns, names=names), schema=schema)
+
+    def check_explainable(self) -> None:
+        reason = self.learner.why_no_explain()
+        if reason:
+            raise ValueError(f"this {self.settings.kind.__name__} has no explain: {reason}")
+
+    def check_late_labels(self, target: Target) -> None:
+        reason = self.learner.why_no_late_labels(target)
+        if reason:
+            raise ValueError(
+                f"new_labels='from_now' has no meaning for this {self.settings.kind.__name__}, as {reason}"
+            )
 
     def extended(self, other: Self) -> Self:
         """Return the state of this one's rows and the other's, with the other's settings."""
@@ -56,13 +102,15 @@ class State(Record):
         summaries = [*self.summaries, *other.summaries]
         # Only summaries of like size are added now. Adding each small batch to the whole would take quadratic time.
         while len(summaries) > 1 and 2 * summaries[-1].size > summaries[-2].size:
-            summaries[-2:] = [summaries[-2].merged(summaries[-1], other.estimator._sample_budget())]
+            summaries[-2:] = [summaries[-2].merged(summaries[-1], other.learner.sample_budget() or 0)]
         schema = self.schema.completed_by(other.schema)
         assigned = self._assigned_with(other)
         if assigned is not None:
             assigned.check_fits_target(target)
         n_rows = None if self.n_rows is None or other.n_rows is None else self.n_rows + other.n_rows
-        return type(self)(other.estimator, columns, target, tuple(summaries), None, schema, assigned, None, n_rows)
+        hashing = self.hashing or other.hashing
+        parts = other.settings, columns, target, tuple(summaries), None, schema, assigned
+        return type(self)(*parts, n_rows=n_rows, hashing=hashing, label_names=self.label_names)
 
     def extended_from_now(self, other: Self) -> Self:
         """As `extended`, but this one's rows were never checked for the labels whose first rows the other brings."""
@@ -74,7 +122,8 @@ class State(Record):
         is_new |= ~self._has_rows(target) & other._has_rows(target)
         if not is_new.any():
             return self.extended(other)
-        summary = self.summary().widened(self.columns, target).with_unknown(is_new)
+        summary = self.summary().widened(self.columns, target)
+        summary = replace(summary, kept=summary.kept.with_unknown(is_new, summary.statistics))
         return replace(self, target=target, summaries=(summary,)).extended(other)
 
     def scaled(self, factor: float) -> Self:
@@ -95,8 +144,9 @@ class State(Record):
         """
         if self.assigned is None:
             return other.assigned
-        earlier = self.estimator.threshold, self.assigned.argument
-        if all(first_difference({"threshold": value}, {"threshold": other.estimator.threshold}) for value in earlier):
+        earlier = self.learner.threshold_rule().threshold, self.assigned.argument
+        now = other.learner.threshold_rule().threshold
+        if all(first_difference({"threshold": value}, {"threshold": now}) for value in earlier):
             return other.assigned
         return self.assigned if other.assigned is None else self.assigned.merged(other.assigned)
 
@@ -106,7 +156,7 @@ class State(Record):
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
                 if self.parameters is None:
-                    parameters = self.estimator._estimate(self.summary(), workers)
+                    parameters = self.learner.estimate(self.summary(), workers)
                     if self.assigned is not None:
                         parameters = self.assigned.applied_to(parameters, self.target)
                     object.__setattr__(self, "parameters", parameters)
@@ -119,32 +169,28 @@ class State(Record):
             raise ValueError(_NOT_TRAINABLE)
         summaries = self.summaries
         if len(summaries) > 1:
-            join = partial(TrainingSummary.merged, sample_budget=self.estimator._sample_budget())
+            join = partial(TrainingSummary.merged, sample_budget=self.learner.sample_budget() or 0)
             summaries = (reduce(join, reversed(summaries)),)
             object.__setattr__(self, "summaries", summaries)
         return replace(summaries[0], columns=self.columns, target=self.target)
 
-    def estimated_as_in_format_1(self, workers: Workers) -> Self:
-        """Return the state with the estimate that format 1's model makes of its sums."""
-        return replace(
-            self, parameters=replace(self, estimator=self.estimator._as_in_format_1()).get_parameters(workers)
-        )
-
     def for_saving(self, workers: Workers, *, trainable: bool) -> Self:
+        """Run a pending estimate, and leave out the sums unless they are needed."""
         self.get_parameters(workers)
-        if trainable:
+        if trainable or self.learner.shows_sums():
             return replace(self, summaries=(self.summary(),))
         totals = self.label_totals()
         label_rows = None if totals is None else np.append(totals.label_weights, totals.total_weight)
         return replace(self, summaries=(), label_rows=label_rows)
 
     def label_totals(self) -> LabelTotals | None:
-        """Return the training rows of each label. Clones, and a file of format 1 without its counts, lack them."""
+        """Return the training rows of each label. Clones lack them, and so do some files."""
         if self.summaries:
             return self.summary().statistics
         return None if self.label_rows is None else LabelTotals(self.label_rows[:-1], float(self.label_rows[-1]))
 
     def check(self) -> None:
+        require(isinstance(self.settings, Settings), "settings")
         require(isinstance(self.columns, Columns) and isinstance(self.target, Target), "columns or target")
         require(
             isinstance(self.schema, Schema) and all(isinstance(summary, TrainingSummary) for summary in self.summaries),
@@ -167,5 +213,9 @@ class State(Record):
             )
         class_offsets = self.target.class_offsets if self.target.is_exclusive else None
         require(np.array_equal(self.parameters.scorer.class_offsets, class_offsets), "class offsets")  # type: ignore[arg-type]
-        self.estimator._check_params()
-        require(all(bool(summary.sample) == self.estimator._needs_sample() for summary in self.summaries), "sample")
+        needs_sample = self.learner.sample_budget() is not None
+        require(all(bool(summary.sample) == needs_sample for summary in self.summaries), "sample")
+        if self.hashing is not None or self.label_names:
+            require(isinstance(self.hashing, Hashing) and self.hashing.n_features == self.columns.n_features, "hashing")
+        require(isinstance(self.label_names, dict), "names of the labels")
+        require(all(isinstance(name, str) for name in self.label_names.values()), "names of the labels")

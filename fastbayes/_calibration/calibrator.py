@@ -16,7 +16,7 @@ from fastbayes._kernels.calibration.calibrating import calibrator_terms
 from fastbayes._kernels.calibration.logistic import Examples, leave_examples_out
 from fastbayes._kernels.scoring.probability import apply_curve
 from fastbayes._kernels.support.types import Array, Calibrator
-from fastbayes._scoring.selection import has_many_labels, rounded_intercepts
+from fastbayes._scoring.selection import rounded_intercepts
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.csr import offsets_of, read_only
 from fastbayes._support.threads import Workers
@@ -38,7 +38,7 @@ class Corrections(NamedTuple):
 
     ridge: Array  # for (1, t, m, g)
     fewest_draws: int  # that a label can expect among the held-out rows, to be corrected
-    only_intercepts: bool  # if labels are many. That loses nothing, and scoring can skip the untouched labels.
+    only_intercepts: bool  # of many labels that loses nothing, and scoring can then skip the untouched ones
 
 
 FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, False)
@@ -91,7 +91,7 @@ def fit_calibrator(
     coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
 
     features, _, outcomes, weights = shared.examples
-    n_terms = 1 if allowed.only_intercepts and has_many_labels(n_labels) else 4
+    n_terms = 1 if allowed.only_intercepts else 4
     examples = Examples(features[:n_terms], np.einsum("a,ai->i", shared.coefficients, features), outcomes, weights)
     n_known = n_rows * (counts.known_weights() / counts.total_weight)
     is_corrected = n_known * draw_chances(counts) >= np.minimum(allowed.fewest_draws, n_known)

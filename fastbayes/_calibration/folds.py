@@ -1,16 +1,17 @@
 """Score each fold of the sample with a model of all other rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, Pairs, draw_pairs
+from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, draw_pairs
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import DenseMatrix
-from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import row_range, take_rows
@@ -21,40 +22,38 @@ _WHEN_SUBTRACTING = 0.1
 _WHEN_REFITTING = 0.2
 
 
-def scores_by_subtraction(
+def by_subtraction(
     summary: TrainingSummary,
-    pairs: Pairs,
-    count: Callable[[Batch], TrainingSummary],
+    scorer: Scorer,
     build: Callable[[TrainingSummary], Scorer],
+    count: Callable[[Batch], TrainingSummary],
     workers: Workers,
-) -> Array:
-    """Score each fold by a model of the other rows, whose statistics are the whole less the fold's."""
+    n_best: int = BEST_LABELS,
+) -> HeldOut:
+    """Score each fold by a model whose statistics are the whole less the fold's. `scorer` is that of the whole."""
     sample = summary.sample
-    scores = []
     assert sample is not None
+    pairs = draw_pairs(summary.kept, summary.known_totals(), [scorer], workers, n_best=n_best)
+    scores = []
     for start, stop in _folds_of(sample, summary.statistics.total_weight, _WHEN_SUBTRACTING):
         rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
         fold = Batch(rows, labels, sample.copy_weights[start:stop], summary.columns, summary.target)
-        rest = summary - count(fold)
-        if sample.cohorts is not None:
-            rest = rest.less_cohort_rows(fold, row_range(sample.cohorts, start, stop), count)
-        scores.append(build(rest).scores_at(rows, asked, workers))
-    return np.concatenate(scores)
+        kept = summary.kept.less_fold(fold, start, lambda batch: count(batch).statistics)
+        scores.append(build(replace(summary - count(fold), kept=kept)).scores_at(rows, asked, workers))
+    return HeldOut(sample, pairs, np.concatenate(scores))
 
 
-def held_out_by_refitting(
+def by_refitting(
     batch: Batch, scorer: Scorer, build: Callable[[Batch], Scorer], workers: Workers, n_best: int = BEST_LABELS
 ) -> HeldOut:
     """Fit clones anew without each fold. `scorer` is that of the whole batch."""
     # X may be anything, so the sample holds the rows' numbers, counted from 1.
     every_row = np.arange(batch.labels.n_rows)
     totals = batch.totals()
-    sample = BottomKSample.of(
-        DenseMatrix(every_row[:, None] + 1.0), batch.labels, batch.weights, Columns(1), batch.target, workers
-    )
+    sample = BottomKSample.of(batch._replace(X=DenseMatrix(every_row[:, None] + 1.0), columns=Columns(1)), workers)
     sampled = sample.rows.values.astype(np.intp) - 1
     scores = []
-    pairs = draw_pairs(sample, totals, [scorer], workers, X=batch.X.taken(sampled), n_best=n_best)
+    pairs = draw_pairs(KeptRows(sample), totals, [scorer], workers, X=batch.X.taken(sampled), n_best=n_best)
     for start, stop in _folds_of(sample, totals.total_weight, _WHEN_REFITTING):
         kept = np.delete(every_row, sampled[start:stop])
         asked = row_range(pairs.outcomes, start, stop)

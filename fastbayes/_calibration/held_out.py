@@ -15,7 +15,7 @@ from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
-from fastbayes._statistics.cohorts import Cohorts
+from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample, hash_rows
 from fastbayes._support.csr import make_csr, offsets_of, row_numbers
 from fastbayes._support.threads import Workers
@@ -63,6 +63,13 @@ class HeldOut(NamedTuple):
     scores: Array
 
 
+class IndependentScorer(NamedTuple):
+    """A scorer in which no label sees another, with its held-out scores if those were needed."""
+
+    scorer: Scorer
+    held_out: HeldOut | None = None
+
+
 def draw_chances(counts: LabelTotals) -> Array:
     """Return each label's chance to be drawn for a row."""
     n_labels = max(len(counts.label_weights), 1)
@@ -70,23 +77,26 @@ def draw_chances(counts: LabelTotals) -> Array:
 
 
 def draw_pairs(
-    sample: BottomKSample,
+    kept: KeptRows,
     counts: LabelTotals,
     scorers: Sequence[Scorer],
     workers: Workers,
     *,
     X: Rows | None = None,
     n_best: int = BEST_LABELS,
-    cohorts: Cohorts | None = None,
 ) -> Pairs:
     """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows.
 
     A pair whose label is unknown in its row gets no weight. It stays, because it competes with the row's other labels.
     """
+    sample = kept.sample
+    assert sample is not None
     n_rows = sample.rows.n_rows
     n_labels = len(counts.label_weights)
     row_starts = np.arange(n_rows)[:, None] * n_labels
-    best = np.hstack([scorer.top_k(sample.rows if X is None else X, n_best, workers)[0] for scorer in scorers])
+    best = np.hstack(
+        [scorer.select(sample.rows if X is None else X, workers, k=n_best).positions for scorer in scorers]
+    )
 
     # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
     chances = draw_chances(counts)
@@ -105,6 +115,7 @@ def draw_pairs(
     copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies
     weights = row_weights[rows] / np.where(reasons == 2, chances[labels], 1)
-    if cohorts is not None:
-        weights[cohorts.is_unknown[sample.main_cohorts()[rows], labels]] = 0
+    if kept.has_late_labels:
+        lines, is_unknown = kept.unknown_labels()
+        weights[is_unknown[lines[rows], labels]] = 0
     return Pairs(outcomes, weights, row_weights, copies[rows])

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from fastbayes._inputs.categories import read_nominal, with_plan
 from fastbayes._inputs.columns import Columns, read_numbered, read_numeric
-from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative
+from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative, select_rows
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._inputs.raw import RawInput, read_raw
 from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
@@ -25,6 +25,11 @@ NOT_A_COUNT = "Negative values in data are not counts; for measurements use Gaus
 
 Rows = Features | RawInput
 """X after it has been checked and encoded."""
+
+
+def select_any_rows(rows: Rows, which: Array) -> Rows:
+    """Take some rows, whether they are encoded or left as they were for another classifier."""
+    return rows.taken(which) if isinstance(rows, RawInput) else select_rows(rows, which)
 
 
 class Encoder(ABC):

@@ -1,7 +1,7 @@
 """What a reader understood of some files. A model keeps it, so that later files are read in the same way."""
 
 from dataclasses import field, replace
-from typing import Any, Self
+from typing import Self
 
 from fastbayes._inputs.label_cells import LABEL_CELLS
 from fastbayes._support.records import Record, record, require
@@ -27,19 +27,6 @@ class Schema(Record):
     decimals: dict[str, str] = field(default_factory=dict)  # the marks seen, by separator; "" is for a single column
     zero_based: bool | None = None
     has_vectors: bool = False  # whether the one column of features holds a vector in each cell
-
-    @classmethod
-    def of_format_1(cls, reading: dict[str, Any]) -> Self:
-        """Format 1 kept a dictionary, which did not say how the cells were separated."""
-        decimal = reading.get("decimal", "")
-        return cls(
-            text=tuple(reading.get("text", ())),
-            labels=tuple(reading.get("label_names", ())),
-            keep=tuple(reading.get("keep", ())),
-            tag_separator=reading.get("tag_separator"),
-            decimals=dict.fromkeys(["", ";", "\t", "|"], decimal) | {",": decimal.replace(",", "")},
-            zero_based=reading.get("zero_based"),
-        )
 
     def completed_by(self, other: "Schema") -> Self:
         """Take from another schema what this one does not know."""

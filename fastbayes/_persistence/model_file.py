@@ -1,18 +1,21 @@
 """Save and load models. The header describes a tree of records and values; no code is stored or run."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from fastbayes._base.model import Model
+from fastbayes._base.model import Model, require_additive
+from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._persistence.archive import Archive, write_archive
+from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_arguments, migrated_record
 from fastbayes._support.public_names import import_classes, public_class
-from fastbayes._support.records import FORMAT_VERSION, Record, require
-from fastbayes._support.stored_names import from_stored, has_stored_name, to_stored
+from fastbayes._support.records import Record, require
+from fastbayes._support.stored_names import built, has_stored_name, to_stored
 from fastbayes._support.types import Json
 from fastbayes.io.atomic import replacing
 from fastbayes.io.streams import FilePath
@@ -42,10 +45,11 @@ def save(model: Model, path: FilePath, *, trainable: bool = False) -> None:
         write_model(model, file, trainable=trainable)
 
 
-def write_model(model: Model, file: BinaryIO, *, trainable: bool) -> None:
+def write_model(model: Model, file: BinaryIO, *, trainable: bool, state: State | None = None) -> None:
+    """`state` is written in the place of the model's own."""
     arrays: Arrays = {}
-    header = {"format": FORMAT, "version": FORMAT_VERSION, **_described_with_state(model, arrays, trainable=trainable)}
-    write_archive(file, header, dict(arrays.values()))
+    described = _described_with_state(model, arrays, trainable=trainable, state=state)
+    write_archive(file, {"format": FORMAT, "version": FORMAT_VERSION, **described}, dict(arrays.values()))
 
 
 def load(path: FilePath, *, verify: bool = True) -> Any:
@@ -72,7 +76,7 @@ def load(path: FilePath, *, verify: bool = True) -> Any:
         if version <= FORMAT_VERSION:
             if verify:
                 archive.verify()
-            return _built({part: archive.header[part] for part in ("model", "state")}, archive.array)
+            return _built({part: archive.header[part] for part in ("model", "state")}, archive.array, version)
     except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
         raise
     except Exception as error:  # a damaged file can fail in zipfile, json or NumPy in any way
@@ -90,11 +94,15 @@ def _estimator_class(name: str) -> type[Model] | None:
     return kind if kind and issubclass(kind, Model) else None
 
 
-def _described_with_state(model: Model, arrays: Arrays, *, trainable: bool) -> dict[str, Json]:
+def _described_with_state(
+    model: Model, arrays: Arrays, *, trainable: bool, state: State | None = None
+) -> dict[str, Json]:
     unfitted = _described(clone(model, safe=False), arrays)
-    state = _described(model._state_for_saving(trainable=trainable), arrays)
-    model._check_params()  # as `load` will
-    return {"model": unfitted, "state": state}
+    state = state or model.state_
+    if trainable:
+        require_additive(model, "counts for trainable=True (--trainable) to keep")
+    model.check_params()  # as `load` will
+    return {"model": unfitted, "state": _described(state.for_saving(model._workers(), trainable=trainable), arrays)}
 
 
 def _described(value: Any, arrays: Arrays) -> Json:
@@ -121,6 +129,8 @@ def _described(value: Any, arrays: Arrays) -> Json:
         if value.__sklearn_is_fitted__():
             return _described_with_state(value, arrays, trainable=False)
         return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
+    if isinstance(value, type) and public_class(name := value.__name__) is value:
+        return {"class": name}
     if isinstance(value, list | tuple | range | set | frozenset):
         items = [_described(item, arrays) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
@@ -135,31 +145,33 @@ def _described(value: Any, arrays: Arrays) -> Json:
         # An array that several records share is stored once.
         memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
         return {"array": arrays.setdefault(memory, (f"{len(arrays)}.npy", array))[0]}
-    kind = f"{type(value).__module__}.{type(value).__name__}"
-    raise ValueError(f"save cannot store a {kind}, only plain values and fastbayes's classifiers: use pickle")
+    foreign = value if isinstance(value, type) else type(value)
+    name = f"{foreign.__module__}.{foreign.__name__}"
+    raise ValueError(f"save cannot store a {name}, only plain values and fastbayes's classifiers: use pickle")
 
 
 def _is_plain(objects: Array) -> bool:
     return all(issubclass(kind, str | int | float | None) for kind in set(map(type, objects.flat)))
 
 
-def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
-    """Invert `_described`. Each record is checked, as kernels will trust it."""
+def _built(node: Any, array_named: Callable[[str], Array], version: int) -> Any:
+    """Invert the `_described` of some format."""
+    part = partial(_built, array_named=array_named, version=version)
 
     def fields(named: dict[str, Any]) -> dict[str, Any]:
-        return {name: _built(part, array_named) for name, part in named.items()}
+        return {name: part(value) for name, value in named.items()}
 
     match node:
         case list():
-            return [_built(item, array_named) for item in node]
+            return list(map(part, node))
         case {"tuple": items}:
-            return tuple(_built(items, array_named))
+            return tuple(part(items))
         case {"mapping": pairs}:
-            return dict(_built(pairs, array_named))
+            return dict(part(pairs))
         case {"series": parts}:
             import pandas as pd
 
-            return pd.Series(*_built(parts, array_named))
+            return pd.Series(*part(parts))
         case {"objects": items}:
             array = np.array(items, object)
             require(_is_plain(array), "type of a value")
@@ -167,22 +179,30 @@ def _built(node: Any, array_named: Callable[[str], Array]) -> Any:
         case {"array": name}:
             return array_named(name)
         case {"model": unfitted, "state": state}:
-            model = _built(unfitted, array_named)
-            model._restore(_built(state, array_named))
-            model._check_params()
+            model = part(unfitted)
+            model._restore(part(state))
+            model.check_params()
             return model
         case {"frozen": model}:
-            return FrozenEstimator(_built(model, array_named))
-        case {"estimator": name, "arguments": arguments}:
+            return FrozenEstimator(part(model))
+        case {"class": name}:
             kind = _estimator_class(name)
             if kind is None:
                 raise ValueError(f"unknown estimator {name!r}")
-            return kind(**fields(arguments))
+            return kind
+        case {"estimator": name, "arguments": arguments}:
+            kind = part({"class": name})
+            return kind(**migrated_arguments(kind, fields(arguments), version))
         case {"record": name, "fields": parts}:
-            record = from_stored(name, fields(parts))
-            if isinstance(record, Record):  # a named tuple is checked by the record that holds it
-                record.check()
-            return record
+            return migrated_record(name, fields(parts), version, _checked)
         case dict():
             raise ValueError(f"unknown entry {sorted(node)}")
     return node
+
+
+def _checked(name: str, fields: dict[str, object]) -> object:
+    """Build a record and check it, as kernels will trust it. A named tuple is checked by the record that holds it."""
+    value = built(name, fields)
+    if isinstance(value, Record):
+        value.check()
+    return value

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from fastbayes._base.model import Model, merge
 from fastbayes._inputs.encoders import RawEncoder
@@ -45,7 +46,7 @@ def precompile(*models: Model) -> Path:
     for position, model in enumerate(models):
         if not isinstance(model, Model):
             raise ValueError(f"model {position} is a {type(model).__name__}, and not one of fastbayes's classifiers")
-        model._fitted_state()
+        check_is_fitted(model)
     marker = write_entry("precompiled", b"")
     if marker is None:
         cause = f"compiled kernels cannot be kept in {cache_folders()[0].parent}"
@@ -67,7 +68,7 @@ def precompile(*models: Model) -> Path:
 
 
 def _passes_rows_on(model: Model) -> bool:
-    return isinstance(model._fitted_state().estimator._encoder(), RawEncoder)
+    return isinstance(model.state_.learner.counting.encoder, RawEncoder)
 
 
 def _default_models() -> Iterator[Model]:

@@ -18,7 +18,7 @@ def queries_for(model: Model) -> Iterator[FeatureTable | list[str]]:
     if isinstance(model, TextClassifier):
         yield from (["two words"], ["two words", ""])
         return
-    columns = model._fitted_state().columns
+    columns = model.state_.columns
     inner = _first_clone(model)
     if inner is not None:  # it read the rows, and so it knows their columns
         yield from queries_for(inner)
@@ -47,7 +47,7 @@ def matrices_like(X: SparseMatrix) -> Iterator[Matrix]:
 
 def _first_clone(model: Model) -> Model | None:
     """Return a fitted model of this package that gets the rows from this one as they are, if there is one."""
-    scorer = model._fitted_state().get_parameters(model._workers()).scorer
+    scorer = model.state_.get_parameters(model._workers()).scorer
     scorer = getattr(scorer, "evidence", getattr(scorer, "of_sets", scorer))  # under a calibrator, or a powerset
     scorer = getattr(scorer, "first", scorer)  # a chain's, of which the first sees no labels
     clones = [clone for clone in getattr(scorer, "models", ()) if isinstance(clone, Model)]

@@ -7,7 +7,6 @@ from typing import Any
 import scipy.sparse as sp
 
 from fastbayes._base.model import Model
-from fastbayes._base.selection import PredictOptions
 from fastbayes.text.classifier import TextClassifier
 from fastbayes.text.explaining import strongest_words
 
@@ -28,19 +27,19 @@ def score_in_every_way(model: Model, X: Any) -> None:
     for method in _OF_X_ALONE:
         if hasattr(model, method):
             getattr(model, method)(X)
-    target = model._fitted_state().target
+    target = model.state_.target
     labels = target.labels()
     mask = sp.eye_array(len(X) if isinstance(X, list) else X.shape[0], len(labels), format="csr")
     # All labels, and a threshold of 0, reach the kernels that serve the rows which a shortcut skips.
     calls: list[Callable[[], object]] = [
-        lambda: model._selected(X, PredictOptions()),
-        lambda: model._selected(X, PredictOptions(1)),
-        lambda: model._selected(X, PredictOptions(len(labels))),
-        lambda: model._selected(X, PredictOptions(threshold=0.0)),
-        lambda: model._selected(X, PredictOptions(1, allowed=labels[:1])),
-        lambda: model._selected(X, PredictOptions(1, allowed=mask)),
-        lambda: model._ranked_and_decided(X, 5),
-        lambda: model._above(X, 0.0),
+        lambda: model.select(X),
+        lambda: model.select(X, 1),
+        lambda: model.select(X, len(labels)),
+        lambda: model.select(X, threshold=0.0),
+        lambda: model.select(X, 1, allowed=labels[:1]),
+        lambda: model.select(X, 1, allowed=mask),
+        lambda: model.predict_with_top_k(X, 5),
+        lambda: model.predict_proba_above(X, 0.0),
     ]
     if hasattr(model, "explain"):
         calls.append(lambda: model.explain(X, (0, labels[0]) if target.kind == "multidimensional" else labels[0]))
@@ -52,6 +51,5 @@ def score_in_every_way(model: Model, X: Any) -> None:
 
 
 def _explain_in_words(model: TextClassifier, X: list[str]) -> None:
-    model.estimator_._check_explainable()
-    (texts,) = model._chunks(X)
-    strongest_words(model.estimator_, model._hasher(), texts, model._selected(X, PredictOptions(1)), 1)
+    model.state_.check_explainable()
+    strongest_words(model.estimator_, X, model.select(X, 1), 1)

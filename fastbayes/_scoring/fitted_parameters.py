@@ -4,9 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from fastbayes._inputs.encoders import Rows
+from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._scoring.ranked import select_any_rows
 from fastbayes._scoring.scorer import JointScorer, Scorer
 from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows, with_rows_replaced
 from fastbayes._support.records import Record, record, require, require_array
@@ -30,7 +29,7 @@ class FittedParameters(Record):
         thresholds = self.thresholds
         if scorer.class_offsets is None:
             assert thresholds is not None
-            decided = scorer.above(rows, thresholds, workers)
+            decided = scorer.select(rows, workers, thresholds=thresholds).above
         elif with_probabilities or not self._takes_most_probable:
             decided = stack(scorer.map_blocks(lambda _, block: self._classes_in(block), rows, workers))
         else:
@@ -44,14 +43,14 @@ class FittedParameters(Record):
             return only_allowed(decided, allowed)
         others = np.flatnonzero(~are_allowed(decided, allowed))
         among = take_rows(allowed, others) if isinstance(allowed, CSR) else allowed
-        best = self.scorer.top_k_among(select_any_rows(rows, others), 1, among, workers)
-        return with_rows_replaced(decided, others, unpadded_top_k(*best, decided.n_columns))
+        best = self.scorer.select(select_any_rows(rows, others), workers, k=1, allowed=among)
+        return with_rows_replaced(decided, others, unpadded_top_k(*best[:2], decided.n_columns))
 
     def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""
         if self.scorer.class_offsets is None:
-            assert self.thresholds is not None
-            return self.scorer.best_and_above(rows, k, self.thresholds, workers)
+            found = self.scorer.select(rows, workers, k=k, thresholds=self.thresholds)
+            return found.positions, found.above
         parts = self.scorer.map_blocks(
             lambda _, block: (best_in_rows(block, k), self._classes_in(block)), rows, workers
         )
@@ -91,7 +90,7 @@ class JointParameters(FittedParameters):
 
     def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Score twice, because the most probable set and the best labels need different inferences."""
-        return self.scorer.top_k(rows, k, workers)[0], self.decide(rows, workers)
+        return self.scorer.select(rows, workers, k=k).positions, self.decide(rows, workers)
 
     def check(self) -> None:
         require(isinstance(self.scorer, JointScorer), "scorer")

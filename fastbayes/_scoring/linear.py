@@ -9,12 +9,11 @@ from fastbayes._kernels.calibration import calibrating
 from fastbayes._kernels.scoring import linear
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
 from fastbayes._scoring.calibrated import check_calibrator, own_log_odds
-from fastbayes._scoring.packed_weights import check_packed_weights, join_negative_weight_rows
-from fastbayes._scoring.ranked import best_and_above_by_top_k
+from fastbayes._scoring.packed_weights import check_packed_weights
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import NO_CALIBRATOR, FullScan, TouchedLabels, scratch_for, selection_for
 from fastbayes._support import threads
-from fastbayes._support.csr import csr_with_columns, read_only, row_numbers, stack
+from fastbayes._support.csr import csr_with_columns, row_numbers, stack
 from fastbayes._support.records import record
 from fastbayes._support.threads import Span, Workers, split, split_tapering
 from fastbayes._support.top_k import best_entries, padded_top_k
@@ -29,18 +28,13 @@ class LinearScorer(Scorer):
     class_offsets: Array | None = None
     calibrator: Calibrator | None = None
 
-    def __post_init__(self) -> None:
-        if self.packed.sparse.n_rows > len(self.packed.dense_row):
-            object.__setattr__(self, "packed", join_negative_weight_rows(self.packed))
-        super().__post_init__()
-
     @property
     def shape(self) -> tuple[int, int]:
         return self.packed.sparse.n_columns, len(self.packed.dense_row)
 
-    def top_k(self, rows: CSR, k: int, workers: Workers) -> tuple[Array, Array]:
+    def _best(self, rows: CSR, k: int, workers: Workers) -> tuple[Array, Array]:
         if self.class_offsets is not None:
-            return super().top_k(rows, k, workers)
+            return super()._best(rows, k, workers)
         selection = self.selection(k)
         shape = (rows.n_rows, min(k, self.shape[0]))
         labels = np.empty(shape, np.int64)
@@ -52,13 +46,13 @@ class LinearScorer(Scorer):
         workers.map(score, self.split_for_top_k(rows, k, workers), "scoring")
         return labels, probabilities
 
-    def top_k_among(self, rows: CSR, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
+    def _best_among(self, rows: CSR, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
         if self.class_offsets is not None:
-            return super().top_k_among(rows, k, allowed, workers)
+            return super()._best_among(rows, k, allowed, workers)
         if isinstance(allowed, CSR):
             return padded_top_k(self._best_of_asked(rows, k, allowed, workers), k)
         n_allowed = int(np.count_nonzero(allowed))
-        best = self._restricted(allowed).top_k(rows, min(k, max(n_allowed, 1)), workers)
+        best = self._restricted(allowed)._best(rows, min(k, max(n_allowed, 1)), workers)
         if n_allowed >= min(k, self.shape[0]):
             return best
         labels, probabilities = (part[:, :n_allowed] for part in best)
@@ -67,19 +61,14 @@ class LinearScorer(Scorer):
     def best_classes(self, rows: CSR, workers: Workers) -> Array:
         if self.calibrator is None or self.class_offsets is None or len(self.class_offsets) > 2:
             return super().best_classes(rows, workers)
-        best, _ = LinearScorer(self.packed, calibrator=self.calibrator).top_k(rows, 1, workers)
+        best, _ = LinearScorer(self.packed, calibrator=self.calibrator)._best(rows, 1, workers)
         return best  # normalising keeps the order
 
-    def above(self, rows: CSR, thresholds: Array, workers: Workers) -> CSR:
+    def _above(self, rows: CSR, thresholds: Array, workers: Workers) -> CSR:
         if self.class_offsets is not None:
-            return super().above(rows, thresholds, workers)
-        score = partial(self.selection(1).above, rows, thresholds=read_only(thresholds))
+            return super()._above(rows, thresholds, workers)
+        score = partial(self.selection(1).above, rows, thresholds=thresholds)
         return stack(workers.map(score, self.split_for_top_k(rows, 1, workers), "scoring"))
-
-    def best_and_above(self, rows: CSR, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
-        if self.class_offsets is not None:
-            return super().best_and_above(rows, k, thresholds, workers)
-        return best_and_above_by_top_k(self, rows, k, thresholds, workers)
 
     def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
         if self.calibrator is not None:

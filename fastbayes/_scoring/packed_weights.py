@@ -5,12 +5,11 @@ import math
 import mmap
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastbayes._kernels.estimating import packing
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
-from fastbayes._support.csr import offsets_of, row_numbers
+from fastbayes._support.csr import offsets_of
 from fastbayes._support.records import require, require_array, require_csr
 from fastbayes._support.threads import Workers, split
 
@@ -62,24 +61,6 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
     # Each chunk searches every label for its first feature, so a chunk must be large enough to pay for that.
     workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "packing weights")
     return packed
-
-
-def join_negative_weight_rows(packed: PackedWeights) -> PackedWeights:
-    """Migrate a table of format 1, where a `dense_row` of -2 - i put negative weights in the i-th extra row."""
-    n_features = len(packed.dense_row)
-    sparse = packed.sparse
-    lowered = np.flatnonzero(packed.dense_row < -1)
-    require(np.array_equal(packed.dense_row[lowered], -2 - np.arange(len(lowered))), "lowering rows")
-    require_csr(
-        sparse, np.float32, (n_features + len(lowered), sparse.n_columns), "weights", _label_type(sparse.n_columns)
-    )
-    features = np.append(np.arange(n_features), lowered)[row_numbers(sparse)]
-    joined = sp.csr_array((sparse.values, (features, sparse.indices)), (n_features, sparse.n_columns))
-    labels = joined.indices.astype(sparse.indices.dtype)
-    return packed._replace(
-        dense_row=np.maximum(packed.dense_row, -1),
-        sparse=CSR(joined.indptr.astype(np.int64), labels, joined.data, sparse.n_columns),
-    )
 
 
 def check_packed_weights(packed: PackedWeights) -> None:

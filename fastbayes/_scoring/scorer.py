@@ -2,34 +2,47 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from scipy.special import logit
 
-from fastbayes._inputs.encoders import Rows
+from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import (
     csr_with_columns,
     empty_csr,
+    make_csr,
+    offsets_of,
     read_only,
     row_numbers,
     row_range,
     stack,
     trimmed,
     where_true,
+    with_ordered_indices,
+    with_rows_replaced,
 )
 from fastbayes._support.records import Record, require
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k
-from fastbayes._targets.allowed import Allowed
+from fastbayes._targets.allowed import Allowed, only_allowed
 
 Result = TypeVar("Result")
 RowsT = TypeVar("RowsT", bound=Rows)  # a scorer takes the rows of its model's encoder
 
 _SCORES_IN_CACHE = 2**16
+_MORE_THAN_MOST_ROWS_HAVE = 12  # of labels above their thresholds
+
+
+class Selection(NamedTuple):
+    """What `Scorer.select` found. The parts that were not asked for are empty."""
+
+    positions: Array = np.empty((0, 0), np.int64)  # of each row's best labels: (rows, min(k, labels))
+    probabilities: Array = np.empty((0, 0))  # of those
+    above: CSR = empty_csr(0, 0, 0)  # the probabilities above their thresholds
 
 
 class Scorer(Record, ABC, Generic[RowsT]):
@@ -110,61 +123,29 @@ class Scorer(Record, ABC, Generic[RowsT]):
         by_target = np.split(scores, self.class_offsets[1:-1], axis=1)
         return np.column_stack([classes.argmax(axis=1) for classes in by_target]) + self.class_offsets[:-1]
 
-    def top_k(self, rows: RowsT, k: int, workers: Workers) -> tuple[Array, Array]:
-        """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
+    def select(
+        self,
+        rows: RowsT,
+        workers: Workers,
+        *,
+        k: int | None = None,
+        thresholds: Array | None = None,
+        allowed: Allowed | None = None,
+    ) -> Selection:
+        """Find each row's k best labels, or those above their thresholds, or both, among the allowed ones.
 
-        def select(_: int, block: Array) -> tuple[Array, Array]:
-            labels = best_in_rows(block, k)
-            if self.class_offsets is not None:
-                self.to_probabilities(block)
-            best = np.take_along_axis(block, labels, axis=1)
-            if self.class_offsets is None:
-                self.to_probabilities(best)
-            return labels, best
-
-        labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
-        return np.concatenate(labels), np.concatenate(probabilities)
-
-    def top_k_among(self, rows: RowsT, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
-        """As `top_k`, of the allowed labels. A row with fewer is padded with -1, at probability 0."""
-
-        def select(start: int, block: Array) -> CSR:
-            if isinstance(allowed, CSR):
-                asked = row_range(allowed, start, start + len(block))
-            else:
-                asked = csr_with_columns(np.tile(np.flatnonzero(allowed), (len(block), 1)), len(allowed))
-            row = row_numbers(asked)
-            indptr, best = best_entries(asked.indptr, block[row, asked.indices], k, Workers(1))
-            self.to_probabilities(block)
-            return CSR(indptr, asked.indices[best], block[row[best], asked.indices[best]], asked.n_columns)
-
-        return padded_top_k(stack(self.map_blocks(select, rows, workers)), k)
-
-    def above(self, rows: RowsT, thresholds: Array, workers: Workers) -> CSR:
-        """Return the probabilities above each label's threshold."""
-        select = self._selector_above(thresholds)
-        return stack(self.map_blocks(lambda _, block: select(block), rows, workers))
-
-    def best_and_above(self, rows: RowsT, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
-        """Return the positions of `top_k` and the result of `above`, from one scoring of the rows."""
-        select = self._selector_above(thresholds)
-        parts = self.map_blocks(lambda _, block: (best_in_rows(block, k), select(block)), rows, workers)
-        return np.concatenate([best for best, _ in parts]), stack([on for _, on in parts])
-
-    def _selector_above(self, thresholds: Array) -> Callable[[Array], CSR]:
-        thresholds = read_only(thresholds)
-        floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3  # log-odds below these need no probability
-
-        def select(block: Array) -> CSR:
-            if self.class_offsets is None:
-                out = empty_csr(len(block), block.size, len(floors))
-                gather_above(block, floors, thresholds, out)
-                return trimmed(out)
-            self.to_probabilities(block)
-            is_on = block > thresholds
-            return where_true(is_on)._replace(values=block[is_on])
-
-        return select
+        A row with fewer than k allowed labels is padded with -1, at probability 0.
+        """
+        if k is not None and thresholds is not None and allowed is None:
+            return self._best_and_above(rows, k, thresholds, workers)
+        found = Selection()
+        if k is not None:
+            best = self._best(rows, k, workers) if allowed is None else self._best_among(rows, k, allowed, workers)
+            found = Selection(*best)
+        if thresholds is not None:
+            above = self._above(rows, read_only(thresholds), workers)
+            found = found._replace(above=above if allowed is None else only_allowed(above, allowed))
+        return found
 
     def with_thresholds(self, thresholds: Array) -> Self:
         """Return the scorer for other thresholds. A chain's scores depend on them."""
@@ -203,6 +184,62 @@ class Scorer(Record, ABC, Generic[RowsT]):
             return [task(first, np.empty((min(step, stop - first), n_labels))) for first in firsts]
 
         return [result for results in workers.map(score, self.split_rows(rows, 5), "scoring") for result in results]
+
+    def _best(self, rows: RowsT, k: int, workers: Workers) -> tuple[Array, Array]:
+        """Return the positions and probabilities of each row's best labels: (rows, min(k, labels)) each."""
+
+        def select(_: int, block: Array) -> tuple[Array, Array]:
+            labels = best_in_rows(block, k)
+            if self.class_offsets is not None:
+                self.to_probabilities(block)
+            best = np.take_along_axis(block, labels, axis=1)
+            if self.class_offsets is None:
+                self.to_probabilities(best)
+            return labels, best
+
+        labels, probabilities = zip(*self.map_blocks(select, rows, workers), strict=True)
+        return np.concatenate(labels), np.concatenate(probabilities)
+
+    def _best_among(self, rows: RowsT, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
+        """As `_best`, of the allowed labels."""
+
+        def select(start: int, block: Array) -> CSR:
+            if isinstance(allowed, CSR):
+                asked = row_range(allowed, start, start + len(block))
+            else:
+                asked = csr_with_columns(np.tile(np.flatnonzero(allowed), (len(block), 1)), len(allowed))
+            row = row_numbers(asked)
+            indptr, best = best_entries(asked.indptr, block[row, asked.indices], k, Workers(1))
+            self.to_probabilities(block)
+            return CSR(indptr, asked.indices[best], block[row[best], asked.indices[best]], asked.n_columns)
+
+        return padded_top_k(stack(self.map_blocks(select, rows, workers)), k)
+
+    def _above(self, rows: RowsT, thresholds: Array, workers: Workers) -> CSR:
+        """Return the probabilities above each label's threshold."""
+        floors = logit(np.minimum(thresholds, 1 - 1e-12)) - 1e-3  # log-odds below these need no probability
+
+        def select(_: int, block: Array) -> CSR:
+            if self.class_offsets is None:
+                out = empty_csr(len(block), block.size, len(floors))
+                gather_above(block, floors, thresholds, out)
+                return trimmed(out)
+            self.to_probabilities(block)
+            is_on = block > thresholds
+            return where_true(is_on)._replace(values=block[is_on])
+
+        return stack(self.map_blocks(select, rows, workers))
+
+    def _best_and_above(self, rows: RowsT, k: int, thresholds: Array, workers: Workers) -> Selection:
+        """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
+        labels, probabilities = self._best(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
+        is_on = probabilities > thresholds[labels]
+        n_labels = len(thresholds)
+        on = make_csr(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
+        if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
+            again = self.select(cast(RowsT, select_any_rows(rows, crowded)), workers, thresholds=thresholds)
+            on = with_rows_replaced(on, crowded, again.above)
+        return Selection(labels[:, :k], probabilities[:, :k], with_ordered_indices(on))
 
 
 class JointScorer(Scorer[RowsT]):

@@ -6,8 +6,6 @@ from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, totals_of
-from fastbayes._statistics.counts import Counts
-from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 
 RowsT = TypeVar("RowsT", bound=Rows)
@@ -25,6 +23,5 @@ class Batch(NamedTuple, Generic[RowsT]):
     def totals(self) -> LabelTotals:
         return LabelTotals(*totals_of(self.labels, self.weights))
 
-    def label_pairs(self, workers: Workers) -> Counts:
-        """Count the rows that each two labels share."""
-        return Counts.of(self.labels, self.labels, self.weights, workers)
+    def known_totals(self) -> LabelTotals:
+        return self.totals()

@@ -16,6 +16,7 @@ from fastbayes._statistics.base import (
     move_labels,
     subtract,
 )
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.label_sums import members_of, sum_by_label, sum_columns
 from fastbayes._support.csr import (
     entries_where,
@@ -62,13 +63,19 @@ class Counts(SufficientStatistics):
     is_presence: bool = False  # no value is above 1, so the rows that lack a feature are counted too
 
     @classmethod
-    def of(cls, rows: CSR, labels: CSR, weights: Array, workers: Workers) -> Self:
-        """Count `rows` under `labels` (rows x labels), for all labels at once."""
+    def of(cls, batch: Batch[CSR], workers: Workers) -> Self:
+        """Count the rows under their labels, for all labels at once."""
+        rows, labels, weights = batch.X, batch.labels, batch.weights
         members, label_weights = members_of(labels, weights)
         pairs = sum_by_label(rows, weights, members, workers)
         parts = (pairs, read_only(np.ones(labels.n_columns))) if has_one_label_a_row(labels) else (rows, weights)
         stored = float((weights * np.diff(rows.indptr)).sum())
         return cls(label_weights, float(weights.sum()), pairs, sum_columns(*parts, workers), stored)
+
+    @classmethod
+    def of_label_pairs(cls, batch: Batch, workers: Workers) -> Self:
+        """Count the rows that each two labels share."""
+        return cls.of(batch._replace(X=batch.labels), workers)
 
     def __add__(self, other: Self) -> Self:
         pairs = to_scipy(self.pairs) + to_scipy(other.pairs)

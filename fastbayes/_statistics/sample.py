@@ -16,6 +16,7 @@ from fastbayes._inputs.dense import DenseMatrix, Features, as_csr
 from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, exceeds, subtract
+from fastbayes._statistics.batch import Batch
 from fastbayes._support.csr import (
     csr_with_columns,
     from_scipy,
@@ -50,16 +51,8 @@ class BottomKSample(Record):
     has_kept_places: bool = False  # whether some rows were relabelled, but kept the place that their old hash gave
 
     @classmethod
-    def of(
-        cls,
-        X: Features,
-        labels: CSR,
-        weights: Array,
-        columns: Columns,
-        target: Target,
-        workers: Workers,
-        budget: int = 0,
-    ) -> Self:
+    def of(cls, batch: Batch[Features], workers: Workers, budget: int = 0) -> Self:
+        X, labels, weights, columns, target = batch
         rows = as_csr(X)
         hashes = hash_labelled_rows(X if columns.categories else rows, labels, columns, target, workers)
         return cls(hashes, rows, labels, weights, np.ones(rows.n_rows))._smallest(budget)

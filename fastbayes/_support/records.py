@@ -18,9 +18,6 @@ from fastbayes._support.threads import Workers
 
 Value = TypeVar("Value")
 
-FORMAT_VERSION = 2
-"""Of model files and of pickles."""
-
 # The named tuples that kernels take are parts of records too.
 stored_as("Rows", n_columns="width")(CSR)
 stored_as("Table")(PackedWeights)

@@ -8,6 +8,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
+from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_record
 from fastbayes._support.public_names import import_classes
 
 Class = TypeVar("Class", bound=type)
@@ -38,7 +39,7 @@ def stored_as(name: str, /, **renamed_fields: str) -> Callable[[Class], Class]:
             fields = list(kind._fields)  # type: ignore[attr-defined]
         field_names = {field: renamed_fields.get(field, field) for field in fields}
         STORED_CLASSES[name] = _BY_KIND[kind] = StoredClass(kind, name, field_names)
-        copyreg.pickle(kind, lambda value: (from_stored, to_stored(value)))
+        copyreg.pickle(kind, lambda value: (from_stored, (*to_stored(value), FORMAT_VERSION)))
         return kind
 
     return register
@@ -60,8 +61,16 @@ def to_stored(value: object) -> tuple[str, dict[str, object]]:
     return stored.name, {name: getattr(value, field) for field, name in stored.field_names.items()}
 
 
-def from_stored(name: str, fields: Mapping[str, object]) -> object:
-    """Invert `to_stored`. Pickles refer to this function by its path, so it must stay importable from here."""
+def from_stored(name: str, fields: Mapping[str, object], version: int = 2) -> object:
+    """Invert the `to_stored` of some format.
+
+    Pickles refer to this function by its path, so it must stay importable from here. Those of format 2 give no version.
+    """
+    return migrated_record(name, dict(fields), version, built)
+
+
+def built(name: str, fields: Mapping[str, object]) -> object:
+    """Invert today's `to_stored`."""
     stored = stored_class(name)
     in_code = {name: field for field, name in stored.field_names.items()}
     return stored.kind(**{in_code[name]: value for name, value in fields.items()})

@@ -12,8 +12,30 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.stored_names import from_stored
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.category_pairs import PairCounts
-from fastbayes.augmented.discrete import DiscreteBayes
+from fastbayes.augmented.discrete import DiscreteBayes, DiscreteLearner
 from fastbayes.augmented.scorers.aode import AODEScorer
+
+
+@dataclass(frozen=True)
+class AveragingLearner(DiscreteLearner):
+    """Estimates a table for each feature as the parent of all others."""
+
+    def estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        pairs = summary.statistics_as(PairCounts)
+        pairs.require_weight()
+        codebook, counts = pairs.of_seen()
+        alpha = self.smoothing
+        n_classes = summary.target.n_labels
+
+        def smoothed_logs(counts: Array) -> Array:
+            totals = np.add.reduceat(counts, codebook.cells[:-1], axis=-1) + alpha * codebook.sizes
+            return np.log(counts + alpha) - np.repeat(np.log(totals), codebook.sizes, axis=-1)
+
+        table = aligned_zeros((*counts.shape[1:], padded_width(n_classes, counts.dtype)), np.float64)
+        for k, of_class in enumerate(counts):
+            table[:, :, k] = smoothed_logs(of_class)
+            np.fill_diagonal(table[:, :, k], smoothed_logs(np.diag(of_class)))
+        return FittedParameters(AODEScorer(codebook, self.log_priors(summary), summary.target.class_offsets, table))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -44,24 +66,10 @@ class AODE(DiscreteBayes):
     n_jobs: int | None = None
     verbose: bool | int = False
 
-    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        pairs = summary.statistics_as(PairCounts)
-        pairs.require_weight()
-        codebook, counts = pairs.of_seen()
-        alpha = self._smoothing()
-        n_classes = summary.target.n_labels
-
-        def smoothed_logs(counts: Array) -> Array:
-            totals = np.add.reduceat(counts, codebook.cells[:-1], axis=-1) + alpha * codebook.sizes
-            return np.log(counts + alpha) - np.repeat(np.log(totals), codebook.sizes, axis=-1)
-
-        table = aligned_zeros((*counts.shape[1:], padded_width(n_classes, counts.dtype)), np.float64)
-        for k, of_class in enumerate(counts):
-            table[:, :, k] = smoothed_logs(of_class)
-            np.fill_diagonal(table[:, :, k], smoothed_logs(np.diag(of_class)))
-        return FittedParameters(AODEScorer(codebook, self._log_priors(summary), summary.target.class_offsets, table))
+    def _learner(self) -> AveragingLearner:
+        return AveragingLearner(*self._shared_fields())
 
 
 def AveragedScorer(**fields: object) -> object:
     """The pickles of release 1 rebuild their scorer by this name."""
-    return from_stored("AveragedScorer", fields)
+    return from_stored("AveragedScorer", fields, 1)

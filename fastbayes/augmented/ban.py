@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.errors import list_first
 from fastbayes._support.graph import Graph, check_structure_argument
@@ -23,10 +21,51 @@ from fastbayes.augmented.network import network_log_likelihood, network_parents,
 from fastbayes.augmented.scorers.network import NetworkScorer, family_sizes
 from fastbayes.augmented.structure.edges import EdgeSearch
 from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb, joint_keys
-from fastbayes.augmented.structure.searching import NOT_ADDITIVE, searched_state
+from fastbayes.augmented.structure.searching import SearchingLearner
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True)
+class NetworkLearner(SearchingLearner):
+    """Searches for a graph unless one is given, and estimates its tables."""
+
+    structure: Any
+    max_parents: int
+
+    def check(self) -> None:
+        check_number("max_parents", self.max_parents, 0, whole=True)
+        if self.structure is not None:
+            if not isinstance(self.structure, Mapping):
+                raise ValueError(f"structure must be {{feature: [parents]}}, not {self.structure!r:.60}")
+            if self.max_parents != 2:
+                raise ValueError("max_parents would do nothing: with a given structure there is no search")
+            check_structure_argument(self.structure)
+        super().check()
+
+    def search(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> Scorer:
+        names = summary.columns.keys()
+        if self.structure is None:
+            check_searchable(len(names))
+            search = EdgeSearch(rows, self.max_parents, workers)
+            climb(search, workers)
+            graph = Graph.of_edges(search.is_edge)
+        else:
+            graph = Graph.given(self.structure, names, "columns")
+        sizes = family_sizes(rows.codebook.sizes, graph)
+        if sizes.sum() * max(rows.n_classes, 8) > MAX_CELLS:
+            family = list_first(names[f] for f in (sizes.argmax(), *graph.parents_of(int(sizes.argmax()))))
+            raise ValueError(
+                f"{family} have {sizes.max():,.0f} joint values: the tables would pass {MAX_CELLS:,} cells"
+            )
+
+        def count(feature: int, parents: Array) -> Array:
+            family = np.r_[parents, feature]
+            keys = joint_keys(rows.codes[family], rows.codebook.sizes[family], compact=False)
+            return rows.by_class(*keys).reshape(-1, rows.codebook.sizes[feature], rows.n_classes)
+
+        return NetworkScorer.of(rows.codebook, graph, count, self.smoothing, self.log_priors(summary))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -100,41 +139,5 @@ class BAN(DiscreteBayes):
         """
         return network_table(self, feature)
 
-    def _check_params(self) -> None:
-        check_number("max_parents", self.max_parents, 0, whole=True)
-        if self.structure is not None:
-            if not isinstance(self.structure, Mapping):
-                raise ValueError(f"structure must be {{feature: [parents]}}, not {self.structure!r:.60}")
-            if self.max_parents != 2:
-                raise ValueError("max_parents would do nothing: with a given structure there is no search")
-            check_structure_argument(self.structure)
-        super()._check_params()
-
-    def _why_not_additive(self) -> str:
-        return NOT_ADDITIVE
-
-    def _learn(self, batch: Batch, workers: Workers) -> State:
-        return searched_state(self, self._search, batch, workers)
-
-    def _search(self, rows: CodedRows, summary: TrainingSummary, workers: Workers) -> Scorer:
-        names = summary.columns.keys()
-        if self.structure is None:
-            check_searchable(len(names))
-            search = EdgeSearch(rows, self.max_parents, workers)
-            climb(search, workers)
-            graph = Graph.of_edges(search.is_edge)
-        else:
-            graph = Graph.given(self.structure, names, "columns")
-        sizes = family_sizes(rows.codebook.sizes, graph)
-        if sizes.sum() * max(rows.n_classes, 8) > MAX_CELLS:
-            family = list_first(names[f] for f in (sizes.argmax(), *graph.parents_of(int(sizes.argmax()))))
-            raise ValueError(
-                f"{family} have {sizes.max():,.0f} joint values: the tables would pass {MAX_CELLS:,} cells"
-            )
-
-        def count(feature: int, parents: Array) -> Array:
-            family = np.r_[parents, feature]
-            keys = joint_keys(rows.codes[family], rows.codebook.sizes[family], compact=False)
-            return rows.by_class(*keys).reshape(-1, rows.codebook.sizes[feature], rows.n_classes)
-
-        return NetworkScorer.of(rows.codebook, graph, count, self._smoothing(), self._log_priors(summary))
+    def _learner(self) -> NetworkLearner:
+        return NetworkLearner(*self._shared_fields(), self.structure, self.max_parents)

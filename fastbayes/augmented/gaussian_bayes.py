@@ -4,29 +4,20 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from sklearn.base import clone
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier, fitted_attribute
+from fastbayes._base.settings import Settings
 from fastbayes._base.state import State
 from fastbayes._inputs.dense import Features
-from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._scoring.gaussian import VARIANCE_FLOOR, GaussianScorer
-from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.moments import Moments, variances_of
+from fastbayes._scoring.gaussian import GaussianScorer
 from fastbayes._statistics.priors import Priors
-from fastbayes._statistics.scatter import Scatter
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._statistics.total_scatter import TotalScatter
-from fastbayes._support.params import check_choice, check_number
-from fastbayes._support.threads import Workers
+from fastbayes.augmented.gaussian_learner import GaussianLearner, moments_of
 from fastbayes.augmented.known_gaussians import KnownGaussians
 from fastbayes.augmented.scorers.quadratic import QuadraticScorer
 from fastbayes.augmented.total_covariance import TotalCovarianceLikelihood
-
-_COVARIANCES = ("full", "shared", "diagonal", "shared_diagonal", "shared_spherical", "total")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -101,33 +92,33 @@ class GaussianBayes(GenerativeClassifier):
         model = cls(covariance="shared" if known.is_shared else "full", priors=known.priors)
         summary = known.summary()
         all_features = np.ones(summary.columns.n_features, bool)
-        log_priors = model._log_priors(summary)
+        log_priors = model._learner().log_priors(summary)
         scorer = QuadraticScorer.of(
             known.means, known.covariances, all_features, log_priors, known.target.class_offsets
         )
-        model._state = State(clone(model), summary.columns, summary.target, (summary,), FittedParameters(scorer))
+        model._state = State(Settings.of(model), summary.columns, summary.target, (summary,), FittedParameters(scorer))
         return model
 
     @fitted_attribute
     def means_(self, summary: TrainingSummary) -> Array:
         """Of shape (n_classes, n_features)."""
-        return _moments(summary).means_and_variances()[0]
+        return moments_of(summary).means_and_variances()[0]
 
     @fitted_attribute
     def covariance_(self, summary: TrainingSummary) -> Array:
         """Of shape (n_classes, n_features, n_features); without the first axis if shared, and the last if diagonal."""
-        return self._covariances(summary)[0 if self._is_shared() else ...]
+        return self._learner().covariances(summary)[0 if self._learner().is_shared else ...]
 
     @fitted_attribute
     def coef_(self, summary: TrainingSummary) -> Array:
         """With a shared covariance S: the weights inverse(S) mean_k, of shape (n_classes, n_features)."""
-        return self._linear_weights(summary)
+        return self._learner().linear_weights(summary)
 
     @fitted_attribute
     def intercept_(self, summary: TrainingSummary) -> Array:
         """With a shared covariance S: ln P(k) - mean_k' inverse(S) mean_k / 2."""
-        squares = (self._linear_weights(summary) * _moments(summary).means_and_variances()[0]).sum(axis=1)
-        return self._log_priors(summary) - squares / 2
+        squares = (self._learner().linear_weights(summary) * moments_of(summary).means_and_variances()[0]).sum(axis=1)
+        return self._learner().log_priors(summary) - squares / 2
 
     def mahalanobis(self, X: Any) -> Array:
         """Return D_k(x), the squared Mahalanobis distance to each class's mean.
@@ -144,83 +135,8 @@ class GaussianBayes(GenerativeClassifier):
         assert isinstance(parameters.scorer, QuadraticScorer | GaussianScorer)
         return parameters.scorer.distances(cast(Features, rows), workers)
 
-    def _check_params(self) -> None:
-        check_choice("covariance", self.covariance, _COVARIANCES)
-        check_number("shrinkage", self.shrinkage, 0, 1)
-        if self.shrinkage and self._is_shared() and self._is_diagonal():
-            raise ValueError(f"shrinkage would do nothing: covariance={self.covariance!r} is shrunk all the way")
-        self._priors().check()
-
-    def _is_shared(self) -> bool:
-        return self.covariance not in ("full", "diagonal")
-
-    def _is_diagonal(self) -> bool:
-        return self.covariance not in ("full", "shared", "total")
-
-    def _priors(self) -> Priors:
-        return Priors("priors", self.priors)
-
-    def _counting_params(self) -> dict[str, object]:
-        return {"covariance": "diagonal" if self._is_diagonal() else self.covariance}
-
-    def _encoder(self) -> Encoder:
-        likelihood = self._likelihood()
-        return likelihood.encoder if likelihood else MeasurementEncoder()
+    def _learner(self) -> GaussianLearner:
+        return GaussianLearner(Priors("priors", self.priors), self.covariance, self.shrinkage)
 
     def _likelihood(self) -> TotalCovarianceLikelihood | None:
-        """Only the total covariance can be fused: any other depends on which rows have a label."""
-        return TotalCovarianceLikelihood(self.shrinkage) if self.covariance == "total" else None
-
-    def _count(self, batch: Batch[Features], workers: Workers) -> TrainingSummary:
-        likelihood = self._likelihood()
-        if likelihood:
-            return TrainingSummary.of(batch, likelihood.count(batch, workers))
-        if self._is_diagonal():
-            return TrainingSummary.of(batch, Moments.of(batch.X, batch.labels, batch.weights, workers))
-        scatter = Scatter.of(batch.X, batch.labels, batch.weights, workers, pooled=self._is_shared())
-        return TrainingSummary.of(batch, scatter)
-
-    def _covariances(self, summary: TrainingSummary) -> Array:
-        """Return (classes or 1, features, features), or for a diagonal one (classes or 1, features)."""
-        likelihood = self._likelihood()
-        if likelihood:
-            return likelihood.covariance(summary.statistics_as(TotalScatter))[None]
-        moments = _moments(summary)
-        shared = moments.variances_within_labels()
-        floor = VARIANCE_FLOOR * variances_of(moments.overall)
-        own = shared[None] if self._is_shared() else moments.means_and_variances()[1]
-        variances = (1 - self.shrinkage) * own + self.shrinkage * shared + floor
-        if self.covariance == "shared_spherical":
-            variances[:] = variances.sum() / max(np.count_nonzero(moments.varies), 1)
-        if not isinstance(summary.statistics, Scatter):
-            return variances
-        covariances = (1 - self.shrinkage) * summary.statistics.cross_covariances()
-        np.einsum("kii->ki", covariances)[:] = variances
-        return covariances
-
-    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        moments = _moments(summary)
-        moments.require_weight()
-        gaussians = moments.means_and_variances()[0], self._covariances(summary), moments.varies
-        scorer = GaussianScorer if self._is_diagonal() else QuadraticScorer
-        with workers.limiting_blas():
-            return FittedParameters(scorer.of(*gaussians, self._log_priors(summary), summary.target.class_offsets))
-
-    def _linear_weights(self, summary: TrainingSummary) -> Array:
-        if not self._is_shared():
-            raise AttributeError(f"coef_ and intercept_ need a shared covariance; {self.covariance!r} is quadratic")
-        moments = _moments(summary)
-        covariance = self._covariances(summary)[0]
-        used = moments.varies
-        weights = np.zeros(moments.shape)
-        means = moments.means_and_variances()[0][:, used]
-        if self._is_diagonal():
-            weights[:, used] = means / covariance[used]
-        elif used.any():
-            weights[:, used] = cho_solve(cho_factor(covariance[np.ix_(used, used)]), means.T).T
-        return weights
-
-
-def _moments(summary: TrainingSummary) -> Moments:
-    statistics = summary.statistics
-    return statistics.moments if isinstance(statistics, Scatter | TotalScatter) else summary.statistics_as(Moments)
+        return self._learner().likelihood()

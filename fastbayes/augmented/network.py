@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def network_parents(model: Classifier) -> dict[ColumnKey, list[ColumnKey]]:
-    state = model._fitted_state()
+    state = model.state_
     scorer = state.get_parameters(model._workers()).scorer
     assert isinstance(scorer, NetworkScorer)
     return scorer.graph.by_name(state.columns.keys())
@@ -36,7 +36,7 @@ def network_log_likelihood(model: Classifier, X: Any, y: Any) -> float:
 def network_table(model: Classifier, feature: ColumnKey) -> "pd.DataFrame":
     import pandas as pd
 
-    state = model._fitted_state()
+    state = model.state_
     scorer = state.get_parameters(model._workers()).scorer
     assert isinstance(scorer, NetworkScorer)
     keys = state.columns.keys()

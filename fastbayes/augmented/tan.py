@@ -17,13 +17,56 @@ from fastbayes._support.threads import Workers
 from fastbayes._support.types import ColumnKey, Label, Matrix
 from fastbayes._targets.target import Target
 from fastbayes.augmented.category_pairs import PairCounts, pair_gains
-from fastbayes.augmented.discrete import DiscreteBayes
+from fastbayes.augmented.discrete import DiscreteBayes, DiscreteLearner
 from fastbayes.augmented.network import network_log_likelihood, network_parents, network_table
 from fastbayes.augmented.scorers.network import NetworkScorer
 from fastbayes.information.chow_liu import maximum_forest
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True)
+class TreeLearner(DiscreteLearner):
+    """Finds the forest of greatest conditional mutual information, and estimates its tables."""
+
+    criterion: str
+    root: ColumnKey | None
+
+    def why_no_explain(self) -> None:
+        """The scores are a sum over the features' factors."""
+
+    def check(self) -> None:
+        check_choice("criterion", self.criterion, ("loglik", "aic", "bic"))
+        if not (self.root is None or np.isscalar(self.root)):
+            raise ValueError(f"root must be a column's name or position, not {self.root!r:.60}")
+        super().check()
+
+    def check_data(self, columns: Columns, target: Target) -> None:
+        self._root_among(columns)
+        super().check_data(columns, target)
+
+    def _root_among(self, columns: Columns) -> int:
+        return 0 if self.root is None else int(positions_among([self.root], columns.keys(), "root", "columns")[0])
+
+    def estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
+        pairs = summary.statistics_as(PairCounts)
+        pairs.require_weight()
+        codebook, counts = pairs.of_seen()
+        cells = codebook.cells
+        free = codebook.sizes - 1
+        cost = {"loglik": 0, "aic": 1, "bic": np.log(max(pairs.total_weight, 1)) / 2}[self.criterion]
+        gains = pair_gains(counts, cells) - cost * np.count_nonzero(pairs.label_weights) * np.outer(free, free)
+        edges = np.triu_indices(len(free), 1)
+        graph = maximum_forest(len(free), *edges, gains[edges] / pairs.total_weight, self._root_among(summary.columns))
+
+        def count(feature: int, parents: Array) -> Array:
+            own = slice(*cells[feature : feature + 2])
+            if not len(parents):
+                return np.einsum("kii->ik", counts[:, own, own])[None]
+            return counts[:, slice(*cells[parents[0] : parents[0] + 2]), own].transpose(1, 2, 0)
+
+        return FittedParameters(NetworkScorer.of(codebook, graph, count, self.smoothing, self.log_priors(summary)))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -124,37 +167,5 @@ class TAN(DiscreteBayes):
         """
         return feature_contributions(self, X, label)
 
-    def _check_explainable(self) -> None:
-        """The scores are a sum over the features' factors."""
-
-    def _check_params(self) -> None:
-        check_choice("criterion", self.criterion, ("loglik", "aic", "bic"))
-        if not (self.root is None or np.isscalar(self.root)):
-            raise ValueError(f"root must be a column's name or position, not {self.root!r:.60}")
-        super()._check_params()
-
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        self._root_among(columns)
-        super()._check_params_match_data(columns, target)
-
-    def _root_among(self, columns: Columns) -> int:
-        return 0 if self.root is None else int(positions_among([self.root], columns.keys(), "root", "columns")[0])
-
-    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        pairs = summary.statistics_as(PairCounts)
-        pairs.require_weight()
-        codebook, counts = pairs.of_seen()
-        cells = codebook.cells
-        free = codebook.sizes - 1
-        cost = {"loglik": 0, "aic": 1, "bic": np.log(max(pairs.total_weight, 1)) / 2}[self.criterion]
-        gains = pair_gains(counts, cells) - cost * np.count_nonzero(pairs.label_weights) * np.outer(free, free)
-        edges = np.triu_indices(len(free), 1)
-        graph = maximum_forest(len(free), *edges, gains[edges] / pairs.total_weight, self._root_among(summary.columns))
-
-        def count(feature: int, parents: Array) -> Array:
-            own = slice(*cells[feature : feature + 2])
-            if not len(parents):
-                return np.einsum("kii->ik", counts[:, own, own])[None]
-            return counts[:, slice(*cells[parents[0] : parents[0] + 2]), own].transpose(1, 2, 0)
-
-        return FittedParameters(NetworkScorer.of(codebook, graph, count, self._smoothing(), self._log_priors(summary)))
+    def _learner(self) -> TreeLearner:
+        return TreeLearner(*self._shared_fields(), self.criterion, self.root)

@@ -13,6 +13,7 @@ from fastbayes._scoring.gaussian import VARIANCE_FLOOR
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.total_scatter import TotalScatter
+from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes.augmented.scorers.discriminants import DiscriminantScorer
 from fastbayes.augmented.scorers.quadratic import QuadraticScorer
@@ -33,6 +34,9 @@ class TotalCovarianceLikelihood(Likelihood[TotalScatter]):
 
     def count(self, batch: Batch[Features], workers: Workers) -> TotalScatter:
         return TotalScatter.of(batch.X, batch.labels, batch.weights, workers)
+
+    def check_params(self) -> None:
+        check_number("shrinkage", self.shrinkage, 0, 1)
 
     def counting_params(self) -> dict[str, object]:
         return {"covariance": "total"}

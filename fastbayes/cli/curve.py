@@ -9,6 +9,8 @@ import numpy as np
 from fastbayes._base.model import Model
 from fastbayes._base.selection import PredictOptions
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._support.csr import from_scipy
+from fastbayes._support.threads import Workers
 from fastbayes._support.types import SparseMatrix
 from fastbayes.cli.evaluation import Figures
 from fastbayes.metrics.curves import THRESHOLDS, CurveCounts, ThresholdCurve
@@ -18,8 +20,8 @@ class Curve:
     """Adds up the batches' counts, at the usual thresholds and at the model's own."""
 
     def __init__(self, model: Model) -> None:
-        state = model._fitted_state()
-        parameters = state.get_parameters(model._workers())
+        state = model.state_
+        parameters = state.get_parameters(Workers(model.n_jobs))
         try:
             PredictOptions(threshold=0.5).thresholds(parameters, state.target)  # raises unless a threshold decides
         except ValueError as error:
@@ -34,7 +36,7 @@ class Curve:
         self.batches: list[CurveCounts] = []
 
     def add(self, data: Dataset, truth: SparseMatrix) -> None:
-        found = self.model._above(data.X, float(self.thresholds[0]))
+        found = from_scipy(self.model.predict_proba_above(data.X, float(self.thresholds[0])))
         self.batches.append(CurveCounts.of(truth, found, self.thresholds))
 
     def points(self) -> list[Figures]:

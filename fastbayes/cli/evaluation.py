@@ -12,16 +12,14 @@ from fastbayes._inputs.dataset import Dataset
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.arrow import is_arrow
-from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.types import Label, SparseMatrix, is_sparse
 from fastbayes._targets.alignment import UnseenLabels, align_labels
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 from fastbayes.cli.matching import labels_as
-from fastbayes.decision.bayes_decision import BayesDecision
+from fastbayes.decision.rules import DecisionParameters
 from fastbayes.metrics.ranking import propensities_of
-from fastbayes.text.classifier import TextClassifier
 
 _RANKS = 1, 3, 5
 _PER_LABEL = "label", "precision", "recall", "f1", "support"
@@ -36,8 +34,9 @@ class Evaluation:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.target: Target = model._fitted_state().target
-        self.decider = model.estimator_ if isinstance(model, TextClassifier) else model
+        self.target: Target = model.state_.target
+        parameters = model.state_.parameters
+        self.rule = parameters.rule if isinstance(parameters, DecisionParameters) else None
         self.unseen: UnseenLabels = {}
         self.truths: list[SparseMatrix] = []
         self.predictions: list[SparseMatrix] = []
@@ -47,12 +46,12 @@ class Evaluation:
     def add(self, data: Dataset) -> tuple[SparseMatrix, Array]:
         """Score a batch. Return its true labels, and each row's best ones."""
         truth = align_labels(*encoded_labels(data, self.target), self.target, self.unseen)
-        best, decided = self.model._ranked_and_decided(data.X, max(_RANKS))
-        if isinstance(self.decider, BayesDecision):
+        decided, best = self.model.predict_with_top_k(data.X, max(_RANKS))
+        if self.rule is not None:
             known = truth.indices < self.target.n_labels
-            self.costs.append(self.decider._decision().rule.costs(truth.indices[known], decided.indices[known]))
+            self.costs.append(self.rule.costs(truth.indices[known], decided.indices[known]))
         self.truths.append(truth)
-        self.predictions.append(to_scipy(decided)[:, : self.target.n_labels])  # a rejected row has no class
+        self.predictions.append(decided[:, : self.target.n_labels])  # a rejected row has no class
         self.best.append(best)
         return truth, best
 
@@ -73,10 +72,10 @@ class Evaluation:
         figures |= {name: getattr(report, name) for name in ("micro_f1", "macro_f1", "exact_match")}
         # Where each target has one class, the loss is the share of the targets that are wrong.
         figures["hamming_loss"] = 1 - report.micro_recall if target.is_exclusive else report.hamming_loss
-        if isinstance(self.decider, BayesDecision):
+        if self.rule is not None:
             figures["rejected"] = 1 - predicted.nnz / truth.shape[0]
             figures["total_risk"] = float(np.concatenate(self.costs).sum() / max(sum(map(len, self.costs)), 1))
-        totals = self.model._fitted_state().label_totals()
+        totals = self.model.state_.label_totals()
         if is_ranked:
             figures |= _ranking_figures(truth, best, totals)
         figures["unseen_labels"] = np.count_nonzero(truth.indices >= target.n_labels) / max(truth.nnz, 1)

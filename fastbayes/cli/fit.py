@@ -6,17 +6,17 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from fastbayes._base.model import Model
+from fastbayes._base.model import Model, require_additive
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.holdout import Holdout
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
 from fastbayes.cli.label_files import for_labels_of, read_label_names
-from fastbayes.cli.models import build_model
+from fastbayes.cli.models import build_model, target_type_of
 from fastbayes.cli.summary import described, label_weights, warn_of_misread
 from fastbayes.cli.training import column_labels, for_training, new_model, refuse_terminal, report, write_trained
-from fastbayes.cli.tuning import Settings, tuned_settings
+from fastbayes.cli.tuning import Assignments, tuned_settings
 from fastbayes.io.atomic import replacing
 from fastbayes.io.datasets import has_texts, joined
 from fastbayes.io.folders import data_files
@@ -32,7 +32,7 @@ def fit(arguments: Namespace) -> None:
 
     names = read_label_names(arguments.label_names, arguments.encoding) if arguments.label_names else None
 
-    def attempt(settings: Settings, reader: Reader) -> tuple[Inputs, Holdout | None, Model, Dataset | None]:
+    def attempt(settings: Assignments, reader: Reader) -> tuple[Inputs, Holdout | None, Model, Dataset | None]:
         inputs = Inputs(reader, quiet=arguments.quiet)
         holdout = Holdout(arguments.holdout, inputs) if arguments.holdout else None
         return inputs, holdout, *_trained(arguments, settings, inputs, holdout)
@@ -45,13 +45,13 @@ def fit(arguments: Namespace) -> None:
         inputs, holdout, model, held = retry_with_schema(partial(attempt, settings), files, options, workers)
         target, rows = label_weights(model, held)
         if names is not None:
-            model._learn_names(for_labels_of(target, names))
+            model.partial_fit([], [], label_names=for_labels_of(target, names))
         measures = holdout.report(model, held) if holdout else []
         schema = inputs.reader.schema
         if arguments.weight and arguments.weight not in (arguments.keep or ()):  # rows to be scored have no weights
             schema = replace(schema, keep=tuple(name for name in schema.keep if name != arguments.weight))
-        model._remember_schema(inputs.columns.names if inputs.columns else None, schema)
-        write_trained(arguments, model, file, trainable=arguments.trainable)
+        state = model.state_.with_schema(inputs.columns.names if inputs.columns else None, schema)
+        write_trained(arguments, model, file, state, trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
     warn_of_misread(inputs, target, rows)
@@ -61,7 +61,7 @@ def fit(arguments: Namespace) -> None:
 
 
 def _trained(
-    arguments: Namespace, settings: Settings, inputs: Inputs, holdout: Holdout | None
+    arguments: Namespace, settings: Assignments, inputs: Inputs, holdout: Holdout | None
 ) -> tuple[Model, Dataset | None]:
     """Return the model and, if its batches do not add up, all the rows."""
     model: Model | None = None
@@ -74,11 +74,13 @@ def _trained(
             model = new_model(arguments, settings, data)
             if arguments.label_names and not has_texts(data):
                 raise ValueError("--label-names is for texts, whose column --text names")
+            if arguments.label_names:
+                require_additive(model, "label_names")
             if arguments.trainable:
-                model._require_additive("counts for --trainable to keep")
+                require_additive(model, "counts for --trainable to keep")
         if holdout:
             holdout.add(data)
-        data = for_training(data, model._target_type(), inputs)
+        data = for_training(data, target_type_of(model), inputs)
         if hasattr(model, "partial_fit"):
             model.partial_fit(data.X, data.Y, classes=column_labels(data), sample_weight=data.weights)
         if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
@@ -92,7 +94,7 @@ def _trained(
     if held:
         with inputs.naming_lines(Places.joined(places)):
             data = joined(held)
-            model._fit(data.X, data.Y, data.weights, column_labels(data))
-    if not model._fitted_state().target.n_labels:
+            model.fit(data.X, data.Y, data.weights, classes=column_labels(data))
+    if not model.state_.target.n_labels:
         raise ValueError(f"{inputs}: no row has a label")
     return model, data

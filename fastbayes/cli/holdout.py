@@ -1,5 +1,6 @@
 """`fit --holdout`: measure the model on rows that are chosen by a hash of their features."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import clone
 from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.matrices import check_csr
+from fastbayes._inputs.texts import in_chunks
 from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.sample import hash_rows
@@ -17,7 +19,6 @@ from fastbayes.cli.evaluation import Evaluation, figure_lines
 from fastbayes.cli.inputs import Inputs
 from fastbayes.cli.training import column_labels, for_training
 from fastbayes.io.datasets import has_texts, rows_of
-from fastbayes.text.buffers import in_chunks
 
 
 def content_hashes(data: Dataset) -> Array:
@@ -67,9 +68,9 @@ class Holdout:
     def _without_held_out(self, model: Model, all_rows: Dataset | None) -> Model:
         if all_rows is not None:
             data = rows_of(all_rows, np.flatnonzero(~is_held_out(content_hashes(all_rows), self.share)))
-            return clone(model)._fit(data.X, data.Y, data.weights, column_labels(data))
-        model = model._with_state(model._fitted_state())
+            return clone(model).fit(data.X, data.Y, data.weights, classes=column_labels(data))
+        model = copy(model)
         for batch in self.batches:
-            data = for_training(batch, model._fitted_state().target.kind, self.inputs)
+            data = for_training(batch, model.state_.target.kind, self.inputs)
             model.forget(data.X, data.Y, data.weights)
         return model

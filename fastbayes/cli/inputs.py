@@ -89,7 +89,7 @@ class Inputs:
         vocabulary = vocabulary_of(model)._replace(n_labels=n_labels)
         options = replace(read_options(arguments), needs_labels=needs_labels, schema=schema_of(model), model=vocabulary)
         reader = Reader(data_files(arguments.data), options, Workers(arguments.n_jobs))
-        return cls(reader, quiet=arguments.quiet, columns=model._fitted_state().columns)
+        return cls(reader, quiet=arguments.quiet, columns=model.state_.columns)
 
     def __str__(self) -> str:
         return os.fspath(self.paths[0]) + f" and {len(self.paths) - 1:,} more" * (len(self.paths) > 1)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fastbayes._base.model import Model
+from fastbayes._base.model import Model, trained_params
 from fastbayes._base.state import State
 from fastbayes._calibration.promise import PromisedParameters
 from fastbayes._persistence.model_file import load
 from fastbayes._scoring.explaining import own_weights, strongest
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._support.errors import list_first, printable
+from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs
 from fastbayes.io.streams import is_regular_file
 from fastbayes.text.classifier import TextClassifier
@@ -23,12 +24,12 @@ def inspect(arguments: Namespace) -> None:
     model = load(arguments.model)
     if arguments.data and not isinstance(model, TextClassifier):
         raise ValueError("--words-from is for a model of texts")
-    state = model._fitted_state()
+    state = model.state_
     target = state.target
     columns = state.columns
     thresholds = state.parameters.thresholds
     size = f" ({Path(arguments.model).stat().st_size:,} bytes)" if is_regular_file(arguments.model) else ""
-    settings = model._trained_params()
+    settings = trained_params(model)
     facts = {
         "file": f"{arguments.model}{size}",
         "model": settings["the class"],
@@ -77,7 +78,7 @@ def _promise_facts(state: State) -> dict[str, str]:
         outcome = f"held-out rows have precision {parameters.precision:.3f} and recall {parameters.recall:.3f}"
     else:
         outcome = f"not kept, so no label is applied; the best held-out precision is {parameters.precision:.3f}"
-    return {"promise": f"precision {state.estimator.min_precision:g}: {outcome}"}
+    return {"promise": f"precision {state.settings.arguments['min_precision']:g}: {outcome}"}
 
 
 def _training_facts(state: State, *, is_trainable: bool) -> dict[str, str]:
@@ -91,8 +92,8 @@ def _training_facts(state: State, *, is_trainable: bool) -> dict[str, str]:
     if is_trainable:
         summary = state.summary()
         facts["trainable"] = f"yes, from {state.n_rows or summary.statistics.total_weight:,.0f} rows"
-        if summary.cohorts is not None:
-            late = state.target.classes[0][summary.cohorts.is_unknown.any(axis=0)]
+        if summary.kept.has_late_labels:
+            late = state.target.classes[0][summary.kept.late_labels()]
             facts["late"] = f"unknown in earlier rows: {list_first(late)}"
         if summary.is_approximate:
             facts["joined"] = "the counts of some joined labels are estimates"
@@ -100,8 +101,8 @@ def _training_facts(state: State, *, is_trainable: bool) -> dict[str, str]:
 
 
 def _print_strongest(model: Model, arguments: Namespace) -> None:
-    state = model._fitted_state()
-    scorer = state.get_parameters(model._workers()).scorer
+    state = model.state_
+    scorer = state.get_parameters(Workers(model.n_jobs)).scorer
     while hasattr(scorer, "base"):  # of a chain
         scorer = scorer.base
     if not isinstance(scorer, LinearScorer):
@@ -110,7 +111,7 @@ def _print_strongest(model: Model, arguments: Namespace) -> None:
     weights = own_weights(scorer.packed, centred=state.target.is_exclusive and scorer.calibrator is None)
     if arguments.data:
         words = _words_in_files(model, arguments)
-        best = strongest_overall(model.estimator_, model._hasher(), weights, words, arguments.top)
+        best = strongest_overall(model, weights, words, arguments.top)
         names = np.array(words, object)[best.indices]
     else:
         best = strongest(weights, arguments.top)
@@ -122,6 +123,7 @@ def _print_strongest(model: Model, arguments: Namespace) -> None:
 
 
 def _words_in_files(model: TextClassifier, arguments: Namespace) -> list[str]:
-    words = WordCounts(model._hasher())
+    assert model.state_.hashing is not None
+    words = WordCounts(model.state_.hashing)
     Inputs.for_model(arguments, model, needs_labels=False).run(lambda data: words.add(data.X), SCORING_BATCH)
     return words.commonest_by_column()

@@ -33,7 +33,7 @@ def labels_as(kind: str, data: Dataset) -> FileLabels | list[set[Label]]:
 
 def schema_of(model: Model) -> Schema:
     """Return how the training files were read, with the columns and labels that the model now has."""
-    state = model._fitted_state()
+    state = model.state_
     target = state.target
     texts = set(state.columns.with_texts())
     features = tuple(getattr(model, "feature_names_in_", ()))
@@ -50,7 +50,7 @@ def schema_of(model: Model) -> Schema:
 
 
 def vocabulary_of(model: Model) -> Vocabulary:
-    state = model._fitted_state()
+    state = model.state_
     takes_text = isinstance(model, TextClassifier)
     columns = state.columns
     categories = {

@@ -26,8 +26,13 @@ def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool,
     others = [setting for setting in settings if setting[0] not in hashing]
     model = _classifier(BinaryRelevance() if is_for_texts else _named(name), others, one_target=one_target)
     model = TextClassifier(model, n_jobs=model.n_jobs, **hashing) if of_texts else model
-    model._check_params()
+    model.check_params()
     return model
+
+
+def target_type_of(model: Model) -> str:
+    """Return the kind of target that a model from `build_model` takes."""
+    return getattr(model.estimator if isinstance(model, TextClassifier) else model, "target_type", "single")
 
 
 def _classifier(model: Model, settings: list[tuple[str, str]], *, one_target: bool) -> Model:
@@ -54,8 +59,8 @@ def _full_name(model: Model, key: str) -> str:
         if not hasattr(inner, "estimator"):
             names = sorted({name.rpartition("__")[2] for name in model.get_params()})
             raise ValueError(f"--set {key}: the model has no such argument; it has {', '.join(names)}")
-        if inner.estimator is None and hasattr(inner, "_base"):
-            inner.estimator = inner._base()  # the default one, made explicit so that it can be set
+        if inner.estimator is None and hasattr(inner, "default_estimator"):
+            inner.estimator = inner.default_estimator()  # the default one, made explicit so that it can be set
         inner = inner.estimator or BaseEstimator()
         prefix = prefix + "estimator__"
         key = key.removeprefix("estimator__")

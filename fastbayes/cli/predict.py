@@ -12,6 +12,7 @@ from fastbayes._base.predictions import Predictions
 from fastbayes._base.selection import PredictOptions
 from fastbayes._inputs.dataset import Dataset, FileFeatures
 from fastbayes._support.errors import list_first
+from fastbayes._support.threads import Workers
 from fastbayes._support.types import ArrowArray
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs, load_model, refuse_overwriting
 from fastbayes.cli.label_files import read_label_list
@@ -31,17 +32,17 @@ def predict(arguments: Namespace) -> None:
     if arguments.explain:
         if not isinstance(model, TextClassifier):
             raise ValueError("--explain gives words, but this model does not take texts")
-        model.estimator_._check_explainable()
+        model.state_.check_explainable()
     batches = inputs.ahead(_batches(model, inputs, _selection(arguments, model), arguments.explain))
     lists = filter(None, [arguments.allow, arguments.deny])
     refuse_overwriting(arguments.output, [arguments.model, *inputs.paths, *lists])
     with replacing(arguments.output) as file:
-        write(file, model._outcomes(), batches)
+        write(file, model.outcomes_, batches)
 
 
 def _selection(arguments: Namespace, model: Model) -> PredictOptions:
     """Read the flags that choose labels, and refuse them now if they do not suit the model."""
-    state = model._fitted_state()
+    state = model.state_
     target = state.target
     allowed = None
     if arguments.allow or arguments.deny:
@@ -52,7 +53,7 @@ def _selection(arguments: Namespace, model: Model) -> PredictOptions:
         if not allowed:
             raise ValueError(f"{arguments.allow or arguments.deny}: no label is left to predict")
     selection = PredictOptions(arguments.top_k, arguments.threshold, arguments.review_above, allowed)
-    selection.thresholds(state.get_parameters(model._workers()), target)
+    selection.thresholds(state.get_parameters(Workers(model.n_jobs)), target)
     return selection
 
 
@@ -80,16 +81,13 @@ def _batches(
         return kept, predictions_of(data.X)
 
     def predictions_of(X: FileFeatures) -> Predictions:
-        predictions = model._selected(X, selection)
+        predictions = model.select(X, *selection)
         if not n_words:
             return predictions
-        (texts,) = model._chunks(X)  # a batch is smaller than a chunk
-        return predictions._replace(
-            words=strongest_words(model.estimator_, model._hasher(), texts, predictions, n_words)
-        )
+        return predictions._replace(words=strongest_words(model.estimator_, X, predictions, n_words))
 
     n_rows, n_bytes = SCORING_BATCH
-    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(selection.k or 1, model._fitted_state().target.n_labels + 1))
+    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(selection.k or 1, model.state_.target.n_labels + 1))
     yield from inputs.map(score, (n_rows, n_bytes))
     if not inputs.n_rows:
         yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), no_rows

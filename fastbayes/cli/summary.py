@@ -21,7 +21,7 @@ _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", 
 
 def label_weights(model: Model, held: Dataset | None) -> tuple[Target, Array]:
     """Return the labels, and the rows of each. `held` is all the data, for a model that keeps no sums."""
-    state = model._fitted_state()
+    state = model.state_
     if held is None:
         return state.target, state.summary().statistics.label_weights
     target, rows = encode_labels(held.Y, state.target.kind, held.label_names if sp.issparse(held.Y) else None)

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._base.model import Model
+from fastbayes._base.state import State
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._persistence.model_file import write_model
 from fastbayes._support.arrow import is_arrow
@@ -51,15 +52,15 @@ def column_labels(data: Dataset) -> list[str] | None:
     return data.label_names if sp.issparse(data.Y) else None
 
 
-def write_trained(arguments: Namespace, model: Model, file: BinaryIO, *, trainable: bool) -> None:
-    """Estimate the model, which shows its progress on a terminal, and write it."""
+def write_trained(arguments: Namespace, model: Model, file: BinaryIO, state: State, *, trainable: bool) -> None:
+    """Estimate a state of the model, which shows its progress on a terminal, and write it."""
     if not arguments.quiet and sys.stderr.isatty():
-        model._fitted_state().get_parameters(Workers(model.n_jobs, verbose=True, keeps_bars=False))
-    write_model(model, file, trainable=trainable)
+        state.get_parameters(Workers(model.n_jobs, verbose=True, keeps_bars=False))
+    write_model(model, file, trainable=trainable, state=state)
 
 
 def report(arguments: Namespace, model: Model, what: str, started: float) -> None:
     if not arguments.quiet:
-        state = model._fitted_state()
+        state = model.state_
         sizes = f"{what}, {state.columns.n_features:,} features, {state.target.n_labels:,} labels"
         print(f"{printable(arguments.output)}: {sizes}, in {time.perf_counter() - started:.1f} s", file=sys.stderr)

@@ -11,18 +11,20 @@ import numpy as np
 
 from fastbayes import metrics
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.hashing import Hashing
+from fastbayes._inputs.texts import in_chunks
 from fastbayes._support.threads import Workers
 from fastbayes._targets.alignment import align_labels
 from fastbayes.cli.evaluation import encoded_labels
 from fastbayes.cli.holdout import content_hashes, is_held_out
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs
+from fastbayes.cli.models import target_type_of
 from fastbayes.cli.training import column_labels, for_training, new_model
 from fastbayes.io.datasets import has_texts, joined, rows_of
 from fastbayes.io.folders import DataPath
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.reader import Reader, retry_with_schema
 from fastbayes.io.streams import is_regular_file
-from fastbayes.text.buffers import in_chunks
 
 TRIALS: list[dict[str, object]] = [
     {"tokens": "words", "subwords": None, "ngrams": 1},
@@ -40,7 +42,7 @@ _N_FOLDS = 5
 _ENOUGH_VALIDATION_ROWS = 8000  # the difference of two trials' P@1 then has a standard error of half a point
 _TOLERANCE = 0.0025  # trials whose P@1 is this near the best count as tied
 
-Settings = list[tuple[str, str]]
+Assignments = list[tuple[str, str]]
 
 
 class Fold(NamedTuple):
@@ -53,7 +55,7 @@ class Fold(NamedTuple):
 class Trial(NamedTuple):
     """The result of one setting."""
 
-    settings: Settings
+    settings: Assignments
     precision: float
     terms_per_row: float  # stands for the cost: unlike a time, it is the same in every run
     rows_per_second: float
@@ -63,7 +65,7 @@ class Trial(NamedTuple):
         return f"{_spelled(self.settings):38}{figures}"
 
 
-def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOptions) -> Settings:
+def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOptions) -> Assignments:
     """Try each setting that `--set` leaves open, and return the cheapest of those that are level with the best."""
     if not all(is_regular_file(file.path) for file in files):
         raise ValueError("--tune reads the data twice, which a pipe does not allow: give files")
@@ -123,13 +125,13 @@ def _folds(sample: Dataset) -> list[Fold]:
     return [Fold(rows_of(sample, training), rows_of(sample, validation)) for training, validation in sides]
 
 
-def _run_trial(arguments: Namespace, settings: Settings, inputs: Inputs, folds: list[Fold]) -> Trial:
+def _run_trial(arguments: Namespace, settings: Assignments, inputs: Inputs, folds: list[Fold]) -> Trial:
     n_right = n_terms = seconds = 0.0
     for training, validation in folds:
         model = new_model(arguments, settings, training)
-        data = for_training(training, model._target_type(), inputs)
-        model._fit(data.X, data.Y, data.weights, column_labels(data))
-        target = model._fitted_state().target
+        data = for_training(training, target_type_of(model), inputs)
+        model.fit(data.X, data.Y, data.weights, classes=column_labels(data))
+        target = model.state_.target
         if target.kind == "multidimensional":
             raise ValueError("--tune judges by each row's best label, which a multi-dimensional target does not have")
         model.predict_top_k(validation.X[:1], 1)  # so that loading the kernels is not timed
@@ -138,12 +140,12 @@ def _run_trial(arguments: Namespace, settings: Settings, inputs: Inputs, folds: 
         seconds += time.perf_counter() - started
         truth = align_labels(*encoded_labels(validation, target), target, {})
         n_right += len(best) * metrics.precision_at_k(truth, best)
-        n_terms += model._hashed(validation.X).nnz
+        n_terms += Hashing.of(model).counts(in_chunks(validation.X), Workers(model.n_jobs)).nnz
     n_rows = sum(len(fold.validation.X) for fold in folds)
     return Trial(settings, n_right / n_rows, n_terms / n_rows, n_rows / seconds)
 
 
-def _spelled(settings: Settings) -> str:
+def _spelled(settings: Assignments) -> str:
     return " ".join(f"{name}={value}" for name, value in settings)
 
 

@@ -2,12 +2,12 @@
 
 import time
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from fastbayes._base import model as models
-from fastbayes._base.model import Model
+from fastbayes._base.model import Model, require_additive
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
@@ -25,10 +25,10 @@ def update(arguments: Namespace) -> None:
         raise ValueError(f"{flag} is for rows that are added: give it to another update than --forget")
     if arguments.decay is not None:
         model.decay(arguments.decay)
-    target = model._fitted_state().target
+    target = model.state_.target
     inputs = Inputs.for_model(arguments, model, n_labels=target.n_labels if target.kind == "indicator" else None)
 
-    def train(data: Dataset) -> None:
+    def train(model: Model, data: Dataset) -> None:
         data = for_training(data, target.kind, inputs)
         if target.is_named and column_labels(data) not in (None, target.labels()):
             raise ValueError(f"its labels are {list_first(data.label_names)}, not {list_first(target.labels())}")
@@ -40,37 +40,21 @@ def update(arguments: Namespace) -> None:
     refuse_overwriting(arguments.output, inputs.paths)
     with replacing(arguments.output) as file:
         refuse_terminal(file)
-        with _labels_from_now(model) if is_from_now else nullcontext():
-            inputs.run(train, TRAINING_BATCH, may_be_empty=True)
-        state = model._fitted_state()
-        model._remember_schema(state.columns.names, replace(state.schema, spellings=inputs.reader.schema.spellings))
-        write_trained(arguments, model, file, trainable=True)
+        with model.labels_from_now() if is_from_now else nullcontext(model) as learning:
+            inputs.run(partial(train, learning), TRAINING_BATCH, may_be_empty=True)
+        schema = replace(model.state_.schema, spellings=inputs.reader.schema.spellings)
+        write_trained(arguments, model, file, replace(model.state_, schema=schema), trainable=True)
     report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
-
-
-@contextmanager
-def _labels_from_now(model: Model) -> Iterator[None]:
-    """Count the new rows apart, so that "now" is the first of them, however they are cut into batches."""
-    names = getattr(model, "label_names_", {})
-    if names:  # a tag that has only a name is new
-        model._forget_names()
-    earlier = model._fitted_state()
-    earlier.estimator._check_late_labels(earlier.target)
-    model._state = earlier.scaled(0)
-    yield
-    model._state = earlier.extended_from_now(model._fitted_state())
-    if names:
-        model._learn_names(names)
 
 
 def relabel(arguments: Namespace) -> None:
     started = time.perf_counter()
     model = _trainable(arguments.model, arguments, "relabel")
-    changes = read_changes(arguments.changes, arguments.encoding, model._fitted_state().target)
+    changes = read_changes(arguments.changes, arguments.encoding, model.state_.target)
     refuse_overwriting(arguments.output, [arguments.changes])
     with replacing(arguments.output) as file:
         refuse_terminal(file)
-        write_trained(arguments, model.relabel(changes), file, trainable=True)
+        write_trained(arguments, model, file, model.relabel(changes).state_, trainable=True)
     report(arguments, model, f"{len(changes):,} labels changed", started)
 
 
@@ -86,16 +70,16 @@ def merge(arguments: Namespace) -> None:
                 model = models.merge([model, other])
             except ValueError as error:
                 raise ValueError(f"{first} and {path}: {error}") from None
-        write_trained(arguments, model, file, trainable=True)
-    state = model._fitted_state()
+        write_trained(arguments, model, file, model.state_, trainable=True)
+    state = model.state_
     report(arguments, model, f"{state.n_rows or state.summary().statistics.total_weight:,.0f} rows", started)
 
 
 def _trainable(path: str, arguments: Namespace, wanted: str = "way to take more rows") -> Model:
     model = load_model(path, arguments)
     try:
-        model._require_additive(wanted)
-        model._fitted_state().summary()
+        require_additive(model, wanted)
+        model.state_.summary()
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return model

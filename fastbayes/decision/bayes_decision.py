@@ -1,50 +1,26 @@
 """Decision rules over any classifier that gives probabilities."""
 
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self, cast
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, cast
 
-import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, clone
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.cloned_scorer import ClonedScorer
-from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
-from fastbayes._base.state import State
-from fastbayes._inputs.encoders import Encoder, RawEncoder
-from fastbayes._inputs.raw import RawInput
+from fastbayes._base.clones import with_tags_of
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import CERTAIN, LabelTotals
-from fastbayes._statistics.batch import Batch
-from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
-from fastbayes._support.params import check_choice, check_number
-from fastbayes._support.threads import Workers
-from fastbayes._support.types import Label
-from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
-from fastbayes.decision.posteriors import out_of_sample, priors_of
-from fastbayes.decision.rules import DecisionParameters, Rule
-from fastbayes.decision.weighing import minimax, neyman_pearson
-
-_RULES = ("risk", "map", "likelihood", "majority", "minimax", "neyman_pearson")
-# The default of each argument that only some rules use, and those rules.
-_USED_BY = {
-    "loss": (None, ("risk", "minimax")),
-    "reject_cost": (None, ("risk", "minimax", "map", "likelihood")),
-    "protected_class": (None, ("neyman_pearson",)),
-    "max_error": (0.05, ("neyman_pearson",)),
-}
-_FOR_LABELS = "for labels, use threshold=decision.cost_threshold(false_positive, false_negative)"
+from fastbayes.decision.learner import DecisionLearner
+from fastbayes.decision.rules import DecisionParameters
 
 
 @dataclass(eq=False, repr=False)
 class BayesDecision(Classifier):
     """Decides on the posteriors of another classifier, which `predict_proba` passes on unchanged.
 
-    The risk of deciding l is R(l | x) = sum over k of P(k | x) loss[k, l].
+    `predict` gives each row's class, or `reject_label`. The risk of deciding l is
+    R(l | x) = sum over k of P(k | x) loss[k, l].
 
     Parameters
     ----------
@@ -100,38 +76,7 @@ class BayesDecision(Classifier):
     @property
     def estimator_(self) -> BaseEstimator:
         """The fitted estimator."""
-        return cast(ClonedScorer, self._decision().scorer).models[0]
-
-    def predict(self, X: Any) -> Array:
-        """Return each row's class, or `reject_label`.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-
-        Returns
-        -------
-        decisions : array of shape (n_rows,)
-        """
-        outcomes = self._outcomes()
-        (classes,) = self._fitted_state().target.classes
-        if len(outcomes) > len(classes):
-            is_plain = classes.dtype.kind in ("U" if isinstance(outcomes[-1], str) else "iuf")
-            classes = np.array(outcomes, None if is_plain else object)
-        return classes[self._decided(X).indices]
-
-    def predict_proba(self, X: Any) -> Array:
-        """Return P(class | x).
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-
-        Returns
-        -------
-        probabilities : array of shape (n_rows, n_classes)
-        """
-        return self._scores(X, as_probabilities=True)
+        return cast(ClonedScorer, cast(DecisionParameters, self.state_.parameters).scorer).models[0]
 
     def predict_log_proba(self, X: Any) -> Array:
         """Return ln P(class | x).
@@ -157,111 +102,10 @@ class BayesDecision(Classifier):
         -------
         risks : array of shape (n_rows, n_classes)
         """
-        return self._decision().rule.risks(self.predict_proba(X))
+        return cast(DecisionParameters, self.state_.parameters).rule.risks(self.predict_proba(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows that are decided rightly. A rejected row is not.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        y : array of shape (n_rows,)
-            The class of each row.
-        sample_weight : array of shape (n_rows,), optional
-
-        Returns
-        -------
-        accuracy : float
-        """
-        return self._exact_match(X, y, sample_weight)
-
-    def _decision(self) -> DecisionParameters:
-        return cast(DecisionParameters, self._fitted_state().parameters)
-
-    def _outcomes(self) -> list[Label]:
-        estimator = self._fitted_state().estimator
-        return super()._outcomes() + [estimator.reject_label] * (estimator.reject_cost is not None)
-
-    def _check_params(self) -> None:
-        check_classifier(self.estimator, "predict_proba", refitted=False)
-        check_choice("rule", self.rule, _RULES)
-        check_number("max_error", self.max_error, 1e-12, 1)
-        for name, (default, rules) in _USED_BY.items():
-            value = getattr(self, name)
-            is_given = value is not None and (default is None or value != default)
-            if is_given and self.rule not in rules:
-                raise ValueError(f"{name} would do nothing with rule={self.rule!r}: it is for {list_first(rules)}")
-        if (self.reject_cost is None) != (self.reject_label is None):
-            raise ValueError(
-                "reject_cost and reject_label need each other: one says when to reject, one what to answer"
-            )
-        if self.rule == "neyman_pearson" and self.protected_class is None:
-            raise ValueError("rule='neyman_pearson' needs protected_class")
-
-    def _check_as_a_part(self) -> None:
-        raise ValueError(
-            f"BayesDecision would do nothing inside another model, which takes only its probabilities; {_FOR_LABELS}"
-        )
-
-    def _why_not_additive(self) -> str:
-        return "it fits its estimator anew"
-
-    def _encoder(self) -> Encoder:
-        return RawEncoder()
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        if isinstance(self.estimator, FrozenEstimator):
-            check_is_fitted(self.estimator)
-            kind = getattr(self.estimator, "target_type_", "single")
-            if kind != "single":
-                raise ValueError(f"estimator must have one target, but its target_type_ is {kind!r}; {_FOR_LABELS}")
-            classes = self.estimator.classes_
-        return super()._fit(X, y, sample_weight, classes)
-
-    def _learn(self, batch: Batch[RawInput], workers: Workers) -> State:
-        (classes,) = batch.target.classes
-        totals = batch.totals()
-        totals.require_weight()
-        known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
-        unknown = classes[find(classes, np.asarray(known)) < 0]
-        if len(unknown):
-            raise ValueError(f"y holds {list_first(unknown)}, but the estimator knows {list_first(known)}")
-        rule = self._plain_rule(classes)
-        model = fitted_clone(self.estimator, batch.X, classes[batch.labels.indices], batch.weights, classes)
-        scorer = ClonedScorer(
-            (model,), (None,), np.zeros(len(classes)), batch.columns.n_features, (classes,), batch.target.class_offsets
-        )
-        rule = self._weighed(rule, model, batch, totals)
-        return State(clone(self), batch.columns, batch.target, (), DecisionParameters(scorer, rule=rule))
-
-    def _plain_rule(self, classes: Array) -> Rule:
-        """Return the rule of least risk, having checked the arguments that depend on the classes."""
-        if self.reject_label is not None:
-            check_reject_label(self.reject_label, classes)
-        if self.protected_class is not None and not (
-            np.isscalar(self.protected_class) and self.protected_class in classes.tolist()
-        ):
-            raise ValueError(f"protected_class {self.protected_class!r} is not among {list_first(classes)}")
-        loss = None if self.loss is None else check_loss(self.loss, classes)
-        reject_costs = None if self.reject_cost is None else check_reject_cost(self.reject_cost, classes)
-        return Rule(np.zeros(len(classes)), loss, reject_costs)
-
-    def _weighed(self, rule: Rule, model: BaseEstimator, batch: Batch[RawInput], totals: LabelTotals) -> Rule:
-        classes = batch.target.classes[0]
-        match self.rule:
-            case "likelihood":
-                priors = priors_of(model, totals, classes, in_posterior=True)
-                return replace(rule, log_weights=np.where(priors > 0, -np.log(np.maximum(priors, 1e-300)), -CERTAIN))
-            case "majority":
-                largest = priors_of(model, totals, classes, in_posterior=False).argmax()
-                return Rule(np.where(np.arange(len(classes)) == largest, 0, -CERTAIN))
-            case "minimax":
-                return minimax(rule, out_of_sample(self.estimator, batch, totals, np.arange(len(classes))))
-            case "neyman_pearson":
-                protected = classes.tolist().index(self.protected_class)
-                evidence = out_of_sample(self.estimator, batch, totals, np.array([protected]))
-                return neyman_pearson(evidence, protected, self.max_error)
-        return rule
+    def _learner(self) -> DecisionLearner:
+        return DecisionLearner(**{field.name: getattr(self, field.name) for field in fields(DecisionLearner)})
 
     def __sklearn_tags__(self) -> Tags:
         tags = with_tags_of(self.estimator, super().__sklearn_tags__())

@@ -5,34 +5,31 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from fastbayes._base.classifier import Classifier
-from fastbayes._base.clones import fitted_clone, log_posteriors
+from fastbayes._base.clones import fitted_clone, ignores_priors, log_posteriors
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.errors import list_first
 from fastbayes._support.lookup import find
 from fastbayes.decision.weighing import Evidence
-from fastbayes.naive.base import NaiveBayes
 
 _FOLDS = 5
 
 
 def priors_of(model: BaseEstimator, totals: LabelTotals, classes: Array, *, in_posterior: bool) -> Array:
     """Return the priors that a model states, else the class frequencies. A complement model's posteriors hold none."""
-    from sklearn.naive_bayes import ComplementNB
     from sklearn.pipeline import Pipeline
 
     while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
         model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
-    # An uncalibrated multi-label model has its base's posteriors.
-    base = model._base() if hasattr(model, "_is_calibrated") and not model._is_calibrated() else model
-    ignores_priors = (
-        not base._likelihood().uses_priors if isinstance(base, NaiveBayes) else isinstance(base, ComplementNB)
-    )
-    if in_posterior and ignores_priors:
+    if in_posterior and ignores_priors(model):
         return np.ones(len(classes))
-    if isinstance(model, Classifier) and (learned := model._learned_priors()) is not None:
-        return learned
+    if isinstance(model, Classifier):
+        state = model.state_
+        counted = state.summary().statistics if state.summaries else None
+        learned = state.learner.learned_priors(counted, state.target, state.get_parameters(model._workers()).scorer)
+        if learned is not None:
+            return learned
     for name, plain in ("class_prior_", np.asarray), ("priors_", np.asarray), ("class_log_prior_", np.exp):
         if hasattr(model, name):
             priors = np.zeros(len(classes))

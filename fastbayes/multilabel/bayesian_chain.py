@@ -1,30 +1,56 @@
 """A chain along a graph, in which each label sees only its parents."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from fastbayes._calibration.recipe import Recipe
 from fastbayes._calibration.thresholds import ThresholdRule
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters, JointParameters
+from fastbayes._statistics.summary import Training
 from fastbayes._support.csr import from_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.params import check_choice
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes._targets.alignment import true_labels
-from fastbayes.multilabel.chaining.estimation import Chain
+from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.chaining.estimation import ChainLearner
 from fastbayes.multilabel.chaining.exact import ExactScorer, log_probabilities
 from fastbayes.multilabel.chaining.scorers import ChainScorer
-from fastbayes.multilabel.chaining.structure import ChainStructure, LabelNetwork
-from fastbayes.multilabel.training import Training
+from fastbayes.multilabel.chaining.structure import LabelNetwork
+from fastbayes.multilabel.learner import shared_fields
+from fastbayes.multilabel.threshold_attribute import threshold_attribute
+
+
+@dataclass(frozen=True)
+class ExactLearner(ChainLearner):
+    """Learns the chain of a forest, and then infers each row's most probable set of labels."""
+
+    structure: LabelNetwork
+
+    def recipe(self) -> Recipe:
+        rule = ThresholdRule(self.threshold, why_unused="inference='exact' predicts the most probable set of labels")
+        return replace(super().recipe(), threshold=rule)
+
+    def check(self) -> None:
+        super().check()
+        given = self.structure.structure if isinstance(self.structure.structure, Mapping) else {}
+        crowded = [label for label, parents in given.items() if len(set(parents)) > 1]
+        if crowded:
+            raise ValueError(f"inference='exact' needs a forest, but these have several parents: {list_first(crowded)}")
+
+    def estimate(self, training: Training, workers: Workers) -> FittedParameters:
+        greedy = super().estimate(training, workers)
+        return JointParameters(ExactScorer(_conditionals(greedy), greedy.scorer.class_offsets), greedy.thresholds)
 
 
 @dataclass(eq=False, repr=False)
-class BayesianChain(Chain):
+class BayesianChain(MultiLabelClassifier):
     """A Bayesian network over the labels: P(y | x) is the product of P(y_i | parents of i, x).
 
     `predict_proba` gives each label's probability given the predicted values of its parents.
@@ -60,10 +86,12 @@ class BayesianChain(Chain):
     n_jobs: int | None = None
     verbose: bool | int = False
 
+    threshold_ = threshold_attribute
+
     @property
     def parents_(self) -> dict[Label, list[Label]]:
         """The parents of each label, or of each column of a multi-dimensional target."""
-        state = self._fitted_state()
+        state = self.state_
         graph = _conditionals(state.get_parameters(self._workers())).schedule.graph
         assert graph is not None
         return graph.by_name(state.target.nodes())
@@ -81,7 +109,7 @@ class BayesianChain(Chain):
         log_probabilities : array of shape (n_rows,)
         """
         state, parameters, rows, workers = self._prepared(X)
-        truth = true_labels(Y, state.target, are_tags=self.target_type == "tags")
+        truth = true_labels(Y, state.target, are_tags=state.learner.target_type == "tags")
         target = state.target
         if truth.shape[0] != rows.n_rows:
             raise ValueError(f"X has {rows.n_rows} rows, but Y has {truth.shape[0]}")
@@ -90,31 +118,10 @@ class BayesianChain(Chain):
         )
         return np.where(np.diff(truth[:, target.n_labels :].indptr) > 0, -np.inf, logs)
 
-    def _structure(self) -> ChainStructure:
-        return LabelNetwork(self.structure)
-
-    def _threshold_rule(self) -> ThresholdRule:
-        if self.inference == "exact":
-            return ThresholdRule(
-                self.threshold, why_unused="inference='exact' predicts the most probable set of labels"
-            )
-        return super()._threshold_rule()
-
-    def _check_params(self) -> None:
+    def _learner(self) -> ChainLearner:
         check_choice("inference", self.inference, ("greedy", "exact"))
-        super()._check_params()
-        if self.inference == "exact" and isinstance(self.structure, Mapping):
-            crowded = [label for label, parents in self.structure.items() if len(set(parents)) > 1]
-            if crowded:
-                raise ValueError(
-                    f"inference='exact' needs a forest, but these have several parents: {list_first(crowded)}"
-                )
-
-    def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
-        greedy = super()._estimate(training, workers)
-        if self.inference == "greedy":
-            return greedy
-        return JointParameters(ExactScorer(_conditionals(greedy), greedy.scorer.class_offsets), greedy.thresholds)
+        kind = ExactLearner if self.inference == "exact" else ChainLearner
+        return kind(*shared_fields(self), self.threshold, LabelNetwork(self.structure))
 
 
 def _conditionals(parameters: FittedParameters) -> ChainScorer:

@@ -6,18 +6,53 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from fastbayes._base.cloned_scorer import ClonedScorer
-from fastbayes._calibration.independent import ScorerOptions
-from fastbayes._calibration.promise import promised_parameters, repeated_rows
-from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
+from fastbayes._calibration.recipe import Recipe
+from fastbayes._calibration.thresholds import ThresholdRule
 from fastbayes._inputs.columns import Columns
 from fastbayes._scoring.calibrated import CalibratedScorer
 from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._statistics.summary import Training
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.learner import MultiLabelLearner, shared_fields
 from fastbayes.multilabel.threshold_attribute import threshold_attribute
-from fastbayes.multilabel.training import Training, label_totals_of
+
+
+@dataclass(frozen=True)
+class RelevanceLearner(MultiLabelLearner):
+    """Applies the recipe as it is: no label sees another."""
+
+    threshold: Any
+    min_precision: float | None
+    max_features: int | None
+
+    def recipe(self) -> Recipe:
+        threshold = ThresholdRule(self.threshold, "micro_f1" if self.is_calibrated else None)
+        return Recipe(self.is_calibrated, threshold, self.min_precision, self.max_features)
+
+    def estimate(self, training: Training, workers: Workers) -> FittedParameters:
+        training.totals().require_weight()
+        return self.recipe().estimate(self.base, training, workers)
+
+    def check(self) -> None:
+        if self.max_features is not None:
+            check_number("max_features", self.max_features, 1, whole=True)
+        if self.min_precision is not None:
+            check_number("min_precision", self.min_precision, 0, 1)
+            if not (isinstance(self.threshold, str) and self.threshold == "auto"):
+                raise ValueError(f"threshold={self.threshold!r:.60} would do nothing: min_precision sets the threshold")
+        super().check()
+
+    def check_data(self, columns: Columns, target: Target) -> None:
+        if self.min_precision is not None and target.is_exclusive:
+            cause = "min_precision is for tags, but each row gets its most probable class"
+            raise ValueError(f"{cause}: give lists of tags, so that a row may get none")
+        super().check_data(columns, target)
+
+    def why_no_late_labels(self, target: Target) -> str | None:
+        return super().why_no_late_labels(target) if target.is_exclusive else None
 
 
 @dataclass(eq=False, repr=False)
@@ -72,49 +107,12 @@ class BinaryRelevance(MultiLabelClassifier):
     @property
     def estimators_(self) -> list[BaseEstimator | None]:
         """The fitted clones, if the model has them: one for each label or target, and None for a constant one."""
-        scorer = self._fitted_state().get_parameters(self._workers()).scorer
+        scorer = self.state_.get_parameters(self._workers()).scorer
         scorer = scorer.evidence if isinstance(scorer, CalibratedScorer) else scorer
         if not isinstance(scorer, ClonedScorer):
             raise AttributeError("a fused model has no estimators_: all its labels are in one scorer")
         return list(scorer.models)
 
-    def _check_params(self) -> None:
-        if self.max_features is not None:
-            check_number("max_features", self.max_features, 1, whole=True)
-        if self.min_precision is not None:
-            check_number("min_precision", self.min_precision, 0, 1)
-            if not (isinstance(self.threshold, str) and self.threshold == "auto"):
-                raise ValueError(f"threshold={self.threshold!r:.60} would do nothing: min_precision sets the threshold")
-        super()._check_params()
-
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        if self.min_precision is not None and target.is_exclusive:
-            cause = "min_precision is for tags, but each row gets its most probable class"
-            raise ValueError(f"{cause}: give lists of tags, so that a row may get none")
-        super()._check_params_match_data(columns, target)
-
-    def _check_late_labels(self, target: Target) -> None:
-        if target.is_exclusive:
-            super()._check_late_labels(target)
-
-    def _needs_sample(self) -> bool:
-        return self.min_precision is not None or super()._needs_sample()
-
-    def _max_features(self) -> int | None:
-        return self.max_features
-
-    def _threshold_rule(self) -> ThresholdRule:
-        return ThresholdRule(self.threshold, "micro_f1" if self._is_calibrated() else None)
-
-    def _estimate(self, training: Training, workers: Workers) -> FittedParameters:
-        label_totals_of(training).require_weight()
-        given = given_thresholds(self.threshold, training.target)
-        measure = self._threshold_rule().measure(training.target)
-        is_tuned = measure is not None or self.min_precision is not None
-        options = ScorerOptions(self._is_calibrated(), is_tuned, self.max_features)
-        scorer, held_out = self._independent_scorer(training, options, workers)
-        if self.min_precision is not None and held_out is not None:
-            sample = getattr(training, "sample", held_out.sample)  # the held-out rows are its first
-            is_repeated = repeated_rows(sample, workers)[: held_out.sample.rows.n_rows]
-            return promised_parameters(scorer, held_out, float(self.min_precision), is_repeated)
-        return FittedParameters(scorer, completed_thresholds(given, measure, held_out))
+    def _learner(self) -> RelevanceLearner:
+        shared = shared_fields(self, self.max_features)
+        return RelevanceLearner(*shared, self.threshold, self.min_precision, self.max_features)

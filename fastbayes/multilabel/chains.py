@@ -8,14 +8,17 @@ from sklearn.base import BaseEstimator
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.types import Label
-from fastbayes.multilabel.chaining.estimation import Chain
+from fastbayes.multilabel.base import MultiLabelClassifier
+from fastbayes.multilabel.chaining.estimation import ChainLearner
 from fastbayes.multilabel.chaining.scorers import ChainScorer
-from fastbayes.multilabel.chaining.structure import ChainStructure, LabelOrder
+from fastbayes.multilabel.chaining.structure import LabelOrder
+from fastbayes.multilabel.learner import shared_fields
+from fastbayes.multilabel.threshold_attribute import threshold_attribute
 
 
-def _fitted_order(model: Chain) -> list[Label]:
+def _fitted_order(model: MultiLabelClassifier) -> list[Label]:
     """The labels, or the columns of a multi-dimensional target, in the order in which they are decided."""
-    state = model._fitted_state()
+    state = model.state_
     nodes = state.target.nodes()
     scorer = state.get_parameters(model._workers()).scorer
     assert isinstance(scorer, ChainScorer)
@@ -23,7 +26,7 @@ def _fitted_order(model: Chain) -> list[Label]:
 
 
 @dataclass(eq=False, repr=False)
-class ClassifierChain(Chain):
+class ClassifierChain(MultiLabelClassifier):
     """Decides the labels one after another, each from the features and the labels decided before it.
 
     Uncalibrated, this is the textbook chain: it is trained on the true labels, each of which is a Bernoulli feature of
@@ -63,13 +66,14 @@ class ClassifierChain(Chain):
     verbose: bool | int = False
 
     order_ = property(_fitted_order)
+    threshold_ = threshold_attribute
 
-    def _structure(self) -> ChainStructure:
-        return LabelOrder(self.order, self.random_state)
+    def _learner(self) -> ChainLearner:
+        return ChainLearner(*shared_fields(self), self.threshold, LabelOrder(self.order, self.random_state))
 
 
 @dataclass(eq=False, repr=False)
-class CircularChain(Chain):
+class CircularChain(MultiLabelClassifier):
     """A `ClassifierChain` that then goes round again, each label seeing all the others, until nothing changes.
 
     Over a naive model, or when calibrated, the couplings are symmetric, so it converges. Clones of another classifier
@@ -104,6 +108,7 @@ class CircularChain(Chain):
     verbose: bool | int = False
 
     order_ = property(_fitted_order)
+    threshold_ = threshold_attribute
 
     def predict_cycles(self, X: Any) -> tuple[Array, Array]:
         """Return how many cycles each row took, and whether it converged.
@@ -123,5 +128,7 @@ class CircularChain(Chain):
         cycles = parameters.scorer.cycles(rows, workers)
         return np.abs(cycles), cycles > 0
 
-    def _structure(self) -> ChainStructure:
-        return LabelOrder(self.order, self.random_state, self.max_cycles)
+    def _learner(self) -> ChainLearner:
+        return ChainLearner(
+            *shared_fields(self), self.threshold, LabelOrder(self.order, self.random_state, self.max_cycles)
+        )

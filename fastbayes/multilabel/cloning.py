@@ -1,23 +1,30 @@
 """Binary relevance over any classifier: a clone for each label, or for each target."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
+from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.cloned_scorer import ClonedScorer
-from fastbayes._base.clones import fitted_clone
-from fastbayes._calibration.folds import held_out_by_refitting
-from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
+from fastbayes._base.clones import check_classifier, fitted_clone, ignores_priors
+from fastbayes._base.learner import Learner
+from fastbayes._calibration.folds import by_refitting
+from fastbayes._calibration.held_out import HeldOut
+from fastbayes._calibration.recipe import Base, Recipe
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
+from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.counting import NoCounting
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._targets.alignment import node_values
+from fastbayes._targets.target import Target
 from fastbayes.information.mutual import mutual_information
 
 _CONSTANT_IN_A_FOLD = 5.0  # the log-odds of a label whose few exceptions are all held out
@@ -25,21 +32,43 @@ _CONSTANT_IN_A_FOLD = 5.0  # the log-odds of a label whose few exceptions are al
 Job = tuple[str, RawInput, Array] | None  # a name for errors, X and y
 
 
-def independent_clones(
-    estimator: BaseEstimator, batch: Batch[RawInput], options: ScorerOptions, workers: Workers
-) -> IndependentScorer:
-    totals = batch.totals()
-    if options.scores_classes(batch.target):
-        return IndependentScorer(_for_each_target(estimator, batch, workers))
+@dataclass(frozen=True)
+class Clones(Learner, Base[Batch[RawInput]]):
+    """The base of a multi-label model whose estimator cannot be fused."""
 
-    def build(rows: Batch[RawInput]) -> ClonedScorer:
-        return _for_each_label(estimator, rows, totals, options.max_features, workers)
+    estimator: BaseEstimator
 
-    scorer = build(batch)
-    if not options.needs_held_out_scores:
-        return IndependentScorer(scorer)
-    held_out = held_out_by_refitting(batch, scorer, build, workers, options.n_best)
-    return calibrate_scorer(scorer, held_out, totals, batch.target, options, workers)
+    @property
+    def counting(self) -> NoCounting:
+        return NoCounting("it fits clones of its estimator")
+
+    def check(self) -> None:
+        check_classifier(self.estimator, "predict_proba", "decision_function", refitted=True)
+
+    def why_no_explain(self) -> str:
+        return "that needs a fused naive model, but this one fits clones of its estimator"
+
+    def learned_priors(self, totals: LabelTotals | None, target: Target, scorer: Scorer) -> Array | None:
+        is_generative = isinstance(self.estimator, GenerativeClassifier)
+        return self.estimator._learner().learned_priors(None, target, scorer) if is_generative else None
+
+    def ignores_priors(self) -> bool:
+        return ignores_priors(self.estimator)
+
+    def class_scorer(self, batch: Batch[RawInput], workers: Workers) -> Scorer:
+        return _for_each_target(self.estimator, batch, workers)
+
+    def label_scorer(self, batch: Batch[RawInput], recipe: Recipe, workers: Workers) -> Scorer:
+        return _for_each_label(self.estimator, batch, batch.totals(), recipe.max_features, workers)
+
+    def validated_scorer(self, batch: Batch[RawInput], recipe: Recipe, workers: Workers) -> tuple[Scorer, HeldOut]:
+        totals = batch.totals()
+
+        def build(rows: Batch[RawInput]) -> Scorer:
+            return _for_each_label(self.estimator, rows, totals, recipe.max_features, workers)
+
+        scorer = build(batch)
+        return scorer, by_refitting(batch, scorer, build, workers, recipe.n_best)
 
 
 def constant_scores(batch: Batch[RawInput], overall: LabelTotals) -> Array:

@@ -18,7 +18,7 @@ def _get(model: MultiLabelClassifier) -> Array:
     Assigning a number, an array or {label: number} changes it until the next `fit`. It stays through
     `partial_fit`, `forget`, `merge` and a save; a number also holds for labels that come later.
     """
-    thresholds = model._fitted_state().get_parameters(model._workers()).thresholds
+    thresholds = model.state_.get_parameters(model._workers()).thresholds
     assert thresholds is not None
     return thresholds
 
@@ -27,14 +27,14 @@ def _assign(model: MultiLabelClassifier, threshold: Any) -> None:
     if isinstance(threshold, str):
         raise ValueError(f"threshold_ takes numbers; to tune it, fit with threshold={threshold!r}")
     check_threshold(threshold)
-    state = model._fitted_state()
-    state.estimator._threshold_rule()._replace(threshold=threshold).check()
+    state = model.state_
+    state.learner.threshold_rule()._replace(threshold=threshold).check()
     given = given_thresholds(threshold, state.target)
     if np.ndim(threshold) == 0 and not isinstance(threshold, Mapping):
         assigned = AssignedThresholds(float(threshold))
     else:
         assigned = (state.assigned or AssignedThresholds()).updated(given, state.target)
-    assigned = replace(assigned, argument=model._threshold_rule().threshold)
+    assigned = replace(assigned, argument=model._learner().threshold_rule().threshold)
     parameters = assigned.applied_to(state.get_parameters(model._workers()), state.target)
     model._state = replace(state, parameters=parameters, assigned=assigned)
 

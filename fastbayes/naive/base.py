@@ -5,16 +5,10 @@ from typing import Any
 
 from fastbayes._base.bayes_classifier import GenerativeClassifier
 from fastbayes._base.explanations import feature_contributions
-from fastbayes._calibration.independent import ScorerOptions
-from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.encoders import Encoder
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.threads import Workers
+from fastbayes._statistics.priors import Priors
 from fastbayes._support.types import Label, Matrix
-from fastbayes._targets.target import Target
+from fastbayes.naive.learner import NaiveLearner
 from fastbayes.naive.likelihood import Likelihood
 
 
@@ -24,6 +18,10 @@ class NaiveBayes(GenerativeClassifier):
     @abstractmethod
     def _likelihood(self) -> Likelihood:
         """Return the likelihood, with this estimator's parameters."""
+
+    @abstractmethod
+    def _priors(self) -> Priors:
+        """Return the argument that sets P(class)."""
 
     def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
         """Split the log-odds of one class among the features of each row.
@@ -44,37 +42,5 @@ class NaiveBayes(GenerativeClassifier):
         """
         return feature_contributions(self, X, label)
 
-    def _encoder(self) -> Encoder:
-        return self._likelihood().encoder
-
-    def _count(self, batch: Batch, workers: Workers) -> TrainingSummary:
-        return TrainingSummary.of(batch, self._likelihood().count(batch, workers))
-
-    def _estimate(self, summary: TrainingSummary, workers: Workers) -> FittedParameters:
-        summary.statistics.require_weight()
-        likelihood = self._likelihood()
-        options = ScorerOptions(calibrated=likelihood.is_calibrated_by_default)
-        return FittedParameters(likelihood.estimate(summary, self._priors(), options, workers).scorer)
-
-    def _check_params(self) -> None:
-        self._likelihood().check_params()
-        self._priors().check()
-
-    def _check_params_match_data(self, columns: Columns, target: Target) -> None:
-        self._likelihood().check_columns(columns)
-        super()._check_params_match_data(columns, target)
-
-    def _check_explainable(self) -> None:
-        """The scores of every naive model are sums over the features."""
-
-    def _why_not_additive(self) -> str | None:
-        return self._likelihood().why_not_additive()
-
-    def _counting_params(self) -> dict[str, object]:
-        return self._likelihood().counting_params()
-
-    def _needs_sample(self) -> bool:
-        return self._likelihood().is_calibrated_by_default
-
-    def _sample_budget(self) -> int:
-        return self._likelihood().sample_budget()
+    def _learner(self) -> NaiveLearner:
+        return NaiveLearner(self._priors(), self._likelihood())

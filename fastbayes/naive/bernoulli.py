@@ -48,7 +48,7 @@ class BernoulliLikelihood(Likelihood[Counts]):
         return {"binarize": self.binarize}
 
     def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
-        return replace(Counts.of(batch.X, batch.labels, batch.weights, workers), is_presence=True)
+        return replace(Counts.of(batch, workers), is_presence=True)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         # The bias is the score of a row with every feature absent; a present one adds ln(p / (1 - p)).

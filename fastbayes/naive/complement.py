@@ -11,7 +11,6 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import Term, pack_weights
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import CountedPairs, Counts
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
@@ -41,8 +40,7 @@ class ComplementLikelihood(Likelihood[Counts]):
         check_flag("norm", self.norm)
         self.smoothing.check(per_feature=True)
 
-    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
-        return Counts.of(batch.X, batch.labels, batch.weights, workers)
+    count = staticmethod(Counts.of)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         weights, terms = self._weights(counts, self.smoothing.for_classes(counts.shape[1]), True, workers)

@@ -56,7 +56,7 @@ def discrete_priors(fit_prior: bool, class_prior: ArrayLike | None) -> Priors:
 @fitted_attribute
 def class_log_prior_(model: GenerativeClassifier, summary: TrainingSummary) -> Array:
     """ln P(class)."""
-    return model._log_priors(summary)
+    return model._learner().log_priors(summary)
 
 
 @fitted_attribute

@@ -116,7 +116,7 @@ class GaussianNB(NaiveBayes):
         moments = state.summary().statistics_as(Moments)
         # The scorer leaves out the constant features, whose term is the same in every class.
         overall = moments.overall
-        floor = state.estimator._likelihood().variance_floor(moments)
+        floor = cast(GaussianLikelihood, state.learner.counting).variance_floor(moments)
         if floor and len(constant := np.flatnonzero(~moments.varies & (overall[WEIGHT] > 0))):
             scorer = GaussianScorer.of(overall[None, MEAN, constant], floor, True, np.zeros(1))
             scores += scorer.scores(take_columns(cast(Features, rows), constant), workers)

@@ -1,21 +1,18 @@
 """The default model of multi-label data."""
 
-from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from fastbayes._calibration.calibrator import CAUTIOUS, FREE, Corrections
+from fastbayes._calibration.calibrator import CAUTIOUS
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
-from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
+from fastbayes._calibration.recipe import Recipe, sizing_for
 from fastbayes._inputs.encoders import Encoder, LogCountEncoder
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._scoring.selection import has_many_labels
-from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
@@ -27,10 +24,7 @@ from fastbayes.naive.default_model.estimation import linear_scorer, refined_scor
 from fastbayes.naive.default_model.grouped_weights import GroupedWeights
 from fastbayes.naive.likelihood import Likelihood
 
-# "auto" lets a row of mean length meet about so many weights, and keeps from 32 to 128 labels for a feature.
-_WEIGHTS_A_ROW = 2048
-_WEIGHTS_A_ROW_IF_MANY_LABELS = 1200
-_LABELS_A_FEATURE = (32, 128)
+_LABELS_A_FEATURE = (32, 128)  # the limits of "auto"
 _FEWEST_ROWS_TO_REFINE = 100
 
 
@@ -44,10 +38,10 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     labels_per_feature: int | str | None
     refine: bool | str
     budget: int
-    corrections: Corrections
 
     is_calibrated_by_default = True
     can_select_features = True
+    corrections = CAUTIOUS
 
     @property
     def encoder(self) -> Encoder:
@@ -74,8 +68,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     def counting_params(self) -> dict[str, object]:
         return {"refine": bool(self.refine), "sample_budget": self.sample_budget()}
 
-    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
-        return Counts.of(batch.X, batch.labels, batch.weights, workers)
+    count = staticmethod(Counts.of)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         """Rank each class against the rest."""
@@ -84,31 +77,26 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     def label_scorer(self, counts: Counts, bias: Array, max_features: int | None, workers: Workers) -> LinearScorer:
         return linear_scorer(self.counted_weights(counts, max_features, workers).weights, bias, workers)
 
-    def estimate(
-        self, summary: TrainingSummary, priors: Priors, options: ScorerOptions, workers: Workers
-    ) -> IndependentScorer:
+    def validated_scorer(self, summary: TrainingSummary, recipe: Recipe, workers: Workers) -> tuple[Scorer, HeldOut]:
+        """Leave out one row at a time, which the counts allow."""
         counts = summary.statistics_as(Counts)
-        target = summary.target
-        if options.scores_classes(target) or not options.needs_held_out_scores:
-            return super().estimate(summary, priors, options, workers)
         assert summary.sample is not None
-        weigh = partial(self.counted_weights, max_features=options.max_features, workers=workers)
-        counted = GroupedWeights(counts, summary.cohorts, weigh) if summary.cohorts else weigh(counts)
+        weigh = partial(self.counted_weights, max_features=recipe.max_features, workers=workers)
+        counted = GroupedWeights(counts, summary.kept, weigh) if summary.kept.has_late_labels else weigh(counts)
         fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
-        if self.refine and options.calibrated and len(summary.sample.hashes) >= fewest_rows:
-            return refined_scorer(summary, counted, options, workers)
+        if self.refine and recipe.calibrated and len(summary.sample.hashes) >= fewest_rows:
+            return refined_scorer(summary, counted, recipe, workers)
         totals = summary.known_totals()
-        bias = np.zeros(target.n_labels) if options.calibrated else totals.prior_log_odds()
+        bias = np.zeros(summary.target.n_labels) if recipe.calibrated else totals.prior_log_odds()
         scorer = linear_scorer(counted.weights, bias, workers)
+        pairs = draw_pairs(summary.kept.for_calibration(), totals, [scorer], workers, n_best=recipe.n_best)
         sample = summary.sample.for_calibration()
-        pairs = draw_pairs(sample, totals, [scorer], workers, n_best=options.n_best, cohorts=summary.cohorts)
-        held_out = HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
-        return calibrate_scorer(scorer, held_out, totals, target, options, workers, self.corrections)
+        return scorer, HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
 
     def counted_weights(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
         cap: Any = self.labels_per_feature
         if cap == "auto":
-            weights_a_row = _WEIGHTS_A_ROW_IF_MANY_LABELS if has_many_labels(counts.shape[0]) else _WEIGHTS_A_ROW
+            weights_a_row = sizing_for(counts.shape[0]).weights_a_row
             cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
         smoothing = float(self.alpha), float(self.power), float(self.min_information)
         return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
@@ -169,23 +157,10 @@ class InfoWeightedNB(NaiveBayes):
     n_jobs: int | None = None
     verbose: bool | int = False
 
-    _corrections = CAUTIOUS
-
     def _likelihood(self) -> InfoWeightedLikelihood:
         return InfoWeightedLikelihood(
-            self.alpha,
-            self.power,
-            self.min_information,
-            self.labels_per_feature,
-            self.refine,
-            self.sample_budget,
-            self._corrections,
+            self.alpha, self.power, self.min_information, self.labels_per_feature, self.refine, self.sample_budget
         )
 
     def _priors(self) -> Priors:
         return Priors("priors", None)
-
-    def _as_in_format_1(self) -> Self:
-        model = copy(self).set_params(labels_per_feature=None, refine=False)
-        model._corrections = FREE
-        return model

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,7 +71,7 @@ class MixedLikelihood(Likelihood[MixedStatistics]):
         if self.alpha != 1 and parts_of(self.likelihoods, columns).keys() <= {"gaussian", "mixture"}:
             raise ValueError("alpha would do nothing: every column is a Gaussian or a mixture")
 
-    def why_not_additive(self) -> str | None:
+    def why_not_additive(self, columns: Columns | None) -> str | None:
         learned = names_given(self.likelihoods) & {"histogram", "mixture"}
         return f"the likelihood {min(learned)!r} is learned from all rows together" if learned else None
 
@@ -184,9 +184,9 @@ class MixedNB(NaiveBayes):
             "mean" and "variance", a mixture those and "weight" for each component, and a multinomial column its
             "probability".
         """
-        state = self._fitted_state()
+        state = self.state_
         position = position_of(feature, state.columns)
-        return distribution_of(position, state.summary(), state.estimator._likelihood().part)
+        return distribution_of(position, state.summary(), cast(MixedLikelihood, state.learner.counting).part)
 
     def _likelihood(self) -> MixedLikelihood:
         return MixedLikelihood(self.likelihoods, self.alpha, self.n_bins, self.n_components)

@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 
 from fastbayes._base.bayes_classifier import fitted_attribute
 from fastbayes._inputs.encoders import CountEncoder, Encoder
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import Term, pack_weights
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import CountedPairs, Counts
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
@@ -39,8 +38,7 @@ class MultinomialLikelihood(Likelihood[Counts]):
     def check_params(self) -> None:
         self.smoothing.check(per_feature=True)
 
-    def count(self, batch: Batch[CSR], workers: Workers) -> Counts:
-        return Counts.of(batch.X, batch.labels, batch.weights, workers)
+    count = staticmethod(Counts.of)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         # ln P(f | k) = ln(alpha) - ln(N + sum(alpha)) + ln(1 + c / alpha), and the last term is as sparse as c.

@@ -1,44 +1,39 @@
 """From texts to tags in one estimator."""
 
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from dataclasses import KW_ONLY, dataclass, replace
-from types import MappingProxyType
-from typing import Any, Self, cast
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from inspect import isfunction
+from types import MethodType
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from fastbayes._base.classifier import Classifier
-from fastbayes._base.model import Model, OnlyIfAdditive
+from fastbayes._base.explanations import feature_contributions
+from fastbayes._base.label_names import checked_names, with_names
+from fastbayes._base.learner import Learner
+from fastbayes._base.model import OnlyIfAdditive, require_additive
+from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
+from fastbayes._inputs.hashing import Hashing, HashingEncoder
 from fastbayes._inputs.schema import Schema
+from fastbayes._inputs.texts import text_column_names
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import from_scipy
-from fastbayes._support.params import first_difference, params_of
-from fastbayes._support.types import Label, SparseMatrix
+from fastbayes._support.threads import Workers
+from fastbayes._support.types import Label
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
-from fastbayes.text.buffers import Texts, in_chunks, text_columns
-from fastbayes.text.delegation import OnTexts
 from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
-from fastbayes.text.label_names import (
-    LabelNames,
-    checked_names,
-    forget_names,
-    learn_names,
-    merge_names,
-    relabel_names,
-    restore_names,
-)
-from fastbayes.text.single_text import SingleTextTagger, only_text
-from fastbayes.text.state import TextState
+from fastbayes.text.single_text import only_text, single_text_tagger
 
 
 @dataclass(eq=False, repr=False)
-class TextClassifier(Model):
+class TextClassifier(Classifier):
     """A `TextHasher` in front of a model, with all of that model's methods and fitted attributes.
 
     X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
@@ -71,13 +66,9 @@ class TextClassifier(Model):
     n_jobs: int | None = None
     verbose: bool | int = False
 
-    # The settings when it was trained. A pickle of format 1 has only the first.
-    _trained_ngrams = 1
-    _trained_subwords = None
-    _trained_tokens = "words"
-    _label_names = MappingProxyType({})
+    default_estimator = BinaryRelevance
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, label_names: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None, label_names: Any = None) -> Self:
         """Learn from scratch.
 
         Parameters
@@ -85,6 +76,8 @@ class TextClassifier(Model):
         X : list, array, column or dataframe of strings
         y : lists of tags, or any other target that `estimator` takes
         sample_weight : array of shape (n_rows,), optional
+        classes : array, optional
+            Adds classes that have no rows, or names the columns of a 0/1 matrix.
         label_names : {label: name}, optional
             Each name is counted as one more text with that label, so a label without rows can be predicted.
 
@@ -93,15 +86,16 @@ class TextClassifier(Model):
         self
         """
         if label_names is None:
-            return self._fit(X, y, sample_weight, None)
-
-        def learn(model: Classifier, counts: SparseMatrix) -> None:
-            model._require_additive("label_names")
-            model.partial_fit(counts, y, sample_weight=sample_weight)
-            if model._state is None:
-                raise ValueError("TextClassifier cannot be fitted on 0 rows")
-
-        return self._train(X, None, learn, label_names, estimates=True)
+            return super().fit(X, y, sample_weight, classes=classes)
+        names = checked_names(label_names)
+        require_additive(self, "label_names")
+        state = self._extended(None, X, y, classes, sample_weight, "absent_before")
+        if state is None:
+            raise ValueError("TextClassifier cannot be fitted on 0 rows")
+        state = with_names(state, names, self._workers())
+        state.get_parameters(self._workers())
+        self._state = state
+        return self
 
     @OnlyIfAdditive
     def partial_fit(
@@ -132,65 +126,11 @@ class TextClassifier(Model):
         -------
         self
         """
-
-        def learn(model: Classifier, counts: SparseMatrix) -> None:
-            # A tag that has only a name is new, and the names are known for every tag.
-            names = self._label_names if new_labels == "from_now" and model._state else {}
-            hasher = self._new_hasher()
-            forget_names(model, hasher, names)
-            model.partial_fit(counts, y, classes, sample_weight, new_labels=new_labels)
-            learn_names(model, hasher, {}, names)
-
-        return self._train(X, self._state, learn, label_names)
-
-    @OnlyIfAdditive
-    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Take out texts that were learned, given with the tags and weights that they had.
-
-        Parameters
-        ----------
-        X : list, array, column or dataframe of strings
-        y : lists of tags, or any other target that `estimator` takes
-        sample_weight : array of shape (n_rows,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._train(X, self._fitted_state(), lambda model, counts: model.forget(counts, y, sample_weight))
-
-    @OnlyIfAdditive
-    def decay(self, factor: float) -> Self:
-        """Multiply the weight of all texts so far. The names of labels keep their weight.
-
-        Parameters
-        ----------
-        factor : float above 0, and at most 1
-
-        Returns
-        -------
-        self
-        """
-        model = copy(self.estimator_).decay(factor)
-        restore_names(model, self._hasher(), self._label_names, 1 - float(factor))
-        self._take_state_of(model)
-        return self
-
-    @OnlyIfAdditive
-    def relabel(self, changes: Any) -> Self:
-        """Rename, join or drop labels, as the model's `relabel` does. A label's name follows it.
-
-        Parameters
-        ----------
-        changes : {old label: new label or None}
-
-        Returns
-        -------
-        self
-        """
-        model = copy(self.estimator_).relabel(changes)
-        self._label_names = relabel_names(model, self._hasher(), self._label_names, changes)
-        self._take_state_of(model)
+        names = {} if label_names is None else checked_names(label_names)
+        state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
+        if names and state is None:
+            raise ValueError("label_names needs some rows first, which show the kind of target")
+        self._state = state and with_names(state, names, self._workers())
         return self
 
     def predict_top_k(self, X: Any, k: int = 5, *, allowed: Any = None) -> tuple[Array, Array]:
@@ -210,12 +150,12 @@ class TextClassifier(Model):
         """
         text = only_text(X)
         if text is not None and allowed is None and type(k) is int and k > 0:
-            tagger = self._single_text_tagger()
+            tagger = single_text_tagger(self)
             if tagger is not None and k <= tagger.selection.largest_k:
                 return tagger.top_k(text, k)
-        return self._on_texts("predict_top_k", X, k, allowed=allowed)
+        return super().predict_top_k(X, k, allowed=allowed)
 
-    @available_if(lambda self: self._inner().predict_labels)
+    @available_if(lambda self: self._borrowed("predict_labels"))
     def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
         """Predict each text's labels by name, as the model's `predict_labels` does, if it has one.
 
@@ -230,43 +170,11 @@ class TextClassifier(Model):
         """
         text = only_text(X)
         if text is not None and allowed is None:
-            tagger = self._single_text_tagger()
+            tagger = single_text_tagger(self)
             labels = tagger.labels_above(text) if tagger else None
             if labels is not None:
                 return [labels]
-        return self._on_texts("predict_labels", X, allowed=allowed)
-
-    predict = OnTexts()
-    predict_with_review = OnTexts()
-    predict_proba = OnTexts()
-    predict_proba_above = OnTexts()
-    predict_log_proba = OnTexts()
-    predict_joint_log_proba = OnTexts()
-    predict_set_proba = OnTexts()
-    predict_cycles = OnTexts()
-    predict_risk = OnTexts()
-    decision_function = OnTexts()
-    log_probability = OnTexts()
-    log_likelihood = OnTexts()
-    mahalanobis = OnTexts()
-    _above = OnTexts()
-    _selected = OnTexts()
-    _ranked_and_decided = OnTexts()
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the model's score: the share of texts whose tags, or class, are all right.
-
-        Parameters
-        ----------
-        X : list, array, column or dataframe of strings
-        y : lists of tags, or any other target that `estimator` takes
-        sample_weight : array of shape (n_rows,), optional
-
-        Returns
-        -------
-        exact_match : float
-        """
-        return self._on_texts("score", X, y, sample_weight)
+        return self._borrowed("predict_labels")(X, allowed=allowed)
 
     def explain(self, X: Any, label: Label) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
@@ -284,35 +192,37 @@ class TextClassifier(Model):
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's contributions, it sums to the log-odds.
         """
-        tagger = self._snapshot()
-        model = tagger.estimator_
-        model._check_explainable()
-        hasher = tagger._hasher()
+        model = self.estimator_  # its hashing stays, even if another thread fits the tagger anew
+        model.state_.check_explainable()
+        encoder = model.state_.text_encoder(self._workers())
         by_word = []
         remainders = []
-        for texts in tagger._chunks(X):
-            counts = hasher._counts([texts])
-            contributions, remainder = model.explain(counts, label)
-            by_word += contributions_by_word(
-                texts, hasher._terms(texts), from_scipy(counts), np.asarray(contributions.data)
-            )
+        for texts in encoder.chunks(X):
+            counts = encoder.hashing.counts([texts], encoder.workers)
+            contributions, remainder = feature_contributions(model, counts, label)
+            terms = encoder.hashing.terms(texts)
+            by_word += contributions_by_word(texts, terms, from_scipy(counts), np.asarray(contributions.data))
             remainders.append(remainder)
         return by_word, np.concatenate(remainders)
 
     @property
     def label_names_(self) -> dict[Label, str]:
         """The names of labels that the model has learned."""
-        self._fitted_state()
-        return dict(self._label_names)
+        return dict(self.state_.label_names)
 
     @property
     def estimator_(self) -> Classifier:
         """The fitted model, which takes the hashed counts. What is assigned to it, or learned by it, takes effect."""
-        self._fitted_state()
+        check_is_fitted(self)
         model = vars(self)["_state"]
         model.n_jobs = self.n_jobs
         model.verbose = self.verbose
         return model
+
+    @property
+    def n_features_in_(self) -> int:
+        """Texts have no number of columns."""
+        raise AttributeError("TextClassifier takes texts, and has no n_features_in_")
 
     @property
     def _state(self) -> State | None:
@@ -322,7 +232,16 @@ class TextClassifier(Model):
 
     @_state.setter
     def _state(self, state: State | None) -> None:
-        self.__dict__["_state"] = None if state is None else self._around(state.estimator, state)
+        held = vars(self).get("_state")
+        model = None
+        if state is not None:
+            model = state.settings.estimator()
+            model._state = state
+            # A new fit brings its own hashing. Other steps change `estimator_` in place, since a caller may hold it.
+            if held and type(held) is type(model) and held._state.hashing is state.hashing:
+                vars(held).update(vars(model))
+                return
+        self.__dict__["_state"] = model
 
     @property
     def threshold_(self) -> Array:
@@ -342,175 +261,56 @@ class TextClassifier(Model):
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         super().__setstate__(attributes)
         if "_state" in attributes:
-            self._state = vars(self)["_state"]
+            self._state = self.__dict__.pop("_state")
 
     def __getattr__(self, name: str) -> Any:
-        is_fitted_attribute = name.endswith("_") and not name.startswith("_") and not hasattr(type(self), name)
-        if is_fitted_attribute and name not in ("n_features_in_", "feature_names_in_"):
-            return getattr(self.estimator_, name)
-        return object.__getattribute__(self, name)  # which fails again, in its own words
+        """Find the fitted attributes and the other methods of the model inside."""
+        if name.startswith(("_", "set_")) or hasattr(type(self), name):
+            return object.__getattribute__(self, name)  # which fails again, in its own words
+        return getattr(self.estimator_, name) if name.endswith("_") else self._borrowed(name)
 
-    def _base(self) -> Classifier:
-        if not isinstance(self.estimator, Classifier | None):
-            foreign = type(self.estimator).__name__
+    def _borrowed(self, name: str) -> Callable[..., Any]:
+        """Return a method of the model's class, bound to this one, whose encoder takes texts."""
+        kind = self._state.settings.kind if self._state else type(base_of(self))
+        ours = next((base for base in kind.__mro__ if base.__module__.startswith("fastbayes.")), None)
+        method: Any = getattr(ours, name, None)
+        if not isfunction(method):
+            raise AttributeError(f"a TextClassifier of {kind.__name__} has no attribute {name!r}")
+        return MethodType(method, self)
+
+    def check_params(self) -> None:
+        """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
+        Hashing.of(self)
+        super().check_params()
+
+    def _learner(self) -> Learner:
+        base = base_of(self)
+        if not isinstance(base, Classifier) or isinstance(base, TextClassifier):
+            foreign = type(base).__name__
             raise ValueError(f"estimator must be one of fastbayes's classifiers: put {foreign} in BinaryRelevance")
-        return BinaryRelevance() if self.estimator is None else self.estimator
+        return base._learner()
 
-    def _inner(self) -> Classifier:
-        """Return the model whose methods this one has."""
-        state = self._state
-        return state.estimator if state else self._base()
+    def _blank_state(self, X: Any, known: State | None) -> State:
+        # With the names of the text columns, later dataframes and the command line find them.
+        schema = Schema(text=known.schema.text if known else text_column_names(X))
+        return State(Settings.of(base_of(self)), schema=schema, hashing=Hashing.of(self))
 
-    def _snapshot(self) -> Self:
-        """Return the model with the hasher and the inner model that it has now, even if another thread fits it anew."""
-        snapshot = object.__new__(type(self))
-        snapshot.__dict__.update(vars(self))
-        return snapshot
-
-    def _on_texts(self, method: str, X: Any, *arguments: Any, **keywords: Any) -> Any:
-        tagger = self._snapshot()
-        return getattr(tagger.estimator_, method)(tagger._hashed(X), *arguments, **keywords)
-
-    def _single_text_tagger(self) -> SingleTextTagger | None:
-        state = self._fitted_state()
-        if "_single_text" not in vars(state):
-            tagger = self._snapshot()
-            state = tagger._fitted_state()
-            vars(state)["_single_text"] = SingleTextTagger.of(state, tagger._hasher(), self._workers())
-        return vars(state)["_single_text"]
-
-    def _around(self, estimator: Classifier, state: State | None) -> Classifier:
-        model = copy(estimator)
-        model._state = state
-        model.n_jobs = self.n_jobs
-        model.verbose = self.verbose
-        return model
-
-    def _hasher(self) -> TextHasher:
-        """Return the hasher that the model was trained with."""
-        return TextHasher(
-            n_features=self._fitted_state().columns.n_features,
-            ngrams=self._trained_ngrams,
-            subwords=self._trained_subwords,
-            tokens=self._trained_tokens,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-        )
-
-    def _new_hasher(self) -> TextHasher:
-        """Return the hasher that the arguments now ask for, having checked them."""
-        return TextHasher(
-            n_features=self.n_features,
-            ngrams=self.ngrams,
-            subwords=self.subwords,
-            tokens=self.tokens,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-        ).fit()
-
-    def _chunks(self, X: Any) -> Iterator[Texts]:
-        return in_chunks(text_columns(X, self._fitted_state().schema.text)[0])
-
-    def _hashed(self, X: Any) -> SparseMatrix:
-        return self._hasher()._counts(self._chunks(X))
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        return self._train(X, None, lambda model, counts: model._fit(counts, y, sample_weight, classes))
-
-    def _train(
-        self,
-        X: Any,
-        known: State | None,
-        step: Callable[[Classifier, SparseMatrix], object],
-        label_names: Any = None,
-        *,
-        estimates: bool = False,
-    ) -> Self:
-        """Take a step on a copy of the model inside, and keep the result only if all went well."""
-        hasher = self._new_hasher()
-        change = known and first_difference(params_of(self._hasher()), params_of(hasher))
-        if change:
-            raise ValueError(f"the batches would be counted differently: {change}")
-        given_names = {} if label_names is None else checked_names(label_names)
-        texts, columns = text_columns(X, known.schema.text if known else ())
-        model = self._around(self._base(), known)
-        step(model, hasher.transform(texts))
-        names = learn_names(model, hasher, self._label_names if known else {}, given_names)
-        state = model._state
-        if state and estimates:
-            state.get_parameters(self._workers())
-        if known:
-            self._take_state_of(model)
-        else:
-            # With the names of the text columns, later dataframes and the command line find them.
-            state = state and replace(state, schema=Schema(text=columns))
-            self.__dict__.update(  # in one step, so that no other thread hashes for one model and scores with another
-                _state=state and self._around(state.estimator, state),
-                _trained_ngrams=int(self.ngrams),
-                _trained_subwords=None if self.subwords is None else int(self.subwords),
-                _trained_tokens=self.tokens,
-            )
-        self._label_names = names
-        return self
-
-    def _take_state_of(self, model: Classifier) -> None:
-        """Change `estimator_` in place, since a caller may hold it."""
-        state = model._fitted_state()
-        self.estimator_.__dict__.update(vars(self._around(state.estimator, state)))
-
-    def _forget_names(self) -> None:
-        forget_names(self.estimator_, self._hasher(), self._label_names)
-        self._label_names = {}
-
-    def _learn_names(self, label_names: LabelNames) -> None:
-        """Learn names without any texts."""
-        self._train([], self._fitted_state(), lambda model, counts: None, label_names)
-
-    def _target_type(self) -> str:
-        return self._base()._target_type()
-
-    def _check_params(self) -> None:
-        self._new_hasher()
-        self._base()._check_params()
-
-    def _outcomes(self) -> list[Label]:
-        return self.estimator_._outcomes()
-
-    def _why_not_additive(self) -> str | None:
-        return self._around(self._base(), self._state)._why_not_additive()
-
-    def _trained_params(self) -> dict[str, object]:
-        inner = super()._trained_params()
-        return inner | {"the class": f"TextClassifier({inner['the class']})"} | params_of(self._hasher())
+    def _encoder(self, state: State, workers: Workers) -> HashingEncoder:
+        return state.text_encoder(workers)
 
     def _with_state(self, state: State) -> Self:
-        estimator = None if self.estimator is None else clone(state.estimator)
-        model = type(self)(estimator, **self._hasher().get_params())
-        model._restore(self._text_state(state))
+        assert state.hashing is not None
+        estimator = None if self.estimator is None else state.settings.estimator()
+        model = clone(self).set_params(estimator=estimator, **state.hashing.fields())
+        model._state = state
         return model
-
-    def _merged(self, models: Sequence[Self], state: State) -> Self:
-        model = self._with_state(state)
-        model._label_names = merge_names(model.estimator_, self._hasher(), (part._label_names for part in models))
-        return model
-
-    def _text_state(self, state: State) -> TextState:
-        names = dict(self._label_names)
-        return TextState(self._trained_ngrams, state, self._trained_subwords, self._trained_tokens, names)
-
-    def _state_for_saving(self, *, trainable: bool) -> TextState:
-        return self._text_state(cast(State, self.estimator_._state_for_saving(trainable=trainable)))
 
     def _restore(self, state: object) -> None:
-        if not isinstance(state, TextState):
+        if not isinstance(state, State) or state.hashing is None or issubclass(state.settings.kind, TextClassifier):
             raise ValueError("wrong state for its estimator")
-        self._state = state.state
-        self._trained_ngrams = state.ngrams
-        self._trained_subwords = state.subwords
-        self._trained_tokens = state.tokens
-        self._label_names = state.label_names
+        self._state = state
 
     def __sklearn_tags__(self) -> Tags:
-        tags = self._base().__sklearn_tags__()
+        tags = base_of(self).__sklearn_tags__()
         tags.input_tags = TextHasher().__sklearn_tags__().input_tags
         return tags

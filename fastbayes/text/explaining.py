@@ -3,7 +3,7 @@
 import unicodedata
 from functools import cache
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.predictions import Predictions
 from fastbayes._inputs.dense import Features, stored_values
+from fastbayes._inputs.texts import Texts
 from fastbayes._kernels.parsing.terms import Terms
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.explaining import explain
@@ -19,8 +20,6 @@ from fastbayes._support.string_hashes import scramble_all
 from fastbayes._support.top_k import best_entries
 from fastbayes._support.types import ArrowArray, SparseMatrix
 from fastbayes._targets.tag_lists import lists_of
-from fastbayes.text.buffers import Texts
-from fastbayes.text.hasher import TextHasher
 
 
 def term_names(texts: Texts, terms: Terms, which: Array | slice) -> list[str]:
@@ -49,14 +48,17 @@ def contributions_by_word(texts: Texts, terms: Terms, counts: CSR, contributions
     return by_word
 
 
-def strongest_words(
-    model: Classifier, hasher: TextHasher, texts: Texts, predictions: Predictions, n: int
-) -> ArrowArray:
-    """For each predicted label of each text, list the n words that add most to its log-odds, strongest first."""
+def strongest_words(model: Classifier, X: Any, predictions: Predictions, n: int) -> ArrowArray:
+    """For each predicted label of each text, list the n words that add most to its log-odds, strongest first.
+
+    `model` is the one inside a `TextClassifier`, and X is small enough to be one chunk.
+    """
     import pyarrow as pa
 
-    counts = hasher._counts([texts])
-    terms = hasher._terms(texts)
+    encoder = model.state_.text_encoder(model._workers())
+    (texts,) = encoder.chunks(X)
+    counts = encoder.hashing.counts([texts], encoder.workers)
+    terms = encoder.hashing.terms(texts)
     _, parameters, rows, workers = model._prepared(counts)
     rows = stored_values(cast(Features, rows))
     word_shares, first_terms = _words_by_entry(terms, from_scipy(counts))

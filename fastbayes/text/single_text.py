@@ -4,22 +4,18 @@ The usual path spends many times as long on Arrow, SciPy and checks of the matri
 straight to the scorer, so there is nothing to check. The results have the same bits.
 """
 
-from typing import Self
-
 import numpy as np
 
-from fastbayes._base.state import State
+from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.encoders import LogCountEncoder
+from fastbayes._inputs.hashing import Hashing
 from fastbayes._kernels.inputs.encoding import log_normalize
 from fastbayes._kernels.support.jit import specialized
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.selection import FullScan
 from fastbayes._support.csr import make_csr, read_only
-from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
-from fastbayes.multilabel.binary_relevance import BinaryRelevance
-from fastbayes.text.hasher import TextHasher
 
 _MOST_BYTES = 2**14
 _K_TO_TRY = (12, 100)  # top-k runs with each in turn, until its last label is below every threshold
@@ -39,12 +35,12 @@ def only_text(X: object) -> bytes | None:
 class _Workspace:
     """One thread's buffers. Each kernel fills an array, of which the next one gets a read-only view."""
 
-    def __init__(self, hasher: TextHasher, selection: FullScan) -> None:
+    def __init__(self, hashing: Hashing, selection: FullScan) -> None:
         self.offsets = np.zeros(2, np.int64)
-        counts = hasher._empty_counts(1, _MOST_BYTES)
+        counts = hashing.empty_counts(1, _MOST_BYTES)
         counts.indices[:] = 0  # the scorer prefetches by the indices after a row's last
         values = np.zeros_like(counts.values)
-        count, memory = hasher._kernel_for(_MOST_BYTES)
+        count, memory = hashing.kernel_for(_MOST_BYTES)
         self.for_counting = read_only(self.offsets), *memory, counts
         self.count = specialized(count, np.frombuffer(b"", np.uint8), *self.for_counting)
         self.for_encoding = make_csr(*counts), 0, 1, values
@@ -61,33 +57,20 @@ class _Workspace:
 class SingleTextTagger:
     """Belongs to one state, and so is replaced with it. Any number of threads may use it at once."""
 
-    def __init__(self, hasher: TextHasher, scorer: LinearScorer, thresholds: Array, labels: Array) -> None:
-        self.hasher = hasher
+    def __init__(self, hashing: Hashing, scorer: LinearScorer, thresholds: Array, labels: Array) -> None:
+        self.hashing = hashing
         self.selection = scorer.selection(1)
         self.thresholds = thresholds
         self.lowest_threshold = thresholds.min()
         self.labels = labels
         self.spare: list[_Workspace] = []
 
-    @classmethod
-    def of(cls, state: State, hasher: TextHasher, workers: Workers) -> Self | None:
-        """Return None unless the state is that of the default model, on tags."""
-        if type(state.estimator) is not BinaryRelevance:  # a subclass may predict in a way of its own
-            return None
-        parameters = state.get_parameters(workers)
-        scorer = parameters.scorer
-        if state.target.is_exclusive or not state.target.n_labels or parameters.thresholds is None:
-            return None
-        if not (isinstance(scorer, LinearScorer) and isinstance(state.estimator._encoder(), LogCountEncoder)):
-            return None
-        return cls(hasher, scorer, parameters.thresholds, state.target.classes[0])
-
     def top_k(self, text: bytes, k: int) -> tuple[Array, Array]:
         """k must not be above the selection's `largest_k`."""
         try:
             workspace = self.spare.pop()
         except IndexError:
-            workspace = _Workspace(self.hasher, self.selection)
+            workspace = _Workspace(self.hashing, self.selection)
         shape = 1, min(k, len(self.labels))
         positions = np.empty(shape, np.int64)
         probabilities = np.empty(shape)
@@ -103,3 +86,20 @@ class SingleTextTagger:
                 if probabilities[-1] <= self.lowest_threshold or k >= len(self.labels):
                     return self.labels[np.sort(positions[probabilities > self.thresholds[positions]])].tolist()
         return None
+
+
+def single_text_tagger(model: Classifier) -> SingleTextTagger | None:
+    """Return None unless a `TextClassifier` holds the default model, on tags."""
+    state = model.state_
+    if "_single_text" not in vars(state):
+        parameters = state.get_parameters(model._workers())
+        scorer = parameters.scorer
+        tagger = None
+        has_tags = not state.target.is_exclusive and state.target.n_labels > 0
+        is_default = isinstance(state.learner.counting.encoder, LogCountEncoder)
+        if has_tags and is_default and isinstance(scorer, LinearScorer):
+            assert state.hashing is not None
+            assert parameters.thresholds is not None
+            tagger = SingleTextTagger(state.hashing, scorer, parameters.thresholds, state.target.classes[0])
+        vars(state)["_single_text"] = tagger
+    return vars(state)["_single_text"]

@@ -1,20 +1,20 @@
 """The words of some texts, with which a model that holds only hashes can show each label's strongest words."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
-from sklearn.base import clone
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.dense import Features, stored_values
+from fastbayes._inputs.hashing import Hashing
+from fastbayes._inputs.texts import in_chunks
 from fastbayes._kernels.support.types import CSR
 from fastbayes._scoring.explaining import strongest
 from fastbayes._support.csr import stack, to_scipy
 from fastbayes._support.types import ArrowArray, SparseMatrix
-from fastbayes.text.buffers import in_chunks
 from fastbayes.text.explaining import term_names
-from fastbayes.text.hasher import TextHasher
 
 _LABELS_AT_ONCE = 256
 
@@ -22,14 +22,14 @@ _LABELS_AT_ONCE = 256
 class WordCounts:
     """Counts the distinct words of texts, as a model's hasher finds them."""
 
-    def __init__(self, hasher: TextHasher) -> None:
-        self.hasher = clone(hasher).set_params(ngrams=1, subwords=None)
+    def __init__(self, hashing: Hashing) -> None:
+        self.hashing = replace(hashing, ngrams=1, subwords=None)
         self.counts: Counter[int] = Counter()
         self.words: dict[int, tuple[str, int]] = {}  # each one's name and column, by its hash
 
     def add(self, X: ArrowArray) -> None:
         for texts in in_chunks(X):
-            terms = self.hasher._terms(texts)
+            terms = self.hashing.terms(texts)
             keys, examples, counts = np.unique(terms.keys, return_index=True, return_counts=True)
             self.counts.update(dict(zip(keys.tolist(), counts.tolist(), strict=True)))
             is_new = np.array([key not in self.words for key in keys.tolist()], bool)
@@ -47,9 +47,9 @@ class WordCounts:
         return list(by_column.values())
 
 
-def strongest_overall(model: Classifier, hasher: TextHasher, weights: SparseMatrix, words: list[str], k: int) -> CSR:
+def strongest_overall(tagger: Classifier, weights: SparseMatrix, words: list[str], k: int) -> CSR:
     """Return each label's k strongest words: labels x words. Each word is scored as a text of its own."""
-    _, _, encoded, _ = model._prepared(hasher.transform(words))
+    _, _, encoded, _ = tagger._prepared(words)
     rows = stored_values(cast(Features, encoded))
     by_feature = to_scipy(rows).T.tocsr()
     starts = range(0, weights.shape[0], _LABELS_AT_ONCE)

@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import Pairs, draw_pairs
-from fastbayes._calibration.independent import ScorerOptions
+from fastbayes._calibration.recipe import Recipe
 from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._support.csr import make_csr, to_scipy
 from fastbayes._support.threads import Workers
@@ -93,7 +93,7 @@ def test_the_hashes_that_choose_the_sample_are_those_of_the_format():
 
 def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
     state = fb.BinaryRelevance().fit(*long_tail[:2])._state
-    pairs = draw_pairs(state.summary().sample, state.summary().statistics, [state.parameters.scorer], Workers())
+    pairs = draw_pairs(state.summary().kept, state.summary().statistics, [state.parameters.scorer], Workers())
     assert len(pairs.weights) < 3000 * 40
     assert pairs.weights @ pairs.outcomes.values == long_tail[1].sum()
     np.testing.assert_allclose(np.bincount(pairs.labels // 100, pairs.weights), 3000 * 100, rtol=0.05)
@@ -106,10 +106,7 @@ def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
 def test_a_textbook_models_held_out_scores_equal_a_refit_without_the_fold(corpus, base, joint):
     state = fb.BinaryRelevance(base, threshold="micro_f1").fit(corpus[0] > 0, corpus[1][:, :5])._state
     sample = state.summary().sample
-    pairs = draw_pairs(sample, state.summary().statistics, [state.parameters.scorer], Workers())
-    scores = base._likelihood()._held_out_scores(
-        state.summary(), pairs, base._priors(), ScorerOptions(calibrated=False), Workers()
-    )
+    _, (_, pairs, scores) = base._learner().validated_scorer(state.summary(), Recipe(calibrated=False), Workers())
     X, Y = to_scipy(sample.rows).toarray().astype(float), to_scipy(sample.labels).toarray()
     expected = reference.one_against_the_rest(joint, X, Y, sample.weights * (np.arange(600) >= 60), X[:60])
     first = pairs.rows < 60

@@ -12,7 +12,10 @@ import pandas as pd
 import pytest
 
 import fastbayes as fb
+from fastbayes._inputs.schema import Schema
+from fastbayes._support.migrations import format_1
 from fastbayes.cli import main
+from fastbayes.naive.info_weighted import InfoWeightedLikelihood
 
 FIT = "fit --text body --labels tags --set n_features=256 --trainable -o model.fbm"
 TICKETS = "id,body,tags\n1,rye bread,bread\n2,steak,meat\n3,steak sandwich,bread|meat\n4,rye,bread\n"
@@ -127,7 +130,8 @@ def test_a_decimal_comma_is_remembered_for_files_like_the_first(run, write):
 def test_what_format_1_remembered_is_a_schema(run, write):
     run(FIT, write(TICKETS, "a.csv"))
     model = fb.load("model.fbm")
-    model._state = replace(model._state, schema={"text": ["note"], "label_names": ["t"], "tag_separator": ";"})
+    schema = Schema(**format_1._schema_fields({"text": ["note"], "label_names": ["t"], "tag_separator": ";"}))
+    model._state = replace(model._state, schema=schema)
     fb.save(model, "old.fbm")
     figures = run("evaluate old.fbm --json", write("note,t\nsteak sandwich,bread;meat\n", "b.csv"))
     assert json.loads(figures)["precision_at_3"] == 2 / 3
@@ -166,8 +170,12 @@ def test_an_assigned_threshold_survives_the_commands(run, write):
     ],
 )
 def test_small_files_share_a_batch(run, write, monkeypatch, extension, text, flags):
-    batches, learn = [], fb.BinaryRelevance._learn
-    monkeypatch.setattr(fb.BinaryRelevance, "_learn", lambda *given: batches.append(given[1].X.n_rows) or learn(*given))
+    batches, count = [], InfoWeightedLikelihood.count
+    monkeypatch.setattr(
+        InfoWeightedLikelihood,
+        "count",
+        lambda _, batch, workers: batches.append(batch.X.n_rows) or count(batch, workers),
+    )
     run(f"fit {flags} -o model.fbm", *(write(text, f"{i}.{extension}") for i in range(30)))
     assert batches == [30]
 

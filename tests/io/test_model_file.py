@@ -119,8 +119,8 @@ def test_any_cut_or_changed_byte_is_refused(saved, path):
 
 def test_a_newer_format_is_refused(saved, path):
     header, arrays = contents(path)
-    rewrite(path, header | {"version": 3}, arrays)
-    with pytest.raises(ValueError, match=r"model\.fbm: model format version 3 is newer"):
+    rewrite(path, header | {"version": 99}, arrays)
+    with pytest.raises(ValueError, match=r"model\.fbm: model format version 99 is newer"):
         fb.load(path)
 
 

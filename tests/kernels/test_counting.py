@@ -4,6 +4,7 @@ import scipy.sparse as sp
 from hypothesis import given
 
 from fastbayes._inputs.matrices import check_csr, check_weights
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
@@ -14,7 +15,9 @@ pytestmark = pytest.mark.usefixtures("small_chunks")
 
 def count(X, Y, weights=None, n_jobs=2):
     workers = Workers(n_jobs)
-    return Counts.of(check_csr(X, workers), check_csr(Y, workers), check_weights(weights, X.shape[0]), workers)
+    return Counts.of(
+        Batch(check_csr(X, workers), check_csr(Y, workers), check_weights(weights, X.shape[0]), None, None), workers
+    )
 
 
 @given(seeds)

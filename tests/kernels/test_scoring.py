@@ -51,7 +51,7 @@ def test_scores_equal_the_dense_product(dtype, seed, n_labels):
 @given(seeds, label_counts, st.sampled_from([1, 2, 5, 16, 17, 100, 10_000]))
 def test_top_k_equals_a_stable_sort(dtype, is_exclusive, seed, n_labels, k):
     scorer, rows, expected = linear_model(seed, n_labels, dtype, is_exclusive)
-    labels, probabilities = scorer.top_k(rows, k, WORKERS)
+    labels, probabilities = scorer.select(rows, WORKERS, k=k)[:2]
     np.testing.assert_array_equal(labels, top_k(expected, k))
     every = scorer.scores(rows, WORKERS, as_probabilities=True)
     np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
@@ -64,16 +64,16 @@ def test_above_keeps_exactly_the_probabilities_above_threshold(dtype, is_exclusi
     every = scorer.scores(rows, WORKERS, as_probabilities=True)
     special = {"each": np.random.default_rng(seed).random(n_labels), "met": every[0]}
     thresholds = special[threshold] if threshold in special else np.full(n_labels, float(threshold))
-    kept = to_scipy(scorer.above(rows, thresholds, WORKERS)).toarray()
+    kept = to_scipy(scorer.select(rows, WORKERS, thresholds=thresholds).above).toarray()
     np.testing.assert_array_equal(kept, np.where(every > thresholds, every, 0))
 
 
 def assert_selects_as_from_all_scores(scorer, rows, k, threshold):
     scores, every = scorer.scores(rows, WORKERS), scorer.scores(rows, WORKERS, as_probabilities=True)
-    labels, probabilities = scorer.top_k(rows, k, WORKERS)
+    labels, probabilities = scorer.select(rows, WORKERS, k=k)[:2]
     np.testing.assert_array_equal(labels, top_k(scores, k))
     np.testing.assert_array_equal(probabilities, np.take_along_axis(every, labels, axis=1))
-    kept = scorer.above(rows, np.full(scorer.shape[0], float(threshold)), WORKERS)
+    kept = scorer.select(rows, WORKERS, thresholds=np.full(scorer.shape[0], float(threshold))).above
     np.testing.assert_array_equal(kept.indices, np.nonzero(every > threshold)[1])
     np.testing.assert_array_equal(to_scipy(kept).toarray(), np.where(every > threshold, every, 0))
 

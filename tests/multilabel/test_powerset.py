@@ -5,6 +5,7 @@ from scipy.special import logsumexp, softmax
 from sklearn import naive_bayes
 
 import fastbayes as fb
+from fastbayes._calibration.recipe import FOR_FEW_LABELS
 from tests.reference.naive import multinomial_joint
 from tests.support import one_hot, random_problem, seeds
 
@@ -59,7 +60,9 @@ def test_the_default_predicts_its_most_probable_set(corpus):
 
 
 def test_many_sets_are_estimated_as_few_are(corpus, monkeypatch):
-    monkeypatch.setattr("fastbayes.naive.default_model.refinement._FEWEST_ROWS_OF_A_FEATURE", 0)
+    monkeypatch.setattr(
+        "fastbayes._calibration.recipe.FOR_FEW_LABELS", FOR_FEW_LABELS._replace(fewest_rows_of_a_feature=0)
+    )
     expected = fb.LabelPowerset().fit(*corpus).predict_set_proba(corpus[0])
     monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 2)
     np.testing.assert_allclose(fb.LabelPowerset().fit(*corpus).predict_set_proba(corpus[0]), expected, atol=1e-6)
@@ -76,7 +79,7 @@ def test_tens_of_thousands_of_sets_take_memory_that_follows_the_counts():
 def test_what_is_refused(corpus):
     with pytest.raises(ValueError, match="min_count=999 leaves no set"):
         fb.LabelPowerset(min_count=999).fit(*corpus)
-    with pytest.raises(ValueError, match="explain has no meaning"):
+    with pytest.raises(ValueError, match="has no explain: a label's marginal"):
         fb.LabelPowerset().fit(*corpus).explain(corpus[0], 0)
     with pytest.raises(TypeError, match="threshold"):
         fb.LabelPowerset(threshold=0.5)

@@ -9,6 +9,7 @@ from scipy.special import expit
 import fastbayes as fb
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._scoring.linear import LinearScorer
+from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from tests.reference import info_weighted as reference
@@ -54,7 +55,7 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     base = counting(labels_per_feature=cap)
     state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
     sample = state.summary().sample
-    pairs = draw_pairs(sample, state.summary().statistics, [state.parameters.scorer], WORKERS)
+    pairs = draw_pairs(KeptRows(sample), state.summary().statistics, [state.parameters.scorer], WORKERS)
     evidence = (
         base._likelihood().counted_weights(state.summary().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
     )

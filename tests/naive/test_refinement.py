@@ -45,7 +45,6 @@ def tagger(n_jobs=None, **settings):
 def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out_share, n_jobs):
     monkeypatch.setattr("fastbayes.naive.default_model.refinement._FEWEST_WEIGHTS_A_THREAD", 0.1)
     monkeypatch.setattr("fastbayes.naive.default_model.refinement._STEPS_A_CHUNK", 1)
-    monkeypatch.setattr("fastbayes._scoring.selection.MANY_LABELS", 40)
     X, Y, weights = random_problem(seed, max_labels=90)
     assume(X.any() and Y.any())
     summary = fb.BinaryRelevance(target_type="indicator").partial_fit(X, Y, sample_weight=weights)._state.summary()
@@ -54,7 +53,7 @@ def test_the_pass_equals_its_slow_twin(small_chunks, monkeypatch, seed, held_out
     n_held_out = int(np.ceil(held_out_share * sample.rows.n_rows))
 
     pairs = from_scipy(sp.csr_array(is_kept.T.astype(np.float32)))
-    refinement = Refinement(pairs, sample, counts, Workers(n_jobs))
+    refinement = Refinement(pairs, summary.kept, counts, Workers(n_jobs), 0 if Y.shape[1] >= 40 else 10)
     refinement.learn_from_rest(n_held_out)
     evidence = refinement.learn_from_held_out(
         Pairs(from_scipy(sp.csr_array(np.ones((n_held_out, Y.shape[1])))), 0, 0, 0)
@@ -82,7 +81,7 @@ def test_an_unknown_label_takes_no_step(seed):
     sample, is_kept = summary.sample, np.ones((X.shape[1], Y.shape[1]), bool)
 
     pairs = from_scipy(sp.csr_array(is_kept.T.astype(np.float32)))
-    refinement = Refinement(pairs, sample, summary.known_totals(), Workers(1), summary.cohorts)
+    refinement = Refinement(pairs, summary.kept, summary.known_totals(), Workers(1), 10)
     refinement.learn_from_rest(1)
     refinement.learn_from_held_out(Pairs(from_scipy(sp.csr_array(np.ones((1, Y.shape[1])))), 0, 0, 0))
 

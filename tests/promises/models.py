@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 import fastbayes as fb
-from fastbayes._support.records import FORMAT_VERSION
+from fastbayes._support.migrations.steps import FORMAT_VERSION
 from fastbayes.cli import main
 
 FOLDER = Path(__file__).parent

@@ -24,6 +24,7 @@ from tests.promises.models import (
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
+UNESTIMATED = [path for path in PICKLES if path.stem.startswith("streamed-")]
 
 
 def name_of(path):
@@ -52,7 +53,14 @@ def assert_alike(model, expected, X):
     np.testing.assert_allclose(outputs_of(model, X)[1], outputs_of(expected, X)[1], atol=1e-3)
 
 
-@pytest.mark.parametrize("path", FILES + PICKLES, ids=name_of)
+@pytest.mark.parametrize("path", UNESTIMATED, ids=name_of)
+def test_a_pickle_without_an_estimate_is_estimated_as_a_new_model_is(path):
+    blank, X, y = recipe_of(path)
+    assert repr(opened(path)) == repr(blank)
+    assert_alike(opened(path), clone(blank).fit(X, y), X)
+
+
+@pytest.mark.parametrize("path", [path for path in FILES + PICKLES if path not in UNESTIMATED], ids=name_of)
 def test_it_gives_what_it_gave_also_when_stored_again(path, tmp_path):
     assert_gives_what_it_gave(opened(path), path)
     assert_gives_what_it_gave(pickle.loads(pickle.dumps(opened(path))), path)
@@ -120,13 +128,18 @@ def test_every_class_is_in_a_pickle():
     assert {type(unpickled(path)) for path in PICKLES} == estimators
 
 
-def test_every_class_and_every_record_is_in_a_file():
+def test_every_class_and_every_record_is_in_a_file(tmp_path):
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
-    stored = b"".join(path.read_bytes() for path in FILES)
+    stored = b""
+    for path in FILES:  # stored again, so that they are in today's format
+        fb.save(fb.load(path), tmp_path / "model", trainable=path in LEARNING)
+        stored += (tmp_path / "model").read_bytes()
     assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == set()
 
 
-def test_no_stored_name_changes():
+def test_no_stored_name_changes_unnoticed():
+    """A name that a released format has may change only with a migration."""
+    estimator_classes()  # which registers every record
     lines = [f"{name}({', '.join(stored.field_names.values())})" for name, stored in sorted(STORED_CLASSES.items())]
     assert lines == (FOLDER / "stored_names.txt").read_text().splitlines()
 

@@ -96,7 +96,7 @@ def test_forgetting_gives_the_model_that_never_learned(history, blank, tmp_path)
         expected.partial_fit(X[rows], tags[rows], new_labels="from_now")
     np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-3)
     model.forget(X[:150], tags[:150]).forget(X[250:400], tags[250:400])
-    assert model._state.summary().cohorts is None
+    assert not model.state_.summary().kept.has_late_labels
     np.testing.assert_allclose(
         model.predict_proba(X), clone(blank).fit(X[400:], tags[400:]).predict_proba(X), atol=1e-3
     )

@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -44,9 +45,11 @@ def test_it_is_its_model_on_hashed_counts_also_from_a_file(model, y, methods, at
 
 
 def test_it_has_a_method_where_its_model_has():
-    methods = {name for kind in estimator_classes().values() for name in dir(kind) if callable(getattr(kind, name))}
-    methods -= {"from_parameters", "probability_table"}  # they take no rows
-    assert {name for name in methods if not name.startswith(("_", "set_"))} <= set(dir(fb.TextClassifier))
+    for kind in set(estimator_classes().values()) - {fb.TextClassifier}:
+        model = kind(fb.MultinomialNB()) if kind is fb.BayesDecision else kind()
+        methods = {name for name in dir(kind) if name[0].islower() and inspect.isfunction(getattr(kind, name))}
+        for name in methods - {"set_fit_request", "set_partial_fit_request", "set_score_request"}:
+            assert hasattr(fb.TextClassifier(model), name) == hasattr(model, name), (kind, name)
     assert not hasattr(fb.TextClassifier(fb.MultinomialNB()), "decision_function")
     assert not hasattr(fb.TextClassifier(fb.LocalNB()), "partial_fit")
     assert not hasattr(fb.TextClassifier(), "classes_")

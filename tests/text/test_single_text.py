@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastbayes as fb
+from fastbayes.text.single_text import single_text_tagger
 from tests.support import as_tags, as_texts
 
 WORDS = st.lists(st.integers(0, 400).map("word{}".format), max_size=200).map(" ".join)
@@ -29,7 +30,7 @@ def tagger(request):
 def test_it_equals_a_batch(tagger, text, k):
     for alone, in_batch in zip(tagger.predict_top_k([text], k), tagger.predict_top_k([text, ""], k), strict=True):
         np.testing.assert_array_equal(alone, in_batch[:1], strict=True)
-    assert tagger._single_text_tagger() is not None
+    assert single_text_tagger(tagger) is not None
     lenient = copy.copy(tagger)
     lenient.threshold_ = 1e-4
     for model in tagger, lenient:
@@ -40,15 +41,6 @@ def test_it_skips_the_checks_and_the_threads(tagger, monkeypatch):
     expected = tagger.predict_labels(["word1 word2"]), tagger.predict_top_k(["word1 word2"])
     monkeypatch.setattr("fastbayes._support.threads.Workers.__init__", None)
     np.testing.assert_equal((tagger.predict_labels(["word1 word2"]), tagger.predict_top_k(["word1 word2"])), expected)
-
-
-def test_a_subclass_predicts_one_text_in_its_own_way(corpus):
-    class NeverSilent(fb.BinaryRelevance):
-        def predict_labels(self, X, *, allowed=None):
-            return [labels or ["other"] for labels in super().predict_labels(X, allowed=allowed)]
-
-    model = fb.TextClassifier(NeverSilent(threshold=1.0)).fit(as_texts(corpus[0][:80]), as_tags(corpus[1][:80]))
-    assert model.predict_labels([""]) == [["other"]]
 
 
 def test_bad_input_is_still_refused(tagger):

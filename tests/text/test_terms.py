@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastbayes as fb
+from fastbayes._inputs.characters import spelling_for
+from fastbayes._inputs.hashing import Hashing
+from fastbayes._inputs.texts import in_chunks
 from fastbayes._kernels.parsing.words import MARK
-from fastbayes.text.buffers import in_chunks
-from fastbayes.text.characters import spelling_for
 from tests.reference import terms as reference
 from tests.text.test_hasher import rows_of
 
@@ -53,7 +54,7 @@ def test_both_kernels_find_the_same_words_for_every_character():
     points = [point for point in range(0x40010) if not 0xD800 <= point < 0xE000]
     texts = ["".join(f"{chr(p)} ab{chr(p)}cd {chr(p)}{chr(p)}" for p in points[i::64]) for i in range(64)]
     hasher = fb.TextHasher()
-    columns = hasher._terms(next(in_chunks(texts))).columns
+    columns = Hashing.of(hasher).terms(next(in_chunks(texts))).columns
     np.testing.assert_array_equal(np.bincount(columns, minlength=2**20), hasher.transform(texts).sum(axis=0))
 
 

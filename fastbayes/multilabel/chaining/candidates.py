@@ -8,19 +8,17 @@ import scipy.sparse as sp
 from scipy.special import logit
 
 from fastbayes._inputs.dense import take_range
-from fastbayes._inputs.encoders import Rows
+from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.chains.candidates import Candidates, candidates_above, chain_candidates, prepare_candidates
 from fastbayes._kernels.chains.couplings import IndexedCouplings
 from fastbayes._kernels.scoring.probability import apply_sigmoid
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.packed_weights import padded_width
-from fastbayes._scoring.ranked import best_and_above_by_top_k, select_any_rows
 from fastbayes._scoring.scorer import Result, Scorer
 from fastbayes._support.csr import (
     empty_csr,
     from_scipy,
-    read_only,
     row_numbers,
     stack,
     to_scipy,
@@ -69,7 +67,7 @@ class CandidateScorer(WrappingScorer, ChainScorer):
     def cycles(self, rows: Rows, workers: Workers) -> Array:
         return np.concatenate(self._map_best(lambda _, *best: self._chain(*best), rows, 0, workers))
 
-    def top_k(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
+    def _best(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, Array]:
         def select(_: Rows, labels: Array, log_odds: Array) -> tuple[Array, Array]:
             self._chain(labels, log_odds)
             best = np.lexsort((labels, -log_odds))[:, :k]
@@ -80,8 +78,7 @@ class CandidateScorer(WrappingScorer, ChainScorer):
         labels, probabilities = zip(*self._map_best(select, rows, k, workers), strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
 
-    def above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
-        thresholds = read_only(thresholds)
+    def _above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
         lowest = logit(thresholds.min(initial=1 - 1e-12)) - 1e-3
         n_labels = self.shape[0]
 
@@ -94,16 +91,13 @@ class CandidateScorer(WrappingScorer, ChainScorer):
             on = trimmed(on)
             if not len(crowded):
                 return on
-            more = self.base.above(select_any_rows(some, crowded), thresholds, Workers(1))
+            more = self.base.select(select_any_rows(some, crowded), Workers(1), thresholds=thresholds).above
             row = crowded[row_numbers(more)]
             is_new = ~np.isin(row * n_labels + more.indices, crowded[:, None] * n_labels + labels[crowded])
             others = sp.csr_array((more.values[is_new], (row[is_new], more.indices[is_new])), (len(labels), n_labels))
             return from_scipy(to_scipy(with_ordered_indices(on)) + others)
 
         return with_ordered_indices(stack(self._map_best(select, rows, 0, workers)))
-
-    def best_and_above(self, rows: Rows, k: int, thresholds: Array, workers: Workers) -> tuple[Array, CSR]:
-        return best_and_above_by_top_k(self, rows, k, thresholds, workers)
 
     def context(self, rows: Rows, start: int, stop: int) -> tuple[Array, Candidates]:
         scores = np.empty((stop - start, self.shape[0]))
@@ -138,7 +132,7 @@ class CandidateScorer(WrappingScorer, ChainScorer):
 
         def score(start: int, stop: int) -> Result:
             some = rows if isinstance(rows, RawInput) else take_range(rows, start, stop)
-            labels, probabilities = self.base.top_k(some, CANDIDATES + more, Workers(1))
+            labels, probabilities, _ = self.base.select(some, Workers(1), k=CANDIDATES + more)
             return task(some, labels, logit(probabilities))
 
         # A chunk has much Python work here, and no result depends on the cuts, so there are only a few for each thread.

@@ -49,7 +49,7 @@ class ClonedChainScorer(ChainScorer[RawInput, RawInput]):
         class_offsets, classes = (target.class_offsets, target.classes) if target.is_exclusive else (None, ())
         bias = np.zeros(target.n_labels) if target.is_exclusive else constant_scores(batch, overall)
         unfitted = ClonedScorer((), (None,) * len(nodes), bias, batch.columns.n_features, classes, class_offsets)
-        as_table = isinstance(estimator, NaiveBayes) and estimator._encoder().goes_by_column_types
+        as_table = isinstance(estimator, NaiveBayes) and estimator._likelihood().encoder.goes_by_column_types
         chain = cls(schedule, unfitted, None, as_table, class_offsets)
         values = node_values(batch.labels, target)
 

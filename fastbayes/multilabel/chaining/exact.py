@@ -42,7 +42,7 @@ class ExactScorer(WrappingScorer, JointScorer):
 
     def most_probable(self, rows: Rows, workers: Workers) -> CSR:
         def decide(start: int, block: Array) -> CSR:
-            values = self._best(self.base.context(rows, start, start + len(block)), len(block))
+            values = self._best_values(self.base.context(rows, start, start + len(block)), len(block))
             if self.class_offsets is None:
                 return where_true(values)
             return csr_with_columns(values + self.class_offsets[:-1], self.shape[0])
@@ -64,9 +64,9 @@ class ExactScorer(WrappingScorer, JointScorer):
         for first in range(0, len(out), step):
             block = out[first : first + step]
             context = self.base.context(rows, start + first, start + first + len(block))
-            block[:] = self.base.given(context, self._best(context, len(block)))
+            block[:] = self.base.given(context, self._best_values(context, len(block)))
 
-    def _best(self, context: object, n_rows: int) -> Array:
+    def _best_values(self, context: object, n_rows: int) -> Array:
         """Return the value of each node in each row's most probable set."""
         order = self.base.schedule.order
         parents = self._parents

@@ -114,14 +114,14 @@ class FusedChainScorer(WrappingScorer, ChainScorer[Rows, tuple[Array, Array | No
     couplings: Couplings
     class_offsets: Array | None = None
 
-    def above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
+    def _above(self, rows: Rows, thresholds: Array, workers: Workers) -> CSR:
         if self._pruning is None or not isinstance(rows, CSR):
-            return super().above(rows, thresholds, workers)
+            return super()._above(rows, thresholds, workers)
         walk = self.schedule.walk(self.couplings)
         found, skipped = above_among_contenders(self._pruning, self.couplings, walk, rows, thresholds, workers)
         if not len(skipped):
             return found
-        visit_all = partial(super().above, thresholds=thresholds, workers=Workers(1))
+        visit_all = partial(super()._above, thresholds=thresholds, workers=Workers(1))
         spans = split_evenly(len(skipped), 100 * self.shape[0])  # most of such a row's labels may switch
         rest = workers.map(lambda start, stop: visit_all(take_rows(rows, skipped[start:stop])), spans)
         return with_rows_replaced(found, skipped, stack(rest))

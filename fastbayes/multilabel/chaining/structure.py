@@ -7,8 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastbayes._calibration.independent import IndependentScorer
+from fastbayes._calibration.held_out import IndependentScorer
 from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.summary import Training
 from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
@@ -23,7 +26,6 @@ from fastbayes.multilabel.chaining.ordering import (
     listed_order,
 )
 from fastbayes.multilabel.chaining.scorers import MOST_CYCLES, Schedule
-from fastbayes.multilabel.training import Training, label_pairs_in, label_totals_of
 
 
 class ChainStructure(ABC):
@@ -42,6 +44,10 @@ class ChainStructure(ABC):
         self, training: Training, thresholds: Array, calibrated: Callable[[], IndependentScorer], workers: Workers
     ) -> Schedule:
         """Choose the order. `calibrated` gives calibrated binary relevance, if that is needed."""
+
+    @abstractmethod
+    def params_by_label(self) -> list[str]:
+        """Return the arguments that list labels."""
 
     def needs_sample(self) -> bool:
         return False
@@ -65,6 +71,9 @@ class LabelNetwork(ChainStructure):
     def check_target(self, target: Target) -> None:
         if isinstance(self.structure, Mapping) and target.kind != "tags":  # a tag may still come
             _given_graph(self.structure, target)
+
+    def params_by_label(self) -> list[str]:
+        return [] if isinstance(self.structure, str) else ["structure"]
 
     def needs_label_pairs(self) -> bool:
         return not isinstance(self.structure, Mapping)
@@ -95,6 +104,9 @@ class LabelOrder(ChainStructure):
     def check_target(self, target: Target) -> None:
         check_order_fits_target(self.order, target)
 
+    def params_by_label(self) -> list[str]:
+        return [] if isinstance(self.order, str | None) else ["order"]
+
     def needs_sample(self) -> bool:
         return isinstance(self.order, str) and self.order == "confidence"
 
@@ -106,12 +118,18 @@ class LabelOrder(ChainStructure):
         if not isinstance(self.order, str | None):
             order = listed_order(self.order, target)
         elif self.order == "frequency":
-            order = by_frequency(label_totals_of(training), target)
+            order = by_frequency(training.totals(), target)
         elif self.order == "confidence" and (held_out := calibrated().held_out):
-            order = by_confidence(held_out, label_totals_of(training), target)
+            order = by_confidence(held_out, training.totals(), target)
         else:
             order = check_random_state(self.random_state).permutation(n_nodes) if self.order else np.arange(n_nodes)
         return Schedule(order.astype(np.int64), int(self.max_cycles), thresholds)
+
+
+def label_pairs_in(training: Training, workers: Workers) -> Counts:
+    together = Counts.of_label_pairs(training, workers) if isinstance(training, Batch) else training.label_pairs
+    assert together is not None
+    return together
 
 
 def _given_graph(structure: Mapping[Label, Sequence[Label]], target: Target) -> Graph:

@@ -1,14 +1,13 @@
-"""Estimate the default model: count, cap, refine, mix, prune and calibrate."""
+"""Estimate the default model: refine its counted weights, mix the two kinds, and prune."""
 
 import numpy as np
 
-from fastbayes._calibration.calibrator import CAUTIOUS, best_mix
+from fastbayes._calibration.calibrator import best_mix
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
-from fastbayes._calibration.independent import IndependentScorer, ScorerOptions, calibrate_scorer
+from fastbayes._calibration.recipe import Recipe
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
-from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import read_only
@@ -19,44 +18,44 @@ from fastbayes.naive.default_model.refinement import Refinement
 
 Counted = CountedWeights | GroupedWeights
 
-_LEAST_SALIENCY = 1e-4  # for evidence whose mean size on true labels is 1
-
 
 def linear_scorer(weights: CSR, bias: Array | float, workers: Workers) -> LinearScorer:
     return LinearScorer(pack_weights(np.broadcast_to(bias, weights.n_rows), [weights], [], workers))
 
 
 def refined_scorer(
-    summary: TrainingSummary, counted: Counted, options: ScorerOptions, workers: Workers
-) -> IndependentScorer:
-    """Mix the counted weights with refined ones, as held-out rows say, and calibrate the result."""
+    summary: TrainingSummary, counted: Counted, recipe: Recipe, workers: Workers
+) -> tuple[LinearScorer, HeldOut]:
+    """Mix the counted weights with refined ones, as held-out rows say. Return those rows' evidence too."""
     totals = summary.known_totals()
     sample = summary.sample
-    kept = counted.weights
+    chosen = counted.weights
+    sizing = recipe.sizing(summary.target)
+    first_rows = summary.kept.for_calibration(half=sizing.holds_out_half)
+    held_out = first_rows.sample
     assert sample is not None
-    # The calibrator of many labels has few coefficients to fit, but many pairs in each row.
-    held_out = sample.for_calibration(half=has_many_labels(kept.n_rows) and not options.for_chain)
-    refinement = Refinement(kept, sample, totals, workers, summary.cohorts)
+    assert held_out is not None
+    refinement = Refinement(chosen, summary.kept, totals, workers, sizing.fewest_rows_of_a_feature)
     refinement.learn_from_rest(held_out.rows.n_rows)
 
     # Calibration must see the labels that either kind of weight ranks high.
-    scorers = [linear_scorer(kept, 0, workers)]
+    scorers = [linear_scorer(chosen, 0, workers)]
     if held_out.rows.n_rows < sample.rows.n_rows:
-        scorers.append(linear_scorer(_valued(kept, refinement.weights()), refinement.examples.intercepts, workers))
-    pairs = draw_pairs(held_out, totals, scorers, workers, n_best=options.n_best, cohorts=summary.cohorts)
+        scorers.append(linear_scorer(_valued(chosen, refinement.weights()), refinement.examples.intercepts, workers))
+    pairs = draw_pairs(first_rows, totals, scorers, workers, n_best=recipe.n_best)
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
     mix = best_mix(pairs, by_counts, by_refinement, np.diff(held_out.rows.indptr), totals, workers)
-    weights = mix.of(kept.values, refinement.weights())
-    if has_many_labels(kept.n_rows) and not options.for_powerset:
+    weights = mix.of(chosen.values, refinement.weights())
+    if sizing.least_saliency:
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
-        if summary.cohorts is not None:  # a late label's curvatures come from a part of the rows
-            saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(kept.indptr))
-        weights *= saliencies >= _LEAST_SALIENCY
-    evidence = HeldOut(held_out, pairs, mix.of(by_counts, by_refinement))
-    scorer = linear_scorer(_valued(kept, weights), 0, workers)
-    return calibrate_scorer(scorer, evidence, totals, summary.target, options, workers, CAUTIOUS)
+        if summary.kept.has_late_labels:  # a late label's curvatures come from a part of the rows
+            saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(chosen.indptr))
+        weights *= saliencies >= sizing.least_saliency
+    return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(
+        held_out, pairs, mix.of(by_counts, by_refinement)
+    )
 
 
 def _curvatures(counted: Counted, refinement: Refinement, sample: BottomKSample) -> Array:

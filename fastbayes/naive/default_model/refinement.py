@@ -14,10 +14,8 @@ from fastbayes._kernels.estimating import refining
 from fastbayes._kernels.estimating.packing import count_by_feature
 from fastbayes._kernels.estimating.refining import FIRST_SQUARES, RefinementRows, RefinementState
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
-from fastbayes._scoring.selection import has_many_labels
 from fastbayes._statistics.base import LabelTotals
-from fastbayes._statistics.cohorts import Cohorts
-from fastbayes._statistics.sample import BottomKSample
+from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
 from fastbayes._support.threads import Span, Workers, split
 
@@ -25,9 +23,6 @@ _PASSES = 2  # over the rows that are not held out
 _AVERAGED_AT = np.arange(2, 9) / 8  # of the pass over those that are
 _LOWEST_MEAN_INTERCEPT = -7.0
 _SHARE_OF_PRIOR = 0.5
-# A held-out row has a say in which pairs a rare feature keeps, and that flatters their weights. Among few labels, where
-# counting serves rare features well, this would only make the model too sure.
-_FEWEST_ROWS_OF_A_FEATURE = 10
 _FEWEST_WEIGHTS_A_THREAD = 8  # of a feature. Every thread reads every row, so with fewer it only waits for memory.
 _STEPS_A_WEIGHT = 3
 _STEPS_A_CHUNK = 50_000_000
@@ -36,9 +31,10 @@ _STEPS_A_CHUNK = 50_000_000
 class Refinement:
     """A weight for each of some pairs (labels x features), which starts at zero."""
 
-    def __init__(
-        self, pairs: CSR, sample: BottomKSample, totals: LabelTotals, workers: Workers, cohorts: Cohorts | None = None
-    ) -> None:
+    def __init__(self, pairs: CSR, kept: KeptRows, totals: LabelTotals, workers: Workers, fewest_rows: int) -> None:
+        """Only the features that so many of the sample's rows have are learned."""
+        sample = kept.sample
+        assert sample is not None
         self.pairs = pairs
         self.workers = workers
         # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
@@ -47,20 +43,21 @@ class Refinement:
         frequencies = np.zeros(pairs.n_columns, np.int32)
         count_by_feature(sample.rows, frequencies)
         self.frequencies = frequencies[features]
-        is_learned = self.frequencies >= (0 if has_many_labels(pairs.n_rows) else _FEWEST_ROWS_OF_A_FEATURE)
+        is_learned = self.frequencies >= fewest_rows
         self.scales = np.zeros(len(features) + 1, np.float32)
         self.scales[:-1] = _relative_idf(self.frequencies, frequencies, sample.rows.n_rows) * is_learned
 
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
+        lines, is_unknown = kept.unknown_labels()
         self.examples = RefinementRows(
             rows=self._scaled(sample.rows, positions),
             labels=sample.labels,
             weights=read_only(row_weights.astype(np.float32)),
             asked=_to_fill(make_csr(*empty_csr(0, 0, pairs.n_rows))),
             intercepts=_intercepts(totals),
-            cohorts=read_only(sample.main_cohorts() if cohorts else np.empty(0, np.uint32)),
-            is_unknown=read_only(cohorts.is_unknown if cohorts else np.empty((0, 0), bool)),
+            cohorts=lines,
+            is_unknown=is_unknown,
         )
         work = offsets_of(self.frequencies[self.places])[pairs.indptr]
         self.weights_a_value = work[-1] / max(len(sample.rows.values), 1)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 
-from fastbayes._support.stored_names import from_stored, stored_class
-
 # The classes of each old module. Release 1's class names are today's stored names.
 # `augmented.aode` is still a module, and so has its old name itself.
 OLD_MODULES = {
@@ -54,9 +52,11 @@ def install_old_modules() -> None:
 
 def _constructor(names: list[str], name: str) -> Callable[..., object]:
     """Return what a pickle calls to rebuild an object. It passes a record its fields by their stored names."""
+    from fastbayes._support.stored_names import from_stored, stored_class  # it imports NumPy
+
     if name not in names:
         raise AttributeError(name)
     kind = stored_class(name).kind
     if issubclass(kind, tuple):
         return kind  # a named tuple gets its fields by position
-    return lambda **fields: from_stored(name, fields)
+    return lambda **fields: from_stored(name, fields, 1)

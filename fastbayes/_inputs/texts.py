@@ -38,22 +38,30 @@ def in_chunks(X: Any) -> Iterator[Texts]:
         yield texts
 
 
-def text_columns(X: Any, known: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
-    """Join a dataframe's string columns, or the `known` ones, into one. Return it with the names of those columns."""
+def text_column_names(X: Any) -> tuple[str, ...]:
+    """Return the names of a dataframe's string columns, if it has several columns; or a series' name."""
     frame = None if is_lazy(X) else as_dataframe(X)
     if frame is None:
         name = getattr(X, "name", None)
-        return X, (name,) if isinstance(name, str) and name else ()
+        return (name,) if isinstance(name, str) and name else ()
+    return () if len(frame.columns) == 1 else _string_columns(frame)
+
+
+def joined_columns(X: Any, known: Sequence[str]) -> Any:
+    """Join the `known` columns of a dataframe, or else its string columns, into one."""
+    frame = None if is_lazy(X) else as_dataframe(X)
+    if frame is None:
+        return X
     if len(frame.columns) == 1:
         if len(known) > 1:
             cause = f"X has only the column {list_first(frame.columns)}, but the model joins {list_first(known)}"
             warnings.warn(f"{cause}; if its texts are joined already, give the column itself", stacklevel=2)
-        return X, ()
+        return X
     names = tuple(known) or _string_columns(frame)
     lacking = [name for name in names if name not in frame.columns]
     if lacking:
         raise ValueError(f"X lacks the text columns {list_first(lacking)}, which the model was fitted on")
-    return joined_texts([_strings_in(frame, name) for name in names]), names
+    return joined_texts([_strings_in(frame, name) for name in names])
 
 
 def _strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:

@@ -1,0 +1,132 @@
+"""Count the words of texts in columns chosen by their hash, as an encoder in front of any other."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fastbayes._inputs.characters import TOKENS, characters, spelling_for
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import Encoder, Rows
+from fastbayes._inputs.texts import Texts, in_chunks, joined_columns
+from fastbayes._kernels.parsing.terms import TermRules, Terms, TermScratch, count_terms, list_terms
+from fastbayes._kernels.parsing.words import count_words
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
+from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS, MAX_SUBWORD
+from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.records import Record, record
+from fastbayes._support.threads import Workers, split
+from fastbayes._support.types import Matrix, SparseMatrix
+
+
+@record("Hashing")
+class Hashing(Record):
+    """The rules that give each term its column. They are the arguments of `TextHasher`."""
+
+    n_features: int
+    ngrams: int
+    subwords: int | None
+    tokens: str
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """Return the rules that an estimator's arguments ask for, having checked them."""
+        cls(estimator.n_features, estimator.ngrams, estimator.subwords, estimator.tokens).check()
+        subwords = None if estimator.subwords is None else int(estimator.subwords)
+        return cls(int(estimator.n_features), int(estimator.ngrams), subwords, estimator.tokens)
+
+    def check(self) -> None:
+        check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
+        check_number("ngrams", self.ngrams, 1, MAX_NGRAMS, whole=True)
+        if self.subwords is not None:
+            check_number("subwords", self.subwords, 3, MAX_SUBWORD, whole=True)
+        check_choice("tokens", self.tokens, TOKENS)
+
+    def counts(self, chunks: Iterable[Texts], workers: Workers) -> SparseMatrix:
+        parts = [part for texts in chunks for part in self._counted_parts(texts, workers)]
+        return to_scipy(stack(parts), hand_over=True)
+
+    def _counted_parts(self, texts: Texts, workers: Workers) -> list[CSR]:
+        def count(start: int, stop: int) -> CSR:
+            offsets = texts.offsets[start : stop + 1]
+            out = self.empty_counts(stop - start, offsets[-1] - offsets[0])
+            kernel, memory = self.kernel_for(np.diff(offsets).max(initial=0))
+            kernel(texts.data, offsets, *memory, out)
+            return trimmed(out)
+
+        rules = self._rules()
+        work_a_byte = 3 + 2 * rules.ngrams + 10 * bool(rules.subwords)
+        return workers.map(count, split(texts.offsets, work_a_byte, 20), "hashing")
+
+    def empty_counts(self, n_texts: int, n_bytes: int) -> CSR:
+        return empty_csr(n_texts, self._room(n_bytes), self.n_features, np.float32)
+
+    def kernel_for(self, longest: int) -> tuple[Callable[..., None], tuple[object, ...]]:
+        """Return the kernel that counts texts of up to so many bytes, and its settings and working memory."""
+        rules = self._rules()
+        slots = np.empty((2, 3 * self._room(longest)), np.uint32)
+        if rules.all_tokens or rules.subwords:
+            return count_terms, (spelling_for(self.tokens), rules, self._scratch(longest), slots)
+        return count_words, (characters(), rules.ngrams, np.empty(self._room(longest), np.uint64), slots)
+
+    def terms(self, texts: Texts) -> Terms:
+        """List every term of the texts, with the word that it is credited to."""
+        n_bytes = int(texts.offsets[-1])
+        room = self._room(n_bytes)
+        out = Terms(
+            indptr=np.zeros(len(texts.offsets), np.int64),
+            columns=np.empty(room, np.uint32),
+            keys=np.empty(room, np.uint64),
+            first_words=np.empty(room, np.int64),
+            n_words=np.empty(room, np.uint8),
+            places=np.empty((n_bytes, 2), np.int64),
+        )
+        scratch = self._scratch(np.diff(texts.offsets).max(initial=0))
+        origins = np.empty(len(scratch.units), np.int64)
+        list_terms(*texts, spelling_for(self.tokens), self._rules(), self.n_features, scratch, origins, out)
+        used = slice(out.indptr[-1])
+        return Terms(
+            out.indptr, out.columns[used], out.keys[used], out.first_words[used], out.n_words[used], out.places
+        )
+
+    def _rules(self) -> TermRules:
+        return TermRules(self.tokens == "all", self.ngrams, self.subwords or 0)
+
+    def _scratch(self, n_bytes: int) -> TermScratch:
+        size = n_bytes + 3
+        return TermScratch(
+            units=np.empty(size, np.uint64),
+            kinds=np.empty(size, np.uint8),
+            words=np.empty((size, 2), np.int64),
+            hashes=np.empty(self._room(n_bytes), np.uint64),
+        )
+
+    def _room(self, n_bytes: int) -> int:
+        """Return one more than the most terms that so many bytes can have."""
+        n_bytes = int(n_bytes)
+        n_words = n_bytes if self.tokens == "all" else n_bytes // 2
+        return n_words * self.ngrams + n_bytes * bool(self.subwords) + 1
+
+
+@dataclass(frozen=True)
+class HashingEncoder(Encoder):
+    """Reads texts as counts, and leaves those to a model's own encoder."""
+
+    hashing: Hashing
+    text_columns: tuple[str, ...]  # of a dataframe, which are joined
+    inner: Encoder
+    workers: Workers
+
+    def chunks(self, X: Any) -> Iterator[Texts]:
+        return in_chunks(joined_columns(X, self.text_columns))
+
+    def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
+        return self.inner.read(self.hashing.counts(self.chunks(X), self.workers), fitted, model)
+
+    def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
+        return self.inner.plan_columns(X, found, weights, workers)
+
+    def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Rows:
+        return self.inner.encode(X, columns, workers)

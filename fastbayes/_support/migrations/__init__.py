@@ -1,0 +1,1 @@
+"""All that knows of older formats. The rest of the package knows only today's."""

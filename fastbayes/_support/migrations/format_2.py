@@ -1,0 +1,56 @@
+"""From format 2 to format 3."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+NEW_ARGUMENTS: dict[str, dict[str, object]] = {}
+
+_WEIGHTS = {"alpha": 1.0, "power": 1 / 3, "min_information": 3.84}
+_REFINEMENT = {"labels_per_feature": "auto", "refine": "auto", "sample_budget": 2**26}
+_RELEVANCE = {"calibrate": "auto", "threshold": "auto", "min_precision": None, "max_features": None}
+_MULTI_LABEL = "BayesianChain", "BinaryRelevance", "CircularChain", "ClassifierChain", "LabelPowerset"
+
+DEFAULT_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
+    **dict.fromkeys(_MULTI_LABEL, ("InfoWeightedNB", _WEIGHTS | _REFINEMENT)),
+    "LocalNB": ("GaussianNB", {"priors": None, "var_smoothing": 1e-9}),
+    "TextClassifier": ("BinaryRelevance", {"estimator": None, "target_type": "auto", **_RELEVANCE}),
+}
+
+
+def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object]) -> object:
+    match name:
+        case "State":
+            return fields | {"settings": _settings_of(fields["settings"], build), "hashing": None, "label_names": {}}
+        case "Tally":
+            kept = {part: fields.pop(part) for part in ("sample", "cohorts")}
+            return fields | {"kept": build("KeptRows", kept)}
+        case "TextState":
+            return _with_hashing(**fields, build=build)
+    return fields
+
+
+def next_attributes(attributes: dict[str, Any], build: Callable[..., object]) -> dict[str, Any]:
+    """A `TextClassifier` kept its hashing and its labels' names beside its state. In format 1 it had only the first."""
+    ngrams = attributes.pop("_trained_ngrams", None)
+    subwords = attributes.pop("_trained_subwords", None)
+    tokens = attributes.pop("_trained_tokens", "words")
+    names = attributes.pop("_label_names", {})
+    if ngrams is not None and attributes.get("_state") is not None:
+        attributes["_state"] = _with_hashing(attributes["_state"], ngrams, subwords, tokens, names, build)
+    return attributes
+
+
+def _settings_of(estimator: Any, build: Callable[..., object]) -> object:
+    """A state held an unfitted copy of its estimator."""
+    arguments = estimator.get_params(deep=False)
+    if hasattr(type(arguments.get("estimator")), "_learner"):
+        arguments["estimator"] = _settings_of(arguments["estimator"], build)
+    return build("Settings", {"kind": type(estimator), "arguments": arguments})
+
+
+def _with_hashing(
+    state: Any, ngrams: int, subwords: int | None, tokens: str, label_names: Any, build: Callable[..., object]
+) -> object:
+    rules = {"n_features": state.columns.n_features, "ngrams": ngrams, "subwords": subwords, "tokens": tokens}
+    return replace(state, hashing=build("Hashing", rules), label_names=dict(label_names))
