@@ -13,6 +13,29 @@ from fastbayes._support.csr import to_scipy
 from fastbayes._support.types import Label, Matrix
 
 
+class Explaining(Classifier):
+    """A classifier that has `explain`."""
+
+    def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
+        """Split the log-odds of one label or class among the features of each row.
+
+        Under calibration the contributions are those of the evidence, rescaled. A class is compared with each row's
+        strongest other class.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        label : a value of `classes_`; for a multi-dimensional target, (column, class)
+
+        Returns
+        -------
+        contributions : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
+        remainder : array of shape (n_rows,)
+            The prior, absent features and other labels. With a row's contributions, it sums to the log-odds.
+        """
+        return feature_contributions(self, X, label)
+
+
 def feature_contributions(model: Classifier, X: Any, label: Label) -> tuple[Matrix, Array]:
     """Return each feature's part of the label's log-odds, sparse if X is, and the remainder of each row."""
     model.state_.check_explainable()

@@ -66,7 +66,10 @@ class State(Record):
 
     def of_batch(self, batch: Batch, statistics: SufficientStatistics | None, workers: Workers) -> Self:
         """Fill a blank state with a batch and its statistics. It is estimated on first use."""
-        state = replace(self, columns=batch.columns, target=batch.target, n_rows=int(np.count_nonzero(batch.weights)))
+        # The model inside a tagger may be fitted to counts of another width, and no kernel checks a hashed column.
+        hashing = self.hashing and replace(self.hashing, n_features=batch.columns.n_features)
+        n_rows = int(np.count_nonzero(batch.weights))
+        state = replace(self, columns=batch.columns, target=batch.target, n_rows=n_rows, hashing=hashing)
         if statistics is None:
             return state
         budget = self.learner.sample_budget()

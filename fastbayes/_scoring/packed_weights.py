@@ -15,7 +15,7 @@ from fastbayes._support.threads import Workers, split
 
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
 # then faster than scattering its weights.
-_DENSE_FILL = 0.25
+_DENSE_FILL = 0.25  # a lower share would scatter fewer weights, but take far more memory when labels are many
 _HUGE_PAGE = 2**21
 
 Term = tuple[Array | float, Array | float]

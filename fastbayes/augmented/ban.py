@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,16 +15,11 @@ from fastbayes._support.graph import Graph, check_structure_argument
 from fastbayes._support.limits import MAX_CELLS
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
-from fastbayes._support.types import ColumnKey
-from fastbayes.augmented.discrete import DiscreteBayes
-from fastbayes.augmented.network import network_log_likelihood, network_parents, network_table
+from fastbayes.augmented.network import NetworkBayes
 from fastbayes.augmented.scorers.network import NetworkScorer, family_sizes
 from fastbayes.augmented.structure.edges import EdgeSearch
 from fastbayes.augmented.structure.hill_climbing import CodedRows, check_searchable, climb, joint_keys
 from fastbayes.augmented.structure.searching import SearchingLearner
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ class NetworkLearner(SearchingLearner):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BAN(DiscreteBayes):
+class BAN(NetworkBayes):
     """Naive Bayes in which the features also form a graph without a cycle.
 
     ln P(x, k) = ln P(k) + sum over the features of ln P(x_f | parents of f, k). Edges are added greedily, while one
@@ -104,40 +99,6 @@ class BAN(DiscreteBayes):
     priors: ArrayLike | None = None
     n_jobs: int | None = None
     verbose: bool | int = False
-
-    @property
-    def parents_(self) -> dict[ColumnKey, list[ColumnKey]]:
-        """The parents of each feature beside the class: by name if X had names, else by position."""
-        return network_parents(self)
-
-    def log_likelihood(self, X: Any, y: Any) -> float:
-        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        y : array of shape (n_rows,)
-            The class of each row.
-
-        Returns
-        -------
-        log_likelihood : float
-        """
-        return network_log_likelihood(self, X, y)
-
-    def probability_table(self, feature: ColumnKey) -> "pd.DataFrame":
-        """Return P(value | class, parents) of one feature.
-
-        Parameters
-        ----------
-        feature : a column's name or position
-
-        Returns
-        -------
-        table : pandas dataframe
-            A row for each class and each value of the parents, and a column for each value or bin. Each row sums to 1.
-        """
-        return network_table(self, feature)
 
     def _learner(self) -> NetworkLearner:
         return NetworkLearner(*self._shared_fields(), self.structure, self.max_parents)

@@ -1,7 +1,7 @@
 """Tree-augmented naive Bayes."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +17,10 @@ from fastbayes._support.threads import Workers
 from fastbayes._support.types import ColumnKey, Label, Matrix
 from fastbayes._targets.target import Target
 from fastbayes.augmented.category_pairs import PairCounts, pair_gains
-from fastbayes.augmented.discrete import DiscreteBayes, DiscreteLearner
-from fastbayes.augmented.network import network_log_likelihood, network_parents, network_table
+from fastbayes.augmented.discrete import DiscreteLearner
+from fastbayes.augmented.network import NetworkBayes
 from fastbayes.augmented.scorers.network import NetworkScorer
 from fastbayes.information.chow_liu import maximum_forest
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ class TreeLearner(DiscreteLearner):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TAN(DiscreteBayes):
+class TAN(NetworkBayes):
     """Naive Bayes in which each feature may also depend on one other (Friedman, Geiger and Goldszmidt, 1997).
 
     ln P(x, k) = ln P(k) + sum over the features of ln P(x_f | x_parent, k). The tree is Chow and Liu's: that with the
@@ -113,40 +110,6 @@ class TAN(DiscreteBayes):
     priors: ArrayLike | None = None
     n_jobs: int | None = None
     verbose: bool | int = False
-
-    @property
-    def parents_(self) -> dict[ColumnKey, list[ColumnKey]]:
-        """The parents of each feature beside the class: by name if X had names, else by position."""
-        return network_parents(self)
-
-    def log_likelihood(self, X: Any, y: Any) -> float:
-        """Return the sum over the rows of ln P(x, y); -inf if y holds a class that the model never saw.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        y : array of shape (n_rows,)
-            The class of each row.
-
-        Returns
-        -------
-        log_likelihood : float
-        """
-        return network_log_likelihood(self, X, y)
-
-    def probability_table(self, feature: ColumnKey) -> "pd.DataFrame":
-        """Return P(value | class, parents) of one feature.
-
-        Parameters
-        ----------
-        feature : a column's name or position
-
-        Returns
-        -------
-        table : pandas dataframe
-            A row for each class and each value of the parents, and a column for each value or bin. Each row sums to 1.
-        """
-        return network_table(self, feature)
 
     def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
         """Split the log-odds of one class among the features of each row.

@@ -6,20 +6,19 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from fastbayes._base.classifier import Classifier
 from fastbayes._base.clones import with_tags_of
-from fastbayes._base.explanations import feature_contributions
+from fastbayes._base.explanations import Explaining
 from fastbayes._base.selection import PredictOptions, select
 from fastbayes._base.settings import base_of
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.explaining import one_vs_rest_log_odds
 from fastbayes._support.params import check_number
-from fastbayes._support.types import Label, Matrix
+from fastbayes._support.types import Label
 from fastbayes._targets.allowed import check_allowed
 from fastbayes.naive.info_weighted import InfoWeightedNB
 
 
-class MultiLabelClassifier(Classifier):
+class MultiLabelClassifier(Explaining):
     """Presents the results of a `MultiLabelLearner` in the form that Y had."""
 
     estimator: BaseEstimator | None
@@ -103,25 +102,6 @@ class MultiLabelClassifier(Classifier):
         if target.kind == "multidimensional":
             return log_odds
         return log_odds[0][:, 1] if target.n_labels == 2 else log_odds[0]
-
-    def explain(self, X: Any, label: Label) -> tuple[Matrix, Array]:
-        """Split the log-odds of one label or class among the features of each row.
-
-        Under calibration the contributions are those of the evidence, rescaled. A class is compared with each row's
-        strongest other class.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        label : a value of `classes_`; for a multi-dimensional target, (column, class)
-
-        Returns
-        -------
-        contributions : `csr_array` if X is sparse, else an array, of shape (n_rows, n_features)
-        remainder : array of shape (n_rows,)
-            The prior, absent features and other labels. With a row's contributions, it sums to the log-odds.
-        """
-        return feature_contributions(self, X, label)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

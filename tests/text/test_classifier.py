@@ -105,3 +105,25 @@ def test_in_a_search():
     grid = {"ngrams": [1, 2], "estimator__alpha": [0.1]}
     search = GridSearchCV(fb.TextClassifier(fb.MultinomialNB(), n_features=4096), grid, cv=2)
     assert search.fit(TEXTS, Y[:, [0]].toarray().ravel()).best_score_ > 0.6
+
+
+def test_its_model_may_be_fitted_by_itself_to_counts_of_another_width():
+    tagger = fb.TextClassifier(n_features=2**16).fit(["rye dough", "sear steak"], [["bread"], ["meat"]])
+    hasher = fb.TextHasher(n_features=64)
+    tagger.estimator_.fit(hasher.transform(["green tea", "red wine"]), [["tea"], ["wine"]])
+    expected = tagger.estimator_.predict_top_k(hasher.transform(["wine"]))
+    np.testing.assert_equal(tagger.predict_top_k(["wine"]), expected)
+    assert tagger.classes_[expected[0][0, 0]] == "wine"
+
+
+def test_a_block_of_late_labels_that_fails_changes_nothing():
+    tagger = fb.TextClassifier(n_features=64).fit(["rye dough", "sear steak"], [["bread"], ["meat"]])
+    before = tagger.state_
+    with pytest.raises(ValueError, match="2 rows"), tagger.labels_from_now() as later:
+        later.partial_fit(["green tea"], [["tea"]]).partial_fit(["red", "wine"], [["wine"]])
+    assert tagger.state_ is before
+    with tagger.labels_from_now() as later:
+        later.partial_fit(["green tea"], [["tea"]]).partial_fit(["red wine"], [["wine"]])
+    at_once = fb.TextClassifier(n_features=64).fit(["rye dough", "sear steak"], [["bread"], ["meat"]])
+    at_once.partial_fit(["green tea", "red wine"], [["tea"], ["wine"]], new_labels="from_now")
+    np.testing.assert_allclose(tagger.predict_proba(["tea", "rye"]), at_once.predict_proba(["tea", "rye"]), atol=1e-6)

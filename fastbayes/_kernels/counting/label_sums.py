@@ -3,6 +3,8 @@
 This is Gustavson's sparse product in two passes. The first finds each label's number of features, so that the second
 writes straight into the result. Both copy a label's rows end to end into a list, because a loop over each short row
 would be mispredicted at its end.
+
+Up to two adds in three make a new pair, which must be put in order. So counting is far slower than a bare scatter.
 """
 
 from typing import NamedTuple

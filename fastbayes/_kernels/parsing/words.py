@@ -2,6 +2,8 @@
 
 A word's sum starts at 0. A letter multiplies it by `STEP` and adds its code point; an accent only adds a number of its
 own. So the order of a letter's accents does not matter, and a composed character is one step that does all its parts'.
+
+The loop is bound by branches, and not by memory: it reads a byte at a time, and branches at each word's end.
 """
 
 from typing import NamedTuple

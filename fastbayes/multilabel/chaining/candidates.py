@@ -1,4 +1,7 @@
-"""A calibrated chain over each row's few best labels. Its cost does not grow with the number of labels."""
+"""A calibrated chain over each row's few best labels. Its cost does not grow with the number of labels.
+
+Finding a row's candidates costs more than thresholding, and looking up their couplings nearly as much as scoring.
+"""
 
 from collections.abc import Callable
 from functools import cached_property
