@@ -1,4 +1,4 @@
-"""The public names, signatures and flags are those of `public_names.txt`, to which a release may only add."""
+"""The public names, signatures and flags are those of `public_names.txt`, so that none changes unnoticed."""
 
 import inspect
 
