@@ -155,7 +155,7 @@ class TextClassifier(Classifier):
                 return tagger.top_k(text, k)
         return super().predict_top_k(X, k, allowed=allowed)
 
-    @available_if(lambda self: self._borrowed("predict_labels"))
+    @available_if(lambda self: self._model_class().predict_labels)
     def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
         """Predict each text's labels by name, as the model's `predict_labels` does, if it has one.
 
@@ -269,9 +269,12 @@ class TextClassifier(Classifier):
             return object.__getattribute__(self, name)  # which fails again, in its own words
         return getattr(self.estimator_, name) if name.endswith("_") else self._borrowed(name)
 
+    def _model_class(self) -> type:
+        return type(vars(self).get("_state") or base_of(self))
+
     def _borrowed(self, name: str) -> Callable[..., Any]:
         """Return a method of the model's class, bound to this one, whose encoder takes texts."""
-        kind = self._state.settings.kind if self._state else type(base_of(self))
+        kind = self._model_class()
         ours = next((base for base in kind.__mro__ if base.__module__.startswith("fastbayes.")), None)
         method: Any = getattr(ours, name, None)
         if not isfunction(method):
