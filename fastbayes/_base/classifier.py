@@ -44,7 +44,7 @@ class Classifier(Predictor):
             raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
         blank.learner.check_data(batch.columns, batch.target)
         statistics = blank.learner.counting.count(batch, workers)
-        self._state = blank.of_batch(batch, statistics, workers).fitted_to(batch, workers)
+        self._begin(blank.of_batch(batch, statistics, workers).fitted_to(batch, workers))
         return self
 
     @OnlyIfAdditive
@@ -163,6 +163,10 @@ class Classifier(Predictor):
         workers = self._workers()
         self._state = with_relabelled_names(relabelled(self.state_, changes, workers), changes, workers)
         return self
+
+    def _begin(self, state: State) -> None:
+        """Take the state of a new fit."""
+        self._state = state
 
     def _blank_state(self, X: Any, known: State | None) -> State:
         """Return a state with the present arguments, and no rows."""

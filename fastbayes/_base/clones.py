@@ -29,7 +29,6 @@ def check_classifier(estimator: BaseEstimator, *methods: str, refitted: bool) ->
         raise ValueError("estimator cannot be frozen: it is fitted many times, each time to other rows or labels")
     if isinstance(estimator, Classifier):
         estimator.check_params()
-        estimator._learner().check_as_a_part()
 
 
 def ignores_priors(estimator: BaseEstimator) -> bool:
@@ -61,7 +60,9 @@ def fitted_clone(
     model = clone(estimator)
     y = np.array(y.tolist()) if y.dtype == object and not isinstance(y[0], str) else y
     if isinstance(model, Classifier):
-        return model.set_params(n_jobs=rows.workers.n_jobs, verbose=False).fit(rows.X, y, weights, classes=classes)
+        model._learner().check_as_a_part()
+        model.set_params(n_jobs=rows.workers.n_jobs, verbose=False)
+        return Classifier.fit(model, rows.X, y, weights, classes=classes)  # a subclass's `fit` may not take classes
     if (weights == 1).all():
         return model.fit(rows.X, y)
     if not has_fit_parameter(model, "sample_weight"):

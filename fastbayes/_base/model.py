@@ -6,7 +6,7 @@ from functools import reduce
 from types import MethodType
 from typing import Any, Self, TypeVar
 
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from fastbayes._base.label_names import with_merged_names
@@ -14,7 +14,7 @@ from fastbayes._base.learner import Learner
 from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_attributes
-from fastbayes._support.params import first_difference
+from fastbayes._support.params import first_difference, params_of
 from fastbayes._support.stored_names import built
 from fastbayes._support.threads import Workers
 
@@ -48,7 +48,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     @abstractmethod
     def _learner(self) -> Learner:
-        """Return the learner that the arguments describe. They are not checked yet."""
+        """Return the learner that the arguments describe. Its `check` refuses wrong ones."""
 
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
@@ -86,7 +86,7 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _with_state(self, state: State) -> Self:
         """Return a model like this one, with another state."""
-        model = state.settings.estimator().set_params(n_jobs=self.n_jobs, verbose=self.verbose)
+        model = clone(self).set_params(**params_of(state.settings.estimator()))
         model._state = state
         return model
 
@@ -109,7 +109,7 @@ def trained_params(model: Model) -> dict[str, Any]:
     if type(model) is inner or state.hashing is None:
         return {"the class": inner.__name__, **state.settings.params()}
     return {
-        "the class": f"{type(model).__name__}({inner.__name__})",
+        "the class": f"TextClassifier({inner.__name__})",
         **state.settings.params(),
         **state.hashing.fields(),
     }

@@ -149,35 +149,6 @@ class Predictor(Model):
         state, parameters, rows, workers = self._prepared(X)
         return select(parameters, state.target, rows, PredictOptions(k, threshold, review_above, allowed), workers)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows whose class, or whose labels, are all right.
-
-        A true tag that the model never saw is a miss, and so is a rejected row.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
-        y : classes, lists of tags or a 0/1 matrix, as in `fit`
-        sample_weight : array of shape (n_rows,), optional
-
-        Returns
-        -------
-        exact_match : float
-        """
-        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
-        state, parameters, rows, workers = self._prepared(X)
-        target = state.target
-        predicted = to_scipy(parameters.decide(rows, workers))[:, : target.n_labels]  # less any rejections
-        truth = true_labels(y, target, are_tags=state.learner.target_type == "tags")
-        if truth.shape[0] != predicted.shape[0]:
-            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
-        predicted.resize(truth.shape)
-        all_right = np.diff((truth != predicted).indptr) == 0
-        weights = check_weights(sample_weight, len(all_right))
-        if not weights.any():
-            raise ValueError("score needs at least one row with a sample_weight above zero")
-        return float(np.average(all_right, weights=weights))
-
     @property
     def outcomes_(self) -> list[Label]:
         """All that can be predicted, in one list: the classes or labels, and then any `reject_label`."""
@@ -213,3 +184,36 @@ class Predictor(Model):
         """Return a score for each row and each label or class."""
         _, parameters, rows, workers = self._prepared(X)
         return parameters.scorer.scores(rows, workers, as_probabilities=as_probabilities)
+
+
+class ExactMatchScore(Predictor):
+    """For the models whose predictions scikit-learn's accuracy cannot take: tags, and rejected rows."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose class, or whose labels, are all right.
+
+        A true tag that the model never saw is a miss, and so is a rejected row.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : classes, lists of tags or a 0/1 matrix, as in `fit`
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        exact_match : float
+        """
+        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
+        state, parameters, rows, workers = self._prepared(X)
+        target = state.target
+        predicted = to_scipy(parameters.decide(rows, workers))[:, : target.n_labels]  # less any rejections
+        truth = true_labels(y, target, are_tags=state.learner.target_type == "tags")
+        if truth.shape[0] != predicted.shape[0]:
+            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
+        predicted.resize(truth.shape)
+        all_right = np.diff((truth != predicted).indptr) == 0
+        weights = check_weights(sample_weight, len(all_right))
+        if not weights.any():
+            raise ValueError("score needs at least one row with a sample_weight above zero")
+        return float(np.average(all_right, weights=weights))

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import get_tags
 
 from fastbayes._base.learner import Learner
 from fastbayes._support.params import params_of
@@ -37,9 +38,9 @@ class Settings(Record):
         return self.estimator()._learner()
 
     def params(self) -> dict[str, object]:
-        """Return the arguments that decide the results, followed by those of a base estimator."""
+        """Return the arguments that decide the results, followed by those of a multi-label model's base."""
         model = self.estimator()
-        if "estimator" not in self.arguments:
+        if not get_tags(model).classifier_tags.multi_label:
             return params_of(model)
         base = base_of(model)
         return params_of(model) | params_of(base) | {"estimator": type(base).__name__}

@@ -41,9 +41,8 @@ class State(Record):
     # Still to be added up. Empty if the model has no sums, or was saved without them.
     summaries: tuple[TrainingSummary, ...] = ()
     parameters: FittedParameters | None = None
-    schema: Schema = field(
-        default_factory=Schema
-    )  # the columns of text, and how the command line read the training files
+    # The columns of text, and how the command line read the training files.
+    schema: Schema = field(default_factory=Schema)
     assigned: AssignedThresholds | None = None
     # In the place of the summaries, when saved without them: the training rows of each label, and then of all.
     label_rows: Array | None = None
@@ -111,9 +110,18 @@ class State(Record):
         if assigned is not None:
             assigned.check_fits_target(target)
         n_rows = None if self.n_rows is None or other.n_rows is None else self.n_rows + other.n_rows
-        hashing = self.hashing or other.hashing
-        parts = other.settings, columns, target, tuple(summaries), None, schema, assigned
-        return type(self)(*parts, n_rows=n_rows, hashing=hashing, label_names=self.label_names)
+        return replace(
+            self,
+            settings=other.settings,
+            columns=columns,
+            target=target,
+            summaries=tuple(summaries),
+            parameters=None,
+            schema=schema,
+            assigned=assigned,
+            n_rows=n_rows,
+            hashing=self.hashing or other.hashing,
+        )
 
     def extended_from_now(self, other: Self) -> Self:
         """As `extended`, but this one's rows were never checked for the labels whose first rows the other brings."""

@@ -72,31 +72,33 @@ class KeptRows(Record):
             cohorts = first.followed_by(other.cohorts or Cohorts.of_all_rows(sums[1]))
             mine = self._sample_in(np.arange(first.size), cohorts)
             theirs = other._sample_in(np.arange(first.size, cohorts.size), cohorts)
-        return type(self)(mine and theirs and mine.merged(theirs, budget), cohorts).tidied()
+        return replace(self, sample=mine and theirs and mine.merged(theirs, budget), cohorts=cohorts).tidied()
 
     def scaled(self, factor: float) -> Self:
         """Multiply the weight of every row."""
         cohorts = self.cohorts
         if cohorts is not None:
             cohorts = replace(cohorts, statistics=cohorts.statistics.scaled(np.full(cohorts.size, factor), factor))
-        return type(self)(self.sample and self.sample.scaled(factor), cohorts)
+        return replace(self, sample=self.sample and self.sample.scaled(factor), cohorts=cohorts)
 
     def with_unknown(self, is_unknown: Array, statistics: SufficientStatistics) -> Self:
         """Say that these rows, whose sums are given, were never checked for some labels."""
         cohorts = self.cohorts or Cohorts.of_all_rows(statistics)
         sample = self._sample_in(np.arange(cohorts.size), cohorts)
-        return type(self)(sample, replace(cohorts, is_unknown=cohorts.is_unknown | is_unknown)).tidied()
+        return replace(
+            self, sample=sample, cohorts=replace(cohorts, is_unknown=cohorts.is_unknown | is_unknown)
+        ).tidied()
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return self.relabelled(self.sample and self.sample.with_labels_at(positions, n_labels), positions, n_labels)
 
     def relabelled(self, sample: BottomKSample | None, positions: Array, n_labels: int) -> Self:
         """Move or join the labels. `sample` is this one's, with its labels moved already."""
-        return type(self)(sample, self.cohorts and self.cohorts.with_labels_at(positions, n_labels))
+        return replace(self, sample=sample, cohorts=self.cohorts and self.cohorts.with_labels_at(positions, n_labels))
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         cohorts = self.cohorts and replace(self.cohorts, statistics=self.cohorts.statistics.with_categories_at(moves))
-        return type(self)(self.sample and self.sample.with_categories_at(moves), cohorts)
+        return replace(self, sample=self.sample and self.sample.with_categories_at(moves), cohorts=cohorts)
 
     def tidied(self) -> Self:
         """Join the cohorts that no longer differ, and drop the empty ones. If every label is known, drop all."""
@@ -106,9 +108,9 @@ class KeptRows(Record):
         if self.sample and self.sample.cohorts:
             has_rows[self.sample.cohorts.indices] = True
         if not self.cohorts.is_unknown[has_rows].any():
-            return type(self)(self.sample and replace(self.sample, cohorts=None))
+            return replace(self, sample=self.sample and replace(self.sample, cohorts=None), cohorts=None)
         cohorts, positions = self.cohorts.distinct(has_rows)
-        return type(self)(self._sample_in(positions, cohorts), cohorts)
+        return replace(self, sample=self._sample_in(positions, cohorts), cohorts=cohorts)
 
     def less_fold(self, fold: Batch, start: int, count: Count) -> Self:
         """Take the sample's rows from `start` on off the totals of their cohorts. They stay in the sample."""

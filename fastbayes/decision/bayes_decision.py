@@ -10,13 +10,14 @@ from sklearn.utils import Tags
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.cloned_scorer import ClonedScorer
 from fastbayes._base.clones import with_tags_of
+from fastbayes._base.predictor import ExactMatchScore
 from fastbayes._kernels.support.types import Array
 from fastbayes.decision.learner import DecisionLearner
 from fastbayes.decision.rules import DecisionParameters
 
 
 @dataclass(eq=False, repr=False)
-class BayesDecision(Classifier):
+class BayesDecision(ExactMatchScore, Classifier):
     """Decides on the posteriors of another classifier, which `predict_proba` passes on unchanged.
 
     `predict` gives each row's class, or `reject_label`. The risk of deciding l is

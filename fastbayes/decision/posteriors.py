@@ -26,8 +26,8 @@ def priors_of(model: BaseEstimator, totals: LabelTotals, classes: Array, *, in_p
         return np.ones(len(classes))
     if isinstance(model, Classifier):
         state = model.state_
-        counted = state.summary().statistics if state.summaries else None
-        learned = state.learner.learned_priors(counted, state.target, state.get_parameters(model._workers()).scorer)
+        scorer = state.get_parameters(model._workers()).scorer
+        learned = state.learner.learned_priors(state.label_totals(), state.target, scorer)
         if learned is not None:
             return learned
     for name, plain in ("class_prior_", np.asarray), ("priors_", np.asarray), ("class_log_prior_", np.exp):

@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 
 from fastbayes._base.clones import with_tags_of
 from fastbayes._base.explanations import Explaining
+from fastbayes._base.predictor import ExactMatchScore
 from fastbayes._base.selection import PredictOptions, select
 from fastbayes._base.settings import base_of
 from fastbayes._kernels.support.types import CSR, Array
@@ -18,7 +19,7 @@ from fastbayes._targets.allowed import check_allowed
 from fastbayes.naive.info_weighted import InfoWeightedNB
 
 
-class MultiLabelClassifier(Explaining):
+class MultiLabelClassifier(ExactMatchScore, Explaining):
     """Presents the results of a `MultiLabelLearner` in the form that Y had."""
 
     estimator: BaseEstimator | None

@@ -46,7 +46,7 @@ class Clones(Learner, Base[Batch[RawInput]]):
         check_classifier(self.estimator, "predict_proba", "decision_function", refitted=True)
 
     def why_no_explain(self) -> str:
-        return "that needs a fused naive model, but this one fits clones of its estimator"
+        return "it fits clones of its estimator, and explain needs a fused naive model"
 
     def learned_priors(self, totals: LabelTotals | None, target: Target, scorer: Scorer) -> Array | None:
         is_generative = isinstance(self.estimator, GenerativeClassifier)

@@ -1,16 +1,13 @@
 """From texts to tags in one estimator."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from inspect import isfunction
-from types import MethodType
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.explanations import feature_contributions
@@ -27,6 +24,7 @@ from fastbayes._support.csr import from_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
+from fastbayes.text.borrowing import Borrowed, borrowed
 from fastbayes.text.explaining import contributions_by_word
 from fastbayes.text.hasher import TextHasher
 from fastbayes.text.single_text import only_text, single_text_tagger
@@ -94,7 +92,7 @@ class TextClassifier(Classifier):
             raise ValueError("TextClassifier cannot be fitted on 0 rows")
         state = with_names(state, names, self._workers())
         state.get_parameters(self._workers())
-        self._state = state
+        self._begin(state)
         return self
 
     @OnlyIfAdditive
@@ -174,7 +172,33 @@ class TextClassifier(Classifier):
             labels = tagger.labels_above(text) if tagger else None
             if labels is not None:
                 return [labels]
-        return self._borrowed("predict_labels")(X, allowed=allowed)
+        return borrowed(self, "predict_labels")(X, allowed=allowed)
+
+    predict_with_review = Borrowed()
+    predict_log_proba = Borrowed()
+    predict_joint_log_proba = Borrowed()
+    predict_set_proba = Borrowed()
+    predict_cycles = Borrowed()
+    predict_risk = Borrowed()
+    decision_function = Borrowed()
+    log_probability = Borrowed()
+    log_likelihood = Borrowed()
+    mahalanobis = Borrowed()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the model's score: the share of texts whose tags, or class, are all right.
+
+        Parameters
+        ----------
+        X : list, array, column or dataframe of strings
+        y : lists of tags, or any other target that `estimator` takes
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        exact_match : float
+        """
+        return borrowed(self, "score")(X, y, sample_weight)
 
     def explain(self, X: Any, label: Label) -> tuple[list[dict[str, float]], Array]:
         """Split the log-odds of one label or class among the words of each text.
@@ -213,8 +237,9 @@ class TextClassifier(Classifier):
     @property
     def estimator_(self) -> Classifier:
         """The fitted model, which takes the hashed counts. What is assigned to it, or learned by it, takes effect."""
-        check_is_fitted(self)
-        model = vars(self)["_state"]
+        model = vars(self).get("_state")
+        if model is None:
+            raise NotFittedError("This TextClassifier is not fitted yet: call fit first")
         model.n_jobs = self.n_jobs
         model.verbose = self.verbose
         return model
@@ -233,15 +258,18 @@ class TextClassifier(Classifier):
     @_state.setter
     def _state(self, state: State | None) -> None:
         held = vars(self).get("_state")
-        model = None
-        if state is not None:
-            model = state.settings.estimator()
-            model._state = state
-            # A new fit brings its own hashing. Other steps change `estimator_` in place, since a caller may hold it.
-            if held and type(held) is type(model) and held._state.hashing is state.hashing:
-                vars(held).update(vars(model))
-                return
-        self.__dict__["_state"] = model
+        if state is not None and type(held) is state.settings.kind:
+            vars(held).update(vars(self._model_of(state)))  # in place, since a caller may hold `estimator_`
+        else:
+            self._begin(state)
+
+    def _begin(self, state: State | None) -> None:
+        self.__dict__["_state"] = state and self._model_of(state)
+
+    def _model_of(self, state: State) -> Classifier:
+        model = state.settings.estimator()
+        vars(model).update(_state=state, n_jobs=self.n_jobs, verbose=self.verbose)
+        return model
 
     @property
     def threshold_(self) -> Array:
@@ -264,39 +292,33 @@ class TextClassifier(Classifier):
             self._state = self.__dict__.pop("_state")
 
     def __getattr__(self, name: str) -> Any:
-        """Find the fitted attributes and the other methods of the model inside."""
-        if name.startswith(("_", "set_")) or hasattr(type(self), name):
-            return object.__getattribute__(self, name)  # which fails again, in its own words
-        return getattr(self.estimator_, name) if name.endswith("_") else self._borrowed(name)
+        """Find the fitted attributes of the model inside."""
+        if name.endswith("_") and not name.startswith("_") and not hasattr(type(self), name):
+            return getattr(self.estimator_, name)
+        return object.__getattribute__(self, name)  # which fails again, in its own words
 
     def _model_class(self) -> type:
-        return type(vars(self).get("_state") or base_of(self))
-
-    def _borrowed(self, name: str) -> Callable[..., Any]:
-        """Return a method of the model's class, bound to this one, whose encoder takes texts."""
-        kind = self._model_class()
-        ours = next((base for base in kind.__mro__ if base.__module__.startswith("fastbayes.")), None)
-        method: Any = getattr(ours, name, None)
-        if not isfunction(method):
-            raise AttributeError(f"a TextClassifier of {kind.__name__} has no attribute {name!r}")
-        return MethodType(method, self)
+        return type(vars(self).get("_state") or self._base())
 
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
         Hashing.of(self)
         super().check_params()
 
-    def _learner(self) -> Learner:
+    def _base(self) -> Classifier:
         base = base_of(self)
         if not isinstance(base, Classifier) or isinstance(base, TextClassifier):
             foreign = type(base).__name__
             raise ValueError(f"estimator must be one of fastbayes's classifiers: put {foreign} in BinaryRelevance")
-        return base._learner()
+        return base
+
+    def _learner(self) -> Learner:
+        return self._base()._learner()
 
     def _blank_state(self, X: Any, known: State | None) -> State:
         # With the names of the text columns, later dataframes and the command line find them.
         schema = Schema(text=known.schema.text if known else text_column_names(X))
-        return State(Settings.of(base_of(self)), schema=schema, hashing=Hashing.of(self))
+        return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self))
 
     def _encoder(self, state: State, workers: Workers) -> HashingEncoder:
         return state.text_encoder(workers)
@@ -314,6 +336,6 @@ class TextClassifier(Classifier):
         self._state = state
 
     def __sklearn_tags__(self) -> Tags:
-        tags = base_of(self).__sklearn_tags__()
+        tags = self._base().__sklearn_tags__()
         tags.input_tags = TextHasher().__sklearn_tags__().input_tags
         return tags

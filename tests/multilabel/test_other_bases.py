@@ -109,7 +109,7 @@ def test_what_clones_cannot_do_is_refused():
     X, Y = problem(50)
     model = fb.BinaryRelevance(LogisticRegression()).fit(X, Y)
     for call, message in (
-        (lambda: model.explain(X, 0), "no explain: that needs a fused naive model"),
+        (lambda: model.explain(X, 0), "explain needs a fused naive model"),
         (lambda: model.partial_fit(X, Y), "no partial_fit, as it fits clones of its estimator"),
         (lambda: fb.BinaryRelevance(SVC(decision_function_shape="ovo")).fit(X, np.arange(50) % 3).predict(X), "'ovr'"),
         (lambda: fb.merge([model, model]), "no merge"),

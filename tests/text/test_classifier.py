@@ -48,7 +48,7 @@ def test_it_has_a_method_where_its_model_has():
     for kind in set(estimator_classes().values()) - {fb.TextClassifier}:
         model = kind(fb.MultinomialNB()) if kind is fb.BayesDecision else kind()
         methods = {name for name in dir(kind) if name[0].islower() and inspect.isfunction(getattr(kind, name))}
-        for name in methods - {"set_fit_request", "set_partial_fit_request", "set_score_request"}:
+        for name in methods - {"set_fit_request", "set_partial_fit_request", "set_score_request", "probability_table"}:
             assert hasattr(fb.TextClassifier(model), name) == hasattr(model, name), (kind, name)
     assert not hasattr(fb.TextClassifier(fb.MultinomialNB()), "decision_function")
     assert not hasattr(fb.TextClassifier(fb.LocalNB()), "partial_fit")
@@ -127,3 +127,18 @@ def test_a_block_of_late_labels_that_fails_changes_nothing():
     at_once = fb.TextClassifier(n_features=64).fit(["rye dough", "sear steak"], [["bread"], ["meat"]])
     at_once.partial_fit(["green tea", "red wine"], [["tea"], ["wine"]], new_labels="from_now")
     np.testing.assert_allclose(tagger.predict_proba(["tea", "rye"]), at_once.predict_proba(["tea", "rye"]), atol=1e-6)
+
+
+def test_a_subclass_reaches_the_models_methods_by_super():
+    class Doubling(fb.TextClassifier):
+        def decision_function(self, X):
+            return 2 * super().decision_function(X)
+
+    expected = 2 * fb.TextClassifier().fit(TEXTS, CLASSES).decision_function(TEXTS)
+    np.testing.assert_array_equal(Doubling().fit(TEXTS, CLASSES).decision_function(TEXTS), expected)
+
+
+def test_a_decision_rule_sees_the_priors_of_the_model_inside():
+    tagger = fb.TextClassifier(fb.BinaryRelevance(fb.MultinomialNB(class_prior=[0.1, 0.9])))
+    texts, classes = ["knead dough"] * 6 + ["sear steak"] * 2, ["bread"] * 6 + ["meat"] * 2
+    assert fb.BayesDecision(tagger, rule="majority").fit(texts, classes).predict(["dough"]).tolist() == ["meat"]

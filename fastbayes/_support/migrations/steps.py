@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fastbayes._support.migrations import format_1, format_2
-from fastbayes._support.public_names import public_class
+from fastbayes._support.public_names import package_class, public_class
 
 MIGRATIONS = format_1, format_2
 
@@ -33,12 +33,13 @@ def migrated_record(name: str, fields: dict[str, Any], version: int, build: Call
 
 def migrated_arguments(kind: type, arguments: dict[str, Any], version: int) -> dict[str, Any]:
     """Return arguments with which an estimator of today does what the stored one did."""
-    ours: Any = next(base for base in kind.__mro__ if base.__module__.startswith("fastbayes."))  # users may subclass
+    ours = package_class(kind)
     for number, migration in enumerate(_since(version), version):
         if arguments.get("estimator") is None and ours.__name__ in migration.DEFAULT_ESTIMATORS:
             name, defaults = migration.DEFAULT_ESTIMATORS[ours.__name__]
             inner: Any = public_class(name)
             released = inner(**migrated_arguments(inner, defaults, number))
+            # It stays None while that still means the same, so that the model prints as it did.
             if inner is not ours.default_estimator or vars(released) != vars(inner()):
                 arguments = arguments | {"estimator": released}
         arguments = migration.NEW_ARGUMENTS.get(ours.__name__, {}) | arguments
