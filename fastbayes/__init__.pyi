@@ -8,7 +8,7 @@ from . import plot as plot
 from ._base.model import merge as merge
 from ._inputs.dataset import Dataset as Dataset
 from ._persistence.model_file import load as load
-from ._persistence.model_file import save as save
+from ._persistence.saving import save as save
 from ._precompile.jobs import precompile as precompile
 from .augmented.aode import AODE as AODE
 from .augmented.ban import BAN as BAN

@@ -74,6 +74,9 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
     model = parts[0].compute().set_params(n_jobs=estimator.n_jobs, verbose=estimator.verbose)
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"{type(estimator).__name__} cannot be fitted on 0 rows")
+    # The shards came here as checkpoints, but the result is that of a fit.
+    model._state = replace(model.state_, was_stored_whole=False, is_checkpoint=False)
+    model.state_.check_has_words()
     model.state_.get_parameters(model._workers())
     return model
 

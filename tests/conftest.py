@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fastbayes as fb
+from fastbayes.cli import main
 
 # No deadline: the first example of a test may compile a kernel.
 settings.register_profile(
@@ -53,3 +54,19 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def run(capfd, tmp_path, monkeypatch):
+    """Run a command line in a scratch folder. Return its output or, if it is to fail, its one line of error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, fails=False):
+        code = main([*line.split(), *map(str, more)])
+        out, err = capfd.readouterr()
+        assert code == int(fails), err
+        if fails:
+            (out,) = [line for line in err.splitlines() if "compiling" not in line]
+        return out
+
+    return run

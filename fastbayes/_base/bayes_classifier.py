@@ -3,14 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from scipy.special import log_softmax
 from sklearn.utils import Tags
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._base.learner import GenerativeLearner
+from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.records import frozen
 
@@ -43,15 +45,16 @@ class GenerativeClassifier(Classifier):
         """Return the model's `Likelihood`, if it has one. A multi-label model can then count all labels at once."""
         return None
 
-    @fitted_attribute
-    def class_count_(self, summary: TrainingSummary) -> Array:
+    @property
+    def class_count_(self) -> Array:
         """The weighted number of rows in each class."""
-        return summary.statistics.label_weights
+        return _class_totals(self.state_).label_weights
 
-    @fitted_attribute
-    def class_prior_(self, summary: TrainingSummary) -> Array:
+    @property
+    def class_prior_(self) -> Array:
         """P(class)."""
-        return self._learner().priors.of_classes(summary.statistics, summary.target)
+        state = self.state_
+        return cast(GenerativeLearner, state.learner).priors.of_classes(_class_totals(state), state.target)
 
     def predict_log_proba(self, X: Any) -> Array:
         """Return ln P(class | x).
@@ -81,3 +84,10 @@ class GenerativeClassifier(Classifier):
 
     def __sklearn_tags__(self) -> Tags:
         return self._learner().counting.encoder.tagged(super().__sklearn_tags__())
+
+
+def _class_totals(state: State) -> LabelTotals:
+    totals = state.label_totals()
+    if totals is None:
+        raise AttributeError("the rows of each class are lost, as the model was saved without trainable=True")
+    return totals

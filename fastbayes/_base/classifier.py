@@ -44,7 +44,11 @@ class Classifier(Predictor):
             raise ValueError(f"{type(self).__name__} cannot be fitted on 0 rows")
         blank.learner.check_data(batch.columns, batch.target)
         statistics = blank.learner.counting.count(batch, workers)
-        self._begin(blank.of_batch(batch, statistics, workers).fitted_to(batch, workers))
+        state = blank.of_batch(batch, statistics, workers)
+        state.check_has_words()
+        state = state.fitted_to(batch, workers)
+        with self._turn():
+            self._begin(state)
         return self
 
     @OnlyIfAdditive
@@ -71,7 +75,8 @@ class Classifier(Predictor):
         -------
         self
         """
-        self._state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
+        with self._turn():
+            self._state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
         return self
 
     @OnlyIfAdditive
@@ -82,22 +87,25 @@ class Classifier(Predictor):
         Use it as `with model.labels_from_now() as later:`, and give the batches to `later`. The model takes them in at
         the end of the block, unless that ends with an error.
         """
-        known = self.state_
-        known.check_late_labels(known.target)
-        earlier = without_names(known, self._workers())
-        later = copy(self)
-        later._state = earlier.scaled(0)
-        yield later
-        names = known.label_names | later.state_.label_names
-        added = without_names(later.state_, self._workers())
-        self._state = with_names(earlier.extended_from_now(added), names, self._workers())
+        with self._turn():
+            known = self.state_
+            known.check_late_labels(known.target)
+            earlier = without_names(known, self._workers())
+            later = copy(self)
+            later._state = earlier.scaled(0)
+            yield later
+            names = known.label_names | later.state_.label_names
+            added = without_names(later.state_, self._workers())
+            state = with_names(earlier.extended_from_now(added), names, self._workers())
+            self._state = replace(state, is_checkpoint=True)
 
     @OnlyIfAdditive
-    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def forget(self, X: Any, y: Any, sample_weight: Any = None, *, approximate: bool = False) -> Self:
         """Take out rows that were learned. The result is that of one `fit` on the other rows.
 
-        Give the rows exactly as they were learned. A class, tag or category is removed with its last row. After
-        `decay`, a `sample_weight` is the weight that a row has now. Without one, the model looks that up in its sample.
+        Give the rows exactly as they were learned. A class, tag or category is removed with its last row.
+        One copy of a row goes at the weight that it has now, which the model looks up in its sample. If the model has
+        seen weights or has decayed, and does not hold the row, give that weight as `sample_weight`.
 
         The rows also leave the sample of training rows that a calibrated model keeps. If that sample held every
         training row, a row that is not in it is refused. Otherwise the sample ends up smaller than a new fit's.
@@ -108,18 +116,22 @@ class Classifier(Predictor):
         X : sparse matrix, array or dataframe of shape (n_rows, n_features)
         y : classes, lists of tags or a 0/1 matrix, as in `fit`
         sample_weight : array of shape (n_rows,), optional
+        approximate : bool, default False
+            Go on even if the model has late labels, and cannot tell whether a row came before them or after. Those
+            labels' weights are then estimates.
 
         Returns
         -------
         self
         """
-        state = self.state_
-        workers = self._workers()
-        _, batch = self._read(X, y, sample_weight, None, state)
-        if batch is not None:
-            if sample_weight is None and state.summary().has_decayed:
-                batch = with_present_weights(batch, state.summary(), workers)
-            self._state = forget_batch(state, batch, workers)
+        with self._turn():
+            state = self.state_
+            workers = self._workers()
+            _, batch = self._read(X, y, sample_weight, None, state)
+            if batch is not None:
+                if sample_weight is None and state.summary().is_weighted:
+                    batch = with_present_weights(batch, state.summary(), workers)
+                self._state = forget_batch(state, batch, workers, approximate=approximate)
         return self
 
     @OnlyIfAdditive
@@ -137,31 +149,36 @@ class Classifier(Predictor):
         self
         """
         check_decay(factor)
-        state = self.state_.scaled(float(factor))
-        if state.summary().statistics.total_weight < _LEAST_WEIGHT:
-            raise ValueError(f"a factor of {factor!r} would leave the model's rows without weight: fit a new one")
-        self._state = with_restored_names(state, 1 - float(factor), self._workers())
+        with self._turn():
+            state = self.state_.scaled(float(factor))
+            if state.summary().statistics.total_weight < _LEAST_WEIGHT:
+                raise ValueError(f"a factor of {factor!r} would leave the model's rows without weight: fit a new one")
+            self._state = with_restored_names(state, 1 - float(factor), self._workers())
         return self
 
     @OnlyIfAdditive
-    def relabel(self, changes: Any) -> Self:
+    def relabel(self, changes: Any, *, approximate: bool = False) -> Self:
         """Rename, join or drop labels. The result is that of one `fit` on the same rows with the changed labels.
 
         A row that has several of the tags that are joined must be counted only once. The model finds such rows in its
-        sample. If that lacks some training rows, the joined counts are an estimate, and it warns.
+        sample. If that lacks some training rows, or the model has none, the join is refused.
 
         Parameters
         ----------
         changes : {old label: new label or None}
             All changes are made at once, so two names can be swapped. Labels that end with one name are joined.
             None drops a tag, and keeps its rows. A name from `label_names` follows its label.
+        approximate : bool, default False
+            Join such tags all the same. Their counts are then an estimate.
 
         Returns
         -------
         self
         """
         workers = self._workers()
-        self._state = with_relabelled_names(relabelled(self.state_, changes, workers), changes, workers)
+        with self._turn():
+            state = relabelled(self.state_, changes, workers, approximate=approximate)
+            self._state = with_relabelled_names(state, changes, workers)
         return self
 
     def _begin(self, state: State) -> None:
@@ -206,7 +223,7 @@ class Classifier(Predictor):
         elif known:
             state = known.extended(state)
         state.learner.check_data(state.columns, state.target)
-        return state
+        return replace(state, is_checkpoint=True)
 
 
 def check_decay(factor: Any) -> None:

@@ -1,5 +1,6 @@
 """Take rows out of a state, together with the labels and categories that only they had."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from fastbayes._base.state import State
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.dense import as_csr
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import SufficientStatistics, exceeds
 from fastbayes._statistics.batch import Batch
@@ -17,6 +19,7 @@ from fastbayes._support.csr import (
     compacted_positions,
     read_only,
     row_numbers,
+    to_scipy,
     with_columns_at,
 )
 from fastbayes._support.errors import RowError, list_first
@@ -26,7 +29,9 @@ from fastbayes._targets.target import Target
 _ADVICE = "forget takes rows exactly as they were learned, with all their labels, and their weights times any decay"
 
 
-def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_rows: bool = False) -> State:
+def forget_batch(
+    state: State, batch: Batch, workers: Workers, *, are_pseudo_rows: bool = False, approximate: bool = False
+) -> State:
     """Subtract a batch. Raise if the counts or the sample show that a row was never learned."""
     whole = state.summary()
     part = state.learner.summary_of(batch, workers)
@@ -35,7 +40,7 @@ def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_row
     _refuse_unseen(whole, batch)
     part = part.widened(whole.columns, whole.target)
     if not whole.is_approximate:
-        _refuse_negative_counts(whole, part)
+        _refuse_negative_counts(state, batch, part, workers)
     rest = whole - part
     if whole.is_approximate:
         rest = replace(rest, statistics=rest.statistics.bounded())
@@ -43,7 +48,9 @@ def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_row
         raise ValueError("forget would leave the model without rows: fit a new one")
     count = partial(state.learner.counting.count, workers=workers)
     kept = (
-        whole.kept.without_pseudo_rows(batch, count) if are_pseudo_rows else _kept_without(whole, batch, count, workers)
+        whole.kept.without_pseudo_rows(batch, count)
+        if are_pseudo_rows
+        else _kept_without(whole, batch, count, approximate, workers)
     )
     is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
     target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
@@ -53,7 +60,7 @@ def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_row
     n_forgotten = 0 if are_pseudo_rows else int(np.count_nonzero(batch.weights))
     n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
     if rest.sample and rest.sample.holds_all_rows(rest.statistics, rest.pseudo_weight):
-        n_rows = int(rest.sample.copies.sum())  # a row that is forgotten in part is still there
+        n_rows = int(rest.sample.copies.sum())
     state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None, n_rows=n_rows)
     if target.n_labels < whole.target.n_labels and not are_pseudo_rows:
         state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
@@ -61,20 +68,19 @@ def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_row
 
 
 def with_present_weights(batch: Batch, whole: TrainingSummary, workers: Workers) -> Batch:
-    """Give each row the weight to which it has decayed; a repeated row, the mean of its copies."""
+    """Give each row the weight that it has now; a repeated row, the mean of its copies."""
     weights = np.zeros(len(batch.weights))
     if whole.sample is not None:
         sample, hashes = _with_hashes_of(whole.sample, batch, whole, workers)
         weights = np.append(sample.copy_weights, 0)[sample.places_of(hashes)]
     if not weights.all():
-        cause = (
-            "the model has decayed, and its sample lacks this row: if it was learned, give the weight that it has now"
-        )
-        raise RowError("X", weights.argmin(), cause)
+        cause = "the model has seen weights or has decayed, and does not hold this row"
+        way_out = "if it was learned, give the weight that it has now as sample_weight (--weight)"
+        raise RowError("X", weights.argmin(), f"{cause}: {way_out}")
     return batch._replace(weights=read_only(weights))
 
 
-def _kept_without(whole: TrainingSummary, batch: Batch, count: Count, workers: Workers) -> KeptRows:
+def _kept_without(whole: TrainingSummary, batch: Batch, count: Count, approximate: bool, workers: Workers) -> KeptRows:
     kept = whole.kept
     hashes = np.empty(0, np.uint64)
     if kept.sample is not None:
@@ -84,18 +90,34 @@ def _kept_without(whole: TrainingSummary, batch: Batch, count: Count, workers: W
             unknown = sample.cannot_subtract(hashes, batch.weights)
             if len(unknown):
                 raise RowError("X", unknown[0], f"the model has not learned this row, or not so often; {_ADVICE}")
+        partly = sample.would_leave_part(hashes, batch.weights)
+        if len(partly):
+            cause = "the model holds this row at a higher weight, so a part of it would stay"
+            raise RowError("X", partly[0], f"{cause}: give no sample_weight (--weight), and it goes whole")
     labels = with_columns_at(batch.labels, batch.target.positions_in(whole.target), whole.target.n_labels)
-    return kept.without(batch._replace(labels=labels), hashes, count)
+    return kept.without(batch._replace(labels=labels), hashes, count, approximate=approximate)
 
 
-def _refuse_negative_counts(whole: TrainingSummary, part: TrainingSummary) -> None:
-    is_short = whole.statistics.cannot_subtract(part.statistics)
-    if whole.label_pairs and part.label_pairs:
-        is_short |= whole.label_pairs.cannot_subtract(part.label_pairs)
-    if is_short.any():
-        labels = np.fromiter(whole.target.labels(), object)[is_short[:-1]]
+def _refuse_negative_counts(state: State, batch: Batch, part: TrainingSummary, workers: Workers) -> None:
+    """Name the first row at which a count would go below zero. `part` has the sums of the whole batch."""
+    whole = state.summary()
+
+    def are_short(part: TrainingSummary) -> Array:
+        is_short = whole.statistics.cannot_subtract(part.statistics)
+        if whole.label_pairs and part.label_pairs:
+            is_short |= whole.label_pairs.cannot_subtract(part.label_pairs)
+        return is_short
+
+    def are_short_at(row: int) -> Array:
+        weights = read_only(batch.weights * (np.arange(len(batch.weights)) <= row))
+        first_rows = state.learner.summary_of(batch._replace(weights=weights), workers)
+        return are_short(first_rows.widened(whole.columns, whole.target))
+
+    if are_short(part).any():
+        row = bisect_left(range(len(batch.weights) - 1), True, key=lambda row: bool(are_short_at(row).any()))
+        labels = np.fromiter(whole.target.labels(), object)[are_short_at(row)[:-1]]
         where = f"for the label {list_first(labels, 3)}" if len(labels) else "over all rows"
-        raise ValueError(f"a count {where} would go below zero; {_ADVICE}")
+        raise RowError("X", row, f"a count {where} would go below zero; {_ADVICE}")
 
 
 def _with_hashes_of(
@@ -124,7 +146,9 @@ def _refuse_unseen(whole: TrainingSummary, batch: Batch) -> None:
     if moves:
         feature, positions = next(iter(moves.items()))
         new = list_first(np.delete(batch.columns.categories[feature], positions))
-        raise ValueError(f"the model has not learned {new} in {whole.columns.describe(feature)}; {_ADVICE}")
+        values = to_scipy(as_csr(batch.X))[:, [feature]].toarray()[:, 0]
+        row = (np.isin(values, positions) | np.isnan(values)).argmin()
+        raise RowError("X", row, f"the model has not learned {new} in {whole.columns.describe(feature)}; {_ADVICE}")
 
 
 def _kept_labels(target: Target, is_kept: Array) -> tuple[Target, Array]:

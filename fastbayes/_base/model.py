@@ -1,8 +1,12 @@
 """The base of every estimator that can be saved and merged. It holds the state that training leaves."""
 
+import os
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import replace
 from functools import reduce
+from threading import RLock
 from types import MethodType
 from typing import Any, Self, TypeVar
 
@@ -14,7 +18,7 @@ from fastbayes._base.learner import Learner
 from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_attributes
-from fastbayes._support.params import first_difference, params_of
+from fastbayes._support.params import check_flag, first_difference, params_of
 from fastbayes._support.stored_names import built
 from fastbayes._support.threads import Workers
 
@@ -53,6 +57,26 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
         self._learner().check()
+        trainable = getattr(self, "trainable", False)
+        check_flag("trainable", trainable)
+        if trainable:
+            require_additive(self, "counts for trainable=True to keep")
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments, as in scikit-learn. One of an `estimator` that is None is set in the default estimator.
+
+        Parameters
+        ----------
+        **params : arguments by name, such as `estimator__alpha=0.5`
+
+        Returns
+        -------
+        self
+        """
+        is_nested = any(name.startswith("estimator__") for name in params)
+        if is_nested and hasattr(self, "default_estimator") and params.get("estimator", self.estimator) is None:
+            params["estimator"] = self.default_estimator()
+        return super().set_params(**params)
 
     def why_not_additive(self) -> str | None:
         """Say why this model has no `partial_fit`, `forget` and `merge`; None if it has them."""
@@ -73,13 +97,40 @@ class Model(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return list(target.classes) if target.kind == "multidimensional" else target.classes[0]
 
     def __getstate__(self) -> dict[str, object]:
-        return super().__getstate__() | {"_format": FORMAT_VERSION}
+        """Leave the training rows out, unless the model is trainable or is in the middle of its training."""
+        state = self._state
+        if state is None or not any(summary.sample for summary in state.summaries):
+            return self._attributes()
+        if state.is_checkpoint or is_trainable(self):
+            return self._attributes() | {"_state": replace(state, was_stored_whole=True)}
+        return self._attributes() | {"_state": state.for_saving(self._workers(), trainable=False)}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__setstate__(self._attributes())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__setstate__(deepcopy(self._attributes(), memo))
+        return twin
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         super().__setstate__(migrated_attributes(type(self), attributes, built))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
+
+    def _attributes(self) -> dict[str, Any]:
+        """Return all that a copy needs."""
+        attributes = super().__getstate__() | {"_format": FORMAT_VERSION}
+        attributes.pop("_locks", None)
+        return attributes | ({"_state": self._state} if self._state else {})
+
+    def _turn(self) -> RLock:
+        """Return the lock of the threads that change the model. Threads that only score take none."""
+        # One lock for each process: a forked child must not wait for a thread that it does not have.
+        return self.__dict__.setdefault("_locks", {}).setdefault(os.getpid(), RLock())
 
     def _workers(self) -> Workers:
         return Workers(self.n_jobs, self.verbose)
@@ -100,6 +151,13 @@ def require_additive(model: Model, wanted: str) -> None:
     reason = model.why_not_additive()
     if reason:
         raise NotAdditiveError(f"this {type(model).__name__} has no {wanted}, as {reason}: fit it on all rows at once")
+
+
+def is_trainable(model: Any) -> bool:
+    """Return whether files and pickles hold what further training needs."""
+    inner = getattr(model, "estimator", None)
+    is_asked = getattr(model, "trainable", False) or (isinstance(inner, Model) and is_trainable(inner))
+    return bool(is_asked or (model._state is not None and model._state.is_trainable))
 
 
 def trained_params(model: Model) -> dict[str, Any]:
@@ -147,4 +205,7 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
     state = reduce(State.extended, states)
     state.learner.check_data(state.columns, state.target)
     state = with_merged_names(state, (part.label_names for part in states), models[0]._workers())
-    return models[0]._with_state(state)
+    model = models[0]._with_state(replace(state, is_checkpoint=True))
+    if hasattr(model, "trainable"):
+        model.set_params(trainable=any(part.trainable for part in models))
+    return model

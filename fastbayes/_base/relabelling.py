@@ -1,6 +1,5 @@
 """Rename, join and drop the labels of a state."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -31,7 +30,7 @@ from fastbayes._targets.target import Target
 _LOW_BITS = np.uint64(2**24 - 1)
 
 
-def relabelled(state: State, changes: Any, workers: Workers) -> State:
+def relabelled(state: State, changes: Any, workers: Workers, *, approximate: bool) -> State:
     whole = state.summary()
     target, positions = relabelled_target(whole.target, changes)
     by_label = state.learner.params_by_label(whole.target)
@@ -43,8 +42,8 @@ def relabelled(state: State, changes: Any, workers: Workers) -> State:
     may_count_twice = len(joined) and not (target.is_exclusive or whole.statistics.joins_exactly)
     holds_all_rows = whole.sample is not None and whole.sample.holds_all_rows(whole.statistics, whole.pseudo_weight)
     is_approximate = bool(may_count_twice and not holds_all_rows)
-    if is_approximate:
-        _warn_of_estimate(target.classes[0][joined], has_sample=whole.sample is not None)
+    if is_approximate and not approximate:
+        _refuse_estimate(target.classes[0][joined], has_sample=whole.sample is not None)
     if may_count_twice and whole.sample is not None:
         count = partial(state.learner.summary_of, workers=workers)
         statistics, label_pairs = _with_sample_recounted(whole, target, positions, count, is_whole=holds_all_rows)
@@ -70,13 +69,11 @@ def relabelled(state: State, changes: Any, workers: Workers) -> State:
     )
 
 
-def _warn_of_estimate(labels: Array, *, has_sample: bool) -> None:
+def _refuse_estimate(labels: Array, *, has_sample: bool) -> None:
     cause = f"a row that had several of the tags that are joined into {list_first(labels)} was counted for each"
-    if has_sample:
-        remedy = "the model keeps only some of its rows, so it can only estimate the correction"
-    else:
-        remedy = "the model keeps no rows, so it cannot correct that"
-    warnings.warn(f"{cause}; {remedy}", stacklevel=4)
+    held = "only some of its rows" if has_sample else "no rows"
+    way_out = "fit it anew on the changed tags, or accept an estimate by approximate=True (--approximate)"
+    raise ValueError(f"{cause}, and the model keeps {held} to correct that by: {way_out}")
 
 
 def _joined(summary: TrainingSummary, positions: Array, n_labels: int) -> tuple[SufficientStatistics, Counts | None]:

@@ -14,20 +14,26 @@ from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.hashing import Hashing, HashingEncoder
 from fastbayes._inputs.schema import Schema
-from fastbayes._kernels.support.types import Array
+from fastbayes._inputs.texts import in_chunks
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import from_scipy
+from fastbayes._support.errors import list_first
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 
-_NOT_TRAINABLE = "this model was loaded from a file without its counts, which trainable=True (--trainable) keeps"
+_NOT_TRAINABLE = (
+    "this model was saved, pickled or sent from another process without its counts, "
+    "which trainable=True (--trainable) keeps"
+)
 
 
 @record("State", summaries="tallies", parameters="estimate", schema="reading")
@@ -49,10 +55,17 @@ class State(Record):
     n_rows: int | None = None  # that were learned with some weight, if that is known
     hashing: Hashing | None = None  # that made the features of texts
     label_names: dict[Label, str] = field(default_factory=dict)  # each of which was counted as one more text
+    was_stored_whole: bool = False  # whether it comes from a file or pickle that had its sums and rows
+    is_checkpoint: bool = False  # whether rows were added since `fit`
 
     @property
     def learner(self) -> Learner:
         return self.settings.learner
+
+    @property
+    def is_trainable(self) -> bool:
+        """Whether it was loaded with more than a plain file holds. It is then stored with that again."""
+        return self.was_stored_whole and bool(self.summaries) and not self.learner.shows_sums()
 
     def counting_params(self) -> dict[str, object]:
         """Return the arguments that must not change between batches."""
@@ -73,7 +86,8 @@ class State(Record):
             return state
         budget = self.learner.sample_budget()
         kept = KeptRows(None if budget is None else BottomKSample.of(batch, workers, budget))
-        return replace(state, summaries=(replace(self.learner.summarize(batch, statistics, workers), kept=kept),))
+        summary = self.learner.summarize(batch, statistics, workers)
+        return replace(state, summaries=(replace(summary, kept=kept, is_weighted=bool((batch.weights != 1).any())),))
 
     def fitted_to(self, batch: Batch, workers: Workers) -> Self:
         """Estimate now, while the batch that holds all rows is at hand."""
@@ -82,6 +96,13 @@ class State(Record):
     def with_schema(self, names: Array | None, schema: Schema) -> Self:
         """Keep how the training files were read, so that later files are read in the same way."""
         return replace(self, columns=replace(self.columns, names=names), schema=schema)
+
+    def check_has_words(self) -> None:
+        """Refuse a finished fit of texts that are all empty."""
+        if self.hashing is not None and self.summaries:
+            statistics = self.summary().statistics
+            if getattr(getattr(statistics, "by_set", statistics), "n_stored", None) == 0:
+                raise ValueError("no text has a word in it, so there is nothing to learn from: is it the right column?")
 
     def check_explainable(self) -> None:
         reason = self.learner.why_no_explain()
@@ -99,6 +120,10 @@ class State(Record):
         """Return the state of this one's rows and the other's, with the other's settings."""
         if not self.summaries or not other.summaries:
             raise ValueError(_NOT_TRAINABLE)
+        if self.schema.text and other.schema.text and {*self.schema.text} != {*other.schema.text}:
+            mine, theirs = list_first(self.schema.text), list_first(other.schema.text)
+            cause = f"one model reads the texts in {mine}, and another those in {theirs}"
+            raise ValueError(f"{cause}: fit both on columns of the same names")
         columns = self.columns.merged(other.columns)
         target = self.target.merged(other.target)
         summaries = [*self.summaries, *other.summaries]
@@ -121,6 +146,7 @@ class State(Record):
             assigned=assigned,
             n_rows=n_rows,
             hashing=self.hashing or other.hashing,
+            was_stored_whole=self.was_stored_whole or other.was_stored_whole,
         )
 
     def extended_from_now(self, other: Self) -> Self:
@@ -167,12 +193,19 @@ class State(Record):
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
                 if self.parameters is None:
-                    parameters = self.learner.estimate(self.summary(), workers)
+                    parameters = self.learner.estimate(replace(self.summary(), names=self._names(workers)), workers)
                     if self.assigned is not None:
                         parameters = self.assigned.applied_to(parameters, self.target)
                     object.__setattr__(self, "parameters", parameters)
         assert self.parameters is not None
         return self.parameters
+
+    def _names(self, workers: Workers) -> CSR | None:
+        """Return the counts of each label's name: labels x features."""
+        if self.hashing is None or not self.label_names:
+            return None
+        texts = [self.label_names.get(label) for label in self.target.labels()]
+        return from_scipy(self.hashing.counts(in_chunks(texts), workers))
 
     def summary(self) -> TrainingSummary:
         """Return the sum over all training rows."""
@@ -189,10 +222,10 @@ class State(Record):
         """Run a pending estimate, and leave out the sums unless they are needed."""
         self.get_parameters(workers)
         if trainable or self.learner.shows_sums():
-            return replace(self, summaries=(self.summary(),))
+            return replace(self, summaries=(self.summary(),), was_stored_whole=True, is_checkpoint=False)
         totals = self.label_totals()
         label_rows = None if totals is None else np.append(totals.label_weights, totals.total_weight)
-        return replace(self, summaries=(), label_rows=label_rows)
+        return replace(self, summaries=(), label_rows=label_rows, was_stored_whole=False, is_checkpoint=False)
 
     def label_totals(self) -> LabelTotals | None:
         """Return the training rows of each label. Clones lack them, and so do some files."""

@@ -1,21 +1,21 @@
 """Count the words of texts in columns chosen by their hash, as an encoder in front of any other."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._inputs.characters import TOKENS, characters, spelling_for
+from fastbayes._inputs.characters import TOKENS, characters_for, spelling_for
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, Rows
 from fastbayes._inputs.texts import Texts, in_chunks, joined_columns
-from fastbayes._kernels.parsing.terms import TermRules, Terms, TermScratch, count_terms, list_terms
-from fastbayes._kernels.parsing.words import count_words
+from fastbayes._kernels.parsing.terms import Terms, TermScratch, count_terms, list_terms
+from fastbayes._kernels.parsing.words import TermRules, count_words
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
 from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS, MAX_SUBWORD
-from fastbayes._support.params import check_choice, check_number
+from fastbayes._support.params import check_choice, check_flag, check_number
 from fastbayes._support.records import Record, record
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.types import Matrix, SparseMatrix
@@ -29,13 +29,15 @@ class Hashing(Record):
     ngrams: int
     subwords: int | None
     tokens: str
+    fold_accents: bool
 
     @classmethod
     def of(cls, estimator: Any) -> Self:
         """Return the rules that an estimator's arguments ask for, having checked them."""
-        cls(estimator.n_features, estimator.ngrams, estimator.subwords, estimator.tokens).check()
-        subwords = None if estimator.subwords is None else int(estimator.subwords)
-        return cls(int(estimator.n_features), int(estimator.ngrams), subwords, estimator.tokens)
+        given = cls(*(getattr(estimator, field.name) for field in fields(cls)))
+        given.check()
+        subwords = None if given.subwords is None else int(given.subwords)
+        return cls(int(given.n_features), int(given.ngrams), subwords, given.tokens, bool(given.fold_accents))
 
     def check(self) -> None:
         check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
@@ -43,6 +45,7 @@ class Hashing(Record):
         if self.subwords is not None:
             check_number("subwords", self.subwords, 3, MAX_SUBWORD, whole=True)
         check_choice("tokens", self.tokens, TOKENS)
+        check_flag("fold_accents", self.fold_accents)
 
     def counts(self, chunks: Iterable[Texts], workers: Workers) -> SparseMatrix:
         parts = [part for texts in chunks for part in self._counted_parts(texts, workers)]
@@ -67,9 +70,10 @@ class Hashing(Record):
         """Return the kernel that counts texts of up to so many bytes, and its settings and working memory."""
         rules = self._rules()
         slots = np.empty((2, 3 * self._room(longest)), np.uint32)
-        if rules.all_tokens or rules.subwords:
-            return count_terms, (spelling_for(self.tokens), rules, self._scratch(longest), slots)
-        return count_words, (characters(), rules.ngrams, np.empty(self._room(longest), np.uint64), slots)
+        if self.tokens == "all" or self.subwords:
+            return count_terms, (spelling_for(self.tokens, self.fold_accents), rules, self._scratch(longest), slots)
+        characters = characters_for(self.tokens, self.fold_accents)
+        return count_words, (characters, rules, np.empty(self._room(longest), np.uint64), slots)
 
     def terms(self, texts: Texts) -> Terms:
         """List every term of the texts, with the word that it is credited to."""
@@ -85,14 +89,17 @@ class Hashing(Record):
         )
         scratch = self._scratch(np.diff(texts.offsets).max(initial=0))
         origins = np.empty(len(scratch.units), np.int64)
-        list_terms(*texts, spelling_for(self.tokens), self._rules(), self.n_features, scratch, origins, out)
+        list_terms(
+            *texts, spelling_for(self.tokens, self.fold_accents), self._rules(), self.n_features, scratch, origins, out
+        )
         used = slice(out.indptr[-1])
         return Terms(
             out.indptr, out.columns[used], out.keys[used], out.first_words[used], out.n_words[used], out.places
         )
 
     def _rules(self) -> TermRules:
-        return TermRules(self.tokens == "all", self.ngrams, self.subwords or 0)
+        pairs = self.tokens == "universal" and self.ngrams == 1  # or else they are among the runs of words
+        return TermRules(self.tokens != "words", pairs, self.ngrams, self.subwords or 0)
 
     def _scratch(self, n_bytes: int) -> TermScratch:
         size = n_bytes + 3
@@ -106,7 +113,7 @@ class Hashing(Record):
     def _room(self, n_bytes: int) -> int:
         """Return one more than the most terms that so many bytes can have."""
         n_bytes = int(n_bytes)
-        n_words = n_bytes if self.tokens == "all" else n_bytes // 2
+        n_words = n_bytes // 2 if self.tokens == "words" else n_bytes
         return n_words * self.ngrams + n_bytes * bool(self.subwords) + 1
 
 

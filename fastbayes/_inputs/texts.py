@@ -1,7 +1,7 @@
 """Take any column of strings as buffers of UTF-8."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -39,29 +39,28 @@ def in_chunks(X: Any) -> Iterator[Texts]:
 
 
 def text_column_names(X: Any) -> tuple[str, ...]:
-    """Return the names of a dataframe's string columns, if it has several columns; or a series' name."""
+    """Return the names of a dataframe's string columns, or a series' name."""
     frame = None if is_lazy(X) else as_dataframe(X)
-    if frame is None:
-        name = getattr(X, "name", None)
-        return (name,) if isinstance(name, str) and name else ()
-    return () if len(frame.columns) == 1 else _string_columns(frame)
+    if frame is not None and len(frame.columns) != 1:
+        return _string_columns(frame)
+    name = getattr(X, "name", None) if frame is None else frame.columns[0]
+    return (name,) if isinstance(name, str) and name else ()
 
 
 def joined_columns(X: Any, known: Sequence[str]) -> Any:
-    """Join the `known` columns of a dataframe, or else its string columns, into one."""
+    """Join the `known` columns of a dataframe into one. A model that knows no names takes one column of texts."""
     frame = None if is_lazy(X) else as_dataframe(X)
-    if frame is None:
-        return X
-    if len(frame.columns) == 1:
-        if len(known) > 1:
-            cause = f"X has only the column {list_first(frame.columns)}, but the model joins {list_first(known)}"
-            warnings.warn(f"{cause}; if its texts are joined already, give the column itself", stacklevel=2)
+    if frame is None or (len(frame.columns) == 1 and not (known and text_column_names(X))):
         return X
     names = tuple(known) or _string_columns(frame)
+    if len(names) > 1 and not known:
+        cause = f"X has the text columns {list_first(names)}, but the model was fitted on texts without a column name"
+        raise ValueError(f"{cause}: give the one column that it should read")
     lacking = [name for name in names if name not in frame.columns]
     if lacking:
-        raise ValueError(f"X lacks the text columns {list_first(lacking)}, which the model was fitted on")
-    return joined_texts([_strings_in(frame, name) for name in names])
+        cause = f"X lacks the text columns {list_first(lacking)}, which the model was fitted on"
+        raise ValueError(f"{cause}: rename its columns, or give the texts as one series or list")
+    return X if len(frame.columns) == 1 else joined_texts([_strings_in(frame, name) for name in names])
 
 
 def _strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
@@ -77,8 +76,10 @@ def _string_columns(frame: nw.DataFrame) -> tuple[str, ...]:
         if not isinstance(name, str):
             raise ValueError(f"X must have named columns, but has the columns {list_first(frame.columns)}")
         first = frame[name].drop_nulls().head(1).to_list()
+        if kind in (nw.List, nw.Array) or any(isinstance(value, list | tuple | set | np.ndarray) for value in first):
+            raise ValueError(f"the column {name!r} holds lists: join each into a text, or leave the column out of X")
         if kind in (nw.String, nw.Categorical, nw.Enum, nw.Object):
-            if all(isinstance(value, str) for value in first):  # pandas' objects may be lists or numbers instead
+            if all(isinstance(value, str) for value in first):  # pandas' objects may be numbers instead
                 names.append(name)
         elif len(frame) and not first:
             raise ValueError(f"the column {name!r} is empty, and may hold texts later: make it a string, or drop it")
@@ -128,11 +129,15 @@ def _as_arrow(X: Any) -> ArrowArray:
     if isinstance(X, pa.Array | pa.ChunkedArray) and _holds_strings(X.type):
         return X if isinstance(X, pa.ChunkedArray) else pa.chunked_array([X])
     values = X.to_pylist() if hasattr(X, "to_pylist") else X.tolist() if hasattr(X, "tolist") else list(X)
+    with suppress(pa.ArrowException, UnicodeError):
+        return _as_arrow(pa.array(values, pa.large_string(), from_pandas=True))
+    # A lone surrogate becomes "?", which parts words.
+    values = [value.encode(errors="replace").decode() if isinstance(value, str) else value for value in values]
     try:
         return _as_arrow(pa.array(values, pa.large_string(), from_pandas=True))
     except (pa.ArrowException, UnicodeError):
         row = first_unconvertible(values, pa.large_string())
-        cause = "is not valid Unicode" if isinstance(values[row], str | bytes) else "is not a text"
+        cause = "is not valid Unicode" if isinstance(values[row], bytes) else "is not a text"
         raise RowError("X", row, f"{values[row]!r:.60} {cause}") from None
 
 

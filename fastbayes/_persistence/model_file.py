@@ -1,55 +1,26 @@
-"""Save and load models. The header describes a tree of records and values; no code is stored or run."""
+"""The format of a model file, and loading it. The header is a tree of records and values, and holds no code."""
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from fastbayes._base.model import Model, require_additive
-from fastbayes._base.state import State
+from fastbayes._base.model import Model
 from fastbayes._kernels.support.types import Array
-from fastbayes._persistence.archive import Archive, write_archive
+from fastbayes._persistence.archive import Archive
 from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_arguments, migrated_record
 from fastbayes._support.public_names import import_classes, public_class
 from fastbayes._support.records import Record, require
 from fastbayes._support.stored_names import built, has_stored_name, to_stored
 from fastbayes._support.types import Json
-from fastbayes.io.atomic import replacing
 from fastbayes.io.streams import FilePath
 
 FORMAT = "fastbayes model"
 
 Arrays = dict[Hashable, tuple[str, Array]]  # with their names in the file, by their place in memory
-
-
-def save(model: Model, path: FilePath, *, trainable: bool = False) -> None:
-    """Write a fitted model to `path`. If that fails, a file that was there stays as it was.
-
-    Parameters
-    ----------
-    model : a fitted estimator of this package
-    path : path
-    trainable : bool, default False
-        Also keep what `partial_fit`, `forget` and `merge` need of a multi-label model: its counts and, if it is
-        calibrated, training rows. The default model keeps all of them, up to its `sample_budget`.
-
-    Raises
-    ------
-    ValueError
-        If the model holds a classifier of another library. Pickle can store that.
-    """
-    with replacing(path) as file:
-        write_model(model, file, trainable=trainable)
-
-
-def write_model(model: Model, file: BinaryIO, *, trainable: bool, state: State | None = None) -> None:
-    """`state` is written in the place of the model's own."""
-    arrays: Arrays = {}
-    described = _described_with_state(model, arrays, trainable=trainable, state=state)
-    write_archive(file, {"format": FORMAT, "version": FORMAT_VERSION, **described}, dict(arrays.values()))
 
 
 def load(path: FilePath, *, verify: bool = True) -> Any:
@@ -94,25 +65,14 @@ def _estimator_class(name: str) -> type[Model] | None:
     return kind if kind and issubclass(kind, Model) else None
 
 
-def _described_with_state(
-    model: Model, arrays: Arrays, *, trainable: bool, state: State | None = None
-) -> dict[str, Json]:
-    unfitted = _described(clone(model, safe=False), arrays)
-    state = state or model.state_
-    if trainable:
-        require_additive(model, "counts for trainable=True (--trainable) to keep")
-    model.check_params()  # as `load` will
-    return {"model": unfitted, "state": _described(state.for_saving(model._workers(), trainable=trainable), arrays)}
-
-
-def _described(value: Any, arrays: Arrays) -> Json:
+def described(value: Any, arrays: Arrays) -> Json:
     """Return JSON for a record or a user's argument, and move its arrays into `arrays`.
 
     Every JSON object is one tagged value.
     """
 
     def fields(named: Mapping[str, object]) -> Json:
-        return {name: _described(part, arrays) for name, part in named.items()}
+        return {name: described(part, arrays) for name, part in named.items()}
 
     if isinstance(value, np.generic):
         value = value.item()
@@ -124,24 +84,25 @@ def _described(value: Any, arrays: Arrays) -> Json:
     if isinstance(value, Record):
         raise TypeError(f"{type(value).__name__} cannot be saved until it is registered with @record")
     if isinstance(value, FrozenEstimator):
-        return {"frozen": _described(value.estimator, arrays)}
+        return {"frozen": described(value.estimator, arrays)}
     if isinstance(value, Model) and type(value) is _estimator_class(type(value).__name__):
         if value.__sklearn_is_fitted__():
-            return _described_with_state(value, arrays, trainable=False)
+            state = value.state_.for_saving(value._workers(), trainable=False)
+            return {"model": described(clone(value), arrays), "state": described(state, arrays)}
         return {"estimator": type(value).__name__, "arguments": fields(value.get_params(deep=False))}
     if isinstance(value, type) and public_class(name := value.__name__) is value:
         return {"class": name}
     if isinstance(value, list | tuple | range | set | frozenset):
-        items = [_described(item, arrays) for item in value]
+        items = [described(item, arrays) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     if hasattr(value, "to_dict") and np.ndim(value) == 1:
-        return {"series": _described([value.to_list(), value.index.to_list()], arrays)}
+        return {"series": described([value.to_list(), value.index.to_list()], arrays)}
     if isinstance(value, Mapping):
-        return {"mapping": [_described(list(pair), arrays) for pair in value.items()]}
+        return {"mapping": [described(list(pair), arrays) for pair in value.items()]}
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if array.dtype == object:
-            return {"objects": array.tolist()} if _is_plain(array) else _described(array.tolist(), arrays)
+            return {"objects": array.tolist()} if _is_plain(array) else described(array.tolist(), arrays)
         # An array that several records share is stored once.
         memory = (array.ctypes.data, array.shape, array.strides, array.dtype) if array.size else len(arrays)
         return {"array": arrays.setdefault(memory, (f"{len(arrays)}.npy", array))[0]}
@@ -155,7 +116,7 @@ def _is_plain(objects: Array) -> bool:
 
 
 def _built(node: Any, array_named: Callable[[str], Array], version: int) -> Any:
-    """Invert the `_described` of some format."""
+    """Invert the `described` of some format."""
     part = partial(_built, array_named=array_named, version=version)
 
     def fields(named: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from fastbayes._base.model import Model, merge
 from fastbayes._inputs.encoders import RawEncoder
 from fastbayes._kernels.support.cache import cache_folders, write_entry
-from fastbayes._persistence.model_file import load, save
+from fastbayes._persistence.model_file import load
+from fastbayes._persistence.saving import save
 from fastbayes._precompile.queries import matrices_like, queries_for
 from fastbayes._precompile.scoring import score_in_every_way
 from fastbayes.datasets import make_corpus

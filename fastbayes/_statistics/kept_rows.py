@@ -1,6 +1,5 @@
 """What a model keeps of its rows beside their sums. Whatever must be known of each row belongs here."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Self
@@ -23,6 +22,7 @@ from fastbayes._support.csr import (
     take_rows,
     to_scipy,
 )
+from fastbayes._support.errors import RowError
 from fastbayes._support.records import Record, record, require
 
 Count = Callable[[Batch], SufficientStatistics]
@@ -125,9 +125,11 @@ class KeptRows(Record):
         first = np.zeros((len(batch.weights), 1), np.uint32)
         return self._less(batch, csr_with_columns(first, self.cohorts.size), count)
 
-    def without(self, batch: Batch, hashes: Array, count: Count) -> Self:
+    def without(self, batch: Batch, hashes: Array, count: Count, *, approximate: bool) -> Self:
         """Remove rows, whose labels are numbered as the kept ones are. `hashes` are theirs in the sample, if any."""
-        rest = self if self.cohorts is None else self._less(batch, self._shares_of(batch.labels, hashes), count)
+        rest = self
+        if self.cohorts is not None:
+            rest = self._less(batch, self._shares_of(batch.labels, hashes, approximate), count)
         return replace(rest, sample=self.sample and self.sample.without(hashes, batch.weights))
 
     def check_fits(self, statistics: SufficientStatistics) -> None:
@@ -161,10 +163,10 @@ class KeptRows(Record):
         )
         return replace(self, cohorts=replace(self.cohorts, statistics=self.cohorts.statistics - count(by_cohort)))
 
-    def _shares_of(self, labels: CSR, hashes: Array) -> CSR:
+    def _shares_of(self, labels: CSR, hashes: Array, approximate: bool) -> CSR:
         """Return the share of each row in each cohort. The sample knows that of its own rows.
 
-        Any other row is taken to be of the heaviest cohort in which all its labels are known.
+        If `approximate`, a doubtful row is taken to be of the heaviest cohort in which all its labels are known.
         """
         assert self.cohorts is not None
         held = [self.sample.cohorts] if self.sample and self.sample.cohorts else []
@@ -172,10 +174,11 @@ class KeptRows(Record):
         sources = self.sample.places_of(hashes) if self.sample else np.zeros(labels.n_rows, np.intp)
         others = np.flatnonzero(sources >= n_held)
         is_possible = to_scipy(take_rows(labels, others)) @ self.cohorts.is_unknown.T == 0
-        n_doubtful = np.count_nonzero(is_possible.sum(axis=1) > 1)
-        if n_doubtful:
-            cause = f"the model cannot tell whether {n_doubtful:,} of these rows came before its late labels or after"
-            warnings.warn(f"{cause}, as its sample lacks them: those labels are now approximate", stacklevel=6)
+        doubtful = others[is_possible.sum(axis=1) > 1]
+        if len(doubtful) and not approximate:
+            cause = "the model does not hold this row, and cannot tell whether it came before the late labels or after"
+            way_out = "fit it anew without the row, or accept an estimate by approximate=True (--approximate)"
+            raise RowError("X", doubtful[0], f"{cause}: {way_out}")
         likeliest = (is_possible * self.cohorts.weights).argmax(axis=1)
         sources[others] = n_held + np.arange(len(others))
         return take_rows(stack([*held, csr_with_columns(likeliest[:, None], self.cohorts.size)]), sources)

@@ -109,6 +109,17 @@ class BottomKSample(Record):
         places = self.places_of(hashes)
         return np.flatnonzero(exceeds(np.bincount(places, weights)[places], np.r_[self.weights, 0][places]))
 
+    def would_leave_part(self, hashes: Array, weights: Array) -> Array:
+        """Return the positions of the given rows of which no copy would be left, and yet some weight."""
+        places = self.places_of(hashes)
+        given, n_given = (np.bincount(places, each)[places] for each in (weights, weights > 0))
+        is_last = n_given >= np.r_[self.copies, np.inf][places]
+        return np.flatnonzero(is_last & (subtract(np.r_[self.weights, 0][places], given) > 0))
+
+    @property
+    def n_training_rows(self) -> int:
+        return int(self.copies.sum())
+
     def without(self, hashes: Array, weights: Array) -> Self:
         """Remove one copy of each given row that the sample holds."""
         places = self.places_of(hashes)

@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
@@ -18,7 +18,7 @@ from fastbayes._targets.target import Target
 Statistics = TypeVar("Statistics", bound=SufficientStatistics)
 
 
-@record("Tally", is_approximate="is_estimated")
+@record("Tally", is_approximate="is_estimated", is_weighted="has_decayed")
 class TrainingSummary(Record):
     """What some training rows add up to, under the labels and categories that they brought."""
 
@@ -29,7 +29,9 @@ class TrainingSummary(Record):
     label_pairs: Counts | None = None  # for chains
     pseudo_weight: float = 0.0  # of the pseudo-rows, which are counted but kept out of the sample
     is_approximate: bool = False  # whether labels were joined without knowing all rows that had several of them
-    has_decayed: bool = False
+    is_weighted: bool = False  # whether some row has another weight than 1, from the start or by decay
+    # The features of each label's name: labels x features. The state adds them for an estimate.
+    names: CSR | None = field(default=None, metadata={"stored": False})
 
     @property
     def size(self) -> int:
@@ -65,7 +67,7 @@ class TrainingSummary(Record):
             mine.label_pairs and theirs.label_pairs and mine.label_pairs + theirs.label_pairs,
             mine.pseudo_weight + theirs.pseudo_weight,
             mine.is_approximate or theirs.is_approximate,
-            mine.has_decayed or theirs.has_decayed,
+            mine.is_weighted or theirs.is_weighted,
         )
 
     def scaled(self, factor: float) -> Self:
@@ -80,7 +82,7 @@ class TrainingSummary(Record):
             kept=self.kept.scaled(factor),
             label_pairs=self.label_pairs and scale(self.label_pairs),
             pseudo_weight=self.pseudo_weight * factor,
-            has_decayed=self.has_decayed or 0 < factor < 1,
+            is_weighted=self.is_weighted or 0 < factor < 1,
         )
 
     def __sub__(self, part: Self) -> Self:

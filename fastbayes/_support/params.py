@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-# These change how a result is reached, not what it is.
-_EXECUTION = ("n_jobs", "verbose")
+# These change how a result is reached or stored, not what it is.
+_EXECUTION = ("n_jobs", "verbose", "trainable")
 
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:

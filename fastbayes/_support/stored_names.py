@@ -34,7 +34,7 @@ def stored_as(name: str, /, **renamed_fields: str) -> Callable[[Class], Class]:
 
     def register(kind: Class) -> Class:
         if dataclasses.is_dataclass(kind):
-            fields = [field.name for field in dataclasses.fields(kind)]
+            fields = [field.name for field in dataclasses.fields(kind) if field.metadata.get("stored", True)]
         else:
             fields = list(kind._fields)  # type: ignore[attr-defined]
         field_names = {field: renamed_fields.get(field, field) for field in fields}

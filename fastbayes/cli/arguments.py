@@ -1,7 +1,7 @@
 """The commands' flags and help."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, RawDescriptionHelpFormatter
 from typing import Any
 
 from fastbayes import __version__
@@ -77,7 +77,12 @@ def build_parser() -> ArgumentParser:
         help="an argument of the model or of the estimator inside it; may be repeated",
     )
     _add_weight(flags)
-    flags.add_argument("--trainable", action="store_true", help="keep the counts that further training needs")
+    flags.add_argument(
+        "--trainable",
+        action=BooleanOptionalAction,
+        help="keep the counts and training rows that further training needs; "
+        "--no-trainable lets a plain file replace a trainable one",
+    )
     flags.add_argument(
         "--holdout",
         type=_share,
@@ -141,6 +146,9 @@ def build_parser() -> ArgumentParser:
     _add_data(flags)
     _add_output(flags)
     flags.add_argument("--forget", action="store_true", help="take these rows out, given as they were learned")
+    flags.add_argument(
+        "--approximate", action="store_true", help="forget even rows that may have come before a late label or after"
+    )
     _add_weight(flags)
     flags.add_argument("--decay", type=float, metavar="F", help="first multiply the weight of all earlier rows by F")
     flags.add_argument(
@@ -155,6 +163,7 @@ def build_parser() -> ArgumentParser:
     flags.add_argument(
         "changes", metavar="FILE", help="a table with the columns old and new; an empty cell under new drops the label"
     )
+    flags.add_argument("--approximate", action="store_true", help="join tags even if the model lacks some of its rows")
     _add_output(flags)
     _add_jobs(flags)
     _add_quiet(flags)
@@ -162,6 +171,12 @@ def build_parser() -> ArgumentParser:
 
     flags = command("merge", "monday.fbm tuesday.fbm -o both.fbm")
     flags.add_argument("models", nargs="+", metavar="MODEL", help="files written with --trainable")
+    _add_output(flags)
+    _add_jobs(flags)
+    _add_quiet(flags)
+
+    flags = command("strip", "tagger.fbm -o plain.fbm")
+    _add_model(flags)
     _add_output(flags)
     _add_jobs(flags)
     _add_quiet(flags)

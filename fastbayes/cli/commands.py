@@ -22,6 +22,7 @@ COMMANDS = {
     "update": Command("update.update", "Add rows to a trainable model, or take rows out of it."),
     "relabel": Command("update.relabel", "Rename, join or drop the labels of a trainable model."),
     "merge": Command("update.merge", "Join trainable models into the one that all their rows would give."),
+    "strip": Command("update.strip", "Write a plain copy of a model, without its counts and training rows."),
     "inspect": Command("inspect.inspect", "Describe a model file, and list the strongest features of each label."),
     "demo": Command("demo.demo", "Generate a corpus, fit and score it, and print quality and speed."),
     "compile": Command(

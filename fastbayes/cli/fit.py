@@ -6,8 +6,9 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from fastbayes._base.model import Model, require_additive
+from fastbayes._base.model import Model, is_trainable, require_additive
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._persistence.saving import refuse_losing_counts, stored_state
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.holdout import Holdout
@@ -15,9 +16,8 @@ from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_ov
 from fastbayes.cli.label_files import for_labels_of, read_label_names
 from fastbayes.cli.models import build_model, target_type_of
 from fastbayes.cli.summary import described, label_weights, warn_of_misread
-from fastbayes.cli.training import column_labels, for_training, new_model, refuse_terminal, report, write_trained
+from fastbayes.cli.training import column_labels, for_training, new_model, report, rewriting, write_trained
 from fastbayes.cli.tuning import Assignments, tuned_settings
-from fastbayes.io.atomic import replacing
 from fastbayes.io.datasets import has_texts, joined
 from fastbayes.io.folders import data_files
 from fastbayes.io.reader import Reader, retry_with_schema
@@ -28,7 +28,7 @@ def fit(arguments: Namespace) -> None:
     started = time.perf_counter()
     files = data_files(arguments.data)
     options = read_options(arguments)
-    build_model(arguments.model, arguments.set, one_target=False, of_texts=True)  # a wrong setting fails at once
+    blank = build_model(arguments.model, arguments.set, one_target=False, of_texts=True)  # wrong settings fail at once
 
     names = read_label_names(arguments.label_names, arguments.encoding) if arguments.label_names else None
 
@@ -38,8 +38,9 @@ def fit(arguments: Namespace) -> None:
         return inputs, holdout, *_trained(arguments, settings, inputs, holdout)
 
     refuse_overwriting(arguments.output, [file.path for file in files] + [arguments.label_names] * (names is not None))
-    with replacing(arguments.output) as file:  # opened first, so that a wrong path fails before the work is done
-        refuse_terminal(file)
+    with rewriting(arguments):
+        if arguments.trainable is None and not is_trainable(blank):
+            refuse_losing_counts(arguments.output, stored_state(arguments.output))
         settings = tuned_settings(arguments, files, options) if arguments.tune else []
         workers = Workers(arguments.n_jobs)
         inputs, holdout, model, held = retry_with_schema(partial(attempt, settings), files, options, workers)
@@ -51,12 +52,15 @@ def fit(arguments: Namespace) -> None:
         if arguments.weight and arguments.weight not in (arguments.keep or ()):  # rows to be scored have no weights
             schema = replace(schema, keep=tuple(name for name in schema.keep if name != arguments.weight))
         state = model.state_.with_schema(inputs.columns.names if inputs.columns else None, schema)
-        write_trained(arguments, model, file, state, trainable=arguments.trainable)
+        state.check_has_words()
+        n_saved_rows = write_trained(arguments, model, state, trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
     warn_of_misread(inputs, target, rows)
     for line in measures:
         print(line, file=sys.stderr)
+    if n_saved_rows and not arguments.quiet:
+        print(f"the file holds {n_saved_rows:,} training rows: guard it as you guard the data", file=sys.stderr)
     report(arguments, model, f"{inputs.n_rows:,} rows", started)
 
 

@@ -10,6 +10,7 @@ from fastbayes._base.model import Model, trained_params
 from fastbayes._base.state import State
 from fastbayes._calibration.promise import PromisedParameters
 from fastbayes._persistence.model_file import load
+from fastbayes._persistence.saving import n_training_rows
 from fastbayes._scoring.explaining import own_weights, strongest
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._support.errors import list_first, printable
@@ -45,6 +46,8 @@ def inspect(arguments: Namespace) -> None:
         facts["threshold"] += ", assigned" if state.assigned else ""
     facts |= _promise_facts(state)
     facts |= _training_facts(state, is_trainable=bool(state.summaries) and hasattr(model, "partial_fit"))
+    n_held = n_training_rows(state)
+    facts["holds"] = f"{n_held:,} training rows" if n_held else "no training rows"
     if isinstance(model, TextClassifier) and model.label_names_:
         facts["names"] = f"of {len(model.label_names_):,} labels"
     schema = state.schema

@@ -13,7 +13,7 @@ from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.classifier import TextClassifier
 
-_HASHING = "n_features", "ngrams", "subwords", "tokens"
+_HASHING = "n_features", "ngrams", "subwords", "tokens", "fold_accents"
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 

@@ -1,10 +1,15 @@
 """What the commands that write a model share."""
 
+import errno
+import os
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import BinaryIO
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,14 +17,17 @@ import scipy.sparse as sp
 from fastbayes._base.model import Model
 from fastbayes._base.state import State
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._persistence.model_file import write_model
+from fastbayes._persistence.locking import locked
+from fastbayes._persistence.saving import save_state
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import Inputs
 from fastbayes.cli.matching import labels_as
 from fastbayes.cli.models import build_model
+from fastbayes.io.atomic import check_writable, is_replaceable
 from fastbayes.io.datasets import has_texts
+from fastbayes.io.streams import STANDARD_STREAM
 
 
 def for_training(data: Dataset, kind: str, inputs: Inputs) -> Dataset:
@@ -43,20 +51,35 @@ def new_model(arguments: Namespace, settings: list[tuple[str, str]], data: Datas
     return model.set_params(n_jobs=arguments.n_jobs or model.n_jobs)
 
 
-def refuse_terminal(file: BinaryIO) -> None:
-    if file.isatty():
+@contextmanager
+def rewriting(arguments: Namespace) -> Iterator[None]:
+    """Keep other commands off the output until this one has read, changed and replaced it.
+
+    A wrong path fails here, before the work is done.
+    """
+    output = arguments.output
+    if output == STANDARD_STREAM and sys.stdout.isatty():
         raise ValueError("a model is not written to a terminal: name a file (-o), or redirect the output")
+    if Path(output).is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), output)
+    if not is_replaceable(output):
+        yield
+        return
+    check_writable(output)
+    waiting = f"fastbayes: waiting for another command to finish with {printable(output)}"
+    with locked(output, partial(print, waiting, file=sys.stderr, flush=True)):
+        yield
 
 
 def column_labels(data: Dataset) -> list[str] | None:
     return data.label_names if sp.issparse(data.Y) else None
 
 
-def write_trained(arguments: Namespace, model: Model, file: BinaryIO, state: State, *, trainable: bool) -> None:
-    """Estimate a state of the model, which shows its progress on a terminal, and write it."""
+def write_trained(arguments: Namespace, model: Model, state: State, *, trainable: bool | None) -> int:
+    """Estimate a state of the model, which shows its progress on a terminal, and save it. Return the rows saved."""
     if not arguments.quiet and sys.stderr.isatty():
         state.get_parameters(Workers(model.n_jobs, verbose=True, keeps_bars=False))
-    write_model(model, file, trainable=trainable, state=state)
+    return save_state(model, state, arguments.output, trainable)
 
 
 def report(arguments: Namespace, model: Model, what: str, started: float) -> None:

@@ -27,12 +27,12 @@ from fastbayes.io.reader import Reader, retry_with_schema
 from fastbayes.io.streams import is_regular_file
 
 TRIALS: list[dict[str, object]] = [
+    {"tokens": "universal", "subwords": None, "ngrams": 1},
     {"tokens": "words", "subwords": None, "ngrams": 1},
-    {"tokens": "all", "subwords": None, "ngrams": 1},
-    {"tokens": "all", "subwords": None, "ngrams": 2},
-    {"tokens": "all", "subwords": 5, "ngrams": 1},
-    {"tokens": "all", "subwords": 5, "ngrams": 2},
-    {"tokens": "all", "subwords": 4, "ngrams": 1},
+    {"tokens": "universal", "subwords": None, "ngrams": 2},
+    {"tokens": "universal", "subwords": 5, "ngrams": 1},
+    {"tokens": "universal", "subwords": 5, "ngrams": 2},
+    {"tokens": "universal", "subwords": 4, "ngrams": 1},
 ]
 """The default, and then the others in the order of their usual cost."""
 

@@ -63,7 +63,7 @@ class BayesianChain(MultiLabelClassifier):
     inference : {"greedy", "exact"}, default "greedy"
         "greedy" decides each label once its parents are decided. "exact" finds the most probable set of labels; it
         needs a forest, with at most one parent for each label, and takes no `threshold`.
-    estimator, calibrate, threshold, target_type, n_jobs, verbose
+    estimator, calibrate, threshold, target_type, trainable, n_jobs, verbose
         As in `ClassifierChain`.
 
     Examples
@@ -83,6 +83,7 @@ class BayesianChain(MultiLabelClassifier):
     calibrate: bool | str = "auto"
     threshold: Any = "auto"
     target_type: str = "auto"
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 

@@ -79,6 +79,9 @@ class BinaryRelevance(MultiLabelClassifier):
         Bernoulli and default models choose among those that occur with the label; any other is then cloned.
     target_type : {"auto", "tags", "indicator", "single", "multidimensional"}, default "auto"
         How to read Y. "auto" goes by the first batch.
+    trainable : bool, default False
+        Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
+        need. A model in memory always has them.
     n_jobs : int, optional
         Threads. None and -1 mean every core. That of an `estimator` of this package is not used. Clones of
         another library's are fitted by joblib, for which None is one process.
@@ -99,6 +102,7 @@ class BinaryRelevance(MultiLabelClassifier):
     min_precision: float | None = None
     max_features: int | None = None
     target_type: str = "auto"
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 

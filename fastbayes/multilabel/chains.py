@@ -42,7 +42,7 @@ class ClassifierChain(MultiLabelClassifier):
         As in `BinaryRelevance`, but when calibrated "auto" is "exact_match".
     random_state : int, optional
         For `order="random"`. Without it, every `fit`, `partial_fit` and `merge` draws a new order.
-    estimator, calibrate, target_type, n_jobs, verbose
+    estimator, calibrate, target_type, trainable, n_jobs, verbose
         As in `BinaryRelevance`.
 
     Examples
@@ -62,6 +62,7 @@ class ClassifierChain(MultiLabelClassifier):
     threshold: Any = "auto"
     target_type: str = "auto"
     random_state: Any = None
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 
@@ -83,7 +84,7 @@ class CircularChain(MultiLabelClassifier):
     ----------
     max_cycles : int, default 10
         The first cycle counts too.
-    estimator, order, calibrate, threshold, target_type, random_state, n_jobs, verbose
+    estimator, order, calibrate, threshold, target_type, random_state, trainable, n_jobs, verbose
         As in `ClassifierChain`.
 
     Examples
@@ -104,6 +105,7 @@ class CircularChain(MultiLabelClassifier):
     threshold: Any = "auto"
     target_type: str = "auto"
     random_state: Any = None
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 

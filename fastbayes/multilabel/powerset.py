@@ -122,7 +122,7 @@ class LabelPowerset(MultiLabelClassifier):
     ----------
     min_count : int, default 1
         A set with fewer rows than this is never predicted. A higher one saves memory and time.
-    estimator, calibrate, target_type, n_jobs, verbose
+    estimator, calibrate, target_type, trainable, n_jobs, verbose
         As in `BinaryRelevance`.
 
     Examples
@@ -140,6 +140,7 @@ class LabelPowerset(MultiLabelClassifier):
     min_count: int = 1
     calibrate: bool | str = "auto"
     target_type: str = "auto"
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 

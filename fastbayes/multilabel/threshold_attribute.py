@@ -27,16 +27,17 @@ def _assign(model: MultiLabelClassifier, threshold: Any) -> None:
     if isinstance(threshold, str):
         raise ValueError(f"threshold_ takes numbers; to tune it, fit with threshold={threshold!r}")
     check_threshold(threshold)
-    state = model.state_
-    state.learner.threshold_rule()._replace(threshold=threshold).check()
-    given = given_thresholds(threshold, state.target)
-    if np.ndim(threshold) == 0 and not isinstance(threshold, Mapping):
-        assigned = AssignedThresholds(float(threshold))
-    else:
-        assigned = (state.assigned or AssignedThresholds()).updated(given, state.target)
-    assigned = replace(assigned, argument=model._learner().threshold_rule().threshold)
-    parameters = assigned.applied_to(state.get_parameters(model._workers()), state.target)
-    model._state = replace(state, parameters=parameters, assigned=assigned)
+    with model._turn():
+        state = model.state_
+        state.learner.threshold_rule()._replace(threshold=threshold).check()
+        given = given_thresholds(threshold, state.target)
+        if np.ndim(threshold) == 0 and not isinstance(threshold, Mapping):
+            assigned = AssignedThresholds(float(threshold))
+        else:
+            assigned = (state.assigned or AssignedThresholds()).updated(given, state.target)
+        assigned = replace(assigned, argument=model._learner().threshold_rule().threshold)
+        parameters = assigned.applied_to(state.get_parameters(model._workers()), state.target)
+        model._state = replace(state, parameters=parameters, assigned=assigned)
 
 
 threshold_attribute = property(_get, _assign)

@@ -1,21 +1,22 @@
 """The default model of multi-label data."""
 
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from fastbayes._calibration.calibrator import CAUTIOUS
 from fastbayes._calibration.held_out import HeldOut, draw_pairs
 from fastbayes._calibration.recipe import Recipe, sizing_for
-from fastbayes._inputs.encoders import Encoder, LogCountEncoder
-from fastbayes._kernels.support.types import Array
+from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import LogCountEncoder
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import take_rows, to_scipy
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
 from fastbayes.naive.base import NaiveBayes
@@ -38,13 +39,14 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     labels_per_feature: int | str | None
     refine: bool | str
     budget: int
+    names: CSR | None = None  # the counts of the labels' names
 
     is_calibrated_by_default = True
     can_select_features = True
     corrections = CAUTIOUS
 
     @property
-    def encoder(self) -> Encoder:
+    def encoder(self) -> LogCountEncoder:
         return LogCountEncoder()
 
     def check_params(self) -> None:
@@ -70,6 +72,9 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
 
     count = staticmethod(Counts.of)
 
+    def with_names(self, names: CSR | None) -> Self:
+        return replace(self, names=names)
+
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         """Rank each class against the rest."""
         return LinearScorer(self.label_scorer(counts, counts.prior_log_odds(), None, workers).packed, class_offsets)
@@ -81,7 +86,11 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         """Leave out one row at a time, which the counts allow."""
         counts = summary.statistics_as(Counts)
         assert summary.sample is not None
-        weigh = partial(self.counted_weights, max_features=recipe.max_features, workers=workers)
+
+        def weigh(counts: Counts, labels: Array | None = None) -> CountedWeights:
+            names = summary.names if labels is None or summary.names is None else take_rows(summary.names, labels)
+            return self.with_names(names).counted_weights(counts, recipe.max_features, workers)
+
         counted = GroupedWeights(counts, summary.kept, weigh) if summary.kept.has_late_labels else weigh(counts)
         fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
         if self.refine and recipe.calibrated and len(summary.sample.hashes) >= fewest_rows:
@@ -99,7 +108,8 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
             weights_a_row = sizing_for(counts.shape[0]).weights_a_row
             cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
         smoothing = float(self.alpha), float(self.power), float(self.min_information)
-        return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), workers)
+        names = self.names and self.encoder.encode(to_scipy(self.names), Columns(counts.shape[1]), workers)
+        return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), names, workers)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -112,10 +122,11 @@ class InfoWeightedNB(NaiveBayes):
         [ln((c + a) / (N_in + A)) - ln((o + a) / (N_out + A))] * (G / (N_in + 1)) ^ power
 
     where a is the feature's share of A pseudo-counts, and G the pair's share of the mutual information between the
-    features and the label. Each feature keeps its pairs with the largest G. For those, a second weight is learned from
-    the errors on a sample of the training rows. Held-out rows choose the mix of the two, and fit a calibrator from
-    the sum of u * weight to a probability. With one target, each class is ranked against the rest, and the
-    probabilities are normalised.
+    features and the label. Each feature keeps its pairs with the largest G, and a label of one row keeps three
+    features, so that the model does not give the row away. For those pairs, a second weight is learned from the errors
+    on a sample of the training rows. Held-out rows choose the mix of the two, and fit a calibrator from the sum of
+    u * weight to a probability. With one target, each class is ranked against the rest, and the probabilities are
+    normalised.
 
     Parameters
     ----------
@@ -135,6 +146,9 @@ class InfoWeightedNB(NaiveBayes):
     sample_budget : int, default 2 ** 26
         How many non-zeros of training rows are kept for refining, at 8 bytes each. At least 10,000 rows are kept.
         Rows past the budget are still counted.
+    trainable : bool, default False
+        Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
+        need. A model in memory always has them.
     n_jobs : int, optional
         Threads. None and -1 mean every core.
     verbose : bool, default False
@@ -154,6 +168,7 @@ class InfoWeightedNB(NaiveBayes):
     labels_per_feature: int | str | None = "auto"
     refine: bool | str = "auto"
     sample_budget: int = 2**26
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 

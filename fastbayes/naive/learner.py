@@ -9,11 +9,13 @@ from fastbayes._calibration.folds import by_subtraction
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Base, Recipe
 from fastbayes._inputs.columns import Columns
+from fastbayes._kernels.support.types import CSR
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.stacked import StackedScorer
 from fastbayes._statistics.base import SufficientStatistics
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import take_rows
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 from fastbayes.naive.likelihood import Likelihood
@@ -56,20 +58,21 @@ class NaiveLearner(GenerativeLearner, Base[TrainingSummary]):
 
     def class_scorer(self, summary: TrainingSummary, workers: Workers) -> Scorer:
         bias = self.log_priors(summary)
-        return self.likelihood.class_scorer(summary.statistics, bias, summary.target.class_offsets, workers)
+        likelihood = self.likelihood.with_names(summary.names)
+        return likelihood.class_scorer(summary.statistics, bias, summary.target.class_offsets, workers)
 
     def label_scorer(self, summary: TrainingSummary, recipe: Recipe, workers: Workers) -> Scorer:
-        def scorer_of(statistics: SufficientStatistics) -> Scorer:
+        def scorer_of(statistics: SufficientStatistics, names: CSR | None) -> Scorer:
+            likelihood = self.likelihood.with_names(names)
             if recipe.calibrated:
-                return self.likelihood.evidence_scorer(statistics, recipe.max_features, workers)
-            return self.likelihood.label_scorer(
-                statistics, self.priors.log_odds(statistics), recipe.max_features, workers
-            )
+                return likelihood.evidence_scorer(statistics, recipe.max_features, workers)
+            return likelihood.label_scorer(statistics, self.priors.log_odds(statistics), recipe.max_features, workers)
 
         if not summary.kept.has_late_labels:
-            return scorer_of(summary.statistics)
+            return scorer_of(summary.statistics, summary.names)
         groups = summary.kept.label_groups(summary.statistics)
-        parts, labels = zip(*((scorer_of(group.statistics), group.labels) for group in groups), strict=True)
+        scorers = ((scorer_of(sums, summary.names and take_rows(summary.names, own)), own) for own, sums in groups)
+        parts, labels = zip(*scorers, strict=True)
         return StackedScorer(parts, labels)
 
     def validated_scorer(self, summary: TrainingSummary, recipe: Recipe, workers: Workers) -> tuple[Scorer, HeldOut]:

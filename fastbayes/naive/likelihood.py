@@ -1,7 +1,7 @@
 """The likelihood P(x | class) of a model, which one-target and multi-label estimators hold."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from fastbayes._calibration.calibrator import FREE, Corrections
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Recipe
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.counting import Counting
 from fastbayes._statistics.summary import Statistics, TrainingSummary
@@ -51,6 +51,10 @@ class Likelihood(Counting[Statistics]):
     ) -> tuple[Scorer, HeldOut] | None:
         """Return the labels' scorer and held-out scores, if the likelihood has a better way to them than folds."""
         return None
+
+    def with_names(self, names: CSR | None) -> Self:
+        """Return the likelihood for labels whose names have these counts (labels x features), if it heeds them."""
+        return self
 
     def check_params(self) -> None:
         """Refuse parameters that are wrong whatever the data."""

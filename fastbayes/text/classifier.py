@@ -1,6 +1,6 @@
 """From texts to tags in one estimator."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -41,8 +41,11 @@ class TextClassifier(Classifier):
     ----------
     estimator : a classifier of this package, optional
         The default is `BinaryRelevance()`, which takes tags or classes.
-    n_features, ngrams, subwords, tokens
-        As in `TextHasher`.
+    n_features, ngrams, subwords, tokens, fold_accents
+        As in `TextHasher`, but the default `tokens` is "universal".
+    trainable : bool, default False
+        Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
+        need. A model in memory always has them.
     n_jobs : int, optional
         Threads. None and -1 mean every core. That of `estimator` is not used.
     verbose : bool, default False
@@ -60,7 +63,9 @@ class TextClassifier(Classifier):
     n_features: int = 2**20
     ngrams: int = 1
     subwords: int | None = None
-    tokens: str = "words"
+    tokens: str = "universal"
+    fold_accents: bool = False
+    trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 
@@ -90,9 +95,11 @@ class TextClassifier(Classifier):
         state = self._extended(None, X, y, classes, sample_weight, "absent_before")
         if state is None:
             raise ValueError("TextClassifier cannot be fitted on 0 rows")
-        state = with_names(state, names, self._workers())
+        state = replace(with_names(state, names, self._workers()), is_checkpoint=False)
+        state.check_has_words()
         state.get_parameters(self._workers())
-        self._begin(state)
+        with self._turn():
+            self._begin(state)
         return self
 
     @OnlyIfAdditive
@@ -125,10 +132,11 @@ class TextClassifier(Classifier):
         self
         """
         names = {} if label_names is None else checked_names(label_names)
-        state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
-        if names and state is None:
-            raise ValueError("label_names needs some rows first, which show the kind of target")
-        self._state = state and with_names(state, names, self._workers())
+        with self._turn():
+            state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
+            if names and state is None:
+                raise ValueError("label_names needs some rows first, which show the kind of target")
+            self._state = state and with_names(state, names, self._workers())
         return self
 
     def predict_top_k(self, X: Any, k: int = 5, *, allowed: Any = None) -> tuple[Array, Array]:
@@ -268,7 +276,8 @@ class TextClassifier(Classifier):
 
     def _model_of(self, state: State) -> Classifier:
         model = state.settings.estimator()
-        vars(model).update(_state=state, n_jobs=self.n_jobs, verbose=self.verbose)
+        locks = self.__dict__.setdefault("_locks", {})  # both change one state, so they take turns
+        vars(model).update(_state=state, _locks=locks, n_jobs=self.n_jobs, verbose=self.verbose)
         return model
 
     @property
@@ -282,9 +291,6 @@ class TextClassifier(Classifier):
         if not hasattr(model, "threshold_"):
             raise AttributeError(f"{type(model).__name__} has no threshold_")
         model.threshold_ = threshold
-
-    def __getstate__(self) -> dict[str, object]:
-        return super().__getstate__() | ({"_state": self._state} if self._state else {})
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         super().__setstate__(attributes)

@@ -30,9 +30,13 @@ class TextHasher(TransformerMixin, BaseEstimator):
     subwords : int from 3 to 10, optional
         Also count each word's runs of so many characters, with its two ends marked: 4 gives `<bre`, `brea`, `read`
         and `ead>`. This helps in languages that inflect or compound their words.
-    tokens : {"words", "all"}, default "words"
+    tokens : {"words", "all", "universal"}, default "words"
         "all" also keeps single letters and digits, `C#`, `C++` and emoji. It folds the width and compatibility forms
         of letters, and İ; and it ignores tatweel, Arabic vowel marks and marks of direction.
+        "universal" also counts dotless i as i. In a script without spaces, such as Chinese, Japanese, Thai, Lao or
+        Khmer, it counts each character and each pair of neighbours.
+    fold_accents : bool, default False
+        Ignore accents, so that `crème` counts as `creme`. Letters of their own, such as ø and ł, stay.
     n_jobs : int, optional
         Threads. None and -1 mean every core.
     verbose : bool, default False
@@ -48,6 +52,7 @@ class TextHasher(TransformerMixin, BaseEstimator):
     ngrams: int = 1
     subwords: int | None = None
     tokens: str = "words"
+    fold_accents: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
 

@@ -81,7 +81,7 @@ MODELS = {
     "circular-targets": (fb.CircularChain(fb.BernoulliNB()), COUNTS, TARGETS),
     "bayesian": (fb.BayesianChain(fb.GaussianNB(), inference="exact"), COUNTS, FLAGS),
     "powerset": (fb.LabelPowerset(fb.CategoricalNB()), COUNTS, TAGS),
-    "text": (fb.TextClassifier(n_features=64, ngrams=2), TEXTS, TAGS),
+    "text": (fb.TextClassifier(n_features=64, ngrams=2, tokens="words"), TEXTS, TAGS),
 }
 
 NAMES = {"tag 0": "rye bread", "tea": "green tea"}
@@ -118,7 +118,7 @@ MODELS |= {
     "subwords": (fb.TextClassifier(n_features=64, subwords=3, tokens="all"), TEXTS, TAGS),
     "embeddings": (fb.BinaryRelevance(fb.GaussianBayes(covariance="total", shrinkage=0.1)), COUNTS, TAGS),
     "promise": (fb.BinaryRelevance(min_precision=0.7), ROWS, ROWS_TAGS),
-    "label-names": (fb.TextClassifier(n_features=64), TEXTS, TAGS),
+    "label-names": (fb.TextClassifier(n_features=64, tokens="words"), TEXTS, TAGS),
     "late-tag": (fb.BinaryRelevance(), COUNTS, TAGS),
     "late-tag-textbook": (fb.BinaryRelevance(fb.MultinomialNB()), COUNTS, TAGS),
     "decayed": (fb.BinaryRelevance(), COUNTS, TAGS),

@@ -52,7 +52,7 @@ def test_it_learns_as_before_when_defaults_have_changed(path, monkeypatch):
     change_default(monkeypatch, fb.InfoWeightedNB, alpha=9.0, refine=True, labels_per_feature=1)
     change_default(monkeypatch, fb.GaussianNB, var_smoothing=0.5)
     change_default(monkeypatch, fb.BinaryRelevance, min_precision=0.99)
-    change_default(monkeypatch, fb.TextClassifier, tokens="all", subwords=3)
+    change_default(monkeypatch, fb.TextClassifier, tokens="all", subwords=3, fold_accents=True)
     assert updated_outputs(path) == expected
     with pytest.warns() if path.stem in ("default", "text") else np.errstate():  # the promise cannot be kept
         assert outputs_of(type(blank)().fit(X, y), X) != new_before

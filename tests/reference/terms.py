@@ -35,6 +35,19 @@ def all_tokens_of(text):
     return ["".join(units[slice(*found.span())]) for found in re.finditer(r"L+\+\+|L#|L+|S", kinds)]
 
 
+def universal_tokens_of(text, with_pairs):
+    folded = _IGNORED.sub("", unicodedata.normalize("NFKD", text)).casefold().replace("\u0131", "i")
+    units = [unit.replace("\u0307", "") if unit[0] == "i" else unit for unit in units_of(folded)]
+    kinds = "".join("S" if _is_thai(unit[0]) else _kind(unit) for unit in units)
+    spans = [found.span() for found in re.finditer(r"L+\+\+|L#|L+|S", kinds)]
+    spans += [(found.start(), found.start() + 2) for found in re.finditer(r"(?=SS)", kinds) if with_pairs]
+    return ["".join(units[start:stop]) for start, stop in spans]
+
+
+def _is_thai(character):
+    return unicodedata.name(character, "").startswith("THAI CHARACTER")
+
+
 def subwords_of(word, length):
     units = ["<", *units_of(word), ">"]
     return ["".join(units[i : i + length]) for i in range(len(units) - length + 1)]
@@ -49,7 +62,10 @@ def _hash_of_subword(subword):
 
 
 def counts_of(text, n_features, ngrams, subwords, tokens):
-    words = all_tokens_of(text) if tokens == "all" else words_of(text)
+    if tokens == "universal":
+        words = universal_tokens_of(text, with_pairs=ngrams == 1)
+    else:
+        words = all_tokens_of(text) if tokens == "all" else words_of(text)
     hashes = [hash_of(words[i : i + size]) for size in range(1, ngrams + 1) for i in range(len(words) - size + 1)]
     hashes += [_hash_of_subword(part) for word in words for part in subwords_of(word, subwords)] if subwords else []
     return sorted(Counter((each >> 32) * n_features >> 32 for each in hashes).items())

@@ -11,7 +11,7 @@ import fastbayes as fb
 from fastbayes._inputs.characters import spelling_for
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.texts import in_chunks
-from fastbayes._kernels.parsing.words import MARK
+from fastbayes._kernels.parsing.words import MARK, SINGLE
 from tests.reference import terms as reference
 from tests.text.test_hasher import rows_of
 
@@ -20,7 +20,13 @@ ONLY_AMONG_ALL = "Ａｂ１＋ｶﬁ²😀☕\U0001f3fdكتب\u0640\u064e\u200f\
 
 
 @pytest.mark.parametrize(
-    ("tokens", "letters"), [("words", LETTERS), ("all", LETTERS + ONLY_AMONG_ALL)], ids=["words", "all"]
+    ("tokens", "letters"),
+    [
+        ("words", LETTERS),
+        ("all", LETTERS + ONLY_AMONG_ALL),
+        ("universal", LETTERS + ONLY_AMONG_ALL + "\u0131กขเ\u0e48"),
+    ],
+    ids=["words", "all", "universal"],
 )
 @settings(max_examples=200)
 @given(st.data(), st.sampled_from([1, 7, 2**20, 2**27]), st.integers(1, 3), st.sampled_from([None, 3, 4, 5, 10]))
@@ -50,15 +56,38 @@ def test_all_tokens_folds_the_forms_of_a_word(text, same):
     assert rows_of([text], tokens="all", subwords=3) == rows_of([same], tokens="all", subwords=3) != [[]]
 
 
-def test_both_kernels_find_the_same_words_for_every_character():
-    points = [point for point in range(0x40010) if not 0xD800 <= point < 0xE000]
-    texts = ["".join(f"{chr(p)} ab{chr(p)}cd {chr(p)}{chr(p)}" for p in points[i::64]) for i in range(64)]
-    hasher = fb.TextHasher()
+@pytest.mark.parametrize("fold_accents", [False, True])
+@pytest.mark.parametrize("tokens", ["words", "universal"])
+def test_both_kernels_find_the_same_words_for_every_character(tokens, fold_accents):
+    characters = [chr(point) for point in range(0x40010) if not 0xD800 <= point < 0xE000]
+    around = "{0} ab{0}cd {0}{0} {0}\u0307 {0}# c{0}# c+{0}+ c+{0} 漢{0}字"
+    texts = ["".join(map(around.format, characters[i::64])) for i in range(64)]
+    hasher = fb.TextHasher(tokens=tokens, fold_accents=fold_accents)
     columns = Hashing.of(hasher).terms(next(in_chunks(texts))).columns
     np.testing.assert_array_equal(np.bincount(columns, minlength=2**20), hasher.transform(texts).sum(axis=0))
 
 
-@pytest.mark.parametrize("tokens", ["words", "all"])
+def test_a_character_that_is_a_word_by_itself_has_three_bytes():
+    """The room for pairs of them relies on this."""
+    starts, _, kinds = spelling_for("universal")
+    n_singles, n_units = (np.diff(np.r_[0, np.cumsum(flags)][starts]) for flags in (kinds == SINGLE, kinds != MARK))
+    assert not n_singles[:0x800].any()
+    assert (n_units[n_singles > 0] == 1).all()
+
+
+@pytest.mark.parametrize("tokens", ["words", "all", "universal"])
+@pytest.mark.parametrize("subwords", [None, 3])
+def test_fold_accents_drops_accents_and_keeps_the_signs_of_other_scripts(tokens, subwords):
+    def rows(*texts):
+        return rows_of(list(texts), tokens=tokens, subwords=subwords, fold_accents=True)
+
+    plain = rows_of(["creme αλφα"], tokens=tokens, subwords=subwords)
+    assert rows("Crème άλφα") == rows("cre\u0300me αλφα") == plain
+    assert rows("が") != rows("か")
+    assert rows("กาน้ำ") != rows("กานำ")
+
+
+@pytest.mark.parametrize("tokens", ["words", "all", "universal"])
 def test_no_character_has_more_units_than_bytes(tokens):
     """The kernels' memory relies on this."""
     starts, _, kinds = spelling_for(tokens)

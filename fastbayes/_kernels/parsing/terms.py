@@ -1,7 +1,7 @@
 """Find a text's terms under any settings: its words, runs of words, and subwords. The hash is part of the model format.
 
 A text is first spelled out as *units*: case-folded characters, each with its accents added in. Words hash as in
-`words.py`, whose single pass is faster but serves only the default tokens without subwords.
+`words.py`, whose single pass is faster but serves neither subwords nor `tokens="all"`.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbayes._kernels.parsing.words import (
+    DOT_ABOVE,
     LETTER,
     MARK,
+    PLUS,
     SEPARATOR,
+    SHARP,
     SINGLE,
+    SMALL_I,
     STEP,
+    TermRules,
     add_runs,
     clear_slots,
     count_columns,
@@ -27,10 +32,6 @@ from fastbayes._kernels.support.types import CSR, Array
 _WORD_START = np.uint64(ord("<"))
 _WORD_END = np.uint64(ord(">"))
 _SUBWORD = np.uint64(0x9FB21C651E98DF25)  # sets a subword apart from the word that is spelled the same
-_SHARP = np.uint64(ord("#"))
-_PLUS = np.uint64(ord("+"))
-_SMALL_I = ord("i")
-_DOT_ABOVE = 0x307
 
 
 class Spelling(NamedTuple):
@@ -39,14 +40,6 @@ class Spelling(NamedTuple):
     starts: Array  # uint32
     points: Array  # uint32
     kinds: Array  # uint8: the kind of each of `points`
-
-
-class TermRules(NamedTuple):
-    """The hasher's settings."""
-
-    all_tokens: bool
-    ngrams: int
-    subwords: int  # 0 for none
 
 
 class TermScratch(NamedTuple):
@@ -92,7 +85,7 @@ def _spell(text: Array, spelling: Spelling, rules: TermRules, scratch: TermScrat
                     origins[size] = at
                 size += 1
                 base = spelled
-            elif not (rules.all_tokens and spelled == _DOT_ABOVE and base == _SMALL_I):  # Turkish İ becomes i
+            elif not (rules.all_tokens and spelled == DOT_ABOVE and base == SMALL_I):  # Turkish İ becomes i
                 units[size - 1] += scramble(spelled)
         at = end
     for padding in range(size, size + 2):
@@ -116,13 +109,17 @@ def _find_words(n_units: int, rules: TermRules, scratch: TermScratch) -> int:
         if kind == LETTER:
             while scratch.kinds[np.uint64(stop)] == LETTER:
                 stop += 1
-            if rules.all_tokens and units[stop] == _PLUS and units[stop + 1] == _PLUS:  # C++
+            if rules.all_tokens and units[stop] == PLUS and units[stop + 1] == PLUS:  # C++
                 stop += 2
-            elif rules.all_tokens and units[stop] == _SHARP and stop == start + 1:  # C#
+            elif rules.all_tokens and units[stop] == SHARP and stop == start + 1:  # C#
                 stop += 1
         if kind == SINGLE or (kind == LETTER and (rules.all_tokens or stop > start + 1)):
             scratch.words[n_words, 0] = start
             scratch.words[n_words, 1] = stop
+            n_words += 1
+        if rules.pairs and kind == SINGLE and scratch.kinds[np.uint64(stop)] == SINGLE:
+            scratch.words[n_words, 0] = start
+            scratch.words[n_words, 1] = stop + 1
             n_words += 1
     return n_words
 
@@ -166,7 +163,7 @@ def _hash_terms(n_words: int, rules: TermRules, scratch: TermScratch) -> int:
 def count_terms(
     text: Array, offsets: Array, spelling: Spelling, rules: TermRules, scratch: TermScratch, slots: Array, out: CSR
 ) -> None:
-    """As `count_words`. A text has no more words than bytes, and no more subwords."""
+    """As `count_words`. A text has no more subwords than bytes."""
     cleared = 0
     for row in range(len(offsets) - 1):
         n_units = _spell(text[offsets[row] : offsets[row + 1]], spelling, rules, scratch, None)

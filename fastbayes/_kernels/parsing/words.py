@@ -16,6 +16,10 @@ from fastbayes._kernels.support.types import CSR, Array
 
 SEPARATOR, LETTER, SINGLE, MARK = range(4)  # a SINGLE is a word by itself; a MARK belongs to what stands before it
 STEP = np.uint64(0xD1342543DE82EF95)
+SHARP = np.uint64(ord("#"))
+PLUS = np.uint64(ord("+"))
+SMALL_I = ord("i")
+DOT_ABOVE = 0x307
 _POWERS = STEP ** np.arange(4, dtype=np.uint64)
 _EMPTY = np.uint32(0xFFFFFFFF)
 
@@ -26,6 +30,16 @@ class Characters(NamedTuple):
     kinds: Array  # uint8
     letters: Array  # uint8: how many it is spelled with, from 0 to 3
     addends: Array  # uint64
+    ends_in_i: Array  # bool: whether its last letter is an i, which a dot above does not change
+
+
+class TermRules(NamedTuple):
+    """The hasher's settings."""
+
+    all_tokens: bool  # single letters, C# and C++ are words too
+    pairs: bool  # two SINGLEs that touch are one more word. Each has three bytes, so words are never more than bytes.
+    ngrams: int
+    subwords: int  # 0 for none
 
 
 @helper
@@ -42,24 +56,64 @@ def decoded(text: Array, at: int, n_points: int) -> tuple[int, int]:
 
 
 @helper
-def _find_words(text: Array, characters: Characters, hashes: Array) -> int:
+def _point_at(text: Array, at: int, n_points: int) -> tuple[int, int]:
+    point = np.int64(text[np.uint64(at)]) if at < len(text) else 0
+    return decoded(text, at, n_points) if point >= 0x80 else (point, at + 1)
+
+
+@helper
+def _unit_at(text: Array, at: int, characters: Characters) -> tuple[int, int]:
+    """Return the sum of a character and the accents after it, and where they end."""
+    point, end = _point_at(text, at, len(characters.kinds))
+    unit = characters.addends[point]
+    while True:
+        point, after = _point_at(text, end, len(characters.kinds))
+        if characters.kinds[point] != MARK:
+            return unit, end
+        unit += characters.addends[point]
+        end = after
+
+
+@helper
+def _with_signs(total: int, length: int, text: Array, at: int, characters: Characters) -> int:
+    """Return the sum of a word that ends at `at`, with the signs of C++ or C# if they follow."""
+    first, end = _unit_at(text, at, characters)
+    if first == PLUS and _unit_at(text, end, characters)[0] == PLUS:
+        return (total * STEP + PLUS) * STEP + PLUS
+    return total * STEP + SHARP if first == SHARP and length == 1 else total
+
+
+@helper
+def _find_words(text: Array, characters: Characters, rules: TermRules, hashes: Array) -> int:
     """Write each word's hash. Return the number of words."""
-    n_words = at = length = 0
-    total, is_open = np.uint64(0), False  # an open word takes more letters
+    n_words = at = length = base = 0
+    shortest = 1 if rules.all_tokens else 2
+    total = before = np.uint64(0)
+    is_open = False  # an open word takes more letters
+    n_singles = 0  # that touch each other, up to the present word
     while at <= len(text):
-        point = np.int64(text[np.uint64(at)]) if at < len(text) else 0
-        end = at + 1
-        if point >= 0x80:
-            point, end = decoded(text, at, len(characters.kinds))
+        point, end = _point_at(text, at, len(characters.kinds))
         kind = characters.kinds[np.uint64(point)]
         letters = characters.letters[np.uint64(point)]
+        addend = characters.addends[np.uint64(point)]
+        if kind != MARK:
+            base = point
+        elif rules.all_tokens and point == DOT_ABOVE and characters.ends_in_i[base]:  # Turkish İ becomes i
+            addend = np.uint64(0)
         if kind != MARK and not (kind == LETTER and is_open):
+            if ((addend == PLUS) | (addend == SHARP)) and is_open and rules.all_tokens:
+                total = _with_signs(total, length, text, at, characters)
             hashes[np.uint64(n_words)] = scramble(total)
-            n_words += length >= 2
+            n_words += length >= shortest
+            if n_singles > 1 and rules.pairs:
+                hashes[np.uint64(n_words)] = scramble(before * STEP + total)
+                n_words += 1
+            n_singles = (n_singles + 1) * (kind == SINGLE)
+            before = total
             total = np.uint64(0)
             length = np.int64(kind == SINGLE)
             is_open = kind == LETTER
-        total = total * _POWERS[letters] + characters.addends[np.uint64(point)]
+        total = total * _POWERS[letters] + addend
         length += letters * (kind != MARK)
         at = end
         while is_open and at < len(text):  # the ASCII letters that go on with a word need less work
@@ -67,6 +121,7 @@ def _find_words(text: Array, characters: Characters, hashes: Array) -> int:
             if byte >= 0x80 or characters.kinds[byte] != LETTER:
                 break
             total = total * STEP + characters.addends[byte]
+            base = np.int64(byte)
             length += 1
             at += 1
     return n_words
@@ -130,16 +185,16 @@ def count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
 
 @kernel
 def count_words(
-    text: Array, offsets: Array, characters: Characters, ngrams: int, hashes: Array, slots: Array, out: CSR
+    text: Array, offsets: Array, characters: Characters, rules: TermRules, hashes: Array, slots: Array, out: CSR
 ) -> None:
     """Fill `out` with a row for each range of `offsets`.
 
-    A word takes at least two bytes. `out` and `hashes` have room for one more entry than there can be, in all rows and
-    in one; `slots` (2, n) has three times the room of `hashes`.
+    `out` and `hashes` have room for one more entry than there can be, in all rows and in one.
+    `slots` (2, n) has three times the room of `hashes`.
     """
     cleared = 0
     for row in range(len(offsets) - 1):
-        n_words = _find_words(text[offsets[row] : offsets[row + 1]], characters, hashes)
-        size = add_runs(hashes, n_words, ngrams)
+        n_words = _find_words(text[offsets[row] : offsets[row + 1]], characters, rules, hashes)
+        size = add_runs(hashes, n_words, rules.ngrams)
         cleared = clear_slots(slots, cleared, size)
         out.indptr[row + 1] = count_columns(hashes[:size], slots, out, out.indptr[row])

@@ -1,15 +1,20 @@
 """From format 2 to format 3."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-
-NEW_ARGUMENTS: dict[str, dict[str, object]] = {}
 
 _WEIGHTS = {"alpha": 1.0, "power": 1 / 3, "min_information": 3.84}
 _REFINEMENT = {"labels_per_feature": "auto", "refine": "auto", "sample_budget": 2**26}
 _RELEVANCE = {"calibrate": "auto", "threshold": "auto", "min_precision": None, "max_features": None}
 _MULTI_LABEL = "BayesianChain", "BinaryRelevance", "CircularChain", "ClassifierChain", "LabelPowerset"
+
+NEW_ARGUMENTS: dict[str, dict[str, Any]] = {
+    **{name: {"trainable": False} for name in ("InfoWeightedNB", *_MULTI_LABEL)},
+    "TextClassifier": {"fold_accents": False, "trainable": False},
+    "TextHasher": {"fold_accents": False},
+}
 
 DEFAULT_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
     **dict.fromkeys(_MULTI_LABEL, ("InfoWeightedNB", _WEIGHTS | _REFINEMENT)),
@@ -21,13 +26,29 @@ DEFAULT_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
 def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object]) -> object:
     match name:
         case "State":
-            return fields | {"settings": _settings_of(fields["settings"], build), "hashing": None, "label_names": {}}
+            new: dict[str, Any] = {
+                "hashing": None,
+                "label_names": {},
+                "is_checkpoint": False,
+                "was_stored_whole": bool(fields["tallies"]),
+            }
+            tallies = _with_weights_marked(fields["tallies"], fields["n_rows"])
+            return fields | new | {"settings": _settings_of(fields["settings"], build), "tallies": tallies}
         case "Tally":
             kept = {part: fields.pop(part) for part in ("sample", "cohorts")}
             return fields | {"kept": build("KeptRows", kept)}
         case "TextState":
             return _with_hashing(**fields, build=build)
     return fields
+
+
+def _with_weights_marked(summaries: tuple[Any, ...], n_rows: int | None) -> tuple[object, ...]:
+    """A summary said only whether it had decayed. Its sample or its totals show whether rows came with weights."""
+    total = sum(summary.statistics.total_weight - summary.pseudo_weight for summary in summaries)
+    samples = [summary.sample for summary in summaries if summary.sample]
+    is_weighted = n_rows is not None and not math.isclose(total, n_rows)
+    is_weighted |= any((sample.weights != sample.copies).any() for sample in samples)
+    return tuple(replace(summary, is_weighted=summary.is_weighted or is_weighted) for summary in summaries)
 
 
 def next_attributes(attributes: dict[str, Any], build: Callable[..., object]) -> dict[str, Any]:
@@ -53,4 +74,4 @@ def _with_hashing(
     state: Any, ngrams: int, subwords: int | None, tokens: str, label_names: Any, build: Callable[..., object]
 ) -> object:
     rules = {"n_features": state.columns.n_features, "ngrams": ngrams, "subwords": subwords, "tokens": tokens}
-    return replace(state, hashing=build("Hashing", rules), label_names=dict(label_names))
+    return replace(state, hashing=build("Hashing", rules | {"fold_accents": False}), label_names=dict(label_names))

@@ -43,6 +43,10 @@ class LocalScorer(Scorer):
     def shape(self) -> tuple[int, int]:
         return len(self.classes), self._X.shape[1]
 
+    @property
+    def n_training_rows(self) -> int:
+        return len(self.weights)
+
     def check(self) -> None:
         size = len(self.weights)
         check_classifier(self.estimator, "predict_proba", refitted=True)

@@ -14,6 +14,7 @@ from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.csr import make_csr, offsets_of, read_only
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
+from fastbayes.naive.default_model.lone_rows import revealing_pairs
 
 _ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could be significant, so the bar is lowered
 
@@ -31,7 +32,8 @@ class Weighting(NamedTuple):
 class CountedWeights:
     """The pairs that are kept, with their weights."""
 
-    def __init__(self, counts: Counts, weighting: Weighting, workers: Workers) -> None:
+    def __init__(self, counts: Counts, weighting: Weighting, names: CSR | None, workers: Workers) -> None:
+        """`names` has the encoded name of each label, which was counted as one of its rows."""
         self.counts = counts
         self.totals = _totals_of(counts, weighting)
         pairs = counts.pairs
@@ -43,6 +45,7 @@ class CountedWeights:
         workers.map(weigh, split(pairs.indptr, 10), "weighing")
         if weighting.features_per_label is not None:
             information *= self._best_of_each_label(weighting.features_per_label, workers)
+        information[revealing_pairs(counts, information, names, workers)] = 0
         informative = pairs._replace(values=read_only(information))
         self.entries, self.bars = _best_of_each_feature(informative, weighting.labels_per_feature, workers)
         indptr = np.searchsorted(self.entries, pairs.indptr)

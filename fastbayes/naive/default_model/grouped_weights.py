@@ -18,7 +18,7 @@ from fastbayes.naive.default_model.counted_weights import CountedWeights
 class GroupedWeights:
     """Does for all groups together what `CountedWeights` does for one."""
 
-    def __init__(self, counts: Counts, kept: KeptRows, weigh: Callable[[Counts], CountedWeights]) -> None:
+    def __init__(self, counts: Counts, kept: KeptRows, weigh: Callable[[Counts, Array], CountedWeights]) -> None:
         self.counts = counts
         self.kept = kept
         self._weigh = weigh
@@ -48,5 +48,5 @@ class GroupedWeights:
         """Weigh each group. Each takes memory for all features, so only the first, which is the oldest, is kept."""
         for number, (labels, counts) in enumerate(self.kept.label_groups(self.counts)):
             assert isinstance(counts, Counts)
-            self._first = self._first or self._weigh(counts)
-            yield labels, self._weigh(counts) if number else self._first
+            self._first = self._first or self._weigh(counts, labels)
+            yield labels, self._weigh(counts, labels) if number else self._first

@@ -1,0 +1,37 @@
+"""A label with one distinct row would have a weight for nearly every word of that row.
+
+Anyone with the model and a list of words could then read the row. So such a label keeps only a few of them.
+"""
+
+import numpy as np
+
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.counts import Counts
+from fastbayes._support.csr import take_rows, to_scipy
+from fastbayes._support.threads import Workers
+from fastbayes._support.top_k import best_entries
+
+_MOST_FEATURES = 3  # beside those of the label's name
+_ROUNDING = 1e-5
+
+
+def revealing_pairs(counts: Counts, information: Array, names: CSR | None, workers: Workers) -> Array:
+    """Return the places of the counted pairs that must get no weight. The most informative ones are spared."""
+    pairs = counts.pairs
+    labels = np.flatnonzero(_has_one_row(counts, names))
+    places = to_scipy(take_rows(pairs._replace(values=np.arange(1, len(pairs.values) + 1)), labels))
+    if names is not None:
+        places = places - places.multiply(to_scipy(take_rows(names, labels)) > 0)
+    entries = places.data - 1
+    _, best = best_entries(places.indptr.astype(np.int64), information[entries].astype(float), _MOST_FEATURES, workers)
+    return np.delete(entries, best)
+
+
+def _has_one_row(counts: Counts, names: CSR | None) -> Array:
+    """Rows have length 1, so their weighted sum is as long as their weight only if they are all equal."""
+    sums = to_scipy(counts.pairs)
+    weights = counts.label_weights
+    if names is not None:
+        sums = sums - to_scipy(names)
+        weights = weights - (np.diff(names.indptr) > 0)
+    return sums.power(2).sum(axis=1) >= weights**2 * (1 - _ROUNDING)
