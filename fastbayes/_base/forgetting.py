@@ -11,6 +11,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import SufficientStatistics, exceeds
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import Count, KeptRows
+from fastbayes._statistics.outliers import refuse_outliers
 from fastbayes._statistics.sample import BottomKSample, hash_labelled_rows
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import (
@@ -36,6 +37,7 @@ def forget_batch(state: State, batch: Batch, workers: Workers, *, are_pseudo_row
     part = part.widened(whole.columns, whole.target)
     if not whole.is_approximate:
         _refuse_negative_counts(whole, part)
+    refuse_outliers(whole.statistics, part.statistics, batch)
     rest = whole - part
     if whole.is_approximate:
         rest = replace(rest, statistics=rest.statistics.bounded())

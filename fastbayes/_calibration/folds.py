@@ -12,9 +12,10 @@ from fastbayes._inputs.dense import DenseMatrix
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import KeptRows
+from fastbayes._statistics.outliers import farthest_first
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import row_range, take_rows
+from fastbayes._support.csr import read_only, row_range, take_rows
 from fastbayes._support.threads import Span, Workers
 
 # The largest share of the training rows in a fold.
@@ -38,9 +39,30 @@ def by_subtraction(
     for start, stop in _folds_of(sample, summary.statistics.total_weight, _WHEN_SUBTRACTING):
         rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
         fold = Batch(rows, labels, sample.copy_weights[start:stop], summary.columns, summary.target)
+        fold, part = _without_outliers(fold, summary, count)
         kept = summary.kept.less_fold(fold, start, lambda batch: count(batch).statistics)
-        scores.append(build(replace(summary - count(fold), kept=kept)).scores_at(rows, asked, workers))
+        scores.append(build(replace(summary - part, kept=kept)).scores_at(rows, asked, workers))
     return HeldOut(sample, pairs, np.concatenate(scores))
+
+
+def _without_outliers(
+    fold: Batch, whole: TrainingSummary, count: Callable[[Batch], TrainingSummary]
+) -> tuple[Batch, TrainingSummary]:
+    """Return the fold, with no weight on the rows that cannot be subtracted, and the sums of its other rows.
+
+    Those few stay in the fold's model, which then has the same variances as the model that is being calibrated.
+    """
+    part = count(fold)
+    rows = np.arange(len(fold.weights))
+    n_staying = 1
+    while len(rows) and len(damaged := np.flatnonzero(whole.statistics.damaged_without(part.statistics))):
+        rows = np.sort(rows[farthest_first(take_rows(fold.X, rows), damaged)[n_staying:]])
+        X, labels = (take_rows(each, rows) for each in (fold.X, fold.labels))
+        part = count(fold._replace(X=X, labels=labels, weights=read_only(fold.weights[rows])))
+        n_staying *= 2
+    if len(rows) < len(fold.weights):
+        fold = fold._replace(weights=read_only(fold.weights * np.isin(np.arange(len(fold.weights)), rows)))
+    return fold, part
 
 
 def by_refitting(

@@ -16,9 +16,6 @@ from fastbayes._support.csr import read_only, row_numbers
 from fastbayes._support.records import record, require_array
 from fastbayes._support.threads import Span, Workers
 
-VARIANCE_FLOOR = 1e-9
-"""The share of a feature's overall variance that is added to each class's, where no setting says otherwise."""
-
 _FAR = 100  # a mean of more deviations than about this from zero would cost a sparse row's score digits
 _LEAST_VARIANCE = 1e-300
 

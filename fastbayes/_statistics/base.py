@@ -129,6 +129,10 @@ class SufficientStatistics(LabelTotals, ABC):
         off = exceeds(part.weights_without_label(), self.weights_without_label(), self.total_weight)
         return np.r_[on | off, exceeds(part.total_weight, self.total_weight)]
 
+    def damaged_without(self, part: Self) -> Array:
+        """Return, for each feature, whether rounding would have lost its variance if `part` were taken off."""
+        return np.zeros(self.shape[1], bool)
+
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         """Give category c of feature f the number `moves[f][c]`. One at -1 has no rows, and is dropped."""
         return self

@@ -25,6 +25,11 @@ from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Workers
 
 _TABLES_HELD = 5  # of the size of the sums, at the peak of a fit
+_NEARLY_ZERO = 1e-4  # a mean that is known less well than this cannot show that all its values are 0
+MOST_NOISE = 1e-3
+"""The share of a variance that its bound on rounding may reach. The real error is some fifty times smaller."""
+VARIANCE_FLOOR = 1e-9
+"""The share of a feature's overall variance that is added to each class's, where no setting says otherwise."""
 
 
 @record("Moments", label_weights="label_rows", total_weight="rows")
@@ -32,7 +37,7 @@ class Moments(SufficientStatistics):
     """The weight, the mean and the sum of squared deviations of the values that are not missing."""
 
     sums: Array  # (labels + 2, 3, features): the labels, all rows, and all rows without their weights
-    noise: Array | None = None  # in each feature's squares, from rows that were taken off
+    noise: Array | None = None  # (labels + 2, features): a bound on the rounding in the squares, from rows taken off
 
     @classmethod
     def of(cls, X: Features, labels: CSR, weights: Array, workers: Workers) -> Self:
@@ -61,13 +66,16 @@ class Moments(SufficientStatistics):
         return type(self)(*self._totals_with(other), _denoised(sums, noise), noise)
 
     def __sub__(self, part: Self) -> Self:
-        sums = _without(self.sums, part.sums)
-        noise = self._noise + _rounding(self.sums, part.sums)[-2]
-        return type(self)(*self._totals_without(part), _denoised(sums, noise), noise)
+        sums, noise, _ = self._less(part)
+        return type(self)(*self._totals_without(part), sums, noise)
+
+    def damaged_without(self, part: Self) -> Array:
+        return self._less(part)[2]
 
     def cannot_subtract(self, part: Self) -> Array:
         weight, gap, _, squares = _taken_off(self.sums[:-1], part.sums[:-1])
-        slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2 + self._noise
+        slack = 1e-3 * self.overall[SQUARES] + 1e-12 * self.overall[WEIGHT] * self.overall[MEAN] ** 2
+        slack = slack + self._noise[:-1]
         # If no row is left, the part must have had the same means as the whole.
         is_odd = np.where(weight > 0, -squares, np.abs(squares) + part.sums[:-1, WEIGHT] * gap**2) > slack
         return super().cannot_subtract(part) | (is_odd | exceeds(part.sums[:-1, WEIGHT], self.sums[:-1, WEIGHT])).any(
@@ -76,16 +84,19 @@ class Moments(SufficientStatistics):
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         label_weights, sums = (move_labels(array, positions, n_labels) for array in (self.label_weights, self.sums))
-        return replace(self, label_weights=label_weights, sums=sums)
+        noise = None if self.noise is None else move_labels(self.noise, positions, n_labels)
+        return replace(self, label_weights=label_weights, sums=sums, noise=noise)
 
     def scaled(self, label_factors: Array, total_factor: float) -> Self:
         factors = np.r_[label_factors, total_factor, total_factor > 0][:, None]  # the last sums have no weights
         sums = self.sums * np.stack([factors, factors > 0, factors], axis=1)
-        noise = None if self.noise is None else self.noise * total_factor
+        noise = None if self.noise is None else self.noise * factors
         return type(self)(*self._totals_scaled(label_factors, total_factor), sums, noise)
 
     def as_one_label(self) -> Self:
-        return replace(self, label_weights=np.array([self.total_weight]), sums=self.sums[[-2, -2, -1]])
+        lines = [-2, -2, -1]
+        noise = None if self.noise is None else self.noise[lines]
+        return replace(self, label_weights=np.array([self.total_weight]), sums=self.sums[lines], noise=noise)
 
     def with_totals_of(self, other: Self, is_chosen: Array) -> Self:
         sums = np.concatenate([self.by_label, _pooled(other.by_label[is_chosen]), self.sums[-1:]])
@@ -130,16 +141,55 @@ class Moments(SufficientStatistics):
     def check(self) -> None:
         require_array(self.sums, np.float64, (len(self.label_weights) + 2, 3, self.sums.shape[-1]), "moments")
         require((self.sums[:, [WEIGHT, SQUARES]] >= 0).all(), "sign of the moments")
-        require_array(self._noise, np.float64, self.shape[1:], "noise")
+        require_array(self._noise, np.float64, self.sums[:, SQUARES].shape, "noise")
         super().check()
 
     @property
     def _noise(self) -> Array:
-        return np.zeros(self.shape[1]) if self.noise is None else self.noise
+        return np.zeros(self.sums[:, SQUARES].shape) if self.noise is None else self.noise
+
+    def _less(self, part: Self) -> tuple[Array, Array, Array]:
+        """Return the sums without a part, their noise, and which features' variances are lost in that noise."""
+        sums = _without(self.sums, part.sums)
+        weight, means = sums[:, WEIGHT], sums[:, MEAN]
+        rounding = _rounding(self.sums, part.sums) * (part.sums[:, WEIGHT] > 0)
+        noise = (self._noise + rounding) * (weight > 0)
+        squares = _denoised(sums, noise)[:, SQUARES]
+
+        # Squares that sink below their noise are either 0 or lost. The means tell which, as they keep twice the digits.
+        hidden = _ratio(noise, weight)  # the largest variance that would not show
+        mean_error = 1e-5 * np.sqrt(hidden) + 1e-13 * np.abs(means)
+        is_one_row = (weight == 1) & (weight[-2] == weight[-1])
+        is_flat = (squares == 0) | is_one_row
+        is_zero = is_flat & (np.abs(means) <= mean_error) & (mean_error < _NEARLY_ZERO)
+        agrees = (np.abs(means - means[-2]) <= mean_error + mean_error[-2]) | (weight == 0)
+        is_credible = is_zero[-2] | (hidden[-2] <= 1e-6 * means[-2] ** 2)
+        is_constant = ((is_flat & agrees)[:-1].all(axis=0) & is_credible) | ~self.varies
+
+        # A label may well be left with only zeros, with one row, or with a variance that is slight beside all rows'.
+        overall = variances_of(sums[-2])
+        slight = np.where(is_flat, slight_variances(sums[-2]), slight_variances(sums[-2]) / 100)
+        is_single = is_zero | (is_one_row & (mean_error <= MOST_NOISE * (np.abs(means) + np.sqrt(overall))))
+        is_lost = (noise > MOST_NOISE * squares + slight * weight) & ~is_single
+        is_lost[-2] |= is_flat[-2] & (weight[-2] > 0) & ~is_one_row[-2]
+        is_damaged = is_lost[:-1].any(axis=0) & ~is_constant
+
+        # What is known to be constant is exact again, so that its noise does not swallow the spread of later rows.
+        is_exact = is_constant | (is_single & ~is_damaged)
+        is_exact[-1] &= is_flat[-1]
+        means[is_exact & is_zero] = 0
+        squares[is_exact] = 0
+        return sums, np.where(is_exact & self.varies, weight * mean_error**2 * ~is_zero, noise), is_damaged
 
 
 def variances_of(sums: Array) -> Array:
     return _ratio(sums[..., SQUARES, :], sums[..., WEIGHT, :])
+
+
+def slight_variances(overall: Array) -> Array:
+    """Return what ordinary rows may leave of noise in a variance. It is more where they all lie far from 0."""
+    variances = variances_of(overall)
+    return 1e-6 * variances + 1e-9 * np.abs(overall[MEAN]) * np.sqrt(variances)
 
 
 def means_and_variances(by_label: Array, overall: Array, label_weights: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from fastbayes._kernels.counting.moments import MEAN, SQUARES, WEIGHT
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import SufficientStatistics, move_labels, subtract
 from fastbayes._statistics.label_sums import members_of
-from fastbayes._statistics.moments import Moments
+from fastbayes._statistics.moments import MOST_NOISE, VARIANCE_FLOOR, Moments, slight_variances, variances_of
 from fastbayes._support.limits import check_memory
 from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Workers
@@ -80,6 +80,10 @@ class Scatter(SufficientStatistics):
         varies = moments.by_label[:, SQUARES] > 0
         in_products = np.atleast_2d(varies.any(axis=0)) if self.is_pooled else varies
         products *= in_products[:, :, None] & in_products[:, None, :]
+        noise, known, squares = self._by_matrix(moments)
+        floor = VARIANCE_FLOOR * variances_of(moments.overall) * known
+        for k in np.flatnonzero(((noise > floor) & (squares > 0)).any(axis=1)):
+            products[k] = _semi_definite(products[k], squares[k])
         has_gaps = max(self.weights.shape[1], part.weights.shape[1]) > 1
         deviations = deviations * varies[:, :, None] if has_gaps else np.zeros_like(self.weights)
         weights = subtract(self.weights, part.weights)
@@ -87,6 +91,24 @@ class Scatter(SufficientStatistics):
 
     def cannot_subtract(self, part: Self) -> Array:
         return self.moments.cannot_subtract(part.moments)
+
+    def damaged_without(self, part: Self) -> Array:
+        """Features that go together have less variance given each other, and the noise must be small beside that."""
+        is_damaged = self.moments.damaged_without(part.moments)
+        moments = self.moments - part.moments
+        noise, weights, squares = self._by_matrix(moments)
+        room = slight_variances(moments.overall) * weights - noise
+        is_noisy = (room < 0) & (squares > 0)
+        if is_damaged.any() or not is_noisy.any():
+            return is_damaged
+        products = (self - part).products
+        for k in np.flatnonzero(is_noisy.any(axis=1)):
+            used = squares[k] > 0
+            try:
+                np.linalg.cholesky(MOST_NOISE * products[k][np.ix_(used, used)] + np.diag(room[k, used]))
+            except np.linalg.LinAlgError:
+                return is_noisy[k]
+        return is_damaged
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         names = ["label_weights", "deviations", "weights"] + ["products"] * (not self.is_pooled)
@@ -126,6 +148,12 @@ class Scatter(SufficientStatistics):
             require(array.ndim == 3 and len(array) == n_classes and {*array.shape[1:]} <= {1, width}, "pair sums")
         super().check()
 
+    def _by_matrix(self, moments: Moments) -> Array:
+        """Return the noise, the weights and the squares on the diagonal of each matrix of products."""
+        assert moments.noise is not None
+        by_class = np.stack([moments.noise[:-2], moments.by_label[:, WEIGHT], moments.by_label[:, SQUARES]])
+        return by_class.sum(axis=1, keepdims=True) if self.is_pooled else by_class
+
     def _around(self, moments: Moments) -> tuple[Array, Array]:
         """Return the products and the deviations, as measured from other means."""
         shifts = self.moments.by_label[:, MEAN] - moments.by_label[:, MEAN]
@@ -135,3 +163,15 @@ class Scatter(SufficientStatistics):
             half = (self.deviations[k] + deviations[k]) / 2 * shifts[k]
             products[0 if self.is_pooled else k] += half + half.T
         return products, deviations
+
+
+def _semi_definite(products: Array, squares: Array) -> Array:
+    """Raise to 0 the eigenvalues that rounding took below it, and give the matrix the diagonal `squares`."""
+    roots = np.sqrt(squares)
+    scales = np.where(roots > 0, roots, np.inf)
+    correlations = products / scales[:, None] / scales
+    np.fill_diagonal(correlations, 1)
+    values, vectors = np.linalg.eigh(correlations)
+    factors = vectors * np.sqrt(np.maximum(values, 0))
+    factors *= (roots / np.linalg.norm(factors, axis=1))[:, None]
+    return factors @ factors.T

@@ -35,6 +35,9 @@ class TotalScatter(SufficientStatistics):
     def cannot_subtract(self, part: Self) -> Array:
         return self.moments.cannot_subtract(part.moments)
 
+    def damaged_without(self, part: Self) -> Array:
+        return self.moments.damaged_without(part.moments) | self.overall.damaged_without(part.overall)
+
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return self._of(self.moments.with_labels_at(positions, n_labels), self.overall)
 

@@ -10,11 +10,11 @@ from fastbayes._inputs.dense import Features
 from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._scoring.gaussian import VARIANCE_FLOOR, GaussianScorer
+from fastbayes._scoring.gaussian import GaussianScorer
 from fastbayes._statistics.base import SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counting import Counting
-from fastbayes._statistics.moments import Moments, variances_of
+from fastbayes._statistics.moments import VARIANCE_FLOOR, Moments, variances_of
 from fastbayes._statistics.scatter import Scatter
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._statistics.total_scatter import TotalScatter

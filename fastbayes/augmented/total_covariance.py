@@ -9,9 +9,9 @@ from fastbayes._inputs.dense import Features
 from fastbayes._inputs.encoders import Encoder, VectorEncoder
 from fastbayes._kernels.counting.moments import MEAN
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.gaussian import VARIANCE_FLOOR
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.moments import VARIANCE_FLOOR
 from fastbayes._statistics.total_scatter import TotalScatter
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers

@@ -6,9 +6,10 @@ from fastbayes._inputs.bins import distinct_values
 from fastbayes._kernels.scoring.gaussian import LEVEL, TILE
 from fastbayes._kernels.scoring.mixtures import expect
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._scoring.gaussian import VARIANCE_FLOOR, parameters_of
+from fastbayes._scoring.gaussian import parameters_of
 from fastbayes._scoring.mixture import MixtureScorer
 from fastbayes._statistics.label_sums import members_of
+from fastbayes._statistics.moments import VARIANCE_FLOOR
 from fastbayes._support.csr import read_only
 from fastbayes._support.threads import Workers, split_evenly
 

@@ -7,13 +7,12 @@ from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import as_counts, as_matrix, take_columns
 from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._kernels.support.types import Array
-from fastbayes._scoring.gaussian import VARIANCE_FLOOR
 from fastbayes._scoring.mixture import MixtureScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.category_counts import CategoryCounts
 from fastbayes._statistics.counts import Counts
-from fastbayes._statistics.moments import Moments, variances_of
+from fastbayes._statistics.moments import VARIANCE_FLOOR, Moments, variances_of
 from fastbayes._support.threads import Workers
 from fastbayes.naive.categorical import CategoricalLikelihood
 from fastbayes.naive.discrete import Smoothing

@@ -38,6 +38,12 @@ class MixedStatistics(SufficientStatistics):
             [mine.cannot_subtract(theirs) for mine, theirs in zip(self.parts, part.parts, strict=True)], axis=0
         )
 
+    def damaged_without(self, part: Self) -> Array:
+        is_damaged = np.zeros(self.shape[1], bool)
+        for features, mine, theirs in zip(self.features, self.parts, part.parts, strict=True):
+            is_damaged[features] = mine.damaged_without(theirs)
+        return is_damaged
+
     def categories_seen(self) -> dict[int, Array]:
         both = zip(self.parts, self.features, strict=True)
         return {int(features[f]): seen for part, features in both for f, seen in part.categories_seen().items()}

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 NEW_ARGUMENTS: dict[str, dict[str, object]] = {}
 
 _WEIGHTS = {"alpha": 1.0, "power": 1 / 3, "min_information": 3.84}
@@ -20,6 +22,9 @@ DEFAULT_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object]) -> object:
     match name:
+        case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
+            is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
+            return fields | {"noise": np.outer(is_total, fields["noise"])}
         case "State":
             return fields | {"settings": _settings_of(fields["settings"], build), "hashing": None, "label_names": {}}
         case "Tally":
