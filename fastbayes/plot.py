@@ -10,7 +10,6 @@ import scipy.sparse as sp
 
 from fastbayes._base.model import Model
 from fastbayes._inputs.columns import read_numeric
-from fastbayes._inputs.matrices import check_matrix
 from fastbayes._support.errors import printable
 from fastbayes._support.lookup import find
 from fastbayes._support.params import check_number
@@ -59,7 +58,7 @@ def reliability(
     -------
     ax : matplotlib Axes
     """
-    truth = truth_beside(y, check_matrix(probabilities), labels)[1]
+    _, truth, probabilities = truth_beside(y, probabilities, labels)
     counts, stated, came_true = binned_probabilities(truth, probabilities, min_probability, n_bins)
     counts, stated, came_true = (array[counts > 0] for array in (counts, stated, came_true))
     ax = _axes_for(ax, 4.5, 4.5)
@@ -124,8 +123,7 @@ def risk_reject(
     -------
     ax : matplotlib Axes
     """
-    stated = check_matrix(probabilities)
-    classes, truth = truth_beside(y, stated, labels)
+    classes, truth, stated = truth_beside(y, probabilities, labels)
     if (truth.sum(axis=1) != 1).any():
         raise ValueError("risk_reject needs exactly one class in each row of y")
     matrix = 1 - np.eye(len(classes)) if loss is None else check_loss(loss, classes)

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from fastbayes._base.forgetting import forget_batch, with_present_weights
 from fastbayes._base.label_names import with_names, with_relabelled_names, with_restored_names, without_names
+from fastbayes._base.matching import matched_for_forgetting, matched_states
 from fastbayes._base.model import OnlyIfAdditive
 from fastbayes._base.predictor import Predictor
 from fastbayes._base.reading import read_batch
@@ -90,6 +91,7 @@ class Classifier(Predictor):
         yield later
         names = known.label_names | later.state_.label_names
         added = without_names(later.state_, self._workers())
+        earlier, added = matched_states([earlier, added], self._workers())
         self._state = with_names(earlier.extended_from_now(added), names, self._workers())
 
     @OnlyIfAdditive
@@ -117,6 +119,7 @@ class Classifier(Predictor):
         workers = self._workers()
         _, batch = self._read(X, y, sample_weight, None, state)
         if batch is not None:
+            state, batch = matched_for_forgetting(state, batch, workers)
             if sample_weight is None and state.summary().has_decayed:
                 batch = with_present_weights(batch, state.summary(), workers)
             self._state = forget_batch(state, batch, workers)
@@ -201,6 +204,8 @@ class Classifier(Predictor):
         if new_labels == "from_now":
             blank.check_late_labels(batch.target)
         state = blank.of_batch(batch, blank.learner.counting.count(batch, workers), workers)
+        if known:
+            known, state = matched_states([known, state], workers)
         if known and new_labels == "from_now":  # a tag that has only a name is new
             state = with_names(without_names(known, workers).extended_from_now(state), known.label_names, workers)
         elif known:

@@ -13,7 +13,7 @@ from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import RowError
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 
 IMPOSSIBLE = -745.0
 """Stands for ln 0 from another library. No float64 above 0 has a lower logarithm."""
@@ -76,7 +76,7 @@ def log_posteriors(model: BaseEstimator, rows: RawInput, classes: Array) -> Arra
         model = copy.copy(model).set_params(n_jobs=rows.workers.n_jobs, verbose=False)
     scores = np.full((rows.n_rows, len(classes)), -np.inf)
     if rows.n_rows:
-        scores[:, find(np.asarray(model.classes_), classes)] = _own_scores(model, rows.X)
+        scores[:, find_named(np.asarray(model.classes_), classes)] = _own_scores(model, rows.X)
     if np.isnan(scores).any():
         raise RowError("X", np.isnan(scores).any(axis=1).argmax(), f"{type(model).__name__} gave a probability of NaN")
     return np.where(scores == -np.inf, IMPOSSIBLE, scores)

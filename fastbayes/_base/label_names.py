@@ -19,7 +19,7 @@ from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.csr import entries_where, one_label_each, to_scipy
 from fastbayes._support.errors import RowError, list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import composed, find, find_named, with_twins_composed
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, SparseMatrix
 from fastbayes._targets.target import Target
@@ -45,7 +45,7 @@ def checked_names(label_names: Any) -> dict[Label, str]:
 def with_names(state: State, given: LabelNames, workers: Workers) -> State:
     """Learn the names that are new, in the place of any that they replace."""
     known = state.label_names
-    new = {label: name for label, name in given.items() if known.get(label) != name}
+    new = {label: name for label, name in _spelled_as(list(given.items()), state.target) if known.get(label) != name}
     if not new:
         return state
     _check_labels(list(new), state.target)
@@ -83,7 +83,8 @@ def with_relabelled_names(state: State, changes: Mapping[Label, Label], workers:
 
     Of labels that are joined, the one that is not renamed keeps its name; or else the first in `changes`.
     """
-    names = state.label_names
+    names = {composed(label): name for label, name in state.label_names.items()}
+    changes = {composed(old): composed(new) for old, new in changes.items()}
     kept = {label: name for label, name in names.items() if changes.get(label, label) == label}
     spare: list[tuple[Label, str]] = []
     for old, new in changes.items():
@@ -92,7 +93,18 @@ def with_relabelled_names(state: State, changes: Mapping[Label, Label], workers:
                 spare.append((new, names[old]))
             else:
                 kept[new] = names[old]
-    return replace(_forgotten(state, spare, workers), label_names=checked_names(kept))
+    kept = dict(_spelled_as(list(kept.items()), state.target))
+    return replace(_forgotten(state, _spelled_as(spare, state.target), workers), label_names=checked_names(kept))
+
+
+def _spelled_as(names: NameRows, target: Target) -> NameRows:
+    """Give each label the Unicode spelling that it has in the target."""
+    labels = with_twins_composed(np.fromiter((label for label, _ in names), object))
+    found = find_named(labels, target.classes[0])
+    known = target.classes[0][found[found >= 0]].tolist()
+    for place, label in zip(np.flatnonzero(found >= 0), known, strict=True):
+        labels[place] = label if isinstance(label, str) else labels[place]
+    return list(zip(labels.tolist(), (name for _, name in names), strict=True))
 
 
 def _learned(state: State, names: NameRows, weight: float, workers: Workers) -> State:

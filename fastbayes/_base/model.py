@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastbayes._base.label_names import with_merged_names
 from fastbayes._base.learner import Learner
+from fastbayes._base.matching import matched_states, with_matched_categories
 from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_attributes
@@ -144,6 +145,7 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
         difference = model is not models[0] and first_difference(trained_params(models[0]), trained_params(model))
         if difference:
             raise ValueError(f"models with different settings cannot be merged: {difference}")
+    states = with_matched_categories(matched_states(states, models[0]._workers()), models[0]._workers())
     state = reduce(State.extended, states)
     state.learner.check_data(state.columns, state.target)
     state = with_merged_names(state, (part.label_names for part in states), models[0]._workers())

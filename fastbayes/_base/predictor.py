@@ -18,8 +18,9 @@ from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, Matrix, SparseMatrix
-from fastbayes._targets.alignment import true_labels
+from fastbayes._targets.alignment import refuse_all_unseen, true_labels
 from fastbayes._targets.allowed import check_allowed
+from fastbayes._targets.target import Target
 
 
 class Predictor(Model):
@@ -149,6 +150,24 @@ class Predictor(Model):
         state, parameters, rows, workers = self._prepared(X)
         return select(parameters, state.target, rows, PredictOptions(k, threshold, review_above, allowed), workers)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose class is right. If the model knows none of the classes in y, it refuses.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or dataframe of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+        sample_weight : array of shape (n_rows,), optional
+
+        Returns
+        -------
+        accuracy : float
+        """
+        refuse_shuffled(X=X, y=y, sample_weight=sample_weight)
+        target = self.state_.target
+        predicted = true_labels(self.predict(X), target)[:, : target.n_labels]  # a subclass may have its own `predict`
+        return _share_right(true_labels(y, target), predicted, target, sample_weight)
+
     @property
     def outcomes_(self) -> list[Label]:
         """All that can be predicted, in one list: the classes or labels, and then any `reject_label`."""
@@ -192,7 +211,8 @@ class ExactMatchScore(Predictor):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose class, or whose labels, are all right.
 
-        A true tag that the model never saw is a miss, and so is a rejected row.
+        A true tag that the model never saw is a miss, and so is a rejected row. If the model knows none of the labels
+        in y, it refuses.
 
         Parameters
         ----------
@@ -209,11 +229,16 @@ class ExactMatchScore(Predictor):
         target = state.target
         predicted = to_scipy(parameters.decide(rows, workers))[:, : target.n_labels]  # less any rejections
         truth = true_labels(y, target, are_tags=state.learner.target_type == "tags")
-        if truth.shape[0] != predicted.shape[0]:
-            raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
-        predicted.resize(truth.shape)
-        all_right = np.diff((truth != predicted).indptr) == 0
-        weights = check_weights(sample_weight, len(all_right))
-        if not weights.any():
-            raise ValueError("score needs at least one row with a sample_weight above zero")
-        return float(np.average(all_right, weights=weights))
+        return _share_right(truth, predicted, target, sample_weight)
+
+
+def _share_right(truth: SparseMatrix, predicted: SparseMatrix, target: Target, sample_weight: Any) -> float:
+    if truth.shape[0] != predicted.shape[0]:
+        raise ValueError(f"X has {predicted.shape[0]} rows, but y has {truth.shape[0]}")
+    refuse_all_unseen(truth, target)
+    predicted.resize(truth.shape)
+    all_right = np.diff((truth != predicted).indptr) == 0
+    weights = check_weights(sample_weight, len(all_right))
+    if not weights.any():
+        raise ValueError("score needs at least one row with a sample_weight above zero")
+    return float(np.average(all_right, weights=weights))

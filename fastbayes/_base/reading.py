@@ -6,12 +6,14 @@ import numpy as np
 
 from fastbayes._base.state import State
 from fastbayes._inputs.categories import encode_categories
+from fastbayes._inputs.columns import in_order_of
 from fastbayes._inputs.encoders import Encoder
 from fastbayes._inputs.matrices import check_weights
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.threads import Workers
 from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.matching import refuse_twin_columns
 
 
 def read_batch(
@@ -30,7 +32,10 @@ def read_batch(
     planned = encoder.plan_columns(X, found, weights, workers) if is_first else state.columns
     X, columns = encode_categories(X, found, planned, grow=True)
     rows = encoder.encode(X, columns, workers)
+    y = y if is_first or classes is not None else in_order_of(y, state.target.column_names)
     target, labels = encode_labels(y, state.learner.target_type, classes, known=None if is_first else state.target.kind)
     if labels.n_rows != rows.n_rows:
         raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
+    if is_first and target.kind == "indicator":
+        refuse_twin_columns(target)
     return Batch(rows, labels, weights, columns, target)

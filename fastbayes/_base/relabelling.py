@@ -38,7 +38,12 @@ def relabelled(state: State, changes: Any, workers: Workers) -> State:
     if by_label:
         raise ValueError(f"relabel cannot follow the argument {by_label[0]}, which is given label by label")
     state.learner.check_data(whole.columns, target)
+    return with_labels_moved(state, target, positions, workers)
 
+
+def with_labels_moved(state: State, target: Target, positions: Array, workers: Workers) -> State:
+    """Give each label its position in a new target. Labels with one position are joined."""
+    whole = state.summary()
     joined = np.flatnonzero(np.bincount(positions[positions >= 0]) > 1)
     may_count_twice = len(joined) and not (target.is_exclusive or whole.statistics.joins_exactly)
     holds_all_rows = whole.sample is not None and whole.sample.holds_all_rows(whole.statistics, whole.pseudo_weight)
@@ -76,7 +81,7 @@ def _warn_of_estimate(labels: Array, *, has_sample: bool) -> None:
         remedy = "the model keeps only some of its rows, so it can only estimate the correction"
     else:
         remedy = "the model keeps no rows, so it cannot correct that"
-    warnings.warn(f"{cause}; {remedy}", stacklevel=4)
+    warnings.warn(f"{cause}; {remedy}", stacklevel=5)
 
 
 def _joined(summary: TrainingSummary, positions: Array, n_labels: int) -> tuple[SufficientStatistics, Counts | None]:

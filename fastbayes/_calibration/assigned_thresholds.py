@@ -7,7 +7,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
@@ -36,7 +36,7 @@ class AssignedThresholds(Record):
                 return thresholds
             return np.array([1 - self.common, self.common])
         thresholds = thresholds.copy() if self.common is None else np.full(target.n_labels, self.common)
-        positions = find(self.labels, _keys(target))
+        positions = find_named(self.labels, _keys(target))
         thresholds[positions[positions >= 0]] = self.values[positions >= 0]
         return thresholds
 
@@ -64,7 +64,7 @@ class AssignedThresholds(Record):
         if old.is_exclusive:
             is_swapped = self.common is not None and positions.tolist() == [1, 0]
             return replace(self, common=1 - cast(float, self.common)) if is_swapped else self
-        places = np.append(positions, -1)[find(self.labels, _keys(old))]
+        places = np.append(positions, -1)[find_named(self.labels, _keys(old))]
         given = np.full(new.n_labels, np.nan)
         np.fmax.at(given, places[places >= 0], self.values[places >= 0])
         return self._with({}).updated(given, new)

@@ -10,7 +10,7 @@ from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.tuning import TUNERS, tuned_thresholds
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._targets.target import Target
 
@@ -85,7 +85,7 @@ def given_thresholds(threshold: Any, target: Target) -> Array:
             raise ValueError(f"threshold={threshold!r} would do nothing: {rule}")
     elif isinstance(threshold, Mapping):
         labels = np.fromiter(threshold, object)
-        positions = find(labels, target.classes[0])
+        positions = find_named(labels, target.classes[0])
         if (positions < 0).any():
             raise ValueError(
                 f"threshold names labels that the model does not have: {list_first(labels[positions < 0])}"

@@ -15,7 +15,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.dask_collections import is_lazy
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find, find_named
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.types import ColumnKey, Matrix
 
@@ -30,6 +30,7 @@ class Columns(Record):
     names: Array | None = None
     categories: dict[int, Array] = field(default_factory=dict)  # of each nominal column, sorted
     edges: dict[int, Array] = field(default_factory=dict)  # between the bins of each binned column
+    times: dict[int, str] = field(default_factory=dict)  # the kind of each column of times: seconds, unless nominal
 
     def describe(self, position: int) -> str:
         return f"column {position if self.names is None else self.names[position]!r}"
@@ -54,6 +55,10 @@ class Columns(Record):
         differing = self.categories.keys() ^ other.categories.keys()
         if differing:
             raise ValueError(f"{self.describe(min(differing))} is nominal in one model and numeric in another")
+        for f in sorted({*self.times, *other.times} - {*self.categories}):
+            mine, theirs = self.times.get(f, "numbers"), other.times.get(f, "numbers")
+            if mine != theirs:
+                raise ValueError(f"{self.describe(f)} holds {mine} in one model and {theirs} in another")
         categories = {f: sorted_categories([*mine, *other.categories[f]]) for f, mine in self.categories.items()}
         return replace(other if self.names is None else self, categories=categories)
 
@@ -71,7 +76,7 @@ class Columns(Record):
             or np.array_equal(names, self.names)
         ):
             return None
-        order = find(self.names, names)
+        order = find_named(self.names, names)
         if (order < 0).any() and not isinstance(names[0], str):
             return None  # other numbers are no names, as in scikit-learn
         for what, odd in (
@@ -89,6 +94,8 @@ class Columns(Record):
         if self.names is not None:
             require_array(self.names, object, (self.n_features,), "feature names")
             require(set(map(type, self.names)) in ({str}, {int}), "feature names")
+        for position, kind in self.times.items():
+            require(type(position) is int and 0 <= position < self.n_features and type(kind) is str, "column of times")
         for coding, dtype in (self.categories, object), (self.edges, np.float64):
             for position, values in coding.items():
                 require(type(position) is int and 0 <= position < self.n_features, "coded feature")
@@ -134,6 +141,33 @@ def in_fitted_order(frame: nw.DataFrame, fitted: Columns | None) -> tuple[nw.Dat
     return frame if order is None else frame[:, order.tolist()], names
 
 
+def order_by_name(names: Array | None, wanted: Any) -> Array | None:
+    """Return where each of the `wanted` names stands among `names`, if they are the same in any order."""
+    if names is None or wanted is None or len(names) != len(wanted):
+        return None
+    try:
+        order = find_named(np.fromiter(wanted, object), names)
+    except TypeError:  # such as an array of classes for each column
+        return None
+    return order if np.array_equal(np.sort(order), np.arange(len(names))) else None
+
+
+def names_in(table: Any) -> Array | None:
+    """Return the column names of a dataframe, and None for anything else."""
+    frame = None if is_lazy(table) else as_dataframe(table)
+    return None if frame is None else column_names(frame)
+
+
+def in_order_of(table: Any, wanted: Any) -> Any:
+    """Put a dataframe that has just these columns in their order. Return anything else as it is."""
+    frame = None if wanted is None else as_dataframe(table)
+    table = frame.to_native() if frame is not None and is_lazy(table) else table  # computed once
+    order = None if frame is None else order_by_name(column_names(frame), wanted)
+    if frame is None or order is None or (np.diff(order) > 0).all():
+        return table
+    return frame[:, order.tolist()].to_native()
+
+
 def check_width(shape: tuple[int, ...], names: Array | None, fitted: Columns | None, model: str) -> Columns:
     """Return the fitted columns if X has as many, else its own."""
     if fitted is None and shape[1] == 0:
@@ -158,6 +192,11 @@ def read_numeric(X: Any, fitted: Columns | None, model: str, *, numbered: bool =
             raise ValueError(
                 f"{model} needs numbers, but these columns are nominal or text: {list_first(nominal)}; {_FOR_NOMINAL}"
             )
+        times = [name for name, kind in frame.schema.items() if kind.is_temporal()]
+        # polars turns times among numbers into their own unit, and a model of an old format may have learned those.
+        if times and not (fitted and frame.implementation.is_polars()):
+            advice = "MixedNB takes them as they are; for this model, convert them to a unit of your choice"
+            raise ValueError(f"{model} needs numbers, but these columns hold times: {list_first(times)}; {advice}")
         X = frame.to_native() if frame.implementation.is_pandas() else frame.to_numpy()
     elif _holds_text(X):
         raise ValueError(f"{model} needs numbers, but X holds nominal values or text; {_FOR_NOMINAL}")

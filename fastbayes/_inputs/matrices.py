@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
+from fastbayes._inputs.masks import masked_as_missing, refuse_masked
 from fastbayes._kernels.inputs import checking
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import empty_csr, from_scipy, make_csr, offsets_of, read_only, row_range, stack
@@ -23,6 +24,7 @@ def check_matrix(X: Any) -> Matrix:
     if not sp.issparse(X) and not (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size):
         if hasattr(X, "collect_schema") and not hasattr(X, "shape"):
             raise ValueError("X is a lazy dataframe: collect() it first")
+        X = masked_as_missing(X)
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=0, input_name="X")
     if X.ndim != 2:
         raise ValueError(
@@ -62,7 +64,7 @@ def check_csr(
     spans = split_evenly(len(rows.values), 0.25)
     faults = reduce(or_, workers.map(lambda start, stop: checking.find_value_faults(rows.values[start:stop]), spans))
     if faults & checking.TOO_LARGE:
-        cause = f"values must be finite (no {'' if allow_nan else 'NaN or '}inf) and within {largest:g}"
+        cause = f"values must be finite (no {'' if allow_nan else 'NaN, masked cell or '}inf) and within {largest:g}"
         too_large = np.abs(rows.values) > np.float64(largest)
         refuse_values(rows, too_large | (np.isnan(rows.values) & (not allow_nan)), cause, name)
     if faults & checking.NEGATIVE and if_negative:
@@ -82,6 +84,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
     """Return one finite, non-negative float64 a row."""
     if sample_weight is None:
         return read_only(np.ones(n_rows))
+    refuse_masked(sample_weight, "sample_weight", "filled(0) gives such rows no weight")
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError):

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sklearn.utils import _safe_indexing
 
 from fastbayes._inputs.columns import Columns, as_dataframe, check_width, in_fitted_order
+from fastbayes._inputs.masks import masked_as_missing
 from fastbayes._inputs.matrices import check_csr, check_matrix
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import to_scipy
@@ -35,6 +36,7 @@ class RawInput(NamedTuple):
 def read_raw(X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
     """As `read_numeric`, but leave the values to another classifier. A list of texts or objects is one feature."""
     names = None
+    X = masked_as_missing(X)
     frame = as_dataframe(X)
     if frame is not None:
         frame, names = in_fitted_order(frame, fitted)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastbayes._inputs.masks import masked_as_missing
 from fastbayes._kernels.scoring.gaussian import LOWEST
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
@@ -25,7 +26,7 @@ class Priors(NamedTuple):
     def check(self) -> None:
         if self.value is None or (isinstance(self.value, str) and self.value == "uniform"):
             return
-        listed = np.asarray(self.value)
+        listed = np.asarray(masked_as_missing(self.value))
         is_list = listed.ndim == 1 and listed.dtype.kind in "iuf"
         if not (is_list and (listed >= 0).all() and np.isclose(listed.sum(), 1, atol=1e-4)):
             raise ValueError(f"{self.name} must be 'uniform' or probabilities that sum to 1, not {self.value!r}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
+from fastbayes._support.lookup import composed
 from fastbayes._support.records import Record, record, require, require_array
 
 Node = TypeVar("Node", bound=Hashable)
@@ -83,6 +84,9 @@ def positions_among(given: list[Hashable], names: list[Hashable], argument: str,
     if names and isinstance(names[0], str):
         positions = [node for node in given if isinstance(node, int | np.integer) and 0 <= node < len(names)]
         known |= {node: int(node) for node in positions}
+    if any(node not in known for node in given):
+        by_composed = {composed(name): position for name, position in known.items()}
+        known |= {node: by_composed[composed(node)] for node in set(given) - {*known} if composed(node) in by_composed}
     unknown = [node for node in given if node not in known]
     if unknown:
         unknown = [node.item() if isinstance(node, np.generic) else node for node in dict.fromkeys(unknown)]

@@ -1,8 +1,14 @@
 """Find the positions of values in an array of labels, categories or column names."""
 
+import unicodedata
+from collections import Counter
+from typing import TypeVar, cast
+
 import numpy as np
 
 from fastbayes._kernels.support.types import Array
+
+Value = TypeVar("Value")
 
 
 def find(values: Array, among: Array) -> Array:
@@ -18,3 +24,39 @@ def find_in_sorted(values: Array, among: Array) -> Array:
         return find(values, among)
     positions = np.minimum(np.searchsorted(among, values), len(among) - 1)
     return np.where(among[positions] == values, positions, -1)
+
+
+def find_named(values: Array, among: Array) -> Array:
+    """As `find`, but a text that is not there is also sought in its other Unicode spellings."""
+    positions = find(values, among)
+    missed = np.flatnonzero(positions < 0)
+    if len(missed) and (decomposed_among(values[missed]) or decomposed_among(among)):
+        positions[missed] = find(all_composed(values[missed]), all_composed(among))
+    return positions
+
+
+def composed(value: Value) -> Value:
+    """Return a text in Unicode's form NFC, in which an accented letter is one character; any other value as it is."""
+    return cast(Value, unicodedata.normalize("NFC", value)) if isinstance(value, str) else value
+
+
+def all_composed(values: Array) -> Array:
+    return np.fromiter(map(composed, values.tolist()), object, len(values))
+
+
+def decomposed_among(values: Array) -> list[str]:
+    """Return the texts that are not in the form NFC."""
+    texts = [value for value in values.tolist() if isinstance(value, str)] if values.dtype.kind in "UO" else []
+    if unicodedata.is_normalized("NFC", "\n".join(texts)):
+        return []
+    return [text for text in texts if not unicodedata.is_normalized("NFC", text)]
+
+
+def with_twins_composed(values: Array) -> Array:
+    """Compose the twins: texts that differ only in their Unicode spelling. If there are none, return the same array."""
+    if not decomposed_among(values):
+        return values
+    n_spellings = Counter(map(composed, set(values.tolist())))
+    keys = all_composed(values)
+    is_twin = np.fromiter((n_spellings[key] > 1 for key in keys.tolist()), bool, len(keys))
+    return np.where(is_twin, keys, values.astype(object)) if is_twin.any() else values

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._inputs.columns import in_order_of
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find, find_in_sorted
+from fastbayes._support.lookup import composed, find_in_sorted, find_named
 from fastbayes._support.types import Label, SparseMatrix
 from fastbayes._targets.encoding import encode_labels, kind_of, unwrapped
 from fastbayes._targets.target import Target
@@ -23,6 +24,7 @@ def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> SparseMatr
     `are_tags` says that lists are tags even if they look like rows of a matrix.
     """
     kind = target.kind
+    Y = in_order_of(Y, target.names if kind == "multidimensional" else target.classes[0])
     if not target.is_exclusive:
         plain = unwrapped(Y)[0]
         is_matrix = kind == "indicator" and (target.n_labels == 1 or _are_flags(plain, target.n_labels))
@@ -32,7 +34,25 @@ def true_labels(Y: Any, target: Target, *, are_tags: bool = False) -> SparseMatr
         if own.n_labels != target.n_labels:
             raise ValueError(f"Y has {own.n_labels} columns, but the model has {target.n_labels} labels")
         own = target
+    refuse_other_kind(own, target)
     return align_labels(own, rows, target, {})
+
+
+def refuse_other_kind(own: Target, target: Target) -> None:
+    """Refuse texts for a model's numbers, and the reverse. They would all be taken for labels that it never saw."""
+    for given, known in zip(own.classes, target.classes, strict=False):
+        if len(given) and len(known) and isinstance(given[0], str) != isinstance(known[0], str):
+            cause = f"Y has labels such as {list_first(given, 3)}, but the model has {list_first(known, 3)}"
+            raise ValueError(f"{cause}: convert them to {'text' if isinstance(known[0], str) else 'numbers'}")
+
+
+def refuse_all_unseen(truth: SparseMatrix, target: Target) -> None:
+    """Refuse aligned labels of which the model knows none, in some dimension. Any model would score 0 on them."""
+    is_used = np.bincount(truth.indices, minlength=target.n_labels)[: target.n_labels] > 0
+    for known, used in zip(target.classes, np.split(is_used, target.class_offsets[1:-1]), strict=True):
+        if truth.nnz and not used.any():
+            cause = "the model knows none of the labels in Y, so there is nothing to measure"
+            raise ValueError(f"{cause}: give labels such as {list_first(known, 3)}")
 
 
 def _are_flags(Y: Any, width: int) -> bool:
@@ -51,18 +71,21 @@ def align_labels(own: Target, rows: CSR, target: Target, unseen: UnseenLabels) -
     if len(own.classes) != len(target.classes):
         raise ValueError(f"Y has {len(own.classes)} columns, but the model has {len(target.classes)} targets")
     dimensions = (
-        np.arange(len(own.classes)) if own.names is None or target.names is None else find(own.names, target.names)
+        np.arange(len(own.classes))
+        if own.names is None or target.names is None
+        else find_named(own.names, target.names)
     )
     if -1 in dimensions:
         raise ValueError(f"Y has the columns {list_first(own.names)}, but the model has {list_first(target.names)}")
     used = np.bincount(rows.indices, minlength=own.n_labels) > 0
     parts = []
     for classes, start, dimension in zip(own.classes, own.class_offsets, dimensions.tolist(), strict=False):
-        found = (find if target.kind == "indicator" else find_in_sorted)(classes, target.classes[dimension])
+        is_plain = target.kind != "indicator" and not any(own.decomposed + target.decomposed)
+        found = (find_in_sorted if is_plain else find_named)(classes, target.classes[dimension])
         positions = found + target.class_offsets[dimension]
         for new in np.flatnonzero((found < 0) & used[start : start + len(classes)]):
             positions[new] = target.n_labels + unseen.setdefault(
-                (dimension, classes[new : new + 1].item()), len(unseen)
+                (dimension, composed(classes[new : new + 1].item())), len(unseen)
             )
         parts.append(positions)
     arrays = rows.values.copy(), np.concatenate(parts)[rows.indices], rows.indptr.copy()

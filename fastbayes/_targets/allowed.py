@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fastbayes._inputs.columns import in_order_of
 from fastbayes._inputs.matrices import check_csr, check_matrix
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import entries_where, read_only, row_numbers, to_scipy
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, is_sparse
 from fastbayes._targets.target import Target
@@ -26,6 +27,7 @@ def check_allowed(allowed: Any, target: Target, n_rows: int) -> Allowed:
         if allowed.shape != (n_rows, target.n_labels):
             needed = f"a row for each row of X and a column for each label, {(n_rows, target.n_labels)}"
             raise ValueError(f"allowed has shape {allowed.shape}, but a mask needs {needed}")
+        allowed = in_order_of(allowed, target.classes[0])
         return check_csr(check_matrix(allowed), Workers(), name="allowed")
     if isinstance(allowed, str | bytes | Mapping) or not isinstance(allowed, Iterable):
         raise ValueError(f"allowed must be a list of labels or a sparse mask, not {allowed!r:.60}")
@@ -45,7 +47,7 @@ def check_allowed(allowed: Any, target: Target, n_rows: int) -> Allowed:
 def _flags_of(labels: list[Label], target: Target) -> Array:
     named = np.fromiter(labels, object, len(labels))
     try:
-        positions = find(named, target.classes[0])
+        positions = find_named(named, target.classes[0])
     except TypeError:
         raise ValueError(f"allowed must be a list of labels or a sparse mask, not {labels!r:.60}") from None
     if (positions < 0).any():

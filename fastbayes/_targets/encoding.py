@@ -13,17 +13,18 @@ import pyarrow as pa
 import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
-from fastbayes._inputs.columns import as_dataframe, column_names
+from fastbayes._inputs.columns import as_dataframe, column_names, in_order_of
+from fastbayes._inputs.masks import refuse_masked
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.arrow import is_arrow
 from fastbayes._support.csr import from_scipy, make_csr, offsets_of
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import MAX_LABELS, check_size
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find, with_twins_composed
 from fastbayes._support.threads import Workers
 from fastbayes._targets.tag_lists import first_vector, flattened
-from fastbayes._targets.target import Target
+from fastbayes._targets.target import Target, sorted_like
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 # Quoted words in brackets, or numbers in brackets; but two numbers may be an interval, which is a proper class.
@@ -52,6 +53,7 @@ def _as_arrow_lists(Y: Any) -> Any:
 
 def unwrapped(Y: Any) -> tuple[Any, Array | None]:
     """Return Y as a sparse matrix, an array, or a list of Python rows, and its column names."""
+    refuse_masked(Y, "Y", "a label cannot be missing, so leave out its row")
     names = None
     frame = as_dataframe(Y)
     if frame is not None:
@@ -120,6 +122,7 @@ def encode_labels(Y: Any, kind: str = "auto", classes: Any = None, *, known: str
     """
     is_stated = kind != "auto"
     kind = kind if is_stated else known or "auto"
+    Y = Y if classes is None else in_order_of(Y, classes)
     lists = _as_arrow_lists(Y) if kind in ("auto", "tags") else None
     Y, names = unwrapped(Y) if lists is None else (lists, None)
     kind = "tags" if lists is not None else kind_of(Y) if kind == "auto" else kind
@@ -226,6 +229,16 @@ def _encode_classes(Y: Any, kind: str, names: Array | None, extra: Any) -> tuple
 
 def _factorized(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
     """Return the sorted classes among `values` and `extra`, and each value's position in them."""
+    classes, codes = _spellings(values, indptr, extra)
+    names = with_twins_composed(classes)
+    if names is classes:
+        return classes, codes
+    classes, positions = sorted_like(names, classes)
+    return classes, positions[codes]
+
+
+def _spellings(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
+    """As `_factorized`, but each Unicode spelling of a text is a class."""
 
     def refuse(value: object, cause: str) -> None:
         same = (i for i, other in enumerate(values.tolist()) if other is value or repr(other) == repr(value))

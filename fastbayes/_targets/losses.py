@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastbayes._inputs.masks import refuse_masked
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
+from fastbayes._support.lookup import all_composed, composed
 from fastbayes._targets.target import refuse_other_order
 
 
@@ -32,12 +34,13 @@ def check_reject_cost(reject_cost: Any, classes: Array) -> Array:
 def check_reject_label(reject_label: Any, classes: Array) -> None:
     if not isinstance(reject_label, str | Real) or reject_label != reject_label:
         raise ValueError(f"reject_label must be a string or a number, not {reject_label!r:.60}")
-    if reject_label in classes.tolist():
+    if composed(reject_label) in all_composed(classes).tolist():
         raise ValueError(f"reject_label {reject_label!r} is also a class")
 
 
 def _costs(name: str, costs: Any, classes: Array) -> Array:
     refuse_other_order(name, costs, classes)
+    refuse_masked(costs, name, "every cost is needed")
     try:
         array = np.array(costs, np.float64)
     except (TypeError, ValueError):

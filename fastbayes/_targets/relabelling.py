@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find, find_named, with_twins_composed
 from fastbayes._support.types import Label
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
@@ -19,6 +19,7 @@ def relabelled_target(target: Target, changes: Any) -> tuple[Target, Array]:
     names = np.fromiter(target.labels(), object)
     for position, new in _checked(changes, target).items():
         names[position] = new
+    names = with_twins_composed(names)
     kept = [name for name in dict.fromkeys(names.tolist()) if name is not None]
     if not kept:
         raise ValueError("relabel would drop every label")
@@ -40,7 +41,7 @@ def _checked(changes: Any, target: Target) -> dict[int, Label]:
     if not isinstance(changes, Mapping):
         raise ValueError(f"relabel takes {{old label: new label or None}}, not {type(changes).__name__}")
     olds = np.fromiter(changes, object)
-    positions = find(olds, target.classes[0])
+    positions = find_named(olds, target.classes[0])
     if (positions < 0).any():
         raise ValueError(f"relabel names labels that the model does not have: {list_first(olds[positions < 0])}")
     news = [new.item() if isinstance(new, np.generic) else new for new in changes.values()]

@@ -1,7 +1,9 @@
 """What a model predicts: the kind of target, and the class or label behind each column of its scores."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
+from operator import is_
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import offsets_of, to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.limits import MAX_LABELS, check_size
-from fastbayes._support.lookup import find_in_sorted
+from fastbayes._support.lookup import all_composed, composed, decomposed_among, find_in_sorted, find_named
 from fastbayes._support.records import Record, record, require
 from fastbayes._support.types import Label, Matrix
 
@@ -45,6 +47,16 @@ class Target(Record):
         """Whether an indicator's columns have names of their own."""
         return self.classes[0].dtype.kind != "i" or not np.array_equal(self.classes[0], np.arange(self.n_labels))
 
+    @property
+    def column_names(self) -> Array | None:
+        """The names of the columns of Y, if it was a table with such."""
+        return self.classes[0] if self.kind == "indicator" else self.names
+
+    @cached_property
+    def decomposed(self) -> tuple[list[str], ...]:
+        """The labels of each dimension that are not in Unicode's form NFC."""
+        return tuple(map(decomposed_among, self.classes))
+
     def is_matched_by_name(self, known: Self) -> bool:
         """Whether this indicator's columns are found among the known ones by name, rather than by position."""
         return self.is_named and (known.is_named or self.classes[0].dtype.kind == "i")
@@ -62,7 +74,10 @@ class Target(Record):
             )
             return replace(self, classes=other.classes) if other.is_named else self
         self._check_same_columns(len(other.classes), len(self.classes), other.names, self.names)
-        merged = replace(self, classes=tuple(map(_union, self.classes, other.classes)))
+        classes = tuple(map(_union, self.classes, other.classes))
+        if all(map(is_, classes, self.classes)):
+            return self  # with what it has cached
+        merged = replace(self, classes=classes)
         check_size(merged.n_labels, MAX_LABELS, "labels")
         return merged
 
@@ -92,9 +107,10 @@ class Target(Record):
                 raise ValueError(f"label must be (column of Y, class) for a multi-dimensional target, not {label!r}")
             dimension = names.index(label[0]) if label[0] in names else label[0]
             value = label[1]
-        if not np.isscalar(value) or value not in (classes := self.classes[dimension].tolist()):
+        position = position_among(value, self.classes[dimension])
+        if position < 0:
             raise ValueError(f"label {label!r} is not among {list_first(self.classes[dimension])}")
-        return int(self.class_offsets[dimension]) + classes.index(value)
+        return int(self.class_offsets[dimension]) + position
 
     def labels(self) -> list[Label]:
         """Return the class or label of each column."""
@@ -131,10 +147,22 @@ class Target(Record):
             )
 
 
+def position_among(label: Any, classes: Array) -> int:
+    """Return the position of one label, or -1."""
+    return int(find_named(np.array([label], object), classes)[0]) if np.isscalar(label) else -1
+
+
+def sorted_like(names: Array, classes: Array) -> tuple[Array, Array]:
+    """Return the distinct new names of some classes, in order and of their kind of type, and each class's position."""
+    distinct, positions = np.unique(names, return_inverse=True)
+    return distinct if classes.dtype == object else np.array(distinct.tolist()), positions
+
+
 def refuse_other_order(name: str, values: Any, classes: Array) -> None:
     """Refuse a pandas index that has the classes in another order, because the values are taken by position."""
     for axis in getattr(values, "axes", ()):
-        if set(axis) == set(classes.tolist()) and list(axis) != classes.tolist():
+        given, wanted = list(map(composed, axis)), all_composed(classes).tolist()
+        if set(given) == set(wanted) and given != wanted:
             raise ValueError(f"{name} must list the classes in the order {list_first(classes)}, not {list_first(axis)}")
 
 

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.masks import masked_as_missing
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.moments import Moments
 from fastbayes._statistics.priors import Priors
 from fastbayes._statistics.scatter import Scatter
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.errors import list_first
+from fastbayes._support.lookup import composed
 from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 
@@ -32,7 +34,7 @@ class KnownGaussians(NamedTuple):
         means = means.reshape(len(means), -1)
         n_classes, width = means.shape
         classes = list(range(n_classes)) if classes is None else classes
-        if np.shape(classes) != (n_classes,) or len(set(classes)) < n_classes:
+        if np.shape(classes) != (n_classes,) or len(set(map(composed, classes))) < n_classes:
             raise ValueError(f"classes must be {n_classes} different values, one for each mean, not {classes!r:.60}")
         target, labels = encode_labels(classes, "single")
         order = np.argsort(labels.indices)
@@ -73,7 +75,7 @@ class KnownGaussians(NamedTuple):
 
 def _numbers(name: str, values: Any) -> Array:
     try:
-        array = np.array(values, np.float64)
+        array = np.array(masked_as_missing(values), np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be an array of numbers, not {values!r:.60}") from None
     if not np.isfinite(array).all():

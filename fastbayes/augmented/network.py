@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastbayes._inputs.value_names import position_of, value_names
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes._support.types import ColumnKey
+from fastbayes._targets.alignment import refuse_other_kind
 from fastbayes._targets.encoding import encode_labels
 from fastbayes.augmented.discrete import DiscreteBayes
 from fastbayes.augmented.scorers.network import NetworkScorer
@@ -43,7 +44,8 @@ class NetworkBayes(DiscreteBayes):
         target, labels = encode_labels(y, "single")
         if labels.n_rows != rows.n_rows:
             raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
-        positions = find(target.classes[0], state.target.classes[0])
+        refuse_other_kind(target, state.target)
+        positions = find_named(target.classes[0], state.target.classes[0])
         if -1 in positions:
             return -np.inf
         return float(parameters.scorer.scores_in(rows, positions[labels.indices], workers).sum())

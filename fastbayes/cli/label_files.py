@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fastbayes._support.errors import list_first
+from fastbayes._support.lookup import composed
 from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 from fastbayes.io.reading import read
@@ -43,8 +44,8 @@ def read_label_list(path: str, encoding: str, target: Target, *, may_be_unknown:
         ) from None
     spellings = [(line, text) for line, text in enumerate(lines, 1) if text.strip()]
     if may_be_unknown:
-        known = set(map(str, target.labels()))
-        unknown = dict.fromkeys(text for _, text in spellings if known.isdisjoint((text, text.strip())))
+        known = {composed(str(label)) for label in target.labels()}
+        unknown = dict.fromkeys(text for _, text in spellings if known.isdisjoint(map(composed, (text, text.strip()))))
         if unknown:
             warnings.warn(f"{path} names labels that the model does not have: {list_first(unknown):.200}", stacklevel=1)
         spellings = [(line, text) for line, text in spellings if text not in unknown]
@@ -77,9 +78,11 @@ def _read_pairs(path: str, key: str, value: str, encoding: str, needed: str) -> 
 def _known_labels(path: str, spellings: Iterable[tuple[int, str]], target: Target) -> list[Label]:
     """Find the label that each line spells. Space around it counts only if the model has a label with that space."""
     known = {str(label): label for label in target.labels()}
+    known = {composed(text): label for text, label in known.items()} | known
     labels = []
     for line, text in spellings:
-        spelling = text if text in known else text.strip()
+        spelling = text if text in known or composed(text) in known else text.strip()
+        spelling = spelling if spelling in known else composed(spelling)
         if spelling not in known:
             cause = f"the model has no label {spelling!r:.60}; its labels are such as {list_first(known.values(), 3)}"
             raise ValueError(f"{path}, line {line}: {cause}")

@@ -19,12 +19,12 @@ from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counting import NoCounting
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
-from fastbayes._targets.target import Target
+from fastbayes._targets.target import Target, position_among
 from fastbayes.decision.posteriors import out_of_sample, priors_of
 from fastbayes.decision.rules import DecisionParameters, Rule
 from fastbayes.decision.weighing import minimax, neyman_pearson
@@ -103,7 +103,7 @@ class DecisionLearner(Learner):
         totals = batch.totals()
         totals.require_weight()
         known = self.estimator.classes_ if isinstance(self.estimator, FrozenEstimator) else classes
-        unknown = classes[find(classes, np.asarray(known)) < 0]
+        unknown = classes[find_named(classes, np.asarray(known)) < 0]
         if len(unknown):
             raise ValueError(f"y holds {list_first(unknown)}, but the estimator knows {list_first(known)}")
         rule = self._plain_rule(classes)
@@ -117,9 +117,7 @@ class DecisionLearner(Learner):
         """Return the rule of least risk, having checked the arguments that depend on the classes."""
         if self.reject_label is not None:
             check_reject_label(self.reject_label, classes)
-        if self.protected_class is not None and not (
-            np.isscalar(self.protected_class) and self.protected_class in classes.tolist()
-        ):
+        if self.protected_class is not None and position_among(self.protected_class, classes) < 0:
             raise ValueError(f"protected_class {self.protected_class!r} is not among {list_first(classes)}")
         loss = None if self.loss is None else check_loss(self.loss, classes)
         reject_costs = None if self.reject_cost is None else check_reject_cost(self.reject_cost, classes)
@@ -137,7 +135,7 @@ class DecisionLearner(Learner):
             case "minimax":
                 return minimax(rule, out_of_sample(self.estimator, batch, totals, np.arange(len(classes))))
             case "neyman_pearson":
-                protected = classes.tolist().index(self.protected_class)
+                protected = position_among(self.protected_class, classes)
                 evidence = out_of_sample(self.estimator, batch, totals, np.array([protected]))
                 return neyman_pearson(evidence, protected, self.max_error)
         return rule

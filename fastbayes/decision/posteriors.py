@@ -10,7 +10,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.errors import list_first
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes.decision.weighing import Evidence
 
 _FOLDS = 5
@@ -33,7 +33,7 @@ def priors_of(model: BaseEstimator, totals: LabelTotals, classes: Array, *, in_p
     for name, plain in ("class_prior_", np.asarray), ("priors_", np.asarray), ("class_log_prior_", np.exp):
         if hasattr(model, name):
             priors = np.zeros(len(classes))
-            priors[find(np.asarray(model.classes_), classes)] = plain(getattr(model, name))
+            priors[find_named(np.asarray(model.classes_), classes)] = plain(getattr(model, name))
             return priors
     weighted = totals.label_weights
     if in_posterior and (class_weight := getattr(model, "class_weight", None)):

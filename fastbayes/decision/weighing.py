@@ -1,6 +1,5 @@
 """Find the class weights of the minimax and Neyman-Pearson rules, from posteriors that did not see their rows."""
 
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -63,10 +62,9 @@ def neyman_pearson(evidence: Evidence, protected: int, max_error: float) -> Rule
     order = np.argsort(leads)
     allowed = max_error * (weights.sum() + weights.mean()) - weights.mean()
     if allowed < -1e-9:
-        needed = (
-            f"max_error={max_error:g} needs at least {np.ceil(1 / max_error - 1 - 1e-9):,.0f} rows of protected_class"
-        )
-        warnings.warn(f"{needed}; with {len(weights):,}, expect to miss {1 / (len(weights) + 1):.3g}", stacklevel=2)
+        needed = f"max_error={max_error:g} needs at least {np.ceil(1 / max_error - 1 - 1e-9):,.0f} rows"
+        advice = f"give more, or a max_error of at least {np.ceil(1000 / (len(weights) + 1)) / 1000:g}"
+        raise ValueError(f"{needed} of protected_class, but there are {len(weights):,}: {advice}")
     cut = leads[order[min(np.searchsorted(np.cumsum(weights[order]), allowed + 1e-9, side="right"), len(order) - 1)]]
     log_weights = np.zeros(scores.shape[1])
     log_weights[protected] = -cut + 1e-9 * (1 + abs(cut))  # rows at the cut are inside
@@ -76,5 +74,6 @@ def neyman_pearson(evidence: Evidence, protected: int, max_error: float) -> Rule
         cause = (
             "more than max_error of its rows look no more like it than any other row, as when they get probability 0"
         )
-        warnings.warn(f"every row will be decided as protected_class: {cause}", stacklevel=2)
+        advice = "raise max_error, or use an estimator that tells these rows apart"
+        raise ValueError(f"every row would be decided as protected_class: {cause}; {advice}")
     return rule

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastbayes._inputs.bins import automatic_bins, bin_tops, distinct_values
-from fastbayes._inputs.categories import read_nominal
+from fastbayes._inputs.categories import encode_categories, read_nominal, with_plan
 from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs import discretizing as kernels
 from fastbayes._kernels.support.types import CSR, Array
@@ -36,6 +36,7 @@ class Levels(NamedTuple):
 def as_numbers(X: Any) -> tuple[Matrix, Array]:
     """Return X as a matrix in which nominal values are numbered, and which of its columns are nominal."""
     X, columns = read_nominal(X, None, "Mutual information")
+    X, _ = encode_categories(X, columns, with_plan(columns, columns.categories), grow=True)  # joins Unicode twins
     nominal = np.zeros(columns.n_features, bool)
     nominal[list(columns.categories)] = True
     return X, nominal

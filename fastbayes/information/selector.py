@@ -19,6 +19,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastbayes._inputs.columns import as_dataframe
+from fastbayes._inputs.masks import masked_as_missing
 from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.params import check_choice, check_number
@@ -124,7 +125,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
             check_csr(X, Workers(self.n_jobs), allow_nan=True)  # SciPy trusts the indices as our kernels do
         if getattr(X, "shape", None) == (0, len(self.scores_)):  # which scikit-learn refuses
             return (X.tocsr() if sp.issparse(X) else X)[:, self.get_support()]
-        return super().transform(X)
+        return super().transform(masked_as_missing(X))
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._inputs.columns import in_order_of, names_in
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._kernels.support.types import CSR
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import list_first
+from fastbayes._support.lookup import find_named
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label, Matrix, SparseMatrix
-from fastbayes._targets.alignment import UnseenLabels, align_labels, true_labels
+from fastbayes._targets.alignment import UnseenLabels, align_labels, refuse_all_unseen, true_labels
 from fastbayes._targets.encoding import encode_labels
+from fastbayes._targets.matching import in_one_spelling
 from fastbayes._targets.target import Target
 
 
@@ -35,6 +38,33 @@ def check_same_shape(truth: Matrix, other: Matrix, name: str) -> None:
         raise ValueError(f"Y has shape {truth.shape}, but {name} has shape {other.shape}")
 
 
+def in_one_order(Y: Any, other: Any, name: str, labels: Any = None) -> tuple[Any, Any]:
+    """Match the columns of dataframes by name: with `labels` if they have those names, and else with each other."""
+    Y, other = in_order_of(Y, labels), in_order_of(other, labels)
+    names, others = names_in(Y), names_in(other)
+    if names is None or others is None:
+        return Y, other
+    lacking = names[find_named(names, others) < 0]
+    if len(lacking) and isinstance(names[0], str) and isinstance(others[0], str):
+        advice = "rename its columns or, to match them by position, give an array"
+        raise ValueError(f"Y has the columns {list_first(lacking)}, which {name} lacks: {advice}")
+    return Y, in_order_of(other, names)
+
+
+def beside_scores(Y: Any, scores: Any, name: str, labels: Any) -> tuple[Any, Any, Any]:
+    """Return Y and scores with their columns in one order, and the labels, which a dataframe of scores may name."""
+    names = names_in(scores)
+    if labels is None and names is not None and holds_tags(Y):
+        labels = names
+    if labels is None:
+        return *in_one_order(Y, scores, name), None
+    if names is not None and len(labels) and isinstance(names[0], str):
+        positions = find_named(np.fromiter(labels, object), names)
+        if positions.min() < 0 <= positions.max():
+            raise ValueError(f"{name} lacks the columns {list_first(np.fromiter(labels, object)[positions < 0])}")
+    return Y, in_order_of(scores, labels), labels
+
+
 def check_probabilities(matrix: Matrix) -> CSR:
     stated = check_csr(matrix, Workers(), name="probabilities")
     refuse_values(stated, (stated.values < 0) | (stated.values > 1), "not a probability", "probabilities")
@@ -45,9 +75,13 @@ def truth_matrix(Y: Any, labels: Any, name: str = "Y") -> SparseMatrix:
     """Return a 0/1 matrix or, given the `labels` of the columns, lists of tags. Other tags get columns after those."""
     if labels is None:
         return indicator(Y, name, "labels=model.classes_")
+    target = _target_of(labels)
     if len(getattr(Y, "shape", ())) == 2:
-        return indicator(true_labels(Y, _target_of(labels)), name)
-    return tag_matrices([Y], labels)[0][0]
+        truth = indicator(true_labels(Y, target), name)
+    else:
+        truth = tag_matrices([Y], labels)[0][0]
+    refuse_all_unseen(truth, target)
+    return truth
 
 
 def _target_of(labels: Any) -> Target:
@@ -59,7 +93,7 @@ def tag_matrices(lists: Sequence[Any], labels: Any) -> tuple[list[SparseMatrix],
     encoded = [encode_labels(Y, "tags") for Y in lists]
     if not all(rows.n_rows for _, rows in encoded):
         raise ValueError("the lists of tags have no rows")
-    target = reduce(Target.merged, (own for own, _ in encoded)) if labels is None else _target_of(labels)
+    target = united([own for own, _ in encoded]) if labels is None else _target_of(labels)
     known = target.classes[0]
     for own, _ in encoded:
         tags = own.classes[0]
@@ -72,6 +106,13 @@ def tag_matrices(lists: Sequence[Any], labels: Any) -> tuple[list[SparseMatrix],
     for matrix in matrices:
         matrix.resize(matrix.shape[0], target.n_labels + len(unseen))
     return matrices, [*target.labels(), *(label for _, label in unseen)]
+
+
+def united(targets: Sequence[Target]) -> Target:
+    """Return the target that has the labels of all, each in one spelling."""
+    target = reduce(Target.merged, targets)
+    (move,) = in_one_spelling([target])
+    return move[0] if move else target
 
 
 def holds_tags(Y: Any) -> bool:

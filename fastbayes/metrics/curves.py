@@ -13,7 +13,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.params import check_number
 from fastbayes._support.types import SparseMatrix
-from fastbayes.metrics._checks import check_probabilities, check_same_shape, indicator, truth_matrix
+from fastbayes.metrics._checks import beside_scores, check_probabilities, check_same_shape, indicator, truth_matrix
 
 THRESHOLDS = np.r_[np.arange(1, 20) / 20, 0.98, 0.99]
 
@@ -85,6 +85,7 @@ def threshold_curve(Y: Any, probabilities: Any, thresholds: Any = None, *, label
     thresholds = np.ravel(THRESHOLDS if thresholds is None else thresholds).tolist()
     for threshold in thresholds:
         check_number("a threshold", threshold, 0, 1)
+    Y, probabilities, labels = beside_scores(Y, probabilities, "probabilities", labels)
     truth = truth_matrix(Y, labels)
     probabilities = check_matrix(probabilities)
     check_same_shape(truth if labels is None else truth[:, : len(labels)], probabilities, "probabilities")
@@ -119,6 +120,7 @@ def calibration_error(
     -------
     error : float
     """
+    Y, probabilities, labels = beside_scores(Y, probabilities, "probabilities", labels)
     if labels is not None:
         Y = truth_matrix(Y, labels)[:, : len(labels)]
     counts, stated, came_true = binned_probabilities(Y, probabilities, min_probability, n_bins)

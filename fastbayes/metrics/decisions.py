@@ -1,11 +1,12 @@
 """Measures of decisions among classes, some of which may be rejections."""
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._inputs.columns import in_order_of, names_in
+from fastbayes._inputs.masks import refuse_masked
 from fastbayes._inputs.matrices import check_matrix, check_weights
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.base import LabelTotals
@@ -13,14 +14,14 @@ from fastbayes._statistics.priors import Priors
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.limits import check_memory
-from fastbayes._support.lookup import find
+from fastbayes._support.lookup import find_named
 from fastbayes._support.params import check_choice, check_flag
-from fastbayes._support.types import is_sparse
+from fastbayes._support.types import Matrix, is_sparse
 from fastbayes._targets.alignment import true_labels
 from fastbayes._targets.encoding import encode_labels, kind_of, unwrapped
 from fastbayes._targets.losses import check_loss, check_reject_cost, check_reject_label
 from fastbayes._targets.target import Target
-from fastbayes.metrics._checks import check_probabilities, indicator
+from fastbayes.metrics._checks import beside_scores, check_probabilities, in_one_order, indicator, united
 
 
 def confusion_matrix(
@@ -115,18 +116,24 @@ def posterior_error(
     error : float
     """
     check_flag("normalize", normalize)
-    stated = check_matrix(probabilities)
+    _, truth, stated = truth_beside(y, probabilities, labels)
     stated = stated.toarray() if is_sparse(stated) else stated
-    truth = truth_beside(y, stated, labels)[1]
     weights = check_weights(sample_weight, len(stated))
     LabelTotals(np.empty(0), float(weights.sum())).require_weight()
     return float(weights @ np.abs(stated - truth).sum(axis=1) / (weights.sum() if normalize else 1))
 
 
-def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
-    """Check a matrix of probabilities. Return the classes of its columns, and y as a 0/1 matrix of its shape."""
-    check_probabilities(probabilities)
+def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any, Matrix]:
+    """Check probabilities. Return the classes of their columns, y as a 0/1 matrix, and them as one of its shape."""
     kind = kind_of(unwrapped(y)[0])
+    names = names_in(probabilities)
+    if labels is None and names is not None and kind == "single":
+        own = encode_labels(_classes_of(y, "y"), "single")[0].classes[0]
+        if (find_named(own, names) >= 0).all():
+            labels = np.array(sorted(names.tolist()))
+    y, probabilities, labels = beside_scores(y, probabilities, "probabilities", labels)
+    probabilities = check_matrix(probabilities)
+    check_probabilities(probabilities)
     if kind != "single":
         target, rows = encode_labels(y, "tags" if kind == "tags" else "indicator")
         classes = target.classes[0] if labels is None else np.asarray(labels)
@@ -138,11 +145,18 @@ def truth_beside(y: Any, probabilities: Any, labels: Any) -> tuple[Array, Any]:
     if truth.shape != probabilities.shape:
         shapes = f"y has {truth.shape} rows and classes, but probabilities has {probabilities.shape}"
         raise ValueError(f"{shapes}: give labels")
-    return classes, truth
+    return classes, truth, probabilities
 
 
 def _confusions(y: Any, predicted: Any, labels: Any, reject_label: Any, sample_weight: Any) -> tuple[Array, Array]:
-    if labels is None and (sp.issparse(y) or np.ndim(y) == 2) and np.shape(y)[1] > 1:
+    y, predicted = in_one_order(y, predicted, "predicted", labels) if _is_matrix(y) else (y, predicted)
+    predicted = in_order_of(predicted, labels)
+    if labels is None and _is_matrix(y) != _is_matrix(predicted):  # the classes are then the names of the columns
+        matrix, classes = (y, predicted) if _is_matrix(y) else (predicted, y)
+        names = names_in(matrix)
+        if names is not None and (find_named(_classes_of(classes, "y"), names) >= 0).any():
+            labels = np.array(names.tolist())
+    if labels is None and _is_matrix(y):
         labels = np.arange(np.shape(y)[1])
     y = _classes_of(y, "y", labels)
     predicted = _classes_of(predicted, "predicted", labels)
@@ -161,7 +175,12 @@ def _confusions(y: Any, predicted: Any, labels: Any, reject_label: Any, sample_w
     return classes, counts.reshape(len(classes), -1)
 
 
+def _is_matrix(y: Any) -> bool:
+    return (sp.issparse(y) or np.ndim(y) == 2) and np.shape(y)[1] > 1
+
+
 def _classes_of(y: Any, name: str, labels: Any = None) -> Array:
+    refuse_masked(y, name, "a class cannot be missing, so leave out its row")
     y = unwrapped(y)[0]
     if not sp.issparse(y) and np.shape(y)[1:] in ((), (1,)):
         return np.ravel(y)
@@ -177,14 +196,12 @@ def _classes_of(y: Any, name: str, labels: Any = None) -> Array:
 def _positions(named: dict[str, Array], labels: Any) -> tuple[Array, list[Array]]:
     """Return the classes, and where each array's values stand among them."""
     encoded = [encode_labels(values, "single") for values in named.values()]
-    classes = (
-        reduce(Target.merged, (target for target, _ in encoded)).classes[0] if labels is None else np.asarray(labels)
-    )
+    classes = united([target for target, _ in encoded]).classes[0] if labels is None else np.asarray(labels)
     if classes.ndim != 1 or len(set(classes.tolist())) < len(classes):
         raise ValueError(f"labels must be a list of different classes, not {labels!r:.60}")
     positions = []
     for name, (target, rows) in zip(named, encoded, strict=True):
-        found = find(target.classes[0], classes)
+        found = find_named(target.classes[0], classes)
         if -1 in found:
             raise ValueError(f"{name} holds {list_first(target.classes[0][found < 0])}, which labels lacks")
         positions.append(found[rows.indices])

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from fastbayes._inputs.columns import names_in, order_by_name
+from fastbayes._inputs.masks import masked_as_missing, refuse_masked
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import row_numbers
+from fastbayes._support.errors import RowError
 from fastbayes._support.params import check_number
 from fastbayes._support.types import SparseMatrix
-from fastbayes.metrics._checks import check_same_shape, truth_matrix
+from fastbayes.metrics._checks import beside_scores, check_same_shape, truth_matrix
 
 
 def precision_at_k(Y: Any, positions: Any, k: int | None = None, *, labels: Any = None) -> float:
@@ -132,7 +135,10 @@ def propensity_scored_precision_at_k(
     precision : float
     """
     truth, positions, hits, k = _hits(Y, positions, k, labels)
-    propensities = np.asarray(propensities, np.float64)
+    names = names_in(Y) if labels is None else np.fromiter(labels, object)
+    order = order_by_name(np.fromiter(propensities.index, object), names) if hasattr(propensities, "iloc") else None
+    propensities = np.asarray(masked_as_missing(propensities), np.float64)
+    propensities = propensities if order is None else propensities[order]
     n_labels = truth.shape[1] if labels is None else len(labels)
     if propensities.shape != (n_labels,) or not (propensities > 0).all():
         raise ValueError(f"propensities must be {n_labels} numbers above 0, one for each label")
@@ -161,6 +167,8 @@ def ranking_loss(Y: Any, scores: Any, *, labels: Any = None) -> float:
     """
     from sklearn.metrics import label_ranking_loss
 
+    refuse_masked(scores, "scores", "every label needs a score")
+    Y, scores, labels = beside_scores(Y, scores, "scores", labels)
     truth = truth_matrix(Y, labels)
     scores = np.asarray(scores)
     if labels is not None and scores.shape[1:] == (len(labels),):  # other true tags rank last
@@ -172,6 +180,7 @@ def ranking_loss(Y: Any, scores: Any, *, labels: Any = None) -> float:
 
 def _hits(Y: Any, positions: Any, k: int | None, labels: Any) -> tuple[SparseMatrix, Array, Array, int]:
     truth = truth_matrix(Y, labels)
+    refuse_masked(positions, "positions", "filled(-1) makes it a miss")
     positions = np.asarray(positions)
     n_rows = truth.shape[0]
     n_labels = truth.shape[1] if labels is None else min(len(labels), truth.shape[1])
@@ -185,6 +194,10 @@ def _hits(Y: Any, positions: Any, k: int | None, labels: Any) -> tuple[SparseMat
     check_number("k", k, 1, whole=True)
     if positions.shape[1] < min(k, n_labels):
         raise ValueError(f"k is {k}, but positions has only {positions.shape[1]} columns")
+    ordered = np.sort(positions, axis=1)
+    for row, place in np.argwhere((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0))[:1]:
+        cause = f"the position {ordered[row, place]} is there twice, and would count twice: pad a short row with -1"
+        raise RowError("positions", row, cause)
     positions = positions[:, :k]
     hits = truth[np.repeat(np.arange(n_rows), positions.shape[1]), positions.ravel()]
     return truth, positions, (hits.reshape(positions.shape) != 0) & (positions >= 0), k

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastbayes._inputs.columns import names_in
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import printable
-from fastbayes.metrics._checks import check_same_shape, holds_tags, indicator, tag_matrices
+from fastbayes.metrics._checks import check_same_shape, holds_tags, in_one_order, indicator, tag_matrices
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +64,9 @@ def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
     Y : 0/1 matrix of shape (n_rows, n_labels), or lists of tags
         The true labels. Tags that are numbers must be given as sets, which tells them from the rows of a matrix.
     predicted : the same
+        The columns of two dataframes are matched by name.
     label_names : list of length n_labels, optional
-        The labels of the columns. With lists of tags, any others follow these.
+        The labels of the columns. With lists of tags, any others follow these. The default is a dataframe's names.
 
     Returns
     -------
@@ -74,6 +76,9 @@ def report(Y: Any, predicted: Any, *, label_names: Any = None) -> Report:
         if any(len(getattr(given, "shape", ())) == 2 for given in (Y, predicted)):
             raise ValueError("Y and predicted must both be matrices, or both lists of tags, as predict_labels gives")
         (Y, predicted), label_names = tag_matrices([Y, predicted], label_names)
+    Y, predicted = in_one_order(Y, predicted, "predicted", label_names)
+    if label_names is None:
+        label_names = next((names for names in map(names_in, (Y, predicted)) if names is not None), None)
     truth = indicator(Y, "Y", "to be sets, if the tags are numbers")
     predicted = indicator(predicted, "predicted")
     check_same_shape(truth, predicted, "predicted")

@@ -121,8 +121,8 @@ class MixedNB(NaiveBayes):
     Parameters
     ----------
     likelihoods : str or {column: str}, optional
-        One name for all columns, or for some of them by name or position. By default numbers are "gaussian" and the
-        rest "categorical".
+        One name for all columns, or for some of them by name or position. By default numbers and times are
+        "gaussian", and the rest "categorical". Timestamps, dates and durations are taken in seconds.
 
         - "categorical": the smoothed share of each value that was seen.
         - "bernoulli": the same for "above 0" and "not above 0", or for a column of two texts.

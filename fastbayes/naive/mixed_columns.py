@@ -36,7 +36,10 @@ class MixedEncoder(Encoder):
     goes_by_column_types = True
 
     def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
-        return read_nominal(X, fitted, model)
+        return read_nominal(X, fitted, model, self._is_nominal)
+
+    def _is_nominal(self, columns: Columns, position: int) -> bool:
+        return likelihood_of_each(self.likelihoods, columns)[position] in ("categorical", "bernoulli")
 
     def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
         return planned_columns(self.likelihoods, self.n_bins, X, found, weights)

@@ -22,6 +22,8 @@ DEFAULT_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object]) -> object:
     match name:
+        case "Columns":  # times were categories, and stay so
+            return fields | {"times": {}}
         case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
             is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
             return fields | {"noise": np.outer(is_total, fields["noise"])}
