@@ -13,7 +13,7 @@ from fastbayes._statistics.batch import Batch
 from fastbayes._support.dask_collections import refuse_shuffled
 from fastbayes._support.threads import Workers
 from fastbayes._targets.encoding import encode_labels
-from fastbayes._targets.matching import refuse_twin_columns
+from fastbayes._targets.matching import by_position_if_unnamed, refuse_twin_columns
 
 
 def read_batch(
@@ -38,4 +38,4 @@ def read_batch(
         raise ValueError(f"X has {rows.n_rows} rows, but y has {labels.n_rows}")
     if is_first and target.kind == "indicator":
         refuse_twin_columns(target)
-    return Batch(rows, labels, weights, columns, target)
+    return Batch(rows, labels, weights, columns, by_position_if_unnamed(target, state.target))

@@ -1,10 +1,12 @@
 """Encoders turn users' X into the checked rows that are counted and scored."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 
 from fastbayes._inputs.categories import read_nominal, with_plan
@@ -133,7 +135,7 @@ class CategoryEncoder(Encoder):
     suits_measurements = False
 
     def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
-        return read_nominal(X, fitted, model, lambda columns, position: True)
+        return read_nominal(X, fitted, model, lambda columns, position: True)  # times are categories too
 
     def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
         return with_plan(found, found.with_texts())  # categories that are numbers stay those, as in scikit-learn
@@ -144,9 +146,8 @@ class CategoryEncoder(Encoder):
                 cause = "Negative values in data are not category numbers; a missing value is NaN"
                 refuse_negative(X, np.arange(columns.n_features), cause)
             if faults & FRACTION:
-                rows = check_csr(X, Workers(1), allow_nan=True, largest=np.inf)
-                advice = "category numbers are whole; MixedNB takes measurements, and astype(int) cuts off fractions"
-                refuse_values(rows, rows.values % 1 > 0, advice)
+                warning = "X holds fractions, which are cut to whole category numbers; MixedNB can put them in bins"
+                warnings.warn(warning, DataConversionWarning, stacklevel=2)
 
         return check_measurements(X, workers, respond)
 

@@ -19,7 +19,7 @@ Move = tuple[Target, Array]
 
 def in_column_order(target: Target, known: Target) -> Move | None:
     """Give a target the known one's columns, if it has the same names in another order or spelling."""
-    if target.kind != known.kind or (target.kind == "indicator" and not target.is_matched_by_name(known)):
+    if target.kind != known.kind:
         return None
     names, wanted = target.column_names, known.column_names
     order = None if names is None or np.array_equal(names, wanted) else order_by_name(names, wanted)  # type: ignore[arg-type]
@@ -55,6 +55,12 @@ def in_known_spelling(target: Target, known: Target) -> Move | None:
         pairs = zip(own[found >= 0].tolist(), among[found[found >= 0]].tolist(), strict=True)
         changes.append({old: new for old, new in pairs if old != new})
     return _respelled(target, changes)
+
+
+def by_position_if_unnamed(target: Target, known: Target) -> Target:
+    """Give a batch's 0/1 matrix the known names if it has none. Its column numbers are then not taken for names."""
+    is_unnamed = target.kind == known.kind == "indicator" and not target.is_named
+    return replace(target, classes=known.classes) if is_unnamed and target.n_labels == known.n_labels else target
 
 
 def refuse_twin_columns(target: Target) -> None:

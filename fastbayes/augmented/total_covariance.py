@@ -7,7 +7,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from fastbayes._inputs.dense import Features
 from fastbayes._inputs.encoders import Encoder, VectorEncoder
-from fastbayes._kernels.counting.moments import MEAN
+from fastbayes._kernels.counting.moments import MEAN, WEIGHT
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.batch import Batch
@@ -42,6 +42,11 @@ class TotalCovarianceLikelihood(Likelihood[TotalScatter]):
         return {"covariance": "total"}
 
     def covariance(self, scatter: TotalScatter) -> Array:
+        moments = scatter.overall.moments
+        n_rows, n_features = int(moments.unweighted[WEIGHT].max()), np.count_nonzero(moments.varies)
+        if not self.shrinkage and 0 < n_rows <= n_features:
+            cause = f"{n_rows:,} rows are too few for the covariance of {n_features:,} features"
+            raise ValueError(f"{cause}: give a shrinkage above 0, such as 0.2")
         (covariance,) = scatter.overall.cross_covariances()
         variances = np.diag(covariance) * (1 + VARIANCE_FLOOR)
         covariance *= 1 - self.shrinkage

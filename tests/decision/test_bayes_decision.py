@@ -110,8 +110,8 @@ def test_the_rules_are_fitted_on_rows_that_the_estimator_did_not_see():
     assert 0.07 < class_errors(model, *new)[1] < 0.12
 
 
-def test_too_few_protected_rows_warn():
-    with pytest.warns(UserWarning, match="needs at least 19 rows of protected_class; with 9,"):
+def test_too_few_protected_rows_are_refused():
+    with pytest.raises(ValueError, match=r"19 rows of protected_class, but there are 9: .* at least 0\.1"):
         fb.BayesDecision(fb.GaussianNB(), rule="neyman_pearson", protected_class=0).fit(*gaussians([9, 9], 0))
 
 
@@ -192,8 +192,8 @@ def test_likelihood_does_not_divide_by_priors_that_the_posteriors_lack(estimator
     np.testing.assert_array_equal(decided, estimator.fit(X, y).predict(X))
 
 
-def test_a_rule_that_can_only_always_protect_warns():
-    with pytest.warns(UserWarning, match="every row will be decided as protected_class"):
+def test_a_rule_that_can_only_always_protect_is_refused():
+    with pytest.raises(ValueError, match="every row would be decided as protected_class"):
         fb.BayesDecision(KNeighborsClassifier(), rule="neyman_pearson", protected_class=1).fit(*gaussians([900, 90], 0))
 
 

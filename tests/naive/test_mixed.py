@@ -48,7 +48,7 @@ def test_likelihoods_go_by_the_type_of_the_column():
     table, y = mixed_table()
     table = table.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(y, "D"), band=pd.cut(table["size"], 3))
     model = fb.MixedNB(likelihoods={5: "categorical"}).fit(table, y)
-    assert [name for name, kind in model.likelihoods_.items() if kind == "gaussian"] == ["size", "calls"]
+    assert [name for name, kind in model.likelihoods_.items() if kind == "gaussian"] == ["size", "calls", "day"]
     assert model.score(table, y) > 0.95
 
 
@@ -176,7 +176,7 @@ def test_a_column_is_not_lost_silently():
     days = pd.DataFrame({"day": [date(2020, 1, 1 + k) for k in y]})
     assert fb.MixedNB().fit(days, y).score(pl.from_pandas(days), y) == 1
     model = fb.MixedNB(likelihoods="categorical").fit(0.1 * y[:, None] + 0.1, y)
-    with pytest.warns(UserWarning, match="column 0 has no say, as the model has seen none of its values"):
+    with pytest.raises(ValueError, match="in column 0, the model has seen none of its values"):
         model.predict(np.float32(0.1 * y[:, None] + 0.1))
     with pytest.raises(ValueError, match="row 0: column 0 is too large"):
         model.fit(2**60 + y[:, None], y)
