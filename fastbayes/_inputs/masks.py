@@ -16,7 +16,7 @@ def masked_as_missing(X: Any) -> Any:
         return masked.data
     kind = masked.dtype.kind
     if kind in "biuf":
-        return masked.astype(np.result_type(masked.dtype, np.float32), copy=False).filled(np.nan)
+        return np.ma.filled(masked.astype(np.result_type(masked.dtype, np.float32), copy=False), np.nan)
     if kind in "mM":
         return masked.filled(masked.dtype.type("NaT"))
     return np.where(masked.mask, np.array(None), masked.data.astype(object))

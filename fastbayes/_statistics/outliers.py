@@ -22,8 +22,8 @@ def refuse_outliers(whole: SufficientStatistics, part: SufficientStatistics, bat
 def farthest_first(X: Features, features: Array) -> Array:
     """Order the rows by their best rank in distance from the median of any of some features."""
     values = np.ma.masked_invalid(_dense_columns(X, features))
-    distances = np.abs(values - np.ma.median(values, axis=0)).filled(-1)
-    sizes = np.abs(values).filled(-1)  # two rows are equally far from their median
+    distances = np.ma.filled(abs(values - np.ma.median(values, axis=0)), -1)
+    sizes = np.ma.filled(abs(values), -1)  # two rows are equally far from their median
     ranks = np.argsort(np.lexsort((-sizes, -distances), axis=0), axis=0)
     return np.argsort(ranks.min(axis=1), kind="stable")
 

@@ -67,7 +67,7 @@ def test_the_first_batch_fixes_the_kind():
         ([[1, 1]], [["a"]], "target_type"),
         ([[1, 1]], [[0, 2]], "target_type"),
         ([[1, 1]], [[0, 1, 1]], "3 columns, but had 2"),
-        ([[1, 1]], pd.DataFrame({"q": [1], "p": [0]}), "has the columns 'q', 'p' where it had 'p', 'q'"),
+        ([[1, 1]], pd.DataFrame({"q": [1], "r": [0]}), "has the columns 'q', 'r' where it had 'p', 'q'"),
         ([[1, 1, 1]], [[0, 1]], "3 features"),
         ([[1, -1]], [[0, 1]], "Negative"),
     ],
