@@ -37,7 +37,12 @@ def relabelled(state: State, changes: Any, workers: Workers, *, approximate: boo
     if by_label:
         raise ValueError(f"relabel cannot follow the argument {by_label[0]}, which is given label by label")
     state.learner.check_data(whole.columns, target)
+    return with_labels_moved(state, target, positions, workers, approximate=approximate)
 
+
+def with_labels_moved(state: State, target: Target, positions: Array, workers: Workers, *, approximate: bool) -> State:
+    """Give each label its position in a new target. Labels with one position are joined."""
+    whole = state.summary()
     joined = np.flatnonzero(np.bincount(positions[positions >= 0]) > 1)
     may_count_twice = len(joined) and not (target.is_exclusive or whole.statistics.joins_exactly)
     holds_all_rows = whole.sample is not None and whole.sample.holds_all_rows(whole.statistics, whole.pseudo_weight)

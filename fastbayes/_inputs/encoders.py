@@ -124,7 +124,7 @@ class VectorEncoder(Encoder):
         rows = check_measurements(X, workers)
         if np.isnan(rows.values.min(initial=0)):
             stored = as_csr(rows)
-            refuse_values(stored, np.isnan(stored.values), "a vector may have no missing value (NaN)")
+            refuse_values(stored, np.isnan(stored.values), "a vector may have no missing value (NaN, or a masked cell)")
         return rows
 
 
@@ -135,7 +135,7 @@ class CategoryEncoder(Encoder):
     suits_measurements = False
 
     def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
-        return read_nominal(X, fitted, model)
+        return read_nominal(X, fitted, model, lambda columns, position: True)  # times are categories too
 
     def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
         return with_plan(found, found.with_texts())  # categories that are numbers stay those, as in scikit-learn

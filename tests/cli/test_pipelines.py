@@ -67,9 +67,9 @@ def test_what_cannot_be_merged_or_updated_says_why(run, tickets):
     assert "pairs.fbm: models with different settings cannot be merged: ngrams is 1 in one and 2" in run(
         "merge tagger.fbm pairs.fbm -o out.fbm", fails=True
     )
-    fb.save(fb.load("tagger.fbm"), "light.fbm")
+    fb.save(fb.load("tagger.fbm"), "light.fbm", trainable=False)
     for command in "update light.fbm corrections.csv", "merge tagger.fbm light.fbm":
-        assert "light.fbm: this model was loaded from a file without its counts" in run(
+        assert "light.fbm: this model was saved, pickled or sent from another process without its counts" in run(
             f"{command} -o out.fbm", fails=True
         )
     assert "give --text" in run("fit tickets.parquet --labels tags -o out.fbm", fails=True)

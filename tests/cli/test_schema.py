@@ -37,10 +37,11 @@ def test_fit_says_what_it_understood(said, write):
         "commonest  'bread' (3), 'meat' (2)",
         "cells      separated by ','",
         "left out   'id'",
+        "the file holds 4 training rows: guard it as you guard the data",
     ]
     table = write("id;size;colour;y\n1;1,5;red;a\x1b\n2;2;blue;b\n3;3;red;b\n", "b.csv")
     for model in "MixedNB", "SemiNaiveBayes":
-        assert said(f"fit --labels y --keep id --model {model} -o model.fbm", table)[:-1] == [
+        assert said(f"fit --labels y --keep id --model {model} -o table.fbm", table)[:-1] == [
             "features   1 numeric: 'size'; 1 nominal: 'colour'",
             "labels     'y': 2 classes",
             "commonest  'b' (2), 'a\\x1b' (1)",

@@ -170,7 +170,7 @@ def test_a_refusal_leaves_the_file(run, rows, line, text, message):
 
 
 def test_a_model_that_is_not_trainable_says_so(run, rows):
-    fb.save(fb.load("tagger.fbm"), "small.fbm")
+    fb.save(fb.load("tagger.fbm"), "small.fbm", trainable=False)
     Path("changes.csv").write_text("old,new\ntag001,a\n")
     assert "--trainable" in run("relabel small.fbm changes.csv -o small.fbm", fails=True)
     assert "rows       400\n" in run("inspect small.fbm")

@@ -74,7 +74,7 @@ def test_only_a_trainable_file_can_be_trained(saved, path, verify):
         fb.load(path, verify=verify).partial_fit(X, Y).predict_proba(X), twice.predict_proba(X)
     )
     size = path.stat().st_size
-    fb.save(twice, path)
+    fb.save(twice, path, trainable=False)
     assert path.stat().st_size < size
     lean = fb.load(path)
     for call in (
@@ -97,7 +97,7 @@ def test_a_mapped_model_is_aligned_and_outlives_its_replacement(saved, path):
     before, dense = model.predict_proba(saved[0]), model._state.parameters.scorer.packed.dense
     assert dense.ctypes.data % 64 == 0
     assert not dense.flags.owndata
-    fb.save(fb.MultinomialNB().fit([[1]], [0]), path)
+    fb.save(fb.MultinomialNB().fit([[1]], [0]), path, trainable=False)
     np.testing.assert_array_equal(model.predict_proba(saved[0]), before)
 
 
@@ -160,7 +160,7 @@ def test_a_failed_save_leaves_the_old_file(saved, path, monkeypatch):
 
     monkeypatch.setattr("os.fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        fb.save(fb.MultinomialNB().fit([[1]], [0]), path)
+        fb.save(fb.MultinomialNB().fit([[1]], [0]), path, trainable=False)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
 
@@ -168,7 +168,7 @@ def test_a_failed_save_leaves_the_old_file(saved, path, monkeypatch):
 def test_saving_keeps_permissions_and_links(saved, path, tmp_path):
     path.chmod(0o640)
     (link := tmp_path / "link").symlink_to(path)
-    fb.save(fb.MultinomialNB().fit([[1]], [0]), link)
+    fb.save(fb.MultinomialNB().fit([[1]], [0]), link, trainable=False)
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o640
     assert isinstance(fb.load(path), fb.MultinomialNB)

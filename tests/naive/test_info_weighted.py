@@ -40,7 +40,16 @@ def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
     assume(X.any())
     base = counting(**arguments)
     model = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)
-    evidence = reference.encoded(X) @ reference_table(X, Y, weights, base)[0]
+    table, information = reference_table(X, Y, weights, base)[:2]
+    is_kept = evidence_of(model, np.eye(X.shape[1])) != 0
+    for label in reference.labels_of_one_row(
+        X, Y, weights
+    ):  # each keeps its three best pairs, among which some may tie
+        own = information[:, label] * (table[:, label] != 0)
+        assert is_kept[:, label].sum() <= 3
+        np.testing.assert_allclose(own[is_kept[:, label]].sum(), np.sort(own)[-3:].sum(), rtol=1e-4, atol=1e-4)
+        table[:, label] *= is_kept[:, label]
+    evidence = reference.encoded(X) @ table
     np.testing.assert_allclose(evidence_of(model, X), evidence, atol=1e-4)
     log_odds = reference.linked(evidence, (X > 0).sum(axis=1), *model._state.parameters.scorer.calibrator)
     np.testing.assert_allclose(model.decision_function(X), log_odds, atol=2e-3, rtol=1e-5)
@@ -90,6 +99,7 @@ def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap)
 )
 def test_the_automatic_cap_follows_the_length_of_the_rows(length, n_labels, cap):
     X, Y = (np.repeat(np.kron(np.eye(2), np.ones(width)), 100, axis=0) for width in (length, n_labels // 2))
+    X[::2, ::length] *= 2  # so that no label has only one distinct row
     model = fb.BinaryRelevance(calibrate=False).fit(X, Y)
     assert set(np.diff(model._state.parameters.scorer.packed.sparse.indptr)) == {cap}
 

@@ -82,14 +82,14 @@ def test_it_is_updated_merged_and_made_to_forget_as_a_new_model_is(path):
     assert_alike(opened(path).forget(X[:6], y[:6]), clone(blank).fit(X[6:], y[6:]), X)
 
 
-@pytest.mark.filterwarnings("ignore:the model cannot tell whether")  # a textbook model has no sample
 @pytest.mark.parametrize("path", [path for path in LEARNING if path.stem in HISTORIES], ids=name_of)
 def test_it_keeps_its_history_as_it_goes_on_learning(path):
     blank, X, y = recipe_of(path)
+    first_y = [sorted({*y[0]} - {"tag 2"})] if "late" in path.stem else y[:1]
     steps = [
         lambda model: model.partial_fit(X[:6], y[:6]),
         lambda model: fb.merge([clone(blank).fit(X[:6], y[:6]), model]),
-        lambda model: model.forget(X[:1], [sorted({*y[0]} - {"tag 2"})] if "late" in path.stem else y[:1]),
+        lambda model: model.forget(X[:1], first_y, approximate=path.stem == "late-tag-textbook"),  # it has no sample
     ]
     for step in steps:
         model, expected = step(opened(path)), step(trained(path.stem))

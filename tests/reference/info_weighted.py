@@ -31,6 +31,11 @@ def table(X, Y, weights, unit, pseudo, power, least):
     return W, G
 
 
+def labels_of_one_row(X, Y, weights):
+    rows = encoded(X).round(4)
+    return [label for label in range(Y.shape[1]) if len(np.unique(rows[Y[:, label] * weights > 0], axis=0)) == 1]
+
+
 def linked(evidence, n_features, coefficients, inverse_scale, curve):
     """The calibrated log-odds."""
     t = np.sign(evidence) * (np.sqrt(np.abs(evidence) * inverse_scale + 0.1) - np.sqrt(0.1))

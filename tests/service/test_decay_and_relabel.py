@@ -88,22 +88,24 @@ def test_the_columns_of_a_matrix_keep_their_order(corpus):
     assert model.partial_fit(X[:5], joined[:5]).predict(X).shape == (600, 2)
 
 
-def test_a_join_past_the_sample_is_corrected_and_warns(tagged, small_sample):
+def test_a_join_past_the_sample_is_refused_or_estimated(tagged, small_sample):
     X, tags = tagged
     tags = [row | {"twin"} if "tag000" in row and i % 4 else row for i, row in enumerate(tags)]
     model = small_sample.fit(X, tags)
-    with pytest.warns(UserWarning, match="joined into 'tag000'.*only estimate"):
+    with pytest.raises(ValueError, match=r"joined into 'tag000'.*only some of its rows.*--approximate"):
         model.relabel({"twin": "tag000"})
+    model.relabel({"twin": "tag000"}, approximate=True)
     counted, true = model._state.summary().statistics.label_weights[0], sum("tag000" in row for row in tags)
     assert counted == pytest.approx(true, rel=0.12)  # uncorrected, it is 1.75 times as large
     model.forget(X[:500], changed(tags[:500], {"twin": "tag000"}))
     assert np.isfinite(model.predict_proba(X)).all()
 
 
-def test_a_join_without_a_sample_warns(tagged):
-    with pytest.warns(UserWarning, match="keeps no rows"):
-        model = fb.BinaryRelevance(fb.MultinomialNB()).fit(*tagged).relabel({"tag001": "tag000"})
-    assert np.isfinite(model.predict_proba(tagged[0])).all()
+def test_a_join_without_a_sample_is_refused_or_estimated(tagged):
+    model = fb.BinaryRelevance(fb.MultinomialNB()).fit(*tagged)
+    with pytest.raises(ValueError, match="keeps no rows"):
+        model.relabel({"tag001": "tag000"})
+    assert np.isfinite(model.relabel({"tag001": "tag000"}, approximate=True).predict_proba(tagged[0])).all()
 
 
 def test_a_partial_sample_keeps_its_rows_and_can_still_forget_them(tagged, small_sample):
@@ -144,7 +146,8 @@ def test_decayed_rows_are_forgotten_at_their_present_weight(tagged):
     model = fb.BinaryRelevance().fit(X[:300], tags[:300]).decay(0.9).partial_fit(X[300:], tags[300:]).decay(0.7)
     with pytest.raises(ValueError, match="weights times any decay"):
         model.forget(X[:5], tags[:5], 1)
-    assert model.forget(X[:5], tags[:5], 0.3)._state.n_rows == 600
+    with pytest.raises(ValueError, match="a part of it would stay"):
+        model.forget(X[:5], tags[:5], 0.3)
     model.forget(X[:5], tags[:5]).forget(X[5:10], tags[5:10], 0.63).forget(X[590:], tags[590:])
     weights = np.where(np.arange(10, 590) < 300, 0.63, 0.7)
     assert_same(model, fb.BinaryRelevance().fit(X[10:590], tags[10:590], weights), X, 1e-3)

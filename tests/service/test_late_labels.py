@@ -134,11 +134,12 @@ def test_contributions_sum_to_the_log_odds(history):
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
-def test_a_row_that_may_be_of_either_time_warns(history):
+def test_a_row_that_may_be_of_either_time_is_refused_or_estimated(history):
     X, tags = history
     model = in_three_batches(fb.BinaryRelevance(fb.MultinomialNB()), X, tags)
-    with pytest.warns(UserWarning, match="cannot tell whether 3 of these rows"):
+    with pytest.raises(ValueError, match=r"row 0.*cannot tell whether.*--approximate"):
         model.forget(X[:3], tags[:3])
+    model.forget(X[:3], tags[:3], approximate=True)
     assert np.isfinite(model.decision_function(X)).all()
 
 

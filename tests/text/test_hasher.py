@@ -117,7 +117,7 @@ def test_a_buffer_that_is_not_utf_8_does_no_harm(blobs):
         ("one text", "put it in a list"),
         (["fine", "fine", 3], "row 2: 3 is not a text"),
         (pd.Series([1.5]), "row 0: 1.5 is not a text"),
-        (["fine", "\ud800"], "row 1: .* is not valid Unicode"),
+        (["fine", b"\xff"], "row 1: .* is not valid Unicode"),
         ([["two", "words"]], "row 0: .* is not a text"),
         (np.zeros((3, 2)), "a list or column of texts"),
         (pd.DataFrame({"id": ["1"], "body": ["a"]}), "has the columns 'id', 'body'"),

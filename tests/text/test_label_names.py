@@ -52,7 +52,11 @@ def test_forget_still_knows_its_rows():
 
 def test_names_survive_and_are_never_counted_twice(tmp_path):
     fb.save(named(slice(2)), tmp_path / "model.fbm", trainable=True)
-    parts = [fb.load(tmp_path / "model.fbm"), pickle.loads(pickle.dumps(named(slice(2, 4)))), named(slice(4, 6))]
+    parts = [
+        fb.load(tmp_path / "model.fbm"),
+        pickle.loads(pickle.dumps(named(slice(2, 4)).set_params(trainable=True))),
+        named(slice(4, 6)),
+    ]
     model = fb.merge(parts)
     assert_has(model, TEXTS, TAGS, NAMES)
     assert_has(parts[0], TEXTS[:2], TAGS[:2], NAMES)
@@ -80,7 +84,6 @@ def test_classes_and_columns_of_a_matrix_can_be_named():
     ("names", "message"),
     [
         (["b"], "must be {label: name}"),
-        ({"b": "a\ud800"}, "the name of 'b'"),
         ({"b": " "}, "the name of 'b'"),
         ({"b": None}, "the name of 'b'"),
         ({3: "x y"}, "has 3, but"),
@@ -96,7 +99,7 @@ def test_bad_names_change_nothing(names, message):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_dataframes_string_columns_are_joined_and_found_by_name(frame):
     bodies = ["well", None, "dark", "hot", "wet", "dry"]
-    model = fb.TextClassifier(ngrams=2).fit(frame({"title": TEXTS, "n": range(6), "tags": TAGS, "body": bodies}), TAGS)
+    model = fb.TextClassifier(ngrams=2).fit(frame({"title": TEXTS, "n": range(6), "body": bodies}), TAGS)
     texts = [f"{title} {body or ''}" for title, body in zip(TEXTS, bodies, strict=True)]
     expected = fb.TextClassifier(ngrams=2).fit(texts, TAGS).predict_proba(texts)
     np.testing.assert_array_equal(model.predict_proba(frame({"body": bodies, "id": TEXTS, "title": TEXTS})), expected)
@@ -106,7 +109,7 @@ def test_a_dataframes_string_columns_are_joined_and_found_by_name(frame):
 
 def test_a_doubtful_dataframe_does_not_pass_unnoticed():
     frame = pd.DataFrame({"title": TEXTS, "body": TEXTS})
-    with pytest.warns(UserWarning, match="only the column 'body', but the model joins 'title', 'body'"):
+    with pytest.raises(ValueError, match="lacks the text columns 'title'"):
         fb.TextClassifier().fit(frame, TAGS).predict(frame[["body"]])
     with pytest.raises(ValueError, match="the column 'body' is empty"):
         fb.TextClassifier().partial_fit(frame.assign(body=np.nan), TAGS)

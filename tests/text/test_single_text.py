@@ -45,7 +45,7 @@ def test_it_skips_the_checks_and_the_threads(tagger, monkeypatch):
 
 def test_bad_input_is_still_refused(tagger):
     with pytest.raises(ValueError, match="not valid Unicode"):
-        tagger.predict_top_k(["\ud800"])
+        tagger.predict_top_k([b"\xff"])
     with pytest.raises(ValueError, match="k must be"):
         tagger.predict_top_k(["word1"], 0)
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 _WEIGHTS = {"alpha": 1.0, "power": 1 / 3, "min_information": 3.84}
 _REFINEMENT = {"labels_per_feature": "auto", "refine": "auto", "sample_budget": 2**26}
 _RELEVANCE = {"calibrate": "auto", "threshold": "auto", "min_precision": None, "max_features": None}
@@ -25,6 +27,11 @@ DEFAULT_ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object]) -> object:
     match name:
+        case "Columns":  # times were categories, and stay so
+            return fields | {"times": {}}
+        case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
+            is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
+            return fields | {"noise": np.outer(is_total, fields["noise"])}
         case "State":
             new: dict[str, Any] = {
                 "hashing": None,
