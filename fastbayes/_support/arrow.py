@@ -31,14 +31,11 @@ def is_arrow(value: object) -> TypeGuard[ArrowArray]:
 
 
 def decoded(column: ArrowArray) -> ArrowArray:
-    """Spell out a column of categories, or of lists of them, and make plain strings of string views."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        wide = _plain_type(kind.value_type)  # the offsets of plain strings end at 2 GB
-        return column.cast(pa.dictionary(kind.index_type, wide)).cast(wide)
-    if hasattr(kind, "value_type") and (pa.types.is_dictionary(kind.value_type) or kind.value_type == pa.string_view()):
-        return column.cast(pa.large_list(_plain_type(getattr(kind.value_type, "value_type", kind.value_type))))
-    return column.cast(pa.large_string()) if kind == pa.string_view() else column
+    """Spell out categories and make plain strings of string views, also inside lists and structs."""
+    plain = _plain_type(column.type, spelled=True)
+    if plain == column.type:
+        return column
+    return column.cast(_plain_type(column.type, spelled=False)).cast(plain)  # Arrow cannot look up string views
 
 
 def joined_texts(columns: list[ArrowArray]) -> ArrowArray:
@@ -56,8 +53,17 @@ def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]
     return list(pairwise(np.unique(np.r_[0, cuts, len(ends)]).tolist())) or [(0, 0)]
 
 
-def _plain_type(kind: pa.DataType) -> pa.DataType:
-    return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
+def _plain_type(kind: pa.DataType, *, spelled: bool) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        # The offsets of plain strings end at 2 GB.
+        values = pa.large_string() if kind.value_type in (pa.string(), pa.string_view()) else kind.value_type
+        return values if spelled else pa.dictionary(kind.index_type, values)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain_type(field.type, spelled=spelled)) for field in kind])
+    if hasattr(kind, "value_field"):
+        items = _plain_type(kind.value_type, spelled=spelled)
+        return kind if items == kind.value_type else pa.large_list(items)
+    return pa.large_string() if kind == pa.string_view() else kind
 
 
 def _size_of(column: ArrowArray) -> int:

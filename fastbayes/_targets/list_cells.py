@@ -33,10 +33,12 @@ HALF_OPEN_INTERVAL = r"\(.*,.*\]|\[.*,.*\)"
 _HAS_QUOTED_ITEM = re.compile(
     rf"""(?:[\[{{,]\s*\(?|\w\()[ub]?{_QUOTED}\s*[,:'"\]}})]|^[\w.]+\([\[{{]|^\(['"]""", re.DOTALL
 )
+_DUCKDB_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|([^\s\[\]{}(),'"][^\[\]{}(),'"]*+)""", re.DOTALL)
+_DUCKDB_LIST = re.compile(rf"\[(?:{_DUCKDB_ITEM.pattern})(?:, (?:{_DUCKDB_ITEM.pattern}))*+\]", re.DOTALL)
 _AFTER_STRING = re.compile(rf"({_QUOTED})\s*,?", re.DOTALL)
 _BETWEEN_STRINGS = re.compile(r"'(?<![\s\[]')\s+'")
 _UNSEPARATED = re.compile(rf"(?:\s*+(?:{NUMBER}|True|False|nan|\.\.\.)(?!\S))*+\s*")  # as NumPy prints numbers
-_NO_TAG = re.compile(r"nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*|.*(?:\||; | -> ).*", re.DOTALL)
+_NO_TAG = re.compile(r"NA|nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*|.*(?:\||; | -> ).*", re.DOTALL)
 _PAIR = re.compile(rf".*(?:: | -> |=>).*|.*[:=](?:{NUMBER}|true|false)", re.DOTALL)
 _CONTAINERS = ("set", "frozenset", "array", "np.array")
 
@@ -51,12 +53,10 @@ def parsed_lists(cells: ArrowArray, *, takes_any_word: bool = False) -> ArrowArr
     words: set[str] = set()  # those that have passed the check
     for position, text in enumerate(texts):
         try:
-            items = _quoted_items(text)
-            if items is None:
-                items = _bare_items(text)
-                if not takes_any_word and not words.issuperset(items):
-                    _check_words(items, in_braces=text.startswith("{"), is_none_a_word=is_none_a_word)
-                    words.update(items)
+            items, bare = _items(text)
+            if not takes_any_word and not words.issuperset(bare):
+                _check_words(bare, in_braces=text.startswith("{"), is_none_a_word=is_none_a_word)
+                words.update(bare)
         except ValueError as error:
             raise RowError("Y", np.argmax(np.asarray(distinct.indices) == position), str(error)) from None
         lists.append(items)
@@ -75,17 +75,30 @@ def _check_words(items: list[str], *, in_braces: bool, is_none_a_word: bool) -> 
             raise ValueError(f"its item {item!r:.40} seems to be no tag; if it is one, give --label-cells tags")
 
 
-def _quoted_items(text: str) -> list[str] | None:
-    """Return None for a list of bare words."""
-    if "'" not in text and '"' not in text and not text.endswith(")"):
-        return None
-    items = _json_items(text)
-    if items is not None or not _HAS_QUOTED_ITEM.search(text):
-        return items
-    items = _python_items(text)
-    if items is None and not (text.startswith("{") and "'" not in text):  # PostgreSQL quotes only what needs it
-        raise ValueError("it is not a whole, flat list of texts or numbers")
-    return items
+def _items(text: str) -> tuple[list[str], list[str]]:
+    """Return all items, and those of them that stand without quotes."""
+    if "'" in text or '"' in text or text.endswith(")"):
+        items = _json_items(text)
+        if items is not None:
+            return items, []
+        if found := _duckdb_items(text):
+            return found
+        if _HAS_QUOTED_ITEM.search(text):
+            items = _python_items(text)
+            if items is not None:
+                return items, []
+            if not (text.startswith("{") and "'" not in text):  # PostgreSQL quotes only what needs it
+                raise ValueError("it is not a whole, flat list of texts or numbers")
+    items = _bare_items(text)
+    return items, items
+
+
+def _duckdb_items(text: str) -> tuple[list[str], list[str]] | None:
+    """Read [tennis, 'football (college)']: DuckDB quotes only what needs it, and escapes with a backslash."""
+    found = _DUCKDB_ITEM.findall(text[1:-1]) if _DUCKDB_LIST.fullmatch(text) else []
+    bare = [word for _, word in found if word]
+    items = [word or re.sub(r"\\(.)", r"\1", quoted) for quoted, word in found]
+    return (items, bare) if bare else None
 
 
 def _json_items(text: str) -> list[str] | None:

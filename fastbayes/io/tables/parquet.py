@@ -53,6 +53,7 @@ class Parquet(Columnar):
             buffer_size=2**20,
             pre_buffer=False,
             page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # as nanoseconds, Spark's dates past 2262 would wrap around
         )
 
     def _chunks_of_strings(self, names: list[str]) -> Iterator[pq.ColumnChunkMetaData]:
