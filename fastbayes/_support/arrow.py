@@ -1,8 +1,11 @@
 """Between Python's values and Arrow's arrays."""
 
+import json
 from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import pairwise
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +13,69 @@ import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.types import ArrowArray
+
+
+class JsonScalar(pa.ExtensionScalar):
+    def as_py(self, **_: Any) -> Any:
+        return None if self.value is None else json.loads(self.value.as_py())
+
+
+class JsonType(pa.ExtensionType):
+    """Any JSON value, held as its text. As a struct, each object would gain the keys of all others."""
+
+    def __init__(self) -> None:
+        super().__init__(pa.large_string(), "fastbayes.json")
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return b""
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, *_: Any) -> "JsonType":
+        return cls()
+
+    def __arrow_ext_scalar_class__(self) -> type[JsonScalar]:
+        return JsonScalar
+
+    def __hash__(self) -> int:
+        return hash(self.extension_name)
+
+
+def as_json(values: list[Any]) -> ArrowArray:
+    texts = [None if value is None else json.dumps(value, default=str) for value in values]
+    return JsonType().wrap_array(pa.array(texts, pa.large_string()))
+
+
+def without_json(cells: ArrowArray, kind: pa.DataType | None) -> ArrowArray:
+    """Give JSON values a type of Arrow's, such as `kind`, if that changes none. Else return their texts."""
+    if cells.type != JsonType():
+        return cells
+    values = cells.to_pylist()
+    with suppress(pa.ArrowException, UnicodeError, OverflowError):
+        typed = pa.array(values)
+        if kind != pa.large_string() and "struct<>" not in str(typed.type) and typed.to_pylist() == values:
+            return typed
+    return cells.storage
+
+
+def concatenated(tables: list[pa.Table]) -> pa.Table:
+    """Return the rows of all tables. A column takes the widest of its types, and JSON is wider than any."""
+    of_json = {field.name for table in tables for field in table.schema if field.type == JsonType()}
+
+    def widened(table: pa.Table) -> pa.Table:
+        narrow = [field.name for field in table.schema if field.name in of_json and field.type != JsonType()]
+        for name in narrow:
+            table = table.set_column(table.schema.get_field_index(name), name, as_json(table[name].to_pylist()))
+        return table
+
+    return pa.concat_tables(list(map(widened, tables)) if of_json else tables, promote_options="permissive")
+
+
+def nested_fields(fields: Iterable[pa.Field]) -> Iterator[tuple[str, list[int]]]:
+    """Yield the name of every field at any depth, such as "metadata.title", with the positions that lead to it."""
+    for position, field in enumerate(fields):
+        yield field.name, [position]
+        for name, path in nested_fields(field.type) if pa.types.is_struct(field.type) else ():
+            yield f"{field.name}.{name}", [position, *path]
 
 
 def first_unconvertible(values: list[object], kind: pa.DataType | None = None) -> int:

@@ -27,6 +27,18 @@ def rows_from(start: int) -> Iterator[None]:
         raise RowError(error.argument, start + error.row, error.cause) from None
 
 
+@contextmanager
+def naming_file(path: object) -> Iterator[None]:
+    """Within this context, an error of the system that names no file names this one."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            error.strerror = error.strerror or str(error)
+            error.filename = str(path)
+        raise
+
+
 def list_first(values: Any, most: int = 5) -> str:
     """List the first few values, for a message."""
     items = values.tolist() if hasattr(values, "tolist") else list(values)

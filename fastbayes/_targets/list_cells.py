@@ -38,7 +38,7 @@ _DUCKDB_LIST = re.compile(rf"\[(?:{_DUCKDB_ITEM.pattern})(?:, (?:{_DUCKDB_ITEM.p
 _AFTER_STRING = re.compile(rf"({_QUOTED})\s*,?", re.DOTALL)
 _BETWEEN_STRINGS = re.compile(r"'(?<![\s\[]')\s+'")
 _UNSEPARATED = re.compile(rf"(?:\s*+(?:{NUMBER}|True|False|nan|\.\.\.)(?!\S))*+\s*")  # as NumPy prints numbers
-_NO_TAG = re.compile(r"NA|nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*|.*(?:\||; | -> ).*", re.DOTALL)
+_NO_TAG = re.compile(r"nan|NaN|null|NULL|<NA>|\.\.\.|[\w.]+\(.*|[\[{].*|[^\[]*\].*|.*(?:\||; | -> ).*", re.DOTALL)
 _PAIR = re.compile(rf".*(?:: | -> |=>).*|.*[:=](?:{NUMBER}|true|false)", re.DOTALL)
 _CONTAINERS = ("set", "frozenset", "array", "np.array")
 

@@ -10,7 +10,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 
-from fastbayes._support.errors import printable
+from fastbayes._support.errors import naming_file, printable
 from fastbayes.cli.arguments import build_parser
 from fastbayes.cli.commands import COMMANDS
 
@@ -57,8 +57,10 @@ def _run(arguments: Namespace) -> None:
     with announcing_compilation(_say), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
         refuse_reading_twice(arguments)
-        run(arguments)
-        sys.stdout.flush()
+        output = getattr(arguments, "output", "-")
+        with naming_file("standard output" if output == "-" else output):  # each input names itself
+            run(arguments)
+            sys.stdout.flush()
 
 
 def _collect_less_garbage() -> None:

@@ -250,6 +250,7 @@ def _add_reading(flags: ArgumentParser) -> None:
     names: Any = {"action": "extend", "type": lambda text: text.split(","), "metavar": "COLUMN"}
     tables.add_argument("--text", **names, help="the column of texts; may be repeated, to join several")
     tables.add_argument("--keep", **names, help="a column that is no feature, and that predict copies; may be repeated")
+    tables.add_argument("--nominal", **names, help="a feature whose numbers, amounts or times are categories")
     tables.add_argument("--tag-separator", metavar="TEXT", help="between the tags in a cell (default: |)")
     tables.add_argument(
         "--label-cells",

@@ -25,6 +25,7 @@ def evaluate(arguments: Namespace) -> None:
             curve.add(data, truth)
 
     inputs.run(compare, SCORING_BATCH)
+    evaluation.refuse_unknown_labels(str(inputs))
     figures, report = evaluation.figures()
     if arguments.json:
         if arguments.per_label:

@@ -1,6 +1,7 @@
 """Measure a model on batches of labelled rows, for `evaluate` and for `fit --holdout`."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,23 @@ class Evaluation:
 
     def label_names(self) -> list[Label]:
         return [*self.target.labels(), *(label for _, label in self.unseen)]
+
+    def refuse_unknown_labels(self, files: str) -> None:
+        """Rows whose labels all say "unlabelled", or are spelled in another way, would score 0."""
+        target = self.target
+        is_true = np.zeros(target.n_labels + len(self.unseen), bool)
+        for truth in self.truths:
+            is_true[truth.indices] = True
+        for place, (start, stop) in enumerate(pairwise(target.class_offsets)):
+            if not is_true[start:stop].any():
+                own = [label for its_place, label in self.unseen if its_place == place]
+                found = (
+                    f"the model knows none of its labels, {list_first(own, 3):.200}" if own else "no row has a label"
+                )
+                advice = "name the right column (--labels), or use predict for rows without labels"
+                raise ValueError(
+                    f"{files}: {found}; the model has {list_first(target.classes[place], 3):.200}: {advice}"
+                )
 
     def figures(self) -> tuple[Figures, metrics.Report]:
         target = self.target

@@ -14,7 +14,7 @@ from fastbayes.cli.holdout import Holdout
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
 from fastbayes.cli.label_files import for_labels_of, read_label_names
 from fastbayes.cli.models import build_model, target_type_of
-from fastbayes.cli.summary import described, label_weights, warn_of_misread
+from fastbayes.cli.summary import check_labels, described, label_weights
 from fastbayes.cli.training import column_labels, for_training, new_model, refuse_terminal, report, write_trained
 from fastbayes.cli.tuning import Assignments, tuned_settings
 from fastbayes.io.atomic import replacing
@@ -44,8 +44,9 @@ def fit(arguments: Namespace) -> None:
         workers = Workers(arguments.n_jobs)
         inputs, holdout, model, held = retry_with_schema(partial(attempt, settings), files, options, workers)
         target, rows = label_weights(model, held)
+        check_labels(inputs, target, rows)
         if names is not None:
-            model.partial_fit([], [], label_names=for_labels_of(target, names))
+            model.partial_fit([], [], label_names=for_labels_of(target, names, arguments.label_names))
         measures = holdout.report(model, held) if holdout else []
         schema = inputs.reader.schema
         if arguments.weight and arguments.weight not in (arguments.keep or ()):  # rows to be scored have no weights
@@ -54,7 +55,6 @@ def fit(arguments: Namespace) -> None:
         write_trained(arguments, model, file, state, trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)
-    warn_of_misread(inputs, target, rows)
     for line in measures:
         print(line, file=sys.stderr)
     report(arguments, model, f"{inputs.n_rows:,} rows", started)

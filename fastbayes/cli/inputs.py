@@ -18,10 +18,10 @@ from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._persistence.model_file import load
-from fastbayes._support.errors import RowError
+from fastbayes._support.errors import RowError, naming_file
 from fastbayes._support.threads import Workers
 from fastbayes.cli.matching import schema_of, vocabulary_of
-from fastbayes.cli.weights import with_weights
+from fastbayes.cli.weights import TotalRows, with_weights
 from fastbayes.io.datasets import has_texts
 from fastbayes.io.folders import data_files
 from fastbayes.io.options import ReadOptions
@@ -38,7 +38,8 @@ _PARTS = {"X": "the features", "Y": "the labels", "sample_weight": "the weights"
 
 
 def load_model(path: str, arguments: Namespace) -> Model:
-    return load(path).set_params(n_jobs=arguments.n_jobs, verbose=False)
+    with naming_file("standard input" if path == STANDARD_STREAM else path):
+        return load(path).set_params(n_jobs=arguments.n_jobs, verbose=False)
 
 
 def refuse_overwriting(output: str, inputs: Sequence[FilePath]) -> None:
@@ -98,6 +99,7 @@ class Inputs:
         """Yield the task's result for each batch."""
         total = sum(Path(path).stat().st_size for path in self.paths if path != STANDARD_STREAM)
         hidden = self.quiet or not sys.stderr.isatty()
+        totals = TotalRows()
         with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=hidden) as bar:
             batches = ((data, places, self.reader.bytes_read) for data, places, _ in self.reader.batches(*batch))
             for data, self.places, bytes_read in self.ahead(batches):  # noqa: B020
@@ -108,10 +110,14 @@ class Inputs:
                         )
                     if self.options.weight:
                         data = with_weights(data, self.options.weight, self.options.decimal)
+                if self.options.weight:
+                    totals.add(data, self.places)
+                with self.naming_lines(self.places):
                     result = task(self._aligned(data))
                 self.n_rows += len(self.places.lines)
                 bar.update(bytes_read - bar.n)
                 yield result
+        totals.finish()
 
     def ahead(self, batches: Iterator[Result]) -> Iterator[Result]:
         """Overlap a stage of the work with the next. A thread that waits for a pipe could not be interrupted."""

@@ -1,16 +1,19 @@
 """The small files that name labels: their names, the changes of `relabel`, and the lists of `--allow` and `--deny`."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
-from fastbayes._support.errors import list_first
+from fastbayes._support.errors import list_first, naming_file
 from fastbayes._support.types import Label
 from fastbayes._targets.target import Target
 from fastbayes.io.reading import read
 
 _WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,17}")
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
 
 
 def read_label_names(path: str, encoding: str) -> dict[str, str]:
@@ -36,23 +39,52 @@ def read_changes(path: str, encoding: str, target: Target) -> dict[Label, Label]
 def read_label_list(path: str, encoding: str, target: Target, *, may_be_unknown: bool = False) -> list[Label]:
     """Return the labels in a text file that has one on each line."""
     try:
-        lines = Path(path).read_text(encoding).split("\n")
+        with naming_file(path):
+            lines = Path(path).read_text(encoding).split("\n")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path} must be a text file with a label on each line, in {encoding} (--encoding): {error}"
         ) from None
     spellings = [(line, text) for line, text in enumerate(lines, 1) if text.strip()]
     if may_be_unknown:
-        known = set(map(str, target.labels()))
+        known = set(_by_spelling(target))
         unknown = dict.fromkeys(text for _, text in spellings if known.isdisjoint((text, text.strip())))
+        _refuse_misspelled(path, unknown, known - {text.strip() for _, text in spellings})
         if unknown:
             warnings.warn(f"{path} names labels that the model does not have: {list_first(unknown):.200}", stacklevel=1)
         spellings = [(line, text) for line, text in spellings if text not in unknown]
     return _known_labels(path, spellings, target)
 
 
-def for_labels_of(target: Target, names: dict[str, str]) -> dict[Label, str]:
-    return dict(zip(_as_labels_of(target, list(names)), names.values(), strict=True))
+def for_labels_of(target: Target, names: dict[str, str], path: str) -> dict[Label, str]:
+    """A tag that no row has is learned from its name alone, so the file's spelling must be the rows'."""
+    labels = dict(zip(_as_labels_of(target, list(names)), names.values(), strict=True))
+    known = set(target.labels())
+    if known.isdisjoint(labels):
+        cause = f"none of its tags, such as {list_first(names, 3):.200}, is a tag of the rows"
+        raise ValueError(f"{path} (--label-names): {cause}: spell them as {list_first(target.labels(), 3):.200}")
+    _refuse_misspelled(path, (str(label) for label in labels if label not in known), map(str, known - labels.keys()))
+    return labels
+
+
+def _refuse_misspelled(path: str, unknown: Iterable[str], unlisted: Iterable[str]) -> None:
+    """Refuse a tag that differs only in case, or in the marks around it, from one that the file does not list."""
+    meant = {_loosely(label): label for label in sorted(unlisted)}
+    for tag in unknown:
+        if _loosely(tag) in meant:
+            cause = f"there is no tag {tag!r:.60}, but there is {meant[_loosely(tag)]!r:.60}"
+            raise ValueError(f"{path}: {cause}: spell it so, or remove it")
+
+
+def _loosely(tag: str) -> str:
+    return unicodedata.normalize("NFKC", tag).casefold().strip().strip("<>\"',; ").removesuffix(".0")
+
+
+def _by_spelling(target: Target) -> dict[str, Label]:
+    """An accent may be composed or not."""
+    exact = {str(label): label for label in target.labels()}
+    accented = [text for text in exact if not text.isascii()]
+    return {unicodedata.normalize(form, text): exact[text] for text in accented for form in _FORMS} | exact
 
 
 def _read_pairs(path: str, key: str, value: str, encoding: str, needed: str) -> Iterator[tuple[int, str, str]]:
@@ -76,7 +108,7 @@ def _read_pairs(path: str, key: str, value: str, encoding: str, needed: str) -> 
 
 def _known_labels(path: str, spellings: Iterable[tuple[int, str]], target: Target) -> list[Label]:
     """Find the label that each line spells. Space around it counts only if the model has a label with that space."""
-    known = {str(label): label for label in target.labels()}
+    known = _by_spelling(target)
     labels = []
     for line, text in spellings:
         spelling = text if text in known else text.strip()
@@ -89,6 +121,6 @@ def _known_labels(path: str, spellings: Iterable[tuple[int, str]], target: Targe
 
 def _as_labels_of(target: Target, tags: list[str]) -> list[Label]:
     """Give each tag the type of the model's labels, which may be numbers or truth values."""
-    known: dict[str, Label] = {str(label): label for label in target.labels()}
+    known = _by_spelling(target)
     are_numbers = len(target.classes[0]) and not isinstance(target.classes[0][0], str)
     return [known.get(tag, int(tag) if are_numbers and _WHOLE_NUMBER.fullmatch(tag) else tag) for tag in tags]

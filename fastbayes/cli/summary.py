@@ -16,6 +16,7 @@ from fastbayes.cli.inputs import Inputs
 from fastbayes.io.options import names_in
 
 _MOST_NAMED = 5
+_FEWEST_JUDGED = 20  # rows
 _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}
 
 
@@ -53,14 +54,19 @@ def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
     return [f"{name:11}{fact}" for name, fact in facts.items()]
 
 
-def warn_of_misread(inputs: Inputs, target: Target, rows: Array) -> None:
-    """Classes that are others joined by a mark are noticed by the reader."""
-    check = "is --labels the right column, and --tag-separator the right mark?"
+def check_labels(inputs: Inputs, target: Target, rows: Array) -> None:
+    """Refuse classes that seem to be ids or joined tags. Those whose parts also stand alone are the reader's."""
+    schema = inputs.reader.schema
+    is_open = inputs.reader.reads_tables and schema.labels and schema.tag_separator is None and not schema.label_cells
+    if is_open and target.kind == "single" and inputs.n_rows >= _FEWEST_JUDGED:
+        lone = np.flatnonzero(rows == 1)
+        if len(lone) > inputs.n_rows / 2:
+            cause = f"most rows have a class that no other row has, such as {target.labels()[lone[0]]!r:.60}"
+            advice = "is --labels the right column? Give the --tag-separator between tags, or '' if these are classes"
+            raise ValueError(f"{inputs}: in the column {schema.labels[0]!r}, {cause}: {advice}")
     for classes in target.classes if target.kind != "indicator" else ():
         if len(classes) == 1:
-            warnings.warn(f"the labels have only one value, {list_first(classes):.60}: {check}", stacklevel=1)
-    if target.kind == "single" and inputs.n_rows >= 20 and np.count_nonzero(rows == 1) > inputs.n_rows / 2:
-        warnings.warn(f"most rows have a class that no other row has: {check}", stacklevel=1)
+            warnings.warn(f"the labels have only one value, {list_first(classes):.60}", stacklevel=1)
 
 
 def _features(schema: Schema) -> str:

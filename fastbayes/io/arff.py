@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset, FileLabels
@@ -19,6 +20,7 @@ from fastbayes._kernels.support.types import CSR, Array, ParsedRows, ParseResult
 from fastbayes._support.csr import offsets_of, to_scipy
 from fastbayes._support.errors import list_first
 from fastbayes._support.string_hashes import hash_texts
+from fastbayes._support.times import as_timestamps
 from fastbayes._support.types import FeatureTable, SparseMatrix
 from fastbayes.io.line_format import LineFormat, ParsedBlock
 from fastbayes.io.options import ReadOptions
@@ -40,6 +42,7 @@ class Attribute(NamedTuple):
     name: str
     kind: str  # "number", "text" or "nominal"
     values: tuple[str, ...] = ()
+    is_date: bool = False
 
     @property
     def is_zero_or_one(self) -> bool:
@@ -81,7 +84,7 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
         kind = _TYPES.get(re.split(r"[\s%\[]", declared)[0].lower())
         if not kind:
             raise file.error(f"attribute {name!r} has type {declared[:40]!r}, not numeric, string, date or {{a,b}}")
-        return Attribute(name, kind)
+        return Attribute(name, kind, is_date=declared.lower().startswith("date"))
     values = []
     at = 1
     spaced = _SPACED_VALUES.match(declared)
@@ -94,9 +97,8 @@ def _attribute(name: str, declared: str, file: TextFile) -> Attribute:
         if match[2] == "}":
             if not values or len(set(values)) < len(values):
                 twice = [value for value, count in Counter(values).items() if count > 1]
-                raise file.error(
-                    f"attribute {name!r} declares {f'twice: {list_first(twice)}' if twice else 'no values'}"
-                )
+                declares = f"twice: {list_first(twice)}" if twice else "no values"
+                raise file.error(f"attribute {name!r} declares {declares}")
             return Attribute(name, "nominal", tuple(values))
         if not match[2]:  # the list goes on in the next line
             declared = next(file.lines(), "@").strip()
@@ -161,14 +163,14 @@ class Arff(LineFormat):
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         self.file = file
         relation, self.attributes = _read_header(file)
-        columns, by_convention = _label_columns(
-            file.path, relation, [column.name for column in self.attributes], options
-        )
+        names = [column.name for column in self.attributes]
+        columns, by_convention = _label_columns(file.path, relation, names, options)
         is_label = np.isin(np.arange(len(self.attributes)), columns)
         self.labels = [self.attributes[i] for i in columns]
         self.features = [self.attributes[i] for i in np.flatnonzero(~is_label)]
         if options.n_features not in (None, len(self.features)):
             raise ValueError(f"{file.path}: there are {len(self.features)} features, not {options.n_features}")
+        self._dates = {f.name for f in self.features if f.is_date and not options.schema.is_nominal.get(f.name)}
         self.widths = len(self.features), len(self.labels)
         self.is_indicator = (by_convention or len(columns) > 1) and all(
             label.is_zero_or_one or label.kind == "number" for label in self.labels
@@ -185,17 +187,17 @@ class Arff(LineFormat):
 
     def dataset(self, piece: ParsedBlock) -> Dataset:
         n_texts = sum(feature.kind == "text" for feature in self.features)
-        X = self._features(piece.features, piece.texts[:, :n_texts])
+        X = self._features(piece.features, piece.texts[:, :n_texts], piece.lines)
         Y = self._labels(piece.labels, piece.texts[:, n_texts:])
         names = [feature.name for feature in self.features], [label.name for label in self.labels] or None
         return Dataset(X, Y, *names, lines=piece.lines)
 
-    def _features(self, rows: CSR, texts: Array) -> FeatureTable:
+    def _features(self, rows: CSR, texts: Array, lines: Array) -> FeatureTable:
         if self.is_sparse:
             return _numbers(rows, self.features)
         if all(feature.kind == "number" or feature.is_zero_or_one for feature in self.features):
             return _numbers(rows, self.features).toarray()
-        if texts.shape[1] == len(self.features) == 1:
+        if texts.shape[1] == len(self.features) == 1 and not self._dates:
             return texts[:, 0].tolist()
         columns = {}
         for feature, column in zip(self.features, _columns(rows, self.features, texts), strict=True):
@@ -203,6 +205,11 @@ class Arff(LineFormat):
                 categories = list(map(int, feature.values)) if feature.is_zero_or_one else feature.values
                 column = pd.Categorical.from_codes(np.nan_to_num(column, nan=-1).astype(int), categories)
             columns[feature.name] = column
+            if feature.name in self._dates:
+                columns[feature.name] = as_timestamps(pa.array(column, pa.string())).to_pandas()
+                for row in np.flatnonzero(pd.isna(columns[feature.name]) & pd.notna(column))[:1]:
+                    cause = f"attribute {feature.name!r} is {column[row]!r:.60}: write a date as 2026-01-31T17:45:00"
+                    raise self.file.error(f"{cause}, or declare the attribute as a string", lines[row])
         return pd.DataFrame(columns)
 
     def _labels(self, rows: CSR, texts: Array) -> FileLabels:
@@ -214,9 +221,8 @@ class Arff(LineFormat):
         columns = []
         for label, column in zip(self.labels, _columns(rows, self.labels, texts), strict=True):
             if label.kind == "nominal":
-                values = (
-                    list(map(int, label.values)) if label.is_zero_or_one and rows.n_columns == 1 else list(label.values)
-                )
+                is_numbered = label.is_zero_or_one and rows.n_columns == 1
+                values = list(map(int, label.values)) if is_numbered else list(label.values)
                 column = np.array([*values, None] if n_missing else values)[np.nan_to_num(column, nan=-1).astype(int)]
             columns.append(column)
         if len(columns) == 1:
@@ -269,9 +275,7 @@ def _text_at(text: bytes, place: int) -> str | None:
 
 def _for_kernel(attributes: list[Attribute], is_label: Array, is_indicator: bool) -> arff.Attributes:
     kind_of = {"number": arff.NUMBER, "nominal": arff.NOMINAL, "text": arff.TEXT}
-    kinds = np.array(
-        [arff.ZERO_OR_ONE if column.values == ("0", "1") else kind_of[column.kind] for column in attributes]
-    )
+    kinds = np.array([arff.ZERO_OR_ONE if one.values == ("0", "1") else kind_of[one.kind] for one in attributes])
     kinds[is_label & is_indicator & (kinds == arff.NUMBER)] = arff.ZERO_OR_ONE
     places = np.where(is_label, ~(np.cumsum(is_label) - 1), np.cumsum(~is_label) - 1)
 

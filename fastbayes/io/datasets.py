@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.arrow import is_arrow
+from fastbayes._support.arrow import concatenated, is_arrow
 from fastbayes._support.errors import list_first
 from fastbayes.io.source import FileBatch, Places
 
@@ -103,13 +103,13 @@ def _stacked(parts: list[Any]) -> Any:
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
     names = next(part.columns for part in parts if isinstance(part, pd.DataFrame))
-    return pd.concat([pd.DataFrame(part, columns=names) for part in parts], ignore_index=True)
+    return pd.concat([pd.DataFrame(part, columns=names) for part in parts], ignore_index=True).infer_objects()
 
 
 def _stacked_arrow(parts: list[Any]) -> Any:
     tables = [part if isinstance(part, pa.Table) else pa.table({"values": part}) for part in parts]
     try:
-        table = pa.concat_tables(tables, promote_options="permissive")
+        table = concatenated(tables)
     except pa.ArrowException as error:
         raise ValueError(f"a column has different types in different files: {error}") from None
     return table if isinstance(parts[0], pa.Table) else table["values"]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,8 +33,11 @@ def data_files(paths: Any) -> list[DataPath]:
         raise ValueError("there is no path to read")
     files: list[DataPath] = []
     for path in paths:
-        is_folder = path != STANDARD_STREAM and Path(path).is_dir()
-        files += _partitioned(Path(path), _files_in(Path(path))) if is_folder else [DataPath(path, {})]
+        if path != STANDARD_STREAM and Path(path).is_dir():
+            inside = _files_in(Path(path))
+            files += map(DataPath, (Path(path, file) for file in inside), partitions_of(inside))
+        else:
+            files.append(DataPath(path, {}))
     return files
 
 
@@ -47,17 +49,17 @@ def _files_in(folder: Path) -> list[Path]:
     """List files at any depth, with part-2 before part-10. Those such as _SUCCESS and .part.crc hold no rows."""
     for above in folder.resolve().parents:
         _refuse_log(above, folder)
-    found = list(_walked(folder))
-    visible = [path for path in found if not any(map(_is_hidden, path.relative_to(folder).parts))]
-    if not visible:
+    found = [path.relative_to(folder) for path in _walked(folder)]
+    found = [path for path in found if not any(part.startswith(".") for part in path.parts)]
+    visible = {path for path in found if not any(map(_is_hidden, path.parts))}
+    files = set(filter(by_extension, visible)) or visible
+    may_be_mulan = "arff" in map(by_extension, files)
+    others = {path for path in visible if not (may_be_mulan and path.suffix == ".xml")} | {*filter(by_extension, found)}
+    if others - files:
+        cause = f"{list_first(sorted(map(str, others - files)))} may hold rows, but the name does not mark a data file"
+        raise ValueError(f"{folder}: {cause}: name the files to read, or move the others out of the folder")
+    if not files:
         raise ValueError(f"{folder} holds no data files")
-    files = [path for path in visible if by_extension(path)] or visible
-    others = sorted(path.name for path in set(visible) - set(files))
-    if others:
-        warnings.warn(f"{folder}: skipped {list_first(others)}, which no extension marks as data", stacklevel=2)
-    hidden = sorted(str(path.relative_to(folder)) for path in set(found) - set(visible) if by_extension(path))
-    if hidden:
-        warnings.warn(f"{folder}: skipped {list_first(hidden)}, as a name starts with '.' or '_'", stacklevel=2)
     return sorted(files, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
 
 
@@ -93,24 +95,13 @@ def _refuse_log(table: Path, given: Path) -> None:
             raise ValueError(f"{given} is in {what}, whose folder keeps deleted rows too (see {log}): {advice}")
 
 
-def _partitioned(folder: Path, files: list[Path]) -> list[DataPath]:
-    """A partition holds whole numbers if all its values spell such, else texts."""
-    found = [_partitions_in(path.relative_to(folder).parent) for path in files]
-    values = [(key, value) for partitions in found for key, value in partitions.items() if value is not None]
-    of_texts = {key for key, value in values if not _WHOLE_NUMBER.fullmatch(value)}
-    return [DataPath(path, _typed(some, of_texts)) for path, some in zip(files, found, strict=True)]
-
-
-def partitions_above(path: FilePath) -> Partitions:
-    """Return the partitions in a file's whole path, for one that was named without its table's folder."""
-    found = _partitions_in(Path(path).absolute().parent)
-    return _typed(found, {key for key, value in found.items() if not _WHOLE_NUMBER.fullmatch(value or "0")})
+def partitions_of(paths: list[Path]) -> list[Partitions]:
+    """Return what the folders in each path name. A partition holds whole numbers if all its values spell such."""
+    found = [_partitions_in(path.parent) for path in paths]
+    of_texts = {key for some in found for key, value in some.items() if not _WHOLE_NUMBER.fullmatch(value or "0")}
+    return [{key: text and (text if key in of_texts else int(text)) for key, text in some.items()} for some in found]
 
 
 def _partitions_in(folder: Path) -> dict[str, str | None]:
     pairs = (part.split("=", 1) for part in folder.parts if "=" in part[1:])
     return {unquote(key): None if value in ("", _NULL_PARTITION) else unquote(value) for key, value in pairs}
-
-
-def _typed(partitions: dict[str, str | None], of_texts: set[str]) -> Partitions:
-    return {key: value if key in of_texts or value is None else int(value) for key, value in partitions.items()}

@@ -83,9 +83,8 @@ class LineFormat(Source):
             rest_of_line = text[at : text.index(b"\n", at)][:200].decode(errors="replace")
             raise self.file.error(self._describe(fault, rest_of_line, column), first_line + text.count(b"\n", 0, at))
         features, labels = (make_csr(*trimmed(rows._replace(indptr=rows.indptr[: n_rows + 1]))) for rows in out[:2])
-        return self._finished(
-            ParsedBlock(features, labels, out.lines[:n_rows] + first_line, np.empty((n_rows, 0), object)), text
-        )
+        piece = ParsedBlock(features, labels, out.lines[:n_rows] + first_line, np.empty((n_rows, 0), object))
+        return self._finished(piece, text)
 
     def _ordered(self, rows: CSR, lines: Array) -> CSR:
         """Sort each row and drop its zeros. An index that stands twice is refused: is it a sum or a correction?"""

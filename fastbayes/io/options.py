@@ -14,7 +14,9 @@ from fastbayes._support.types import Label
 from fastbayes.io.registry import FORMATS
 
 TAG_SEPARATOR = "|"
-_OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns", "label_cells")
+PROBABILITIES = "probabilities"
+FORMULA = r"'*(?:\s*[-=+@]|[\t\r\n])"  # how a cell starts that a spreadsheet would run, or that looks escaped already
+_OF_SOME_FORMATS = ("text", "keep", "tag_separator", "separator", "decimal", "columns", "label_cells", "nominal")
 
 Partitions = dict[str, str | int | None]
 """The columns that a file's folders name, such as `year=2024`."""
@@ -46,6 +48,7 @@ class ReadOptions:
     decimal: str | None = None
     columns: Any = None
     label_cells: str | None = None
+    nominal: Any = None
 
     # The rest is not the caller's to give.
     needs_labels: bool = True
@@ -54,7 +57,7 @@ class ReadOptions:
     model: Vocabulary | None = None
     can_restart: bool = False  # whether all files can be read again, under a wider schema
     partitions: Partitions = field(default_factory=dict)  # of this file
-    keys_of_files: Callable[[], list[tuple[str, ...]]] = list  # of the JSON Lines files that are read together
+    keys_of_files: Callable[[bool], list[tuple[str, ...]]] = lambda _: []  # of each JSON file; if true, of all its rows
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, (None, *FORMATS))
@@ -67,7 +70,7 @@ class ReadOptions:
             isinstance(self.labels, Integral | os.PathLike) or _are_names(self.labels)
         ):
             raise ValueError(f"labels must be column names, a Mulan XML file or a count, not {self.labels!r}")
-        for name in "text", "keep", "columns":
+        for name in "text", "keep", "columns", "nominal":
             value = getattr(self, name)
             if not _are_names(value) or not all(map(str.strip, names_in(value))):
                 raise ValueError(f"{name} must be a column's name or a list of names, not {value!r}")

@@ -14,15 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._base.predictions import Predictions, as_arrow
+from fastbayes._support.arrow import JsonType, without_json
 from fastbayes._support.types import ArrowArray, Label
 from fastbayes._targets.tag_lists import lists_of
-from fastbayes.io.options import TAG_SEPARATOR
+from fastbayes.io.options import FORMULA, TAG_SEPARATOR
 from fastbayes.io.streams import FilePath
 
-_FORMULA = r"^(\s*[-=+@]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'
 _TEXT = pa.large_string()
+_REPEATED = ["labels.list.element", "review.list.element"]  # to look for repeats in the rest would be slow
 
 Batches = Iterable[tuple[dict[str, ArrowArray], Predictions]]
 """At least one. Each has the same kept columns, by name."""
@@ -52,11 +53,9 @@ def write_json_lines(file: BinaryIO, labels: list[Label], batches: Batches) -> N
 
 
 def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
-    clashing = [label for label in labels if TAG_SEPARATOR in str(label)]
-    if clashing:
-        raise ValueError(
-            f"label {clashing[0]!r} holds {TAG_SEPARATOR!r}, which parts labels in CSV: write .jsonl or .parquet"
-        )
+    if clashing := [label for label in labels if TAG_SEPARATOR in str(label)]:
+        cause = f"label {clashing[0]!r} holds {TAG_SEPARATOR!r}, which parts labels in CSV"
+        raise ValueError(f"{cause}: write .jsonl or .parquet")
     names = pa.array(map(str, labels), _TEXT)
     for number, (kept, batch) in enumerate(batches):
         lists = batch.as_lists(names)
@@ -67,8 +66,9 @@ def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
         for column in lists.values():
             cells = _joined(column, TAG_SEPARATOR)
             columns.append(_csv_cells(cells) if column.type.value_type == _TEXT else cells)
-        if batch.words is not None:
-            columns.append(_csv_cells(_words_as_text(batch.words)))
+        if batch.words is not None:  # no word holds a comma or a bar
+            by_label = lists_of(np.asarray(batch.words.offsets), _joined(batch.words.values, ", "))
+            columns.append(_csv_cells(_joined(by_label, TAG_SEPARATOR)))
         _write_lines(file, *[part for cells in columns for part in (",", cells)][1:], "\n")
 
 
@@ -79,45 +79,31 @@ def write_parquet(file: BinaryIO, labels: list[Label], batches: Batches) -> None
     writer = None
     with ExitStack() as opened:
         for kept, batch in batches:
-            table = pa.table(kept | batch.as_lists(names) | _words_column(batch))
+            columns = kept | batch.as_lists(names) | _words_column(batch)
             if writer is None:
-                fields = (field.with_type(_TEXT) if field.type == pa.null() else field for field in table.schema)
-                # Only the labels repeat. Looking for repeats in the rest would take most of the time.
-                options = {
-                    "use_dictionary": ["labels.list.element", "review.list.element"],
-                    "write_statistics": list(kept),
-                }
+                types = {name: without_json(cells, None).type for name, cells in columns.items()}
+                schema = pa.schema({name: _TEXT if kind == pa.null() else kind for name, kind in types.items()})
+                options = {"use_dictionary": _REPEATED, "write_statistics": list(kept)}
                 try:
-                    writer = opened.enter_context(pq.ParquetWriter(file, pa.schema(fields), **options))
+                    writer = opened.enter_context(pq.ParquetWriter(file, schema, **options))
                 except pa.ArrowNotImplementedError as error:
                     raise ValueError(f"Parquet cannot hold a kept column, so write .jsonl: {error}") from None
-            writer.write_table(_conformed(table, writer.schema))
+            writer.write_table(pa.table([_conformed(columns[field.name], field) for field in schema], schema=schema))
 
 
 def _words_column(batch: Predictions) -> dict[str, ArrowArray]:
     return {} if batch.words is None else {"words": batch.words}
 
 
-def _words_as_text(words: ArrowArray) -> ArrowArray:
-    """Join each label's words by commas, and the labels as in the other columns. No word holds either mark."""
-    return _joined(lists_of(np.asarray(words.offsets), _joined(words.values, ", ")), TAG_SEPARATOR)
-
-
-def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+def _conformed(cells: ArrowArray, field: pa.Field) -> ArrowArray:
     """A kept column takes the type that it had in the first rows, if that changes no value."""
-    for position, field in enumerate(schema):
-        cells = table[position]
-        if cells.type != field.type:
-            try:
-                cast = cells.cast(field.type)
-                table = table.set_column(position, field, cast)
-                is_exact = cells.null_count == len(cells) or cast.cast(cells.type).equals(cells)
-            except pa.ArrowException:
-                is_exact = False
-            if not is_exact:
-                cause = f"the kept column {field.name!r} is {field.type} in the first rows, and {cells.type} later"
-                raise ValueError(f"{cause}: write .jsonl or .csv, or score those files apart")
-    return table
+    cells = without_json(cells, field.type)
+    with suppress(pa.ArrowException):
+        cast = cells.cast(field.type)
+        if cells.type == field.type or cells.null_count == len(cells) or cast.cast(cells.type).equals(cells):
+            return cast
+    cause = f"the kept column {field.name!r} is {field.type} in the first rows, and {cells.type} later"
+    raise ValueError(f"{cause}: write .jsonl or .csv, or score those files apart")
 
 
 def _json(value: object) -> str:
@@ -142,7 +128,7 @@ def _as_text(cells: ArrowArray, missing: str | None = "") -> ArrowArray:
     if not isinstance(cells, pa.ExtensionArray):
         with suppress(pa.ArrowException):
             return cells.cast(_TEXT).fill_null(pa.scalar(missing, _TEXT))
-    spell = _json if pa.types.is_nested(cells.type) else str
+    spell = _json if pa.types.is_nested(cells.type) or cells.type == JsonType() else str
     return pa.array((missing if value is None else spell(value) for value in cells.to_pylist()), _TEXT)
 
 
@@ -151,17 +137,16 @@ def _joined(lists: ArrowArray, separator: str) -> ArrowArray:
 
 
 def _concatenated(*parts: ArrowArray | str) -> ArrowArray:
-    return pc.binary_join_element_wise(
-        *(pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, ""))
-    )
+    texts = (pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*texts, pa.scalar("", _TEXT))
 
 
 def _csv_cells(texts: ArrowArray) -> ArrowArray:
     """Quote what needs it, and put an apostrophe before what a spreadsheet would run as a formula."""
-    if not pc.any(pc.match_substring_regex(texts, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
+    if not pc.any(pc.match_substring_regex(texts, f"^{FORMULA}|{_NEEDS_QUOTES}")).as_py():
         return texts
     is_number = pc.match_substring_regex(texts, _NEGATIVE_NUMBER)
-    is_formula = pc.and_not(pc.match_substring_regex(texts, _FORMULA), is_number)
+    is_formula = pc.and_not(pc.match_substring_regex(texts, f"^{FORMULA}"), is_number)
     texts = pc.if_else(is_formula, _concatenated("'", texts), texts)
     quoted = _concatenated('"', pc.replace_substring(texts, '"', '""'), '"')
     return pc.if_else(pc.match_substring_regex(texts, _NEEDS_QUOTES), quoted, texts)

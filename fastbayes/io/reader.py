@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -14,10 +13,10 @@ from typing import TypeVar, cast
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
-from fastbayes._support.errors import list_first
+from fastbayes._support.errors import list_first, naming_file
 from fastbayes._support.threads import Workers
 from fastbayes.io.datasets import joined, regathered
-from fastbayes.io.folders import DataPath, by_extension, partitions_above
+from fastbayes.io.folders import DataPath, by_extension, partitions_of
 from fastbayes.io.line_format import LineFormat
 from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.registry import FORMATS
@@ -25,8 +24,8 @@ from fastbayes.io.source import FileBatch, FileNames, Places, SchemaChangedError
 from fastbayes.io.streams import ByteFile, FilePath, TextFile, is_regular_file, uncompressed_name
 from fastbayes.io.svmlight import XC_HEADER, Extent, Svmlight
 from fastbayes.io.tables.batches import TableReader
-from fastbayes.io.tables.json_lines import first_keys
-from fastbayes.io.tables.table import Table
+from fastbayes.io.tables.json_lines import keys_in
+from fastbayes.io.tables.table import Table, plain
 
 Result = TypeVar("Result")
 _NOT_READ = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".7z", ".orc", ".avro")
@@ -47,6 +46,10 @@ class Reader:
         self._tables: TableReader | None = None
         self._source: Source | None = None
         self._bytes_before = 0
+        # A column that only some files have can be kept out of the features, so the others may lack it.
+        has_features = len(files) > 1 and not (options.text or options.model)
+        self._optional = names_in(options.keep) if has_features else []
+        self._in_no_file = set(self._optional)
 
     @property
     def schema(self) -> Schema:
@@ -104,27 +107,30 @@ class Reader:
         for path, partitions in files:
             schema = self._headers if self.options.model is None else self.options.schema
             schema = replace(schema, features=self._headers.features)
-            above = {key: value for key, value in partitions_above(path).items() if key in named}
-            with open_data(path, replace(self.options, schema=schema, partitions=above | partitions)) as source:
+            above = {key: value for key, value in partitions_of([Path(path).absolute()])[0].items() if key in named}
+            columns = above | partitions
+            columns |= {name: None for name in self._optional if plain(name) not in map(plain, columns)}
+            with open_data(path, replace(self.options, schema=schema, partitions=columns)) as source:
+                self._in_no_file.intersection_update(source.absent)
                 self._source = source
-                self._names.append((source.file.path, source.unit))
-                self._take_in(source.schema())
+                self._names.append((source.file.path, source.file.unit))
+                shown = source.schema()
+                separators = "".join(sorted({*self._headers.separators, *shown.separators}))
+                self._headers = replace(self._headers.completed_by(shown), separators=separators)
                 self.reads_tables |= "text" in source.takes
                 yield source
                 self.left_out |= dict.fromkeys(source.left_out)
+                if source.left_out and self._headers.features and self.options.model is None:
+                    cause = f"has {list_first(source.left_out)}, which the first rows of {self._names[0][0]} lack"
+                    raise ValueError(f"{source.file.path} {cause}: add it there, or leave it out with --keep")
                 self._bytes_before = self.bytes_read
                 self._source = None
-
-    def _take_in(self, shown: Schema) -> None:
-        separators = "".join(sorted({*self._headers.separators, *shown.separators}))
-        self._headers = replace(self._headers.completed_by(shown), separators=separators)
 
     def _finish(self) -> None:
         if self._tables:
             self._tables.finish()
-        if self.left_out and self._headers.features and self.options.model is None:
-            cause = f"{list_first(self.left_out)} is no feature, as the first rows of {self._names[0][0]} lack it"
-            warnings.warn(cause, stacklevel=2)
+        if self._in_no_file:
+            raise ValueError(f"{self._names[0][0]}: no file has the column {list_first(self._in_no_file)} (--keep)")
 
     def _extent(self) -> Extent:
         """Read all svmlight files once, to find their numbers of features and labels."""
@@ -136,17 +142,16 @@ class Reader:
             with open_data(path, replace(self.options, partitions=partitions)) as source:
                 if isinstance(source, Svmlight):
                     declared = Extent(source.n_features or 0, source.n_labels or 0)
-                    extent = reduce(
-                        Extent.covering, map(Extent.of, source.pieces(self.workers)), extent.covering(declared)
-                    )
+                    extent = reduce(Extent.covering, [declared, *map(Extent.of, source.pieces(self.workers))], extent)
         return extent
 
-    def _keys_of_files(self) -> list[tuple[str, ...]]:
+    def _keys_of_files(self, reads_all: bool) -> list[tuple[str, ...]]:
         found: dict[tuple[str, ...], None] = {}
-        for path, _ in self.files if len(self.files) > 1 else ():
+        for path, _ in self.files if reads_all or len(self.files) > 1 else ():
             if is_regular_file(path):
                 with _open_file(path, self.options) as (name, file):
-                    found[first_keys(cast(TextFile, file)) if name == "jsonl" else ()] = None
+                    if name == "jsonl":
+                        found[keys_in(cast(TextFile, file), self.options, reads_all=reads_all)] = None
         return list(found)
 
 
@@ -177,7 +182,7 @@ def open_data(path: FilePath, options: ReadOptions) -> Iterator[Source]:
 @contextmanager
 def _open_file(path: FilePath, options: ReadOptions) -> Iterator[tuple[str, ByteFile | TextFile]]:
     """Yield the name of a file's format, and the file: as bytes or as text, whichever that format takes."""
-    with ExitStack() as opened:
+    with naming_file("standard input" if path == "-" else path), ExitStack() as opened:
         file = ByteFile(path, opened)
         if uncompressed_name(path).suffix.lower() in _NOT_READ or file.start.startswith(_STARTS_NOT_READ):
             cause = "workbooks, archives, ORC and Avro are not read: save the table as CSV or Parquet"
@@ -195,7 +200,7 @@ def _by_first_lines(file: TextFile, options: ReadOptions) -> str:
     lines = list(islice(file.lines(), 1000))
     file.unread(lines)
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
-    if re.match(r'\{\s*"', first):
+    if re.match(r'\{\s*"', first) or re.match(r'\s*\[\s*\{\s*"', "".join(lines[:9])):
         return "jsonl"
     names_columns = options.text or options.columns or options.separator
     if not names_columns and any(re.search(r"(?<!\S)__label__", line) for line in lines if "__label__" in line):

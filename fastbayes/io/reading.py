@@ -28,6 +28,7 @@ def read(
     decimal: str | None = None,
     columns: Sequence[str] | None = None,
     label_cells: str | None = None,
+    nominal: str | Sequence[str] | None = None,
 ) -> Dataset:
     """Read a data file, several, or a folder. A name that ends in .gz, .bz2, .xz, .zst or .lz4 is decompressed.
 
@@ -59,6 +60,8 @@ def read(
     label_cells : {"tags", "indicator", "text"}, optional
         Settles a doubt about a label column. "tags": its lists are tags, whatever they look like. "indicator": each
         list holds a 0 or 1 for every label. "text": its strings are taken as spelled, never as lists or numbers.
+    nominal : column names, optional
+        Features whose cells are categories, even if they look like numbers, amounts or times.
 
     Returns
     -------
@@ -69,7 +72,7 @@ def read(
     ValueError
         For a malformed or ambiguous file, naming the line and the cause.
     """
-    of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
+    of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells, nominal
     files = data_files(path)
     options = ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
     return in_python(retry_with_schema(Reader.whole, files, options, Workers()))
@@ -91,6 +94,7 @@ def read_batches(
     decimal: str | None = None,
     columns: Sequence[str] | None = None,
     label_cells: str | None = None,
+    nominal: str | Sequence[str] | None = None,
 ) -> Iterator[Dataset]:
     """Read files a batch at a time, in constant memory.
 
@@ -103,7 +107,7 @@ def read_batches(
         As in `read`.
     batch_size : int
         The rows in a batch. The last batch of a file may have fewer.
-    text, keep, tag_separator, separator, decimal, columns, label_cells
+    text, keep, tag_separator, separator, decimal, columns, label_cells, nominal
         As in `read`.
 
     Returns
@@ -111,9 +115,8 @@ def read_batches(
     batches : iterator of `Dataset`
     """
     check_number("batch_size", batch_size, 1, whole=True)
-    of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells
+    of_tables = text, keep, tag_separator, separator, decimal, columns, label_cells, nominal
     files = data_files(path)
     options = ReadOptions(format, labels, n_features, zero_based, encoding, *of_tables)
-    return (
-        in_python(batch.data) for batch in Reader(files, options, Workers()).batches(batch_size, across_files=False)
-    )
+    batches = Reader(files, options, Workers()).batches(batch_size, across_files=False)
+    return (in_python(batch.data) for batch in batches)

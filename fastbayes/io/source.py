@@ -1,7 +1,7 @@
 """What a reader of any format offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self, TypeVar
 
@@ -22,8 +22,8 @@ class Source(ABC):
 
     file: ByteFile | TextFile
     takes: tuple[str, ...] = ()  # the options that not every format has
-    unit = "line"  # of places in it
-    left_out: Sequence[str] = ()  # the columns that have no role
+    left_out: Collection[str] = ()  # the columns that have no role
+    absent: Collection[str] = ()  # the columns that it lacks, and that are read as empty
 
     @property
     def bytes_read(self) -> int:

@@ -52,13 +52,13 @@ def is_regular_file(path: FilePath) -> bool:
 
 
 def open_bytes(path: FilePath) -> io.BufferedReader:
-    if path == STANDARD_STREAM:
-        return open(0, "rb", closefd=False)
-    return Path(path).open("rb")
+    return open(0, "rb", closefd=False) if path == STANDARD_STREAM else Path(path).open("rb")
 
 
 class ByteFile:
     """An open file, whose first bytes are known without being used up."""
+
+    unit = "row"  # of places in it
 
     def __init__(self, path: FilePath, opened: ExitStack) -> None:
         """`opened` closes the file, and the streams that are made of it."""
@@ -75,9 +75,7 @@ class ByteFile:
             return cast(BinaryIO, self._opened.enter_context(_COMPRESSIONS[extension][1](self.raw)))
         for extension, (start, _) in _COMPRESSIONS.items():
             if re.match(start, self.start):
-                raise ValueError(
-                    f"{self.path} is compressed: decompress it, or give a file whose name ends in {extension}"
-                )
+                raise ValueError(f"{self.path} is compressed: decompress it, or let its name end in {extension}")
         return self.raw
 
     def for_arrow(self, start: bytes) -> pa.NativeFile:
@@ -94,6 +92,7 @@ class TextFile:
         self.path = file.path
         self.encoding = encoding
         self.raw = file.raw
+        self.unit = "line"  # of places in it
         self.line = 0  # the last one handed out
         self._unread: list[str] = []
         try:
@@ -103,7 +102,7 @@ class TextFile:
             raise ValueError(f"encoding {encoding!r} is not a text encoding that Python knows") from None
 
     def error(self, cause: str, line: int | None = None) -> ValueError:
-        return ValueError(f"{self.path}, line {max(self.line, 1) if line is None else line}: {cause}")
+        return ValueError(f"{self.path}, {self.unit} {max(self.line, 1) if line is None else line}: {cause}")
 
     def lines(self) -> Iterator[str]:
         """Yield lines with their endings as they are."""

@@ -1,7 +1,6 @@
 """Multi-label svmlight, and the extreme-classification format: the same lines under a header of three sizes."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -21,7 +20,7 @@ from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import TextFile
 
 XC_HEADER = re.compile(r"\s*([0-9]{1,99})\s+([0-9]{1,99})\s+([0-9]{1,99})\s*")
-_MAX_XC_ROWS = 10**11
+_XC_LIMITS = {"rows": 10**11, "features": MAX_FEATURES, "labels": MAX_LABELS}
 
 
 class Extent(NamedTuple):
@@ -69,13 +68,13 @@ class Svmlight(LineFormat):
         return Schema(zero_based=self.zero_based)
 
     def pieces(self, workers: Workers) -> Iterator[ParsedBlock]:
-        last = None
-        for piece in super().pieces(workers):
-            last = piece if len(piece.lines) else last
-            yield piece
-        if last is not None and all(rows.indptr[-2] == rows.indptr[-1] for rows in (last.features, last.labels)):
-            cause = "the last line is empty, and is read as a row without features or labels; remove it if it is none"
-            warnings.warn(str(self.file.error(cause, last.lines[-1])), stacklevel=2)
+        held = b""  # empty lines at the end of the file are rows only if they are to get an answer
+        for block, first_line in self.file.blocks(as_wc_counts=True):
+            text = held + block
+            filled = len(text if self.n_labels == 0 else text.rstrip(b"\n"))
+            end = filled and filled + 1
+            yield from self._parse_block(text[:end], first_line - len(held), workers)
+            held = text[end:]
 
     def dataset(self, piece: ParsedBlock) -> Dataset:
         extent = self.extent.covering(Extent.of(piece))
@@ -111,11 +110,8 @@ class Svmlight(LineFormat):
             return "feature index 0 is out of range, since indices count from 1 (zero_based=False)"
         if self.n_features is None:
             return f"feature index {index} is past the limit of {MAX_FEATURES:,} features"
-        advice = (
-            ""
-            if first or int(index) > self.n_features
-            else "; if they count from 1, set zero_based=False (--one-based)"
-        )
+        may_be_one_based = not first and int(index) <= self.n_features
+        advice = "; if they count from 1, set zero_based=False (--one-based)" * may_be_one_based
         return f"feature index {index} is out of range for {self.n_features} features counted from {first}{advice}"
 
     def _finished(self, piece: ParsedBlock, text: bytes) -> ParsedBlock:
@@ -140,9 +136,7 @@ class ExtremeClassification(Svmlight):
         if not header:
             raise file.error(f"expected the numbers of rows, features and labels, but found {first.strip()[:40]!r}")
         self.n_rows, n_features, n_labels = sizes = list(map(int, header.groups()))
-        for size, limit, what in zip(
-            sizes, (_MAX_XC_ROWS, MAX_FEATURES, MAX_LABELS), ("rows", "features", "labels"), strict=True
-        ):
+        for size, (what, limit) in zip(sizes, _XC_LIMITS.items(), strict=True):
             if size > limit:
                 raise file.error(f"the header claims {size:,} {what}, which is past the limit of {limit:,}")
         if self.n_features not in (None, n_features) or not n_features:
@@ -158,12 +152,10 @@ class ExtremeClassification(Svmlight):
             # Empty lines after the last row are no rows.
             filled = np.flatnonzero(np.diff(piece.features.indptr[kept:] + piece.labels.indptr[kept:]))
             if len(filled):
-                raise self.file.error(
-                    f"there are more rows than the header's {self.n_rows}", piece.lines[kept + filled[0]]
-                )
+                line = piece.lines[kept + filled[0]]
+                raise self.file.error(f"there are more rows than the header's {self.n_rows}", line)
             left -= kept
             yield piece.cut(0, kept)
         if left:
-            raise self.file.error(
-                f"the file is cut short: it has {self.n_rows - left} of the header's {self.n_rows} rows"
-            )
+            n_found = self.n_rows - left
+            raise self.file.error(f"the file is cut short: it has {n_found} of the header's {self.n_rows} rows")

@@ -50,17 +50,9 @@ def test_fit_says_what_it_understood(said, write):
     assert said(f"{FIT} -q a.csv") == []
 
 
-@pytest.mark.parametrize(
-    ("classes", "warning"),
-    [
-        (["tea"] * 3, "only one value, 'tea'"),
-        (["tea#milk", "tea", "milk"], "give --tag-separator '#'"),
-        ([f"id{i}" for i in range(30)], "most rows have a class that no other row has"),
-    ],
-)
-def test_fit_warns_of_a_misread_even_when_quiet(said, write, classes, warning):
-    (line,) = said(f"{FIT} -q", write("body,tags\n" + "".join(f"text,{cell}\n" for cell in classes), "a.csv"))
-    assert warning in line
+def test_fit_warns_of_a_single_class_even_when_quiet(said, write):
+    (line,) = said(f"{FIT} -q", write("body,tags\ngreen,tea\nblack,tea\n", "a.csv"))
+    assert "only one value, 'tea'" in line
 
 
 def test_later_files_are_held_to_the_classes(run, said, write):
@@ -70,8 +62,9 @@ def test_later_files_are_held_to_the_classes(run, said, write):
         assert "b.csv, line 2: the column 'tags' is 'bread,meat': give --tag-separator" in run(command, fails=True)
     run(FIT, write("body,tags\nrye,250.0\nsteak,428.0\n", "a.csv"))
     assert said("update -q model.fbm a.csv -o model.fbm") == []
-    (line,) = said("update -q model.fbm -o model.fbm", write("body,tags\nrye,250.00\n", "b.csv"))
-    assert "the same class as '250.0'" in line
+    assert "spell it '250.0'" in run(
+        "update model.fbm -o model.fbm", write("body,tags\nrye,250.00\n", "b.csv"), fails=True
+    )
 
 
 def test_rows_of_a_matrix(run, write):

@@ -72,12 +72,14 @@ def test_nominal_columns_make_a_dataframe(write):
         @attribute class{0,1}
         @DATA
     """
-    data = fb.read(write(header + """"a, b",1,2020-01-02,1\n d e ,?,?,0\n?,3,'x',1\n10%,3,x y ,1 %c"""))
+    data = fb.read(
+        write(header + """"a, b",1,2020-01-02,1\n d e ,?,?,0\n?,3,'2020-01-03',1\n10%,3,2020-01-04 10:00 ,1 %c""")
+    )
     assert list(data.X) == ["it's", "m\\'x", "when"]
     assert data.X["it's"].cat.categories.tolist() == ["a, b", "c", "d e", "10%"]
     assert data.X["it's"].cat.codes.tolist() == [0, 2, -1, 3]
     np.testing.assert_array_equal(data.X["m\\'x"], [1, np.nan, 3, 3])
-    assert data.X["when"].fillna("missing").tolist() == ["2020-01-02", "missing", "x", "x y"]
+    assert data.X["when"].dropna().astype(str).str[8:13].tolist() == ["02 00", "03 00", "04 10"]
     assert data.Y.tolist() == [1, 0, 1, 1]
 
 

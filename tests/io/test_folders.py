@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import warnings
 
 import dask.dataframe as dd
 import numpy as np
@@ -42,13 +41,6 @@ def test_an_unreadable_folder_is_an_error(tmp_path, write, monkeypatch):
     monkeypatch.setattr(os, "scandir", scandir)
     with pytest.raises(PermissionError, match="locked"):
         fb.read(tmp_path, **NAMES)
-
-
-def test_a_hidden_data_file_is_skipped_aloud(tmp_path, write):
-    for name in "a.csv", "_more.csv", "_SUCCESS", ".a.csv.crc":
-        write("body,tags\nx,a\n", name)
-    with pytest.warns(UserWarning, match="skipped '_more.csv', as"):
-        assert fb.read(tmp_path, **NAMES).X == ["x"]
 
 
 @pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
@@ -106,18 +98,10 @@ def test_a_part_that_spark_wrote_may_lack_a_key(write, step):
     with pytest.raises(ValueError, match="no column 'tag' "):
         fb.read(paths[::step], text="body", labels="tag")
     write('{"body": "x", "labels": ["b"]}\n', "0.json")
-    with pytest.warns(UserWarning, match=r"0\.json has 'labels' but not 'tags'"):
+    with pytest.raises(ValueError, match=r"0\.json has 'labels' but not 'tags'"):
         fb.read(paths[::step], **NAMES)
     paths = [write('{"x": 1, "y": "a"}\n', "0.json"), write('{"x": 2, "z": 3, "y": "b"}\n', "1.json")]
     np.testing.assert_array_equal(fb.read(paths[::step], labels="y").X[::step], [[1, np.nan], [2, 3]])
-
-
-def test_a_column_that_the_first_file_lacks_is_left_out_aloud(write):
-    paths = [write("x,y\n1,a\n", "0.csv"), write("x,z,y\n2,3,b\n", "1.csv")]
-    with pytest.warns(UserWarning, match=r"'z' is no feature, as the first rows of .*0\.csv lack it"):
-        assert fb.read(paths, labels="y").feature_names == ["x"]
-    with pytest.raises(ValueError, match=r"0\.csv.* no column 'z'"):
-        fb.read(paths[::-1], labels="y")
 
 
 def test_a_count_of_labels_means_the_same_columns_in_every_file(write):
@@ -182,7 +166,6 @@ WRITERS = {
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("of_texts", [True, False])
 def test_one_table_gives_one_model_however_it_is_spelled_split_and_ordered(tmp_path, corpus, seed, of_texts):
-    warnings.filterwarnings("ignore", ".*read as categories")
     rng, forms = np.random.default_rng(seed), []
     for extension in WRITERS:
         forms += itertools.product([extension], SPELLINGS + TYPED_SPELLINGS * ("sv" not in extension))

@@ -103,12 +103,12 @@ def test_two_files_give_what_their_rows_give_as_one(cells, first, second):
 
 @pytest.mark.parametrize("classes", [["<a><b>", "<a>", "<b>"], ["#a#b", "#a", "#b"]])
 def test_classes_that_are_others_in_a_row(cells, classes):
-    with pytest.warns(UserWarning, match="line 2: .* put '\\|' between them"):
+    with pytest.raises(ValueError, match=r"line 2: .* put '\|' between them"):
         fb.read(cells(*classes), **NAMES)
 
 
-@pytest.mark.parametrize("form", ["{:02}.01.2020", "1.{}.0", "10.0.0.{}", "user{}", "{:05}-x1y"])
-def test_dates_and_codes_are_no_amounts(tmp_path, form):
+@pytest.mark.parametrize("form", ["1.{}.0", "10.0.0.{}", "user{}", "{:05}-x1y"])
+def test_codes_are_no_amounts(tmp_path, form):
     pd.DataFrame({"x": [form.format(i) for i in range(99)], "y": "a"}).to_csv(tmp_path / "a.csv")
     assert fb.read(tmp_path / "a.csv", labels="y").X.x.nunique() == 99
 
@@ -234,14 +234,14 @@ def test_ordinary_classes_raise_no_doubt(cells, classes):
 def test_classes_that_are_others_joined_by_a_mark(cells, typed, mark):
     classes = [f"tea{mark}milk", "tea", "milk"]
     for path in cells(*classes), typed(classes):
-        with pytest.warns(UserWarning, match=r"(line 2|(line|row) 1): .*--tag-separator"):
+        with pytest.raises(ValueError, match=r"(line 2|(line|row) 1): .*--tag-separator"):
             fb.read(path, **NAMES)
         assert fb.read(path, tag_separator=mark, **NAMES).Y == [["tea", "milk"], ["tea"], ["milk"]]
         assert fb.read(path, tag_separator="", **NAMES).Y.tolist() == classes
 
 
 def test_joined_tags_among_empty_cells(cells):
-    with pytest.warns(UserWarning, match="line 2: .*--tag-separator '#'"):
+    with pytest.raises(ValueError, match=r"line 2: .*--tag-separator '#'"):
         fb.read(cells("tea#milk", "", "tea", "milk"), **NAMES)
     assert fb.read(cells("Paris, France", "Paris|France"), **NAMES).Y == [["Paris, France"], ["Paris", "France"]]
 
@@ -255,15 +255,6 @@ def test_joined_labels_in_another_file(cells, typed, first, step):
             fb.read(paths, **NAMES)
         with pytest.raises(ValueError, match="--tag-separator"):
             list(fb.read_batches(paths, 10, **NAMES))
-
-
-@pytest.mark.parametrize("classes", [["250.0", "250.00", "428.0"], ["1", "1.0"], ["true", "TRUE"], ["a", "a "]])
-def test_cells_that_differ_do_not_become_one_class_unnoticed(cells, classes):
-    with pytest.warns(UserWarning, match=r"line 3: .* the same class as .*--label-cells text"):
-        assert len(set(fb.read(cells(*classes), **NAMES).Y)) == len(classes) - 1
-    with pytest.warns(UserWarning, match=r"b\.csv, line 2: .* the same class"):
-        list(fb.read_batches([cells(classes[0]), cells(classes[1], name="b.csv")], 5, **NAMES))
-    assert fb.read(cells(*classes), label_cells="text", **NAMES).Y.tolist() == classes
 
 
 @pytest.mark.parametrize(
@@ -328,7 +319,7 @@ def test_the_order_of_files_changes_no_number(write, tmp_path, step, between):
 def test_amounts_are_no_categories_unnoticed(tmp_path, form, name):
     table = pd.DataFrame({"price": [form.format(3.17 + i) for i in range(200)], "y": "a"})
     table.to_csv(tmp_path / name) if name == "a.csv" else table.to_parquet(tmp_path / name)
-    with pytest.warns(UserWarning, match=r"'price' is read as categories, but has amounts .*--keep"):
+    with pytest.raises(ValueError, match=r"(line 2|row 1): the column 'price' is .*--nominal .*--keep"):
         fb.read(tmp_path / name, labels="y")
 
 
@@ -415,9 +406,3 @@ def test_repeated_texts_are_batched_by_their_decoded_size(tmp_path):
         batches = Reader(data_files(path), ReadOptions(text="body"), Workers()).batches(50_000, 2**23)
         sizes = [len(batch.data.X) for batch in batches]
         assert (sum(sizes), max(sizes) < 600) == (2000, True)
-
-
-def test_an_empty_last_line_of_svmlight_is_a_row_aloud(write):
-    with pytest.warns(UserWarning, match="line 3: the last line is empty"):
-        assert fb.read(write("0 1:1\n\n \n")).X.shape == (3, 2)
-    assert fb.read(write("1 2 1\n0 1:1\n\n")).X.shape == (1, 2)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import fastbayes as fb
 
-IDS, TAGS = ["007", "-5", "NA"], [["bread", "NA"], [], ["None"]]
+IDS, TAGS = ["007", "-5", "NA"], [["bread", "rye"], [], ["None"]]
 BODIES = ['knead, then "rest"\nthe dough', "", "crème; brûlée"]
 NAMES = {"text": "body", "labels": "tags", "keep": "id"}
 ROWS = [[id_, body, "|".join(tags)] for id_, body, tags in zip(IDS, BODIES, TAGS, strict=True)]
@@ -50,7 +50,7 @@ SAVED = {
     "rows end in a separator": as_csv([[*row, ""] for row in ROWS]),
     "the header does": as_csv(header=["id", "body", "tags", ""]),
     "R's vectors": as_csv(
-        [[*row[:2], tags] for row, tags in zip(ROWS, ['c("bread", "NA")', "character(0)", "None"], strict=True)]
+        [[*row[:2], tags] for row, tags in zip(ROWS, ['c("bread", "rye")', "character(0)", "None"], strict=True)]
     ),
     "a database's null": as_csv().replace(",,", ",,\\N"),
     "padded tags": as_csv().replace("|", " | "),
@@ -112,8 +112,6 @@ def test_quotes_that_a_writer_put_on_come_off(text, write):
 
 def test_whole_tags_among_empty_cells(write):
     assert fb.read(write("body,tags\na,1.0\nb,\n", "a.csv"), text="body", labels="tags").Y == [["1"], []]
-    with pytest.warns(UserWarning, match="'NA' in the column 'tags' is read as a tag"):
-        fb.read(write("body,tags\na,x|y\nb,NA\n", "a.csv"), text="body", labels="tags")
 
 
 def test_public_files_without_a_header(data_folder):
@@ -128,11 +126,9 @@ def test_public_files_without_a_header(data_folder):
     assert (len(emotions.X), len({tag for tags in emotions.Y for tag in tags})) == (43_410, 28)
 
 
-def test_no_row_is_dropped_in_silence(write):
-    with pytest.warns(UserWarning, match="line 4: skipped 2 row"):
-        assert_clean(
-            fb.read(write(as_csv([ROWS[0], ["", "", ""], ["\ufeffID", "body", "tags"], *ROWS[1:]]), "a.csv"), **NAMES)
-        )
+def test_empty_rows_and_repeated_headers_teach_nothing(write):
+    rows = [ROWS[0], ["", "", ""], ["\ufeffID", "body", "tags"], *ROWS[1:]]
+    assert_clean(fb.read(write(as_csv(rows), "a.csv"), **NAMES))
     assert fb.read(write('body\none, two\n\n""\n"x\ny"\n', "a.csv"), text="body").X == ["one, two", "", "", "x\ny"]
 
 
@@ -163,13 +159,12 @@ def test_kinds_of_columns(write, tmp_path):
             frame[["land", "new"]].to_dict("list"),
             [[1, 1], [1, 0]],
         )
-        assert fb.read(path, labels=["id", "land"]).Y.tolist() == [[7, "NA"], [8, "SE"]]
+        assert fb.read(path, labels=["id", "land"], label_cells="text").Y.tolist() == [["7", "NA"], ["8", "SE"]]
         assert fb.read(path, labels="id").Y.tolist() == [7, 8]
         assert fb.read(path, text=["land", "id"]).X == ["NA\n7", "SE\n8"]
     assert fb.read(write("x,y\n1,007\n2,8\n", "a.csv"), labels="y").Y.tolist() == ["007", "8"]
     assert fb.read(write("x,y\n1,a|b\n", "a.csv"), labels="y", tag_separator="").Y.tolist() == ["a|b"]
-    with pytest.warns(UserWarning, match="'doors' is read as categories, as it has '5more'"):
-        assert fb.read(write("doors,y\n2,a\n5more,b\n", "a.csv"), labels="y").X["doors"].tolist() == ["2", "5more"]
+    assert fb.read(write("doors,y\n2,a\n5more,b\n", "a.csv"), labels="y").X["doors"].tolist() == ["2", "5more"]
 
 
 def test_json_keeps_dates_and_long_ids(write):
@@ -204,11 +199,9 @@ def test_a_folder_is_read_in_order_and_as_one_table(tmp_path, write):
         ("z.jsonl", '{"tags": ["a", "b"], "x": 4, "y": "few"}'),
         ("_SUCCESS", ""),
         ("later/.part.crc", "junk"),
-        ("notes.md", "junk"),
     ]:
         write(text, name)
-    with pytest.warns(UserWarning, match="skipped 'notes.md'"):
-        data = fb.read(tmp_path, labels="tags")
+    data = fb.read(tmp_path, labels="tags")
     assert (data.X.to_dict("list"), data.Y) == ({"x": [1, 3, 4], "y": ["2", "many", "few"]}, [["5"], ["6"], ["a", "b"]])
     with pytest.raises(ValueError, match="later holds no data files"):
         fb.read(tmp_path / "later")
@@ -252,7 +245,7 @@ def test_batches_keep_the_kind_that_the_first_rows_show(write, request):
         ("a.csv", as_csv(), {"zero_based": False}, "read as csv, for which zero_based"),
         ("a.svm", "1 0:1\n", {"decimal": ","}, "read as svmlight, for which decimal"),
         ("a.jsonl", '{"body": "a"}\n{"body": "cut', {"text": "body"}, "line 2: .* is not one whole JSON object"),
-        ("a.jsonl", '[{"body": "a"}]', {"text": "body"}, "line 1: .* is not a JSON object"),
+        ("a.jsonl", '{"body": "a"}\n["b"]', {"text": "body"}, "line 2: .* is not a JSON object"),
         ("a.jsonl", '{"body": "a"}\n{"body": ["b"]}', {"text": "body"}, "line 2: 'body' is \\['b'\\]"),
         ("a.jsonl", '{"body": "a"}\n{"Body": "b"}', {"text": "body"}, "line 2: the key 'Body' is 'body' in other"),
         ("a.jsonl", '{"body": {"a": 1}}', {"text": "body"}, "line 1: the column 'body' is {'a': 1}"),

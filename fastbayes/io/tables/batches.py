@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.schema import Schema
-from fastbayes._support.arrow import joined_texts
+from fastbayes._support.arrow import concatenated, joined_texts
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.source import FileBatch, Places, gathered
 from fastbayes.io.tables.features import FeatureReader
@@ -52,8 +52,7 @@ class TableReader:
         return FileBatch(data, cells.places, cells.table.nbytes)
 
     def finish(self) -> None:
-        """Give the errors and warnings that need all rows to have been read."""
-        self._features.finish()
+        """Give the errors that need all rows to have been read."""
         self._labels.finish()
 
 
@@ -61,29 +60,23 @@ def _in_runs(pieces: Iterable[Cells], *, across_files: bool) -> Iterator[tuple[i
     """Number the runs of files whose cells can be joined as they are."""
     number = 0
     last = None
-    types = None
-    for cells in pieces:
-        if not len(cells.lines):
-            continue
+    types: dict[str, pa.DataType] = {}  # of the run's columns; one of nulls goes with any
+    for cells in (cells for cells in pieces if len(cells.lines)):
+        own = {field.name: field.type for field in cells.table.schema if field.type != pa.null()}
         if last is not None and cells.places.files[0] != last.places.files[0]:
-            can_join = across_files and cells.names == last.names and cells.separator == last.separator
-            types = _common_types(types or last.table.schema, cells.table.schema) if can_join else None
-            number += types is None
+            are_alike = cells.names == last.names and cells.separator == last.separator and own | types == types | own
+            if not (across_files and are_alike):
+                number += 1
+                types = {}
+        types |= own
         last = cells
         yield number, cells
-
-
-def _common_types(these: pa.Schema, those: pa.Schema) -> pa.Schema:
-    try:
-        return pa.unify_schemas([these, those])
-    except pa.ArrowException:
-        return None
 
 
 def _joined(pieces: list[Cells]) -> Cells:
     places = Places.joined([piece.places for piece in pieces])
     try:
-        table = pa.concat_tables([piece.table for piece in pieces], promote_options="permissive")
+        table = concatenated([piece.table for piece in pieces])
     except pa.ArrowException as error:
         raise ValueError(f"{pieces[-1].places.of(0)}: a column changes its type: {error}") from None
     return pieces[0]._replace(table=table, places=places)

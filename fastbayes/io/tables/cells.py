@@ -28,9 +28,8 @@ class Column(NamedTuple):
         """Name the place and the value of the first cell where `is_wrong`."""
         row = int(np.argmax(is_wrong))
         value = self.cells[row].as_py()
-        return (
-            f"{self.places.of(row)}: the column {self.name!r} is {'empty' if value in (None, '') else f'{value!r:.60}'}"
-        )
+        shown = "empty" if value in (None, "") else f"{value!r:.60}"
+        return f"{self.places.of(row)}: the column {self.name!r} is {shown}"
 
     def error(self, is_wrong: Array | ArrowArray, cause: str) -> ValueError:
         return ValueError(f"{self.describe(is_wrong)}: {cause}")

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fastbayes._support.arrow import decoded, spans_by_bytes
+from fastbayes._support.arrow import decoded, nested_fields, spans_by_bytes
 from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.streams import DAMAGE, ByteFile
-from fastbayes.io.tables.table import CellBlock, Table, required_names
+from fastbayes.io.tables.table import CellBlock, Table, dotted_names, plain, required_names
 
 BYTES_A_PIECE = 2**22
 
@@ -20,28 +21,35 @@ class Columnar(Table):
     """A format supplies its record batches."""
 
     file: ByteFile
-    unit = "row"
     format_name: str
+
+    def __init__(self, file: ByteFile, schema: pa.Schema, options: ReadOptions) -> None:
+        wanted = set(map(plain, dotted_names(options))) - set(map(plain, schema.names))
+        nested = {name: path for name, path in nested_fields(schema) if plain(name) in wanted}
+        super().__init__(file, [*_header_of(schema, options), *nested], options)
+        paths = [*([position] for position in range(len(schema))), *nested.values()]
+        self._paths = [paths[position] for position in self.positions]
+        self.roots = [path[0] for path in self._paths]
 
     @abstractmethod
     def _columns(self) -> Iterator[tuple[list[ArrowArray], int]]:
-        """Yield some rows of the columns at `positions`, with their number."""
+        """Yield some rows of the columns at `roots`, with their number."""
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
         except (pa.ArrowException, *DAMAGE) as error:
-            raise ValueError(
-                f"{self.file.path}: not a {self.format_name} file, or cut short or damaged: {error}"
-            ) from None
+            cause = f"not a {self.format_name} file, or cut short or damaged: {error}"
+            raise ValueError(f"{self.file.path}: {cause}") from None
 
     def _pieces(self) -> Iterator[CellBlock]:
         first_row = 1
         names = list(map(str, self.positions))
         with self._reading():
             for arrays, n_rows in self._columns():
-                columns = [pa.chunked_array([array]) for array in arrays]
+                pairs = zip((pa.chunked_array([array]) for array in arrays), self._paths, strict=True)
+                columns = [pc.struct_field(array, path[1:]) if path[1:] else array for array, path in pairs]
                 # A few repeated texts are small until they are spelled out.
                 for start, stop in spans_by_bytes(columns, 2 * BYTES_A_PIECE) if columns else [(0, n_rows)]:
                     cells = pa.table([decoded(column[start:stop]) for column in columns], names)
@@ -49,7 +57,7 @@ class Columnar(Table):
                 first_row += n_rows
 
 
-def header_of(schema: pa.Schema, options: ReadOptions) -> list[str]:
+def _header_of(schema: pa.Schema, options: ReadOptions) -> list[str]:
     """Return the columns' names. An index to which pandas's metadata gives none has none, unless it is asked for."""
     try:
         pandas = schema.pandas_metadata

@@ -5,7 +5,6 @@ Arrow splits the cells; it is lenient about quotes, so those are checked first.
 
 import csv
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,7 +24,7 @@ from fastbayes._support.csr import offsets_of
 from fastbayes._support.errors import list_first
 from fastbayes._support.limits import MAX_LINE
 from fastbayes._support.types import ArrowArray
-from fastbayes.io.options import ReadOptions, names_in
+from fastbayes.io.options import FORMULA, PROBABILITIES, ReadOptions, names_in
 from fastbayes.io.streams import TextFile, count_lines
 from fastbayes.io.tables.cells import flags, matching
 from fastbayes.io.tables.table import CellBlock, Table, describe_missing, plain, required_names
@@ -33,6 +32,7 @@ from fastbayes.io.tables.table import CellBlock, Table, describe_missing, plain,
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100
 _NO_SEPARATOR = "\x1f"  # a file of one column is not split
+_ESCAPED = f"^'({FORMULA})"  # as `predict` writes it, whose files are known by their column of probabilities
 
 
 class TextRecord(NamedTuple):
@@ -98,7 +98,8 @@ def _records(lines: list[str], separator: str) -> list[TextRecord]:
     start = 0
     with suppress(csv.Error):  # a cell too long to be a name
         for cells in reader:
-            records.append(TextRecord(start, reader.line_num, separator, cells))
+            names = [re.sub(_ESCAPED, r"\1", cell) for cell in cells] if PROBABILITIES in cells else cells
+            records.append(TextRecord(start, reader.line_num, separator, names))
             start = reader.line_num
     return [record for record in records if record.n_filled]
 
@@ -195,6 +196,7 @@ class Delimited(Table):
         self.may_ignore_quotes = self.separator == "\t" and options.format != "csv"
         self.must_ignore_quotes = options.format == "tsv"
         self.columns = tuple(names_in(options.columns))
+        self._is_to_score = not (self.roles.labels and options.needs_labels)
         mark = rf"\x{ord(self.separator or _NO_SEPARATOR):02x}"
         cell = rf'(?:"(?:[^"]+|"")*" *|[^"{mark}\n][^{mark}\n]*|)'
         self._sound = rf"^(?:{cell}[{mark}\n])*$"
@@ -270,17 +272,17 @@ class Delimited(Table):
             heights[is_row] += sum(np.asarray(pc.count_substring(column, "\n")) for column in cells.columns)
         lines = first_line + offsets_of(heights)[:-1]
         for row in ragged:
-            if row.text.replace(self.separator, "").strip():
+            if (row.text if self._is_to_score else row.text.replace(self.separator, "")).strip():
                 cause = f"{_shown(row.text.encode())} has {row.actual_columns} cells, and the header {len(self.names)}"
                 advice = f"a cell that holds {self.separator!r} (--separator) or a line break needs quotes"
                 raise self.file.error(f"{cause}; {advice}", lines[row.number - 1])
         if has_quotes and self.may_ignore_quotes:
             self._refuse_swallowed_rows(cells, lines[is_row])
-        if (
-            not self.must_ignore_quotes
-            and (f'{self.separator or _NO_SEPARATOR} "' if has_quotes else '"').encode() in text
-        ):
+        leftover = f'{self.separator or _NO_SEPARATOR} "' if has_quotes else '"'
+        if not self.must_ignore_quotes and leftover.encode() in text:
             cells = pa.table([self._unquoted(column, " +" * has_quotes) for column in cells.columns], positions)
+        if PROBABILITIES in self.names and b"'" in text:
+            cells = pa.table([pc.replace_substring_regex(part, _ESCAPED, r"\1") for part in cells.columns], positions)
         return self._rows_with_data(CellBlock(cells, lines[is_row]), text, first_line)
 
     def _refuse_swallowed_rows(self, cells: ArrowArray, lines: Array) -> None:
@@ -302,24 +304,27 @@ class Delimited(Table):
         return pc.if_else(is_quoted, pc.replace_substring(inner, '""', '"'), cells)
 
     def _rows_with_data(self, piece: CellBlock, text: bytes, first_line: int) -> CellBlock:
-        """Leave out empty rows and repeats of the header. In a single column, an empty line is a missing value."""
+        """Leave out empty lines and repeats of the header. A row of empty cells stays if it is to get an answer."""
         cells, lines = piece
         n_named = max(position + 1 for position, name in enumerate(self.names) if name)
         for column in cells.columns[n_named:]:
             filled = np.flatnonzero(~matching(column, r"\s*"))
             if len(filled):
                 raise self.file.error(f"{column[filled[0]].as_py()!r:.60} is in no named column", lines[filled[0]])
-        skipped = np.union1d(_rows_of(cells, [""] * len(self.names)), _rows_of(cells, self.names))
-        cells = cells.select(self.positions)
-        if len(self.names) == 1 or not len(skipped):
-            return CellBlock(cells, lines)
-        starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1]
-        written = lines[skipped][np.diff(starts)[lines[skipped] - first_line] > 1]
-        if len(written):
-            cause = f"skipped {len(written):,} row(s) whose cells are all empty or repeat the header; this is the first"
-            warnings.warn(str(self.file.error(cause, written[0])), stacklevel=2)
-        kept = np.delete(np.arange(len(lines)), skipped)
-        return CellBlock(cells.take(kept), lines[kept])
+        if len(self.names) == 1:  # an empty line is a missing value
+            return CellBlock(cells.select(self.positions), lines)
+        empty = _rows_of(cells, [""] * len(self.names))
+        headers = _rows_of(cells, self.names)
+        if self._is_to_score and len(headers) and not self.roles.keep:
+            cause = "the header is repeated, which would shift later answers: remove it, or tell rows by an id (--keep)"
+            raise self.file.error(cause, lines[headers[0]])
+        if self._is_to_score and len(empty):
+            written = text.split(b"\n")
+            empty = empty[[not written[line - first_line] for line in lines[empty]]]
+        if not len(empty) + len(headers):
+            return CellBlock(cells.select(self.positions), lines)
+        kept = np.delete(np.arange(len(lines)), np.r_[empty, headers])
+        return CellBlock(cells.select(self.positions).take(kept), lines[kept])
 
 
 def _rows_of(cells: ArrowArray, values: list[str]) -> Array:

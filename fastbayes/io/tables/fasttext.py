@@ -26,21 +26,19 @@ _ADVICE = "only spaces part tags. If it is meant so, give --label-cells text"
 
 
 class FastText(Table):
-    """A table of two columns, "text" and "tags". Where labels are not needed, an empty line is a row too."""
+    """A table of two columns, "text" and "tags". Where no labels are read, an empty line is a row too."""
 
     file: TextFile
     takes = ("keep", "label_cells")
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         if options.labels not in (None, 0):
-            raise ValueError(
-                f"{file.path}: its labels are the words that start with {LABEL}, so labels must not be given"
-            )
+            raise ValueError(f"{file.path}: its labels are the words that start with {LABEL}, so give no labels")
         blocks = file.blocks(as_wc_counts=True)
         first = list(islice(blocks, 1))
         self._blocks = chain(first, blocks)
-        self._skips_empty_lines = options.needs_labels
         has_tags = options.needs_labels and options.labels is None and any(LABEL.encode() in text for text, _ in first)
+        self._skips_empty_lines = has_tags
         self._checks_tags = has_tags and (options.label_cells or options.schema.label_cells) != "text"
         roles: dict[str, Any] = {"text": "text", "labels": ["tags"] if has_tags else 0}
         super().__init__(file, ["text", "tags"], replace(options, **roles, schema=Schema(), partitions={}))
@@ -50,12 +48,12 @@ class FastText(Table):
 
     def _pieces(self) -> Iterator[CellBlock]:
         for block, first_line in self._blocks:
-            texts = pc.ascii_trim_whitespace(
-                pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
-            )
+            texts = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()[:-1]
+            texts = pc.ascii_trim_whitespace(texts)
             lines = np.arange(len(texts)) + first_line
             if not block.isascii():
-                self._refuse_unusual_spaces(texts, first_line)
+                cause = "has a no-break or other unusual space at a tag, which may part words or belong to the tag"
+                self._refuse(SPACE_BY_LABEL, texts, lines, f"{cause}. Replace it by a plain space or by '_'")
             if self._skips_empty_lines:
                 is_filled = flags(pc.not_equal(texts, ""))
                 texts = texts.filter(is_filled)
@@ -67,15 +65,9 @@ class FastText(Table):
             tags = pc.utf8_slice_codeunits(tags, len(LABEL))
             if self._checks_tags:
                 if block.count(LABEL.encode()) > len(tags):
-                    self._refuse_hidden_tags(texts, lines)
+                    self._refuse(LABEL, texts, lines, f"has {LABEL} inside a word; {_ADVICE}")
                 self._refuse_joined_tags(tags, np.repeat(lines, np.diff(tag_offsets)))
             yield CellBlock(pa.table([texts, lists_of(tag_offsets, tags)], ["0", "1"]), lines)
-
-    def _refuse_hidden_tags(self, texts: ArrowArray, lines: Array) -> None:
-        row = pc.index(pc.match_substring_regex(texts, LABEL), True).as_py()
-        if row >= 0:
-            word = next(word for word in texts[row].as_py().split(" ") if LABEL in word)
-            raise self.file.error(f"{word!r:.100} holds a tag but does not start with it; {_ADVICE}", lines[row])
 
     def _refuse_joined_tags(self, tags: ArrowArray, lines: Array) -> None:
         distinct = tags.unique()
@@ -86,11 +78,7 @@ class FastText(Table):
                 cause = f"{LABEL + tag!r:.100} seems not to be one tag; {_ADVICE}"
                 raise self.file.error(cause, lines[pc.index(tags, tag).as_py()])
 
-    def _refuse_unusual_spaces(self, texts: pa.Array, first_line: int) -> None:
-        row = pc.index(pc.match_substring_regex(texts, SPACE_BY_LABEL), True).as_py()
+    def _refuse(self, pattern: str, texts: ArrowArray, lines: Array, cause: str) -> None:
+        row = pc.index(pc.match_substring_regex(texts, pattern), True).as_py()
         if row >= 0:
-            raise self.file.error(
-                f"{texts[row].as_py()!r:.100} has a no-break or other unusual space at a tag, which may part words "
-                "or belong to the tag. Replace it by a plain space or by '_'",
-                first_line + row,
-            )
+            raise self.file.error(f"{texts[row].as_py()!r:.100} {cause}", lines[row])

@@ -8,7 +8,7 @@ from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
 from fastbayes.io.streams import ByteFile, uncompressed_name
-from fastbayes.io.tables.columnar import Columnar, header_of
+from fastbayes.io.tables.columnar import Columnar
 
 
 class Feather(Columnar):
@@ -23,11 +23,11 @@ class Feather(Columnar):
                 self._batches = map(reader.get_batch, range(reader.num_record_batches))
             else:
                 self._batches = reader = pa.ipc.open_stream(file.decompressed())
-        super().__init__(file, header_of(reader.schema, options), options)
+        super().__init__(file, reader.schema, options)
 
     def _columns(self) -> Iterator[tuple[list[ArrowArray], int]]:
         for batch in self._batches:
-            columns = [batch.column(position) for position in self.positions]
+            columns = [batch.column(position) for position in self.roots]
             for column in columns:
                 column.validate(full=True)  # Arrow trusts the offsets in such a file
             yield columns, len(batch)

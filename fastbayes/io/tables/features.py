@@ -1,7 +1,5 @@
 """Make numbers and categories of a table's columns, or the whole of X of one column of vectors, such as embeddings."""
 
-import re
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,8 +10,9 @@ import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
+from fastbayes._support.times import ISO_TIME, as_timestamps, spelled_times
 from fastbayes._support.types import ArrowArray, FeatureTable
-from fastbayes.io.options import ReadOptions
+from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.tables.cells import (
     NO_CATEGORY,
     NO_NUMBER,
@@ -26,9 +25,10 @@ from fastbayes.io.tables.cells import (
     unpadded,
 )
 from fastbayes.io.tables.decimals import DecimalMarks, parsed_numbers
+from fastbayes.io.tables.table import plain
 
-_MOST_CATEGORIES_AMONG_NUMBERS = 32
-_FEWEST_AMOUNTS = 8
+_MOST_NUMBERS = 12  # in a column of categories, such as "2, 3, 5more"; as many dates
+_MOST_AMOUNTS = 32  # whole ones, such as "3rd" or "No. 7"
 _CELLS_SAMPLED = 1000
 # A sign or a currency, a number, and a unit: $3.17, (3.17), EUR 3, 12 %, 3 kg.
 _AMOUNT = (
@@ -36,6 +36,8 @@ _AMOUNT = (
     r"(\d{1,3}([,.'\pZ]\d{3})+|\d+)([.,]\d+)?"
     r"([^.,\d]{0,8}|\pZ?\pL+\d)"
 )
+_TIME = r"(\pL+,? )?(\d\d?|\d{4}|\pL{3,9})[-/. ]+(\d\d?|\pL{3,9})[-/., ]+(\d\d|\d{4})([T, ].*)?|.*\d:\d\d:\d\d.{0,16}"
+_WAYS_OUT = "give --nominal if the column holds categories, or --keep to leave it out"
 
 
 @dataclass
@@ -45,7 +47,7 @@ class _Census:
     n_numbers: int = 0
     n_words: int = 0
     numbers: set[str] = field(default_factory=set)
-    amounts: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
     first_word: str = ""  # with its place
 
 
@@ -58,7 +60,8 @@ class FeatureReader:
         self._categories = options.model.categories if options.model else {}
         self._decimals = DecimalMarks(options)
         self._censuses: dict[str, _Census] = defaultdict(_Census)
-        self._warnings: dict[str, str] = {}  # by column
+        self._amounts: dict[tuple[str, str], set[str]] = defaultdict(set)  # by column and pattern
+        self._named_nominal = set(map(plain, names_in(options.nominal)))
         self.vector_width = options.model.n_features if options.model and options.schema.has_vectors else None
 
     def findings(self) -> dict[str, Any]:
@@ -68,16 +71,12 @@ class FeatureReader:
             "has_vectors": self.vector_width is not None,
         }
 
-    def finish(self) -> None:
-        """Give the warnings that were held back, in case the pass would have to start again."""
-        for message in self._warnings.values() if self.can_restart else ():
-            warnings.warn(message, stacklevel=2)
-
     def read(self, columns: list[Column], separator: str | None) -> FeatureTable:
         """Return an array if all columns are numbers, else a pandas dataframe."""
         vectors = [column for column in columns if self.vector_width or _holds_vectors(column)]
         if vectors:
             return self._vectors(vectors[0], columns)
+        self.is_nominal |= {column.name: True for column in columns if plain(column.name) in self._named_nominal}
         n_rows = len(columns[0].cells) if columns else 0
         has_comma = np.full(n_rows, False)
         if separator is not None:
@@ -92,27 +91,45 @@ class FeatureReader:
         return X
 
     def _vectors(self, column: Column, features: list[Column]) -> Array:
+        """Return a row for each cell. Each must have as many numbers as the first, or as the model takes."""
         others = [other.name for other in features if other is not column]
         if others:
             cause = f"the vectors in {column.name!r} must be the only features, but there is also {list_first(others)}"
             raise ValueError(f"{cause}: name those under --keep or --labels")
-        if len(column.cells) and not _holds_vectors(column):
-            raise column.error(np.ones(1, bool), "a vector is needed")
-        X = _read_vectors(column, self.vector_width)
-        self.vector_width = X.shape[1] or self.vector_width
-        return X
+        cells = column.cells.combine_chunks()
+        if not len(cells):
+            return np.empty((0, self.vector_width or 0))
+        if cells.null_count or not _holds_vectors(column):
+            raise column.error(flags(cells.is_null()) | (not _holds_vectors(column)), "a vector is needed")
+        lengths = pc.list_value_length(cells).to_numpy()
+        width = self.vector_width = self.vector_width or int(lengths[0])
+        is_odd = (lengths != width) | (lengths == 0)
+        if is_odd.any():
+            needed = f"the other vectors have {width:,}" if width else "a vector needs some"
+            raise column.error(is_odd, f"it has {lengths[is_odd.argmax()]:,} numbers, but {needed}")
+        values = cells.flatten()
+        values = values if pa.types.is_floating(values.type) else values.cast(pa.float64(), safe=False)
+        X = values.to_numpy(zero_copy_only=False).reshape(-1, width)
+        is_missing = np.isnan(X).any(axis=1)
+        if is_missing.any():
+            raise column.error(is_missing, f"its value {np.isnan(X[is_missing.argmax()]).argmax():,} is missing")
+        return X.astype(np.float32) if X.dtype == np.float16 else X
 
     def _converted(self, column: Column, has_comma: Array) -> ArrowArray:
         name = column.name
         kind = column.cells.type
         is_nominal = self.is_nominal.get(column.name)
-        if pa.types.is_temporal(kind) or (pa.types.is_null(kind) and not is_nominal):
-            return column.cells if pa.types.is_temporal(kind) else column.cells.cast(pa.float64())
+        if pa.types.is_temporal(kind):
+            return (spelled_times if is_nominal else as_timestamps)(column.cells)
+        if pa.types.is_null(kind) and not is_nominal:
+            return column.cells.cast(pa.float64())
         if not is_nominal and (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
             self.is_nominal[name] = False
             return column.cells if pa.types.is_boolean(kind) else column.cells.cast(pa.float64(), safe=False)
         cells = column.strings()
         is_declared = column.has_types and is_string(column.cells)
+        is_declared = is_declared and not matching(cells.drop_null()[:_CELLS_SAMPLED], ISO_TIME).any()  # as in JSON
+        is_settled = is_nominal and (name in self._categories or plain(name) in self._named_nominal)
         if is_declared and is_nominal is False and self.can_restart:
             self.is_nominal[name] = True
             raise column.schema_error(flags(cells.is_valid()), "it holds numbers in another file")
@@ -120,20 +137,25 @@ class FeatureReader:
             values = self._numbers(column, stripped(cells, NO_NUMBER), has_comma)
             if values is not None:
                 return values
-        elif name not in self._categories and not is_declared:
-            self._count_categories(column, stripped(cells, NO_NUMBER))
+        elif not is_settled and not is_declared:
+            distinct = stripped(cells, NO_NUMBER).dictionary_encode()
+            is_number = matching(distinct.dictionary, rf"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|{ISO_TIME}")
+            self._count(column, distinct.dictionary_decode(), flags(pa.array(is_number).take(distinct.indices)))
         self.is_nominal[name] = True
         cells = unpadded(cells, () if column.has_types else NO_CATEGORY, self._categories.get(name, ()))
-        if name not in self._categories:
-            self._warn_of_amounts(column, cells)
+        if not is_settled:
+            self._refuse_many(column, cells, _TIME, _MOST_NUMBERS, "write a time as 2026-01-31 or 2026-01-31 17:45")
+            self._refuse_many(column, cells, _AMOUNT, _MOST_AMOUNTS, "write an amount as a plain number")
         return cells
 
     def _numbers(self, column: Column, cells: ArrowArray, has_comma: Array) -> ArrowArray:
-        """Return numbers or booleans, or None for a column that is found to be nominal."""
+        """Return numbers, times or booleans, or None for a column that is found to be nominal."""
         was_numeric = column.name in self.is_nominal
         values = as_truths(cells)
         if values is None:
             values = parsed_numbers(cells, has_comma)
+            if values.null_count > cells.null_count:
+                values = min(values, as_timestamps(cells), key=lambda parsed: parsed.null_count)
             self._count(column, cells, flags(values.is_valid()))
         if values.null_count == cells.null_count:
             self.is_nominal[column.name] = False
@@ -141,14 +163,7 @@ class FeatureReader:
         if was_numeric:
             self.is_nominal[column.name] = True
             raise column.schema_error(flags(cells.is_valid()) & flags(values.is_null()), "it was taken to hold numbers")
-        self._warn_of_numbers(column)
         return None
-
-    def _count_categories(self, column: Column, cells: ArrowArray) -> None:
-        distinct = cells.dictionary_encode()
-        is_number = matching(distinct.dictionary, r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-        self._count(column, cells, flags(pa.array(is_number).take(distinct.indices)))
-        self._warn_of_numbers(column)
 
     def _count(self, column: Column, cells: ArrowArray, is_number: Array) -> None:
         """Tell "2, 3, 5more" from measurements with a stray cell, which are refused."""
@@ -156,74 +171,32 @@ class FeatureReader:
         n_numbers = int(is_number.sum())
         n_words = len(cells) - cells.null_count - n_numbers
         census.n_numbers, census.n_words = census.n_numbers + n_numbers, census.n_words + n_words
-        if len(census.numbers) <= _MOST_CATEGORIES_AMONG_NUMBERS:
+        if len(census.numbers) <= _MOST_AMOUNTS:
             sampled = slice(None if n_words else _CELLS_SAMPLED)
             census.numbers.update(cells[sampled].filter(is_number[sampled]).unique()[:_CELLS_SAMPLED].to_pylist())
-        if n_words and not census.first_word:
-            census.first_word = column.describe(flags(cells.is_valid()) & ~is_number)
-        if 0 < census.n_words <= census.n_numbers and _are_measured(census.numbers):
-            cause = "its other cells are numbers; a missing one is empty, and --decimal names the decimal mark"
-            raise ValueError(f"{census.first_word}: {cause}")
+        if n_words and len(census.words) <= _MOST_NUMBERS:
+            census.words.update(cells.filter(~is_number).drop_null().unique()[:_CELLS_SAMPLED].to_pylist())
+            census.first_word = census.first_word or column.describe(flags(cells.is_valid()) & ~is_number)
+        are_stray = census.n_words <= census.n_numbers or len(census.words) < min(len(census.numbers), _MOST_NUMBERS)
+        if census.n_words and are_stray and _are_measured(census.numbers, _MOST_NUMBERS):
+            cause = "its other cells are numbers or times; a missing one is empty, and --decimal names the decimal mark"
+            raise ValueError(f"{census.first_word}: {cause}; {_WAYS_OUT}")
 
-    def _warn_of_numbers(self, column: Column) -> None:
-        census = self._censuses[column.name]
-        if census.n_numbers and census.n_words:
-            word = census.first_word.rpartition(f"{column.name!r} is ")[2]
-            self._warn(column, f"the column {column.name!r} is read as categories, as it has {word}")
-
-    def _warn_of_amounts(self, column: Column, cells: ArrowArray) -> None:
+    def _refuse_many(self, column: Column, cells: ArrowArray, pattern: str, most: int, advice: str) -> None:
+        """Refuse a column of measurements that are not spelled as numbers, each of which would be a category."""
         distinct = cells[:_CELLS_SAMPLED].unique().drop_null()
-        is_code = matching(distinct, r"\d+")  # such as an id or a postcode
-        with_digits = distinct.filter(matching(distinct, r".*\d.*") & ~is_code)
-        if column.name in self._warnings or 2 * len(with_digits) <= len(distinct):
-            return
-        amounts = self._censuses[column.name].amounts
-        found = with_digits.filter(matching(with_digits, _AMOUNT))
+        found = distinct.filter(matching(distinct, pattern) & ~matching(distinct, r"\d+"))  # such as a postcode
+        seen = self._amounts[column.name, pattern]
         if 2 * len(found) > len(distinct):
-            amounts.update(found.to_pylist())
-        if len(amounts) >= _FEWEST_AMOUNTS and _are_measured(amounts):
-            cause = f"the column {column.name!r} is read as categories, but has amounts such as {min(amounts)!r:.40}"
-            self._warn(column, f"{cause}: save them as plain numbers, or leave the column out (--keep)")
-
-    def _warn(self, column: Column, message: str) -> None:
-        if column.name not in self._warnings:
-            self._warnings[column.name] = f"{column.places.describe_files()}: {message}"
-            if not self.can_restart:
-                warnings.warn(self._warnings[column.name], stacklevel=2)
+            seen.update(found.to_pylist())
+            if len(seen) > 1 and _are_measured(seen, most):
+                raise column.error(flags(pc.is_in(cells, found)), f"{advice}; {_WAYS_OUT}")
 
 
-def _are_measured(numbers: set[str]) -> bool:
-    return len(numbers) > _MOST_CATEGORIES_AMONG_NUMBERS or any(re.search("[.,]", number) for number in numbers)
+def _are_measured(numbers: set[str], most: int) -> bool:
+    return len(numbers) > most or bool(matching(pa.array(numbers, pa.string()), r".*([.,]\d|\p{Sc}|%).*").any())
 
 
 def _holds_vectors(column: Column) -> bool:
-    kind = column.cells.type
-    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)):
-        return False
-    return (
-        pa.types.is_floating(kind.value_type)
-        or pa.types.is_integer(kind.value_type)
-        or pa.types.is_null(kind.value_type)
-    )
-
-
-def _read_vectors(column: Column, width: int | None) -> Array:
-    """Return a row for each cell. Each must have `width` numbers or, if that is not known yet, as many as the first."""
-    cells = column.cells.combine_chunks()
-    if not len(cells):
-        return np.empty((0, width or 0))
-    if cells.null_count:
-        raise column.error(flags(cells.is_null()), "a vector is needed")
-    lengths = pc.list_value_length(cells).to_numpy()
-    width = width or int(lengths[0])
-    is_odd = (lengths != width) | (lengths == 0)
-    if is_odd.any():
-        needed = f"the other vectors have {width:,}" if width else "a vector needs some"
-        raise column.error(is_odd, f"it has {lengths[is_odd.argmax()]:,} numbers, but {needed}")
-    values = cells.flatten()
-    values = values if pa.types.is_floating(values.type) else values.cast(pa.float64(), safe=False)
-    X = values.to_numpy(zero_copy_only=False).reshape(-1, width)
-    is_missing = np.isnan(X).any(axis=1)
-    if is_missing.any():
-        raise column.error(is_missing, f"its value {np.isnan(X[is_missing.argmax()]).argmax():,} is missing")
-    return X.astype(np.float32) if X.dtype == np.float16 else X
+    items = column.cells.type.value_type if hasattr(column.cells.type, "value_field") else pa.string()
+    return pa.types.is_floating(items) or pa.types.is_integer(items) or pa.types.is_null(items)

@@ -1,6 +1,6 @@
 """Make tags, classes or a 0/1 matrix of a table's columns."""
 
-import warnings
+import re
 from typing import Any
 
 import numpy as np
@@ -34,25 +34,21 @@ class LabelReader:
         self._n_labels = len(known) if self.kind == "indicator" and known else None
         self._splitter = TagSplitter(options, self.separator, self.label_cells)
         self._known_texts = [label for label in known if isinstance(label, str)]
-        # The first cell that became each class of one column.
-        self._spellings: dict[tuple[int, Label], str] = {}
-        if schema.spellings and (values := _whole_numbers(pa.array(schema.spellings))) is not None:
-            self._spellings |= {
-                (0, value): cell for value, cell in zip(values.to_pylist(), schema.spellings, strict=True)
-            }
-        self._merged: str | None = None
+        # The first cell that became each whole number: by its column, its file or else None, and that number.
+        self._spellings: dict[tuple[int, int | None, Label], str] = {
+            (0, None, int(found[1])): cell.replace(",", ".")
+            for cell in schema.spellings
+            if (found := re.fullmatch(_WHOLE_NUMBER, cell)) and found[2]
+        }
 
     def findings(self) -> dict[str, Any]:
-        numbers = (
-            cell for (place, value), cell in self._spellings.items() if place == 0 and not isinstance(value, str)
-        )
         return {
             "label_kind": self.kind,
             "is_numbered": dict(self.is_numbered),
             "tag_separator": self.separator,
             "label_cells": self.label_cells,
             "has_float_tags": self._splitter.has_float_tags,
-            "spellings": tuple(sorted(numbers)),
+            "spellings": tuple(sorted(cell for key, cell in self._spellings.items() if key[:2] == (0, None))),
         }
 
     def read(self, columns: list[Column], *, beside_text: bool) -> tuple[FileLabels, list[str] | None]:
@@ -75,9 +71,8 @@ class LabelReader:
         return (np.column_stack(classes) if others else classes[0]), names
 
     def finish(self) -> None:
-        self._splitter.finish()
-        if self._merged:
-            warnings.warn(self._merged, stacklevel=2)
+        if self._splitter.joined:
+            self._splitter.joined.refuse()
 
     def _lists(self, column: Column, *, beside_text: bool) -> ArrowArray:
         """Return the cells as lists, or None for a column of classes or of one 0/1 label."""
@@ -152,8 +147,10 @@ class LabelReader:
             spelled = classes = encoded.dictionary
             if not is_exact:
                 classes = unpadded(spelled, () if column.has_types else ("",), self._known_texts)
+                self._splitter.refuse_nulls(column, classes.take(encoded.indices))
                 classes = self._numbered(place, column, classes, encoded.indices)
-                self._note_merges(place, column, encoded, classes)
+                if pa.types.is_integer(classes.type):
+                    self._refuse_merges(place, column, np.asarray(encoded.indices.fill_null(0)), spelled, classes)
             cells = classes
             which = encoded.indices
         is_missing = flags(cells.is_null()) if which is None else ~flags(cells.is_valid().take(which))
@@ -175,24 +172,22 @@ class LabelReader:
     def _as_numbers(
         self, place: int, column: Column, texts: ArrowArray, is_text: ArrowArray, *, is_declared: bool = True
     ) -> ArrowArray:
-        """Parse classes as numbers.
-
-        If one is a text, all files are read again as texts, so that their order does not matter.
-        """
+        """Parse classes as numbers. If one is a text, all files are read again, so that their order does not matter."""
         if not (is_declared and self.can_restart) and (numbers := _whole_numbers(texts)) is not None:
             return numbers
         self.is_numbered[place] = False
         raise column.schema_error(is_text, "the labels before it are numbers")
 
-    def _note_merges(self, place: int, column: Column, encoded: pa.DictionaryArray, classes: ArrowArray) -> None:
-        for position, (cell, value) in enumerate(zip(encoded.dictionary.to_pylist(), classes.to_pylist(), strict=True)):
-            spelling = cell if isinstance(value, str) else cell.strip()
-            first = self._spellings.setdefault((place, value), spelling)
-            if first != spelling and not self._merged:
-                where = column.describe(flags(pc.equal(encoded.indices, position)))
-                self._merged = (
-                    f"{where}, which is read as the same class as {first!r}; fitting with --label-cells text parts them"
-                )
+    def _refuse_merges(self, place: int, column: Column, which: Array, cells: ArrowArray, classes: ArrowArray) -> None:
+        """250.0 and 250.00 may be two codes. Writers differ in 1 and 1.0, so between files those are one class."""
+        files = column.places.files
+        for row in np.sort(np.unique(files * len(cells) + which, return_index=True)[1]) if len(cells) else ():
+            cell = cells[which[row]].as_py().strip().replace(",", ".")
+            for file in (files[row], None) if "." in cell else (files[row],):
+                first = self._spellings.setdefault((place, file, classes[which[row]].as_py()), cell)
+                if first != cell:
+                    cause = f"spell it {first!r} if that is the same class; if not, fit with --label-cells text"
+                    raise column.error(np.arange(len(files)) == row, cause)
 
 
 def _whole_numbers(texts: ArrowArray) -> ArrowArray:

@@ -9,7 +9,7 @@ from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.registry import FORMATS
 from fastbayes.io.streams import ByteFile
-from fastbayes.io.tables.columnar import BYTES_A_PIECE, Columnar, header_of
+from fastbayes.io.tables.columnar import BYTES_A_PIECE, Columnar
 
 _ROWS_A_PIECE = 2**15
 _SHORT_TEXT = 1000
@@ -25,8 +25,8 @@ class Parquet(Columnar):
             self._content = file.for_arrow(FORMATS["parquet"].start)
             parquet = pq.ParquetFile(self._content)
             self._metadata = parquet.metadata
-            self.header = header_of(parquet.schema_arrow, options)
-        super().__init__(file, self.header, options)
+            self._schema = parquet.schema_arrow
+        super().__init__(file, self._schema, options)
 
     @property
     def bytes_read(self) -> int:
@@ -34,12 +34,11 @@ class Parquet(Columnar):
 
     def _columns(self) -> Iterator[tuple[list[ArrowArray], int]]:
         metadata = self._metadata
-        names = [self.header[position] for position in self.positions]
-        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
-        n_bytes = sum(group.total_byte_size for group in groups)
+        names = [self._schema.field(position).name for position in self.roots]
+        n_bytes = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
         size = int(np.clip(BYTES_A_PIECE * metadata.num_rows // max(n_bytes, 1), 1, _ROWS_A_PIECE))
         parquet = self._opened(read_dictionary=_much_repeated(self._chunks_of_strings(names)))
-        for batch in parquet.iter_batches(size, columns=names, use_threads=False):
+        for batch in parquet.iter_batches(size, columns=list(dict.fromkeys(names)), use_threads=False):
             self._share_read += len(batch) / metadata.num_rows
             by_name = dict(zip(batch.column_names, batch.columns, strict=True))
             yield [by_name[name] for name in names], len(batch)

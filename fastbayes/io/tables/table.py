@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import NamedTuple, Self
 
@@ -34,6 +35,12 @@ def required_names(options: ReadOptions) -> dict[str, list[str]]:
         labels = known
     features = [] if text else list(schema.features)
     return {"text": text, "labels": labels, "keep": names_in(options.keep), "features": features}
+
+
+def dotted_names(options: ReadOptions) -> list[str]:
+    """Return the names that may lead into objects, as "metadata.title" does. They would upset a count of labels."""
+    names = chain(*required_names(options).values(), options.schema.keep)
+    return [] if options.labels and isinstance(options.labels, Integral) else [name for name in names if "." in name]
 
 
 def describe_missing(required: dict[str, list[str]], header: list[str]) -> str | None:
@@ -77,9 +84,8 @@ class Roles(NamedTuple):
 
         text, labels, keep, features = map(located, required.values())
         keep = if_present(schema.keep) if options.keep is None else keep
-        own, partitions = (
-            [name.strip() for name in part if _is_named(name)] for part in (header[:n_own], header[n_own:])
-        )
+        own = [name.strip() for name in header[:n_own] if _is_named(name)]
+        partitions = [name.strip() for name in header[n_own:] if _is_named(name)]
         if isinstance(options.labels, Integral):
             count = int(options.labels)
             if abs(count) > len(own):
@@ -98,6 +104,8 @@ class Roles(NamedTuple):
             features = {}
         if not text and not features:
             raise ValueError(f"none of the columns {list_first(header)} is left as a feature or text")
+        if others := [name for name in names_in(options.nominal) if plain(name) not in map(plain, features)]:
+            raise ValueError(f"there is no feature {list_first(others)} (--nominal) among {list_first(header, 10)}")
         inputs = {*text.values(), *features.values()}
         both = [name for name, position in labels.items() if position in inputs]
         if both:
@@ -161,7 +169,7 @@ class Cells(NamedTuple):
 class Table(Source):
     """A format supplies `_pieces`."""
 
-    takes: tuple[str, ...] = ("text", "keep", "tag_separator", "label_cells")
+    takes: tuple[str, ...] = ("text", "keep", "tag_separator", "label_cells", "nominal")
     separator: str | None = None
 
     def __init__(self, file: ByteFile | TextFile, header: list[str] | None, options: ReadOptions) -> None:
@@ -176,9 +184,11 @@ class Table(Source):
         header = header or []
         in_use = {position for role in self.roles for position in role.values()}
         self.positions = sorted(position for position in in_use if position < len(header))
-        others = (name for position, name in enumerate(header) if position not in in_use)
-        self.left_out: list[str] = [name.strip() for name in others if _is_named(name)]
-        self._partitions = dict(enumerate(_partitions_beside(header, options).values(), len(header)))
+        partitions = _partitions_beside(header, options)
+        others = (name for position, name in enumerate([*header, *partitions]) if position not in in_use)
+        self.left_out: dict[str, None] = {name.strip(): None for name in others if header and _is_named(name)}
+        self.absent = {name for name, value in partitions.items() if value is None}
+        self._partitions = dict(enumerate(partitions.values(), len(header)))
 
     @abstractmethod
     def _pieces(self) -> Iterator[CellBlock]:

@@ -4,7 +4,6 @@ Also notice cells such as "tea,milk", which may be one class or several tags.
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Container, Iterable
 from typing import Any
@@ -31,7 +30,7 @@ from fastbayes.io.tables.cells import Column, flags, matching, stripped
 
 NEEDS_FLAGS = "a mapping needs 0 or 1 for each tag"
 _NULLS = ("NA", "N/A", "<NA>", "NULL", "null", "nan", "NaN")  # as R, databases and pandas write them
-_USUAL_MARKS = ",;| "
+_USUAL_MARKS = ",;|"  # not the space, since names of classes share words too
 _MARK = r"[^\pL\pN]"
 _LONGEST_JUDGED = 1000
 _MOST_UNLISTED = 4
@@ -76,9 +75,10 @@ class TagSplitter:
         self.has_float_tags = options.schema.has_float_tags
         known = list(map(str, options.model.labels if options.model else ()))
         self._known = pa.array(known, pa.large_string())
+        self._nulls = pa.array({*_NULLS, "n/a", "#N/A", "?", "\\N"}.difference(known), pa.large_string())
         self._finder = ListFinder(is_told=label_cells is not None)
         # A separator that a model remembers may not be this file's.
-        self._joined = JoinedLabels(known, has_separator=bool(separator)) if options.tag_separator is None else None
+        self.joined = JoinedLabels(known, has_separator=bool(separator)) if options.tag_separator is None else None
 
     def split(self, column: Column, *, are_tags: bool, may_be_empty: bool) -> ArrowArray:
         """Return lists of strings, or None for a column of classes. If it `may_be_empty`, an empty cell shows tags."""
@@ -92,9 +92,9 @@ class TagSplitter:
         are_tags = are_tags or bool(self.separator or is_several.any()) or (may_be_empty and cells.null_count > 0)
         plain = pc.if_else(is_list | is_null, None, cells) if (is_list | is_null).any() else cells
         lists = self._split_at(column, plain, separator, is_new) if are_tags else None
-        if self._joined and self.separator != "" and plain.null_count < len(plain):
+        if self.joined and self.separator != "" and plain.null_count < len(plain):
             labels = cells if lists is None else pc.list_flatten(lists)
-            self._joined.add(column, plain, labels, column.in_its_file(is_several))
+            self.joined.add(column, plain, labels, column.in_its_file(is_several))
         if not is_list.any():
             return lists
         try:
@@ -103,20 +103,22 @@ class TagSplitter:
             raise column.error(np.arange(len(cells)) == error.row, error.cause) from None
         return pc.if_else(is_list, parsed, lists)
 
-    def finish(self) -> None:
-        if self._joined:
-            self._joined.finish()
-
     def _split_at(self, column: Column, cells: ArrowArray, separator: str, is_new: Array) -> ArrowArray:
         if self.label_cells != "text" and (cells.null_count or self.has_float_tags):
             cells = self._without_point_zero(column, cells, is_new)
-        is_null = is_new & flags(pc.is_in(cells, pa.array(_NULLS)))
-        if is_null.any():
-            message = f"{cells[is_null.argmax()].as_py()!r} in the column {column.name!r} is read as a tag"
-            warnings.warn(f"{message}; no tags is an empty cell", stacklevel=2)
         offsets, tags = flattened(pc.split_pattern(cells, separator))
         tags = pc.utf8_trim_whitespace(tags)
+        self.refuse_nulls(column, tags, offsets)
         return lists_of(offsets, tags, flags(pc.not_equal(tags, "")))
+
+    def refuse_nulls(self, column: Column, labels: ArrowArray, offsets: Array | None = None) -> None:
+        """In CSV, NA may be Namibia or a missing value. `offsets` say where each row's labels start."""
+        if not column.has_types and self.label_cells is None:
+            at = pc.index(pc.is_in(labels, self._nulls), True).as_py()
+            if at >= 0:
+                row = at if offsets is None else np.searchsorted(offsets, at, "right") - 1
+                cause = f"{labels[at].as_py()!r} may mean that a label is missing: if so, remove it"
+                raise column.error(np.arange(len(column.cells)) == row, f"{cause}; if not, give --label-cells text")
 
     def _without_point_zero(self, column: Column, cells: ArrowArray, is_new: Array) -> ArrowArray:
         """Turn tags such as 1.0 into 1. pandas writes whole numbers so if their column has an empty cell anywhere."""
@@ -214,38 +216,24 @@ class JoinedLabels:
             while self._unlisted:
                 self._labels.update(self._unlisted.pop().unique().drop_null().to_pylist())
         if len(self._suspects) > 2 * self._n_judged:  # early, but not so often that it takes quadratic time
-            self._refuse()
+            self.refuse()
 
-    def finish(self) -> None:
-        """Warn of any other mark between labels that also stand alone."""
-        self._refuse()
-        for cell in sorted(cell for cell in self._suspects if len(cell) <= _LONGEST_JUDGED):
-            marks = dict.fromkeys(re.findall(r"[\W_]+", cell) + re.findall(r"[\W_]", cell) + [" and "])
-            mark = joining_mark(cell, self._labels, marks)
-            if mark and not re.fullmatch(NUMBER, cell):
-                warnings.warn(self._described(cell, mark), stacklevel=2)
-                return
-            parts = re.split(f"(?<=.)(?={re.escape(cell[0])})", cell)  # as in "<tea><milk>" and "#tea#milk"
-            if not cell[0].isalnum() and len(set(parts)) > 1 and self._labels.issuperset(parts):
-                advice = "put '|' between them if these are tags, or give --tag-separator '' if it is one class"
-                warnings.warn(f"{self._suspects[cell]} is {cell!r:.60}: {advice}", stacklevel=2)
-                return
-
-    def _refuse(self) -> None:
-        """Refuse the usual marks between parts that stand alone or, where no other separator shows, that recur."""
+    def refuse(self) -> None:
+        """Refuse any mark between parts that stand alone. Where no separator shows, a recurring part is enough."""
         self._n_judged = len(self._suspects)
-        for mark in _USUAL_MARKS:
-            split = {cell: _parts(cell, mark) for cell in sorted(self._suspects) if mark in cell}
-            uses = Counter(part for parts in split.values() for part in parts)
-            for cell, parts in split.items():
-                # Names of classes share words too, so a space counts only between what also stands alone.
-                if mark == " " or self._shows_separator:
-                    is_joined = all(part in self._labels for part in parts)
-                else:
-                    is_joined = any(uses[part] > 1 or part in self._labels for part in parts)
-                if len(parts) > 1 and is_joined:
-                    raise ValueError(self._described(cell, mark))
-
-    def _described(self, cell: str, mark: str) -> str:
-        advice = f"give --tag-separator {mark!r} if these are tags, or --tag-separator '' if it is one class"
-        return f"{self._suspects[cell]} is {cell!r:.60}: {advice}"
+        usual = "" if self._shows_separator else _USUAL_MARKS
+        cells = sorted(self._suspects)
+        uses = Counter((mark, part) for mark in usual for cell in cells if mark in cell for part in _parts(cell, mark))
+        recurring = {(mark, part) for (mark, part), n in uses.items() if n > 1 or part in self._labels}
+        for cell in cells:
+            marks = [*re.findall(r"[\W_]+", cell), *re.findall(r"[\W_]", cell), " and "]
+            is_judged = len(cell) <= _LONGEST_JUDGED and not re.fullmatch(NUMBER, cell)
+            mark = joining_mark(cell, self._labels, dict.fromkeys(marks) if is_judged else ",;| ")
+            for other in usual:
+                parts = _parts(cell, other)
+                mark = other if len(parts) > 1 and any((other, part) in recurring for part in parts) else mark
+            parts = set(re.split(f"(?<=.)(?={re.escape(cell[0])})", cell))  # as in "<tea><milk>" and "#tea#milk"
+            if mark or (not cell[0].isalnum() and len(parts) > 1 and self._labels.issuperset(parts)):
+                advice = f"give --tag-separator {mark!r}" if mark else "put '|' between them"
+                cause = f"{advice} if these are tags, or --tag-separator '' if it is one class"
+                raise ValueError(f"{self._suspects[cell]} is {cell!r:.60}: {cause}")
