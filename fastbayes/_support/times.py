@@ -1,5 +1,6 @@
 """Timestamps in Arrow's columns: typed ones, and those that are spelled as in ISO 8601."""
 
+import re
 from datetime import date
 
 import pyarrow as pa
@@ -8,6 +9,9 @@ import pyarrow.compute as pc
 from fastbayes._support.types import ArrowArray
 
 ISO_TIME = r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC| ?[-+]\d\d(:?\d\d)?)?)?"
+_PART = r"(\d\d?|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL{0,6})"
+ANY_TIME = rf"(\pL+,? )?({_PART}|\d{{4}})[-/. ]+{_PART}[-/., ]+(\d\d|\d{{4}})([T, ].*)?|.*\d:\d\d:\d\d.{{0,16}}"
+"""Also those whose order of day and month is not known."""
 TIMESTAMP = pa.timestamp("us")
 """In UTC. Microseconds reach the year 9999, which databases use for "never"."""
 
@@ -35,3 +39,12 @@ def spelled_times(cells: ArrowArray) -> ArrowArray:
         for value in cells.to_pylist()
     )
     return pa.array(texts, pa.large_string())
+
+
+def as_known_times(texts: ArrowArray, known: list[str]) -> ArrowArray:
+    """Spell ISO times as a model does that learned them as categories, such as with a "T" for a space."""
+    if not known or not re.fullmatch(ISO_TIME, known[0]):
+        return texts
+    categories = pa.array(known, texts.type)
+    spelled = spelled_times(as_timestamps(texts))
+    return pc.if_else(pc.and_not(pc.is_in(spelled, categories), pc.is_in(texts, categories)), spelled, texts)

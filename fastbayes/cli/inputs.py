@@ -21,7 +21,8 @@ from fastbayes._persistence.model_file import load
 from fastbayes._support.errors import RowError, naming_file
 from fastbayes._support.threads import Workers
 from fastbayes.cli.matching import schema_of, vocabulary_of
-from fastbayes.cli.weights import TotalRows, with_weights
+from fastbayes.cli.totals import TotalRows
+from fastbayes.cli.weights import with_weights
 from fastbayes.io.datasets import has_texts
 from fastbayes.io.folders import data_files
 from fastbayes.io.options import ReadOptions
@@ -110,7 +111,7 @@ class Inputs:
                         )
                     if self.options.weight:
                         data = with_weights(data, self.options.weight, self.options.decimal)
-                if self.options.weight:
+                if self.options.needs_labels and self.reader.reads_tables:
                     totals.add(data, self.places)
                 with self.naming_lines(self.places):
                     result = task(self._aligned(data))

@@ -285,7 +285,7 @@ def test_a_deny_list_finds_a_tag_however_its_accent_is_written(run, cells, write
         ["3 €", "4 €"],
         ["10%", "25%", ""],
         [f"{i} kg" for i in range(40)],
-        [f"{i:02}/01/2026" for i in range(1, 20)],
+        ["01/02/2026", "02/02/2026"],
         [f"Jan {i}, 2026 10:00" for i in range(1, 20)],
     ],
 )
@@ -356,6 +356,12 @@ def test_dates_that_a_model_knows_as_categories_stay_so(run):
     run("fit --labels y --model MixedNB --nominal when -o m.fbm", saved(frame, "a.parquet"))
     for name in "a.parquet", "a.csv":
         assert json.loads(run("evaluate m.fbm --json", saved(frame, name)))["accuracy"] == 1
+
+
+def test_times_that_were_asked_to_be_categories_are_found_in_text(run):
+    flags = "--labels y --model CategoricalNB --nominal when"
+    run(f"fit {flags} -o m.fbm", saved(days(0, hours=5), "a.parquet"))
+    assert json.loads(run("evaluate m.fbm --json", saved(days(0, hours=5), "a.csv")))["accuracy"] == 1
 
 
 def test_what_is_no_time_among_times(write):
@@ -495,6 +501,19 @@ def test_a_row_of_totals_is_not_learned(run, tagger, write, monkeypatch, rows, l
         assert f"a.csv, line {line}: " in error
         assert "row of totals" in error
     assert Path("m.fbm").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,1.5,red,1\n2,2,blue,2\nTotal,3.50,,3\n",
+        "".join(f"{i},{i},red,{i % 2}\n" for i in range(1, 10)) + ",45,,5\n",
+    ],
+)
+def test_a_row_of_totals_among_features(run, write, rows):
+    error = run("fit --labels y --keep id --model MixedNB -o m.fbm", write(f"id,x,c,y\n{rows}", "a.csv"), fails=True)
+    assert f"a.csv, line {len(rows.splitlines()) + 1}: its numbers are the sums" in error
+    run("fit --labels y -o m.fbm", write("a,b,y\n1,1,x\n1,2,y\n2,3,z\n", "a.csv"))
 
 
 def test_a_weight_may_be_a_sum_by_chance(run, write):

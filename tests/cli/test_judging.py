@@ -120,12 +120,12 @@ def test_text_flags_are_refused_for_features(run, fitted, write):
 
 
 def test_a_names_file(run, rows, write):
-    write("tag\tname\tnote\ncoffee\tEspresso\tx\nbread\t\tx\n007\tAgents\tx\n", "names.tsv")
+    write("tag\tname\tnote\ncoffee\tEspresso\tx\nbread\t\tx\nmeat\tFlesh\tx\n007\tAgents\tx\n", "names.tsv")
     run(f"{FIT} --label-names names.tsv --trainable --holdout 0.2 -o a.fbm")
     run("merge a.fbm a.fbm -o a.fbm")
     model = fb.load("a.fbm")
-    assert model.label_names_ == {"coffee": "Espresso", "007": "Agents"}
-    assert model._state.summary().statistics.total_weight == 802
+    assert model.label_names_ == {"coffee": "Espresso", "meat": "Flesh", "007": "Agents"}
+    assert model._state.summary().statistics.total_weight == 803
     write("tag,name\ntea,Tea\nrye,Rye\ntea,Chai\n", "twice.csv")
     assert "twice.csv, line 4: the tag 'tea' is already named on line 2" in run(
         f"{FIT} --label-names twice.csv -o a.fbm", fails=True
@@ -182,13 +182,15 @@ def test_evaluate_counts_the_places_that_a_small_model_cannot_fill(run, write):
 def test_truth_values_and_numbers_can_be_named(run, write):
     for classes, tag, label in ([True, False], "True", True), ([1, 2], "7", 7):
         pq.write_table(pa.table({"body": ["rye", "tea"], "y": classes}), "a.parquet")
-        run("fit a.parquet --text body --labels y -o a.fbm --label-names", write(f"tag,name\n{tag},Bread\n", "n.csv"))
-        assert fb.load("a.fbm").label_names_ == {label: "Bread"}
+        write(f"tag,name\n{tag},Bread\n{classes[1]},Tea\n", "n.csv")
+        run("fit a.parquet --text body --labels y -o a.fbm --label-names n.csv")
+        assert fb.load("a.fbm").label_names_ == {label: "Bread", classes[1]: "Tea"}
 
 
 def test_mistakes_cannot_steer_the_terminal(run, rows):
     run(f"{FIT} -o a.fbm")
-    pq.write_table(pa.table({"id": ["\x1b[2J"], "body": ["the\x1b[31m\nend"], "tags": [["\x07"]]}), "odd.parquet")
+    table = {"id": ["\x1b[2J", "2"], "body": ["the\x1b[31m\nend", "rye"], "tags": [["\x07"], ["bread"]]}
+    pq.write_table(pa.table(table), "odd.parquet")
     out = run("evaluate a.fbm odd.parquet --errors 3")
     assert "odd.parquet" in out
     assert out.replace("\n", "").isprintable()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.errors import list_first
-from fastbayes._support.times import ISO_TIME, as_timestamps, spelled_times
+from fastbayes._support.times import ANY_TIME, ISO_TIME, as_known_times, as_timestamps, spelled_times
 from fastbayes._support.types import ArrowArray, FeatureTable
 from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.tables.cells import (
@@ -27,7 +27,7 @@ from fastbayes.io.tables.cells import (
 from fastbayes.io.tables.decimals import DecimalMarks, parsed_numbers
 from fastbayes.io.tables.table import plain
 
-_MOST_NUMBERS = 12  # in a column of categories, such as "2, 3, 5more"; as many dates
+_MOST_NUMBERS = 12  # in a column of categories, such as "2, 3, 5more"
 _MOST_AMOUNTS = 32  # whole ones, such as "3rd" or "No. 7"
 _CELLS_SAMPLED = 1000
 # A sign or a currency, a number, and a unit: $3.17, (3.17), EUR 3, 12 %, 3 kg.
@@ -36,7 +36,6 @@ _AMOUNT = (
     r"(\d{1,3}([,.'\pZ]\d{3})+|\d+)([.,]\d+)?"
     r"([^.,\d]{0,8}|\pZ?\pL+\d)"
 )
-_TIME = r"(\pL+,? )?(\d\d?|\d{4}|\pL{3,9})[-/. ]+(\d\d?|\pL{3,9})[-/., ]+(\d\d|\d{4})([T, ].*)?|.*\d:\d\d:\d\d.{0,16}"
 _WAYS_OUT = "give --nominal if the column holds categories, or --keep to leave it out"
 
 
@@ -144,9 +143,9 @@ class FeatureReader:
         self.is_nominal[name] = True
         cells = unpadded(cells, () if column.has_types else NO_CATEGORY, self._categories.get(name, ()))
         if not is_settled:
-            self._refuse_many(column, cells, _TIME, _MOST_NUMBERS, "write a time as 2026-01-31 or 2026-01-31 17:45")
+            self._refuse_many(column, cells, ANY_TIME, 1, "write a time as 2026-01-31 or 2026-01-31 17:45")
             self._refuse_many(column, cells, _AMOUNT, _MOST_AMOUNTS, "write an amount as a plain number")
-        return cells
+        return as_known_times(cells, self._categories.get(name, []))
 
     def _numbers(self, column: Column, cells: ArrowArray, has_comma: Array) -> ArrowArray:
         """Return numbers, times or booleans, or None for a column that is found to be nominal."""
