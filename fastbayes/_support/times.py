@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from fastbayes._support.types import ArrowArray
 
 ISO_TIME = r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC| ?[-+]\d\d(:?\d\d)?)?)?"
-_PART = r"(\d\d?|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL{0,6})"
-ANY_TIME = rf"(\pL+,? )?({_PART}|\d{{4}})[-/. ]+{_PART}[-/., ]+(\d\d|\d{{4}})([T, ].*)?|.*\d:\d\d:\d\d.{{0,16}}"
+_PART = r"(\d\d?|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+ANY_TIME = (
+    rf"([A-Za-z]+,? )?({_PART}|\d{{4}})[-/. ]+{_PART}[-/., ]+(\d\d|\d{{4}})([T, ].*)?|.*\d:\d\d:\d\d[ -~]{{0,16}}"
+)
 """Also those whose order of day and month is not known."""
 TIMESTAMP = pa.timestamp("us")
 """In UTC. Microseconds reach the year 9999, which databases use for "never"."""

@@ -142,7 +142,7 @@ class FeatureReader:
             self._count(column, distinct.dictionary_decode(), flags(pa.array(is_number).take(distinct.indices)))
         self.is_nominal[name] = True
         cells = unpadded(cells, () if column.has_types else NO_CATEGORY, self._categories.get(name, ()))
-        if not is_settled:
+        if not is_settled and matching(cells[:_CELLS_SAMPLED], r".*\d.*").any():
             self._refuse_many(column, cells, ANY_TIME, 1, "write a time as 2026-01-31 or 2026-01-31 17:45")
             self._refuse_many(column, cells, _AMOUNT, _MOST_AMOUNTS, "write an amount as a plain number")
         return as_known_times(cells, self._categories.get(name, []))
@@ -153,7 +153,7 @@ class FeatureReader:
         values = as_truths(cells)
         if values is None:
             values = parsed_numbers(cells, has_comma)
-            if values.null_count > cells.null_count:
+            if values.null_count > cells.null_count and matching(cells.drop_null()[:_CELLS_SAMPLED], ISO_TIME).any():
                 values = min(values, as_timestamps(cells), key=lambda parsed: parsed.null_count)
             self._count(column, cells, flags(values.is_valid()))
         if values.null_count == cells.null_count:
