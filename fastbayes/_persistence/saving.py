@@ -9,6 +9,7 @@ from fastbayes._base.model import Model, is_trainable, require_additive
 from fastbayes._base.state import State
 from fastbayes._persistence.archive import write_archive
 from fastbayes._persistence.model_file import FORMAT, Arrays, described, load
+from fastbayes._support.errors import naming_file
 from fastbayes._support.migrations.steps import FORMAT_VERSION
 from fastbayes._support.params import check_choice
 from fastbayes._support.records import Record
@@ -58,7 +59,7 @@ def save_state(model: Model, state: State | None, path: FilePath, trainable: boo
     gains_rows = n_rows > 0 and not n_training_rows(replaced)
     gains_counts = trainable and not (replaced and replaced.summaries)
     del replaced  # it maps the file, which Windows could then not replace
-    with replacing(path, private=gains_rows or gains_counts) as file:
+    with naming_file(path), replacing(path, private=gains_rows or gains_counts) as file:
         if file.isatty():
             raise ValueError("a model is not written to a terminal: name a file (-o), or redirect the output")
         write_archive(file, header, dict(arrays.values()))

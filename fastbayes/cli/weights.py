@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._kernels.inputs.checking import MAX_VALUE
-from fastbayes._support.arrow import decoded
+from fastbayes._support.arrow import JsonType, decoded
 from fastbayes._support.errors import RowError
 from fastbayes.io.tables.cells import is_string, stripped
 from fastbayes.io.tables.decimals import parsed_numbers
@@ -16,6 +16,8 @@ from fastbayes.io.tables.decimals import parsed_numbers
 
 def with_weights(data: Dataset, column: str, decimal: str | None) -> Dataset:
     cells = decoded(data.kept[column]).combine_chunks()
+    if cells.type == JsonType():  # numbers among strings
+        cells = pa.array([None if value is None else str(value) for value in cells.to_pylist()])
     if is_string(cells):
         texts = stripped(cells.cast(pa.large_string()))
         other_mark = "." if decimal == "," else ","  # it could group thousands, or be the decimal mark
