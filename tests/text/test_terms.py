@@ -60,7 +60,7 @@ def test_all_tokens_folds_the_forms_of_a_word(text, same):
 @pytest.mark.parametrize("tokens", ["words", "universal"])
 def test_both_kernels_find_the_same_words_for_every_character(tokens, fold_accents):
     characters = [chr(point) for point in range(0x40010) if not 0xD800 <= point < 0xE000]
-    around = "{0} ab{0}cd {0}{0} {0}\u0307 {0}# c{0}# c+{0}+ c+{0} 漢{0}字"
+    around = "{0} ab{0}cd {0}{0} {0}\u0307\u0323\u0307 {0}# c{0}# c+{0}+ c+{0} 漢{0}字"
     texts = ["".join(map(around.format, characters[i::64])) for i in range(64)]
     hasher = fb.TextHasher(tokens=tokens, fold_accents=fold_accents)
     columns = Hashing.of(hasher).terms(next(in_chunks(texts))).columns
@@ -146,3 +146,9 @@ def test_subwords_are_credited_to_their_word():
     assert words.keys() == {"leipäni", "c#", "leipäni c#"}
     assert next(iter(words)) == "leipäni"
     assert sum(words.values()) + remainder[0] == pytest.approx(model.decision_function(["Leipäni, C#"])[0, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize("letter", "iz")
+def test_a_long_run_of_dots_is_read_alike_by_both_kernels(letter):
+    text = letter + "\u0307" * 1_000_000
+    assert rows_of([text], tokens="universal") == rows_of([text], tokens="all")

@@ -1,7 +1,7 @@
 """Find a text's terms under any settings: its words, runs of words, and subwords. The hash is part of the model format.
 
 A text is first spelled out as *units*: case-folded characters, each with its accents added in. Words hash as in
-`words.py`, whose single pass is faster but serves neither subwords nor `tokens="all"`.
+`words.py`, whose single pass is nearly twice as fast but serves neither subwords nor `tokens="all"`.
 """
 
 from typing import NamedTuple

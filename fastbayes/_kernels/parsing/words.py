@@ -84,32 +84,51 @@ def _with_signs(total: int, length: int, text: Array, at: int, characters: Chara
 
 
 @helper
+def _follows_i(text: Array, at: int, last_dropped: int, last_seen: int, characters: Characters) -> bool:
+    """Return whether the last letter before the dot at `at` is an i. The search ends at the dot that was seen last."""
+    for start in range(at - 1, last_seen, -1):
+        if text[start] & 0xC0 != 0x80:  # a character starts here
+            point, _ = _point_at(text, start, len(characters.kinds))
+            if characters.kinds[point] != MARK:
+                return characters.ends_in_i[point]
+    return last_dropped == last_seen >= 0
+
+
+@helper
 def _find_words(text: Array, characters: Characters, rules: TermRules, hashes: Array) -> int:
     """Write each word's hash. Return the number of words."""
-    n_words = at = length = base = 0
+    n_words = at = length = 0
     shortest = 1 if rules.all_tokens else 2
     total = before = np.uint64(0)
     is_open = False  # an open word takes more letters
     n_singles = 0  # that touch each other, up to the present word
+    last_dropped = last_seen = -1  # of the dots above
     while at <= len(text):
-        point, end = _point_at(text, at, len(characters.kinds))
+        point = np.int64(text[np.uint64(at)]) if at < len(text) else 0
+        end = at + 1
+        if point >= 0x80:
+            point, end = decoded(text, at, len(characters.kinds))
+            if point == DOT_ABOVE and rules.all_tokens:  # Turkish İ becomes i
+                is_dropped = _follows_i(text, at, last_dropped, last_seen, characters)
+                last_seen = at
+                if is_dropped:
+                    last_dropped = at
+                    at = end
+                    continue
         kind = characters.kinds[np.uint64(point)]
         letters = characters.letters[np.uint64(point)]
         addend = characters.addends[np.uint64(point)]
-        if kind != MARK:
-            base = point
-        elif rules.all_tokens and point == DOT_ABOVE and characters.ends_in_i[base]:  # Turkish İ becomes i
-            addend = np.uint64(0)
         if kind != MARK and not (kind == LETTER and is_open):
-            if ((addend == PLUS) | (addend == SHARP)) and is_open and rules.all_tokens:
-                total = _with_signs(total, length, text, at, characters)
+            if (addend == PLUS) | (addend == SHARP) | (kind == SINGLE) | (n_singles > 0):  # all of which are rare
+                if is_open and rules.all_tokens:
+                    total = _with_signs(total, length, text, at, characters)
+                if n_singles > 1 and rules.pairs:
+                    hashes[np.uint64(n_words)] = scramble(before * STEP + total)
+                    n_words += 1
+                n_singles = (n_singles + 1) * (kind == SINGLE)
+                before = total
             hashes[np.uint64(n_words)] = scramble(total)
             n_words += length >= shortest
-            if n_singles > 1 and rules.pairs:
-                hashes[np.uint64(n_words)] = scramble(before * STEP + total)
-                n_words += 1
-            n_singles = (n_singles + 1) * (kind == SINGLE)
-            before = total
             total = np.uint64(0)
             length = np.int64(kind == SINGLE)
             is_open = kind == LETTER
@@ -121,7 +140,6 @@ def _find_words(text: Array, characters: Characters, rules: TermRules, hashes: A
             if byte >= 0x80 or characters.kinds[byte] != LETTER:
                 break
             total = total * STEP + characters.addends[byte]
-            base = np.int64(byte)
             length += 1
             at += 1
     return n_words
