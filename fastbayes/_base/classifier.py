@@ -46,7 +46,7 @@ class Classifier(Predictor):
         blank.learner.check_data(batch.columns, batch.target)
         statistics = blank.learner.counting.count(batch, workers)
         state = blank.of_batch(batch, statistics, workers)
-        state.check_has_words()
+        state.check_has_words(batch)
         state = state.fitted_to(batch, workers)
         with self._turn():
             self._begin(state)

@@ -209,5 +209,5 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
     state = with_merged_names(state, (part.label_names for part in states), models[0]._workers())
     model = models[0]._with_state(replace(state, is_checkpoint=True))
     if hasattr(model, "trainable"):
-        model.set_params(trainable=any(part.trainable for part in models))
+        model.set_params(trainable=any(map(is_trainable, models)))
     return model

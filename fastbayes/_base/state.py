@@ -13,6 +13,7 @@ from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.hashing import Hashing, HashingEncoder
+from fastbayes._inputs.raw import RawInput
 from fastbayes._inputs.schema import Schema
 from fastbayes._inputs.texts import in_chunks
 from fastbayes._kernels.support.types import CSR, Array
@@ -97,12 +98,17 @@ class State(Record):
         """Keep how the training files were read, so that later files are read in the same way."""
         return replace(self, columns=replace(self.columns, names=names), schema=schema)
 
-    def check_has_words(self) -> None:
-        """Refuse a finished fit of texts that are all empty."""
-        if self.hashing is not None and self.summaries:
+    def check_has_words(self, batch: Batch | None = None) -> None:
+        """Refuse a finished fit of texts that are all empty. A model that fits clones gives its batch."""
+        if self.hashing is None:
+            return
+        if self.summaries:
             statistics = self.summary().statistics
-            if getattr(getattr(statistics, "by_set", statistics), "n_stored", None) == 0:
-                raise ValueError("no text has a word in it, so there is nothing to learn from: is it the right column?")
+            n_stored = getattr(getattr(statistics, "by_set", statistics), "n_stored", None)
+        else:
+            n_stored = batch.X.X.nnz if batch and isinstance(batch.X, RawInput) else None
+        if n_stored == 0:
+            raise ValueError("no text has a word in it, so there is nothing to learn from: is it the right column?")
 
     def check_explainable(self) -> None:
         reason = self.learner.why_no_explain()
@@ -120,7 +126,10 @@ class State(Record):
         """Return the state of this one's rows and the other's, with the other's settings."""
         if not self.summaries or not other.summaries:
             raise ValueError(_NOT_TRAINABLE)
-        if self.schema.text and other.schema.text and {*self.schema.text} != {*other.schema.text}:
+        read = [
+            {name.casefold() for name in state.schema.text} for state in (self, other)
+        ]  # as the readers match names
+        if all(read) and read[0] != read[1]:
             mine, theirs = list_first(self.schema.text), list_first(other.schema.text)
             cause = f"one model reads the texts in {mine}, and another those in {theirs}"
             raise ValueError(f"{cause}: fit both on columns of the same names")

@@ -67,8 +67,8 @@ def save_state(model: Model, state: State | None, path: FilePath, trainable: boo
 
 
 def stored_state(path: FilePath) -> State | None:
-    """Return the state in a file that is about to be replaced, if that is a model which can be read."""
-    with suppress(ValueError, OSError):
+    """Return the state in a file that is about to be replaced, if that is a model. One that may not be read raises."""
+    with suppress(ValueError, FileNotFoundError):
         return load(path, verify=False).state_ if is_replaceable(path) else None
     return None
 

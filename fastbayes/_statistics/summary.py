@@ -1,7 +1,7 @@
 """All that a model keeps of its training rows: the output of the count step."""
 
 from dataclasses import field, replace
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -12,10 +12,21 @@ from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample
+from fastbayes._support.csr import take_rows, to_scipy
 from fastbayes._support.records import Record, record, require
 from fastbayes._targets.target import Target
 
 Statistics = TypeVar("Statistics", bound=SufficientStatistics)
+
+
+class OddRows(NamedTuple):
+    """What was counted under each label, and yet is no text with words."""
+
+    names: CSR | None  # labels x features: the counts of each label's name
+    wordless_weights: Array
+
+    def of_labels(self, labels: Array) -> "OddRows":
+        return OddRows(self.names and take_rows(self.names, labels), self.wordless_weights[labels])
 
 
 @record("Tally", is_approximate="is_estimated", is_weighted="has_decayed")
@@ -46,6 +57,13 @@ class TrainingSummary(Record):
     @property
     def sample(self) -> BottomKSample | None:
         return self.kept.sample
+
+    def odd_rows(self) -> OddRows:
+        """Of the rows without features, only those in the sample are known."""
+        sample = self.sample
+        if sample is None:
+            return OddRows(self.names, np.zeros(self.target.n_labels))
+        return OddRows(self.names, (sample.weights * (np.diff(sample.rows.indptr) == 0)) @ to_scipy(sample.labels))
 
     def totals(self) -> LabelTotals:
         return self.statistics

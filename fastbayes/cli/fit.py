@@ -46,6 +46,7 @@ def fit(arguments: Namespace) -> None:
         inputs, holdout, model, held = retry_with_schema(partial(attempt, settings), files, options, workers)
         target, rows = label_weights(model, held)
         check_labels(inputs, target, rows)
+        model.state_.check_has_words()
         if names is not None:
             model.partial_fit([], [], label_names=for_labels_of(target, names, arguments.label_names))
         measures = holdout.report(model, held) if holdout else []
@@ -53,7 +54,6 @@ def fit(arguments: Namespace) -> None:
         if arguments.weight and arguments.weight not in (arguments.keep or ()):  # rows to be scored have no weights
             schema = replace(schema, keep=tuple(name for name in schema.keep if name != arguments.weight))
         state = model.state_.with_schema(inputs.columns.names if inputs.columns else None, schema)
-        state.check_has_words()
         n_saved_rows = write_trained(arguments, model, state, trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows)), sep="\n", file=sys.stderr)

@@ -10,7 +10,7 @@ from functools import partial, wraps
 from fastbayes._base import model as models
 from fastbayes._base.model import Model, require_additive
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._persistence.saving import n_training_rows
+from fastbayes._persistence.saving import n_training_rows, stored_state
 from fastbayes._support.errors import list_first
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
 from fastbayes.cli.label_files import read_changes
@@ -93,6 +93,10 @@ def strip(arguments: Namespace) -> None:
     model = load_model(arguments.model, arguments)
     if n_training_rows(model):
         raise ValueError(f"{arguments.model}: the model needs its training rows to score, so it has no plain form")
+    if getattr(stored_state(arguments.output), "is_trainable", False):
+        raise ValueError(
+            f"{arguments.output} is trainable, and would lose its counts: name another output, or remove it"
+        )
     write_trained(arguments, model, model.state_, trainable=False)
     report(arguments, model, "no training rows", started)
 

@@ -18,7 +18,18 @@ from fastbayes._statistics.counting import Counting
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.label_sets import SetStatistics, distinct_sets
 from fastbayes._statistics.summary import Training, TrainingSummary
-from fastbayes._support.csr import compacted_positions, make_csr, offsets_of, one_label_each, stack, take_rows
+from fastbayes._support.csr import (
+    compacted_positions,
+    entries_where,
+    from_scipy,
+    make_csr,
+    offsets_of,
+    one_label_each,
+    row_numbers,
+    stack,
+    take_rows,
+    to_scipy,
+)
 from fastbayes._support.params import check_number
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
@@ -100,7 +111,11 @@ class PowersetLearner(MultiLabelLearner):
             sample = replace(sample, labels=labels)
         by_set = statistics.by_set.with_labels_at(moves, len(kept))
         target = _as_classes(len(kept))
-        return take_rows(statistics.sets, kept), TrainingSummary(summary.columns, target, by_set, KeptRows(sample))
+        sets = take_rows(statistics.sets, kept)
+        # A label's name was counted under the set of that label alone.
+        alone = entries_where(sets, np.diff(sets.indptr)[row_numbers(sets)] == 1)
+        names = summary.names and from_scipy((to_scipy(alone) @ to_scipy(summary.names)).sorted_indices())
+        return sets, TrainingSummary(summary.columns, target, by_set, KeptRows(sample), names=names)
 
     def _kept(self, set_rows: Array) -> tuple[Array, Array]:
         """Return the sets with enough rows, and each set's position among those, or -1."""

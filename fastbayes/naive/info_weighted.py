@@ -10,13 +10,13 @@ from fastbayes._calibration.held_out import HeldOut, draw_pairs
 from fastbayes._calibration.recipe import Recipe, sizing_for
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import LogCountEncoder
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.priors import Priors
-from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import take_rows, to_scipy
+from fastbayes._statistics.summary import OddRows, TrainingSummary
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.params import check_choice, check_number
 from fastbayes._support.threads import Workers
 from fastbayes.naive.base import NaiveBayes
@@ -39,7 +39,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     labels_per_feature: int | str | None
     refine: bool | str
     budget: int
-    names: CSR | None = None  # the counts of the labels' names
+    odd_rows: OddRows | None = None
 
     is_calibrated_by_default = True
     can_select_features = True
@@ -72,8 +72,8 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
 
     count = staticmethod(Counts.of)
 
-    def with_names(self, names: CSR | None) -> Self:
-        return replace(self, names=names)
+    def with_odd_rows(self, odd_rows: OddRows) -> Self:
+        return replace(self, odd_rows=odd_rows)
 
     def class_scorer(self, counts: Counts, bias: Array, class_offsets: Array, workers: Workers) -> Scorer:
         """Rank each class against the rest."""
@@ -86,10 +86,11 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         """Leave out one row at a time, which the counts allow."""
         counts = summary.statistics_as(Counts)
         assert summary.sample is not None
+        odd_rows = summary.odd_rows()
 
         def weigh(counts: Counts, labels: Array | None = None) -> CountedWeights:
-            names = summary.names if labels is None or summary.names is None else take_rows(summary.names, labels)
-            return self.with_names(names).counted_weights(counts, recipe.max_features, workers)
+            likelihood = self.with_odd_rows(odd_rows if labels is None else odd_rows.of_labels(labels))
+            return likelihood.counted_weights(counts, recipe.max_features, workers)
 
         counted = GroupedWeights(counts, summary.kept, weigh) if summary.kept.has_late_labels else weigh(counts)
         fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
@@ -108,8 +109,10 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
             weights_a_row = sizing_for(counts.shape[0]).weights_a_row
             cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
         smoothing = float(self.alpha), float(self.power), float(self.min_information)
-        names = self.names and self.encoder.encode(to_scipy(self.names), Columns(counts.shape[1]), workers)
-        return CountedWeights(counts, Weighting(*smoothing, cap and int(cap), max_features), names, workers)
+        odd_rows = self.odd_rows or OddRows(None, np.zeros(counts.shape[0]))
+        names = odd_rows.names and self.encoder.encode(to_scipy(odd_rows.names), Columns(counts.shape[1]), workers)
+        weighting = Weighting(*smoothing, cap and int(cap), max_features)
+        return CountedWeights(counts, weighting, odd_rows._replace(names=names), workers)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -9,13 +9,11 @@ from fastbayes._calibration.folds import by_subtraction
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Base, Recipe
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import CSR
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.stacked import StackedScorer
 from fastbayes._statistics.base import SufficientStatistics
-from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import take_rows
+from fastbayes._statistics.summary import OddRows, TrainingSummary
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 from fastbayes.naive.likelihood import Likelihood
@@ -58,20 +56,21 @@ class NaiveLearner(GenerativeLearner, Base[TrainingSummary]):
 
     def class_scorer(self, summary: TrainingSummary, workers: Workers) -> Scorer:
         bias = self.log_priors(summary)
-        likelihood = self.likelihood.with_names(summary.names)
+        likelihood = self.likelihood.with_odd_rows(summary.odd_rows())
         return likelihood.class_scorer(summary.statistics, bias, summary.target.class_offsets, workers)
 
     def label_scorer(self, summary: TrainingSummary, recipe: Recipe, workers: Workers) -> Scorer:
-        def scorer_of(statistics: SufficientStatistics, names: CSR | None) -> Scorer:
-            likelihood = self.likelihood.with_names(names)
+        def scorer_of(statistics: SufficientStatistics, odd_rows: OddRows) -> Scorer:
+            likelihood = self.likelihood.with_odd_rows(odd_rows)
             if recipe.calibrated:
                 return likelihood.evidence_scorer(statistics, recipe.max_features, workers)
             return likelihood.label_scorer(statistics, self.priors.log_odds(statistics), recipe.max_features, workers)
 
+        odd_rows = summary.odd_rows()
         if not summary.kept.has_late_labels:
-            return scorer_of(summary.statistics, summary.names)
+            return scorer_of(summary.statistics, odd_rows)
         groups = summary.kept.label_groups(summary.statistics)
-        scorers = ((scorer_of(sums, summary.names and take_rows(summary.names, own)), own) for own, sums in groups)
+        scorers = ((scorer_of(sums, odd_rows.of_labels(own)), own) for own, sums in groups)
         parts, labels = zip(*scorers, strict=True)
         return StackedScorer(parts, labels)
 

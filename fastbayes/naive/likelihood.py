@@ -9,10 +9,10 @@ from fastbayes._calibration.calibrator import FREE, Corrections
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Recipe
 from fastbayes._inputs.columns import Columns
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.counting import Counting
-from fastbayes._statistics.summary import Statistics, TrainingSummary
+from fastbayes._statistics.summary import OddRows, Statistics, TrainingSummary
 from fastbayes._support.threads import Workers
 
 
@@ -52,8 +52,8 @@ class Likelihood(Counting[Statistics]):
         """Return the labels' scorer and held-out scores, if the likelihood has a better way to them than folds."""
         return None
 
-    def with_names(self, names: CSR | None) -> Self:
-        """Return the likelihood for labels whose names have these counts (labels x features), if it heeds them."""
+    def with_odd_rows(self, odd_rows: OddRows) -> Self:
+        """Return the likelihood for labels that have these names and wordless rows, if it heeds them."""
         return self
 
     def check_params(self) -> None:

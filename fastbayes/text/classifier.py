@@ -95,8 +95,8 @@ class TextClassifier(Classifier):
         state = self._extended(None, X, y, classes, sample_weight, "absent_before")
         if state is None:
             raise ValueError("TextClassifier cannot be fitted on 0 rows")
-        state = replace(with_names(state, names, self._workers()), is_checkpoint=False)
         state.check_has_words()
+        state = replace(with_names(state, names, self._workers()), is_checkpoint=False)
         state.get_parameters(self._workers())
         with self._turn():
             self._begin(state)

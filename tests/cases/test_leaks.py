@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 import fastbayes as fb
 from fastbayes._persistence.saving import n_training_rows
+from fastbayes._scoring.explaining import own_weights
 from tests.promises.models import FOLDER, unpickled
 from tests.support import as_tags, as_texts
 
@@ -56,7 +57,9 @@ def words_that_raise(model, tag, text):
 
 
 @pytest.mark.parametrize("store", [saved, pickled])
-@pytest.mark.parametrize("history", ["fit", "copies", "names", "late", "past the budget", "chain", "uncalibrated"])
+@pytest.mark.parametrize(
+    "history", ["fit", "copies", "names", "late", "past the budget", "chain", "uncalibrated", "wordless"]
+)
 def test_a_tag_of_one_row_gives_away_three_words_at_most(history, store, tmp_path, monkeypatch):
     model = fb.TextClassifier(
         {"chain": fb.CircularChain(), "uncalibrated": fb.BinaryRelevance(calibrate=False)}.get(history)
@@ -66,7 +69,9 @@ def test_a_tag_of_one_row_gives_away_three_words_at_most(history, store, tmp_pat
         monkeypatch.setattr("fastbayes._statistics.sample.SAMPLE_ROWS", 300)
         model.set_params(estimator__estimator__sample_budget=0)
     names = NAMES if history in ("names", "late", "uncalibrated") else None
-    if history == "late":
+    if history == "wordless":
+        model.fit(TEXTS + SECRETS + ["?!"] * 20, TAGS + SECRET_TAGS * 2)
+    elif history == "late":
         model.fit(TEXTS[:900], TAGS[:900])
         model.partial_fit(TEXTS[900:] + SECRETS, TAGS[900:] + SECRET_TAGS, new_labels="from_now", label_names=names)
     else:
@@ -168,3 +173,18 @@ def test_a_model_that_scores_by_its_rows_says_so(blank, run, tmp_path):
     assert mode_of(tmp_path / "model") == 0o600
     assert n_training_rows(fb.load(tmp_path / "model").state_) == 4
     assert "needs its training rows" in run("strip model -o plain", fails=True)
+
+
+def test_a_powerset_with_names_keeps_three_words_of_a_lone_row():
+    model = fb.TextClassifier(fb.LabelPowerset()).fit(TEXTS + SECRETS, TAGS + SECRET_TAGS, label_names=NAMES)
+    scorer = model.state_.parameters.scorer.of_sets
+    lone = [position for position, labels in enumerate(model.label_sets_) if labels and labels[0] in NAMES]
+    assert len(lone) == 20
+    assert set(np.diff(own_weights(scorer.packed, centred=False)[lone].indptr)) == {3 + 4}
+
+
+def test_strip_does_not_replace_a_trainable_file(run, write):
+    run(f"fit {write(CSV, 'a.csv')} --text body --labels tags --trainable -o whole.fbm")
+    run("strip whole.fbm -o plain.fbm")
+    assert "would lose its counts" in run("strip plain.fbm -o whole.fbm", fails=True)
+    assert fb.load("whole.fbm").state_.is_trainable

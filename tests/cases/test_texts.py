@@ -66,9 +66,9 @@ def test_a_lone_surrogate_parts_words():
 
 
 def test_a_fit_of_empty_texts_is_refused(run, write):
-    for blank in fb.TextClassifier(), fb.TextClassifier(fb.LabelPowerset()), fb.TextClassifier(fb.MultinomialNB()):
+    for model in None, fb.LabelPowerset(), fb.MultinomialNB(), fb.BayesDecision(fb.MultinomialNB()):
         with pytest.raises(ValueError, match="no text has a word"):
-            blank.fit(["", None], CLASSES)
+            fb.TextClassifier(model).fit(["", None], CLASSES)
     assert "no text has a word" in run(
         "fit --text body --labels y -o m", write("body,y\n,a\n,b\n", "a.csv"), fails=True
     )

@@ -11,6 +11,7 @@ from fastbayes._kernels.estimating.packing import count_by_feature
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.sample import BottomKSample
+from fastbayes._statistics.summary import OddRows
 from fastbayes._support.csr import make_csr, offsets_of, read_only
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
@@ -32,8 +33,8 @@ class Weighting(NamedTuple):
 class CountedWeights:
     """The pairs that are kept, with their weights."""
 
-    def __init__(self, counts: Counts, weighting: Weighting, names: CSR | None, workers: Workers) -> None:
-        """`names` has the encoded name of each label, which was counted as one of its rows."""
+    def __init__(self, counts: Counts, weighting: Weighting, odd_rows: OddRows, workers: Workers) -> None:
+        """The names in `odd_rows` are encoded, as they were when they were counted."""
         self.counts = counts
         self.totals = _totals_of(counts, weighting)
         pairs = counts.pairs
@@ -45,7 +46,7 @@ class CountedWeights:
         workers.map(weigh, split(pairs.indptr, 10), "weighing")
         if weighting.features_per_label is not None:
             information *= self._best_of_each_label(weighting.features_per_label, workers)
-        information[revealing_pairs(counts, information, names, workers)] = 0
+        information[revealing_pairs(counts, information, odd_rows, workers)] = 0
         informative = pairs._replace(values=read_only(information))
         self.entries, self.bars = _best_of_each_feature(informative, weighting.labels_per_feature, workers)
         indptr = np.searchsorted(self.entries, pairs.indptr)

@@ -5,8 +5,9 @@ Anyone with the model and a list of words could then read the row. So such a lab
 
 import numpy as np
 
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.summary import OddRows
 from fastbayes._support.csr import take_rows, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._support.top_k import best_entries
@@ -15,10 +16,11 @@ _MOST_FEATURES = 3  # beside those of the label's name
 _ROUNDING = 1e-5
 
 
-def revealing_pairs(counts: Counts, information: Array, names: CSR | None, workers: Workers) -> Array:
+def revealing_pairs(counts: Counts, information: Array, odd_rows: OddRows, workers: Workers) -> Array:
     """Return the places of the counted pairs that must get no weight. The most informative ones are spared."""
     pairs = counts.pairs
-    labels = np.flatnonzero(_has_one_row(counts, names))
+    names = odd_rows.names
+    labels = np.flatnonzero(_has_one_row(counts, odd_rows))
     places = to_scipy(take_rows(pairs._replace(values=np.arange(1, len(pairs.values) + 1)), labels))
     if names is not None:
         places = places - places.multiply(to_scipy(take_rows(names, labels)) > 0)
@@ -27,10 +29,11 @@ def revealing_pairs(counts: Counts, information: Array, names: CSR | None, worke
     return np.delete(entries, best)
 
 
-def _has_one_row(counts: Counts, names: CSR | None) -> Array:
+def _has_one_row(counts: Counts, odd_rows: OddRows) -> Array:
     """Rows have length 1, so their weighted sum is as long as their weight only if they are all equal."""
     sums = to_scipy(counts.pairs)
-    weights = counts.label_weights
+    names = odd_rows.names
+    weights = counts.label_weights - odd_rows.wordless_weights
     if names is not None:
         sums = sums - to_scipy(names)
         weights = weights - (np.diff(names.indptr) > 0)
