@@ -14,10 +14,8 @@ import pytest
 from pyarrow import feather
 
 import fastbayes as fb
-from tests.cli.conftest import run  # noqa: F401
 from tests.io.test_tables import as_csv
 
-# ruff: noqa: F811
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 NAMES = {"text": "b", "labels": "tags"}
 FIT = "fit --text b --labels tags --set n_features=256 --trainable -o m.fbm"
