@@ -165,7 +165,7 @@ def test_evaluate_refuses_rows_that_are_all_unlabelled(run, extension, trained):
 
 def test_evaluate_refuses_rows_without_tags_and_a_target_that_is_all_unknown(run, tagger, write):
     assert "no row has a label" in run("evaluate m.fbm", write("b,tags\nrye,\n", "a.csv"), fails=True)
-    run("fit --labels y z --model GaussianNB -o m.fbm", write("x,y,z\n1,a,c\n2,b,d\n", "a.csv"))
+    run("fit --labels y z --model GaussianNB --no-trainable -o m.fbm", write("x,y,z\n1,a,c\n2,b,d\n", "a.csv"))
     assert "none of its labels, '-1'" in run("evaluate m.fbm", write("x,y,z\n1,a,-1\n", "a.csv"), fails=True)
 
 
