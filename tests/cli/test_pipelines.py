@@ -86,17 +86,27 @@ def test_update_on_sparse_files(run, fitted, corpus):
     np.testing.assert_allclose(fb.load("model.fbm").predict_proba(corpus[0]), expected, atol=1e-6)
 
 
+def opened_if_read(pipe):
+    try:
+        return os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError:
+        return None
+
+
 @pytest.mark.subprocess
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
 def test_a_killed_update_leaves_the_old_model(run, tickets):
     before = Path("tagger.fbm").read_bytes()
     os.mkfifo("more.csv")
     process = start_python("-m", "fastbayes", "update", "tagger.fbm", "more.csv", "-o", "tagger.fbm")
-    while not list(Path().glob(".tagger.fbm.*")):
+    deadline = time.monotonic() + 120
+    while (pipe := opened_if_read("more.csv")) is None:  # the command then has the model, and its lock
         assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
         time.sleep(0.05)
     process.kill()
     process.communicate()
+    os.close(pipe)
     assert Path("tagger.fbm").read_bytes() == before
 
 
