@@ -18,6 +18,7 @@ from fastbayes._statistics.sample import BottomKSample, hash_labelled_rows
 from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import (
     compacted_positions,
+    offsets_of,
     read_only,
     row_numbers,
     to_scipy,
@@ -54,19 +55,41 @@ def forget_batch(
         if are_pseudo_rows
         else _kept_without(whole, batch, count, approximate, workers)
     )
-    is_emptied = (rest.statistics.label_weights == 0) & (part.statistics.label_weights > 0)
-    target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
-    columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
-    rest = replace(rest, kept=kept).moved(columns, moves, target, positions)
-    rest = replace(rest, kept=rest.kept.tidied())
+    rest = without_emptied(replace(rest, kept=kept), whole)
     n_forgotten = 0 if are_pseudo_rows else int(np.count_nonzero(batch.weights))
     n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
     if rest.sample and rest.sample.holds_all_rows(rest.statistics, rest.pseudo_weight):
         n_rows = int(rest.sample.copies.sum())
-    state = replace(state, columns=columns, target=target, summaries=(rest,), parameters=None, n_rows=n_rows)
-    if target.n_labels < whole.target.n_labels and not are_pseudo_rows:
+    state = replace(state, columns=rest.columns, target=rest.target, summaries=(rest,), parameters=None, n_rows=n_rows)
+    if rest.target.n_labels < whole.target.n_labels and not are_pseudo_rows:
         state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
     return state
+
+
+def without_emptied(rest: TrainingSummary, whole: TrainingSummary) -> TrainingSummary:
+    """Drop the labels and categories that have rows in `whole`, and none in `rest`."""
+    is_emptied = (rest.statistics.label_weights == 0) & (whole.statistics.label_weights > 0)
+    target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
+    columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
+    rest = rest.moved(columns, moves, target, positions)
+    return replace(rest, kept=rest.kept.tidied())
+
+
+def with_present_times(batch: Batch, whole: TrainingSummary, workers: Workers) -> Batch:
+    """Give each row the time at which the sample holds it. Of a repeated row, the oldest copies go first."""
+    sample = whole.sample
+    if sample is None or sample.times is None or not len(sample.times):
+        return batch
+    held = hash_labelled_rows(sample.as_batch(whole.columns, whole.target)._replace(times=None), workers)
+    by_age = np.lexsort((sample.times, held))
+    starts = offsets_of(sample.copies[by_age].astype(np.int64))
+    hashes = hash_labelled_rows(batch, workers)
+    order = np.argsort(hashes, kind="stable")
+    wanted = hashes[order]
+    copies = starts[np.searchsorted(held[by_age], wanted)] + np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
+    times = np.empty(len(hashes))
+    times[order] = sample.times[by_age][np.minimum(np.searchsorted(starts, copies, "right") - 1, len(by_age) - 1)]
+    return batch._replace(times=times)
 
 
 def with_present_weights(batch: Batch, whole: TrainingSummary, workers: Workers) -> Batch:
@@ -126,10 +149,10 @@ def _with_hashes_of(
     sample: BottomKSample, batch: Batch, whole: TrainingSummary, workers: Workers
 ) -> tuple[BottomKSample, Array]:
     """Return the sample, with equal rows held once, and the hash under which it would hold each row of the batch."""
-    hashes = hash_labelled_rows(batch.X, batch.labels, batch.columns, batch.target, workers)
+    hashes = hash_labelled_rows(batch, workers)
     if not sample.has_kept_places or not len(sample.hashes):
         return sample, hashes
-    own = hash_labelled_rows(sample.rows, sample.labels, whole.columns, whole.target, workers)
+    own = hash_labelled_rows(sample.as_batch(whole.columns, whole.target), workers)
     contents, first, which = np.unique(own, return_index=True, return_inverse=True)
     kept = sample.hashes[first]
     places = np.minimum(np.searchsorted(contents, hashes), len(contents) - 1)

@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 
 from fastbayes._base.forgetting import forget_batch
-from fastbayes._base.reading import read_batch
+from fastbayes._base.reading import Given, read_batch
 from fastbayes._base.state import State
 from fastbayes._inputs.texts import in_chunks
 from fastbayes._statistics.batch import Batch
-from fastbayes._statistics.kept_rows import KeptRows
-from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.csr import entries_where, one_label_each, to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.lookup import composed, find, find_named, with_twins_composed
@@ -108,13 +106,11 @@ def _spelled_as(names: NameRows, target: Target) -> NameRows:
 
 
 def _learned(state: State, names: NameRows, weight: float, workers: Workers) -> State:
-    learner = state.learner
     batch = _batch_of(names, weight, state, workers)
-    no_rows = batch._replace(weights=np.zeros_like(batch.weights))
-    kept = KeptRows(None if learner.sample_budget() is None else BottomKSample.of(no_rows, workers))
-    summary = replace(learner.summary_of(batch, workers), kept=kept, pseudo_weight=float(batch.weights.sum()))
-    state = state.extended(State(state.settings, batch.columns, batch.target, (summary,), n_rows=0))
-    learner.check_data(state.columns, state.target)
+    summaries = (state.pseudo_rows(batch, workers),)
+    added = State(state.settings, batch.columns, batch.target, summaries, n_rows=0, time_kind=state.time_kind)
+    state = state.extended(added)
+    state.learner.check_data(state.columns, state.target)
     return state
 
 
@@ -130,7 +126,7 @@ def _batch_of(names: NameRows, weight: float, state: State, workers: Workers) ->
     except RowError as error:
         raise ValueError(f"label_names: the name of {labels[error.row]!r:.60}: {error.cause}") from None
     y = _as_target(labels, state.target)
-    batch = read_batch(counts, y, weight, None, state.learner.counting.encoder, state, workers)
+    batch = read_batch(Given(counts, y, weight), state.learner.counting.encoder, state, workers)
     assert batch is not None
     return batch
 

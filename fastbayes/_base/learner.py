@@ -68,6 +68,10 @@ class Learner(ABC):
         """Return how many non-zeros of training rows are kept, if more than calibration needs. None keeps no row."""
         return None
 
+    def goes_by_ratios(self) -> bool:
+        """Return whether this is the calibrated default model, for which a row's weight is not a count."""
+        return False
+
     def shows_sums(self) -> bool:
         """Return whether fitted attributes are read from the sums, so that every model file must keep those."""
         return False

@@ -16,8 +16,10 @@ from sklearn.exceptions import NotFittedError
 from fastbayes._base.label_names import with_merged_names
 from fastbayes._base.learner import Learner
 from fastbayes._base.matching import matched_states, with_matched_categories
+from fastbayes._base.replacing import with_one_row_an_id
 from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
+from fastbayes._support.errors import RowError
 from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_attributes
 from fastbayes._support.params import check_flag, first_difference, params_of
 from fastbayes._support.stored_names import built
@@ -184,6 +186,7 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
     ----------
     models : iterable of fitted estimators
         They must have the same class, settings and features. Their classes, tags and categories may differ.
+        Rows that share an id are settled as in one `fit`.
 
     Returns
     -------
@@ -204,10 +207,14 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
         if difference:
             raise ValueError(f"models with different settings cannot be merged: {difference}")
     states = with_matched_categories(matched_states(states, models[0]._workers()), models[0]._workers())
-    state = reduce(State.extended, states)
-    state.learner.check_data(state.columns, state.target)
-    state = with_merged_names(state, (part.label_names for part in states), models[0]._workers())
-    model = models[0]._with_state(replace(state, is_checkpoint=True))
+    try:
+        state = reduce(State.extended, states)
+        state.learner.check_data(state.columns, state.target)
+        state = with_merged_names(state, (part.label_names for part in states), models[0]._workers())
+        state = with_one_row_an_id(state, models[0]._workers())
+    except RowError as error:  # the rows of a merge have no numbers
+        raise ValueError(f"the models cannot be merged, for their {error.argument}: {error.cause}") from None
+    model = models[0]._with_state(replace(state, is_checkpoint=True, last_update=None))
     if hasattr(model, "trainable"):
         model.set_params(trainable=any(map(is_trainable, models)))
     return model

@@ -107,7 +107,7 @@ def _with_sample_recounted(
     """Count the sample's rows anew. Of the other rows, assume that as large a share has several of the joined tags."""
     sample = whole.sample
     assert sample is not None
-    before = Batch(sample.rows, sample.labels, sample.weights, whole.columns, whole.target)
+    before = sample.as_batch(whole.columns, whole.target)
     after = before._replace(labels=_moved(sample.labels, positions, target.n_labels), target=target)
     recounted = count(after)
     statistics, label_pairs = _joined(whole - count(before), positions, target.n_labels)
@@ -131,7 +131,7 @@ def _relabelled_sample(
     """
     assert whole.sample is not None
     sample = replace(whole.sample, labels=_moved(whole.sample.labels, positions, target.n_labels))
-    hashes = hash_labelled_rows(sample.rows, sample.labels, whole.columns, target, workers)
+    hashes = hash_labelled_rows(sample.as_batch(whole.columns, target), workers)
     if is_whole:
         return replace(sample, has_kept_places=False).with_hashes(hashes)
     return replace(sample, has_kept_places=True).with_hashes((sample.hashes & ~_LOW_BITS) | (hashes & _LOW_BITS))

@@ -3,8 +3,9 @@
 import os
 import threading
 from dataclasses import field, replace
-from functools import partial, reduce
-from typing import Self
+from functools import reduce
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,10 +22,11 @@ from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import KeptRows
+from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import from_scipy
-from fastbayes._support.errors import list_first
+from fastbayes._support.csr import empty_csr, from_scipy, make_csr
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
@@ -58,6 +60,8 @@ class State(Record):
     label_names: dict[Label, str] = field(default_factory=dict)  # each of which was counted as one more text
     was_stored_whole: bool = False  # whether it comes from a file or pickle that had its sums and rows
     is_checkpoint: bool = False  # whether rows were added since `fit`
+    time_kind: str | None = None  # "numbers" or "timestamps", if the rows have times
+    last_update: dict[str, Any] | None = None  # what the last `update` found
 
     @property
     def learner(self) -> Learner:
@@ -65,8 +69,34 @@ class State(Record):
 
     @property
     def is_trainable(self) -> bool:
-        """Whether it was loaded with more than a plain file holds. It is then stored with that again."""
-        return self.was_stored_whole and bool(self.summaries) and not self.learner.shows_sums()
+        """Whether it has ids, or was loaded with more than a plain file holds. It is then stored with all that."""
+        return self.has_ids or (self.was_stored_whole and bool(self.summaries) and not self.learner.shows_sums())
+
+    @property
+    def ledgers(self) -> list[Ledger]:
+        """The rows of each summary, if they have ids."""
+        return [summary.sample for summary in self.summaries if isinstance(summary.sample, Ledger)]
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self.ledgers)
+
+    @property
+    def has_times(self) -> bool:
+        return self.time_kind is not None
+
+    def check_same_keys(self, other: Self) -> None:
+        """Refuse rows that cannot join these: either all have ids, and times of one kind, or none has."""
+        if not self.summaries or not other.summaries:
+            raise ValueError(_NOT_TRAINABLE)
+        for name, mine, theirs in ("ids", self.has_ids, other.has_ids), ("times", self.has_times, other.has_times):
+            if mine != theirs:
+                cause = f"the model's rows have {name}, and these have none"
+                raise RowError(name, 0, cause if mine else f"the model's rows have no {name}: fit it anew with them")
+        if self.time_kind != other.time_kind:
+            raise RowError("times", 0, f"these times are {other.time_kind}, but the model's are {self.time_kind}")
+        for held, added in product(self.ledgers, other.ledgers):
+            held.ids.check_same_type(added.ids)
 
     def counting_params(self) -> dict[str, object]:
         """Return the arguments that must not change between batches."""
@@ -83,16 +113,28 @@ class State(Record):
         hashing = self.hashing and replace(self.hashing, n_features=batch.columns.n_features)
         n_rows = int(np.count_nonzero(batch.weights))
         state = replace(self, columns=batch.columns, target=batch.target, n_rows=n_rows, hashing=hashing)
+        state = replace(state, time_kind=batch.time_kind)
         if statistics is None:
             return state
         budget = self.learner.sample_budget()
-        kept = KeptRows(None if budget is None else BottomKSample.of(batch, workers, budget))
+        if batch.ids is not None:
+            kept = KeptRows(Ledger.of(batch, workers))
+        else:
+            kept = KeptRows(None if budget is None else BottomKSample.of(batch, workers, budget))
         summary = self.learner.summarize(batch, statistics, workers)
         return replace(state, summaries=(replace(summary, kept=kept, is_weighted=bool((batch.weights != 1).any())),))
 
+    def pseudo_rows(self, batch: Batch, workers: Workers) -> TrainingSummary:
+        """Count rows that are to be added to this state's sums, but to stay out of its sample."""
+        sample = self.summaries[0].sample
+        no_labels = make_csr(*empty_csr(0, 0, batch.target.n_labels, np.float32))
+        kept = KeptRows(sample and replace(sample.taken(np.arange(0)), labels=no_labels, cohorts=None))
+        return replace(self.learner.summary_of(batch, workers), kept=kept, pseudo_weight=float(batch.weights.sum()))
+
     def fitted_to(self, batch: Batch, workers: Workers) -> Self:
         """Estimate now, while the batch that holds all rows is at hand."""
-        return replace(self, parameters=self.learner.fit(batch, self.summary() if self.summaries else None, workers))
+        summary = self._for_estimate(workers) if self.summaries else None
+        return replace(self, parameters=self.learner.fit(batch, summary, workers))
 
     def with_schema(self, names: Array | None, schema: Schema) -> Self:
         """Keep how the training files were read, so that later files are read in the same way."""
@@ -124,8 +166,7 @@ class State(Record):
 
     def extended(self, other: Self) -> Self:
         """Return the state of this one's rows and the other's, with the other's settings."""
-        if not self.summaries or not other.summaries:
-            raise ValueError(_NOT_TRAINABLE)
+        self.check_same_keys(other)
         read = [
             {name.casefold() for name in state.schema.text} for state in (self, other)
         ]  # as the readers match names
@@ -158,30 +199,9 @@ class State(Record):
             was_stored_whole=self.was_stored_whole or other.was_stored_whole,
         )
 
-    def extended_from_now(self, other: Self) -> Self:
-        """As `extended`, but this one's rows were never checked for the labels whose first rows the other brings."""
-        if not self.summaries or not other.summaries:
-            raise ValueError(_NOT_TRAINABLE)
-        target = self.target.merged(other.target)
-        is_new = np.ones(target.n_labels, bool)
-        is_new[self.target.positions_in(target)] = False
-        is_new |= ~self._has_rows(target) & other._has_rows(target)
-        if not is_new.any():
-            return self.extended(other)
-        summary = self.summary().widened(self.columns, target)
-        summary = replace(summary, kept=summary.kept.with_unknown(is_new, summary.statistics))
-        return replace(self, target=target, summaries=(summary,)).extended(other)
-
     def scaled(self, factor: float) -> Self:
-        """Multiply the weight of every row. A factor of 0 leaves the columns and labels, and no rows."""
-        summaries = (self.summary().scaled(factor),)
-        return replace(self, summaries=summaries, parameters=None, n_rows=self.n_rows if factor else 0)
-
-    def _has_rows(self, wider: Target) -> Array:
-        has_rows = np.zeros(wider.n_labels, bool)
-        for summary in self.summaries:
-            has_rows[summary.target.positions_in(wider)] |= summary.statistics.label_weights > 0
-        return has_rows
+        """Multiply the weight of every row."""
+        return replace(self, summaries=(self.summary().scaled(factor),), parameters=None)
 
     def _assigned_with(self, other: Self) -> AssignedThresholds | None:
         """Return the assigned thresholds of both states.
@@ -202,12 +222,20 @@ class State(Record):
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
                 if self.parameters is None:
-                    parameters = self.learner.estimate(replace(self.summary(), names=self._names(workers)), workers)
+                    parameters = self.learner.estimate(self._for_estimate(workers), workers)
                     if self.assigned is not None:
                         parameters = self.assigned.applied_to(parameters, self.target)
                     object.__setattr__(self, "parameters", parameters)
         assert self.parameters is not None
         return self.parameters
+
+    def _for_estimate(self, workers: Workers) -> TrainingSummary:
+        summary = replace(self.summary(), names=self._names(workers))
+        if isinstance(summary.sample, Ledger):
+            budget = self.learner.sample_budget()
+            sample = None if budget is None else summary.sample.sampled(budget)
+            summary = replace(summary, kept=replace(summary.kept, sample=sample))
+        return summary
 
     def _names(self, workers: Workers) -> CSR | None:
         """Return the counts of each label's name: labels x features."""
@@ -222,8 +250,9 @@ class State(Record):
             raise ValueError(_NOT_TRAINABLE)
         summaries = self.summaries
         if len(summaries) > 1:
-            join = partial(TrainingSummary.merged, sample_budget=self.learner.sample_budget() or 0)
-            summaries = (reduce(join, reversed(summaries)),)
+            budget = self.learner.sample_budget() or 0
+            # The small ones, which are the later ones, are added first.
+            summaries = (reduce(lambda later, earlier: earlier.merged(later, budget), reversed(summaries)),)
             object.__setattr__(self, "summaries", summaries)
         return replace(summaries[0], columns=self.columns, target=self.target)
 
@@ -231,7 +260,10 @@ class State(Record):
         """Run a pending estimate, and leave out the sums unless they are needed."""
         self.get_parameters(workers)
         if trainable or self.learner.shows_sums():
-            return replace(self, summaries=(self.summary(),), was_stored_whole=True, is_checkpoint=False)
+            summary = self.summary()
+            if not trainable:  # the sums are shown, but a ledger is not
+                summary = replace(summary, kept=replace(summary.kept, sample=None))
+            return replace(self, summaries=(summary,), was_stored_whole=True, is_checkpoint=False)
         totals = self.label_totals()
         label_rows = None if totals is None else np.append(totals.label_weights, totals.total_weight)
         return replace(self, summaries=(), label_rows=label_rows, was_stored_whole=False, is_checkpoint=False)
@@ -266,7 +298,12 @@ class State(Record):
             )
         class_offsets = self.target.class_offsets if self.target.is_exclusive else None
         require(np.array_equal(self.parameters.scorer.class_offsets, class_offsets), "class offsets")  # type: ignore[arg-type]
-        needs_sample = self.learner.sample_budget() is not None
+        needs_sample = self.learner.sample_budget() is not None or self.has_ids
+        require(len(self.ledgers) in (0, len(self.summaries)), "ids")
+        require(
+            self.time_kind in (None, "numbers", "timestamps") and isinstance(self.last_update, dict | None), "state"
+        )
+        require(all((s.sample.times is not None) == self.has_times for s in self.summaries if s.sample), "times")
         require(all(bool(summary.sample) == needs_sample for summary in self.summaries), "sample")
         if self.hashing is not None or self.label_names:
             require(isinstance(self.hashing, Hashing) and self.hashing.n_features == self.columns.n_features, "hashing")

@@ -58,6 +58,17 @@ def promised_parameters(
     )
 
 
+def precision_is_below(promise: float, weights: Array, n_predicted: Array, n_right: Array) -> bool:
+    """Return whether rows, with so many labels predicted and right, show that with 95 % confidence."""
+    predicted = weights @ n_predicted
+    if not predicted:
+        return False
+    precision = weights @ n_right / predicted
+    if_clustered = weights**2 @ (n_right - precision * n_predicted) ** 2 / max(precision * (1 - precision), 1e-6)
+    size = predicted**2 / max(weights**2 @ n_predicted, if_clustered)
+    return bool(1 - wilson_lower_bound(1 - precision, size) < promise)
+
+
 def repeated_rows(sample: BottomKSample, workers: Workers) -> Array:
     """Flag the rows whose features were learned more than once, with the same labels or with others."""
     _, which = np.unique(hash_rows(sample.rows, workers), return_inverse=True)

@@ -4,6 +4,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Rows
+from fastbayes._inputs.row_keys import Ids
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, totals_of
 from fastbayes._targets.target import Target
@@ -19,6 +20,9 @@ class Batch(NamedTuple, Generic[RowsT]):
     weights: Array
     columns: Columns
     target: Target
+    ids: Ids | None = None
+    times: Array | None = None
+    time_kind: str | None = None
 
     def totals(self) -> LabelTotals:
         return LabelTotals(*totals_of(self.labels, self.weights))

@@ -23,17 +23,22 @@ from fastbayes._support.csr import (
     to_scipy,
 )
 from fastbayes._support.errors import RowError
-from fastbayes._support.records import Record, record, require
+from fastbayes._support.records import Record, record, require, require_array
 
 Count = Callable[[Batch], SufficientStatistics]
 
 
 @record("KeptRows")
 class KeptRows(Record):
-    """A sample of the rows, if the model needs one; and their cohorts, if some labels are unknown in some rows."""
+    """A sample of the rows, if the model needs one; and their cohorts, if some labels are unknown in some rows.
+
+    If the rows have ids, the sample is a `Ledger` of them all.
+    """
 
     sample: BottomKSample | None = None
     cohorts: Cohorts | None = None
+    # A flag for each label, if some were started by examples: other rows may deserve those labels without having them.
+    is_undercounted: Array | None = None
 
     @property
     def has_late_labels(self) -> bool:
@@ -72,7 +77,11 @@ class KeptRows(Record):
             cohorts = first.followed_by(other.cohorts or Cohorts.of_all_rows(sums[1]))
             mine = self._sample_in(np.arange(first.size), cohorts)
             theirs = other._sample_in(np.arange(first.size, cohorts.size), cohorts)
-        return replace(self, sample=mine and theirs and mine.merged(theirs, budget), cohorts=cohorts).tidied()
+        merged = replace(self, sample=mine and theirs and mine.merged(theirs, budget), cohorts=cohorts).tidied()
+        return merged if other.is_undercounted is None else merged.with_undercounted(other.is_undercounted)
+
+    def with_undercounted(self, flags: Array) -> Self:
+        return replace(self, is_undercounted=flags if self.is_undercounted is None else flags | self.is_undercounted)
 
     def scaled(self, factor: float) -> Self:
         """Multiply the weight of every row."""
@@ -94,7 +103,17 @@ class KeptRows(Record):
 
     def relabelled(self, sample: BottomKSample | None, positions: Array, n_labels: int) -> Self:
         """Move or join the labels. `sample` is this one's, with its labels moved already."""
-        return replace(self, sample=sample, cohorts=self.cohorts and self.cohorts.with_labels_at(positions, n_labels))
+        flags = self.is_undercounted
+        if flags is not None:  # a joined label is undercounted only if all its parts are
+            flags = np.isin(np.arange(n_labels), np.setdiff1d(positions[flags], positions[~flags]))
+        return type(self)(sample, self.cohorts and self.cohorts.with_labels_at(positions, n_labels), flags)
+
+    def recounted(self, ledger: BottomKSample, batch: Batch, count: Count) -> Self:
+        """Return what is kept of a ledger's rows alone. `batch` has the same rows."""
+        cohorts = self.cohorts
+        if cohorts is not None and ledger.cohorts is not None:
+            cohorts = replace(cohorts, statistics=count(_by_cohort(batch, ledger.cohorts)))
+        return replace(self, sample=ledger, cohorts=cohorts).tidied()
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         cohorts = self.cohorts and replace(self.cohorts, statistics=self.cohorts.statistics.with_categories_at(moves))
@@ -138,6 +157,8 @@ class KeptRows(Record):
             require(
                 (self.sample.labels.n_columns, self.sample.rows.n_columns) == statistics.shape, "width of the sample"
             )
+        if self.is_undercounted is not None:
+            require_array(self.is_undercounted, bool, statistics.shape[:1], "flags of the labels")
         if self.cohorts is not None:
             require(type(self.cohorts.statistics) is type(statistics), "cohorts")
             shape = self.cohorts.is_unknown.shape[1], self.cohorts.statistics.shape[1]
@@ -155,13 +176,8 @@ class KeptRows(Record):
     def _less(self, batch: Batch, shares: CSR, count: Count) -> Self:
         """Take rows off the totals of their cohorts. `shares` (rows x cohorts) divides each row's weight among them."""
         assert self.cohorts is not None
-        rows = row_numbers(shares)
-        by_cohort = batch._replace(
-            X=select_rows(batch.X, rows),
-            labels=one_label_each(shares.indices, shares.n_columns),
-            weights=read_only(batch.weights[rows] * shares.values),
-        )
-        return replace(self, cohorts=replace(self.cohorts, statistics=self.cohorts.statistics - count(by_cohort)))
+        statistics = self.cohorts.statistics - count(_by_cohort(batch, shares))
+        return replace(self, cohorts=replace(self.cohorts, statistics=statistics))
 
     def _shares_of(self, labels: CSR, hashes: Array, approximate: bool) -> CSR:
         """Return the share of each row in each cohort. The sample knows that of its own rows.
@@ -182,3 +198,13 @@ class KeptRows(Record):
         likeliest = (is_possible * self.cohorts.weights).argmax(axis=1)
         sources[others] = n_held + np.arange(len(others))
         return take_rows(stack([*held, csr_with_columns(likeliest[:, None], self.cohorts.size)]), sources)
+
+
+def _by_cohort(batch: Batch, shares: CSR) -> Batch:
+    """Return the rows with their cohorts in the place of their labels."""
+    rows = row_numbers(shares)
+    return batch._replace(
+        X=select_rows(batch.X, rows),
+        labels=one_label_each(shares.indices, shares.n_columns),
+        weights=read_only(batch.weights[rows] * shares.values),
+    )

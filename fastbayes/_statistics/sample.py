@@ -1,11 +1,12 @@
 """The training rows that a model keeps: those with the smallest content hash, so that samples merge.
 
-A budget says how many non-zeros they may have. Whatever it is, the rows that calibration needs are kept.
+A budget says how many non-zeros they may have. Whatever it is, the rows that calibration needs are kept: the first
+few by hash and, if rows have times, the newest.
 """
 
 import math
 from dataclasses import replace
-from typing import Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,10 +19,10 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, exceeds, subtract
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.csr import (
+    compacted_positions,
     csr_with_columns,
     from_scipy,
     offsets_of,
-    row_range,
     stack,
     take_rows,
     to_scipy,
@@ -29,7 +30,7 @@ from fastbayes._support.csr import (
     with_columns_joined,
 )
 from fastbayes._support.records import Record, record, require, require_array, require_csr
-from fastbayes._support.string_hashes import hash_texts
+from fastbayes._support.string_hashes import hash_texts, scramble_all
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
 from fastbayes._targets.target import Target
@@ -49,38 +50,58 @@ class BottomKSample(Record):
     copies: Array
     cohorts: CSR | None = None  # rows x cohorts, if labels started late: the share of each row's weight in each
     has_kept_places: bool = False  # whether some rows were relabelled, but kept the place that their old hash gave
+    times: Array | None = None  # they are part of the hash, so equal rows of different times are held apart
+
+    has_ids: ClassVar[bool] = False
 
     @classmethod
     def of(cls, batch: Batch[Features], workers: Workers, budget: int = 0) -> Self:
-        X, labels, weights, columns, target = batch
-        rows = as_csr(X)
-        hashes = hash_labelled_rows(X if columns.categories else rows, labels, columns, target, workers)
-        return cls(hashes, rows, labels, weights, np.ones(rows.n_rows))._smallest(budget)
+        return cls(**row_fields(batch, workers))._smallest(budget)
 
     def merged(self, other: Self, budget: int) -> Self:
-        return type(self)(
-            np.concatenate([self.hashes, other.hashes]),
-            stack([self.rows, other.rows]),
-            stack([self.labels, other.labels]),
-            np.concatenate([self.weights, other.weights]),
-            np.concatenate([self.copies, other.copies]),
-            self.cohorts and other.cohorts and stack([self.cohorts, other.cohorts]),
-            self.has_kept_places or other.has_kept_places,
-        )._smallest(budget)
+        if not (len(self.hashes) and len(other.hashes)):
+            return self if len(self.hashes) else other
+        return self.followed_by(other)._smallest(budget)
+
+    def followed_by(self, other: Self) -> Self:
+        """Return this one's rows and then the other's, with none dropped or joined."""
+        return replace(
+            self,
+            hashes=np.concatenate([self.hashes, other.hashes]),
+            rows=stack([self.rows, other.rows]),
+            labels=stack([self.labels, other.labels]),
+            weights=np.concatenate([self.weights, other.weights]),
+            copies=np.concatenate([self.copies, other.copies]),
+            cohorts=self.cohorts and other.cohorts and stack([self.cohorts, other.cohorts]),
+            has_kept_places=self.has_kept_places or other.has_kept_places,
+            times=None if self.times is None or other.times is None else np.concatenate([self.times, other.times]),
+        )
+
+    def taken(self, places: Array) -> Self:
+        return replace(
+            self,
+            hashes=self.hashes[places],
+            rows=take_rows(self.rows, places),
+            labels=take_rows(self.labels, places),
+            weights=self.weights[places],
+            copies=self.copies[places],
+            cohorts=self.cohorts and take_rows(self.cohorts, places),
+            times=None if self.times is None else self.times[places],
+        )
+
+    def as_batch(self, columns: Columns, target: Target) -> Batch:
+        return Batch(self.rows, self.labels, self.weights, columns, target, times=self.times)
 
     def for_calibration(self, *, half: bool = False) -> Self:
         """Return the first rows. With `half`, a sample of more rows than calibration needs gives half that many."""
         size = len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
-        rows = row_range(self.rows, 0, size)
-        labels = row_range(self.labels, 0, size)
-        cohorts = self.cohorts and row_range(self.cohorts, 0, size)
-        return type(self)(self.hashes[:size], rows, labels, self.weights[:size], self.copies[:size], cohorts)
+        return self.taken(np.arange(size))
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
-        return replace(self, rows=_renumbered(self.rows, {f: np.where(to < 0, np.nan, to) for f, to in moves.items()}))
+        return replace(self, rows=renumbered(self.rows, {f: np.where(to < 0, np.nan, to) for f, to in moves.items()}))
 
     def with_cohorts_at(self, positions: Array, n_cohorts: int) -> Self:
         """Renumber the cohorts. A sample that has none is all in one."""
@@ -155,19 +176,15 @@ class BottomKSample(Record):
         # The row that crosses the budget is kept. Otherwise a later, shorter row could slip into the room that is left.
         starts = offsets_of(np.diff(self.rows.indptr)[counted[first]])[:-1]
         size = max(SAMPLE_ROWS, int(np.count_nonzero(starts < budget)))
-        kept = counted[first[:size]]
+        is_kept = np.arange(len(hashes)) < size
+        if self.times is not None and size < len(hashes):
+            is_kept[np.argsort(-self.times[counted[first]], kind="stable")[:SAMPLE_ROWS]] = True
         weights, copies = (
-            np.bincount(which, each[counted]).astype(np.float64)[:size] for each in (self.weights, self.copies)
+            np.bincount(which, each[counted]).astype(np.float64)[is_kept] for each in (self.weights, self.copies)
         )
-        return type(self)(
-            hashes[:size].copy(),
-            take_rows(self.rows, kept),
-            take_rows(self.labels, kept),
-            weights.copy(),
-            copies.copy(),
-            self.cohorts and _mean_rows(self.cohorts, counted, which, self.weights[counted], weights),
-            self.has_kept_places,
-        )
+        groups = compacted_positions(is_kept)[which]
+        cohorts = self.cohorts and _mean_rows(self.cohorts, counted, groups, self.weights[counted], weights)
+        return replace(self.taken(counted[first[is_kept]]), weights=weights, copies=copies, cohorts=cohorts)
 
     def check(self) -> None:
         size = len(self.hashes)
@@ -177,26 +194,42 @@ class BottomKSample(Record):
             require(require_csr(rows, rows.values.dtype, (size, rows.n_columns), "sample"), "order in sample")
         for array in self.weights, self.copies:
             require_array(array, np.float64, (size,), "sample weights")
-            require(((array > 0) & (array < np.inf)).all(), "sample weights")
+            require(((array >= 0) & (array < np.inf)).all(), "sample weights")
+        require(self.copies.all() and (self.has_ids or self.weights.all()), "sample weights")
+        if self.times is not None:
+            require_array(self.times, np.float64, (size,), "times")
+            require(np.isfinite(self.times).all(), "times")
         if self.cohorts is not None:
             require_csr(self.cohorts, np.float64, (size, self.cohorts.n_columns), "cohorts of the sample")
             require(np.diff(self.cohorts.indptr).all() and (self.cohorts.values >= 0).all(), "cohorts of the sample")
 
 
 def _mean_rows(rows: CSR, members: Array, groups: Array, weights: Array, group_weights: Array) -> CSR:
-    """Return the weighted mean of the member rows of each of the first few groups."""
-    is_wanted = groups < len(group_weights)
+    """Return the weighted mean of the member rows of each group. A row of group -1 is left out."""
+    is_wanted = groups >= 0
     groups = groups[is_wanted]
     shares = weights[is_wanted] / group_weights[groups]
     averaging = sp.csr_array((shares, (groups, members[is_wanted])), (len(group_weights), rows.n_rows))
     return from_scipy((averaging @ to_scipy(rows)).sorted_indices())
 
 
-def hash_labelled_rows(X: Features, labels: CSR, columns: Columns, target: Target, workers: Workers) -> Array:
-    """Hash each row with its labels, alike in every batch and shard."""
-    hashes = hash_rows(_renumbered(X, _category_hashes(columns)) if columns.categories else as_csr(X), workers)
-    hashing.mix_in_labels(labels, _label_hashes(target), hashes)
-    return hashes
+def row_fields(batch: Batch[Features], workers: Workers) -> dict[str, Any]:
+    """Return the fields of a sample that has the batch's rows as they came."""
+    rows = as_csr(batch.X)
+    hashes = hash_labelled_rows(batch if batch.columns.categories else batch._replace(X=rows), workers)
+    arrays = {"hashes": hashes, "weights": batch.weights, "copies": np.ones(rows.n_rows), "times": batch.times}
+    return {"rows": rows, "labels": batch.labels, **arrays}
+
+
+def hash_labelled_rows(batch: Batch[Features], workers: Workers) -> Array:
+    """Hash each row with its labels and any time, alike in every batch and shard."""
+    hashes = hash_features(batch.X, batch.columns, workers)
+    hashing.mix_in_labels(batch.labels, label_hashes(batch.target), hashes)
+    return hashes if batch.times is None else scramble_all(hashes + scramble_all(batch.times.view(np.uint64)))
+
+
+def hash_features(X: Features, columns: Columns, workers: Workers) -> Array:
+    return hash_rows(renumbered(X, _category_hashes(columns)) if columns.categories else as_csr(X), workers)
 
 
 def hash_rows(rows: CSR, workers: Workers) -> Array:
@@ -205,7 +238,7 @@ def hash_rows(rows: CSR, workers: Workers) -> Array:
     return hashes
 
 
-def _renumbered(X: Features, numbers: dict[int, Array]) -> CSR:
+def renumbered(X: Features, numbers: dict[int, Array]) -> CSR:
     """Replace each category by its entry of `numbers`."""
     table = X.values.copy() if isinstance(X, DenseMatrix) else to_scipy(X).toarray()
     for position, of_categories in numbers.items():
@@ -221,7 +254,7 @@ def _category_hashes(columns: Columns) -> dict[int, Array]:
     }
 
 
-def _label_hashes(target: Target) -> Array:
+def label_hashes(target: Target) -> Array:
     """Tags and classes are hashed by name, since their positions differ from shard to shard."""
     if target.kind == "indicator":
         return np.arange(target.n_labels, dtype=np.uint64)

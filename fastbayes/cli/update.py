@@ -50,10 +50,10 @@ def update(arguments: Namespace) -> None:
         if arguments.forget:
             model.forget(data.X, data.Y, data.weights, approximate=arguments.approximate)
         else:
-            model.partial_fit(data.X, data.Y, sample_weight=data.weights)
+            model.add(data.X, data.Y, sample_weight=data.weights)
 
     refuse_overwriting(arguments.output, inputs.paths)
-    with model.labels_from_now() if is_from_now else nullcontext(model) as learning:
+    with nullcontext(model) if arguments.forget else model.updating("from_now" if is_from_now else "auto") as learning:
         inputs.run(partial(train, learning), TRAINING_BATCH, may_be_empty=True)
     schema = replace(model.state_.schema, spellings=inputs.reader.schema.spellings)
     write_trained(arguments, model, replace(model.state_, schema=schema), trainable=True)

@@ -74,6 +74,9 @@ class MultiLabelLearner(Learner):
             return None
         return self.base.likelihood.sample_budget() if self.is_calibrated else 0
 
+    def goes_by_ratios(self) -> bool:
+        return self.is_calibrated and isinstance(self.base, NaiveLearner) and self.base.goes_by_ratios()
+
     def counting_params(self) -> dict[str, object]:
         of_base = {"fused": False} if isinstance(self.base, Clones) else self.base.counting_params()
         sample = {"the need of a sample, for calibrate or a tuned threshold,": self.needs_sample()}

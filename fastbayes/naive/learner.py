@@ -44,6 +44,9 @@ class NaiveLearner(GenerativeLearner, Base[TrainingSummary]):
     def sample_budget(self) -> int | None:
         return self.likelihood.sample_budget() if self.likelihood.is_calibrated_by_default else None
 
+    def goes_by_ratios(self) -> bool:
+        return self.likelihood.is_calibrated_by_default
+
     def why_no_explain(self) -> None:
         """The scores of every naive model are sums over the features."""
 

@@ -14,6 +14,7 @@ from fastbayes._base.explanations import feature_contributions
 from fastbayes._base.label_names import checked_names, with_names
 from fastbayes._base.learner import Learner
 from fastbayes._base.model import OnlyIfAdditive, require_additive
+from fastbayes._base.reading import Given
 from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
 from fastbayes._inputs.hashing import Hashing, HashingEncoder
@@ -71,7 +72,17 @@ class TextClassifier(Classifier):
 
     default_estimator = BinaryRelevance
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None, label_names: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        classes: Any = None,
+        ids: Any = None,
+        times: Any = None,
+        label_names: Any = None,
+    ) -> Self:
         """Learn from scratch.
 
         Parameters
@@ -81,6 +92,10 @@ class TextClassifier(Classifier):
         sample_weight : array of shape (n_rows,), optional
         classes : array, optional
             Adds classes that have no rows, or names the columns of a 0/1 matrix.
+        ids : strings or integers, one for each text, optional
+            The model then keeps all its rows, so that they can be replaced and forgotten by id.
+        times : dates, timestamps or numbers, one for each text, optional
+            The newest rows are then the ones held out, for the calibrator, the thresholds and `min_precision`.
         label_names : {label: name}, optional
             Each name is counted as one more text with that label, so a label without rows can be predicted.
 
@@ -89,10 +104,10 @@ class TextClassifier(Classifier):
         self
         """
         if label_names is None:
-            return super().fit(X, y, sample_weight, classes=classes)
+            return super().fit(X, y, sample_weight, classes=classes, ids=ids, times=times)
         names = checked_names(label_names)
         require_additive(self, "label_names")
-        state = self._extended(None, X, y, classes, sample_weight, "absent_before")
+        state = self._extended(None, Given(X, y, sample_weight, classes, ids, times), None)
         if state is None:
             raise ValueError("TextClassifier cannot be fitted on 0 rows")
         state.check_has_words()
@@ -110,8 +125,10 @@ class TextClassifier(Classifier):
         classes: Any = None,
         sample_weight: Any = None,
         *,
+        ids: Any = None,
+        times: Any = None,
         label_names: Any = None,
-        new_labels: str = "absent_before",
+        new_labels: str | None = None,
     ) -> Self:
         """Add texts. The result is that of one `fit` on all so far; new tags may come at any time.
 
@@ -124,8 +141,8 @@ class TextClassifier(Classifier):
         sample_weight : array of shape (n_rows,), optional
         label_names : {label: name}, optional
             As in `fit`. A name that the model has is not counted again, and a new one replaces the label's old one.
-        new_labels : {"absent_before", "from_now"}, default "absent_before"
-            What the earlier texts say of this batch's new tags: that they lack them, or nothing.
+        ids, times, new_labels : optional
+            As in `update`. By default, the earlier texts lack this batch's new tags.
 
         Returns
         -------
@@ -133,7 +150,7 @@ class TextClassifier(Classifier):
         """
         names = {} if label_names is None else checked_names(label_names)
         with self._turn():
-            state = self._extended(self._state, X, y, classes, sample_weight, new_labels)
+            state = self._extended(self._state, Given(X, y, sample_weight, classes, ids, times), new_labels)
             if names and state is None:
                 raise ValueError("label_names needs some rows first, which show the kind of target")
             self._state = state and with_names(state, names, self._workers())

@@ -86,7 +86,7 @@ def test_eight_threads_change_one_model_while_another_scores():
 
 def test_scoring_does_not_wait_for_a_thread_that_changes_the_model():
     model = tagger().fit(TEXTS, TAGS)
-    with model.labels_from_now(), ThreadPoolExecutor(1) as pool:
+    with model.updating(), ThreadPoolExecutor(1) as pool:
         assert pool.submit(model.predict_proba, TEXTS).result(timeout=120).shape == (900, 12)
 
 

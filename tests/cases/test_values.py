@@ -100,8 +100,7 @@ def test_a_label_keeps_its_spelling_and_is_found_by_either(own, other):
 def test_names_and_thresholds_follow_a_label_to_its_composed_spelling():
     model = fb.TextClassifier(n_features=256).fit(TEXTS, tags_with(NFD, NFD), label_names={NFD: "espresso"})
     model.threshold_ = {NFD: 0.125}
-    with model.labels_from_now() as later:
-        later.partial_fit(TEXTS[:1], [[NFC, "new"]], label_names={NFC: "espresso"})
+    model.partial_fit(TEXTS[:1], [[NFC, "new"]], label_names={NFC: "espresso"}, new_labels="from_now")
     assert model.classes_.tolist() == ["caff", NFC, "hot", "new", "tea"]
     assert (model.label_names_, model.threshold_[1]) == ({NFC: "espresso"}, 0.125)
 

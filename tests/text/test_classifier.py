@@ -119,11 +119,11 @@ def test_its_model_may_be_fitted_by_itself_to_counts_of_another_width():
 def test_a_block_of_late_labels_that_fails_changes_nothing():
     tagger = fb.TextClassifier(n_features=64).fit(["rye dough", "sear steak"], [["bread"], ["meat"]])
     before = tagger.state_
-    with pytest.raises(ValueError, match="2 rows"), tagger.labels_from_now() as later:
-        later.partial_fit(["green tea"], [["tea"]]).partial_fit(["red", "wine"], [["wine"]])
+    with pytest.raises(ValueError, match="2 rows"), tagger.updating("from_now") as later:
+        later.add(["green tea"], [["tea"]]).add(["red", "wine"], [["wine"]])
     assert tagger.state_ is before
-    with tagger.labels_from_now() as later:
-        later.partial_fit(["green tea"], [["tea"]]).partial_fit(["red wine"], [["wine"]])
+    with tagger.updating("from_now") as later:
+        later.add(["green tea"], [["tea"]]).add(["red wine"], [["wine"]])
     at_once = fb.TextClassifier(n_features=64).fit(["rye dough", "sear steak"], [["bread"], ["meat"]])
     at_once.partial_fit(["green tea", "red wine"], [["tea"], ["wine"]], new_labels="from_now")
     np.testing.assert_allclose(tagger.predict_proba(["tea", "rye"]), at_once.predict_proba(["tea", "rye"]), atol=1e-6)

@@ -32,18 +32,22 @@ def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object])
         case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
             is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
             return fields | {"noise": np.outer(is_total, fields["noise"])}
+        case "Sample":
+            return fields | {"times": None}
         case "State":
             new: dict[str, Any] = {
                 "hashing": None,
                 "label_names": {},
                 "is_checkpoint": False,
+                "time_kind": None,
+                "last_update": None,
                 "was_stored_whole": bool(fields["tallies"]),
             }
             tallies = _with_weights_marked(fields["tallies"], fields["n_rows"])
             return fields | new | {"settings": _settings_of(fields["settings"], build), "tallies": tallies}
         case "Tally":
             kept = {part: fields.pop(part) for part in ("sample", "cohorts")}
-            return fields | {"kept": build("KeptRows", kept)}
+            return fields | {"kept": build("KeptRows", kept | {"is_undercounted": None})}
         case "TextState":
             return _with_hashing(**fields, build=build)
     return fields

@@ -118,8 +118,7 @@ def _label_pairs_of_sample(training: TrainingSummary, workers: Workers) -> Count
     sample = training.sample
     if sample is None or not sample.holds_all_rows(training.statistics):
         raise ValueError("the pairs of labels were not counted under the earlier arguments: fit the chain anew")
-    rows = Batch(sample.rows, sample.labels, sample.weights, training.columns, training.target)
-    return Counts.of_label_pairs(rows, workers)
+    return Counts.of_label_pairs(sample.as_batch(training.columns, training.target), workers)
 
 
 def _residual_chain(

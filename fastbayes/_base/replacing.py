@@ -1,0 +1,110 @@
+"""Replace and remove rows by their ids.
+
+The rows that remain are counted anew. That is a small part of the estimate that follows, and it leaves no trace of
+the others, as the rounding of a subtraction would.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbayes._base.forgetting import without_emptied
+from fastbayes._base.label_names import with_names
+from fastbayes._base.state import State
+from fastbayes._inputs.row_keys import Ids
+from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import ROUNDING
+from fastbayes._statistics.ledger import Ledger
+from fastbayes._statistics.sample import hash_labelled_rows
+from fastbayes._support.threads import Workers
+
+
+class Changes(NamedTuple):
+    """What each row of a later call does to a model."""
+
+    is_added: Array  # its id is new
+    is_changed: Array  # it differs from the row that the model holds, and is not older
+    is_idle: Array  # the model stays as it is, in the row's weight too
+
+    @property
+    def replaces_rows(self) -> bool:
+        return not self.is_added.all()
+
+
+def ledger_of(state: State) -> Ledger:
+    ledger = state.summary().sample
+    assert isinstance(ledger, Ledger)
+    return ledger
+
+
+def with_one_row_an_id(state: State, workers: Workers) -> State:
+    """Settle the rows of one call or merge that share an id."""
+    if not state.has_ids:
+        return state
+    ledger = ledger_of(state)
+    settled = ledger.with_one_row_an_id(state.target.is_exclusive, workers)
+    if settled is ledger:
+        return state
+    hashes = hash_labelled_rows(settled.as_batch(state.columns, state.target), workers)
+    return _recounted(state, settled.with_hashes(hashes), workers)
+
+
+def changes_by(later: State, known: State) -> Changes:
+    """Compare the rows of a later call, which has one for each id, with those that are held."""
+    rows = ledger_of(later)
+    is_added = np.ones(len(rows.ids), bool)
+    is_changed, is_idle = np.zeros((2, len(rows.ids)), bool)
+    for held in known.ledgers:
+        places = held.ids.places_in(rows.ids)
+        old = np.flatnonzero(places >= 0)
+        new = places[old]
+        is_older = rows.times[new] < held.times[old] if rows.times is not None and held.times is not None else False
+        is_same = rows.hashes[new] == held.hashes[old]
+        is_added[new] = False
+        is_changed[new] = ~(is_same | is_older)
+        is_idle[new] = is_older | (is_same & np.isclose(rows.weights[new], held.weights[old], ROUNDING, 0))
+    return Changes(is_added, is_changed, is_idle)
+
+
+def without_replaced(state: State, changes: Changes, workers: Workers) -> State:
+    """Settle the ids of a state whose last rows are those of a later call."""
+    ledger = ledger_of(state)
+    n_held = len(ledger.ids) - len(changes.is_idle)
+    taking_over = ledger.ids.taken(n_held + np.flatnonzero(~changes.is_idle))
+    is_kept = np.r_[ledger.ids.places_in(taking_over)[:n_held] < 0, ~changes.is_idle]
+    return _recounted(state, ledger.taken(np.flatnonzero(is_kept)), workers)
+
+
+def without_ids(state: State, ids: Ids, workers: Workers) -> tuple[State, Array]:
+    """Remove rows. Return also where the ids stand that were not held."""
+    ledger = ledger_of(state)
+    ledger.ids.check_same_type(ids)
+    places = ledger.ids.places_in(ids)
+    is_held = np.isin(ids.places_in(ids), places)
+    if is_held.any():
+        if not ledger.weights[places < 0].any():
+            raise ValueError("forget would leave the model without rows: fit a new one")
+        # The last update's report may name a tag that only these rows had.
+        state = replace(_recounted(state, ledger.taken(np.flatnonzero(places < 0)), workers), last_update=None)
+    return state, np.flatnonzero(~is_held)
+
+
+def _recounted(state: State, ledger: Ledger, workers: Workers) -> State:
+    """Return the state of the ledger's rows, which are numbered as the state's are."""
+    whole = state.summary()
+    batch = ledger.as_batch(whole.columns, whole.target)
+    rest = state.learner.summary_of(batch, workers)
+    if whole.statistics.categories_seen():  # numbered categories keep their places, until the empty ones are dropped
+        rest = replace(rest, statistics=rest.statistics + whole.scaled(0).statistics)
+    kept = whole.kept.recounted(ledger, batch, partial(state.learner.counting.count, workers=workers))
+    rest = replace(rest, kept=kept, is_weighted=bool((ledger.weights != 1).any()))
+    n_rows = int(np.count_nonzero(ledger.weights))
+    unnamed = replace(state, summaries=(rest,), parameters=None, label_names={}, n_rows=n_rows)
+    state = with_names(unnamed, state.label_names, workers)
+    rest = without_emptied(state.summary(), whole)
+    state = replace(state, columns=rest.columns, target=rest.target, summaries=(rest,))
+    if rest.target.n_labels < whole.target.n_labels and state.learner.params_by_label(rest.target):
+        state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
+    return state
