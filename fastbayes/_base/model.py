@@ -158,9 +158,12 @@ def require_additive(model: Model, wanted: str) -> None:
 
 def is_trainable(model: Any) -> bool:
     """Return whether files and pickles hold what further training needs."""
+    return _is_made_trainable(model) or (model._state is not None and model._state.is_trainable)
+
+
+def _is_made_trainable(model: Any) -> bool:
     inner = getattr(model, "estimator", None)
-    is_asked = getattr(model, "trainable", False) or (isinstance(inner, Model) and is_trainable(inner))
-    return bool(is_asked or (model._state is not None and model._state.is_trainable))
+    return bool(getattr(model, "trainable", False) or (isinstance(inner, Model) and is_trainable(inner)))
 
 
 def trained_params(model: Model) -> dict[str, Any]:
@@ -216,5 +219,5 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
         raise ValueError(f"the models cannot be merged, for their {error.argument}: {error.cause}") from None
     model = models[0]._with_state(replace(state, is_checkpoint=True, last_update=None))
     if hasattr(model, "trainable"):
-        model.set_params(trainable=any(map(is_trainable, models)))
+        model.set_params(trainable=any(map(_is_made_trainable, models)))
     return model
