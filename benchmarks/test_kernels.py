@@ -11,6 +11,7 @@ from sklearn.datasets import dump_svmlight_file
 import fastbayes as fb
 from fastbayes._calibration.calibrator import fit_calibrator
 from fastbayes._calibration.held_out import draw_pairs
+from fastbayes._calibration.periods import label_priors
 from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs import checking, encoding
@@ -106,7 +107,7 @@ def test_hash_rows(benchmark: Any, X: Any) -> None:
 
 
 @pytest.mark.parametrize(
-    "kernel", ["weigh_pairs", "raise_bars", "learn_rows", "leave_one_out", "logistic_sums", "best_f1_cuts"]
+    "kernel", ["weigh_pairs", "raise_bars", "learn_rows", "leave_blocks_out", "logistic_sums", "best_f1_cuts"]
 )
 def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
@@ -125,8 +126,10 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
         ),
         "raise_bars": lambda: base._likelihood().counted_weights(counts, None, ONE).weights.values,
         "learn_rows": lambda: refinement.learn_from_held_out(pairs),
-        "leave_one_out": lambda: counted.left_out(sample, pairs, ONE),
-        "logistic_sums": lambda: fit_calibrator(pairs, evidence, np.diff(sample.rows.indptr), counts, ONE)[1],
+        "leave_blocks_out": lambda: counted.left_out(sample, pairs, ONE),
+        "logistic_sums": lambda: fit_calibrator(
+            pairs, evidence, np.diff(sample.rows.indptr), label_priors(counts, sample), ONE
+        )[1],
         "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
     }
     assert np.isfinite(benchmark(calls[kernel])).all()

@@ -107,7 +107,7 @@ def _spelled_as(names: NameRows, target: Target) -> NameRows:
 
 def _learned(state: State, names: NameRows, weight: float, workers: Workers) -> State:
     batch = _batch_of(names, weight, state, workers)
-    summaries = (state.pseudo_rows(batch, workers),)
+    summaries = (state.summaries[0].pseudo_rows(state.learner.summary_of(batch, workers)),)
     added = State(state.settings, batch.columns, batch.target, summaries, n_rows=0, time_kind=state.time_kind)
     state = state.extended(added)
     state.learner.check_data(state.columns, state.target)

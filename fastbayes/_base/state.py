@@ -3,13 +3,14 @@
 import os
 import threading
 from dataclasses import field, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
 from fastbayes._base.learner import Learner
+from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample
 from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
@@ -25,7 +26,7 @@ from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import empty_csr, from_scipy, make_csr
+from fastbayes._support.csr import from_scipy, one_label_each, read_only, to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, record, require, require_array
@@ -123,13 +124,6 @@ class State(Record):
             kept = KeptRows(None if budget is None else BottomKSample.of(batch, workers, budget))
         summary = self.learner.summarize(batch, statistics, workers)
         return replace(state, summaries=(replace(summary, kept=kept, is_weighted=bool((batch.weights != 1).any())),))
-
-    def pseudo_rows(self, batch: Batch, workers: Workers) -> TrainingSummary:
-        """Count rows that are to be added to this state's sums, but to stay out of its sample."""
-        sample = self.summaries[0].sample
-        no_labels = make_csr(*empty_csr(0, 0, batch.target.n_labels, np.float32))
-        kept = KeptRows(sample and replace(sample.taken(np.arange(0)), labels=no_labels, cohorts=None))
-        return replace(self.learner.summary_of(batch, workers), kept=kept, pseudo_weight=float(batch.weights.sum()))
 
     def fitted_to(self, batch: Batch, workers: Workers) -> Self:
         """Estimate now, while the batch that holds all rows is at hand."""
@@ -231,11 +225,21 @@ class State(Record):
 
     def _for_estimate(self, workers: Workers) -> TrainingSummary:
         summary = replace(self.summary(), names=self._names(workers))
-        if isinstance(summary.sample, Ledger):
-            budget = self.learner.sample_budget()
-            sample = None if budget is None else summary.sample.sampled(budget)
-            summary = replace(summary, kept=replace(summary.kept, sample=sample))
-        return summary
+        summary = with_arranged_sample(summary, self.learner, self.n_rows or 0, workers)
+        if not self.learner.goes_by_ratios():
+            return summary
+        names = summary.names
+        return replace(
+            in_units_of_a_row(summary, self.learner, partial(self._name_rows, workers), workers), names=names
+        )
+
+    def _name_rows(self, workers: Workers) -> Batch:
+        """Return the names as they were counted."""
+        names = self._names(workers)
+        assert names is not None
+        X = self.learner.counting.encoder.encode(to_scipy(names), self.columns, workers)
+        weights = read_only(np.array([label in self.label_names for label in self.target.labels()], np.float64))
+        return Batch(X, one_label_each(np.arange(len(weights)), len(weights)), weights, self.columns, self.target)
 
     def _names(self, workers: Workers) -> CSR | None:
         """Return the counts of each label's name: labels x features."""

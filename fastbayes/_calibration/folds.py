@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastbayes._calibration.arranging import newest_first
 from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, draw_pairs
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import DenseMatrix
@@ -32,16 +33,18 @@ def by_subtraction(
     n_best: int = BEST_LABELS,
 ) -> HeldOut:
     """Score each fold by a model whose statistics are the whole less the fold's. `scorer` is that of the whole."""
-    sample = summary.sample
+    kept = summary.kept.for_calibration()
+    sample = kept.sample
     assert sample is not None
-    pairs = draw_pairs(summary.kept, summary.known_totals(), [scorer], workers, n_best=n_best)
+    weights = sample.held_out_weights
+    pairs = draw_pairs(kept, summary.known_totals(), [scorer], workers, n_best=n_best)
     scores = []
     for start, stop in _folds_of(sample, summary.statistics.total_weight, _WHEN_SUBTRACTING):
         rows, labels, asked = (row_range(part, start, stop) for part in (sample.rows, sample.labels, pairs.outcomes))
-        fold = Batch(rows, labels, sample.copy_weights[start:stop], summary.columns, summary.target)
+        fold = Batch(rows, labels, weights[start:stop], summary.columns, summary.target)
         fold, part = _without_outliers(fold, summary, count)
-        kept = summary.kept.less_fold(fold, start, lambda batch: count(batch).statistics)
-        scores.append(build(replace(summary - part, kept=kept)).scores_at(rows, asked, workers))
+        rest = summary.kept.less_fold(fold, start, lambda batch: count(batch).statistics)
+        scores.append(build(replace(summary - part, kept=rest)).scores_at(rows, asked, workers))
     return HeldOut(sample, pairs, np.concatenate(scores))
 
 
@@ -73,6 +76,7 @@ def by_refitting(
     every_row = np.arange(batch.labels.n_rows)
     totals = batch.totals()
     sample = BottomKSample.of(batch._replace(X=DenseMatrix(every_row[:, None] + 1.0), columns=Columns(1)), workers)
+    sample = newest_first(sample, len(every_row)).for_calibration()
     sampled = sample.rows.values.astype(np.intp) - 1
     scores = []
     pairs = draw_pairs(KeptRows(sample), totals, [scorer], workers, X=batch.X.taken(sampled), n_best=n_best)
@@ -85,7 +89,7 @@ def by_refitting(
 
 
 def _folds_of(sample: BottomKSample, all_rows: float, largest: float) -> list[Span]:
-    weights = sample.copy_weights
-    n_folds = int(min(np.ceil(weights.sum() / all_rows / largest - 1e-6), len(weights)))
+    offsets = sample.block_offsets
+    n_folds = int(min(np.ceil(sample.held_out_weights.sum() / all_rows / largest - 1e-6), len(offsets) - 1))
     # The sample is in order of hash, so a range of it is a random fold.
-    return list(pairwise(np.linspace(0, len(weights), max(n_folds, 1) + 1).astype(int).tolist()))
+    return list(pairwise(offsets[np.linspace(0, len(offsets) - 1, max(n_folds, 1) + 1).astype(int)].tolist()))

@@ -70,9 +70,13 @@ def precision_is_below(promise: float, weights: Array, n_predicted: Array, n_rig
 
 
 def repeated_rows(sample: BottomKSample, workers: Workers) -> Array:
-    """Flag the rows whose features were learned more than once, with the same labels or with others."""
+    """Flag the rows whose features are still learned while they are held out. The newest rows may repeat older ones."""
     _, which = np.unique(hash_rows(sample.rows, workers), return_inverse=True)
-    return np.bincount(which, sample.copies)[which] > 1
+    families = sample.family_numbers
+    is_repeated = np.bincount(which, sample.copies)[which] > np.bincount(families, sample.held_out_copies)[families]
+    if sample.has_learned_kin is not None:
+        is_repeated |= sample.has_learned_kin
+    return is_repeated & (not sample.n_newest)
 
 
 def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, Array, Array]:
@@ -89,7 +93,7 @@ def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, A
     right = weights * pairs.outcomes.values[order]
     hits = np.cumsum(right)[ends]
     precisions = hits / np.cumsum(weights)[ends]
-    sizes = _effective_sizes(pairs.rows[order], weights, right)[ends]
+    sizes = _effective_sizes(held_out.sample.family_numbers[pairs.rows[order]], weights, right)[ends]
     recalls = hits / (hits.max(initial=0) or 1)
     return falling[ends], falling[ends + 1], precisions, recalls, wilson_lower_bound(precisions, sizes)
 
@@ -97,7 +101,7 @@ def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, A
 def _effective_sizes(rows: Array, weights: Array, right: Array) -> Array:
     """Return, for the first n pairs, how many independent ones would tell as much of the precision.
 
-    A row's labels tend to be right or wrong together, so the variance is that of a ratio in a cluster sample. The
+    A family's labels tend to be right or wrong together, so the variance is that of a ratio in a cluster sample. The
     size is never taken to be above Kish's, which heeds only the weights.
     """
     by_row = np.argsort(rows, kind="stable")

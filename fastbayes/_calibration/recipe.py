@@ -8,6 +8,7 @@ import numpy as np
 
 from fastbayes._calibration.calibrator import FREE, Corrections, fit_calibrator
 from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, IndependentScorer
+from fastbayes._calibration.periods import label_priors
 from fastbayes._calibration.promise import promised_parameters, repeated_rows
 from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
 from fastbayes._scoring.calibrated import CalibratedScorer, softened
@@ -62,6 +63,10 @@ class Base(ABC, Generic[TrainingT]):
     def validated_scorer(self, training: TrainingT, recipe: "Recipe", workers: Workers) -> tuple[Scorer, HeldOut]:
         """As `label_scorer`, with the scores of held-out rows. A model that refines its weights does so here."""
 
+    def adjusted(self, calibrated: IndependentScorer, training: TrainingT, workers: Workers) -> IndependentScorer:
+        """Mend what the held-out rows cannot show."""
+        return calibrated
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -106,20 +111,20 @@ class Recipe:
         corrections = base.corrections
         if not self.sizing(target).shares_slopes:
             corrections = corrections._replace(only_intercepts=False)
-        return _calibrated(scorer, held_out, training, corrections, workers)
+        return base.adjusted(_calibrated(scorer, held_out, training, corrections, workers), training, workers)
 
 
 def _calibrated(
     scorer: Scorer, held_out: HeldOut, training: Training, corrections: Corrections, workers: Workers
 ) -> IndependentScorer:
     sample, pairs, evidence = held_out
-    totals = training.known_totals()
     class_offsets = training.target.class_offsets if training.target.is_exclusive else None
     lengths = np.diff(sample.rows.indptr)
+    priors = label_priors(training.known_totals(), getattr(training, "sample", sample))
     if isinstance(scorer, LinearScorer):
-        calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, totals, workers, corrections)
+        calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, priors, workers, corrections)
         scorer = LinearScorer(scorer.packed, class_offsets, calibrator)
     else:
-        calibrator, log_odds = fit_calibrator(pairs, softened(evidence), np.zeros_like(lengths), totals, workers)
+        calibrator, log_odds = fit_calibrator(pairs, softened(evidence), np.zeros_like(lengths), priors, workers)
         scorer = CalibratedScorer(scorer, calibrator, class_offsets)
     return IndependentScorer(scorer, HeldOut(sample, pairs, log_odds))

@@ -5,7 +5,7 @@ few by hash and, if rows have times, the newest.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -36,6 +36,7 @@ from fastbayes._support.top_k import best_entries
 from fastbayes._targets.target import Target
 
 SAMPLE_ROWS = 10_000
+LARGEST_FAMILY = 32
 _MOST_COPIES = 100
 
 
@@ -51,6 +52,10 @@ class BottomKSample(Record):
     cohorts: CSR | None = None  # rows x cohorts, if labels started late: the share of each row's weight in each
     has_kept_places: bool = False  # whether some rows were relabelled, but kept the place that their old hash gave
     times: Array | None = None  # they are part of the hash, so equal rows of different times are held apart
+    # Set only for an estimate, which puts the rows in the order in which they are held out.
+    families: Array | None = field(default=None, metadata={"stored": False})  # a rising number for each row
+    n_newest: int = field(default=0, metadata={"stored": False})  # so many first rows are held out all at once
+    has_learned_kin: Array | None = field(default=None, metadata={"stored": False})  # near copies, not held out with it
 
     has_ids: ClassVar[bool] = False
 
@@ -87,15 +92,42 @@ class BottomKSample(Record):
             copies=self.copies[places],
             cohorts=self.cohorts and take_rows(self.cohorts, places),
             times=None if self.times is None else self.times[places],
+            families=None if self.families is None else self.families[places],
         )
 
     def as_batch(self, columns: Columns, target: Target) -> Batch:
         return Batch(self.rows, self.labels, self.weights, columns, target, times=self.times)
 
     def for_calibration(self, *, half: bool = False) -> Self:
-        """Return the first rows. With `half`, a sample of more rows than calibration needs gives half that many."""
-        size = len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
-        return self.taken(np.arange(size))
+        """Return the rows that are held out. With `half`, a sample of more rows than needed gives half that many."""
+        offsets = self.block_offsets
+        return self.taken(
+            np.arange(self.n_newest or offsets[np.searchsorted(offsets, self.n_for_calibration(half=half))])
+        )
+
+    def n_for_calibration(self, *, half: bool = False) -> int:
+        return len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
+
+    @property
+    def family_numbers(self) -> Array:
+        return np.arange(len(self.hashes)) if self.families is None else self.families
+
+    @property
+    def block_offsets(self) -> Array:
+        """Where each run of rows starts that is held out together: a family, or all newest rows."""
+        starts = np.flatnonzero(np.diff(self.family_numbers, prepend=-1, append=-1))
+        return starts[(starts == 0) | (starts >= self.n_newest)] if len(starts) else np.zeros(1, np.int64)
+
+    @property
+    def held_out_copies(self) -> Array:
+        """How many copies of each row are held out. A very common row will come again, so only one of it is."""
+        if self.families is None:
+            return np.ones(len(self.hashes))
+        return np.where((self.copies <= LARGEST_FAMILY) | (self.n_newest > 0), self.copies, 1.0)
+
+    @property
+    def held_out_weights(self) -> Array:
+        return self.copy_weights * self.held_out_copies
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
@@ -156,7 +188,7 @@ class BottomKSample(Record):
 
     @property
     def copy_weights(self) -> Array:
-        """The mean weight of one copy of each row. A held-out score leaves out one copy."""
+        """The mean weight of one copy of each row."""
         return self.weights / self.copies
 
     @property

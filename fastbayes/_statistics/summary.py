@@ -88,6 +88,12 @@ class TrainingSummary(Record):
             mine.is_weighted or theirs.is_weighted,
         )
 
+    def pseudo_rows(self, sums: Self) -> Self:
+        """Make of other rows' sums a summary that can be merged with this one, and adds nothing to its sample."""
+        sample = self.sample and self.sample.taken(np.arange(0))
+        sample = sample and replace(sample, labels=sample.labels._replace(n_columns=sums.target.n_labels), cohorts=None)
+        return replace(sums, kept=KeptRows(sample), pseudo_weight=sums.statistics.total_weight)
+
     def scaled(self, factor: float) -> Self:
         """Multiply the weight of every row."""
 

@@ -29,7 +29,9 @@ def test_the_threshold_is_the_lowest_that_wilson_allows(seed):
     probabilities = expit(scores)
     is_true = rng.random(150) < probabilities
     outcomes = one_label_each(np.zeros(150, int), 1)._replace(values=is_true * 1.0)
-    held_out = HeldOut(None, Pairs(outcomes, *np.ones((3, 150))), scores)
+    held_out = HeldOut(
+        SimpleNamespace(family_numbers=np.arange(outcomes.n_rows)), Pairs(outcomes, *np.ones((3, 150))), scores
+    )
     found = promised_parameters(SimpleNamespace(shape=(1, 1)), held_out, promise, np.zeros(150, bool))
 
     def is_safe(applied):

@@ -1,4 +1,4 @@
-"""The weights of `InfoWeightedNB`, from all rows and with one left out.
+"""The weights of `InfoWeightedNB`, from all rows and with a few left out.
 
 Most pairs are ruled out by a cheap bound. The others wait in a queue, so that their logarithms run in vector loops.
 """
@@ -141,13 +141,59 @@ def weigh_pairs(
                 size = 0
 
 
+class LeftOut(NamedTuple):
+    """Rows that are left out in blocks, each a run of rows."""
+
+    rows: CSR
+    weights: Array  # times `scale`
+    blocks: Array  # of each row
+    block_totals: Array  # for each row, the weighted sum of its block
+    feature_sums: Array  # for each stored value, the weighted sum of its feature in its block
+
+
 @kernel
-def leave_one_out(
+def sum_blocks(left_out: LeftOut, offsets: Array, sums: Array) -> None:
+    """Fill the last two fields of `left_out`. `sums`, one a feature, is zero before and after."""
+    rows = left_out.rows
+    for block in range(len(offsets) - 1):
+        total = 0.0
+        for row in range(offsets[block], offsets[block + 1]):
+            total += _add_row(rows, row, left_out.weights[row], sums)
+        left_out.block_totals[offsets[block] : offsets[block + 1]] = total
+        first = rows.indptr[offsets[block]]
+        last = rows.indptr[offsets[block + 1]]
+        for j in range(first, last):
+            left_out.feature_sums[j] = sums[rows.indices[j]]
+        for j in range(first, last):
+            sums[rows.indices[j]] = 0.0
+
+
+@helper
+def _add_row(rows: CSR, row: int, weight: float, sums: Array) -> float:
+    """Add a row times its weight to the sums of the features, and return its total."""
+    features, values = row_of(rows, row)
+    for j in range(len(features)):
+        sums[features[j]] += weight * values[j]
+    return weight * _sum_of(values)
+
+
+@helper
+def _add_true_rows(left_out: LeftOut, asked: CSR, first: int, last: int, sign: float, counts: Array) -> float:
+    """Add or subtract those of some asked rows that have the label, and return their total."""
+    total = 0.0
+    for pair in range(first, last):
+        row = np.int64(asked.indices[pair])
+        if asked.values[pair] != 0:
+            total += _add_row(left_out.rows, row, sign * left_out.weights[row], counts)
+    return total
+
+
+@kernel
+def leave_blocks_out(
     pairs: CSR,
     totals: Totals,
     bars: Array,
-    rows: CSR,
-    weights: Array,
+    left_out: LeftOut,
     asked: CSR,
     span: tuple[int, int],
     counts: Array,
@@ -155,11 +201,13 @@ def leave_one_out(
     queue: Array,
     out: Array,
 ) -> None:
-    """Add to `out` the evidence that each row would have for a label, had the row not been counted.
+    """Add to `out` the evidence that each row would have for a label, had its block not been counted.
 
-    `asked` (labels x rows) is 1 where the row has the label, else 0. `counts`, one a feature, is zero before and after.
-    `passed` has room for the longest row. A pair has no weight where its G is below its feature's entry of `bars`.
+    `asked` (labels x rows) is 1 where the row has the label, else 0, and lists all rows that have it. `counts`, one a
+    feature, is zero before and after. `passed` has room for the longest row. A pair has no weight where its G is below
+    its feature's entry of `bars`.
     """
+    rows = left_out.rows
     for label in range(*span):
         first = asked.indptr[label]
         last = asked.indptr[label + 1]
@@ -170,33 +218,38 @@ def leave_one_out(
         counted, label_counts = row_of(pairs, label)
         for j in range(len(counted)):
             counts[counted[j]] = label_counts[j] * totals.scale
+        block_start = block_stop = first
+        total = 0.0
         for pair in range(first, last):
             prefetch_row(rows, np.int64(asked.indices[min(pair + 2, len(asked.indices) - 1)]))
             row = np.int64(asked.indices[pair])
+            if pair == block_stop:
+                _add_true_rows(left_out, asked, block_start, block_stop, 1.0, counts)
+                block_start = pair
+                while block_stop < last and left_out.blocks[asked.indices[block_stop]] == left_out.blocks[row]:
+                    block_stop += 1
+                total = totals.labels[label] + _add_true_rows(left_out, asked, block_start, block_stop, -1.0, counts)
             features, values = row_of(rows, row)
-            own = weights[row] * totals.scale
-            length = _sum_of(values)
-            own_inside = own * asked.values[pair]
-            total = totals.labels[label] - own_inside * length
-            overall = totals.overall - own * length
+            own = left_out.feature_sums[rows.indptr[row] : rows.indptr[row + 1]]
+            overall = totals.overall - left_out.block_totals[row]
             share = total / overall
             n_passed = 0
             for j in range(len(features)):
-                counted_inside = counts[features[j]]
-                inside = counted_inside - own_inside * values[j]
-                feature = totals.features[features[j]] - own * values[j]
-                passed[np.uint64(n_passed)] = j
-                n_passed += (inside > _ROUNDING * counted_inside) & _may_inform(inside, feature, share, least)
-            for j in passed[:n_passed]:
-                value = values[j]
+                inside = counts[features[j]]
                 counted_feature = totals.features[features[j]]
-                sums = counts[features[j]] - own_inside * value, counted_feature - own * value, total, overall
+                passed[np.uint64(n_passed)] = j
+                may_inform = _may_inform(inside, counted_feature - own[j], share, least)
+                n_passed += (inside > _ROUNDING * counted_feature) & may_inform
+            for j in passed[:n_passed]:
+                counted_feature = totals.features[features[j]]
+                sums = counts[features[j]], counted_feature - own[j], total, overall
                 bar = max(least, bars[features[j]])
-                _enqueue(queue, np.uint64(size), sums, counted_feature, bar, value * totals.scale, pair)
+                _enqueue(queue, np.uint64(size), sums, counted_feature, bar, values[j] * totals.scale, pair)
                 size += _may_inform(sums[0], sums[1], share, bar)
                 if size == _QUEUED:
                     _empty(queue, size, totals, out, None)
                     size = 0
         _empty(queue, size, totals, out, None)
+        _add_true_rows(left_out, asked, block_start, block_stop, 1.0, counts)
         for feature_index in counted:
             counts[feature_index] = 0.0

@@ -21,12 +21,13 @@ _ONE = np.uint64(1)
 
 
 class RefinementRows(NamedTuple):
-    """The rows to learn from. The first few are held out: their evidence is noted before they take their step."""
+    """The rows to learn from. The first few are held out: a block's evidence is noted before its first step."""
 
     rows: CSR  # float32
     labels: CSR
     weights: Array  # float32
     asked: CSR  # held-out rows x labels; its values are filled with the evidence
+    block_stops: Array  # where the block ends that starts at each row; 0 for a block's later rows
     intercepts: Array  # float32 (labels,)
     cohorts: Array  # uint32: of each row; empty unless some labels started late
     is_unknown: Array  # (cohorts, labels)
@@ -70,6 +71,12 @@ def _add_weights(rows: CSR, row: int, learner: RefinementState) -> int:
             learner.visited[size] = label
             size += _ONE
     return np.int64(size)
+
+
+@helper
+def _reset(examples: RefinementRows, n_added: int, learner: RefinementState) -> None:
+    for i in range(n_added):
+        learner.log_odds[learner.visited[i]] = examples.intercepts[learner.visited[i]]
 
 
 @helper
@@ -132,9 +139,13 @@ def learn_rows(examples: RefinementRows, start: int, stop: int, learner: Refinem
     log_odds = learner.log_odds
     signs = learner.signs
     for row in range(start, stop):
-        n_added = _add_weights(examples.rows, row, learner)
-        if row < len(examples.asked.indptr) - 1:
-            _note_evidence(examples, row, learner)
+        block_stop = examples.block_stops[row] if row < len(examples.asked.indptr) - 1 else 0
+        n_added = 0
+        for member in range(max(block_stop - 1, row), row - 1, -1):  # the row's own sums are made last, and stay
+            _reset(examples, n_added, learner)
+            n_added = _add_weights(examples.rows, member, learner)
+            if block_stop:
+                _note_evidence(examples, member, learner)
         true_labels = row_of(examples.labels, row)[0]
         for label in true_labels:  # from here on, the log-odds are those of being wrong
             log_odds[label] = -log_odds[label]
@@ -144,8 +155,7 @@ def learn_rows(examples: RefinementRows, start: int, stop: int, learner: Refinem
         if len(examples.cohorts):
             _pass_over_unknown(examples.is_unknown[examples.cohorts[row]], n_added, learner)
         _take_step(_list_unsure(examples.rows, row, learner), examples.weights[row], learner)
-        for i in range(n_added):
-            log_odds[learner.visited[i]] = examples.intercepts[learner.visited[i]]
+        _reset(examples, n_added, learner)
         for label in true_labels:
             log_odds[label] = examples.intercepts[label]
             signs[label] = 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastbayes._calibration.held_out import Pairs
 from fastbayes._kernels.estimating import capping, info_weights
-from fastbayes._kernels.estimating.info_weights import QUEUE_SHAPE, Totals
+from fastbayes._kernels.estimating.info_weights import QUEUE_SHAPE, LeftOut, Totals
 from fastbayes._kernels.estimating.packing import count_by_feature
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import Counts
@@ -57,17 +57,21 @@ class CountedWeights:
         return self.counts.pairs.values[self.entries] / self.counts.feature_totals[self.weights.indices]
 
     def left_out(self, sample: BottomKSample, pairs: Pairs, workers: Workers) -> Array:
-        """Return each pair's evidence, had its row not been counted."""
+        """Return each pair's evidence, had its row and those held out with it not been counted."""
         counted = self.counts.pairs
         (order, group_offsets) = pairs.by_label
         asked = make_csr(group_offsets, pairs.rows[order], pairs.outcomes.values[order], sample.rows.n_rows)
-        row_weights = sample.copy_weights
+        offsets = sample.block_offsets
+        blocks = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        row_weights = sample.held_out_weights * self.totals.scale
+        left_out = LeftOut(sample.rows, row_weights, blocks, np.empty(len(blocks)), np.empty(len(sample.rows.values)))
+        info_weights.sum_blocks(left_out, offsets, np.zeros(counted.n_columns))
         by_label = np.zeros(len(order))
 
         def leave_out(start: int, stop: int) -> None:
             scratch = np.zeros(counted.n_columns), np.empty(counted.n_columns, np.uint32), np.empty(QUEUE_SHAPE)
-            info_weights.leave_one_out(
-                counted, self.totals, self.bars, sample.rows, row_weights, asked, (start, stop), *scratch, by_label
+            info_weights.leave_blocks_out(
+                counted, self.totals, self.bars, left_out, asked, (start, stop), *scratch, by_label
             )
 
         row_length = len(sample.rows.values) / max(sample.rows.n_rows, 1)

@@ -49,12 +49,16 @@ class Refinement:
 
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
+        offsets = sample.block_offsets
+        block_stops = np.zeros(sample.rows.n_rows, np.int64)
+        block_stops[offsets[:-1]] = offsets[1:]
         lines, is_unknown = kept.unknown_labels()
         self.examples = RefinementRows(
             rows=self._scaled(sample.rows, positions),
             labels=sample.labels,
             weights=read_only(row_weights.astype(np.float32)),
             asked=_to_fill(make_csr(*empty_csr(0, 0, pairs.n_rows))),
+            block_stops=read_only(block_stops),
             intercepts=_intercepts(totals),
             cohorts=lines,
             is_unknown=is_unknown,
@@ -73,7 +77,7 @@ class Refinement:
                 self._learn(self.examples, *rows)
 
     def learn_from_held_out(self, pairs: Pairs) -> Array:
-        """Learn from the sample's first rows. Return each pair's evidence as it was just before its row's step.
+        """Learn from the sample's first rows. Return each pair's evidence as it was before its block's steps.
 
         The weights end as their mean over the later part of this pass. The last ones alone would be larger and
         noisier than those that gave the evidence, and so would not fit the calibrator.
