@@ -120,6 +120,7 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
         counted.left_out(sample, pairs, ONE),
         Refinement(counted.weights, KeptRows(sample), counts, ONE, 0),
     )
+    priors = label_priors(counts, sample)
     calls = {
         "weigh_pairs": lambda: (
             fb.InfoWeightedNB(labels_per_feature=None)._likelihood().counted_weights(counts, None, ONE).weights.values
@@ -127,9 +128,7 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
         "raise_bars": lambda: base._likelihood().counted_weights(counts, None, ONE).weights.values,
         "learn_rows": lambda: refinement.learn_from_held_out(pairs),
         "leave_blocks_out": lambda: counted.left_out(sample, pairs, ONE),
-        "logistic_sums": lambda: fit_calibrator(
-            pairs, evidence, np.diff(sample.rows.indptr), label_priors(counts, sample), ONE
-        )[1],
+        "logistic_sums": lambda: fit_calibrator(pairs, evidence, np.diff(sample.rows.indptr), priors, ONE)[1],
         "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
     }
     assert np.isfinite(benchmark(calls[kernel])).all()

@@ -8,6 +8,7 @@ import numpy as np
 from fastbayes._base.label_names import with_names, without_names
 from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.imputing import imputed_labels
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.lookup import find
 from fastbayes._support.threads import Workers
@@ -53,10 +54,14 @@ def starts_in(later: State, known: State, new_labels: str) -> Starts:
     is_burst = is_new & _are_many(after, later, known)
     if not is_burst.any():
         return Starts(target, is_new, nowhere, nowhere)
-    if _is_ordinary(later, is_burst[later.target.positions_in(target)]):
-        cohorts = known.summary().kept.cohorts
-        return Starts(target, is_new, is_burst & (cohorts is None or cohorts.size < _MOST_COHORTS), nowhere)
-    return Starts(target, is_new, nowhere, is_burst & later.learner.goes_by_ratios())
+    is_ordinary = _is_ordinary(later, is_burst[later.target.positions_in(target)])
+    # In time, topics come and go, and the calibrator sees that. Only a tag that old rows deserve is then late.
+    if not is_ordinary or (known.has_times and later.learner.goes_by_ratios()):
+        is_burst &= _are_deserved(is_burst, later, known)
+    if not is_ordinary:
+        return Starts(target, is_new, nowhere, is_burst)
+    cohorts = known.summary().kept.cohorts
+    return Starts(target, is_new, is_burst & (cohorts is None or cohorts.size < _MOST_COHORTS), nowhere)
 
 
 def with_starts(known: State, starts: Starts, workers: Workers) -> State:
@@ -106,3 +111,16 @@ def _is_ordinary(later: State, is_burst: Array) -> bool:
     else:
         share = np.average(to_scipy(sample.labels) @ is_burst > 0, weights=sample.weights)
     return bool(share < 0.75 and (1 - share) * (later.n_rows or 0) >= _FEWEST_ORDINARY_ROWS)
+
+
+def _are_deserved(is_burst: Array, later: State, known: State) -> Array:
+    """Flag the labels that more rows seem to deserve than have them. Only the default model can tell."""
+    if not later.learner.goes_by_ratios():
+        return np.zeros_like(is_burst)
+    budget = later.learner.sample_budget() or 0
+    summary = known.summary().merged(later.summary(), budget)
+    sample = summary.sample
+    assert sample is not None
+    imputed = imputed_labels(sample, is_burst, summary.target)
+    n_imputed, n_examples = (np.bincount(rows.indices, minlength=len(is_burst)) for rows in (imputed, sample.labels))
+    return n_imputed > n_examples / 2

@@ -10,9 +10,11 @@ from fastbayes._base.learner import Learner
 from fastbayes._calibration.arranging import arranged
 from fastbayes._statistics.base import ROUNDING
 from fastbayes._statistics.batch import Batch
+from fastbayes._statistics.imputing import imputed_labels
 from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
 
 
@@ -24,6 +26,18 @@ def with_arranged_sample(summary: TrainingSummary, learner: Learner, n_rows: int
         return replace(summary, kept=replace(summary.kept, sample=None))
     sample = sample.sampled(budget) if isinstance(sample, Ledger) else sample
     return replace(summary, kept=replace(summary.kept, sample=arranged(sample, n_rows, workers)))
+
+
+def with_imputed_labels(summary: TrainingSummary, learner: Learner, workers: Workers) -> TrainingSummary:
+    """Give the labels that were started by examples to some of the rows that resemble those."""
+    sample, is_undercounted = summary.sample, summary.kept.is_undercounted
+    if sample is None or is_undercounted is None or not is_undercounted.any():
+        return summary
+    imputed = imputed_labels(sample, is_undercounted, summary.target)
+    added = learner.counting.count(sample.as_batch(summary.columns, summary.target)._replace(labels=imputed), workers)
+    statistics = summary.statistics + added.scaled(np.ones(summary.target.n_labels), 0)  # the rows are counted already
+    sample = replace(sample, labels=from_scipy(to_scipy(sample.labels) + to_scipy(imputed)))
+    return replace(summary, statistics=statistics, kept=replace(summary.kept, sample=sample))
 
 
 def in_units_of_a_row(

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._base.learner import Learner
-from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample
+from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample, with_imputed_labels
 from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
@@ -229,6 +229,7 @@ class State(Record):
         if not self.learner.goes_by_ratios():
             return summary
         names = summary.names
+        summary = with_imputed_labels(summary, self.learner, workers)
         return replace(
             in_units_of_a_row(summary, self.learner, partial(self._name_rows, workers), workers), names=names
         )

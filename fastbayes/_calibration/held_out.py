@@ -87,7 +87,7 @@ def draw_pairs(
 ) -> Pairs:
     """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows.
 
-    A pair whose outcome is in doubt gets no weight. It stays, because it competes with the row's other labels.
+    A pair whose label is unknown in its row gets no weight. It stays, because it competes with the row's other labels.
     """
     sample = kept.sample
     assert sample is not None
@@ -118,8 +118,6 @@ def draw_pairs(
     if kept.has_late_labels:
         lines, is_unknown = kept.unknown_labels()
         weights[is_unknown[lines[rows], labels]] = 0
-    if kept.is_undercounted is not None:
-        weights[kept.is_undercounted[labels]] = 0
     families = sample.family_numbers
     return Pairs(
         outcomes, weights, row_weights, (copies / np.bincount(families, sample.held_out_copies)[families])[rows]

@@ -1,4 +1,4 @@
-"""What the calibrator knows of each label before it sees a row: how common it is and, with times, how common of late."""
+"""What the calibrator knows of a label before it sees a row: how common it is and, with times, how common of late."""
 
 from typing import NamedTuple, Self
 

@@ -63,10 +63,6 @@ class Base(ABC, Generic[TrainingT]):
     def validated_scorer(self, training: TrainingT, recipe: "Recipe", workers: Workers) -> tuple[Scorer, HeldOut]:
         """As `label_scorer`, with the scores of held-out rows. A model that refines its weights does so here."""
 
-    def adjusted(self, calibrated: IndependentScorer, training: TrainingT, workers: Workers) -> IndependentScorer:
-        """Mend what the held-out rows cannot show."""
-        return calibrated
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -111,7 +107,7 @@ class Recipe:
         corrections = base.corrections
         if not self.sizing(target).shares_slopes:
             corrections = corrections._replace(only_intercepts=False)
-        return base.adjusted(_calibrated(scorer, held_out, training, corrections, workers), training, workers)
+        return _calibrated(scorer, held_out, training, corrections, workers)
 
 
 def _calibrated(

@@ -19,6 +19,7 @@ from fastbayes._precompile.scoring import score_in_every_way
 from fastbayes.datasets import make_corpus
 from fastbayes.io.reading import read
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
+from fastbayes.naive.info_weighted import InfoWeightedNB
 from fastbayes.text.classifier import TextClassifier
 
 _FILES = {"rows.svm": "0 0:1\n", "rows.arff": "@relation r\n@attribute x numeric\n@attribute y {a}\n@data\n1,a\n"}
@@ -79,6 +80,7 @@ def _default_models() -> Iterator[Model]:
         model = BinaryRelevance().fit(X, Y)
         yield merge([model, model]).decay(0.5).forget(X[:9], Y[:9]).relabel({0: 1})
     X, Y = make_corpus(200, 50, _N_LABELS[0], words=10)
+    BinaryRelevance(InfoWeightedNB(labels_per_feature=1)).fit(X, Y, ids=range(200), times=range(200))
     for same_X, same_Y in zip(matrices_like(X), matrices_like(Y), strict=True):
         BinaryRelevance(target_type="indicator").fit(same_X, same_Y)
     texts = [" ".join(f"word{word}" for word in words) for words in X.tolil().rows]

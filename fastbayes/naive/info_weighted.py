@@ -1,13 +1,12 @@
 """The default model of multi-label data."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from fastbayes._calibration.calibrator import CAUTIOUS
-from fastbayes._calibration.held_out import HeldOut, IndependentScorer, draw_pairs
+from fastbayes._calibration.held_out import HeldOut, draw_pairs
 from fastbayes._calibration.recipe import Recipe, sizing_for
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import LogCountEncoder
@@ -24,7 +23,6 @@ from fastbayes.naive.base import NaiveBayes
 from fastbayes.naive.default_model.counted_weights import CountedWeights, Weighting
 from fastbayes.naive.default_model.estimation import linear_scorer, refined_scorer
 from fastbayes.naive.default_model.grouped_weights import GroupedWeights
-from fastbayes.naive.default_model.undercounted import with_raised_intercepts
 from fastbayes.naive.likelihood import Likelihood
 
 _LABELS_A_FEATURE = (32, 128)  # the limits of "auto"
@@ -88,7 +86,12 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         """Leave out one family of rows at a time, which the counts allow."""
         counts = summary.statistics_as(Counts)
         assert summary.sample is not None
-        weigh = partial(self._weighed, summary.odd_rows(), recipe.max_features, workers)
+        odd_rows = summary.odd_rows()
+
+        def weigh(counts: Counts, labels: Array | None = None) -> CountedWeights:
+            likelihood = self.with_odd_rows(odd_rows if labels is None else odd_rows.of_labels(labels))
+            return likelihood.counted_weights(counts, recipe.max_features, workers)
+
         counted = GroupedWeights(counts, summary.kept, weigh) if summary.kept.has_late_labels else weigh(counts)
         fewest_rows = _FEWEST_ROWS_TO_REFINE if self.refine == "auto" else 0
         if self.refine and recipe.calibrated and len(summary.sample.hashes) >= fewest_rows:
@@ -99,19 +102,6 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         pairs = draw_pairs(summary.kept.for_calibration(), totals, [scorer], workers, n_best=recipe.n_best)
         sample = summary.sample.for_calibration()
         return scorer, HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
-
-    def adjusted(self, calibrated: IndependentScorer, summary: TrainingSummary, workers: Workers) -> IndependentScorer:
-        if summary.kept.is_undercounted is None:
-            return calibrated
-        return with_raised_intercepts(
-            calibrated, summary, partial(self._weighed, summary.odd_rows(), None, workers), workers
-        )
-
-    def _weighed(
-        self, odd_rows: OddRows, max_features: int | None, workers: Workers, counts: Counts, labels: Array | None = None
-    ) -> CountedWeights:
-        likelihood = self.with_odd_rows(odd_rows if labels is None else odd_rows.of_labels(labels))
-        return likelihood.counted_weights(counts, max_features, workers)
 
     def counted_weights(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
         cap: Any = self.labels_per_feature

@@ -6,7 +6,7 @@ from functools import partial
 from fastbayes._base.learner import GenerativeLearner
 from fastbayes._calibration.calibrator import Corrections
 from fastbayes._calibration.folds import by_subtraction
-from fastbayes._calibration.held_out import HeldOut, IndependentScorer
+from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Base, Recipe
 from fastbayes._inputs.columns import Columns
 from fastbayes._scoring.fitted_parameters import FittedParameters
@@ -85,6 +85,3 @@ class NaiveLearner(GenerativeLearner, Base[TrainingSummary]):
         count = partial(self.summary_of, workers=workers)
         scorer = build(summary)
         return scorer, by_subtraction(summary, scorer, build, count, workers, recipe.n_best)
-
-    def adjusted(self, calibrated: IndependentScorer, summary: TrainingSummary, workers: Workers) -> IndependentScorer:
-        return self.likelihood.adjusted(calibrated, summary, workers)

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from fastbayes._calibration.calibrator import FREE, Corrections
-from fastbayes._calibration.held_out import HeldOut, IndependentScorer
+from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Recipe
 from fastbayes._inputs.columns import Columns
 from fastbayes._kernels.support.types import Array
@@ -68,10 +68,6 @@ class Likelihood(Counting[Statistics]):
     def can_fuse(self, max_features: int | None) -> bool:
         """Return whether `label_scorer` serves. If not, a multi-label model fits a clone for each label."""
         return max_features is None or self.can_select_features
-
-    def adjusted(self, calibrated: IndependentScorer, summary: TrainingSummary, workers: Workers) -> IndependentScorer:
-        """Mend what the held-out rows cannot show."""
-        return calibrated
 
     def sample_budget(self) -> int:
         """Return how many non-zeros of training rows are kept, if that is more than calibration needs."""
