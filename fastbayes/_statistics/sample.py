@@ -36,8 +36,7 @@ from fastbayes._support.top_k import best_entries
 from fastbayes._targets.target import Target
 
 SAMPLE_ROWS = 10_000
-LARGEST_FAMILY = 32
-_MOST_COPIES = 100
+LARGEST_FAMILY = 100
 
 
 @record("Sample")
@@ -193,7 +192,7 @@ class BottomKSample(Record):
 
     @property
     def bounded_copies(self) -> Array:
-        return np.minimum(self.copies, _MOST_COPIES)
+        return np.minimum(self.copies, LARGEST_FAMILY)
 
     def counted_copies(self, totals: LabelTotals) -> Array:
         """Return how many copies of each row a fit counts.

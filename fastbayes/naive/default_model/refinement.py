@@ -19,7 +19,7 @@ from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
 from fastbayes._support.threads import Span, Workers, split
 
-_PASSES = 2  # over the rows that are not held out
+_PASSES = 2  # over the rows that are not held out. If they have near copies, one pass shows each often enough.
 _AVERAGED_AT = np.arange(2, 9) / 8  # of the pass over those that are
 _LOWEST_MEAN_INTERCEPT = -7.0
 _SHARE_OF_PRIOR = 0.5
@@ -50,6 +50,7 @@ class Refinement:
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
         offsets = sample.block_offsets
+        self.n_passes = 1 if np.diff(sample.family_numbers).min(initial=1) == 0 else _PASSES
         block_stops = np.zeros(sample.rows.n_rows, np.int64)
         block_stops[offsets[:-1]] = offsets[1:]
         lines, is_unknown = kept.unknown_labels()
@@ -73,7 +74,7 @@ class Refinement:
         """Learn from the sample's rows after the first few."""
         chunks = self._chunks(n_held_out, self.examples.rows.n_rows)
         if chunks:
-            for rows in self.workers.counted(chunks * _PASSES, "refining", "chunk"):
+            for rows in self.workers.counted(chunks * self.n_passes, "refining", "chunk"):
                 self._learn(self.examples, *rows)
 
     def learn_from_held_out(self, pairs: Pairs) -> Array:
