@@ -5,7 +5,7 @@ Each task runs on one thread, since Dask gives a worker as many tasks at once as
 
 import pickle
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -18,6 +18,8 @@ from sklearn.base import clone
 
 from fastbayes._base.model import Model, merge, require_additive
 from fastbayes._base.predictions import Predictions, as_arrow
+from fastbayes._base.selection import PredictOptions
+from fastbayes._support.csr import to_scipy
 from fastbayes._support.dask_collections import shuffles_in
 from fastbayes._support.errors import RowError
 from fastbayes._support.params import check_number
@@ -45,7 +47,7 @@ _SPELLINGS_OF_NUMBERS = {
 }
 
 
-def fit(estimator: Any, X: Any, Y: Any) -> Any:
+def fit(estimator: Any, X: Any, Y: Any, *, ids: Any = None, times: Any = None) -> Any:
     """Return a fitted copy of `estimator`: the one that `fit` on all rows would give.
 
     Partitions are counted on the workers and merged there in a tree. The tables are estimated once, in this process.
@@ -55,19 +57,18 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
     estimator : an estimator of this package that has `partial_fit`
     X : Dask array of sparse or dense blocks, dataframe, or column of texts
     Y : Dask array, dataframe or column, partitioned as X is. Arrays are rechunked to match.
+    ids, times : Dask column or array, optional
+        As in the estimator's `fit`, and partitioned as X is. The rows of one id may lie in any partitions.
     """
     dask = _dask()
     require_additive(_check_model(estimator), "distributed.fit")
-    if hasattr(X, "chunks") and hasattr(Y, "chunks") and np.isfinite(X.shape[0] + Y.shape[0]):
-        if X.shape[0] != Y.shape[0]:
-            raise ValueError(f"X has {X.shape[0]} rows, but Y has {Y.shape[0]}")
-        Y = Y.rechunk({0: X.chunks[0]})
-    features, labels = _paired_partitions(_by_rows(X, "X"), _by_rows(Y, "Y"))
-    if len(features) != len(labels):
-        raise ValueError(f"X has {len(features)} partitions, but Y has {len(labels)}: they must hold the same rows")
+    given = {"X": X, "Y": Y} | {name: keys for name, keys in (("ids", ids), ("times", times)) if keys is not None}
+    X = _by_rows(X, "X")
+    partitions = _paired_partitions({name: _chunked_as(X, _by_rows(part, name), name) for name, part in given.items()})
     blank = dask.delayed(clone(estimator).set_params(n_jobs=1, verbose=False), traverse=False)
     parts = [
-        dask.delayed(_count)(blank, number, *part) for number, part in enumerate(zip(features, labels, strict=True))
+        dask.delayed(_count)(blank, number, **dict(zip(given, part, strict=True)))
+        for number, part in enumerate(zip(*partitions, strict=True))
     ]
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(parts[i : i + _MERGED_AT_ONCE]) for i in range(0, len(parts), _MERGED_AT_ONCE)]
@@ -81,7 +82,7 @@ def fit(estimator: Any, X: Any, Y: Any) -> Any:
     return model
 
 
-def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
+def predict(model: Any, X: Any, *, k: int | None = None, at_least: int = 0, at_most: int | None = None) -> Any:
     """Score lazily. Each worker gets the model once, without its counts.
 
     Parameters
@@ -90,27 +91,34 @@ def predict(model: Any, X: Any, *, k: int | None = None) -> Any:
     X : Dask array of sparse or dense blocks, dataframe, or column of texts
     k : int, optional
         Give each row's k best labels, not those that the model predicts.
+    at_least, at_most : int, optional
+        Bounds on the number of labels in a row, as in `predict_labels`.
 
     Returns
     -------
     For a dataframe or column, a Dask dataframe with the same index, of two columns of lists: "labels" and
     "probabilities", best first. For an array, `predict`'s result as a Dask array or, with `k`, `predict_top_k`'s two.
+    With bounds, that array is sparse, with a 0 or 1 for each of `classes_`.
     """
     dask = _dask()
     state = _check_model(model).state_
     if k is not None:
         check_number("k", k, 1, whole=True)
+    parameters = state.get_parameters(model._workers())
+    options = PredictOptions(k, at_least=at_least, at_most=at_most)
+    options.check_bounds(parameters, state.target)
     light = copy(model).set_params(n_jobs=1, verbose=False)
-    light._state = replace(state, summaries=(), parameters=state.get_parameters(model._workers()))
+    light._state = replace(state, summaries=(), parameters=parameters)
     # One task, which all others depend on. Most of a text model is empty columns, which shrink to nothing.
     shared = dask.delayed(_unpacked)(dask.delayed(zlib.compress(pickle.dumps(light), 1), traverse=False))
     X = _by_rows(X, "X")
     if not hasattr(X, "chunks"):
         meta = _as_frame(Predictions.of_no_rows(), model, X._meta.index)
-        return X.map_partitions(_frame_of, shared, k, meta=meta)
-    return (
-        _predicted_array(model, shared, X) if k is None else _top_k_arrays(shared, X, k, min(k, state.target.n_labels))
-    )
+        return X.map_partitions(_frame_of, shared, k, at_least, at_most, meta=meta)
+    if options.is_bounded:
+        nothing = to_scipy(Predictions.of_no_rows().as_rows(state.target.n_labels))
+        return _by_blocks(X, shared, (_bounded, at_least, at_most), nothing, nothing.shape[1:])
+    return _predicted_array(model, shared, X) if k is None else _top_k_arrays(model, shared, X, k)
 
 
 def _dask() -> ModuleType:
@@ -136,38 +144,50 @@ def _by_rows(collection: Any, name: str) -> Collection:
     return collection
 
 
-def _paired_partitions(X: Collection, Y: Collection) -> tuple[list["Delayed"], list["Delayed"]]:
-    """Return the partitions of X and Y, such that all steps that they have in common run once, for both.
+def _chunked_as(X: Collection, other: Collection, name: str) -> Collection:
+    if not (hasattr(X, "chunks") and hasattr(other, "chunks") and np.isfinite(X.shape[0] + other.shape[0])):
+        return other
+    if X.shape[0] != other.shape[0]:
+        raise ValueError(f"X has {X.shape[0]} rows, but {name} has {other.shape[0]}")
+    return other.rechunk({0: X.chunks[0]})
 
-    Dask optimises each collection by itself. X and Y would each get a shuffle of their own, whose order is left to
-    chance, and their own grouping of files. So they are optimised as one collection and, if even that parts them, not
-    at all.
+
+def _paired_partitions(given: dict[str, Collection]) -> list[list["Delayed"]]:
+    """Return the partitions of X, Y and any ids and times, such that all steps that they have in common run once.
+
+    Dask optimises each collection by itself. Each would get a shuffle of its own, whose order is left to chance, and
+    its own grouping of files. So they are optimised as one collection and, if even that parts them, not at all.
     """
-    features, labels = _optimised_together(X, Y)
-    if features.npartitions != labels.npartitions or shuffles_in(features) != shuffles_in(labels):
-        features = X
-        labels = Y
-    if shuffles_in(features) != shuffles_in(labels):
-        cause = "X and Y come from separate shuffles, so their rows are not in the same order"
-        raise ValueError(f"{cause}: take both from one dataframe, and persist that rather than X or Y")
-    return _partitions(features), _partitions(labels)
+    parts = _optimised_together(list(given.values()))
+    if any(part.npartitions != parts[0].npartitions or shuffles_in(part) != shuffles_in(parts[0]) for part in parts):
+        parts = list(given.values())
+    for name, part in zip(given, parts, strict=True):
+        if shuffles_in(part) != shuffles_in(parts[0]):
+            cause = f"X and {name} come from separate shuffles, so their rows are not in the same order"
+            raise ValueError(f"{cause}: take both from one dataframe, and persist that rather than X or {name}")
+        if part.npartitions != parts[0].npartitions:
+            cause = f"X has {parts[0].npartitions} partitions, but {name} has {part.npartitions}"
+            raise ValueError(f"{cause}: they must hold the same rows")
+    return list(map(_partitions, parts))
 
 
-def _optimised_together(X: Collection, Y: Collection) -> tuple[Collection, ...]:
+def _optimised_together(given: list[Collection]) -> list[Collection]:
     """An array that was made of a dataframe has been optimised already, so a dataframe beside it is too."""
-    if hasattr(X, "chunks") or hasattr(Y, "chunks"):
-        return tuple(part if hasattr(part, "chunks") else part.optimize() for part in (X, Y))
-    if X.npartitions != Y.npartitions or X.__dask_graph__().keys().isdisjoint(Y.__dask_graph__()):
-        return X, Y
+    if any(hasattr(part, "chunks") for part in given):
+        return [part if hasattr(part, "chunks") else part.optimize() for part in given]
+    X = given[0]
+    tasks = X.__dask_graph__().keys()
+    if any(part.npartitions != X.npartitions or tasks.isdisjoint(part.__dask_graph__()) for part in given):
+        return given
     import dask.dataframe as dd
 
-    both = dd.map_partitions(_never_run, X, Y, meta=X._meta, align_dataframes=False, enforce_metadata=False)
-    parts = both.optimize(fuse=False).expr.dependencies()
-    return (type(X)(parts[0]), type(Y)(parts[1])) if len(parts) == 2 else (X, Y)
+    whole = dd.map_partitions(_never_run, *given, meta=X._meta, align_dataframes=False, enforce_metadata=False)
+    parts = whole.optimize(fuse=False).expr.dependencies()
+    return [type(old)(new) for old, new in zip(given, parts, strict=True)] if len(parts) == len(given) else given
 
 
-def _never_run(X: object, Y: object) -> None:
-    """Stands in a graph, so that the optimiser sees X and Y as the inputs of one step."""
+def _never_run(*parts: object) -> None:
+    """Stands in a graph, so that the optimiser sees all collections as the inputs of one step."""
 
 
 def _partitions(collection: Collection) -> list["Delayed"]:
@@ -175,7 +195,7 @@ def _partitions(collection: Collection) -> list["Delayed"]:
     return parts if isinstance(parts, list) else parts.ravel().tolist()
 
 
-def _refuse_other_rows(X: Any, Y: Any) -> None:
+def _refuse_other_rows(X: Any, Y: Any, name: str) -> None:
     """Rows are paired by position. Indexes that differ show that to be wrong, unless one only counts the rows."""
     if not (hasattr(X, "iloc") and hasattr(Y, "iloc")) or len(X) != len(Y) or X.index.equals(Y.index):
         return
@@ -183,7 +203,7 @@ def _refuse_other_rows(X: Any, Y: Any) -> None:
     if not only_counts or X.index.isin(Y.index).all():
         row = int(np.argmax(X.index.to_numpy() != Y.index.to_numpy()))
         cause = f"its index is {Y.index[row]}, and that of X {X.index[row]}"
-        raise RowError("Y", row, f"{cause}: take both from one dataframe or, to pair them by position, reset_index")
+        raise RowError(name, row, f"{cause}: take both from one dataframe or, to pair them by position, reset_index")
 
 
 @contextmanager
@@ -194,12 +214,13 @@ def _in_partition(number: int) -> Iterator[None]:
         raise RowError(f"{error.argument}, partition {number}", error.row, error.cause) from None
 
 
-def _count(blank: Model, number: int, X: Any, Y: Any) -> Model:
+def _count(blank: Model, number: int, X: Any, Y: Any, **keys: Any) -> Model:
     with _in_partition(number):
-        _refuse_other_rows(X, Y)
+        for name, part in {"Y": Y, **keys}.items():
+            _refuse_other_rows(X, part, name)
         if blank.__sklearn_tags__().classifier_tags.multi_label and blank._learner().target_type != "single":
             Y = _with_lists_restored(Y)
-        return clone(blank).partial_fit(X, Y)
+        return clone(blank).partial_fit(X, Y, **keys)
 
 
 def _with_lists_restored(Y: Any) -> Any:
@@ -231,10 +252,17 @@ def _unpacked(packed: bytes) -> Model:
     return pickle.loads(zlib.decompress(packed))
 
 
-def _frame_of(X: Any, model: Model, k: int | None, partition_info: dict[str, int] | None = None) -> "pd.DataFrame":
+def _frame_of(
+    X: Any,
+    model: Model,
+    k: int | None,
+    at_least: int,
+    at_most: int | None,
+    partition_info: dict[str, int] | None = None,
+) -> "pd.DataFrame":
     assert partition_info is not None  # Dask passes it
     with _in_partition(partition_info["number"]):
-        return _as_frame(model.select(X, k), model, X.index)
+        return _as_frame(model.select(X, k, at_least=at_least, at_most=at_most), model, X.index)
 
 
 def _as_frame(predictions: Predictions, model: Model, index: "pd.Index") -> "pd.DataFrame":
@@ -244,9 +272,16 @@ def _as_frame(predictions: Predictions, model: Model, index: "pd.Index") -> "pd.
     return pd.DataFrame({name: pd.arrays.ArrowExtensionArray(lists) for name, lists in columns.items()}, index)
 
 
-def _called(X: Any, model: Model, method: str, *arguments: object, block_id: tuple[int, ...] = ()) -> object:
+def _called(
+    X: Any, model: Model, method: Callable[..., object], *arguments: object, block_id: tuple[int, ...] = ()
+) -> object:
     with _in_partition(block_id[0]):
-        return getattr(model, method)(X, *arguments)
+        return method(model, X, *arguments)
+
+
+def _bounded(model: Model, X: Any, at_least: int, at_most: int | None) -> Matrix:
+    found = model.select(X, at_least=at_least, at_most=at_most)
+    return to_scipy(found.as_rows(model.state_.target.n_labels), hand_over=True)
 
 
 def _by_blocks(
@@ -261,11 +296,12 @@ def _by_blocks(
 
 def _predicted_array(model: Model, shared: "Delayed", X: "da.Array") -> "da.Array":
     nothing = model.predict(np.empty((0, *X.shape[1:]), X.dtype))
-    return _by_blocks(X, shared, ("predict",), nothing, nothing.shape[1:])
+    return _by_blocks(X, shared, (type(model).predict,), nothing, nothing.shape[1:])
 
 
-def _top_k_arrays(shared: "Delayed", X: "da.Array", k: int, width: int) -> tuple["da.Array", "da.Array"]:
-    pairs = _by_blocks(X, shared, ("predict_top_k", k), np.empty((0, 0)), (width,))
+def _top_k_arrays(model: Model, shared: "Delayed", X: "da.Array", k: int) -> tuple["da.Array", "da.Array"]:
+    width = min(k, model.state_.target.n_labels)
+    pairs = _by_blocks(X, shared, (type(model).predict_top_k, k), np.empty((0, 0)), (width,))
     positions, probabilities = (
         pairs.map_blocks(getitem, i, meta=np.empty((0, 0), kind)) for i, kind in enumerate((np.int64, np.float64))
     )

@@ -266,3 +266,51 @@ def test_worker_processes_of_which_one_is_killed(tmp_path):
     assert sum("unpacked" in str(key) for key in lazy.optimize().dask) == 1
     assert tagged.labels.tolist() == expected.classes_[positions].tolist()
     np.testing.assert_allclose(tagged.probabilities.tolist(), probabilities, atol=1e-3)
+
+
+def test_bounds():
+    model = fb.BinaryRelevance().fit(X, Y)
+    expected = model.predict_labels(X, at_least=1, at_most=2)
+    assert expected != model.predict_labels(X)
+    matrix = fb.distributed.predict(model, blocks(X), at_least=1, at_most=2).compute()
+    assert (matrix.shape, matrix.tolil().rows.tolist()) == (Y.shape, expected)
+    tagger = fb.TextClassifier(n_features=4096).fit(TABLE.body, TABLE.tags)
+    texts = dd.from_pandas(TABLE.body, 3)
+    tagged = fb.distributed.predict(tagger, texts, at_least=2, at_most=2).compute()
+    assert tagged.labels.tolist() == tagger.classes_[tagger.predict_top_k(TABLE.body, 2)[0]].tolist()
+    with pytest.raises(ValueError, match="cannot go with top-k"):
+        fb.distributed.predict(tagger, texts, k=2, at_least=1)
+
+
+@pytest.mark.parametrize("step", [lambda t: t, lambda t: t.shuffle("z", ignore_index=True, npartitions=3)])
+def test_an_ids_rows_may_lie_in_any_partitions(step):
+    table = TABLE.assign(id=[f"t{row}" for row in range(600)], day=1 + np.arange(600) % 9)
+    drafts = table[:200].assign(day=0, body=table.body[200:400].tolist())
+    lines = pd.concat([table.assign(tags=table.tags.str[:1]), table.assign(tags=table.tags.str[1:]), drafts])
+    frame = step(dd.from_pandas(lines.reset_index(drop=True).assign(z=np.arange(1400)), 7))
+    model = fb.distributed.fit(fb.TextClassifier(), frame.body, frame.tags, ids=frame.id, times=frame.day)
+    expected = fb.TextClassifier().fit(table.body, table.tags, ids=table.id, times=table.day)
+    np.testing.assert_allclose(model.predict_proba(table.body), expected.predict_proba(table.body), atol=1e-3)
+    assert model.forget(ids=["t0"]).state_.n_rows == 599
+
+
+def test_ids_and_times_as_arrays():
+    ids, times = np.arange(600) % 500, np.arange(600.0)
+    model = fb.distributed.fit(fb.BinaryRelevance(), blocks(X), blocks(Y), ids=blocks(ids, 77), times=blocks(times, 9))
+    expected = fb.BinaryRelevance().fit(X[100:], Y[100:], ids=ids[100:], times=times[100:])
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-3)
+
+
+def test_ids_and_times_must_pair_with_their_rows():
+    rows = numbers(0).assign(id=range(2000))
+    table = dd.from_pandas(rows, 8)
+
+    def refused(message, of=table, **keys):
+        with pytest.raises(ValueError, match=message):
+            fb.distributed.fit(fb.GaussianNB(), of[["x"]], of.y, **keys)
+
+    refused("ids must be a Dask array", ids=rows.id)
+    refused("X has 8 partitions, but times has 3", times=dd.from_pandas(rows.z, 3))
+    refused("X and ids come from separate shuffles", table.shuffle("g"), ids=table.shuffle("z").id)
+    refused("ids, partition .*: its index is", ids=table.map_partitions(lambda part: part[::-1]).id)
+    refused("times, partition 1, row 3", times=table.z.where(table.id != 253))

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import make_csr, with_ordered_indices
 from fastbayes._support.types import ArrowArray, Label
 from fastbayes._targets.tag_lists import lists_of
 
@@ -25,6 +26,11 @@ class Predictions(NamedTuple):
     @classmethod
     def of_no_rows(cls) -> Self:
         return cls(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))
+
+    def as_rows(self, n_labels: int) -> CSR:
+        """Return 0/1 rows, with the labels in the order of their positions."""
+        ones = np.ones(len(self.positions), np.int8)
+        return with_ordered_indices(make_csr(self.indptr, self.positions.copy(), ones, n_labels))
 
     def as_lists(self, labels: ArrowArray) -> dict[str, ArrowArray]:
         """Return Arrow columns of lists: two, and two more for a review. `labels` is an Arrow array of all outcomes."""

@@ -125,6 +125,9 @@ class Predictor(Model):
         threshold: float | None = None,
         review_above: float | None = None,
         allowed: Any = None,
+        *,
+        at_least: int = 0,
+        at_most: int | None = None,
     ) -> Predictions:
         """Choose each row's labels as the command `predict` does. With no option, they are those of `predict`.
 
@@ -138,6 +141,10 @@ class Predictor(Model):
         review_above : float, optional
             List apart the labels between this and the threshold.
         allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+        at_least : int, default 0
+            Top a row up to so many labels with its next best ones, which then leave the review. Not with `k`.
+        at_most : int, optional
+            Cut a row to so many labels, its most probable ones. The others go to the review. Not with `k`.
 
         Returns
         -------
@@ -148,7 +155,8 @@ class Predictor(Model):
         if k is not None:
             check_number("k", k, 1, whole=True)
         state, parameters, rows, workers = self._prepared(X)
-        return select(parameters, state.target, rows, PredictOptions(k, threshold, review_above, allowed), workers)
+        options = PredictOptions(k, threshold, review_above, allowed, at_least, at_most)
+        return select(parameters, state.target, rows, options, workers)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose class is right. It refuses 20 or more rows if it knows none of their classes.

@@ -25,6 +25,7 @@ class Dataset:
     lines : the line of the file that each row stood on, counted from 1; in Parquet, its row
     kept : a pandas dataframe of a table's kept columns, as they were; or None
     weights : each row's weight, where the command line reads `--weight`; else None
+    ids, times : each row's id and time, where the command line reads `--id` and `--time`; else None
     """
 
     X: Any
@@ -34,3 +35,5 @@ class Dataset:
     lines: Array | None = field(default=None, repr=False)
     kept: Any = field(default=None, repr=False)
     weights: Array | None = field(default=None, repr=False)
+    ids: Any = field(default=None, repr=False)
+    times: Any = field(default=None, repr=False)

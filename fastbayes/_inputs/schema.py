@@ -27,6 +27,8 @@ class Schema(Record):
     decimals: dict[str, str] = field(default_factory=dict)  # the marks seen, by separator; "" is for a single column
     zero_based: bool | None = None
     has_vectors: bool = False  # whether the one column of features holds a vector in each cell
+    id: str | None = None  # the column of each row's id
+    time: str | None = None
 
     def completed_by(self, other: "Schema") -> Self:
         """Take from another schema what this one does not know."""
@@ -36,6 +38,7 @@ class Schema(Record):
     def check(self) -> None:
         for names in self.text, self.labels, self.keep, self.features, self.columns, self.spellings:
             require(isinstance(names, tuple) and all(isinstance(name, str) for name in names), "names in the schema")
+        require(isinstance(self.id, str | None) and isinstance(self.time, str | None), "names in the schema")
         require(all(isinstance(part, dict) for part in (self.is_nominal, self.is_numbered, self.decimals)), "schema")
         require(set(self.decimals.values()) <= {"", ".", ",", ",."}, "decimal mark")
         require(isinstance(self.tag_separator, str | None) and isinstance(self.separators, str), "separator")

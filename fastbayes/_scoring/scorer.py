@@ -20,6 +20,7 @@ from fastbayes._support.csr import (
     row_numbers,
     row_range,
     stack,
+    take_rows,
     trimmed,
     where_true,
     with_ordered_indices,
@@ -136,8 +137,8 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
         A row with fewer than k allowed labels is padded with -1, at probability 0.
         """
-        if k is not None and thresholds is not None and allowed is None:
-            return self._best_and_above(rows, k, thresholds, workers)
+        if k is not None and thresholds is not None:
+            return self._best_and_above(rows, k, thresholds, allowed, workers)
         found = Selection()
         if k is not None:
             best = self._best(rows, k, workers) if allowed is None else self._best_among(rows, k, allowed, workers)
@@ -230,14 +231,18 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
         return stack(self.map_blocks(select, rows, workers))
 
-    def _best_and_above(self, rows: RowsT, k: int, thresholds: Array, workers: Workers) -> Selection:
+    def _best_and_above(
+        self, rows: RowsT, k: int, thresholds: Array, allowed: Allowed | None, workers: Workers
+    ) -> Selection:
         """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
-        labels, probabilities = self._best(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
+        labels, probabilities, _ = self.select(rows, workers, k=max(k, _MORE_THAN_MOST_ROWS_HAVE), allowed=allowed)
         is_on = probabilities > thresholds[labels]
         n_labels = len(thresholds)
         on = make_csr(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
         if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
-            again = self.select(cast(RowsT, select_any_rows(rows, crowded)), workers, thresholds=thresholds)
+            among = take_rows(allowed, crowded) if isinstance(allowed, CSR) else allowed
+            some = cast(RowsT, select_any_rows(rows, crowded))
+            again = self.select(some, workers, thresholds=thresholds, allowed=among)
             on = with_rows_replaced(on, crowded, again.above)
         return Selection(labels[:, :k], probabilities[:, :k], with_ordered_indices(on))
 

@@ -12,9 +12,10 @@ from fastbayes.io.registry import FORMATS
 _OVERVIEW = """\
 examples:
   fastbayes demo
-  fastbayes fit tickets.parquet --text body --labels tags --trainable -o tagger.fbm
-  fastbayes predict tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet
-  fastbayes update tagger.fbm corrections.csv -o tagger.fbm
+  fastbayes fit tickets.parquet --id id --time created --text body --labels tags -o tagger.fbm
+  fastbayes update tagger.fbm today.parquet -o tagger.fbm
+  fastbayes update tagger.fbm erased-ids.csv --forget -o tagger.fbm
+  fastbayes predict tagger.fbm tonight/ --at-least 1 -o tags.parquet
   fastbayes evaluate tagger.fbm held-out.csv
 
 exit codes:
@@ -52,6 +53,7 @@ def build_parser() -> ArgumentParser:
 
     flags = command(
         "fit",
+        "tickets.csv --id id --time created --text body --labels tags --set min_precision=0.9 -o tagger.fbm",
         "tickets.csv --text body --labels tags --set ngrams=2 --trainable -o tagger.fbm",
         "tickets.csv --text title,body --labels tags --tune --holdout 0.2 -o tagger.fbm",
         "train.arff -o model.fbm",
@@ -76,6 +78,7 @@ def build_parser() -> ArgumentParser:
         metavar="NAME=VALUE",
         help="an argument of the model or of the estimator inside it; may be repeated",
     )
+    _add_keys(flags)
     _add_weight(flags)
     flags.add_argument(
         "--trainable",
@@ -87,7 +90,7 @@ def build_parser() -> ArgumentParser:
         "--holdout",
         type=_share,
         metavar="SHARE",
-        help="report the quality on this share of the rows; the saved model has all rows",
+        help="report the quality on this share of the rows, with --time the newest; the saved model has all rows",
     )
     flags.add_argument("--tune", action="store_true", help="texts: choose tokens, subwords and ngrams by trials")
     flags.add_argument(
@@ -96,6 +99,7 @@ def build_parser() -> ArgumentParser:
 
     flags = command(
         "predict",
+        "tagger.fbm tonight/ --at-least 1 --at-most 3 -o tags.parquet",
         "tagger.fbm tonight/ --keep id --top-k 5 -o tags.parquet",
         "tagger.fbm tonight/ --keep id --review-above 0.3 --deny retired.txt -o tags.parquet",
         "model.fbm a.svm b.svm",
@@ -117,6 +121,10 @@ def build_parser() -> ArgumentParser:
         metavar="T",
         help="write the labels whose probability is above T, not the model's threshold; with --top-k, at most K",
     )
+    flags.add_argument(
+        "--at-least", type=_whole, default=0, metavar="N", help="top a row up to N labels, with its next best ones"
+    )
+    flags.add_argument("--at-most", type=_positive, metavar="N", help="cut a row to its N most probable labels")
     flags.add_argument(
         "--review-above", type=float, metavar="R", help="list the labels between R and the threshold under `review`"
     )
@@ -140,12 +148,15 @@ def build_parser() -> ArgumentParser:
         "update",
         "tagger.fbm new.csv -o tagger.fbm",
         "tagger.fbm march.csv --decay 0.9 --new-labels from-now -o tagger.fbm",
-        "tagger.fbm wrong.csv --forget -o tagger.fbm",
+        "tagger.fbm erased-ids.csv --forget -o tagger.fbm",
     )
     _add_model(flags)
     _add_data(flags)
     _add_output(flags)
-    flags.add_argument("--forget", action="store_true", help="take these rows out, given as they were learned")
+    _add_keys(flags)
+    flags.add_argument(
+        "--forget", action="store_true", help="take rows out: by their ids, or without ids given as they were learned"
+    )
     flags.add_argument(
         "--approximate", action="store_true", help="forget even rows that may have come before a late label or after"
     )
@@ -153,9 +164,10 @@ def build_parser() -> ArgumentParser:
     flags.add_argument("--decay", type=float, metavar="F", help="first multiply the weight of all earlier rows by F")
     flags.add_argument(
         "--new-labels",
-        choices=("absent-before", "from-now"),
-        default="absent-before",
-        help="whether earlier rows lack the tags that are new, or were never checked for them (default: %(default)s)",
+        choices=("auto", "absent-before", "from-now"),
+        default="auto",
+        help="whether earlier rows lack the tags that are new, or were never checked for them "
+        "(default: %(default)s, which judges each tag by its rows)",
     )
 
     flags = command("relabel", "tagger.fbm changes.csv -o tagger.fbm")
@@ -170,7 +182,7 @@ def build_parser() -> ArgumentParser:
     flags.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
 
     flags = command("merge", "monday.fbm tuesday.fbm -o both.fbm")
-    flags.add_argument("models", nargs="+", metavar="MODEL", help="files written with --trainable")
+    flags.add_argument("models", nargs="+", metavar="MODEL", help="files written with --id or --trainable")
     _add_output(flags)
     _add_jobs(flags)
     _add_quiet(flags)
@@ -215,6 +227,21 @@ def _add_model(flags: ArgumentParser) -> None:
 
 def _add_output(flags: ArgumentParser) -> None:
     flags.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+
+
+def _add_keys(flags: ArgumentParser) -> None:
+    flags.add_argument(
+        "--id",
+        type=_name,
+        metavar="COLUMN",
+        help="a table's column of ids; a known id replaces its row. A model remembers this, and holds all its rows",
+    )
+    flags.add_argument(
+        "--time",
+        type=_name,
+        metavar="COLUMN",
+        help="a table's column of dates, timestamps or numbers; the newest rows are held out. A model remembers this",
+    )
 
 
 def _add_weight(flags: ArgumentParser) -> None:

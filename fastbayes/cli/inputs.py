@@ -17,9 +17,11 @@ from tqdm import tqdm
 from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.schema import Schema
 from fastbayes._persistence.model_file import load
 from fastbayes._support.errors import RowError, naming_file
 from fastbayes._support.threads import Workers
+from fastbayes.cli.keys import with_keys
 from fastbayes.cli.matching import schema_of, vocabulary_of
 from fastbayes.cli.totals import TotalRows
 from fastbayes.cli.weights import with_weights
@@ -35,7 +37,13 @@ Result = TypeVar("Result")
 # A batch ends at so many rows or bytes of text. Counting gains from larger ones than scoring does.
 TRAINING_BATCH = (250_000, 2**26)
 SCORING_BATCH = (50_000, 2**23)
-_PARTS = {"X": "the features", "Y": "the labels", "sample_weight": "the weights"}
+_PARTS = {
+    "X": "the features",
+    "Y": "the labels",
+    "sample_weight": "the weights",
+    "ids": "the ids",
+    "times": "the times",
+}
 
 
 def load_model(path: str, arguments: Namespace) -> Model:
@@ -93,6 +101,24 @@ class Inputs:
         reader = Reader(data_files(arguments.data), options, Workers(arguments.n_jobs))
         return cls(reader, quiet=arguments.quiet, columns=model.state_.columns)
 
+    @classmethod
+    def of_ids(cls, arguments: Namespace, model: Model) -> Self:
+        """Read only the column of ids. A table needs a text or a feature, so that column serves as the text too."""
+        given = read_options(arguments)
+        known = model.state_.schema
+        options = ReadOptions(
+            given.format,
+            encoding=given.encoding,
+            text=given.id,
+            separator=given.separator,
+            columns=given.columns,
+            needs_labels=False,
+            id=given.id,
+            schema=Schema(columns=known.columns, separators=known.separators),
+            model=vocabulary_of(model)._replace(takes_text=True, n_features=None),
+        )
+        return cls(Reader(data_files(arguments.data), options, Workers(arguments.n_jobs)), quiet=arguments.quiet)
+
     def __str__(self) -> str:
         return os.fspath(self.paths[0]) + f" and {len(self.paths) - 1:,} more" * (len(self.paths) > 1)
 
@@ -114,7 +140,7 @@ class Inputs:
                 if self.options.needs_labels and self.reader.reads_tables:
                     totals.add(data, self.places)
                 with self.naming_lines(self.places):
-                    result = task(self._aligned(data))
+                    result = task(self._aligned(with_keys(data, self.options)))
                 self.n_rows += len(self.places.lines)
                 bar.update(bytes_read - bar.n)
                 yield result
@@ -140,9 +166,17 @@ class Inputs:
         except RowError as error:
             raise ValueError(f"{places.of(error.row)}: in {_PARTS[error.argument]}, {error.cause}") from None
         except ValueError as error:
-            advice = "; or give --text for a column of free text, and --keep for an id"
+            advice = "; or give --text for a column of free text, and --id or --keep for an id"
             is_for_table = "nominal or text" in str(error) and self.reader.reads_tables
             raise ValueError(f"{places.describe_files()}: {error}{advice * is_for_table}") from None
+
+    @contextmanager
+    def naming_files(self) -> Iterator[None]:
+        """Name the files in a model's complaint about all their rows together."""
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"{self}: {error}") from None
 
     def _aligned(self, data: Dataset) -> Dataset:
         self._takes_text = has_texts(data) if self._takes_text is None else self._takes_text

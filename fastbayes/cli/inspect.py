@@ -16,6 +16,8 @@ from fastbayes._scoring.linear import LinearScorer
 from fastbayes._support.errors import list_first, printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs
+from fastbayes.cli.summary import described_update
+from fastbayes.io.options import names_in
 from fastbayes.io.streams import is_regular_file
 from fastbayes.text.classifier import TextClassifier
 from fastbayes.text.vocabulary import WordCounts, strongest_overall
@@ -48,6 +50,9 @@ def inspect(arguments: Namespace) -> None:
     facts |= _training_facts(state, is_trainable=bool(state.summaries) and hasattr(model, "partial_fit"))
     n_held = n_training_rows(state)
     facts["holds"] = f"{n_held:,} training rows" if n_held else "no training rows"
+    keys = [name for name, is_held in (("ids", state.has_ids), ("times", state.has_times)) if is_held]
+    if keys:
+        facts["holds"] += f", with their {' and '.join(keys)}"
     if isinstance(model, TextClassifier) and model.label_names_:
         facts["names"] = f"of {len(model.label_names_):,} labels"
     schema = state.schema
@@ -56,11 +61,15 @@ def inspect(arguments: Namespace) -> None:
     for name, names in (
         ("text in", schema.text),
         ("labels in", schema.labels),
+        ("ids in", names_in(schema.id)),
+        ("times in", names_in(schema.time)),
         ("keeps", schema.keep),
         ("columns", schema.columns),
     ):
         if names:
             facts[name] = list_first(names)
+    if update := getattr(model, "last_update_", None):
+        facts |= described_update(update)
     for name, fact in facts.items():
         print(f"{name:11}{printable(fact)}")
     if arguments.top and isinstance(model, TextClassifier) and not arguments.data:

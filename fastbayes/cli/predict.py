@@ -52,7 +52,8 @@ def _selection(arguments: Namespace, model: Model) -> PredictOptions:
         allowed = [label for label in listed if label not in denied]
         if not allowed:
             raise ValueError(f"{arguments.allow or arguments.deny}: no label is left to predict")
-    selection = PredictOptions(arguments.top_k, arguments.threshold, arguments.review_above, allowed)
+    bounds = arguments.at_least, arguments.at_most
+    selection = PredictOptions(arguments.top_k, arguments.threshold, arguments.review_above, allowed, *bounds)
     selection.thresholds(state.get_parameters(Workers(model.n_jobs)), target)
     return selection
 
@@ -75,22 +76,26 @@ def _batches(
             warnings.warn(f"the model keeps {list_first(lacking)}, but the input has no such column", stacklevel=1)
         names = list(kept) if names is None else names
         if names != list(kept):
-            raise ValueError(
-                f"not all files have the kept columns {list_first({*names} ^ {*kept})}: say which to --keep"
-            )
+            odd = {*names} ^ {*kept}
+            advice = "score those without ids apart" if inputs.options.schema.id in odd else "say which to --keep"
+            raise ValueError(f"not all files have the kept columns {list_first(odd)}: {advice}")
         return kept, predictions_of(data.X)
 
     def predictions_of(X: FileFeatures) -> Predictions:
-        predictions = model.select(X, *selection)
+        predictions = model.select(X, **selection._asdict())
         if not n_words:
             return predictions
         return predictions._replace(words=strongest_words(model.estimator_, X, predictions, n_words))
 
     n_rows, n_bytes = SCORING_BATCH
-    n_rows = min(n_rows, 1 + _MOST_LABELS_A_BATCH // min(selection.k or 1, model.state_.target.n_labels + 1))
+    n_rows = min(
+        n_rows,
+        1 + _MOST_LABELS_A_BATCH // min(selection.k or selection.at_least or 1, model.state_.target.n_labels + 1),
+    )
     yield from inputs.map(score, (n_rows, n_bytes))
     if not inputs.n_rows:
-        yield dict.fromkeys(names_in(inputs.options.keep), pa.array([], pa.string())), no_rows
+        names = [*names_in(inputs.options.schema.id), *names_in(inputs.options.keep)]
+        yield dict.fromkeys(names, pa.array([], pa.string())), no_rows
 
 
 def _no_predictions(selection: PredictOptions, n_words: int | None) -> Predictions:

@@ -1,6 +1,8 @@
 """What `fit` understood of its files, in a few lines, so that a misread is seen at once."""
 
 import warnings
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +20,11 @@ from fastbayes.io.options import names_in
 _MOST_NAMED = 5
 _FEWEST_JUDGED = 20  # rows
 _KINDS = {"tags": "tags", "indicator": "labels of 0 or 1", "single": "classes", "multidimensional": "classes in all"}
+_NEW_LABELS = {
+    "absent_before": "absent from earlier rows",
+    "from_now": "unknown in earlier rows",
+    "unlabelled_before": "unlabelled in earlier rows",
+}
 
 
 def label_weights(model: Model, held: Dataset | None) -> tuple[Target, Array]:
@@ -29,7 +36,7 @@ def label_weights(model: Model, held: Dataset | None) -> tuple[Target, Array]:
     return target, np.bincount(rows.indices, minlength=target.n_labels)
 
 
-def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
+def described(inputs: Inputs, target: Target, rows: Array, n_rows: int) -> list[str]:
     schema = inputs.reader.schema
     facts = {}
     if schema.text:
@@ -39,7 +46,7 @@ def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
     columns = f"{list_first(schema.labels)}: " if schema.labels else ""
     facts["labels"] = f"{columns}{target.n_labels:,} {_KINDS[target.kind]}"
     if not target.is_exclusive:
-        facts["labels"] += "" if inputs.options.weight else f", {rows.sum() / inputs.n_rows:.2f} a row"
+        facts["labels"] += "" if inputs.options.weight else f", {rows.sum() / n_rows:.2f} a row"
     labels = target.labels()
     commonest = np.argsort(-rows, kind="stable")[:_MOST_NAMED]
     facts["commonest"] = ", ".join(f"{labels[label]!r:.40} ({rows[label]:,.0f})" for label in commonest)
@@ -47,8 +54,9 @@ def described(inputs: Inputs, target: Target, rows: Array) -> list[str]:
     if spelling:
         facts["cells"] = spelling
     weights = names_in(inputs.options.weight)
-    kept = [name for name in schema.keep if name not in weights]
-    for name, others in ("weights", weights), ("kept", kept), ("left out", inputs.reader.left_out):
+    roles = {"ids": names_in(inputs.options.id), "times": names_in(inputs.options.time), "weights": weights}
+    kept = [name for name in schema.keep if not any(name in names for names in roles.values())]
+    for name, others in (roles | {"kept": kept, "left out": list(inputs.reader.left_out)}).items():
         if others:
             facts[name] = list_first(others)
     return [f"{name:11}{fact}" for name, fact in facts.items()]
@@ -67,6 +75,22 @@ def check_labels(inputs: Inputs, target: Target, rows: Array) -> None:
     for classes in target.classes if target.kind != "indicator" else ():
         if len(classes) == 1:
             warnings.warn(f"the labels have only one value, {list_first(classes):.60}", stacklevel=1)
+
+
+def described_update(update: Mapping[str, Any]) -> dict[str, str]:
+    """Put a model's `last_update_` into words."""
+    facts = {"update": ", ".join(f"{update[name]:,} {name}" for name in ("added", "replaced", "unchanged"))}
+    measures = [f"{name} {update[name]:.3f}" for name in ("precision", "recall") if update[name] is not None]
+    if measures:
+        facts["tagged"] = f"the new rows with {' and '.join(measures)}, before learning them"
+    new = update["new_labels"]
+    by_mode = {words: [label for label in new if new[label] == mode] for mode, words in _NEW_LABELS.items()}
+    if new:
+        facts["new labels"] = "; ".join(f"{words}: {list_first(labels)}" for words, labels in by_mode.items() if labels)
+    if update["conflicting"]:
+        cause = f"{update['conflicting']:,} rows were held already under other labels, and now count under both"
+        facts["conflicts"] = f"{cause}: fit with --id, so that a correction replaces its row"
+    return facts
 
 
 def _features(schema: Schema) -> str:

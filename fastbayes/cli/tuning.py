@@ -18,7 +18,9 @@ from fastbayes._targets.alignment import align_labels
 from fastbayes.cli.evaluation import encoded_labels
 from fastbayes.cli.holdout import content_hashes, is_held_out
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs
+from fastbayes.cli.keys import checked_keys, has_keys, one_row_an_id
 from fastbayes.cli.models import target_type_of
+from fastbayes.cli.tag_lines import TagLines
 from fastbayes.cli.training import column_labels, for_training, new_model
 from fastbayes.io.datasets import has_texts, joined, rows_of
 from fastbayes.io.folders import DataPath
@@ -46,7 +48,7 @@ Assignments = list[tuple[str, str]]
 
 
 class Fold(NamedTuple):
-    """A split of the sample. Equal texts are on one side."""
+    """A split of the sample. Without times, equal texts are on one side."""
 
     training: Dataset
     validation: Dataset
@@ -99,28 +101,41 @@ def _sample(arguments: Namespace, reader: Reader) -> tuple[Inputs, Dataset]:
     """Draw the rows with the largest content hashes. Those that `--holdout` reports on are never among them."""
     inputs = Inputs(reader, quiet=arguments.quiet)
     sample: list[Dataset] = []
+    lines = TagLines(inputs)
+    kind = ""
 
     def add(data: Dataset) -> None:
+        nonlocal kind
         if not has_texts(data):
             raise ValueError("--tune is for texts, whose column --text names")
-        data = joined([*sample, replace(data, kept=None)])
+        kind = kind or target_type_of(new_model(arguments, [], data))
+        lines.add(data, kind)
+        if has_keys(data):  # a later line can replace a row, or make it an old one
+            sample.append(checked_keys(data))
+        else:
+            sample[:] = [drawn(joined([*sample, replace(data, kept=None)]))]
+
+    def drawn(data: Dataset) -> Dataset:
         hashes = content_hashes(data)
-        rows = np.flatnonzero(~is_held_out(hashes, arguments.holdout))
+        rows = np.flatnonzero(~is_held_out(hashes, arguments.holdout, data.times))
         rows = rows[np.argsort(~hashes[rows], kind="stable")[:_MOST_ROWS]]
         n_bytes = np.concatenate([np.diff(texts.offsets) for texts in in_chunks(data.X)])
-        sample[:] = [rows_of(data, rows[np.cumsum(n_bytes[rows]) <= _MOST_BYTES])]
+        return rows_of(data, rows[np.cumsum(n_bytes[rows]) <= _MOST_BYTES])
 
-    inputs.run(add, TRAINING_BATCH)
-    return inputs, sample[0]
+    with lines.judging():
+        inputs.run(add, TRAINING_BATCH)
+    return inputs, drawn(one_row_an_id(joined(sample), kind)) if has_keys(sample[0]) else sample[0]
 
 
 def _folds(sample: Dataset) -> list[Fold]:
-    """Cross-validate a small sample. Of a large one, the first fold is enough."""
-    fold_of_row = content_hashes(sample) % _N_FOLDS
+    """Cross-validate a small sample. Of a large one, the first fold is enough; with times, that is the newest rows."""
+    hashes = content_hashes(sample)
+    has_times = sample.times is not None and len(hashes) > 0
+    fold_of_row = ~is_held_out(hashes, 1 / _N_FOLDS, sample.times) if has_times else hashes % _N_FOLDS
     numbers, sizes = np.unique(fold_of_row, return_counts=True)
     if len(numbers) < 2:
         raise ValueError(f"--tune has too few different texts, in {len(sample.X):,} rows, to judge any by the others")
-    used = numbers[: 1 + np.searchsorted(np.cumsum(sizes), _ENOUGH_VALIDATION_ROWS)]
+    used = numbers[: 1 if has_times else 1 + np.searchsorted(np.cumsum(sizes), _ENOUGH_VALIDATION_ROWS)]
     sides = ((np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in used)
     return [Fold(rows_of(sample, training), rows_of(sample, validation)) for training, validation in sides]
 
@@ -130,7 +145,7 @@ def _run_trial(arguments: Namespace, settings: Assignments, inputs: Inputs, fold
     for training, validation in folds:
         model = new_model(arguments, settings, training)
         data = for_training(training, target_type_of(model), inputs)
-        model.fit(data.X, data.Y, data.weights, classes=column_labels(data))
+        model.fit(data.X, data.Y, data.weights, classes=column_labels(data), times=data.times)
         target = model.state_.target
         if target.kind == "multidimensional":
             raise ValueError("--tune judges by each row's best label, which a multi-dimensional target does not have")

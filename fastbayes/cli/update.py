@@ -1,19 +1,27 @@
 """The commands that change a model: `update`, `relabel`, `merge` and `strip`."""
 
+import sys
 import time
+import warnings
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial, wraps
+from functools import wraps
+
+import pyarrow as pa
 
 from fastbayes._base import model as models
 from fastbayes._base.model import Model, require_additive
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._persistence.saving import n_training_rows, stored_state
-from fastbayes._support.errors import list_first
+from fastbayes._support.errors import list_first, printable
+from fastbayes._targets.target import Target
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
+from fastbayes.cli.keys import checked_keys
 from fastbayes.cli.label_files import read_changes
+from fastbayes.cli.summary import described_update
+from fastbayes.cli.tag_lines import TagLines
 from fastbayes.cli.training import column_labels, for_training, report, rewriting, write_trained
 
 
@@ -32,32 +40,92 @@ def _in_turn(command: Callable[[Namespace], None]) -> Callable[[Namespace], None
 def update(arguments: Namespace) -> None:
     started = time.perf_counter()
     model = _trainable(arguments.model, arguments)
-    is_from_now = arguments.new_labels == "from-now"
-    if arguments.forget and (is_from_now or arguments.decay is not None):
-        flag = "--new-labels" if is_from_now else "--decay"
+    if arguments.forget and (arguments.new_labels == "from-now" or arguments.decay is not None):
+        flag = "--new-labels" if arguments.decay is None else "--decay"
         raise ValueError(f"{flag} is for rows that are added: give it to another update than --forget")
     if arguments.approximate and not arguments.forget:
         raise ValueError("--approximate would do nothing without --forget")
+    state = model.state_
+    by_ids = arguments.forget and state.has_ids
+    arguments.id = _key_column(arguments, "id", state.schema.id, is_held=state.has_ids)
+    if not by_ids:
+        arguments.time = _key_column(arguments, "time", state.schema.time, is_held=state.has_times)
+    n_labels = state.target.n_labels if state.target.kind == "indicator" else None
+    inputs = Inputs.of_ids(arguments, model) if by_ids else Inputs.for_model(arguments, model, n_labels=n_labels)
+    refuse_overwriting(arguments.output, inputs.paths)
+    change = _forget_ids if by_ids else _forget_rows if arguments.forget else _learn
+    done = change(arguments, model, inputs)
+    schema = model.state_.schema
+    schema = replace(schema, id=schema.id or arguments.id, time=schema.time or inputs.options.time)
+    schema = schema if by_ids else replace(schema, spellings=inputs.reader.schema.spellings)
+    write_trained(arguments, model, replace(model.state_, schema=schema), trainable=True)
+    if change is _learn and inputs.n_rows:
+        facts = described_update(model.last_update_)
+        if "conflicts" in facts:
+            warnings.warn(facts.pop("conflicts"), stacklevel=1)
+        for name, fact in () if arguments.quiet else facts.items():
+            print(f"{name:11}{printable(fact)}", file=sys.stderr)
+    report(arguments, model, done, started)
+
+
+def _key_column(arguments: Namespace, flag: str, remembered: str | None, *, is_held: bool) -> str | None:
+    """Return the column of ids or of times. Either all rows of a model have them, or none."""
+    given = getattr(arguments, flag)
+    if given and not is_held:
+        raise ValueError(f"{arguments.model}: its rows have no {flag}s: leave out --{flag}, or fit it anew with it")
+    if is_held and not (given or remembered):
+        raise ValueError(f"{arguments.model}: its rows have {flag}s: name their column with --{flag}")
+    return (given or remembered) if is_held else None
+
+
+def _learn(arguments: Namespace, model: Model, inputs: Inputs) -> str:
     if arguments.decay is not None:
         model.decay(arguments.decay)
     target = model.state_.target
-    inputs = Inputs.for_model(arguments, model, n_labels=target.n_labels if target.kind == "indicator" else None)
+    lines = TagLines(inputs)
 
-    def train(model: Model, data: Dataset) -> None:
-        data = for_training(data, target.kind, inputs)
-        if target.is_named and column_labels(data) not in (None, target.labels()):
-            raise ValueError(f"its labels are {list_first(data.label_names)}, not {list_first(target.labels())}")
-        if arguments.forget:
-            model.forget(data.X, data.Y, data.weights, approximate=arguments.approximate)
-        else:
-            model.partial_fit(data.X, data.Y, sample_weight=data.weights)
+    def add(data: Dataset) -> None:
+        if target.kind == "tags" and data.ids is None:
+            lines.add(data)
+        data = _matched(data, target, inputs)
+        batches.add(data.X, data.Y, data.weights, ids=data.ids, times=data.times)
 
-    refuse_overwriting(arguments.output, inputs.paths)
-    with model.labels_from_now() if is_from_now else nullcontext(model) as learning:
-        inputs.run(partial(train, learning), TRAINING_BATCH, may_be_empty=True)
-    schema = replace(model.state_.schema, spellings=inputs.reader.schema.spellings)
-    write_trained(arguments, model, replace(model.state_, schema=schema), trainable=True)
-    report(arguments, model, f"{inputs.n_rows:,} rows {'forgotten' if arguments.forget else 'added'}", started)
+    with ExitStack() as call:
+        batches = call.enter_context(model.updating(new_labels=arguments.new_labels.replace("-", "_")))
+        inputs.run(add, TRAINING_BATCH, may_be_empty=True)
+        lines.refuse_without_ids("fit the model with --id, or join each text's tags in one cell")
+        with inputs.naming_files():
+            call.close()
+    return f"{inputs.n_rows:,} rows read"
+
+
+def _forget_rows(arguments: Namespace, model: Model, inputs: Inputs) -> str:
+    target = model.state_.target
+
+    def forget(data: Dataset) -> None:
+        data = _matched(data, target, inputs)
+        model.forget(data.X, data.Y, data.weights, times=data.times, approximate=arguments.approximate)
+
+    inputs.run(forget, TRAINING_BATCH, may_be_empty=True)
+    return f"{inputs.n_rows:,} rows forgotten"
+
+
+def _forget_ids(arguments: Namespace, model: Model, inputs: Inputs) -> str:
+    batches = inputs.run(lambda data: checked_keys(data).ids, TRAINING_BATCH, may_be_empty=True)
+    ids = pa.chunked_array(batches, pa.large_string()).unique()
+    n_before = model.state_.n_rows
+    if len(ids):
+        with inputs.naming_files():
+            model.forget(ids=ids, approximate=arguments.approximate)
+    n_forgotten = n_before - model.state_.n_rows
+    return f"{n_forgotten:,} rows forgotten, {len(ids) - n_forgotten:,} ids not held"
+
+
+def _matched(data: Dataset, target: Target, inputs: Inputs) -> Dataset:
+    data = for_training(data, target.kind, inputs)
+    if target.is_named and column_labels(data) not in (None, target.labels()):
+        raise ValueError(f"its labels are {list_first(data.label_names)}, not {list_first(target.labels())}")
+    return data
 
 
 @_in_turn

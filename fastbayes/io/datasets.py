@@ -15,7 +15,7 @@ from fastbayes._support.arrow import concatenated, is_arrow
 from fastbayes._support.errors import list_first
 from fastbayes.io.source import FileBatch, Places
 
-_BY_ROW = "X", "Y", "lines", "kept", "weights"
+_BY_ROW = "X", "Y", "lines", "kept", "weights", "ids", "times"
 
 
 def joined(batches: list[Dataset]) -> Dataset:

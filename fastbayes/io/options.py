@@ -53,6 +53,8 @@ class ReadOptions:
     # The rest is not the caller's to give.
     needs_labels: bool = True
     weight: str | None = None  # the kept column that `--weight` names
+    id: str | None = None  # these two columns are read as kept ones, and every file must have them
+    time: str | None = None
     schema: Schema = field(default_factory=Schema)  # a model's, or what earlier files showed
     model: Vocabulary | None = None
     can_restart: bool = False  # whether all files can be read again, under a wider schema
@@ -81,6 +83,8 @@ class ReadOptions:
 
     def refuse_all_but(self, taken: tuple[str, ...], file: str) -> None:
         """Refuse the options that a file's format would ignore."""
+        if (self.id or self.time) and "text" not in taken:
+            raise ValueError(f"{file}, but --id and --time are only for tables with named columns, such as CSV")
         given = [name for name in _OF_SOME_FORMATS if getattr(self, name) is not None]
         for name in given + ["zero_based"] * (self.zero_based is False):
             if name not in taken:

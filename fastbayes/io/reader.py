@@ -104,6 +104,7 @@ class Reader:
         labels = given.labels if isinstance(given.labels, str | list | tuple) else None
         named = {*names_in(given.text), *names_in(given.keep), *names_in(labels)}
         named |= {*known.text, *known.keep, *known.labels, *known.features}
+        named |= set(filter(None, [given.id, given.time, known.id]))
         for path, partitions in files:
             schema = self._headers if self.options.model is None else self.options.schema
             schema = replace(schema, features=self._headers.features)
@@ -202,7 +203,7 @@ def _by_first_lines(file: TextFile, options: ReadOptions) -> str:
     first = next((line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
     if re.match(r'\{\s*"', first) or re.match(r'\s*\[\s*\{\s*"', "".join(lines[:9])):
         return "jsonl"
-    names_columns = options.text or options.columns or options.separator
+    names_columns = options.text or options.columns or options.separator or options.id or options.time
     if not names_columns and any(re.search(r"(?<!\S)__label__", line) for line in lines if "__label__" in line):
         return "fasttext"
     if names_columns or options.schema.text:

@@ -33,7 +33,9 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
         """How Y was read: "tags", "indicator", "single" or "multidimensional"."""
         return self.state_.target.kind
 
-    def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
+    def predict_labels(
+        self, X: Any, *, allowed: Any = None, at_least: int = 0, at_most: int | None = None
+    ) -> list[list[Label]]:
         """Predict each row's labels, by name.
 
         Parameters
@@ -41,6 +43,10 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
         X : sparse matrix, array or dataframe of shape (n_rows, n_features)
         allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
             Give only these labels, or each row's non-zero columns. Of classes, a row gets the best that is allowed.
+        at_least : int, default 0
+            Top a row up to so many labels, with its next best allowed ones. `min_precision` does not cover those.
+        at_most : int, optional
+            Cut a row to so many labels, its most probable ones.
 
         Returns
         -------
@@ -48,6 +54,11 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
             Values of `classes_`, in the order of `classes_`.
         """
         state, parameters, rows, workers = self._prepared(X)
+        options = PredictOptions(allowed=allowed, at_least=at_least, at_most=at_most)
+        options.check_bounds(parameters, state.target)
+        if options.is_bounded:
+            found = select(parameters, state.target, rows, options, workers)
+            return state.target.labels_in(found.as_rows(state.target.n_labels))
         if allowed is None:
             return state.target.labels_in(parameters.decide(rows, workers))
         among = check_allowed(allowed, state.target, rows.n_rows)

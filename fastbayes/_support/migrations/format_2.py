@@ -32,6 +32,8 @@ def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object])
         case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
             is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
             return fields | {"noise": np.outer(is_total, fields["noise"])}
+        case "Schema":
+            return fields | {"id": None, "time": None}
         case "State":
             new: dict[str, Any] = {
                 "hashing": None,

@@ -34,19 +34,20 @@ def required_names(options: ReadOptions) -> dict[str, list[str]]:
     if (options.labels is None and options.needs_labels) or set(map(plain, labels)) == set(map(plain, known)):
         labels = known
     features = [] if text else list(schema.features)
-    return {"text": text, "labels": labels, "keep": names_in(options.keep), "features": features}
+    keys = {"id": names_in(options.id), "time": names_in(options.time)}
+    return {"text": text, "labels": labels, "keep": names_in(options.keep), "features": features} | keys
 
 
 def dotted_names(options: ReadOptions) -> list[str]:
     """Return the names that may lead into objects, as "metadata.title" does. They would upset a count of labels."""
-    names = chain(*required_names(options).values(), options.schema.keep)
+    names = chain(*required_names(options).values(), options.schema.keep, names_in(options.schema.id))
     return [] if options.labels and isinstance(options.labels, Integral) else [name for name in names if "." in name]
 
 
 def describe_missing(required: dict[str, list[str]], header: list[str]) -> str | None:
     """Say which named columns a header lacks, if any."""
     present = set(map(plain, header))
-    for role, names in required.items():
+    for role, names in sorted(required.items(), key=lambda item: item[0] != "id"):  # an id may be a text too
         missing = [name for name in names if plain(name) not in present]
         if missing:
             what = "a feature" if role == "features" else "--keep or --weight" if role == "keep" else f"--{role}"
@@ -82,8 +83,10 @@ class Roles(NamedTuple):
         def if_present(names: Sequence[str]) -> Positions:
             return located([name for name in names if plain(name) in positions])
 
-        text, labels, keep, features = map(located, required.values())
+        text, labels, keep, features, ids, times = map(located, required.values())
         keep = if_present(schema.keep) if options.keep is None else keep
+        known_id = {name: at for name, at in if_present(names_in(schema.id)).items() if at not in keep.values()}
+        keep = known_id | keep | ids | times
         own = [name.strip() for name in header[:n_own] if _is_named(name)]
         partitions = [name.strip() for name in header[n_own:] if _is_named(name)]
         if isinstance(options.labels, Integral):
@@ -94,7 +97,7 @@ class Roles(NamedTuple):
             if options.model is None and if_present(schema.labels):
                 _refuse_moved_labels(labels, schema.labels)
         if not text and not features:
-            taken = {*labels.values(), *keep.values(), *if_present(schema.labels).values()}
+            taken = {*labels.values(), *keep.values(), *if_present([*schema.labels, *names_in(schema.time)]).values()}
             features = {name: position for name, position in located(own + partitions).items() if position not in taken}
         if options.model and options.model.takes_text and not text:
             features = {name: position for name, position in features.items() if position < n_own}
@@ -110,6 +113,8 @@ class Roles(NamedTuple):
         both = [name for name, position in labels.items() if position in inputs]
         if both:
             raise ValueError(f"the column {list_first(both)} cannot be both a label and what it is predicted from")
+        if both := [name for name, position in (ids | times).items() if position in labels.values()]:
+            raise ValueError(f"the column {list_first(both)} cannot be both a label and the --id or --time")
         return cls(text, labels, keep, features)
 
 

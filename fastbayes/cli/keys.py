@@ -1,0 +1,61 @@
+"""`--id` and `--time`: the columns are read as kept ones, and the model judges their cells."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.row_keys import read_ids, read_times
+from fastbayes._support.arrow import JsonType, is_arrow
+from fastbayes._targets.tag_lists import flattened, lists_of
+from fastbayes.io.datasets import rows_of
+from fastbayes.io.options import ReadOptions
+
+
+def with_keys(data: Dataset, options: ReadOptions) -> Dataset:
+    def column(name: str | None) -> object:
+        if name is None:
+            return None
+        cells = data.kept[name].combine_chunks()
+        return cells.to_pylist() if cells.type == JsonType() else cells
+
+    return replace(data, ids=column(options.id), times=column(options.time))
+
+
+def has_keys(data: Dataset) -> bool:
+    return data.ids is not None or data.times is not None
+
+
+def checked_keys(data: Dataset) -> Dataset:
+    """Make strings of the ids and numbers of the times, so that the batches of any files can be joined and compared."""
+    assert data.lines is not None
+    ids = times = None
+    if data.ids is not None:
+        read_ids(data.ids, len(data.lines))
+        ids = (data.ids if is_arrow(data.ids) else pa.array(map(str, data.ids))).cast(pa.large_string())
+    if data.times is not None:
+        times, _ = read_times(data.times, len(data.lines))
+    return replace(data, kept=None, ids=ids, times=times)
+
+
+def one_row_an_id(data: Dataset, kind: str) -> Dataset:
+    """Return the rows that a model makes of these lines: each id at its latest time, with the tags of that time."""
+    if data.ids is None:
+        return data
+    numbers = np.asarray(pa.chunked_array(data.ids).combine_chunks().dictionary_encode().indices)
+    times = np.zeros(len(numbers)) if data.times is None else data.times
+    latest = np.full(len(numbers), -np.inf)
+    np.maximum.at(latest, numbers, times)
+    lines = np.flatnonzero(times == latest[numbers])
+    lines = lines[np.argsort(numbers[lines], kind="stable")]
+    bounds = np.flatnonzero(np.diff(numbers[lines], prepend=-1, append=-1))
+    rows = rows_of(data, lines[bounds[:-1]])
+    if is_arrow(data.Y):
+        offsets, tags = flattened(pa.chunked_array(data.Y).take(lines).combine_chunks())
+        return replace(rows, Y=lists_of(offsets[bounds], tags))
+    if sp.issparse(data.Y):
+        of_id = sp.csr_array((np.ones(len(lines), np.int64), lines, bounds), (len(bounds) - 1, len(numbers)))
+        return replace(rows, Y=(of_id @ data.Y).sign())
+    return replace(rows, Y=lists_of(bounds, pa.array(data.Y[lines]))) if kind == "tags" else rows
