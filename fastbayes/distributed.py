@@ -105,8 +105,7 @@ def predict(model: Any, X: Any, *, k: int | None = None, at_least: int = 0, at_m
     if k is not None:
         check_number("k", k, 1, whole=True)
     parameters = state.get_parameters(model._workers())
-    options = PredictOptions(k, at_least=at_least, at_most=at_most)
-    options.check_bounds(parameters, state.target)
+    bounds = PredictOptions(k, at_least=at_least, at_most=at_most).bounds(parameters, state.target)
     light = copy(model).set_params(n_jobs=1, verbose=False)
     light._state = replace(state, summaries=(), parameters=parameters)
     # One task, which all others depend on. Most of a text model is empty columns, which shrink to nothing.
@@ -115,7 +114,7 @@ def predict(model: Any, X: Any, *, k: int | None = None, at_least: int = 0, at_m
     if not hasattr(X, "chunks"):
         meta = _as_frame(Predictions.of_no_rows(), model, X._meta.index)
         return X.map_partitions(_frame_of, shared, k, at_least, at_most, meta=meta)
-    if options.is_bounded:
+    if bounds:
         nothing = to_scipy(Predictions.of_no_rows().as_rows(state.target.n_labels))
         return _by_blocks(X, shared, (_bounded, at_least, at_most), nothing, nothing.shape[1:])
     return _predicted_array(model, shared, X) if k is None else _top_k_arrays(model, shared, X, k)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.scorer import JointScorer, Scorer
 from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows, with_rows_replaced
 from fastbayes._support.records import Record, record, require, require_array
@@ -36,15 +37,29 @@ class FittedParameters(Record):
             return csr_with_columns(scorer.best_classes(rows, workers) + scorer.class_offsets[:-1], scorer.shape[0])
         return decided if with_probabilities else as_ones(decided)
 
-    def decide_among(self, rows: Rows, allowed: Allowed, workers: Workers) -> CSR:
+    def decide_among(self, rows: Rows, allowed: Allowed | None, workers: Workers) -> CSR:
         """As `decide`, with probabilities. A row whose class is not allowed gets the best class that is."""
         decided = self.decide(rows, workers, with_probabilities=True)
+        if allowed is None:
+            return decided
         if self.scorer.class_offsets is None:
             return only_allowed(decided, allowed)
         others = np.flatnonzero(~are_allowed(decided, allowed))
         among = take_rows(allowed, others) if isinstance(allowed, CSR) else allowed
         best = self.scorer.select(select_any_rows(rows, others), workers, k=1, allowed=among)
         return with_rows_replaced(decided, others, unpadded_top_k(*best[:2], decided.n_columns))
+
+    def decide_within(
+        self, rows: Rows, bounds: Bounds, allowed: Allowed | None, workers: Workers, thresholds: Array | None = None
+    ) -> CSR:
+        """As `decide_among`, or by other thresholds. A row is then topped up with its next best labels, or cut."""
+        if thresholds is not None:
+            return self.scorer.with_thresholds(thresholds).above_within(rows, thresholds, bounds, allowed, workers)
+        if self.thresholds is not None and self.scorer.class_offsets is None and not self.why_no_threshold:
+            return self.scorer.above_within(rows, self.thresholds, bounds, allowed, workers)
+        decided = self.decide_among(rows, allowed, workers)  # a class, or the most probable set of labels
+        best = self.scorer.select(rows, workers, k=bounds.depth, allowed=allowed)
+        return bounds.applied(decided, unpadded_top_k(*best[:2], decided.n_columns))
 
     def rank_and_decide(self, rows: Rows, k: int, workers: Workers) -> tuple[Array, CSR]:
         """Return the k best columns, and the predicted ones with their probabilities, from one scoring of the rows."""

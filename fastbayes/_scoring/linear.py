@@ -8,16 +8,17 @@ from scipy.special import log_expit
 from fastbayes._kernels.calibration import calibrating
 from fastbayes._kernels.scoring import linear
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
+from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.calibrated import check_calibrator, own_log_odds
 from fastbayes._scoring.packed_weights import check_packed_weights
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import NO_CALIBRATOR, FullScan, TouchedLabels, scratch_for, selection_for
 from fastbayes._support import threads
-from fastbayes._support.csr import csr_with_columns, row_numbers, stack
+from fastbayes._support.csr import csr_with_columns, read_only, row_numbers, stack, with_ordered_indices
 from fastbayes._support.records import record
 from fastbayes._support.threads import Span, Workers, split, split_tapering
 from fastbayes._support.top_k import best_entries, padded_top_k
-from fastbayes._targets.allowed import Allowed
+from fastbayes._targets.allowed import Allowed, only_allowed
 
 
 @record("TableScorer", packed="table", class_offsets="bounds", calibrator="link")
@@ -67,8 +68,24 @@ class LinearScorer(Scorer):
     def _above(self, rows: CSR, thresholds: Array, workers: Workers) -> CSR:
         if self.class_offsets is not None:
             return super()._above(rows, thresholds, workers)
-        score = partial(self.selection(1).above, rows, thresholds=thresholds)
-        return stack(workers.map(score, self.split_for_top_k(rows, 1, workers), "scoring"))
+        return self._bounded(rows, thresholds, 0, None, workers)
+
+    def above_within(
+        self, rows: CSR, thresholds: Array, bounds: Bounds, allowed: Allowed | None, workers: Workers
+    ) -> CSR:
+        if self.class_offsets is not None or isinstance(allowed, CSR):
+            return super().above_within(rows, thresholds, bounds, allowed, workers)
+        scorer = self if allowed is None else self._restricted(allowed)
+        at_least = bounds.at_least if allowed is None else min(bounds.at_least, int(np.count_nonzero(allowed)))
+        found = scorer._bounded(rows, read_only(thresholds), at_least, bounds.at_most, workers)
+        return with_ordered_indices(found if allowed is None else only_allowed(found, allowed))
+
+    def _bounded(self, rows: CSR, thresholds: Array, at_least: int, at_most: int | None, workers: Workers) -> CSR:
+        k = max(at_least, 1)
+        score = partial(
+            self.selection(k).above, rows, thresholds=thresholds, bounds=(at_least, at_most or self.shape[0])
+        )
+        return stack(workers.map(score, self.split_for_top_k(rows, k, workers), "scoring"))
 
     def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
         if self.calibrator is not None:

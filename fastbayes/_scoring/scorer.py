@@ -11,6 +11,7 @@ from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.bounds import Bounds
 from fastbayes._support.csr import (
     csr_with_columns,
     empty_csr,
@@ -28,7 +29,7 @@ from fastbayes._support.csr import (
 )
 from fastbayes._support.records import Record, require
 from fastbayes._support.threads import Span, Workers
-from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k
+from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k, unpadded_top_k
 from fastbayes._targets.allowed import Allowed, only_allowed
 
 Result = TypeVar("Result")
@@ -147,6 +148,13 @@ class Scorer(Record, ABC, Generic[RowsT]):
             above = self._above(rows, read_only(thresholds), workers)
             found = found._replace(above=above if allowed is None else only_allowed(above, allowed))
         return found
+
+    def above_within(
+        self, rows: RowsT, thresholds: Array, bounds: Bounds, allowed: Allowed | None, workers: Workers
+    ) -> CSR:
+        """Return the allowed labels above their thresholds, topped up with a row's next best or cut to its best."""
+        positions, probabilities, above = self._best_and_above(rows, bounds.depth, thresholds, allowed, workers)
+        return bounds.applied(above, unpadded_top_k(positions, probabilities, self.shape[0]))
 
     def with_thresholds(self, thresholds: Array) -> Self:
         """Return the scorer for other thresholds. A chain's scores depend on them."""

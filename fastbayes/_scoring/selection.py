@@ -61,11 +61,11 @@ class FullScan:
         """Return `top_k` for one thread, and for one row whose arrays are refilled between the calls."""
         return partial(self.top_k, row, 0)
 
-    def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
-        """Return the probabilities above the thresholds, for a range of rows."""
+    def above(self, rows: CSR, start: int, stop: int, thresholds: Array, bounds: tuple[int, int]) -> CSR:
+        """Return the probabilities above the thresholds, for a range of rows. `bounds` limit a row's number of them."""
         scratch = scratch_for(self.model[0], rows, start, stop)
         return collected(
-            lambda first, out: linear.score_above(*self.model, rows, first, scratch, thresholds, out),
+            lambda first, out: linear.score_above(*self.model, rows, first, scratch, thresholds, bounds, out),
             start,
             stop,
             thresholds,
@@ -88,10 +88,10 @@ class BlockMaxPruning(FullScan):
         memory = self.memory_for(rows, start, start + len(labels))
         block_max.block_max_top_k(*self.model, rows, start, *memory, labels, probabilities)
 
-    def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
+    def above(self, rows: CSR, start: int, stop: int, thresholds: Array, bounds: tuple[int, int]) -> CSR:
         memory = self.memory_for(rows, start, stop)
         return collected(
-            lambda first, out: block_max.block_max_above(*self.model, rows, first, *memory, thresholds, out),
+            lambda first, out: block_max.block_max_above(*self.model, rows, first, *memory, thresholds, bounds, out),
             start,
             stop,
             thresholds,
@@ -145,19 +145,19 @@ class TouchedLabels(FullScan):
 
         return top_k
 
-    def above(self, rows: CSR, start: int, stop: int, thresholds: Array) -> CSR:
+    def above(self, rows: CSR, start: int, stop: int, thresholds: Array, bounds: tuple[int, int]) -> CSR:
         is_skipped = np.zeros(stop - start, bool)
 
         def fill(first: int, out: CSR) -> int:
             flags = is_skipped[first - start :]
-            return touched_labels.touched_above(*self.model, rows, first, shortlist, flags, thresholds, out)
+            return touched_labels.touched_above(*self.model, rows, first, shortlist, flags, thresholds, bounds, out)
 
         with self.shortlists.borrowed() as shortlist:
             found = collected(fill, start, stop, thresholds)
         skipped = np.flatnonzero(is_skipped)
         if len(skipped):
             some = take_rows(row_range(rows, start, stop), skipped)
-            found = with_rows_replaced(found, skipped, super().above(some, 0, len(skipped), thresholds))
+            found = with_rows_replaced(found, skipped, super().above(some, 0, len(skipped), thresholds, bounds))
         return with_ordered_indices(found)
 
 

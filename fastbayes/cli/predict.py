@@ -54,7 +54,9 @@ def _selection(arguments: Namespace, model: Model) -> PredictOptions:
             raise ValueError(f"{arguments.allow or arguments.deny}: no label is left to predict")
     bounds = arguments.at_least, arguments.at_most
     selection = PredictOptions(arguments.top_k, arguments.threshold, arguments.review_above, allowed, *bounds)
-    selection.thresholds(state.get_parameters(Workers(model.n_jobs)), target)
+    parameters = state.get_parameters(Workers(model.n_jobs))
+    selection.thresholds(parameters, target)
+    selection.bounds(parameters, target)
     return selection
 
 

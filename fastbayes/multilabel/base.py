@@ -54,14 +54,11 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
             Values of `classes_`, in the order of `classes_`.
         """
         state, parameters, rows, workers = self._prepared(X)
-        options = PredictOptions(allowed=allowed, at_least=at_least, at_most=at_most)
-        options.check_bounds(parameters, state.target)
-        if options.is_bounded:
-            found = select(parameters, state.target, rows, options, workers)
-            return state.target.labels_in(found.as_rows(state.target.n_labels))
-        if allowed is None:
+        among = None if allowed is None else check_allowed(allowed, state.target, rows.n_rows)
+        if bounds := PredictOptions(at_least=at_least, at_most=at_most).bounds(parameters, state.target):
+            return state.target.labels_in(parameters.decide_within(rows, bounds, among, workers))
+        if among is None:
             return state.target.labels_in(parameters.decide(rows, workers))
-        among = check_allowed(allowed, state.target, rows.n_rows)
         return state.target.labels_in(parameters.decide_among(rows, among, workers))
 
     def predict_with_review(

@@ -7,12 +7,13 @@ from scipy.special import expit, softmax
 
 from fastbayes._inputs.matrices import check_csr
 from fastbayes._kernels.support.types import Calibrator
+from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._scoring.selection import BlockMaxPruning, FullScan, TouchedLabels
 from fastbayes._support.csr import from_scipy, read_only, to_scipy
 from fastbayes._support.threads import Workers
-from tests.reference.naive import top_k
+from tests.reference.naive import top_k, within_bounds
 from tests.support import seeds
 
 pytestmark = pytest.mark.usefixtures("small_chunks")
@@ -76,6 +77,20 @@ def assert_selects_as_from_all_scores(scorer, rows, k, threshold):
     kept = scorer.select(rows, WORKERS, thresholds=np.full(scorer.shape[0], float(threshold))).above
     np.testing.assert_array_equal(kept.indices, np.nonzero(every > threshold)[1])
     np.testing.assert_array_equal(to_scipy(kept).toarray(), np.where(every > threshold, every, 0))
+    rng = np.random.default_rng(k)
+    own = np.minimum(threshold + rng.random(scorer.shape[0]) / 5, 1)
+    for thresholds, allowed in (np.full_like(own, threshold), None), (own, None), (own, rng.random(len(own)) < 0.3):
+        for bounds in Bounds(1, None), Bounds(0, 1), Bounds(min(k, len(own)), min(k + 1, len(own))):
+            kept = scorer.above_within(rows, thresholds, bounds, allowed, WORKERS)
+            expected = within_bounds(scores, every > thresholds, *bounds, allowed)
+            np.testing.assert_array_equal(kept.indices, np.nonzero(expected)[1])
+            np.testing.assert_array_equal(to_scipy(kept).toarray(), every * expected)
+
+
+@given(seeds, label_counts, st.sampled_from([1, 5, 40]), st.sampled_from([0, 0.5, 0.99]))
+def test_bounds_equal_a_walk_down_the_ranking(seed, n_labels, k, threshold):
+    scorer, rows, _ = linear_model(seed, n_labels, np.float32)
+    assert_selects_as_from_all_scores(scorer, rows, k, threshold)
 
 
 def perhaps_rounding(rows, seed):

@@ -11,7 +11,6 @@ import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
-from fastbayes._scoring.linear import LinearScorer
 
 X, Y = fb.datasets.make_corpus(700, 300, 40, words=20)
 NEW = X[600:]
@@ -51,7 +50,7 @@ def test_rows_are_topped_up_and_cut(name, allowed):
     for at_least, at_most in (1, None), (0, 1), (2, 3), (3, 3), (15, None), (0, 15), (50, 10**30):
         expected = [bounded(*row, at_least, at_most) for row in zip(chosen, rankings, strict=True)]
         bounds = {"at_least": at_least, "at_most": at_most}
-        assert lists(model.select(NEW, allowed=allowed, **bounds)) == expected
+        assert list(map(sorted, lists(model.select(NEW, allowed=allowed, **bounds)))) == list(map(sorted, expected))
         assert model.predict_labels(NEW, allowed=allowed, **bounds) == list(map(sorted, expected))
     assert model.predict_labels(NEW[:0], at_least=1, at_most=2) == []
 
@@ -77,21 +76,9 @@ def test_the_review_has_the_other_doubtful_labels():
     np.testing.assert_allclose(found.probabilities, probabilities[rows, found.positions], atol=1e-6)
 
 
-@pytest.mark.parametrize("allowed", [None, list(range(30))])
-def test_rows_are_scored_once(monkeypatch, allowed):
-    model = fitted("default")
-    n_crowded = sum(len(labels) >= 12 for labels in model.predict_labels(NEW, allowed=allowed))
-    scored = []
-    for name in "_best", "_above", "fill_scores":
-        method = getattr(LinearScorer, name)
-
-        def counting(self, rows, *others, method=method):
-            scored.append(rows.n_rows)
-            return method(self, rows, *others)
-
-        monkeypatch.setattr(LinearScorer, name, counting)
-    model.predict_labels(NEW, allowed=allowed, at_least=1, at_most=2)
-    assert scored == [100, n_crowded]  # a row with a dozen labels may have more
+def test_a_model_without_labels():
+    model = fb.BinaryRelevance(target_type="tags").partial_fit(X[:3], [[], [], []])
+    assert model.predict_labels(NEW[:2], at_least=1, at_most=2) == [[], []]
 
 
 def test_classes():

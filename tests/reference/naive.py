@@ -42,3 +42,13 @@ def categorical_joint(X, members, weights, queries, alpha=1.0, *, seen_only=Fals
             counts, totals = (weights * (column == value)) @ members, (weights * there) @ members
             joint[asked == value] += np.log((counts + alpha) / (totals + alpha * len(categories)))
     return joint
+
+
+def within_bounds(scores, is_on, at_least, at_most, allowed=None):
+    """Keep each row's best labels that are on, and add its best others while it has too few."""
+    kept = np.zeros_like(is_on)
+    for row, ranking in enumerate(top_k(scores, scores.shape[1])):
+        ranking = ranking if allowed is None else ranking[allowed[ranking]]
+        on = ranking[is_on[row, ranking]][:at_most]
+        kept[row, on] = kept[row, ranking[~is_on[row, ranking]][: max(at_least - len(on), 0)]] = True
+    return kept

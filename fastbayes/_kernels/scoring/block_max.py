@@ -11,7 +11,7 @@ import numpy as np
 
 from fastbayes._kernels.scoring.accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from fastbayes._kernels.scoring.linear import lowest_cut, to_probabilities
-from fastbayes._kernels.scoring.ranking import just_under, reached_by_k, select_above, select_top_k
+from fastbayes._kernels.scoring.ranking import bring_within, just_under, reached_by_k, select_above, select_top_k
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import add_rows, copy_line, largest_in_line, mask_above, trailing_zeros
 from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator, PackedWeights
@@ -131,13 +131,14 @@ def block_max_above(
     scratch: Scratch,
     blocks: BlockBounds,
     thresholds: Array,
+    bounds: tuple[int, int],
     out: CSR,
 ) -> int:
     """As `score_above`."""
     cut = lowest_cut(thresholds, calibrator)
     for i in range(len(out.indptr) - 1):
-        size = out.indptr[i]
-        if size + len(thresholds) > len(out.indices):
+        first = size = out.indptr[i]
+        if first + len(thresholds) + bounds[0] > len(out.indices):
             return i
         pending = begin_row(packed, rows, start + i, scratch, blocks)
         n_chosen = _finish_blocks(packed, pending, blocks, cut)
@@ -147,5 +148,9 @@ def block_max_above(
         for j in range(n_chosen):
             block = blocks.finished[j * BLOCK : (j + 1) * BLOCK]
             size = select_above(block, None, blocks.chosen[j] * BLOCK, calibrator, thresholds, cut, out, size)
+        if not bounds[0] <= size - first <= bounds[1]:
+            if n_chosen >= 0:
+                add_dense_rows(packed.dense, pending.offsets, pending.scales, pending.scores)
+            size = bring_within(pending.scores, None, calibrator, thresholds, cut, bounds, out, first, size)
         out.indptr[i + 1] = size
     return len(out.indptr) - 1

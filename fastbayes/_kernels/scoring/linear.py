@@ -7,7 +7,7 @@ import numpy as np
 from fastbayes._kernels.calibration.calibrating import apply_calibrator
 from fastbayes._kernels.scoring.accumulating import Scratch, add_dense_rows, add_sparse_rows, start_from
 from fastbayes._kernels.scoring.probability import curved, is_calibrated, sigmoid, uncurved
-from fastbayes._kernels.scoring.ranking import select_above, select_top_k
+from fastbayes._kernels.scoring.ranking import bring_within, select_above, select_top_k
 from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.types import CSR, Array, Calibrator, PackedWeights
@@ -98,16 +98,23 @@ def score_above(
     start: int,
     scratch: Scratch,
     thresholds: Array,
+    bounds: tuple[int, int],
     out: CSR,
 ) -> int:
-    """Fill `out` with the probabilities above `thresholds` of the rows from `start` on; return how many rows fitted."""
+    """Fill `out` with the probabilities above `thresholds` of the rows from `start` on; return how many rows fitted.
+
+    `bounds` are the least and the most labels of a row. Those of a row that is topped up or cut come in any order.
+    """
     cut = lowest_cut(thresholds, calibrator)
     for i in range(len(out.indptr) - 1):
-        size = out.indptr[i]
-        if size + len(thresholds) > len(out.indices):
+        first = out.indptr[i]
+        if first + len(thresholds) + bounds[0] > len(out.indices):
             return i
         score_row(packed, calibrator, rows, start + i, scratch)
-        out.indptr[i + 1] = select_above(scratch.scores, None, 0, calibrator, thresholds, cut, out, size)
+        size = select_above(scratch.scores, None, 0, calibrator, thresholds, cut, out, first)
+        if not bounds[0] <= size - first <= bounds[1]:
+            size = bring_within(scratch.scores, None, calibrator, thresholds, cut, bounds, out, first, size)
+        out.indptr[i + 1] = size
     return len(out.indptr) - 1
 
 

@@ -169,6 +169,41 @@ def select_above(
     return size
 
 
+@helper
+def bring_within(
+    scores: Array,
+    names: Array | None,
+    calibrator: Calibrator,
+    thresholds: Array,
+    cut: float,
+    bounds: tuple[int, int],
+    out: CSR,
+    start: int,
+    size: int,
+) -> int:
+    """Top up, or cut, a row that `select_above` wrote from `start` to `size`, and that is out of its bounds.
+
+    Return the new size of `out`, which has room for `at_least` more entries. `scores` is overwritten.
+    """
+    at_least, at_most = bounds
+    is_short = size - start < at_least
+    if not is_short:  # a label that misses its own threshold must not take the place of one that passes a lower one
+        size = start
+        for place in range(len(scores)):
+            if scores[place] > cut:
+                is_on = sigmoid(curved(scores[place], calibrator)) > thresholds[_label_at(place, names)]
+                scores[place] = scores[place] if is_on else -np.inf
+    k = at_least if is_short else at_most
+    labels, best = out.indices[size : size + k], out.values[size : size + k]
+    select_top_k(scores, names, labels, best)
+    for i in range(k):
+        label, probability = labels[i], sigmoid(curved(best[i], calibrator))
+        if size - start < k and not (is_short and probability > thresholds[label]):
+            out.indices[size], out.values[size] = label, probability
+            size += 1
+    return size
+
+
 @kernel
 def best_of_rows(indptr: Array, values: Array, padded: Array, kept: Array, entries: Array, best: Array) -> None:
     """Fill each range of `kept` with the places of the largest values in that range of `indptr`, and those values.

@@ -14,7 +14,7 @@ import numpy as np
 from fastbayes._kernels.calibration.calibrating import leading_strengths, length_term, log_odds_of, strength
 from fastbayes._kernels.scoring.linear import lowest_cut, to_probabilities
 from fastbayes._kernels.scoring.probability import is_calibrated
-from fastbayes._kernels.scoring.ranking import select_above, select_by_counting, select_top_k
+from fastbayes._kernels.scoring.ranking import bring_within, select_above, select_by_counting, select_top_k
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_features
 from fastbayes._kernels.support.simd import multiply_add
@@ -164,18 +164,22 @@ def touched_above(
     shortlist: Shortlist,
     is_skipped: Array,
     thresholds: Array,
+    bounds: tuple[int, int],
     out: CSR,
 ) -> int:
     """As `score_above`, but a row's labels come in any order. A skipped row gets none, and a flag in `is_skipped`."""
     cut = lowest_cut(thresholds, calibrator)
+    n_untouched = max(UNTOUCHED_FOR_THRESHOLDS, bounds[0])
     for i in range(len(out.indptr) - 1):
-        size = out.indptr[i]
-        if size + len(thresholds) > len(out.indices):
+        first = size = out.indptr[i]
+        if first + len(thresholds) + bounds[0] > len(out.indices):
             return i
-        n_listed = _score_shortlist(packed, calibrator, rows, start + i, UNTOUCHED_FOR_THRESHOLDS, shortlist)
+        n_listed = _score_shortlist(packed, calibrator, rows, start + i, n_untouched, shortlist)
         scores = shortlist.scores[:n_listed]
-        if n_listed and scores[UNTOUCHED_FOR_THRESHOLDS - 1] < cut:  # then so is every label that is not listed
+        if n_listed and scores[n_untouched - 1] < cut:  # then so is every label that is not listed
             size = select_above(scores, shortlist.labels, 0, calibrator, thresholds, cut, out, size)
+            if not bounds[0] <= size - first <= bounds[1]:
+                size = bring_within(scores, shortlist.labels, calibrator, thresholds, cut, bounds, out, first, size)
         else:
             is_skipped[i] = True
         out.indptr[i + 1] = size
