@@ -15,6 +15,7 @@ from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs import checking, encoding
 from fastbayes._kernels.scoring import probability
+from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics import label_sums
 from fastbayes._statistics.kept_rows import KeptRows
@@ -80,7 +81,7 @@ def test_fill_table(benchmark: Any, corpus: Any) -> None:
 
 
 @pytest.mark.parametrize("estimator", [fb.MultinomialNB(), fb.InfoWeightedNB()], ids=repr)
-@pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above"])
+@pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above", "bring_within"])
 def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> None:
     _, parameters, rows, _ = fb.BinaryRelevance(estimator).fit(*corpus)._prepared(corpus[0])
     scorer, rows = parameters.scorer, row_range(rows, 0, 2000)
@@ -88,6 +89,7 @@ def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> No
         "score_all": lambda: scorer.scores(rows, ONE),
         "score_top_k": lambda: scorer.select(rows, ONE, k=5).positions,
         "score_above": lambda: scorer.select(rows, ONE, thresholds=parameters.thresholds).above.indptr[1:],
+        "bring_within": lambda: parameters.decide_within(rows, Bounds(1, 3), None, ONE).indptr[1:],
     }
     assert len(benchmark(calls[kernel])) == 2000
 
