@@ -93,7 +93,7 @@ def select(
         lowest = np.minimum(thresholds, 1 if review_above is None else review_above)
         found = best_first(scorer.select(rows, workers, thresholds=lowest, allowed=allowed).above)
     else:
-        found = parameters.decide_among(rows, allowed, workers)
+        found = parameters.decide_with_probabilities(rows, allowed, workers)
         # The classes of a multi-dimensional target stay in the order of its columns.
         found = found if target.is_exclusive else best_first(found)
     if thresholds is None:

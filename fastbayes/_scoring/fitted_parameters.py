@@ -37,11 +37,14 @@ class FittedParameters(Record):
             return csr_with_columns(scorer.best_classes(rows, workers) + scorer.class_offsets[:-1], scorer.shape[0])
         return decided if with_probabilities else as_ones(decided)
 
-    def decide_among(self, rows: Rows, allowed: Allowed | None, workers: Workers) -> CSR:
+    def decide_with_probabilities(self, rows: Rows, allowed: Allowed | None, workers: Workers) -> CSR:
+        if allowed is None:
+            return self.decide(rows, workers, with_probabilities=True)
+        return self.decide_among(rows, allowed, workers)
+
+    def decide_among(self, rows: Rows, allowed: Allowed, workers: Workers) -> CSR:
         """As `decide`, with probabilities. A row whose class is not allowed gets the best class that is."""
         decided = self.decide(rows, workers, with_probabilities=True)
-        if allowed is None:
-            return decided
         if self.scorer.class_offsets is None:
             return only_allowed(decided, allowed)
         others = np.flatnonzero(~are_allowed(decided, allowed))
@@ -57,7 +60,7 @@ class FittedParameters(Record):
             return self.scorer.with_thresholds(thresholds).above_within(rows, thresholds, bounds, allowed, workers)
         if self.thresholds is not None and self.scorer.class_offsets is None and not self.why_no_threshold:
             return self.scorer.above_within(rows, self.thresholds, bounds, allowed, workers)
-        decided = self.decide_among(rows, allowed, workers)  # a class, or the most probable set of labels
+        decided = self.decide_with_probabilities(rows, allowed, workers)  # a class, or the most probable set of labels
         best = self.scorer.select(rows, workers, k=bounds.depth, allowed=allowed)
         return bounds.applied(decided, unpadded_top_k(*best[:2], decided.n_columns))
 

@@ -3,10 +3,10 @@
 import sys
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from fastbayes._base.model import Model, is_trainable, require_additive
 from fastbayes._inputs.dataset import Dataset
@@ -15,11 +15,12 @@ from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.holdout import Holdout
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, read_options, refuse_overwriting
+from fastbayes.cli.keys import n_ids
 from fastbayes.cli.label_files import for_labels_of, read_label_names
 from fastbayes.cli.models import build_model, target_type_of
 from fastbayes.cli.summary import check_labels, described, label_weights
 from fastbayes.cli.tag_lines import TagLines, TagsOnLinesError
-from fastbayes.cli.training import column_labels, for_training, new_model, report, rewriting, write_trained
+from fastbayes.cli.training import column_labels, for_training, new_model, one_update, report, rewriting, write_trained
 from fastbayes.cli.tuning import Assignments, tuned_settings
 from fastbayes.io.datasets import has_texts, joined
 from fastbayes.io.folders import data_files
@@ -67,9 +68,9 @@ def fit(arguments: Namespace) -> None:
         unasked = {arguments.weight, arguments.id, arguments.time} - set(arguments.keep or ())
         keep = tuple(name for name in schema.keep if name not in unasked)
         schema = replace(schema, keep=keep, id=arguments.id, time=arguments.time)
-        n_rows = model.state_.n_rows if arguments.id else inputs.n_rows
+        n_rows = n_ids(model) if arguments.id else inputs.n_rows
         state = model.state_.with_schema(inputs.columns.names if inputs.columns else None, schema)
-        n_saved_rows = write_trained(arguments, model, state, trainable=arguments.trainable)
+        n_saved_rows = write_trained(arguments, model, replace(state, last_update=None), trainable=arguments.trainable)
     if not arguments.quiet:
         print(*map(printable, described(inputs, target, rows, n_rows)), sep="\n", file=sys.stderr)
     for line in measures:
@@ -89,10 +90,10 @@ def _trained(
     places: list[Places] = []
     lines = TagLines(inputs)
     call = ExitStack()
-    batches: Any = None  # with ids, all batches must be one call, or a later one would replace an earlier one's rows
+    add: Callable[[Dataset], None] | None = None  # with ids, a later batch must not replace an earlier one's rows
 
     def train(data: Dataset) -> None:
-        nonlocal model, batches
+        nonlocal model, add
         if model is None:
             model = new_model(arguments, settings, data)
             if arguments.label_names and not has_texts(data):
@@ -103,13 +104,13 @@ def _trained(
                 require_additive(model, "counts for --trainable to keep")
             if arguments.id:
                 require_additive(model, "way to replace rows by --id")
-                batches = call.enter_context(model.updating())
+                add = call.enter_context(one_update(model, inputs))
         if holdout:
             holdout.add(data)
         lines.add(data, target_type_of(model))
         data = for_training(data, target_type_of(model), inputs)
-        if arguments.id:
-            batches.add(data.X, data.Y, data.weights, ids=data.ids, times=data.times, classes=column_labels(data))
+        if add:
+            add(data)
         elif hasattr(model, "partial_fit"):
             model.partial_fit(data.X, data.Y, classes=column_labels(data), sample_weight=data.weights, times=data.times)
         if not hasattr(model, "partial_fit"):  # it may just have found columns to put in bins
@@ -117,11 +118,8 @@ def _trained(
             assert inputs.places is not None
             places.append(inputs.places)
 
-    with call:
-        with lines.judging():
-            inputs.run(train, TRAINING_BATCH)
-        with inputs.naming_files():
-            call.close()
+    with call, lines.judging():
+        inputs.run(train, TRAINING_BATCH)
     assert model is not None
     data = None
     if held:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.row_keys import read_ids, read_times
 from fastbayes._support.arrow import JsonType, is_arrow
@@ -28,15 +29,15 @@ def has_keys(data: Dataset) -> bool:
     return data.ids is not None or data.times is not None
 
 
+def n_ids(model: Model) -> int:
+    return sum(len(ledger.ids) for ledger in model.state_.ledgers)
+
+
 def checked_keys(data: Dataset) -> Dataset:
     """Make strings of the ids and numbers of the times, so that the batches of any files can be joined and compared."""
     assert data.lines is not None
-    ids = times = None
-    if data.ids is not None:
-        read_ids(data.ids, len(data.lines))
-        ids = (data.ids if is_arrow(data.ids) else pa.array(map(str, data.ids))).cast(pa.large_string())
-    if data.times is not None:
-        times, _ = read_times(data.times, len(data.lines))
+    ids = None if data.ids is None else read_ids(data.ids, len(data.lines)).texts
+    times = None if data.times is None else read_times(data.times, len(data.lines))[0]
     return replace(data, kept=None, ids=ids, times=times)
 
 

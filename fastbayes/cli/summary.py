@@ -80,7 +80,7 @@ def check_labels(inputs: Inputs, target: Target, rows: Array) -> None:
 def described_update(update: Mapping[str, Any]) -> dict[str, str]:
     """Put a model's `last_update_` into words."""
     facts = {"update": ", ".join(f"{update[name]:,} {name}" for name in ("added", "replaced", "unchanged"))}
-    measures = [f"{name} {update[name]:.3f}" for name in ("precision", "recall") if update[name] is not None]
+    measures = [f"{name} {update[name]:.3f}" for name in ("precision", "recall") if not np.isnan(update[name])]
     if measures:
         facts["tagged"] = f"the new rows with {' and '.join(measures)}, before learning them"
     new = update["new_labels"]

@@ -5,8 +5,8 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from fastbayes.cli.matching import labels_as
 from fastbayes.cli.models import build_model
 from fastbayes.io.atomic import check_writable, is_replaceable
 from fastbayes.io.datasets import has_texts
+from fastbayes.io.source import Places
 from fastbayes.io.streams import STANDARD_STREAM
 
 
@@ -73,6 +74,23 @@ def rewriting(arguments: Namespace) -> Iterator[None]:
 
 def column_labels(data: Dataset) -> list[str] | None:
     return data.label_names if sp.issparse(data.Y) else None
+
+
+@contextmanager
+def one_update(model: Model, inputs: Inputs, new_labels: str = "auto") -> Iterator[Callable[[Dataset], None]]:
+    """Yield a function that takes each batch. The model learns them all at the end, in one call."""
+    places: list[Places] = []  # only ids can make one row clash with another
+
+    def add(data: Dataset) -> None:
+        batches.add(data.X, data.Y, data.weights, classes=column_labels(data), ids=data.ids, times=data.times)
+        if inputs.places and data.ids is not None:
+            places.append(inputs.places)
+
+    with ExitStack() as call:
+        batches = call.enter_context(model.updating(new_labels))
+        yield add
+        with inputs.naming_lines(Places.joined(places)) if places else inputs.naming_files():
+            call.close()
 
 
 def write_trained(arguments: Namespace, model: Model, state: State, *, trainable: bool | None) -> int:

@@ -5,7 +5,6 @@ import time
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import wraps
 
@@ -14,15 +13,17 @@ import pyarrow as pa
 from fastbayes._base import model as models
 from fastbayes._base.model import Model, require_additive
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.row_keys import read_ids
 from fastbayes._persistence.saving import n_training_rows, stored_state
 from fastbayes._support.errors import list_first, printable
+from fastbayes._support.types import ArrowArray
 from fastbayes._targets.target import Target
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
-from fastbayes.cli.keys import checked_keys
+from fastbayes.cli.keys import n_ids
 from fastbayes.cli.label_files import read_changes
 from fastbayes.cli.summary import described_update
 from fastbayes.cli.tag_lines import TagLines
-from fastbayes.cli.training import column_labels, for_training, report, rewriting, write_trained
+from fastbayes.cli.training import column_labels, for_training, one_update, report, rewriting, write_trained
 
 
 def _in_turn(command: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
@@ -59,7 +60,7 @@ def update(arguments: Namespace) -> None:
     schema = replace(schema, id=schema.id or arguments.id, time=schema.time or inputs.options.time)
     schema = schema if by_ids else replace(schema, spellings=inputs.reader.schema.spellings)
     write_trained(arguments, model, replace(model.state_, schema=schema), trainable=True)
-    if change is _learn and inputs.n_rows:
+    if change is _learn:
         facts = described_update(model.last_update_)
         if "conflicts" in facts:
             warnings.warn(facts.pop("conflicts"), stacklevel=1)
@@ -84,18 +85,14 @@ def _learn(arguments: Namespace, model: Model, inputs: Inputs) -> str:
     target = model.state_.target
     lines = TagLines(inputs)
 
-    def add(data: Dataset) -> None:
+    def learn(data: Dataset) -> None:
         if target.kind == "tags" and data.ids is None:
             lines.add(data)
-        data = _matched(data, target, inputs)
-        batches.add(data.X, data.Y, data.weights, ids=data.ids, times=data.times)
+        add(_matched(data, target, inputs))
 
-    with ExitStack() as call:
-        batches = call.enter_context(model.updating(new_labels=arguments.new_labels.replace("-", "_")))
-        inputs.run(add, TRAINING_BATCH, may_be_empty=True)
+    with one_update(model, inputs, arguments.new_labels.replace("-", "_")) as add:
+        inputs.run(learn, TRAINING_BATCH, may_be_empty=True)
         lines.refuse_without_ids("fit the model with --id, or join each text's tags in one cell")
-        with inputs.naming_files():
-            call.close()
     return f"{inputs.n_rows:,} rows read"
 
 
@@ -111,14 +108,16 @@ def _forget_rows(arguments: Namespace, model: Model, inputs: Inputs) -> str:
 
 
 def _forget_ids(arguments: Namespace, model: Model, inputs: Inputs) -> str:
-    batches = inputs.run(lambda data: checked_keys(data).ids, TRAINING_BATCH, may_be_empty=True)
-    ids = pa.chunked_array(batches, pa.large_string()).unique()
-    n_before = model.state_.n_rows
-    if len(ids):
-        with inputs.naming_files():
-            model.forget(ids=ids, approximate=arguments.approximate)
-    n_forgotten = n_before - model.state_.n_rows
-    return f"{n_forgotten:,} rows forgotten, {len(ids) - n_forgotten:,} ids not held"
+    def checked(data: Dataset) -> ArrowArray:
+        ids = read_ids(data.ids, None)
+        model.state_.ledgers[0].ids.check_same_type(ids)  # here, where the line is known
+        return ids.texts
+
+    ids = pa.chunked_array(inputs.run(checked, TRAINING_BATCH, may_be_empty=True), pa.large_string()).unique()
+    n_before = n_ids(model)
+    with inputs.naming_files():
+        model.forget(ids=ids)
+    return f"{n_before - n_ids(model):,} rows forgotten"
 
 
 def _matched(data: Dataset, target: Target, inputs: Inputs) -> Dataset:

@@ -62,6 +62,7 @@ def assert_holds(rows, path="tagger.fbm"):
 
 def test_a_taggers_life(run, said, table, small_batches):
     assert_holds(table[:400])
+    assert not hasattr(fb.load("tagger.fbm"), "last_update_")
     table["tags"] = [table.tags[row + 50] + ["tag001"] if row < 10 else table.tags[row] for row in range(600)]
     today = pd.concat([table[:15], table[400:]])
     to_csv(today, "today.csv")  # the numbers of Parquet are strings here
@@ -77,9 +78,11 @@ def test_a_taggers_life(run, said, table, small_batches):
     assert "0 added, 0 replaced, 215 unchanged" in said("update tagger.fbm today.csv -o tagger.fbm")
     assert_holds(table)
 
-    Path("erased.csv").write_text("id\n" + "".join(f"{row}\n" for row in [*range(500, 600), 500, "007", 9999]))
-    assert "100 rows forgotten, 2 ids not held" in said("update tagger.fbm erased.csv --forget -o tagger.fbm")
-    assert "0 rows forgotten, 102 ids not held" in said("update tagger.fbm erased.csv --forget -o tagger.fbm")
+    Path("erased.csv").write_text("id\n" + "".join(f"{row}\n" for row in [*range(500, 600), 500, 7000, 9999]))
+    for n_forgotten in 100, 0:
+        message = said("update tagger.fbm erased.csv --forget -o tagger.fbm")
+        assert f": {n_forgotten} rows forgotten" in message
+        assert f"{102 - n_forgotten} of the 102 ids to forget were not held" in message
     assert_holds(table[:500])
 
     table[["body", "id"]][:50].to_parquet("tonight.parquet")
@@ -156,11 +159,12 @@ def test_a_model_from_python_is_told_its_columns_once(run, table):
         ("1,2026-02-01,a,x|y\n,2026-02-01,b,x\n", "--forget", "bad.csv, line 3: in the ids"),
         ("1,2026-02-01,a,x|y\n2,,b,x\n", "", "bad.csv, line 3: in the times"),
         ("1,2026-02-01,a,x|y\n2,02/03/2026,b,x\n", "", "bad.csv, line 3: in the times"),
-        ("k9,2026-02-01,aa,x|y\nk9,2026-02-01,bb,x\n", "", "k9"),
+        ("9,2026-02-01,aa,x|y\n9,2026-02-01,bb,x\n", "", "bad.csv, line 3: in the ids, another row has the same"),
+        ("1,,,\nk9,,,\n", "--forget", "bad.csv, line 3: in the ids, the ids mix integers and texts"),
         (
-            "".join(f"k{row % 100},2026-02-01,w{row}w,x|y\n" for row in range(101)),  # in two batches
+            "".join(f"{row % 100},2026-02-01,w{row}w,x|y\n" for row in range(101)),  # in two batches
             "",
-            "k0",
+            "bad.csv, line 102: in the ids",
         ),
         ("1,2026-02-01,a,x|y\n", "--id key", "there is no column 'key' (--id)"),
     ],
