@@ -168,7 +168,16 @@ def test_a_model_from_python_is_told_its_columns_once(run, table):
         ),
         ("1,2026-02-01,a,x|y\n", "--id key", "there is no column 'key' (--id)"),
     ],
-    ids=["no id", "no id to forget", "no time", "ambiguous time", "two texts", "two texts, apart", "no column"],
+    ids=[
+        "no id",
+        "no id to forget",
+        "no time",
+        "ambiguous time",
+        "two texts",
+        "mixed",
+        "two texts, apart",
+        "no column",
+    ],
 )
 def test_a_refusal_leaves_the_file(run, table, small_batches, lines, flags, message):
     before = Path("tagger.fbm").read_bytes()
@@ -185,7 +194,7 @@ def test_a_refusal_leaves_the_file(run, table, small_batches, lines, flags, mess
 
 def test_keys_that_do_not_suit(run, table):
     Path("train.svm").write_text("0 1:1\n")
-    assert "only for tables" in run("fit train.svm --id id -o other.fbm", fails=True)
+    assert "only for tables" in run("fit train.svm --format svmlight --id id -o other.fbm", fails=True)
     assert "both a label and the --id" in run("fit old.parquet --text body --labels id --id id -o x.fbm", fails=True)
     assert "--id" in run(f"fit old.parquet {FIT} --model LocalNB", fails=True)
     run("fit old.parquet --text body --labels tags --trainable -o plain.fbm")
@@ -253,7 +262,7 @@ def test_holdout_takes_the_newest_rows(said, table, small_batches, has_ids):
     drafts = new.assign(day=table.day.min())  # to learn these would be to know the answers
     lines = pd.concat([drafts, table]).explode("tags") if has_ids else table
     lines.to_parquet("all.parquet")
-    message = said(f"fit all.parquet {FIT if has_ids else FIT.removeprefix('--id id')} --holdout 0.22")
+    message = said(f"fit all.parquet {FIT if has_ids else FIT.removeprefix('--id id')} --trainable --holdout 0.22")
     expected = fb.TextClassifier().fit(old.body, old.tags, times=old.day)
     assert "held-out rows, the newest" in message
     assert held_out_figures(message) == pytest.approx([len(new), precision_at_1(expected, new)], abs=1e-4)
@@ -263,7 +272,7 @@ def test_holdout_takes_the_newest_rows(said, table, small_batches, has_ids):
 def test_holdout_with_ids_keeps_copies_together(said, table):
     table.to_parquet("once.parquet")
     table.assign(id=table.id + 600).to_parquet("again.parquet")
-    flags = "--text body --labels tags --holdout 0.3 -o tagger.fbm"
+    flags = "--text body --labels tags --holdout 0.3 -o measured.fbm"
     n_rows, precision = held_out_figures(said(f"fit once.parquet {flags}"))
     assert held_out_figures(said(f"fit once.parquet once.parquet --id id {flags}")) == [n_rows, precision]
     twice = held_out_figures(said(f"fit once.parquet again.parquet --id id {flags}"))
