@@ -51,7 +51,7 @@ def inspect(arguments: Namespace) -> None:
     n_held = n_training_rows(state)
     facts["holds"] = f"{n_held:,} training rows" if n_held else "no training rows"
     keys = [name for name, is_held in (("ids", state.has_ids), ("times", state.has_times)) if is_held]
-    if keys:
+    if keys and n_held:
         facts["holds"] += f", with their {' and '.join(keys)}"
     if isinstance(model, TextClassifier) and model.label_names_:
         facts["names"] = f"of {len(model.label_names_):,} labels"

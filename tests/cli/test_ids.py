@@ -74,6 +74,8 @@ def test_a_taggers_life(run, said, table, small_batches):
     facts = run("inspect tagger.fbm")
     for fact in "ids in     'id'", "times in   'day'", "with their ids and times", "200 added, 10 replaced":
         assert fact in facts
+    run("strip tagger.fbm -o plain.fbm")
+    assert "no training rows\n" in run("inspect plain.fbm")
 
     assert "0 added, 0 replaced, 215 unchanged" in said("update tagger.fbm today.csv -o tagger.fbm")
     assert_holds(table)
