@@ -1,18 +1,22 @@
 """`--id` and `--time`: the columns are read as kept ones, and the model judges their cells."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.row_keys import read_ids, read_times
 from fastbayes._support.arrow import JsonType, is_arrow
+from fastbayes._support.errors import RowError
 from fastbayes._targets.tag_lists import flattened, lists_of
 from fastbayes.io.datasets import rows_of
 from fastbayes.io.options import ReadOptions
+from fastbayes.io.tables.cells import matching
 
 
 def with_keys(data: Dataset, options: ReadOptions) -> Dataset:
@@ -31,6 +35,21 @@ def has_keys(data: Dataset) -> bool:
 
 def n_ids(model: Model) -> int:
     return sum(len(ledger.ids) for ledger in model.state_.ledgers)
+
+
+def refuse_floats(ids: Any, model: Model) -> None:
+    """Refuse whole numbers that a spreadsheet or pandas wrote as floats. As texts, they would be other ids."""
+    if (
+        getattr(ids, "type", None) not in (pa.string(), pa.large_string())
+        or not pc.any(pc.match_substring(ids, ".")).as_py()
+    ):
+        return
+    is_whole = matching(ids, r"-?\d+\.0+")
+    rows = np.flatnonzero(is_whole.all() | matching(ids, r"\d\.\d+E\+\d+"))
+    held = model.state_.ledgers if model.__sklearn_is_fitted__() else []
+    if len(rows) and not any(pc.any(pc.match_substring(ledger.ids.texts, ".")).as_py() for ledger in held):
+        cause = f"{ids[rows[0]].as_py()!r} is a number that was written as a float"
+        raise RowError("ids", rows[0], f"{cause}: export the column as integers or as text")
 
 
 def checked_keys(data: Dataset) -> Dataset:

@@ -23,6 +23,7 @@ from fastbayes._support.arrow import is_arrow
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import Inputs
+from fastbayes.cli.keys import refuse_floats
 from fastbayes.cli.matching import labels_as
 from fastbayes.cli.models import build_model
 from fastbayes.io.atomic import check_writable, is_replaceable
@@ -82,6 +83,7 @@ def one_update(model: Model, inputs: Inputs, new_labels: str = "auto") -> Iterat
     places: list[Places] = []  # only ids can make one row clash with another
 
     def add(data: Dataset) -> None:
+        refuse_floats(data.ids, model)
         batches.add(data.X, data.Y, data.weights, classes=column_labels(data), ids=data.ids, times=data.times)
         if inputs.places and data.ids is not None:
             places.append(inputs.places)

@@ -19,7 +19,7 @@ from fastbayes._support.errors import list_first, printable
 from fastbayes._support.types import ArrowArray
 from fastbayes._targets.target import Target
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs, load_model, refuse_overwriting
-from fastbayes.cli.keys import n_ids
+from fastbayes.cli.keys import n_ids, refuse_floats
 from fastbayes.cli.label_files import read_changes
 from fastbayes.cli.summary import described_update
 from fastbayes.cli.tag_lines import TagLines
@@ -109,6 +109,7 @@ def _forget_rows(arguments: Namespace, model: Model, inputs: Inputs) -> str:
 
 def _forget_ids(arguments: Namespace, model: Model, inputs: Inputs) -> str:
     def checked(data: Dataset) -> ArrowArray:
+        refuse_floats(data.ids, model)
         ids = read_ids(data.ids, None)
         model.state_.ledgers[0].ids.check_same_type(ids)  # here, where the line is known
         return ids.texts

@@ -99,6 +99,9 @@ def test_a_taggers_life(run, said, table, small_batches):
     ("name", "content", "flags"),
     [
         ("a.csv", "ID\n3\n4\n", ""),
+        ("a.csv", "id\r\n3\r\n\r\n 4 \r\n\r\n", ""),
+        ("a.csv", "id,\n3,\n4,\n", ""),
+        ("a.csv", "why, id\nasked, 3\nasked, 4\n", ""),
         ("a.txt", "id\n3\n4\n", ""),
         ("a.csv", "3\n4\n", "--columns id"),
         ("a.csv", "ticket;why\n3;asked\n4;\n", "--id ticket"),
@@ -192,6 +195,30 @@ def test_a_refusal_leaves_the_file(run, table, small_batches, lines, flags, mess
         assert "bad.csv" in error
         assert message in error
         assert Path("tagger.fbm").read_bytes() == before
+
+
+@pytest.mark.parametrize(("ids", "line"), [(("1.0", "2.0"), 2), (("1", "1.23457E+15"), 3)])
+def test_ids_that_were_written_as_floats(run, ids, line):
+    def write(*ids):
+        Path("t.csv").write_text("id,body,tags\n" + "".join(f"{key},some words,x|y\n" for key in ids))
+
+    fit = "fit t.csv --id id --text body --labels tags -o model.fbm"
+    write("1", "2", "3")
+    run(fit)
+    write(*ids)
+    for command in fit, "update model.fbm t.csv -o model.fbm", "update model.fbm t.csv --forget -o model.fbm":
+        assert f"t.csv, line {line}: in the ids, '{ids[line - 2]}' is a number that" in run(command, fails=True)
+
+    write("1.0", "1.1", "2.0")  # versions
+    run(fit)
+    write("2.0")
+    run("update model.fbm t.csv --forget -o model.fbm")
+    assert fb.load("model.fbm").state_.n_rows == 2
+
+
+def test_an_empty_cell_in_a_list_of_ids(run, table):
+    Path("erased.csv").write_text('id\n3\n""\n')
+    assert "line 3: in the ids, the id is missing" in run("update tagger.fbm erased.csv --forget -o x.fbm", fails=True)
 
 
 def test_keys_that_do_not_suit(run, table):

@@ -87,7 +87,7 @@ def _read_header(file: TextFile, options: ReadOptions) -> Header | None:
     # A separator may end the header, or the rows, and not both.
     names = header.cells[: max(i + 1 for i, name in enumerate(header.cells) if name.strip())]
     row = next((row.cells for row in splits[header.separator] if row.first_line >= header.next_line), header.cells)
-    if len(names) > 1 and not "".join(row[len(names) :]).strip():
+    if len(header.cells) > 1 and not "".join(row[len(names) :]).strip():
         names += [""] * (len(row) - len(names))
     return Header(names, header.separator, lines[header.first_line].startswith('"') and not columns)
 
@@ -197,6 +197,7 @@ class Delimited(Table):
         self.must_ignore_quotes = options.format == "tsv"
         self.columns = tuple(names_in(options.columns))
         self._is_to_score = not (self.roles.labels and options.needs_labels)
+        self._id = self.roles.keep.get(options.id) if options.id else None
         mark = rf"\x{ord(self.separator or _NO_SEPARATOR):02x}"
         cell = rf'(?:"(?:[^"]+|"")*" *|[^"{mark}\n][^{mark}\n]*|)'
         self._sound = rf"^(?:{cell}[{mark}\n])*$"
@@ -283,6 +284,8 @@ class Delimited(Table):
             cells = pa.table([self._unquoted(column, " +" * has_quotes) for column in cells.columns], positions)
         if PROBABILITIES in self.names and b"'" in text:
             cells = pa.table([pc.replace_substring_regex(part, _ESCAPED, r"\1") for part in cells.columns], positions)
+        if self._id is not None and self._id < len(self.names):  # " 7" must replace the row 7
+            cells = cells.set_column(self._id, str(self._id), pc.utf8_trim_whitespace(cells[self._id]))
         return self._rows_with_data(CellBlock(cells, lines[is_row]), text, first_line)
 
     def _refuse_swallowed_rows(self, cells: ArrowArray, lines: Array) -> None:
@@ -311,10 +314,10 @@ class Delimited(Table):
             filled = np.flatnonzero(~matching(column, r"\s*"))
             if len(filled):
                 raise self.file.error(f"{column[filled[0]].as_py()!r:.60} is in no named column", lines[filled[0]])
-        if len(self.names) == 1:  # an empty line is a missing value
+        if len(self.names) == 1 and self._id is None:  # an empty line is a missing value, but not in a list of ids
             return CellBlock(cells.select(self.positions), lines)
         empty = _rows_of(cells, [""] * len(self.names))
-        headers = _rows_of(cells, self.names)
+        headers = _rows_of(cells, self.names) if len(self.names) > 1 else empty[:0]
         if self._is_to_score and len(headers) and not self.roles.keep:
             cause = "the header is repeated, which would shift later answers: remove it, or tell rows by an id (--keep)"
             raise self.file.error(cause, lines[headers[0]])
