@@ -215,6 +215,6 @@ def test_cooking(run, data_folder):
 
 
 def test_update_says_how_many_rows_it_added_or_forgot(run, tickets, capfd):
-    for flags, summary in ([], "rows added"), (["--forget"], "rows forgotten"):
+    for flags, summary in ([], "200 added"), (["--forget"], "rows forgotten"):
         assert main(["update", "tagger.fbm", "corrections.csv", *flags, "-o", "tagger.fbm"]) == 0
         assert summary in capfd.readouterr().err
