@@ -39,10 +39,8 @@ def n_ids(model: Model) -> int:
 
 def refuse_floats(ids: Any, model: Model) -> None:
     """Refuse whole numbers that a spreadsheet or pandas wrote as floats. As texts, they would be other ids."""
-    if (
-        getattr(ids, "type", None) not in (pa.string(), pa.large_string())
-        or not pc.any(pc.match_substring(ids, ".")).as_py()
-    ):
+    are_texts = is_arrow(ids) and ids.type in (pa.string(), pa.large_string())
+    if not are_texts or not pc.any(pc.match_substring(ids, ".")).as_py():
         return
     is_whole = matching(ids, r"-?\d+\.0+")
     rows = np.flatnonzero(is_whole.all() | matching(ids, r"\d\.\d+E\+\d+"))

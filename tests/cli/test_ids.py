@@ -123,6 +123,48 @@ def test_a_day_without_rows(run, table, flags):
     assert_holds(table[:400])
 
 
+def test_ids_survive_merge_relabel_and_decay(run, table):
+    later = table[300:].assign(day=table.day + pd.Timedelta(days=30), tags=[["late"]] * 300)
+    later.to_parquet("later.parquet")
+    run(f"fit later.parquet {FIT.replace('tagger', 'later')}")
+    run("merge later.fbm tagger.fbm -o tagger.fbm")
+    Path("changes.csv").write_text("old,new\nlate,renamed\n")
+    run("relabel tagger.fbm changes.csv -o tagger.fbm")
+    Path("erased.csv").write_text("id\n0\n599\n")
+    run("update tagger.fbm erased.csv --forget -o tagger.fbm")
+    assert_holds(pd.concat([table[1:300], later.assign(tags=[["renamed"]] * 300)[:-1]]))
+    table[:1].to_parquet("one.parquet")
+    run("update tagger.fbm one.parquet --decay 0.5 -o tagger.fbm")
+    assert fb.load("tagger.fbm").state_.summary().statistics.total_weight == pytest.approx(300)
+
+
+def test_ids_with_names_and_weights(run, table):
+    rows = table.assign(w=1.0 + table.id % 3)
+    rows.to_parquet("all.parquet")
+    Path("names.csv").write_text("tag,name\ntag001,green tea\n")
+    run(f"fit all.parquet {FIT} --weight w --label-names names.csv --holdout 0.2")
+    keys = {"ids": rows.id, "times": rows.day, "label_names": {"tag001": "green tea"}}
+    expected = fb.TextClassifier().fit(rows.body, rows.tags, rows.w, **keys).predict_proba(rows.body)
+    np.testing.assert_allclose(fb.load("tagger.fbm").predict_proba(rows.body), expected, atol=1e-3)
+
+
+def test_a_broken_promise_is_a_warning(run, said, table):
+    run(f"fit old.parquet {FIT} --set min_precision=0.4")
+    to_csv(table[400:].assign(tags=[["tag039"]] * 200), "drifted.csv")
+    assert "warning: min_precision=0.4 was not kept" in said("update tagger.fbm drifted.csv -q -o tagger.fbm")
+
+
+def test_times_without_ids(run, table, small_batches):
+    run(f"fit old.parquet {FIT.removeprefix('--id id')} --trainable")
+    to_csv(table[400:], "new.csv")
+    to_csv(table[:100], "wrong.csv")
+    run("update tagger.fbm new.csv -o tagger.fbm")
+    run("update tagger.fbm wrong.csv --forget -o tagger.fbm")
+    rows = table[100:]
+    expected = fb.TextClassifier().fit(rows.body, rows.tags, times=rows.day).predict_proba(rows.body)
+    np.testing.assert_allclose(fb.load("tagger.fbm").predict_proba(rows.body), expected, atol=1e-3)
+
+
 def test_predict_keeps_the_id_if_there_is_one(run, table):
     def columns(given, flags=""):
         table[given][:1].to_csv("one.csv", index=False)
