@@ -11,6 +11,7 @@ from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.scoring.ranking import gather_above
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.bounds import Bounds
 from fastbayes._support.csr import (
     csr_with_columns,
     empty_csr,
@@ -20,6 +21,7 @@ from fastbayes._support.csr import (
     row_numbers,
     row_range,
     stack,
+    take_rows,
     trimmed,
     where_true,
     with_ordered_indices,
@@ -27,7 +29,7 @@ from fastbayes._support.csr import (
 )
 from fastbayes._support.records import Record, require
 from fastbayes._support.threads import Span, Workers
-from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k
+from fastbayes._support.top_k import best_entries, best_in_rows, padded_top_k, unpadded_top_k
 from fastbayes._targets.allowed import Allowed, only_allowed
 
 Result = TypeVar("Result")
@@ -136,8 +138,8 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
         A row with fewer than k allowed labels is padded with -1, at probability 0.
         """
-        if k is not None and thresholds is not None and allowed is None:
-            return self._best_and_above(rows, k, thresholds, workers)
+        if k is not None and thresholds is not None:
+            return self._best_and_above(rows, k, thresholds, allowed, workers)
         found = Selection()
         if k is not None:
             best = self._best(rows, k, workers) if allowed is None else self._best_among(rows, k, allowed, workers)
@@ -146,6 +148,13 @@ class Scorer(Record, ABC, Generic[RowsT]):
             above = self._above(rows, read_only(thresholds), workers)
             found = found._replace(above=above if allowed is None else only_allowed(above, allowed))
         return found
+
+    def above_within(
+        self, rows: RowsT, thresholds: Array, bounds: Bounds, allowed: Allowed | None, workers: Workers
+    ) -> CSR:
+        """Return the allowed labels above their thresholds, topped up with a row's next best or cut to its best."""
+        positions, probabilities, above = self._best_and_above(rows, bounds.depth, thresholds, allowed, workers)
+        return bounds.applied(above, unpadded_top_k(positions, probabilities, self.shape[0]))
 
     def with_thresholds(self, thresholds: Array) -> Self:
         """Return the scorer for other thresholds. A chain's scores depend on them."""
@@ -230,14 +239,18 @@ class Scorer(Record, ABC, Generic[RowsT]):
 
         return stack(self.map_blocks(select, rows, workers))
 
-    def _best_and_above(self, rows: RowsT, k: int, thresholds: Array, workers: Workers) -> Selection:
+    def _best_and_above(
+        self, rows: RowsT, k: int, thresholds: Array, allowed: Allowed | None, workers: Workers
+    ) -> Selection:
         """Pick from each row's few best labels. Only a row that may have more above a threshold is scored again."""
-        labels, probabilities = self._best(rows, max(k, _MORE_THAN_MOST_ROWS_HAVE), workers)
+        labels, probabilities, _ = self.select(rows, workers, k=max(k, _MORE_THAN_MOST_ROWS_HAVE), allowed=allowed)
         is_on = probabilities > thresholds[labels]
         n_labels = len(thresholds)
         on = make_csr(offsets_of(is_on.sum(axis=1)), labels[is_on], probabilities[is_on], n_labels)
         if labels.shape[1] < n_labels and len(crowded := np.flatnonzero(probabilities[:, -1] > thresholds.min())):
-            again = self.select(cast(RowsT, select_any_rows(rows, crowded)), workers, thresholds=thresholds)
+            among = take_rows(allowed, crowded) if isinstance(allowed, CSR) else allowed
+            some = cast(RowsT, select_any_rows(rows, crowded))
+            again = self.select(some, workers, thresholds=thresholds, allowed=among)
             on = with_rows_replaced(on, crowded, again.above)
         return Selection(labels[:, :k], probabilities[:, :k], with_ordered_indices(on))
 

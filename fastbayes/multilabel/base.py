@@ -33,7 +33,9 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
         """How Y was read: "tags", "indicator", "single" or "multidimensional"."""
         return self.state_.target.kind
 
-    def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
+    def predict_labels(
+        self, X: Any, *, allowed: Any = None, at_least: int = 0, at_most: int | None = None
+    ) -> list[list[Label]]:
         """Predict each row's labels, by name.
 
         Parameters
@@ -41,6 +43,10 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
         X : sparse matrix, array or dataframe of shape (n_rows, n_features)
         allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
             Give only these labels, or each row's non-zero columns. Of classes, a row gets the best that is allowed.
+        at_least : int, default 0
+            Top a row up to so many labels, with its next best allowed ones. `min_precision` does not cover those.
+        at_most : int, optional
+            Cut a row to so many labels, its most probable ones.
 
         Returns
         -------
@@ -48,9 +54,11 @@ class MultiLabelClassifier(ExactMatchScore, Explaining):
             Values of `classes_`, in the order of `classes_`.
         """
         state, parameters, rows, workers = self._prepared(X)
-        if allowed is None:
+        among = None if allowed is None else check_allowed(allowed, state.target, rows.n_rows)
+        if bounds := PredictOptions(at_least=at_least, at_most=at_most).bounds(parameters, state.target):
+            return state.target.labels_in(parameters.decide_within(rows, bounds, among, workers))
+        if among is None:
             return state.target.labels_in(parameters.decide(rows, workers))
-        among = check_allowed(allowed, state.target, rows.n_rows)
         return state.target.labels_in(parameters.decide_among(rows, among, workers))
 
     def predict_with_review(
