@@ -179,25 +179,30 @@ class TextClassifier(Classifier):
         return super().predict_top_k(X, k, allowed=allowed)
 
     @available_if(lambda self: self._model_class().predict_labels)
-    def predict_labels(self, X: Any, *, allowed: Any = None) -> list[list[Label]]:
+    def predict_labels(
+        self, X: Any, *, allowed: Any = None, at_least: int = 0, at_most: int | None = None
+    ) -> list[list[Label]]:
         """Predict each text's labels by name, as the model's `predict_labels` does, if it has one.
 
         Parameters
         ----------
         X : list, array, column or dataframe of strings
         allowed : list of labels, or sparse matrix of shape (n_rows, n_labels), optional
+        at_least : int, default 0
+        at_most : int, optional
+            Bounds on the number of labels in a row.
 
         Returns
         -------
         labels : list of lists
         """
         text = only_text(X)
-        if text is not None and allowed is None:
+        if text is not None and allowed is None and at_least == 0 and at_most is None:
             tagger = single_text_tagger(self)
             labels = tagger.labels_above(text) if tagger else None
             if labels is not None:
                 return [labels]
-        return borrowed(self, "predict_labels")(X, allowed=allowed)
+        return borrowed(self, "predict_labels")(X, allowed=allowed, at_least=at_least, at_most=at_most)
 
     predict_with_review = Borrowed()
     predict_log_proba = Borrowed()

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
+from tests.support import as_tags, as_texts
 
 X, Y = fb.datasets.make_corpus(700, 300, 40, words=20)
 NEW = X[600:]
@@ -129,3 +130,11 @@ def test_the_command(run):
     assert [json.loads(line)["labels"] for line in lines] == expected
     assert "more than at_most" in run("predict model.fbm new.svm --at-least 3 --at-most 2 -o out.csv", fails=True)
     assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("n_texts", [1, 100])
+def test_texts(n_texts):
+    tagger = fb.TextClassifier().fit(as_texts(X[:600]), as_tags(Y[:600]))
+    texts = as_texts(NEW)[:n_texts]
+    best = tagger.classes_[tagger.predict_top_k(texts, 7)[0]].tolist()
+    assert tagger.predict_labels(texts, at_least=7, at_most=7) == list(map(sorted, best))
