@@ -68,6 +68,10 @@ class Learner(ABC):
         """Return how many non-zeros of training rows are kept, if more than calibration needs. None keeps no row."""
         return None
 
+    def scales_by_known(self) -> bool:
+        """Return whether a row is scaled by its known features alone. Such a model has no array as wide as X."""
+        return False
+
     def shows_sums(self) -> bool:
         """Return whether fitted attributes are read from the sums, so that every model file must keep those."""
         return False

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from fastbayes._base.known_features import estimated_on_known
 from fastbayes._base.learner import Learner
 from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
@@ -92,6 +93,8 @@ class State(Record):
 
     def fitted_to(self, batch: Batch, workers: Workers) -> Self:
         """Estimate now, while the batch that holds all rows is at hand."""
+        if self.learner.scales_by_known():
+            return replace(self, parameters=self._estimated(workers))
         return replace(self, parameters=self.learner.fit(batch, self.summary() if self.summaries else None, workers))
 
     def with_schema(self, names: Array | None, schema: Schema) -> Self:
@@ -202,12 +205,18 @@ class State(Record):
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
                 if self.parameters is None:
-                    parameters = self.learner.estimate(replace(self.summary(), names=self._names(workers)), workers)
+                    parameters = self._estimated(workers)
                     if self.assigned is not None:
                         parameters = self.assigned.applied_to(parameters, self.target)
                     object.__setattr__(self, "parameters", parameters)
         assert self.parameters is not None
         return self.parameters
+
+    def _estimated(self, workers: Workers) -> FittedParameters:
+        summary = replace(self.summary(), names=self._names(workers))
+        if self.learner.scales_by_known():
+            return estimated_on_known(self.learner.estimate, summary, workers)
+        return self.learner.estimate(summary, workers)
 
     def _names(self, workers: Workers) -> CSR | None:
         """Return the counts of each label's name: labels x features."""
@@ -256,7 +265,7 @@ class State(Record):
             require_array(self.label_rows, np.float64, (self.target.n_labels + 1,), "rows of the labels")
             require((self.label_rows >= 0).all() and self.label_rows[-1] > 0, "rows of the labels")
         assert self.parameters is not None
-        shapes = {self.parameters.scorer.shape, *(summary.statistics.shape for summary in self.summaries)}
+        shapes = {self.parameters.shape, *(summary.statistics.shape for summary in self.summaries)}
         require(shapes == {(self.target.n_labels, self.columns.n_features)}, "number of labels or features")
         for summary in self.summaries:
             require(self.target.merged(summary.target).n_labels == self.target.n_labels, "labels of the counts")

@@ -115,7 +115,7 @@ def _calibrated(
     sample, pairs, evidence = held_out
     totals = training.known_totals()
     class_offsets = training.target.class_offsets if training.target.is_exclusive else None
-    lengths = np.diff(sample.rows.indptr)
+    lengths = sample.lengths
     if isinstance(scorer, LinearScorer):
         calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, totals, workers, corrections)
         scorer = LinearScorer(scorer.packed, class_offsets, calibrator)

@@ -32,9 +32,9 @@ class Hashing(Record):
     fold_accents: bool
 
     @classmethod
-    def of(cls, estimator: Any) -> Self:
+    def of(cls, estimator: Any, **instead: Any) -> Self:
         """Return the rules that an estimator's arguments ask for, having checked them."""
-        given = cls(*(getattr(estimator, field.name) for field in fields(cls)))
+        given = cls(**{field.name: getattr(estimator, field.name) for field in fields(cls)} | instead)
         given.check()
         subwords = None if given.subwords is None else int(given.subwords)
         return cls(int(given.n_features), int(given.ngrams), subwords, given.tokens, bool(given.fold_accents))

@@ -7,6 +7,7 @@ from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.calibration import calibrating as kernels
 from fastbayes._kernels.support.types import BLOCK, CSR, Array, Calibrator
 from fastbayes._scoring.scorer import Scorer
+from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers
 
@@ -69,6 +70,7 @@ def own_log_odds(scores: Array, class_offsets: Array | None) -> Array:
 
 def check_calibrator(calibrator: Calibrator, n_labels: int) -> None:
     require(isinstance(calibrator, Calibrator) and type(calibrator.inverse_scale) is float, "calibrator")
+    require(type(calibrator.shortest) is int and 0 <= calibrator.shortest <= MAX_FEATURES, "shortest row")
     require_array(calibrator.coefficients, np.float32, (4, n_labels), "calibrator")
     require_array(calibrator.curve, np.float64, (2, max(2, calibrator.curve.shape[1])), "curve")
     require((np.diff(calibrator.curve) > 0).all(), "order in the curve")

@@ -1,11 +1,14 @@
 """The fitted parameters: a scorer, and the rule that turns its scores into predictions."""
 
-from typing import ClassVar
+from dataclasses import field
+from typing import ClassVar, cast
 
 import numpy as np
 
 from fastbayes._inputs.encoders import Rows, select_any_rows
+from fastbayes._inputs.known_features import KnownFeatures
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._scoring.explaining import explain
 from fastbayes._scoring.scorer import JointScorer, Scorer
 from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows, with_rows_replaced
 from fastbayes._support.records import Record, record, require, require_array
@@ -20,8 +23,31 @@ class FittedParameters(Record):
 
     scorer: Scorer
     thresholds: Array | None = None
+    known: KnownFeatures | None = field(default=None, kw_only=True)  # None if the scorer takes all columns as they are
 
     why_no_threshold: ClassVar[str | None] = None  # set if a threshold on the probabilities would not decide
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of labels and of columns of X."""
+        return self.scorer.shape if self.known is None else (self.scorer.shape[0], self.known.n_columns)
+
+    def for_scoring(self, rows: Rows, workers: Workers) -> Rows:
+        """Return encoded rows as the scorer and the other methods take them."""
+        return rows if self.known is None else self.known.scaled(cast(CSR, rows), workers)
+
+    def explain(self, rows: CSR, own: Array, workers: Workers) -> tuple[Array, Array]:
+        """As the function `explain`, for rows before `for_scoring`. What that drops contributes 0."""
+        if self.known is None:
+            return explain(self.scorer, rows, own, workers)
+        contributions = np.zeros(len(rows.values))
+        of_known, remainder = explain(self.scorer, self.known.scaled(rows, workers), own, workers)
+        contributions[self.known.keeps(rows, workers)] = of_known
+        return contributions, remainder
+
+    def columns_of(self, features: Array) -> Array:
+        """Return the columns of X that some of the scorer's features stand for."""
+        return features if self.known is None else self.known.columns[features]
 
     def decide(self, rows: Rows, workers: Workers, *, with_probabilities: bool = False) -> CSR:
         """Return the columns that are predicted: the labels above their thresholds, or a class for each target."""
@@ -70,6 +96,9 @@ class FittedParameters(Record):
         return csr_with_columns(columns, scores.shape[1], np.take_along_axis(scores, columns, axis=1))
 
     def check(self) -> None:
+        if self.known is not None:
+            require(isinstance(self.known, KnownFeatures), "known features")
+            require(len(self.known.columns) == self.scorer.shape[1], "number of known features")
         if self.thresholds is not None or (self.scorer.class_offsets is None and not self.why_no_threshold):
             require_array(self.thresholds, np.float64, self.scorer.shape[:1], "thresholds")
 

@@ -4,8 +4,8 @@ A budget says how many non-zeros they may have. Whatever it is, the rows that ca
 """
 
 import math
-from dataclasses import replace
-from typing import Self, cast
+from dataclasses import field, replace
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -38,6 +38,17 @@ SAMPLE_ROWS = 10_000
 _MOST_COPIES = 100
 
 
+class Scaling(NamedTuple):
+    """How the rows were scaled for an estimate."""
+
+    factors: Array  # of each feature
+    divisors: Array  # of each row
+    lengths: Array  # the number of each row's features that another row has too
+
+    def of_rows(self, which: Array | slice) -> "Scaling":
+        return Scaling(self.factors, self.divisors[which], self.lengths[which])
+
+
 @record("Sample")
 class BottomKSample(Record):
     """Distinct rows, in order of hash. Equal rows are held once, so that a much repeated one cannot fill the sample."""
@@ -49,6 +60,7 @@ class BottomKSample(Record):
     copies: Array
     cohorts: CSR | None = None  # rows x cohorts, if labels started late: the share of each row's weight in each
     has_kept_places: bool = False  # whether some rows were relabelled, but kept the place that their old hash gave
+    scaling: Scaling | None = field(default=None, metadata={"stored": False})
 
     @classmethod
     def of(cls, batch: Batch[Features], workers: Workers, budget: int = 0) -> Self:
@@ -74,7 +86,8 @@ class BottomKSample(Record):
         rows = row_range(self.rows, 0, size)
         labels = row_range(self.labels, 0, size)
         cohorts = self.cohorts and row_range(self.cohorts, 0, size)
-        return type(self)(self.hashes[:size], rows, labels, self.weights[:size], self.copies[:size], cohorts)
+        first = type(self)(self.hashes[:size], rows, labels, self.weights[:size], self.copies[:size], cohorts)
+        return replace(first, scaling=self.scaling and self.scaling.of_rows(slice(size)))
 
     def with_labels_at(self, positions: Array, n_labels: int) -> Self:
         return replace(self, labels=with_columns_at(self.labels, positions, n_labels))
@@ -137,6 +150,16 @@ class BottomKSample(Record):
     def copy_weights(self) -> Array:
         """The mean weight of one copy of each row. A held-out score leaves out one copy."""
         return self.weights / self.copies
+
+    @property
+    def lengths(self) -> Array:
+        """The number of features that each row would be scored by, had it not been learned."""
+        return self.scaling.lengths if self.scaling else np.diff(self.rows.indptr)
+
+    @property
+    def divisors(self) -> Array | float:
+        """A row is in the counts at so many times its weight, once they have the features' factors."""
+        return self.scaling.divisors if self.scaling else 1.0
 
     @property
     def bounded_copies(self) -> Array:

@@ -24,9 +24,10 @@ class OddRows(NamedTuple):
 
     names: CSR | None  # labels x features: the counts of each label's name
     wordless_weights: Array
+    factors: Array | None = None  # that the sample's features were multiplied by
 
     def of_labels(self, labels: Array) -> "OddRows":
-        return OddRows(self.names and take_rows(self.names, labels), self.wordless_weights[labels])
+        return OddRows(self.names and take_rows(self.names, labels), self.wordless_weights[labels], self.factors)
 
 
 @record("Tally", is_approximate="is_estimated", is_weighted="has_decayed")
@@ -63,7 +64,8 @@ class TrainingSummary(Record):
         sample = self.sample
         if sample is None:
             return OddRows(self.names, np.zeros(self.target.n_labels))
-        return OddRows(self.names, (sample.weights * (np.diff(sample.rows.indptr) == 0)) @ to_scipy(sample.labels))
+        wordless_weights = (sample.weights * (np.diff(sample.rows.indptr) == 0)) @ to_scipy(sample.labels)
+        return OddRows(self.names, wordless_weights, sample.scaling.factors if sample.scaling else None)
 
     def totals(self) -> LabelTotals:
         return self.statistics

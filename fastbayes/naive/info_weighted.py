@@ -70,7 +70,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     def counting_params(self) -> dict[str, object]:
         return {"refine": bool(self.refine), "sample_budget": self.sample_budget()}
 
-    count = staticmethod(Counts.of)
+    count = staticmethod(Counts.of_any_width)
 
     def with_odd_rows(self, odd_rows: OddRows) -> Self:
         return replace(self, odd_rows=odd_rows)
@@ -104,15 +104,16 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         return scorer, HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
 
     def counted_weights(self, counts: Counts, max_features: int | None, workers: Workers) -> CountedWeights:
+        odd_rows = self.odd_rows or OddRows(None, np.zeros(counts.shape[0]))
+        n_stored = counts.n_stored if odd_rows.factors is None else counts.n_stored_with(odd_rows.factors)
         cap: Any = self.labels_per_feature
         if cap == "auto":
             weights_a_row = sizing_for(counts.shape[0]).weights_a_row
-            cap = round(np.clip(weights_a_row * counts.total_weight / (counts.n_stored or 1), *_LABELS_A_FEATURE))
+            cap = round(np.clip(weights_a_row * counts.total_weight / (n_stored or 1), *_LABELS_A_FEATURE))
         smoothing = float(self.alpha), float(self.power), float(self.min_information)
-        odd_rows = self.odd_rows or OddRows(None, np.zeros(counts.shape[0]))
         names = odd_rows.names and self.encoder.encode(to_scipy(odd_rows.names), Columns(counts.shape[1]), workers)
         weighting = Weighting(*smoothing, cap and int(cap), max_features)
-        return CountedWeights(counts, weighting, odd_rows._replace(names=names), workers)
+        return CountedWeights(counts.with_all_totals(), weighting, odd_rows._replace(names=names), workers)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

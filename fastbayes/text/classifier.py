@@ -21,6 +21,7 @@ from fastbayes._inputs.schema import Schema
 from fastbayes._inputs.texts import text_column_names
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import from_scipy
+from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
@@ -41,7 +42,10 @@ class TextClassifier(Classifier):
     ----------
     estimator : a classifier of this package, optional
         The default is `BinaryRelevance()`, which takes tags or classes.
-    n_features, ngrams, subwords, tokens, fold_accents
+    n_features : int, optional
+        The number of hashed columns. None means 2**27 for the default model, whose size depends only on the columns
+        that are used, and 2**20 for any other.
+    ngrams, subwords, tokens, fold_accents
         As in `TextHasher`, but the default `tokens` is "universal".
     trainable : bool, default False
         Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
@@ -60,7 +64,7 @@ class TextClassifier(Classifier):
 
     estimator: BaseEstimator | None = None
     _: KW_ONLY
-    n_features: int = 2**20
+    n_features: int | None = None
     ngrams: int = 1
     subwords: int | None = None
     tokens: str = "universal"
@@ -308,8 +312,14 @@ class TextClassifier(Classifier):
 
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
-        Hashing.of(self)
+        self._hashing()
         super().check_params()
+
+    def _hashing(self) -> Hashing:
+        if self.n_features is not None:
+            return Hashing.of(self)
+        # In a narrower hash, an unknown word would often be taken for a known one.
+        return Hashing.of(self, n_features=MAX_FEATURES if self._learner().scales_by_known() else TextHasher.n_features)
 
     def _base(self) -> Classifier:
         base = base_of(self)
@@ -324,7 +334,7 @@ class TextClassifier(Classifier):
     def _blank_state(self, X: Any, known: State | None) -> State:
         # With the names of the text columns, later dataframes and the command line find them.
         schema = Schema(text=known.schema.text if known else text_column_names(X))
-        return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self))
+        return State(Settings.of(self._base()), schema=schema, hashing=self._hashing())
 
     def _encoder(self, state: State, workers: Workers) -> HashingEncoder:
         return state.text_encoder(workers)
@@ -332,7 +342,9 @@ class TextClassifier(Classifier):
     def _with_state(self, state: State) -> Self:
         assert state.hashing is not None
         estimator = None if self.estimator is None else state.settings.estimator()
-        model = clone(self).set_params(estimator=estimator, **state.hashing.fields())
+        model = clone(self).set_params(estimator=estimator, **state.hashing.fields() | {"n_features": self.n_features})
+        if model._hashing().n_features != state.hashing.n_features:
+            model.n_features = state.hashing.n_features
         model._state = state
         return model
 

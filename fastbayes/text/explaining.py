@@ -14,7 +14,6 @@ from fastbayes._inputs.dense import Features, stored_values
 from fastbayes._inputs.texts import Texts
 from fastbayes._kernels.parsing.terms import Terms
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._scoring.explaining import explain
 from fastbayes._support.csr import from_scipy, offsets_of, row_numbers, take_rows
 from fastbayes._support.string_hashes import scramble_all
 from fastbayes._support.top_k import best_entries
@@ -59,7 +58,7 @@ def strongest_words(model: Classifier, X: Any, predictions: Predictions, n: int)
     (texts,) = encoder.chunks(X)
     counts = encoder.hashing.counts([texts], encoder.workers)
     terms = encoder.hashing.terms(texts)
-    _, parameters, rows, workers = model._prepared(counts)
+    _, parameters, rows, workers = model._encoded(counts)
     rows = stored_values(cast(Features, rows))
     word_shares, first_terms = _words_by_entry(terms, from_scipy(counts))
     first_words = np.searchsorted(first_terms, terms.indptr)
@@ -71,7 +70,7 @@ def strongest_words(model: Classifier, X: Any, predictions: Predictions, n: int)
         labels = predictions.positions[predictions.indptr[labelled] + rank].astype(np.int64)
         contributions = np.zeros(len(rows.values))
         is_explained = np.repeat(n_labels > rank, np.diff(rows.indptr))
-        contributions[is_explained] = explain(parameters.scorer, take_rows(rows, labelled), labels, workers)[0]
+        contributions[is_explained] = parameters.explain(take_rows(rows, labelled), labels, workers)[0]
         sums = word_shares @ contributions
         indptr, best = best_entries(first_words, sums, n, workers)
         is_positive = sums[best] > 0

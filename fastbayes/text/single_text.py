@@ -1,4 +1,4 @@
-"""Tag one text with the default model, in three kernel calls and with working memory that is kept between calls.
+"""Tag one text with the default model, in four kernel calls and with working memory that is kept between calls.
 
 The usual path spends many times as long on Arrow, SciPy and checks of the matrix. Here the hasher's own output goes
 straight to the scorer, so there is nothing to check. The results have the same bits.
@@ -9,9 +9,11 @@ import numpy as np
 from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.encoders import LogCountEncoder
 from fastbayes._inputs.hashing import Hashing
+from fastbayes._inputs.known_features import KnownFeatures
 from fastbayes._kernels.inputs.encoding import log_normalize
+from fastbayes._kernels.inputs.known_features import scale_by_known
 from fastbayes._kernels.support.jit import specialized
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.selection import FullScan
 from fastbayes._support.csr import make_csr, read_only
@@ -35,7 +37,7 @@ def only_text(X: object) -> bytes | None:
 class _Workspace:
     """One thread's buffers. Each kernel fills an array, of which the next one gets a read-only view."""
 
-    def __init__(self, hashing: Hashing, selection: FullScan) -> None:
+    def __init__(self, hashing: Hashing, known: KnownFeatures | None, selection: FullScan) -> None:
         self.offsets = np.zeros(2, np.int64)
         counts = hashing.empty_counts(1, _MOST_BYTES)
         counts.indices[:] = 0  # the scorer prefetches by the indices after a row's last
@@ -45,20 +47,32 @@ class _Workspace:
         self.count = specialized(count, np.frombuffer(b"", np.uint8), *self.for_counting)
         self.for_encoding = make_csr(*counts), 0, 1, values
         self.encode = specialized(log_normalize, *self.for_encoding)
-        self.select = selection.top_k_of(make_csr(counts.indptr, counts.indices, values, counts.n_columns))
+        rows = make_csr(counts.indptr, counts.indices, values, counts.n_columns)
+        self.scale = None
+        if known is not None:
+            out = CSR(np.zeros(2, np.int64), np.zeros_like(counts.indices), np.zeros_like(values), len(known.columns))
+            self.for_scaling = rows, 0, known.table.slots, known.short_row, out, np.empty((1, 2))
+            self.scale = specialized(scale_by_known, *self.for_scaling)
+            rows = make_csr(*out)
+        self.select = selection.top_k_of(rows)
 
     def top_k(self, text: bytes, positions: Array, probabilities: Array) -> None:
         self.offsets[1] = len(text)
         self.count(np.frombuffer(text, np.uint8), *self.for_counting)
         self.encode(*self.for_encoding)
+        if self.scale is not None:
+            self.scale(*self.for_scaling)
         self.select(positions, probabilities)
 
 
 class SingleTextTagger:
     """Belongs to one state, and so is replaced with it. Any number of threads may use it at once."""
 
-    def __init__(self, hashing: Hashing, scorer: LinearScorer, thresholds: Array, labels: Array) -> None:
+    def __init__(
+        self, hashing: Hashing, known: KnownFeatures | None, scorer: LinearScorer, thresholds: Array, labels: Array
+    ) -> None:
         self.hashing = hashing
+        self.known = known
         self.selection = scorer.selection(1)
         self.thresholds = thresholds
         self.lowest_threshold = thresholds.min()
@@ -70,7 +84,7 @@ class SingleTextTagger:
         try:
             workspace = self.spare.pop()
         except IndexError:
-            workspace = _Workspace(self.hashing, self.selection)
+            workspace = _Workspace(self.hashing, self.known, self.selection)
         shape = 1, min(k, len(self.labels))
         positions = np.empty(shape, np.int64)
         probabilities = np.empty(shape)
@@ -100,6 +114,7 @@ def single_text_tagger(model: Classifier) -> SingleTextTagger | None:
         if has_tags and is_default and isinstance(scorer, LinearScorer):
             assert state.hashing is not None
             assert parameters.thresholds is not None
-            tagger = SingleTextTagger(state.hashing, scorer, parameters.thresholds, state.target.classes[0])
+            (labels,) = state.target.classes
+            tagger = SingleTextTagger(state.hashing, parameters.known, scorer, parameters.thresholds, labels)
         vars(state)["_single_text"] = tagger
     return vars(state)["_single_text"]

@@ -42,7 +42,7 @@ def log_odds_of(coefficients: tuple[float, float, float, float], t: float, m: fl
 def apply_calibrator(calibrator: Calibrator, n_features: int, scores: Array) -> None:
     """Replace the padded evidence in `scores` by b + p t + q m + h g."""
     inverse_scale = np.float32(calibrator.inverse_scale)
-    g = length_term(n_features)
+    g = length_term(max(n_features, calibrator.shortest))
     terms = calibrator.coefficients
     first, second = leading_strengths(scores, inverse_scale)
     for label in range(terms.shape[1]):

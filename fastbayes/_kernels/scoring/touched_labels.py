@@ -103,7 +103,7 @@ def _finish(calibrator: Calibrator, n_features: int, n_untouched: int, size: int
             scores[i] = -np.inf if scores[i] == intercepts[i] else scores[i]
         return
     inverse_scale = np.float32(calibrator.inverse_scale)
-    g = length_term(n_features)
+    g = length_term(max(n_features, calibrator.shortest))
     first, second = leading_strengths(scores[:size], inverse_scale)
     p = calibrator.coefficients[1, 0]
     q = calibrator.coefficients[2, 0]

@@ -49,6 +49,7 @@ class Calibrator(NamedTuple):
     coefficients: Array  # float32 (4, labels): b, p, q, h
     inverse_scale: float  # of the evidence
     curve: Array  # (2, knots): a rising, piecewise linear map that all labels share
+    shortest: int = 0  # a row with fewer features counts as having so many
 
 
 class ParsedRows(NamedTuple):

@@ -29,6 +29,12 @@ def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object])
     match name:
         case "Columns":  # times were categories, and stay so
             return fields | {"times": {}}
+        case "Counts":
+            return fields | {"features": None}
+        case "Estimate" | "JointEstimate" | "PromisedParameters" | "Decision":  # stored weights take every column
+            return fields | {"known": None}
+        case "Link":
+            return fields | {"shortest": 0}
         case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
             is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
             return fields | {"noise": np.outer(is_total, fields["noise"])}

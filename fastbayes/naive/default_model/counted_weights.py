@@ -15,7 +15,7 @@ from fastbayes._statistics.summary import OddRows
 from fastbayes._support.csr import make_csr, offsets_of, read_only
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
-from fastbayes.naive.default_model.lone_rows import revealing_pairs
+from fastbayes.naive.default_model.lone_rows import labels_of_one_row, revealing_pairs
 
 _ROWS_TO_PRUNE_FULLY = 100  # with fewer, no pair could be significant, so the bar is lowered
 
@@ -35,7 +35,8 @@ class CountedWeights:
 
     def __init__(self, counts: Counts, weighting: Weighting, odd_rows: OddRows, workers: Workers) -> None:
         """The names in `odd_rows` are encoded, as they were when they were counted."""
-        self.counts = counts
+        lone_labels = labels_of_one_row(counts, odd_rows)
+        self.counts = counts = counts if odd_rows.factors is None else counts.damped(odd_rows.factors)
         self.totals = _totals_of(counts, weighting)
         pairs = counts.pairs
         weights, information = np.zeros((2, len(pairs.values)), np.float32)
@@ -46,7 +47,7 @@ class CountedWeights:
         workers.map(weigh, split(pairs.indptr, 10), "weighing")
         if weighting.features_per_label is not None:
             information *= self._best_of_each_label(weighting.features_per_label, workers)
-        information[revealing_pairs(counts, information, odd_rows, workers)] = 0
+        information[revealing_pairs(counts, information, lone_labels, odd_rows.names, workers)] = 0
         informative = pairs._replace(values=read_only(information))
         self.entries, self.bars = _best_of_each_feature(informative, weighting.labels_per_feature, workers)
         indptr = np.searchsorted(self.entries, pairs.indptr)
@@ -61,7 +62,7 @@ class CountedWeights:
         counted = self.counts.pairs
         (order, group_offsets) = pairs.by_label
         asked = make_csr(group_offsets, pairs.rows[order], pairs.outcomes.values[order], sample.rows.n_rows)
-        row_weights = sample.copy_weights
+        row_weights = sample.copy_weights * sample.divisors
         by_label = np.zeros(len(order))
 
         def leave_out(start: int, stop: int) -> None:

@@ -46,7 +46,7 @@ def refined_scorer(
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
-    mix = best_mix(pairs, by_counts, by_refinement, np.diff(held_out.rows.indptr), totals, workers)
+    mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, totals, workers)
     weights = mix.of(chosen.values, refinement.weights())
     if sizing.least_saliency:
         saliencies = weights**2 * _curvatures(counted, refinement, sample)

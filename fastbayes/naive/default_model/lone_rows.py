@@ -5,7 +5,7 @@ Anyone with the model and a list of words could then read the row. So such a lab
 
 import numpy as np
 
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.summary import OddRows
 from fastbayes._support.csr import take_rows, to_scipy
@@ -16,11 +16,9 @@ _MOST_FEATURES = 3  # beside those of the label's name
 _ROUNDING = 1e-5
 
 
-def revealing_pairs(counts: Counts, information: Array, odd_rows: OddRows, workers: Workers) -> Array:
+def revealing_pairs(counts: Counts, information: Array, labels: Array, names: CSR | None, workers: Workers) -> Array:
     """Return the places of the counted pairs that must get no weight. The most informative ones are spared."""
     pairs = counts.pairs
-    names = odd_rows.names
-    labels = np.flatnonzero(_has_one_row(counts, odd_rows))
     places = to_scipy(take_rows(pairs._replace(values=np.arange(1, len(pairs.values) + 1)), labels))
     if names is not None:
         places = places - places.multiply(to_scipy(take_rows(names, labels)) > 0)
@@ -29,7 +27,7 @@ def revealing_pairs(counts: Counts, information: Array, odd_rows: OddRows, worke
     return np.delete(entries, best)
 
 
-def _has_one_row(counts: Counts, odd_rows: OddRows) -> Array:
+def labels_of_one_row(counts: Counts, odd_rows: OddRows) -> Array:
     """Rows have length 1, so their weighted sum is as long as their weight only if they are all equal."""
     sums = to_scipy(counts.pairs)
     names = odd_rows.names
@@ -37,4 +35,4 @@ def _has_one_row(counts: Counts, odd_rows: OddRows) -> Array:
     if names is not None:
         sums = sums - to_scipy(names)
         weights = weights - (np.diff(names.indptr) > 0)
-    return sums.power(2).sum(axis=1) >= weights**2 * (1 - _ROUNDING)
+    return np.flatnonzero(sums.power(2).sum(axis=1) >= weights**2 * (1 - _ROUNDING))
