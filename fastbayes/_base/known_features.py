@@ -5,17 +5,18 @@ The stored sums and rows are free of all this, since what is common or known cha
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastbayes._inputs.known_features import ColumnTable, KnownFeatures
 from fastbayes._kernels.inputs.known_features import COUNTS, FULL
-from fastbayes._kernels.support.types import CSR, Array, PackedWeights
+from fastbayes._kernels.support.types import Array, PackedWeights
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.counts import Counts
+from fastbayes._statistics.damping import damping_factors
 from fastbayes._statistics.label_sets import SetStatistics
 from fastbayes._statistics.label_sums import sum_columns
 from fastbayes._statistics.sample import BottomKSample, Scaling
@@ -23,64 +24,62 @@ from fastbayes._statistics.summary import TrainingSummary
 from fastbayes._support.csr import read_only, to_scipy
 from fastbayes._support.threads import Workers
 
-_FULL_IDF = 1.5  # a feature in more than e ** -1.5 of the rows, or 22 %, counts for less
-_LEAST_FACTOR = 0.1  # below this, a feature is dropped, and so adds nothing to a row's number of features
-_FEWEST_ROWS_TO_DAMP = 100
-_MOST_COMMON_SHARE = 0.1
-_SHORT_ROW_QUANTILE = 0.1
-_SHORTEST_ROW_QUANTILE = 0.02
+_SHORT_ROW_QUANTILE = 0.1  # unknown words fill a row up to this quantile of the training rows' sizes
+_SHORTEST_ROW_QUANTILE = 0.02  # the calibrator takes no row to be shorter
 _FEWEST_ROWS_TO_LIST = 10  # of a feature without a weight. Listing a rarer one would reveal something of its rows.
 _ROUNDING = 1e-6
+
+
+class _ScaledSample(NamedTuple):
+    """The sample as an estimate takes it, and what is needed to scale later rows in the same way."""
+
+    sample: BottomKSample
+    levels: Array  # each feature's factor, times `FULL`
+    n_rows_with: Array  # each feature
+    short_row: float
+    shortest: int
 
 
 def estimated_on_known(
     estimate: Callable[[TrainingSummary, Workers], FittedParameters], summary: TrainingSummary, workers: Workers
 ) -> FittedParameters:
     """Estimate from a summary whose features are renumbered and whose rows are scaled as later rows will be."""
+    assert summary.sample is not None
     counts = _counts_in(summary.statistics)
-    sample = summary.sample
-    assert sample is not None
     columns, totals = counts.used_features()
     table = ColumnTable(columns)
-    rows = table.renumbered(sample.rows, workers)
-    n_rows_with = sum_columns(_with_values(rows, 1), read_only(np.ones(rows.n_rows)), workers)
-    levels = _levels(n_rows_with, rows.n_rows)
-    # To a held-out row, a word that no other row has is an unknown word.
+    scaled = _scaled(replace(summary.sample, rows=table.renumbered(summary.sample.rows, workers)), totals, workers)
+    parameters = estimate(_renumbered(summary, scaled.sample, table, columns, workers), workers)
+
+    listed = np.flatnonzero(_has_weight(parameters.scorer) | (scaled.n_rows_with >= _FEWEST_ROWS_TO_LIST))
+    known = KnownFeatures(columns[listed], scaled.levels[listed], counts.shape[1], scaled.short_row)
+    return replace(parameters, scorer=_finished(parameters.scorer, listed, scaled.shortest), known=known)
+
+
+def _scaled(sample: BottomKSample, totals: Array, workers: Workers) -> _ScaledSample:
+    """Damp the sample's features, and scale each row as if it had not been learned."""
+    rows = sample.rows
+    ones = rows._replace(values=read_only(np.ones(len(rows.values), np.float32)))
+    presence = to_scipy(ones)
+    n_rows_with = sum_columns(ones, read_only(np.ones(rows.n_rows)), workers)
+    levels = np.rint(damping_factors(presence, n_rows_with, sample.labels) * FULL).astype(np.uint8)
+    factors = levels / FULL
+
+    # To a held-out row, a word that no other row has is an unknown word. The totals show the rows outside the sample.
     is_shared = (n_rows_with > 1) | (totals > sum_columns(rows, sample.weights, workers) * (1 + _ROUNDING))
-    sizes = to_scipy(_with_values(rows, 1)) @ ((levels / FULL) ** 2 * is_shared).astype(np.float32)
-    short_row = _quantile(sizes, _SHORT_ROW_QUANTILE)
-    positions = np.arange(len(columns), dtype=np.uint32)
-    rows, measures = ColumnTable(positions, levels + COUNTS * is_shared).scaled(rows, short_row, workers)
+    short_row = _quantile(presence @ (factors**2 * is_shared).astype(np.float32), _SHORT_ROW_QUANTILE)
+    table = ColumnTable(np.arange(rows.n_columns, dtype=np.uint32), levels + COUNTS * is_shared)
+    scaled_rows, measures = table.scaled(rows, short_row, workers)
     divisors, lengths = measures.T
+
     # The calibrator's term for the length would be extrapolated, and could tag every row without a known word.
-    shortest = _quantile(lengths, _SHORTEST_ROW_QUANTILE)
-    scaling = Scaling(levels / FULL, divisors, np.maximum(lengths, int(shortest)).astype(np.int64))
-    sample = replace(sample, rows=rows, scaling=scaling)
-    parameters = estimate(_renumbered(summary, sample, table, columns, workers), workers)
-
-    is_listed = _has_weight(parameters.scorer) | (n_rows_with >= _FEWEST_ROWS_TO_LIST)
-    known = KnownFeatures(columns[is_listed], levels[is_listed].astype(np.uint8), counts.shape[1], short_row)
-    scorer = _finished(parameters.scorer, np.flatnonzero(is_listed), int(shortest))
-    return replace(parameters, scorer=scorer, known=known)
-
-
-def _levels(n_rows_with: Array, n_rows: int) -> Array:
-    """Return each feature's factor, times `FULL`.
-
-    Where many of the features are common, as in a dense table, being common does not make one useless.
-    """
-    factors = np.minimum(1, np.log((n_rows + 1) / (n_rows_with + 1)) / _FULL_IDF)
-    if n_rows < _FEWEST_ROWS_TO_DAMP or np.count_nonzero(factors < 1) > _MOST_COMMON_SHARE * len(factors):
-        factors[:] = 1
-    return np.rint(factors * (factors >= _LEAST_FACTOR) * FULL).astype(np.uint16)
+    shortest = int(_quantile(lengths, _SHORTEST_ROW_QUANTILE))
+    scaling = Scaling(factors, divisors, np.maximum(lengths, shortest).astype(np.int64), sample.is_wordless)
+    return _ScaledSample(replace(sample, rows=scaled_rows, scaling=scaling), levels, n_rows_with, short_row, shortest)
 
 
 def _quantile(sizes: Array, share: float) -> float:
     return float(np.quantile(sizes[sizes > 0], share)) if sizes.any() else 0.0
-
-
-def _with_values(rows: CSR, value: float) -> CSR:
-    return rows._replace(values=read_only(np.full(len(rows.values), value, np.float32)))
 
 
 def _counts_in(statistics: Any) -> Counts:

@@ -44,9 +44,10 @@ class Scaling(NamedTuple):
     factors: Array  # of each feature
     divisors: Array  # of each row
     lengths: Array  # the number of each row's features that another row has too
+    is_wordless: Array  # whether each row had no feature even before some were dropped
 
     def of_rows(self, which: Array | slice) -> "Scaling":
-        return Scaling(self.factors, self.divisors[which], self.lengths[which])
+        return Scaling(self.factors, self.divisors[which], self.lengths[which], self.is_wordless[which])
 
 
 @record("Sample")
@@ -155,6 +156,10 @@ class BottomKSample(Record):
     def lengths(self) -> Array:
         """The number of features that each row would be scored by, had it not been learned."""
         return self.scaling.lengths if self.scaling else np.diff(self.rows.indptr)
+
+    @property
+    def is_wordless(self) -> Array:
+        return self.scaling.is_wordless if self.scaling else np.diff(self.rows.indptr) == 0
 
     @property
     def divisors(self) -> Array | float:

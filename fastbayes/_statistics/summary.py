@@ -64,7 +64,7 @@ class TrainingSummary(Record):
         sample = self.sample
         if sample is None:
             return OddRows(self.names, np.zeros(self.target.n_labels))
-        wordless_weights = (sample.weights * (np.diff(sample.rows.indptr) == 0)) @ to_scipy(sample.labels)
+        wordless_weights = (sample.weights * sample.is_wordless) @ to_scipy(sample.labels)
         return OddRows(self.names, wordless_weights, sample.scaling.factors if sample.scaling else None)
 
     def totals(self) -> LabelTotals:
