@@ -2,7 +2,7 @@
 
 The large real sets come first. On the small ones, the linear peers get the one threshold that is best on the test set,
 which flatters them. Ours is tuned on training rows, and scikit-learn's naive Bayes cuts at 0.5. Further tables measure
-the text settings, promises and late tags, the chains, the powerset, and TAN and its kin.
+the text settings, unknown words, promises and late tags, the chains, the powerset, and TAN and its kin.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from comparisons import exact_match, large_quality, public_sets, service_quality, text_quality
+from comparisons import exact_match, large_quality, public_sets, service_quality, text_quality, unknown_words
 from comparisons.dependent_features import record_beside_weka
 from comparisons.linear_peers import available, run_peer, tf_idf
 from comparisons.public_sets import THE_EIGHT, Split
@@ -106,6 +106,7 @@ def main() -> None:
     if public_sets.has_large_sets():
         large_quality.record_hash_widths(folder)
     text_quality.record_settings(folder)
+    unknown_words.record_unknown_words(folder)
     service_quality.record_service(folder)
     if not arguments.no_peers:
         text_quality.record_beside_fasttext(folder)

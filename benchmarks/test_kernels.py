@@ -24,6 +24,7 @@ from fastbayes._support.csr_checks import check_structure
 from fastbayes._support.threads import Workers
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.reader import open_data
+from fastbayes.naive.default_model.estimation import linear_scorer
 from fastbayes.naive.default_model.refinement import Refinement
 
 ONE = Workers(1)
@@ -111,10 +112,8 @@ def test_hash_rows(benchmark: Any, X: Any) -> None:
 def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
     base, state = fb.InfoWeightedNB(), fb.BinaryRelevance().fit(*corpus)._state
     counts, sample = state.summary().statistics, state.summary().sample.for_calibration()
-    pairs, counted = (
-        draw_pairs(KeptRows(sample), counts, [state.parameters.scorer], ONE),
-        base._likelihood().counted_weights(counts, None, ONE),
-    )
+    counted = base._likelihood().counted_weights(counts, None, ONE)
+    pairs = draw_pairs(KeptRows(sample), counts, [linear_scorer(counted.weights, 0, ONE)], ONE)
     evidence, refinement = (
         counted.left_out(sample, pairs, ONE),
         Refinement(counted.weights, KeptRows(sample), counts, ONE, 0),

@@ -97,14 +97,13 @@ def test_a_saved_default_model_holds_nothing_of_the_rows(corpus, tmp_path, monke
     texts, tags = as_texts(corpus[0]), as_tags(corpus[1])
     secrets, secret_tags = [f"word1 secret{i}" for i in range(40)], [[*tags[i], "secret"] for i in range(40)]
     model = fb.TextClassifier().fit(texts + secrets, tags + secret_tags)
-    columns = fb.TextHasher().transform([f"secret{i}" for i in range(40)]).indices
+    columns = fb.TextHasher(n_features=2**27).transform([f"secret{i}" for i in range(40)]).indices
     assert np.isin(columns, model._state.summary().sample.rows.indices).any()
     fb.save(model.forget(secrets, secret_tags), tmp_path / "model", trainable=True)
     state = fb.load(tmp_path / "model")._state
     counts, sample = state.summary().statistics, state.summary().sample
     assert not np.isin(columns, np.r_[sample.rows.indices, counts.pairs.indices]).any()
-    assert not counts.feature_totals[columns].any()
-    assert not np.diff(state.parameters.scorer.packed.sparse.indptr)[columns].any()
+    assert not np.isin(columns, np.r_[counts.features, state.parameters.known.columns]).any()
     assert b"secret" not in (tmp_path / "model").read_bytes()
 
 

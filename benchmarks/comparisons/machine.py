@@ -77,7 +77,7 @@ def _scattering(size: int, dtype: type) -> Rate:
 
 def _scoring(model: Any, X: Any) -> Rate:
     _, parameters, rows, _ = model._prepared(X)
-    return lambda: parameters.scorer.select(rows, ONE, k=5)[:2], _sparse_weights(parameters.scorer, X)
+    return lambda: parameters.scorer.select(rows, ONE, k=5)[:2], _sparse_weights(parameters.scorer, rows)
 
 
 def _sparse_weights(scorer: Any, X: Any) -> float:

@@ -265,6 +265,7 @@ class State(Record):
             require_array(self.label_rows, np.float64, (self.target.n_labels + 1,), "rows of the labels")
             require((self.label_rows >= 0).all() and self.label_rows[-1] > 0, "rows of the labels")
         assert self.parameters is not None
+        require(self.parameters.known is None or self.learner.scales_by_known(), "known features")
         shapes = {self.parameters.shape, *(summary.statistics.shape for summary in self.summaries)}
         require(shapes == {(self.target.n_labels, self.columns.n_features)}, "number of labels or features")
         for summary in self.summaries:

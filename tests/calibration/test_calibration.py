@@ -93,7 +93,8 @@ def test_the_hashes_that_choose_the_sample_are_those_of_the_format():
 
 def test_the_weighted_pairs_stand_for_all_rows_and_labels(long_tail):
     state = fb.BinaryRelevance().fit(*long_tail[:2])._state
-    pairs = draw_pairs(state.summary().kept, state.summary().statistics, [state.parameters.scorer], Workers())
+    scorer = fb.BinaryRelevance(calibrate=False).fit(*long_tail[:2])._state.parameters.scorer  # of all columns
+    pairs = draw_pairs(state.summary().kept, state.summary().statistics, [scorer], Workers())
     assert len(pairs.weights) < 3000 * 40
     assert pairs.weights @ pairs.outcomes.values == long_tail[1].sum()
     np.testing.assert_allclose(np.bincount(pairs.labels // 100, pairs.weights), 3000 * 100, rtol=0.05)

@@ -12,11 +12,18 @@ from fastbayes._scoring.linear import LinearScorer
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
+from fastbayes.naive.default_model.estimation import linear_scorer
 from tests.reference import info_weighted as reference
+from tests.reference.known_features import as_scored
 from tests.reference.refinement import capped
 from tests.support import random_problem, seeds
 
 WORKERS = Workers(2)
+
+
+@pytest.fixture
+def undamped(monkeypatch):
+    monkeypatch.setattr("fastbayes._statistics.damping._FEWEST_ROWS", np.inf)
 
 
 def evidence_of(model, X):
@@ -35,7 +42,7 @@ def counting(**arguments):
 
 
 @given(seeds, st.sampled_from([{}, {"alpha": 0.1, "power": 0, "min_information": 0}, {"power": 1, "alpha": 5}]))
-def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
+def test_evidence_and_link_equal_the_formulas(small_chunks, undamped, seed, arguments):
     X, Y, weights = random_problem(seed, max_labels=20)
     assume(X.any())
     base = counting(**arguments)
@@ -49,9 +56,10 @@ def test_evidence_and_link_equal_the_formulas(small_chunks, seed, arguments):
         assert is_kept[:, label].sum() <= 3
         np.testing.assert_allclose(own[is_kept[:, label]].sum(), np.sort(own)[-3:].sum(), rtol=1e-4, atol=1e-4)
         table[:, label] *= is_kept[:, label]
-    evidence = reference.encoded(X) @ table
+    rows, lengths = as_scored(reference.encoded(X), model._state.parameters.known)
+    evidence = rows @ table
     np.testing.assert_allclose(evidence_of(model, X), evidence, atol=1e-4)
-    log_odds = reference.linked(evidence, (X > 0).sum(axis=1), *model._state.parameters.scorer.calibrator)
+    log_odds = reference.linked(evidence, lengths, *model._state.parameters.scorer.calibrator)
     np.testing.assert_allclose(model.decision_function(X), log_odds, atol=2e-3, rtol=1e-5)
 
 
@@ -64,10 +72,10 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     base = counting(labels_per_feature=cap)
     state = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)._state
     sample = state.summary().sample
-    pairs = draw_pairs(KeptRows(sample), state.summary().statistics, [state.parameters.scorer], WORKERS)
-    evidence = (
-        base._likelihood().counted_weights(state.summary().statistics, None, WORKERS).left_out(sample, pairs, WORKERS)
-    )
+    weighed = base._likelihood().counted_weights(state.summary().statistics, None, WORKERS)
+    scorer = linear_scorer(weighed.weights, 0, WORKERS)
+    pairs = draw_pairs(KeptRows(sample), state.summary().statistics, [scorer], WORKERS)
+    evidence = weighed.left_out(sample, pairs, WORKERS)
     # A pair must still reach the G of the last one that its feature kept, if the feature had more.
     W, G = reference_table(X, Y, weights, base)
     bars = [sorted(g[w != 0])[-cap] if cap and (w != 0).sum() > cap else 0 for w, g in zip(W, G, strict=True)]
@@ -104,12 +112,13 @@ def test_the_automatic_cap_follows_the_length_of_the_rows(length, n_labels, cap)
     assert set(np.diff(model._state.parameters.scorer.packed.sparse.indptr)) == {cap}
 
 
-def test_max_features_keeps_each_labels_most_informative(corpus):
+def test_max_features_keeps_each_labels_most_informative(corpus, undamped):
     X, Y = (matrix.toarray().astype(float) for matrix in corpus)
     W, G = reference_table(X, Y, np.ones(600), fb.InfoWeightedNB())
     W[np.sort(G, axis=0)[-4] > G] = 0
     model = fb.BinaryRelevance(counting(), max_features=4).fit(*corpus)
-    np.testing.assert_allclose(evidence_of(model, X), reference.encoded(X) @ W, atol=1e-4)
+    rows, _ = as_scored(reference.encoded(X), model._state.parameters.known)
+    np.testing.assert_allclose(evidence_of(model, X), rows @ W, atol=1e-4)
 
 
 def test_empty_columns_change_nothing(corpus):
@@ -130,7 +139,8 @@ def test_alone_it_normalises_one_against_the_rest(corpus):
 def test_uncalibrated_it_adds_the_prior(corpus):
     X, Y = corpus
     model, on = fb.BinaryRelevance(calibrate=False).fit(X, Y), Y.sum(axis=0)
-    expected = expit(evidence_of(fb.BinaryRelevance(counting()).fit(X, Y), X) + np.log(on / (600 - on)))
+    table = reference_table(X.toarray().astype(float), Y.toarray(), np.ones(600), fb.InfoWeightedNB())[0]
+    expected = expit(reference.encoded(X.toarray().astype(float)) @ table + np.log(on / (600 - on)))
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-4)
     assert set(model.threshold_) == {0.5}
 

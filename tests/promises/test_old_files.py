@@ -24,7 +24,8 @@ from tests.promises.models import (
 
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
-UNESTIMATED = [path for path in PICKLES if path.stem.startswith("streamed-")]
+# These were pickled before they were used, so they hold sums and no weights.
+UNESTIMATED = [path for path in PICKLES if path.stem.startswith(("streamed-", "decayed", "late-tag", "relabelled"))]
 
 
 def name_of(path):
@@ -55,9 +56,10 @@ def assert_alike(model, expected, X):
 
 @pytest.mark.parametrize("path", UNESTIMATED, ids=name_of)
 def test_a_pickle_without_an_estimate_is_estimated_as_a_new_model_is(path):
-    blank, X, y = recipe_of(path)
+    blank, X, _ = recipe_of(path)
+    assert opened(path).state_.parameters is None
     assert repr(opened(path)) == repr(blank)
-    assert_alike(opened(path), clone(blank).fit(X, y), X)
+    assert_alike(opened(path), trained(path.stem.removeprefix("streamed-")), X)
 
 
 @pytest.mark.parametrize("path", [path for path in FILES + PICKLES if path not in UNESTIMATED], ids=name_of)
@@ -130,7 +132,8 @@ def test_every_class_is_in_a_pickle():
 
 def test_every_class_and_every_record_is_in_a_file(tmp_path):
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
-    stored = b""
+    fb.save(trained("default"), tmp_path / "model")  # for the records that no released format has
+    stored = (tmp_path / "model").read_bytes()
     for path in FILES:  # stored again, so that they are in today's format
         fb.save(fb.load(path), tmp_path / "model", trainable=path in LEARNING)
         stored += (tmp_path / "model").read_bytes()
