@@ -131,7 +131,7 @@ class SufficientStatistics(LabelTotals, ABC):
 
     def damaged_without(self, part: Self) -> Array:
         """Return, for each feature, whether rounding would have lost its variance if `part` were taken off."""
-        return np.zeros(self.shape[1], bool)
+        return np.zeros(1, bool)  # one flag stands for all features, which may be very many
 
     def with_categories_at(self, moves: dict[int, Array]) -> Self:
         """Give category c of feature f the number `moves[f][c]`. One at -1 has no rows, and is dropped."""
