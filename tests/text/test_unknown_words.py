@@ -202,3 +202,10 @@ def test_on_cooking(data_folder):
     assert micro_f1(model, diluted(queries), truth) == pytest.approx(clean, abs=0.02)
     assert micro_f1(marked, queries, truth) == pytest.approx(clean, abs=0.02)
     assert np.mean([bool(row) for row in model.predict_labels(random_words(2000, 5))]) < 0.005
+
+
+def test_an_update_measures_what_the_model_predicts():
+    model, queries = fb.TextClassifier().fit(MARKED, TAGS, ids=np.arange(2000)), diluted(QUERIES)
+    expected = micro_f1(model, queries)
+    report = model.update(queries, QUERY_TAGS, ids=np.arange(2000, 2300)).last_update_
+    assert 2 / (1 / report["precision"] + 1 / report["recall"]) == pytest.approx(expected)
