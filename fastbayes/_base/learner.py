@@ -74,7 +74,7 @@ class Learner(ABC):
 
     def scales_by_known(self) -> bool:
         """Return whether a row is scaled by its known features alone. Such a model has no array as wide as X."""
-        return self.goes_by_ratios()
+        return False
 
     def shows_sums(self) -> bool:
         """Return whether fitted attributes are read from the sums, so that every model file must keep those."""

@@ -63,6 +63,9 @@ class MultiLabelLearner(Learner):
             return bool(self.calibrate)
         return isinstance(self.base, NaiveLearner) and self.base.likelihood.is_calibrated_by_default
 
+    def scales_by_known(self) -> bool:
+        return self.is_calibrated and isinstance(self.base, NaiveLearner) and self.base.scales_by_known()
+
     def threshold_rule(self) -> ThresholdRule:
         return self.recipe().threshold
 

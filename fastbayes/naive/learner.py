@@ -9,6 +9,7 @@ from fastbayes._calibration.folds import by_subtraction
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Base, Recipe
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.encoders import LogCountEncoder
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.stacked import StackedScorer
@@ -46,6 +47,9 @@ class NaiveLearner(GenerativeLearner, Base[TrainingSummary]):
 
     def goes_by_ratios(self) -> bool:
         return self.likelihood.is_calibrated_by_default
+
+    def scales_by_known(self) -> bool:
+        return isinstance(self.likelihood.encoder, LogCountEncoder)
 
     def why_no_explain(self) -> None:
         """The scores of every naive model are sums over the features."""

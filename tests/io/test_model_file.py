@@ -129,7 +129,8 @@ def test_wrong_arrays_under_a_right_checksum_never_reach_a_kernel(saved, path, v
     header, arrays = contents(path)
     n_refused = 0
     for name, array in arrays.items():
-        extremes = [np.full_like(array, 60_000), np.where(array > 0, 60_000, array)] if array.dtype.kind in "iu" else []
+        large = np.full(array.shape, 60_000)
+        extremes = [large, np.where(array > 0, large, array)] if array.dtype.kind in "iu" else []
         for wrong in (
             array[:-1],
             np.zeros(array.shape, np.int8),

@@ -44,7 +44,8 @@ def test_a_textbook_share_is_the_value_times_the_weight(corpus, base):
         assert np.ptp(remainder) < 1e-3
 
 
-def test_calibration_rescales_a_rows_shares_alike(corpus):
+def test_calibration_rescales_a_rows_shares_alike(corpus, monkeypatch):
+    monkeypatch.setattr("fastbayes._statistics.damping._FEWEST_ROWS", np.inf)  # only a calibrated model damps
     base = fb.InfoWeightedNB(refine=False)
     raw, calibrated = (
         fb.BinaryRelevance(base, calibrate=c).fit(*corpus).explain(corpus[0], 3)[0].toarray() for c in (False, True)

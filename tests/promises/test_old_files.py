@@ -132,7 +132,8 @@ def test_every_class_is_in_a_pickle():
 
 def test_every_class_and_every_record_is_in_a_file(tmp_path):
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
-    fb.save(trained("default"), tmp_path / "model")  # for the records that no released format has
+    blank, X, y = MODELS["default"]  # for the records that no released format has
+    fb.save(clone(blank).fit(X, y, ids=np.arange(len(y))), tmp_path / "model")
     stored = (tmp_path / "model").read_bytes()
     for path in FILES:  # stored again, so that they are in today's format
         fb.save(fb.load(path), tmp_path / "model", trainable=path in LEARNING)
