@@ -1,7 +1,7 @@
 """Count the words of texts in columns chosen by their hash, as an encoder in front of any other."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,9 +32,11 @@ class Hashing(Record):
     fold_accents: bool
 
     @classmethod
-    def of(cls, estimator: Any, **instead: Any) -> Self:
+    def of(cls, estimator: Any) -> Self:
         """Return the rules that an estimator's arguments ask for, having checked them."""
-        given = cls(**{field.name: getattr(estimator, field.name) for field in fields(cls)} | instead)
+        given = cls(*(getattr(estimator, field.name) for field in fields(cls)))
+        if given.n_features is None and hasattr(estimator, "_default_width"):
+            given = replace(given, n_features=estimator._default_width())
         given.check()
         subwords = None if given.subwords is None else int(given.subwords)
         return cls(int(given.n_features), int(given.ngrams), subwords, given.tokens, bool(given.fold_accents))

@@ -6,10 +6,12 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.types import SparseMatrix
 
-_FULL_IDF = 1.5  # a feature in more than e ** -1.5 of the rows, or 22 %, is common
+_FULL_IDF = 0.35  # a feature in more than e ** -0.35 of the rows, or 70 %, is common
 _LEAST_FACTOR = 0.1  # below this, a feature is dropped, and so adds nothing to a row's number of features
 _FEWEST_ROWS = 100
-_MOST_COMMON_SHARE = 0.1  # of the features. With more, X is a table and no text, and its full columns are of use.
+# X is a table and no text if a tenth of its features are each in a fifth of the rows. Its full columns are of use.
+_TABLE_FEATURES = 0.1
+_TABLE_ROWS = 0.2
 _FEWEST_ROWS_OF_A_LABEL = 10
 _LEAST_SHARE_OF_A_LABEL = 0.001  # bounds the number of labels that are compared with each common feature
 
@@ -17,10 +19,11 @@ _LEAST_SHARE_OF_A_LABEL = 0.001  # bounds the number of labels that are compared
 def damping_factors(presence: SparseMatrix, n_rows_with: Array, labels: CSR) -> Array:
     """Return a factor from 0 to 1 for each feature. `presence` is 1 where a row has a feature."""
     n_rows = labels.n_rows
+    is_table = np.count_nonzero(n_rows_with > _TABLE_ROWS * n_rows) > _TABLE_FEATURES * len(n_rows_with)
+    if n_rows < _FEWEST_ROWS or is_table:
+        return np.ones(len(n_rows_with))
     factors = np.minimum(1, np.log((n_rows + 1) / (n_rows_with + 1)) / _FULL_IDF)
     common = np.flatnonzero(factors < 1)
-    if n_rows < _FEWEST_ROWS or len(common) > _MOST_COMMON_SHARE * len(factors):
-        return np.ones(len(factors))
     # A common feature is no markup if a label comes and goes with it.
     factors[common] = np.maximum(factors[common], _explained_shares(presence[:, common], n_rows_with[common], labels))
     return factors * (factors >= _LEAST_FACTOR)

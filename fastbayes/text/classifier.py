@@ -329,14 +329,12 @@ class TextClassifier(Classifier):
 
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
-        self._hashing()
+        Hashing.of(self)
         super().check_params()
 
-    def _hashing(self) -> Hashing:
-        if self.n_features is not None:
-            return Hashing.of(self)
-        # In a narrower hash, an unknown word would often be taken for a known one.
-        return Hashing.of(self, n_features=MAX_FEATURES if self._learner().scales_by_known() else TextHasher.n_features)
+    def _default_width(self) -> int:
+        """In a narrow hash, an unknown word is often taken for a known one. But most models have a weight a column."""
+        return MAX_FEATURES if self._learner().scales_by_known() else TextHasher.n_features
 
     def _base(self) -> Classifier:
         base = base_of(self)
@@ -351,7 +349,7 @@ class TextClassifier(Classifier):
     def _blank_state(self, X: Any, known: State | None) -> State:
         # With the names of the text columns, later dataframes and the command line find them.
         schema = Schema(text=known.schema.text if known else text_column_names(X))
-        return State(Settings.of(self._base()), schema=schema, hashing=self._hashing())
+        return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self))
 
     def _encoder(self, state: State, workers: Workers) -> HashingEncoder:
         return state.text_encoder(workers)
@@ -360,7 +358,7 @@ class TextClassifier(Classifier):
         assert state.hashing is not None
         estimator = None if self.estimator is None else state.settings.estimator()
         model = clone(self).set_params(estimator=estimator, **state.hashing.fields() | {"n_features": self.n_features})
-        if model._hashing().n_features != state.hashing.n_features:
+        if Hashing.of(model).n_features != state.hashing.n_features:
             model.n_features = state.hashing.n_features
         model._state = state
         return model

@@ -21,7 +21,7 @@ def scaled(U, factors, counts, short_row):
 def damping(X, Y):
     """Each feature's factor, for at least 100 distinct rows in which few features are common."""
     has = X > 0
-    factors = np.minimum(1, np.log((len(X) + 1) / (has.sum(axis=0) + 1)) / 1.5)
+    factors = np.minimum(1, np.log((len(X) + 1) / (has.sum(axis=0) + 1)) / 0.35)
     labels = [y for y in Y.T if 10 <= y.sum() < len(y)]
     for f in np.flatnonzero((factors < 1) & ~has.all(axis=0)):
         factors[f] = max([factors[f], *(np.corrcoef(has[:, f], y)[0, 1] ** 2 for y in labels)])

@@ -81,7 +81,7 @@ def test_an_explanation_gives_nothing_to_what_was_dropped(tagger):
 def test_the_factors_equal_the_formula():
     rng = np.random.default_rng(0)
     labels = Y[:500].toarray()
-    extra = np.c_[rng.random((500, 4)) < [0.3, 0.6, 0.9, 1], labels[:, :2] == 0]
+    extra = np.c_[rng.random((500, 4)) < [0.6, 0.8, 0.99, 1], labels[:, :2] == 0]
     features = np.c_[X[:500].toarray(), extra, np.arange(500) + 1]  # the last makes the rows distinct
     known = fb.BinaryRelevance().fit(features, labels).state_.parameters.known
     np.testing.assert_allclose(known.levels / 255, reference.damping(features, labels)[known.columns], atol=0.002)
