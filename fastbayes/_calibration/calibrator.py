@@ -31,6 +31,7 @@ _USUAL_EVIDENCE = 1.0
 _USUAL_POSITIVES = 10
 _MIXES = (0.75, 0.5, 0.25, 0)
 _NATS_FOR_ALL_OF_SECOND = 4.0
+_FLATTERY = 0.005  # of the loss. A held-out row helped to choose the pairs that are refined, so a near tie is none.
 
 
 class Corrections(NamedTuple):
@@ -67,7 +68,7 @@ def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: 
     charge = _NATS_FOR_ALL_OF_SECOND * (pairs.row_weights**2).sum() / (pairs.row_weights.sum() or 1)
     for share in _MIXES:
         mix = Mix((1 - share) / sizes[0], share / sizes[1])
-        loss = shared.fit(mix.of(first, second)) + charge * share
+        loss = shared.fit(mix.of(first, second)) * (1 + _FLATTERY * share) + charge * share
         if best is not None and loss >= lowest:
             break
         best = mix
