@@ -10,7 +10,7 @@ import fastbayes as fb
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._statistics.kept_rows import KeptRows
-from fastbayes._support.csr import to_scipy
+from fastbayes._support.csr import row_numbers, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes.naive.default_model.estimation import linear_scorer
 from tests.reference import info_weighted as reference
@@ -78,13 +78,17 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     evidence = weighed.left_out(sample, pairs, WORKERS)
     # A pair must still reach the G of the last one that its feature kept, if the feature had more.
     W, G = reference_table(X, Y, weights, base)
+    counts = state.summary().statistics.pairs
+    is_withheld = np.zeros(W.shape, bool)  # of the labels that have one row
+    is_withheld[counts.indices[weighed.withheld], row_numbers(counts)[weighed.withheld]] = True
+    W[is_withheld] = 0
     bars = [sorted(g[w != 0])[-cap] if cap and (w != 0).sum() > cap else 0 for w, g in zip(W, G, strict=True)]
 
     for i, (u, y) in enumerate(zip(to_scipy(sample.rows).toarray(), to_scipy(sample.labels).toarray(), strict=True)):
         copies = (np.abs(reference.encoded(X) - u).max(axis=1) < 1e-6) & (y == Y).all(axis=1)
         counted = weights * (1 - copies / copies.sum())  # one copy of average weight is left out
         W, G = reference_table(X, Y, weights, base, counted)
-        expected = u @ (W * (np.c_[bars] * (1 - 1e-6) <= G))
+        expected = u @ (W * ~is_withheld * (np.c_[bars] * (1 - 1e-6) <= G))
         np.testing.assert_allclose(evidence[pairs.rows == i], expected[pairs.labels[pairs.rows == i]], atol=1e-4)
 
 

@@ -47,7 +47,8 @@ class CountedWeights:
         workers.map(weigh, split(pairs.indptr, 10), "weighing")
         if weighting.features_per_label is not None:
             information *= self._best_of_each_label(weighting.features_per_label, workers)
-        information[revealing_pairs(counts, information, lone_labels, odd_rows.names, workers)] = 0
+        self.withheld = revealing_pairs(counts, information, lone_labels, odd_rows.names, workers)
+        information[self.withheld] = 0
         informative = pairs._replace(values=read_only(information))
         self.entries, self.bars = _best_of_each_feature(informative, weighting.labels_per_feature, workers)
         indptr = np.searchsorted(self.entries, pairs.indptr)
@@ -59,7 +60,10 @@ class CountedWeights:
 
     def left_out(self, sample: BottomKSample, pairs: Pairs, workers: Workers) -> Array:
         """Return each pair's evidence, had its row not been counted."""
-        counted = self.counts.pairs
+        # A withheld pair has no weight, so it must give no evidence here either.
+        values = self.counts.pairs.values.copy()
+        values[self.withheld] = 0
+        counted = self.counts.pairs._replace(values=read_only(values))
         (order, group_offsets) = pairs.by_label
         asked = make_csr(group_offsets, pairs.rows[order], pairs.outcomes.values[order], sample.rows.n_rows)
         row_weights = sample.copy_weights * sample.divisors
