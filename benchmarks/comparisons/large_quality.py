@@ -13,6 +13,7 @@ import fastbayes as fb
 from .linear_peers import best_labels, run_peer
 from .public_sets import Split, large_sets, read_large
 from .results import record
+from .unknown_words import share_of_random_rows_tagged
 
 _RARE = 20  # training rows
 
@@ -49,13 +50,15 @@ def _row(name: str, precisions: Any, error: float) -> dict[str, Any]:
 
 def record_hash_widths(folder: Path) -> None:
     train, test = read_large("tibsid", "train"), read_large("tibsid", "test")
-    frequencies, powers, results = Counter(tag for tags in train.Y for tag in tags), range(20, 25), []
+    frequencies, powers, results = Counter(tag for tags in train.Y for tag in tags), (20, 22, 24, 27), []
     for power in powers:
         model = fb.TextClassifier(n_features=2**power).fit(train.X, train.Y)
         first = model.classes_[model.predict_top_k(test.X, 1)[0][:, 0]]
         wrong = Counter(label for label, tags in zip(first, test.Y, strict=True) if label not in tags)
         most = max((count for label, count in wrong.items() if frequencies[label] <= _RARE), default=0)
-        results.append((f"{100 - 100 * wrong.total() / len(first):.1f}", f"{100 * most / len(first):.2f} %"))
-    names = "P@1", f"Most rows on which one label of at most {_RARE} training rows is wrongly first"
+        precision = f"{100 - 100 * wrong.total() / len(first):.1f}"
+        results.append((precision, f"{100 * most / len(first):.2f} %", share_of_random_rows_tagged(model)))
+    rare = f"Most rows on which one label of at most {_RARE} training rows is wrongly first"
+    names = "P@1", rare, "Rows of five random words that get a tag"
     rows = [{"cells": [name, *cells]} for name, *cells in zip(names, *results, strict=True)]
     record("hash_widths", ["tibsid, by `n_features`", *(f"2^{power}" for power in powers)], rows, folder)

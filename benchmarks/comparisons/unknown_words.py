@@ -30,14 +30,17 @@ def _micro_f1(model: fb.TextClassifier, texts: list[str], tags: list[list[Any]])
     return 200 * hits / sum(map(len, [*predicted, *tags]))
 
 
+def share_of_random_rows_tagged(model: fb.TextClassifier) -> str:
+    return f"{100 * np.mean([bool(row) for row in model.predict_labels(_random_words(2000, 5))]):.1f} %"
+
+
 def _rows() -> Iterator[dict[str, Any]]:
     for name, (texts, tags), (queries, truth) in available_sets(_SETS):
         model = fb.TextClassifier().fit(texts, tags)
         marked = fb.TextClassifier().fit([_MARKUP.format(text) for text in texts], tags)
         diluted = [f"{text} {more}" for text, more in zip(queries, _random_words(len(queries), 50), strict=True)]
         figures = _micro_f1(model, queries, truth), _micro_f1(model, diluted, truth), _micro_f1(marked, queries, truth)
-        tagged = 100 * np.mean([bool(row) for row in model.predict_labels(_random_words(2000, 5))])
-        yield {"cells": [name, *(f"{figure:.1f}" for figure in figures), f"{tagged:.1f} %"]}
+        yield {"cells": [name, *(f"{figure:.1f}" for figure in figures), share_of_random_rows_tagged(model)]}
 
 
 def record_unknown_words(folder: Path) -> None:

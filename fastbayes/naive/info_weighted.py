@@ -130,7 +130,7 @@ class InfoWeightedNB(NaiveBayes):
     features, so that the model does not give the row away. For those pairs, a second weight is learned from the errors
     on a sample of the training rows. Held-out rows choose the mix of the two, and fit a calibrator from the sum of
     u * weight to a probability. With one target, each class is ranked against the rest, and the probabilities are
-    normalised.
+    normalised. A calibrated model scales a row by its known features alone, and drops those that nearly all rows have.
 
     Parameters
     ----------

@@ -84,7 +84,7 @@ def test_only_a_trainable_file_can_be_trained(saved, path, verify):
     ):
         with pytest.raises(ValueError, match="trainable=True"):
             call()
-    assert lean.fit(X, Y).score(X, Y) > 0
+    np.testing.assert_array_equal(lean.fit(X, Y).predict_proba(X), fb.BinaryRelevance().fit(X, Y).predict_proba(X))
 
 
 def test_a_naive_model_keeps_its_counts(path):
