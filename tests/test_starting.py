@@ -134,3 +134,18 @@ def test_precompile_refuses_what_it_cannot_do(monkeypatch, write):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(write("a file, and no folder")))
     with pytest.raises(OSError, match="set NUMBA_CACHE_DIR"):
         fb.precompile()
+
+
+@pytest.mark.subprocess
+def test_a_loaded_tagger_needs_no_kernel_after_precompile(tmp_path):
+    fb.save(fb.TextClassifier().fit(["rye dough", "sear steak"] * 9, [["bread"], ["meat"]] * 9), tmp_path / "model")
+    job = """
+fb.precompile(fb.load(sys.argv[1]))
+assert any("scale_by_known" in name for name, _ in wanted)
+wanted.clear()
+model = fb.load(sys.argv[1])
+for texts in ["rye and more"], ["unknown"], ["rye steak"] * 500:
+    model.predict_labels(texts), model.predict_top_k(texts), model.explain(texts, "meat")
+assert not wanted, wanted
+"""
+    assert output_of(start_python("-c", WATCHING + job, tmp_path / "model")) == ""

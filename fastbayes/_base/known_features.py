@@ -5,7 +5,7 @@ The stored sums and rows are free of all this, since what is common or known cha
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def _quantile(sizes: Array, share: float) -> float:
 
 
 def _counts_in(statistics: Any) -> Counts:
-    return statistics.by_set if isinstance(statistics, SetStatistics) else statistics
+    return cast(Counts, statistics.by_set if isinstance(statistics, SetStatistics) else statistics)
 
 
 def _renumbered(
