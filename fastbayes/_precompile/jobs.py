@@ -19,6 +19,7 @@ from fastbayes._precompile.scoring import score_in_every_way
 from fastbayes.datasets import make_corpus
 from fastbayes.io.reading import read
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
+from fastbayes.naive.info_weighted import InfoWeightedNB
 from fastbayes.text.classifier import TextClassifier
 
 _FILES = {"rows.svm": "0 0:1\n", "rows.arff": "@relation r\n@attribute x numeric\n@attribute y {a}\n@data\n1,a\n"}
@@ -81,6 +82,7 @@ def _default_models() -> Iterator[Model]:
     X, Y = make_corpus(200, 50, _N_LABELS[0], words=10)
     for same_X, same_Y in zip(matrices_like(X), matrices_like(Y), strict=True):
         BinaryRelevance(target_type="indicator").fit(same_X, same_Y)
+    BinaryRelevance(InfoWeightedNB(labels_per_feature=1)).fit(X, Y)  # so that some feature is capped
     texts = [" ".join(f"word{word}" for word in words) for words in X.tolil().rows]
     yield TextClassifier().fit(texts, np.arange(len(texts)) % 3)
     yield TextClassifier(subwords=5).fit(texts, list(map(set, Y.tolil().rows)))
