@@ -72,6 +72,10 @@ class Learner(ABC):
         """Return whether this is the calibrated default model, for which a row's weight is not a count."""
         return False
 
+    def scales_by_known(self) -> bool:
+        """Return whether a row is scaled by its known features alone. Such a model has no array as wide as X."""
+        return False
+
     def shows_sums(self) -> bool:
         """Return whether fitted attributes are read from the sums, so that every model file must keep those."""
         return False

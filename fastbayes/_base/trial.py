@@ -48,7 +48,8 @@ class Trial:
             sizes = {feature: len(batch.columns.categories[feature]) for feature in moves}
             X = renumbered(X, {feature: _inverse(to, sizes[feature]) for feature, to in moves.items()})
         target = known.target.merged(batch.target)
-        decided = known.get_parameters(self.workers).decide(X, self.workers)
+        parameters = known.get_parameters(self.workers)
+        decided = parameters.decide(parameters.for_scoring(X, self.workers), self.workers)
         predicted = to_scipy(with_columns_at(decided, known.target.positions_in(target), target.n_labels))
         labels = take_rows(batch.labels, rows)
         true = to_scipy(with_columns_at(labels, batch.target.positions_in(target), target.n_labels))

@@ -115,8 +115,8 @@ def _calibrated(
 ) -> IndependentScorer:
     sample, pairs, evidence = held_out
     class_offsets = training.target.class_offsets if training.target.is_exclusive else None
-    lengths = np.diff(sample.rows.indptr)
     priors = label_priors(training.known_totals(), getattr(training, "sample", sample))
+    lengths = sample.lengths
     if isinstance(scorer, LinearScorer):
         calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, priors, workers, corrections)
         scorer = LinearScorer(scorer.packed, class_offsets, calibrator)

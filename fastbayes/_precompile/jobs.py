@@ -83,6 +83,7 @@ def _default_models() -> Iterator[Model]:
     BinaryRelevance(InfoWeightedNB(labels_per_feature=1)).fit(X, Y, ids=range(200), times=range(200))
     for same_X, same_Y in zip(matrices_like(X), matrices_like(Y), strict=True):
         BinaryRelevance(target_type="indicator").fit(same_X, same_Y)
+    BinaryRelevance(InfoWeightedNB(labels_per_feature=1)).fit(X, Y)  # so that some feature is capped
     texts = [" ".join(f"word{word}" for word in words) for words in X.tolil().rows]
     yield TextClassifier().fit(texts, np.arange(len(texts)) % 3)
     yield TextClassifier(subwords=5).fit(texts, list(map(set, Y.tolil().rows)))

@@ -121,11 +121,13 @@ class LinearScorer(Scorer):
             log_expit(out, out=out)  # so that normalising divides each class's own probability by their sum
 
     def split_rows(self, rows: CSR, per_label: float) -> list[Span]:
+        assert rows.n_columns == self.shape[1]  # a model with known features must have renumbered them
         n_labels = self.packed.sparse.n_columns
         setup = 5 * threads.SHORTEST_CHUNK  # handing a table to a kernel takes long, and holds the GIL
         return split(rows.indptr, 5 + n_labels / 30, 100 + n_labels * per_label, setup=setup)
 
     def split_for_top_k(self, rows: CSR, k: int, workers: Workers) -> list[Span]:
+        assert rows.n_columns == self.shape[1]
         if isinstance(self.selection(k), TouchedLabels):
             return split_tapering(rows.indptr, 100, 1500 + 200 * k, workers.threads)
         return self.split_rows(rows, 0.2)

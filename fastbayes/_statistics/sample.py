@@ -6,7 +6,7 @@ few by hash and, if rows have times, the newest.
 
 import math
 from dataclasses import field, replace
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -39,6 +39,18 @@ SAMPLE_ROWS = 10_000
 LARGEST_FAMILY = 100
 
 
+class Scaling(NamedTuple):
+    """How the rows were scaled for an estimate."""
+
+    factors: Array  # of each feature
+    divisors: Array  # of each row
+    lengths: Array  # the number of each row's features that another row has too
+    is_wordless: Array  # whether each row had no feature even before some were dropped
+
+    def of_rows(self, which: Array) -> "Scaling":
+        return Scaling(self.factors, self.divisors[which], self.lengths[which], self.is_wordless[which])
+
+
 @record("Sample")
 class BottomKSample(Record):
     """Distinct rows, in order of hash. Equal rows are held once, so that a much repeated one cannot fill the sample."""
@@ -55,6 +67,7 @@ class BottomKSample(Record):
     families: Array | None = field(default=None, metadata={"stored": False})  # a rising number for each row
     n_newest: int = field(default=0, metadata={"stored": False})  # so many first rows are held out all at once
     has_learned_kin: Array | None = field(default=None, metadata={"stored": False})  # near copies, not held out with it
+    scaling: Scaling | None = field(default=None, kw_only=True, metadata={"stored": False})
 
     has_ids: ClassVar[bool] = False
 
@@ -92,6 +105,7 @@ class BottomKSample(Record):
             cohorts=self.cohorts and take_rows(self.cohorts, places),
             times=None if self.times is None else self.times[places],
             families=None if self.families is None else self.families[places],
+            scaling=self.scaling and self.scaling.of_rows(places),
         )
 
     def as_batch(self, columns: Columns, target: Target) -> Batch:
@@ -189,6 +203,20 @@ class BottomKSample(Record):
     def copy_weights(self) -> Array:
         """The mean weight of one copy of each row."""
         return self.weights / self.copies
+
+    @property
+    def lengths(self) -> Array:
+        """The number of features that each row would be scored by, had it not been learned."""
+        return self.scaling.lengths if self.scaling else np.diff(self.rows.indptr)
+
+    @property
+    def is_wordless(self) -> Array:
+        return self.scaling.is_wordless if self.scaling else np.diff(self.rows.indptr) == 0
+
+    @property
+    def divisors(self) -> Array | float:
+        """A row is in the counts at so many times its weight, once they have the features' factors."""
+        return self.scaling.divisors if self.scaling else 1.0
 
     @property
     def bounded_copies(self) -> Array:

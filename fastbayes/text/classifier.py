@@ -22,6 +22,7 @@ from fastbayes._inputs.schema import Schema
 from fastbayes._inputs.texts import text_column_names
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.csr import from_scipy
+from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
@@ -42,7 +43,10 @@ class TextClassifier(Classifier):
     ----------
     estimator : a classifier of this package, optional
         The default is `BinaryRelevance()`, which takes tags or classes.
-    n_features, ngrams, subwords, tokens, fold_accents
+    n_features : int, optional
+        The number of hashed columns. None means 2**27 for the default model, whose size depends only on the columns
+        that are used, and 2**20 for any other.
+    ngrams, subwords, tokens, fold_accents
         As in `TextHasher`, but the default `tokens` is "universal".
     trainable : bool, default False
         Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
@@ -61,7 +65,7 @@ class TextClassifier(Classifier):
 
     estimator: BaseEstimator | None = None
     _: KW_ONLY
-    n_features: int = 2**20
+    n_features: int | None = None
     ngrams: int = 1
     subwords: int | None = None
     tokens: str = "universal"
@@ -333,6 +337,10 @@ class TextClassifier(Classifier):
         Hashing.of(self)
         super().check_params()
 
+    def _default_width(self) -> int:
+        """In a narrow hash, an unknown word is often taken for a known one. But most models have a weight a column."""
+        return MAX_FEATURES if self._learner().scales_by_known() else TextHasher.n_features
+
     def _base(self) -> Classifier:
         base = base_of(self)
         if not isinstance(base, Classifier) or isinstance(base, TextClassifier):
@@ -354,7 +362,9 @@ class TextClassifier(Classifier):
     def _with_state(self, state: State) -> Self:
         assert state.hashing is not None
         estimator = None if self.estimator is None else state.settings.estimator()
-        model = clone(self).set_params(estimator=estimator, **state.hashing.fields())
+        model = clone(self).set_params(estimator=estimator, **state.hashing.fields() | {"n_features": self.n_features})
+        if Hashing.of(model).n_features != state.hashing.n_features:
+            model.n_features = state.hashing.n_features
         model._state = state
         return model
 

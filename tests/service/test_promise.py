@@ -114,9 +114,14 @@ def test_the_plot_draws_the_curve():
 @pytest.mark.parametrize("base", [None, fb.MultinomialNB()], ids=str)
 def test_repeated_rows_do_not_flatter_it(split, base):
     X, Y, queries, truth = split
-    model = fb.BinaryRelevance(base, min_precision=0.85).fit(X[:2000], Y[:2000])
+    model = fb.BinaryRelevance(base, min_precision=0.75).fit(X[:2000], Y[:2000])
     for _ in range(3):
         model.partial_fit(X[:1000], Y[:1000])
-    assert fb.metrics.report(truth, model.predict(queries)).micro_precision > 0.83
+    assert fb.metrics.report(truth, model.predict(queries)).micro_precision > 0.73
+
+
+def test_a_few_rows_that_all_repeat_cannot_test_it(split):
+    X, Y, queries, _ = split
+    rows = np.arange(500) % 50
     with pytest.warns(UserWarning, match="100% of the rows were learned more than once"):
-        assert not model.partial_fit(X[1000:2000], Y[:1000]).predict(queries).nnz
+        assert not fb.BinaryRelevance(min_precision=0.75).fit(X[rows], Y[rows]).predict(queries).nnz

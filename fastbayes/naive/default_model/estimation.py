@@ -47,14 +47,7 @@ def refined_scorer(
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
-    mix = best_mix(
-        pairs,
-        by_counts,
-        by_refinement,
-        np.diff(held_out.rows.indptr),
-        label_priors(totals, sample)[0],
-        workers,
-    )
+    mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, label_priors(totals, sample)[0], workers)
     weights = mix.of(chosen.values, refinement.weights())
     if sizing.least_saliency:
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
