@@ -85,7 +85,7 @@ def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, A
     Return the probabilities on its two sides, and the precision, the recall and the precision's lower bound there.
     """
     pairs = held_out.pairs
-    used = np.flatnonzero(pairs.weights * ~is_repeated[pairs.rows])
+    used = np.flatnonzero(pairs.weights * (_is_surest_of_family(held_out) & ~is_repeated)[pairs.rows])
     order = used[np.argsort(-held_out.scores[used], kind="stable")]
     falling = np.append(expit(held_out.scores[order]), 0)
     weights = pairs.weights[order] / pairs.weights.max(initial=0)
@@ -93,15 +93,26 @@ def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, A
     right = weights * pairs.outcomes.values[order]
     hits = np.cumsum(right)[ends]
     precisions = hits / np.cumsum(weights)[ends]
-    sizes = _effective_sizes(held_out.sample.family_numbers[pairs.rows[order]], weights, right)[ends]
+    sizes = _effective_sizes(pairs.rows[order], weights, right)[ends]
     recalls = hits / (hits.max(initial=0) or 1)
     return falling[ends], falling[ends + 1], precisions, recalls, wilson_lower_bound(precisions, sizes)
+
+
+def _is_surest_of_family(held_out: HeldOut) -> Array:
+    """A family is one trial. Its surest row speaks for it: copies with noise would set the threshold too low."""
+    families = held_out.sample.family_numbers
+    best = np.full(len(families), -np.inf)
+    np.maximum.at(best, held_out.pairs.rows, held_out.scores)
+    order = np.lexsort((-best, families))
+    is_surest = np.zeros(len(families), bool)
+    is_surest[order[np.diff(families[order], prepend=-1) != 0]] = True
+    return is_surest
 
 
 def _effective_sizes(rows: Array, weights: Array, right: Array) -> Array:
     """Return, for the first n pairs, how many independent ones would tell as much of the precision.
 
-    A family's labels tend to be right or wrong together, so the variance is that of a ratio in a cluster sample. The
+    A row's labels tend to be right or wrong together, so the variance is that of a ratio in a cluster sample. The
     size is never taken to be above Kish's, which heeds only the weights.
     """
     by_row = np.argsort(rows, kind="stable")
