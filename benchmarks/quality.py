@@ -12,7 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from comparisons import exact_match, large_quality, public_sets, service_quality, text_quality, unknown_words
+from comparisons import (
+    exact_match,
+    large_quality,
+    owners_rows,
+    public_sets,
+    service_quality,
+    text_quality,
+    unknown_words,
+)
 from comparisons.dependent_features import record_beside_weka
 from comparisons.linear_peers import available, run_peer, tf_idf
 from comparisons.public_sets import THE_EIGHT, Split
@@ -108,6 +116,7 @@ def main() -> None:
     text_quality.record_settings(folder)
     unknown_words.record_unknown_words(folder)
     service_quality.record_service(folder)
+    owners_rows.record_owners_rows(folder)
     if not arguments.no_peers:
         text_quality.record_beside_fasttext(folder)
     if not all((public_sets.FOLDER / name).is_dir() for name in THE_EIGHT):

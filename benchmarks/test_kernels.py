@@ -11,12 +11,10 @@ from sklearn.datasets import dump_svmlight_file
 import fastbayes as fb
 from fastbayes._calibration.calibrator import fit_calibrator
 from fastbayes._calibration.held_out import draw_pairs
-from fastbayes._calibration.periods import label_priors
 from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._inputs.matrices import check_csr, check_weights
 from fastbayes._kernels.inputs import checking, encoding
 from fastbayes._kernels.scoring import probability
-from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics import label_sums
 from fastbayes._statistics.kept_rows import KeptRows
@@ -83,7 +81,7 @@ def test_fill_table(benchmark: Any, corpus: Any) -> None:
 
 
 @pytest.mark.parametrize("estimator", [fb.MultinomialNB(), fb.InfoWeightedNB()], ids=repr)
-@pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above", "bring_within"])
+@pytest.mark.parametrize("kernel", ["score_all", "score_top_k", "score_above"])
 def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> None:
     _, parameters, rows, _ = fb.BinaryRelevance(estimator).fit(*corpus)._prepared(corpus[0])
     scorer, rows = parameters.scorer, row_range(rows, 0, 2000)
@@ -91,7 +89,6 @@ def test_scoring(benchmark: Any, corpus: Any, estimator: Any, kernel: str) -> No
         "score_all": lambda: scorer.scores(rows, ONE),
         "score_top_k": lambda: scorer.select(rows, ONE, k=5).positions,
         "score_above": lambda: scorer.select(rows, ONE, thresholds=parameters.thresholds).above.indptr[1:],
-        "bring_within": lambda: parameters.decide_within(rows, Bounds(1, 3), None, ONE).indptr[1:],
     }
     assert len(benchmark(calls[kernel])) == 2000
 
@@ -121,7 +118,6 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
         counted.left_out(sample, pairs, ONE),
         Refinement(counted.weights, KeptRows(sample), counts, ONE, 0),
     )
-    priors = label_priors(counts, sample)
     calls = {
         "weigh_pairs": lambda: (
             fb.InfoWeightedNB(labels_per_feature=None)._likelihood().counted_weights(counts, None, ONE).weights.values
@@ -129,7 +125,7 @@ def test_estimating(benchmark: Any, corpus: Any, kernel: str) -> None:
         "raise_bars": lambda: base._likelihood().counted_weights(counts, None, ONE).weights.values,
         "learn_rows": lambda: refinement.learn_from_held_out(pairs),
         "leave_blocks_out": lambda: counted.left_out(sample, pairs, ONE),
-        "logistic_sums": lambda: fit_calibrator(pairs, evidence, np.diff(sample.rows.indptr), priors, ONE)[1],
+        "logistic_sums": lambda: fit_calibrator(pairs, evidence, np.diff(sample.rows.indptr), counts, ONE)[1],
         "best_f1_cuts": lambda: tuned_thresholds("micro_f1", pairs, evidence),
     }
     assert np.isfinite(benchmark(calls[kernel])).all()

@@ -18,7 +18,7 @@ from .text_quality import Texts, available_sets
 
 # The columns of text and of time, and how many of the last periods are tagged and then learned.
 _DATED = {
-    "tate-records": (["title", "artist", "series", "medium", "kind", "credit"], "acquired", 12),
+    "tate-records": (["title", "artist", "series", "medium", "kind"], "acquired", 12),
     "cve": (["text"], "year", 3),
 }
 _PROMISES = 0.8, 0.9

@@ -30,6 +30,8 @@ _SHORTEST_ROW_QUANTILE = 0.02  # the calibrator takes no row to be shorter
 _FEWEST_ROWS_TO_LIST = 10  # of a feature without a weight. Listing a rarer one would reveal something of its rows.
 _ROUNDING = 1e-6
 
+Estimate = Callable[[TrainingSummary, Workers], FittedParameters]
+
 
 class _ScaledSample(NamedTuple):
     """The sample as an estimate takes it, and what is needed to scale later rows in the same way."""
@@ -41,9 +43,7 @@ class _ScaledSample(NamedTuple):
     shortest: int
 
 
-def estimated_on_known(
-    estimate: Callable[[TrainingSummary, Workers], FittedParameters], summary: TrainingSummary, workers: Workers
-) -> FittedParameters:
+def estimated_on_known(estimate: Estimate, summary: TrainingSummary, workers: Workers) -> FittedParameters:
     """Estimate from a summary whose features are renumbered and whose rows are scaled as later rows will be."""
     assert summary.sample is not None
     counts = _counts_in(summary.statistics)

@@ -68,12 +68,8 @@ class Learner(ABC):
         """Return how many non-zeros of training rows are kept, if more than calibration needs. None keeps no row."""
         return None
 
-    def goes_by_ratios(self) -> bool:
-        """Return whether this is the calibrated default model, for which a row's weight is not a count."""
-        return False
-
-    def scales_by_known(self) -> bool:
-        """Return whether a row is scaled by its known features alone. Such a model has no array as wide as X."""
+    def is_default_model(self) -> bool:
+        """Return whether this is a calibrated `InfoWeightedNB`, whose summary is prepared for each estimate."""
         return False
 
     def shows_sums(self) -> bool:

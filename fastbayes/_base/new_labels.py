@@ -56,7 +56,7 @@ def starts_in(later: State, known: State, new_labels: str) -> Starts:
         return Starts(target, is_new, nowhere, nowhere)
     is_ordinary = _is_ordinary(later, is_burst[later.target.positions_in(target)])
     # In time, topics come and go, and the calibrator sees that. Only a tag that old rows deserve is then late.
-    if not is_ordinary or (known.has_times and later.learner.goes_by_ratios()):
+    if not is_ordinary or (known.has_times and later.learner.is_default_model()):
         is_burst &= _are_deserved(is_burst, later, known)
     if not is_ordinary:
         return Starts(target, is_new, nowhere, is_burst)
@@ -115,7 +115,7 @@ def _is_ordinary(later: State, is_burst: Array) -> bool:
 
 def _are_deserved(is_burst: Array, later: State, known: State) -> Array:
     """Flag the labels that more rows seem to deserve than have them. Only the default model can tell."""
-    if not later.learner.goes_by_ratios():
+    if not later.learner.is_default_model():
         return np.zeros_like(is_burst)
     budget = later.learner.sample_budget() or 0
     summary = known.summary().merged(later.summary(), budget)

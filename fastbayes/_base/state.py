@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastbayes._base.known_features import estimated_on_known
+from fastbayes._base.known_features import Estimate, estimated_on_known
 from fastbayes._base.learner import Learner
 from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample, with_imputed_labels
 from fastbayes._base.settings import Settings
@@ -128,10 +128,8 @@ class State(Record):
 
     def fitted_to(self, batch: Batch, workers: Workers) -> Self:
         """Estimate now, while the batch that holds all rows is at hand."""
-        if self.learner.scales_by_known():
-            return replace(self, parameters=self._estimated(workers))
-        summary = self._for_estimate(workers) if self.summaries else None
-        return replace(self, parameters=self.learner.fit(batch, summary, workers))
+        fit = partial(self.learner.fit, batch)
+        return replace(self, parameters=self._estimated(fit, workers) if self.summaries else fit(None, workers))
 
     def with_schema(self, names: Array | None, schema: Schema) -> Self:
         """Keep how the training files were read, so that later files are read in the same way."""
@@ -219,29 +217,20 @@ class State(Record):
             # One lock for each process: a forked child must not wait for a thread that it does not have.
             with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
                 if self.parameters is None:
-                    parameters = self._estimated(workers)
+                    parameters = self._estimated(self.learner.estimate, workers)
                     if self.assigned is not None:
                         parameters = self.assigned.applied_to(parameters, self.target)
                     object.__setattr__(self, "parameters", parameters)
         assert self.parameters is not None
         return self.parameters
 
-    def _estimated(self, workers: Workers) -> FittedParameters:
-        summary = self._for_estimate(workers)
-        if self.learner.scales_by_known():
-            return estimated_on_known(self.learner.estimate, summary, workers)
-        return self.learner.estimate(summary, workers)
-
-    def _for_estimate(self, workers: Workers) -> TrainingSummary:
-        summary = replace(self.summary(), names=self._names(workers))
-        summary = with_arranged_sample(summary, self.learner, self.n_rows or 0, workers)
-        if not self.learner.goes_by_ratios():
-            return summary
-        names = summary.names
+    def _estimated(self, estimate: Estimate, workers: Workers) -> FittedParameters:
+        summary = with_arranged_sample(self.summary(), self.learner, self.n_rows or 0, workers)
+        if not self.learner.is_default_model():
+            return estimate(replace(summary, names=self._names(workers)), workers)
         summary = with_imputed_labels(summary, self.learner, workers)
-        return replace(
-            in_units_of_a_row(summary, self.learner, partial(self._name_rows, workers), workers), names=names
-        )
+        summary = in_units_of_a_row(summary, self.learner, partial(self._name_rows, workers), workers)
+        return estimated_on_known(estimate, replace(summary, names=self._names(workers)), workers)
 
     def _name_rows(self, workers: Workers) -> Batch:
         """Return the names as they were counted."""
@@ -302,7 +291,7 @@ class State(Record):
             require_array(self.label_rows, np.float64, (self.target.n_labels + 1,), "rows of the labels")
             require((self.label_rows >= 0).all() and self.label_rows[-1] > 0, "rows of the labels")
         assert self.parameters is not None
-        require(self.parameters.known is None or self.learner.scales_by_known(), "known features")
+        require(self.parameters.known is None or self.learner.is_default_model(), "known features")
         shapes = {self.parameters.shape, *(summary.statistics.shape for summary in self.summaries)}
         require(shapes == {(self.target.n_labels, self.columns.n_features)}, "number of labels or features")
         for summary in self.summaries:

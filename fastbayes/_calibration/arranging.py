@@ -51,12 +51,12 @@ def newest_first(sample: BottomKSample, n_rows: int) -> BottomKSample:
     times = sample.times
     if times is None or len(times) < _FEWEST_FAMILIES or times.min() == times.max():
         return sample
-    is_newest = are_newest(times, len(times) + max(n_rows - sample.n_training_rows, 0))
+    is_newest = _are_newest(times, len(times) + max(n_rows - sample.n_training_rows, 0))
     order = np.argsort(~is_newest, kind="stable")
     return replace(sample.taken(order), families=np.arange(len(order)), n_newest=int(is_newest.sum()))
 
 
-def are_newest(times: Array, n_rows: int) -> Array:
+def _are_newest(times: Array, n_rows: int) -> Array:
     """Rows of one time stay on one side, unless the newest would then be over half of all. The hash parts those."""
     order = np.argsort(-times, kind="stable")
     size = min(_NEWEST_ROWS, int(_NEWEST_SHARE * n_rows), len(times) // 2)

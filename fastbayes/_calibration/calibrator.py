@@ -12,18 +12,18 @@ import numpy as np
 
 from fastbayes._calibration.held_out import Pairs, draw_chances
 from fastbayes._calibration.logistic import fit_groups, fit_shared
-from fastbayes._calibration.periods import LabelPriors
 from fastbayes._kernels.calibration.calibrating import calibrator_terms
 from fastbayes._kernels.calibration.logistic import Examples, leave_examples_out
 from fastbayes._kernels.scoring.probability import apply_curve
 from fastbayes._kernels.support.types import Array, Calibrator
 from fastbayes._scoring.selection import rounded_intercepts
+from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.csr import offsets_of, read_only
 from fastbayes._support.threads import Workers
 
-# For (1, t, m, g, prior log-odds, trend). A handful of rows leaves the shared fit near what is usual on real data.
-_USUAL = np.array([-1.5, 4, -1, 0, 1, 0])
-_SHARED_RIDGE = np.array([0.1, 1, 1, 1, 1, 1])
+# For (1, t, m, g, prior log-odds). A handful of rows leaves the shared fit near values that are usual on real data.
+_USUAL = np.array([-1.5, 4, -1, 0, 1])
+_SHARED_RIDGE = np.array([0.1, 1, 1, 1, 1])
 _KNOTS = np.array([-7, -4, -2.2, -1, 0, 1, 2.5, 5])
 _CURVE_RIDGE = 10.0
 _LEAST_SLOPE = 0.1  # more evidence never lowers a probability
@@ -58,9 +58,9 @@ class Mix(NamedTuple):
         return self.first * first + self.second * second
 
 
-def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, priors: LabelPriors, workers: Workers) -> Mix:
+def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers) -> Mix:
     """Return the mix whose shared calibrator has the least log loss. Each kind of evidence is scaled by its size."""
-    shared = _SharedFit(pairs, lengths, priors, workers)
+    shared = _SharedFit(pairs, lengths, counts, workers)
     sizes = (shared.size_of(first), shared.size_of(second))
     best = None
     lowest = np.inf
@@ -81,21 +81,21 @@ def fit_calibrator(
     pairs: Pairs,
     evidence: Array,
     lengths: Array,
-    priors: tuple[LabelPriors, LabelPriors],
+    counts: LabelTotals,
     workers: Workers,
     allowed: Corrections = FREE,
+    older: LabelTotals | None = None,
 ) -> tuple[Calibrator, Array]:
     """Return the calibrator, and the log-odds that each pair would get had it had no part in the fit.
 
-    `lengths` are those of the held-out rows. `priors` are those of the model that scored them, and of the whole.
+    `lengths` are those of the held-out rows. If those are the newest rows, `older` has the totals of the others.
     """
-    shared = _SharedFit(pairs, lengths, priors[0], workers)
-    counts, label_terms = priors[1]
+    shared = _SharedFit(pairs, lengths, older or counts, workers)
     n_labels = pairs.outcomes.n_columns
     n_rows = len(lengths)
     shared.fit(evidence)
     coefficients = np.repeat(shared.coefficients[:4, None], n_labels, axis=1)
-    coefficients[0] += np.einsum("a,al->l", shared.coefficients[4:], label_terms)
+    coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
 
     features, _, outcomes, weights = shared.examples
     n_terms = 1 if allowed.only_intercepts else 4
@@ -103,7 +103,7 @@ def fit_calibrator(
     n_known = n_rows * (counts.known_weights() / counts.total_weight)
     is_corrected = n_known * draw_chances(counts) >= np.minimum(allowed.fewest_draws, n_known)
     # A correction would know the period of the newest rows, and the model will not know the next one.
-    is_corrected &= priors[0] is priors[1]
+    is_corrected &= older is None
     corrected, corrections, log_odds = _fit_corrections(examples, pairs, is_corrected, allowed.ridge[:n_terms], workers)
     coefficients[:n_terms, corrected] += corrections
     coefficients[1] = np.maximum(coefficients[1], _LEAST_SLOPE)
@@ -121,17 +121,17 @@ def fit_calibrator(
 class _SharedFit:
     """One set of coefficients for all labels. Each fit starts from the one before."""
 
-    def __init__(self, pairs: Pairs, lengths: Array, priors: LabelPriors, workers: Workers) -> None:
+    def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers) -> None:
         self.pairs = pairs
         self.lengths = lengths
         self.workers = workers
-        self.certainty = priors.totals.with_constant_labels(np.zeros(pairs.outcomes.n_columns))
+        self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.n_columns))
         labels = pairs.labels.astype(np.intp)
-        features = np.empty((4 + len(priors.terms), len(pairs.labels)))
-        features[0], features[4:] = 1, priors.terms[:, labels]
+        features = np.empty((5, len(pairs.labels)))
+        features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
         weights = pairs.weights * (self.certainty == 0)[labels]
         self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
-        self.coefficients = self.usual = _USUAL[: len(features)]
+        self.coefficients = _USUAL
         self.inverse_scale = 1.0
 
     def size_of(self, evidence: Array) -> float:
@@ -144,8 +144,7 @@ class _SharedFit:
         self.inverse_scale = 1 / self.size_of(evidence)
         by_row = self.pairs.outcomes._replace(values=read_only(evidence))
         calibrator_terms(by_row, self.lengths, self.inverse_scale, self.examples.features[1:4])
-        ridge = _SHARED_RIDGE[: len(self.usual)]
-        self.coefficients, loss = fit_shared(self.examples, ridge, self.usual, self.workers, self.coefficients)
+        self.coefficients, loss = fit_shared(self.examples, _SHARED_RIDGE, _USUAL, self.workers, self.coefficients)
         return loss
 
 

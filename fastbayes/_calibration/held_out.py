@@ -14,7 +14,8 @@ import numpy as np
 from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.base import LabelTotals, subtract, totals_of
+from fastbayes._statistics.cohorts import KnownTotals
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample, hash_rows
 from fastbayes._support.csr import make_csr, offsets_of, row_numbers
@@ -122,3 +123,13 @@ def draw_pairs(
     return Pairs(
         outcomes, weights, row_weights, (copies / np.bincount(families, sample.held_out_copies)[families])[rows]
     )
+
+
+def older_totals(held_out: BottomKSample, totals: LabelTotals) -> LabelTotals | None:
+    """Return the totals without the held-out rows, if those are the newest."""
+    if not held_out.n_newest:
+        return None
+    own, weight = totals_of(held_out.labels, held_out.weights)
+    label_weights = subtract(totals.label_weights, own)
+    known = np.maximum(totals.known_weights() - weight, np.maximum(label_weights, 1e-12 * totals.total_weight))
+    return KnownTotals(label_weights, totals.total_weight - weight, known)

@@ -7,8 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from fastbayes._calibration.calibrator import FREE, Corrections, fit_calibrator
-from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, IndependentScorer
-from fastbayes._calibration.periods import label_priors
+from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, IndependentScorer, older_totals
 from fastbayes._calibration.promise import promised_parameters, repeated_rows
 from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
 from fastbayes._scoring.calibrated import CalibratedScorer, softened
@@ -115,12 +114,15 @@ def _calibrated(
 ) -> IndependentScorer:
     sample, pairs, evidence = held_out
     class_offsets = training.target.class_offsets if training.target.is_exclusive else None
-    priors = label_priors(training.known_totals(), getattr(training, "sample", sample))
+    totals = training.known_totals()
+    older = older_totals(sample, totals)
     lengths = sample.lengths
     if isinstance(scorer, LinearScorer):
-        calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, priors, workers, corrections)
+        calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, totals, workers, corrections, older)
         scorer = LinearScorer(scorer.packed, class_offsets, calibrator)
     else:
-        calibrator, log_odds = fit_calibrator(pairs, softened(evidence), np.zeros_like(lengths), priors, workers)
+        calibrator, log_odds = fit_calibrator(
+            pairs, softened(evidence), np.zeros_like(lengths), totals, workers, FREE, older
+        )
         scorer = CalibratedScorer(scorer, calibrator, class_offsets)
     return IndependentScorer(scorer, HeldOut(sample, pairs, log_odds))

@@ -2,8 +2,8 @@
 
 The rows are ranked by how much they resemble the examples, in their features and their other labels. Recall squared,
 over the number of rows taken, rises and falls with F1, and needs no row that is known to lack the label (Lee and Liu
-2003). About half of the rows above its best cut deserve the label. So a share of them gets it, chosen by hash, and the
-model learns a probability that is as modest as that.
+2003). Some of the rows above its best cut get the label, chosen by hash, so that the model learns a modest probability.
+Their share grows with the cut's recall, and falls with its size. If so many have the label already, no more get it.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ from fastbayes._support.string_hashes import scramble_all
 from fastbayes._support.types import SparseMatrix
 from fastbayes._targets.target import Target
 
-_SHARE_WITH_LABEL = 0.4  # of the rows above the cut. If so many have the label already, no more get it.
+_CAUTION = 0.85  # the share of the rows above the cut that are to have the label, if the cut is perfect
 _LEAST_RECALL = 0.3  # at the cut, so that a few lucky examples do not set it
 _PSEUDO_COUNT = 0.5
 _POWER = 2.5  # of a feature's log ratio: a few clear words tell more than many faint ones
@@ -75,8 +75,9 @@ def _chances(scores: Array, is_example: Array) -> Array:
     n_examples = hits[:, -1:]
     merits = hits**2 / (ranks + n_examples) * (has_evidence & (hits >= _LEAST_RECALL * n_examples))
     cuts = merits.argmax(axis=1, keepdims=True) + 1
-    share = np.take_along_axis(hits, cuts - 1, 1) / cuts
-    chance = np.maximum(_SHARE_WITH_LABEL - share, 0) / np.maximum(1 - share, 1e-9) * merits.any(axis=1, keepdims=True)
+    found = np.take_along_axis(hits, cuts - 1, 1) * merits.any(axis=1, keepdims=True)
+    wanted = _CAUTION * cuts * (found / np.maximum(n_examples, 1) - cuts / len(ranks))
+    chance = np.maximum(wanted - found, 0) / np.maximum(cuts - found, 1)
     chances = np.empty(scores.shape)
     np.put_along_axis(chances, order, has_evidence * chance / (1 + (ranks / cuts) ** 4), 1)
     return chances * ~is_example

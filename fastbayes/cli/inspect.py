@@ -114,7 +114,8 @@ def _training_facts(state: State, *, is_trainable: bool) -> dict[str, str]:
 
 def _print_strongest(model: Model, arguments: Namespace) -> None:
     state = model.state_
-    scorer = state.get_parameters(Workers(model.n_jobs)).scorer
+    parameters = state.get_parameters(Workers(model.n_jobs))
+    scorer = parameters.scorer
     while hasattr(scorer, "base"):  # of a chain
         scorer = scorer.base
     if not isinstance(scorer, LinearScorer):
@@ -127,7 +128,8 @@ def _print_strongest(model: Model, arguments: Namespace) -> None:
         names = np.array(words, object)[best.indices]
     else:
         best = strongest(weights, arguments.top)
-        names = best.indices if state.columns.names is None else state.columns.names[best.indices]
+        columns = parameters.columns_of(best.indices)
+        names = columns if state.columns.names is None else state.columns.names[columns]
     entries = [f"{name} ({weight:.3g})" for name, weight in zip(names.tolist(), best.values.tolist(), strict=True)]
     print(f"\nstrongest {'words' if arguments.data else 'features'} (weight)")
     for label, (start, stop) in zip(state.target.labels(), pairwise(best.indptr.tolist()), strict=True):

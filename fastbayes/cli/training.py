@@ -105,5 +105,6 @@ def write_trained(arguments: Namespace, model: Model, state: State, *, trainable
 def report(arguments: Namespace, model: Model, what: str, started: float) -> None:
     if not arguments.quiet:
         state = model.state_
-        sizes = f"{what}, {state.columns.n_features:,} features, {state.target.n_labels:,} labels"
+        features = "" if state.hashing else f" {state.columns.n_features:,} features,"  # a hash's width says nothing
+        sizes = f"{what},{features} {state.target.n_labels:,} labels"
         print(f"{printable(arguments.output)}: {sizes}, in {time.perf_counter() - started:.1f} s", file=sys.stderr)

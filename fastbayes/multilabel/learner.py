@@ -63,8 +63,8 @@ class MultiLabelLearner(Learner):
             return bool(self.calibrate)
         return isinstance(self.base, NaiveLearner) and self.base.likelihood.is_calibrated_by_default
 
-    def scales_by_known(self) -> bool:
-        return self.is_calibrated and isinstance(self.base, NaiveLearner) and self.base.scales_by_known()
+    def is_default_model(self) -> bool:
+        return self.is_calibrated and isinstance(self.base, NaiveLearner) and self.base.is_default_model()
 
     def threshold_rule(self) -> ThresholdRule:
         return self.recipe().threshold
@@ -76,9 +76,6 @@ class MultiLabelLearner(Learner):
         if isinstance(self.base, Clones) or not self.needs_sample():
             return None
         return self.base.likelihood.sample_budget() if self.is_calibrated else 0
-
-    def goes_by_ratios(self) -> bool:
-        return self.is_calibrated and isinstance(self.base, NaiveLearner) and self.base.goes_by_ratios()
 
     def counting_params(self) -> dict[str, object]:
         of_base = {"fused": False} if isinstance(self.base, Clones) else self.base.counting_params()

@@ -45,10 +45,7 @@ class NaiveLearner(GenerativeLearner, Base[TrainingSummary]):
     def sample_budget(self) -> int | None:
         return self.likelihood.sample_budget() if self.likelihood.is_calibrated_by_default else None
 
-    def goes_by_ratios(self) -> bool:
-        return self.likelihood.is_calibrated_by_default
-
-    def scales_by_known(self) -> bool:
+    def is_default_model(self) -> bool:
         return isinstance(self.likelihood.encoder, LogCountEncoder)
 
     def why_no_explain(self) -> None:

@@ -339,7 +339,7 @@ class TextClassifier(Classifier):
 
     def _default_width(self) -> int:
         """In a narrow hash, an unknown word is often taken for a known one. But most models have a weight a column."""
-        return MAX_FEATURES if self._learner().scales_by_known() else TextHasher.n_features
+        return MAX_FEATURES if self._learner().is_default_model() else TextHasher.n_features
 
     def _base(self) -> Classifier:
         base = base_of(self)

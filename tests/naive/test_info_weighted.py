@@ -47,6 +47,8 @@ def test_evidence_and_link_equal_the_formulas(small_chunks, undamped, seed, argu
     assume(X.any())
     base = counting(**arguments)
     model = fb.BinaryRelevance(base, target_type="indicator").fit(X, Y, weights)
+    held = model.state_.summary().sample
+    weights = weights / np.exp(np.average(np.log(held.weights / held.copies), weights=held.weights))
     table, information = reference_table(X, Y, weights, base)[:2]
     is_kept = evidence_of(model, np.eye(X.shape[1])) != 0
     for label in reference.labels_of_one_row(

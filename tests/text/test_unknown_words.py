@@ -209,3 +209,9 @@ def test_an_update_measures_what_the_model_predicts():
     expected = micro_f1(model, queries)
     report = model.update(queries, QUERY_TAGS, ids=np.arange(2000, 2300)).last_update_
     assert 2 / (1 / report["precision"] + 1 / report["recall"]) == pytest.approx(expected)
+
+
+def test_inspect_names_the_columns_of_x(run):
+    y = np.arange(200) % 2
+    fb.save(fb.InfoWeightedNB().fit(np.eye(9)[5 + 2 * y], y), "model")
+    assert [line[:6] for line in run("inspect model --top 1").splitlines()[-2:]] == ["0: 5 (", "1: 7 ("]

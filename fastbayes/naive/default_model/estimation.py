@@ -3,8 +3,7 @@
 import numpy as np
 
 from fastbayes._calibration.calibrator import best_mix
-from fastbayes._calibration.held_out import HeldOut, draw_pairs
-from fastbayes._calibration.periods import label_priors
+from fastbayes._calibration.held_out import HeldOut, draw_pairs, older_totals
 from fastbayes._calibration.recipe import Recipe
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
@@ -47,7 +46,7 @@ def refined_scorer(
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
-    mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, label_priors(totals, sample)[0], workers)
+    mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, older_totals(held_out, totals) or totals, workers)
     weights = mix.of(chosen.values, refinement.weights())
     if sizing.least_saliency:
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
