@@ -46,7 +46,7 @@ class _ScaledSample(NamedTuple):
 def estimated_on_known(estimate: Estimate, summary: TrainingSummary, workers: Workers) -> FittedParameters:
     """Estimate from a summary whose features are renumbered and whose rows are scaled as later rows will be."""
     assert summary.sample is not None
-    counts = _counts_in(summary.statistics)
+    counts = counts_in(summary.statistics)
     columns, totals = counts.used_features()
     table = ColumnTable(columns)
     scaled = _scaled(replace(summary.sample, rows=table.renumbered(summary.sample.rows, workers)), totals, workers)
@@ -99,7 +99,7 @@ def _quantile(sizes: Array, share: float) -> float:
     return float(np.quantile(sizes[sizes > 0], share)) if sizes.any() else 0.0
 
 
-def _counts_in(statistics: Any) -> Counts:
+def counts_in(statistics: Any) -> Counts:
     return cast(Counts, statistics.by_set if isinstance(statistics, SetStatistics) else statistics)
 
 
@@ -107,7 +107,7 @@ def _renumbered(
     summary: TrainingSummary, sample: BottomKSample, table: ColumnTable, columns: Array, workers: Workers
 ) -> TrainingSummary:
     def renumber(statistics: Any) -> Any:
-        counts = _counts_in(statistics)
+        counts = counts_in(statistics)
         pairs = table.renumbered(counts.pairs, workers)
         counts = replace(counts, pairs=pairs, feature_totals=counts.totals_at(columns), features=None)
         return replace(statistics, by_set=counts) if isinstance(statistics, SetStatistics) else counts

@@ -11,15 +11,17 @@ import numpy as np
 
 from fastbayes._base.known_features import Estimate, estimated_on_known
 from fastbayes._base.learner import Learner
+from fastbayes._base.name_counts import NameCounts
 from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample, with_imputed_labels
 from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.hashing import Hashing, HashingEncoder
+from fastbayes._inputs.fields import ROLES, Roles
+from fastbayes._inputs.hashing import Hashing
+from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.raw import RawInput
 from fastbayes._inputs.schema import Schema
-from fastbayes._inputs.texts import in_chunks
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._statistics.batch import Batch
@@ -27,7 +29,6 @@ from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import from_scipy, one_label_each, read_only, to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, record, require, require_array
@@ -59,6 +60,7 @@ class State(Record):
     label_rows: Array | None = None
     n_rows: int | None = None  # that were learned with some weight, if that is known
     hashing: Hashing | None = None  # that made the features of texts
+    roles: Roles = field(default_factory=dict)  # of the fields of records
     label_names: dict[Label, str] = field(default_factory=dict)  # each of which was counted as one more text
     was_stored_whole: bool = False  # whether it comes from a file or pickle that had its sums and rows
     is_checkpoint: bool = False  # whether rows were added since `fit`
@@ -107,7 +109,7 @@ class State(Record):
     def text_encoder(self, workers: Workers) -> HashingEncoder:
         """Return the encoder of a model that is trained on texts."""
         assert self.hashing is not None
-        return HashingEncoder(self.hashing, self.schema.text, self.learner.counting.encoder, workers)
+        return HashingEncoder(self.hashing, self.schema.text, self.roles, self.learner.counting.encoder, workers)
 
     def of_batch(self, batch: Batch, statistics: SufficientStatistics | None, workers: Workers) -> Self:
         """Fill a blank state with a batch and its statistics. It is estimated on first use."""
@@ -159,16 +161,25 @@ class State(Record):
                 f"new_labels='from_now' has no meaning for this {self.settings.kind.__name__}, as {reason}"
             )
 
+    def _check_same_fields(self, other: Self) -> None:
+        """Names are matched as the readers match them. A model of plain texts goes with any."""
+        mine, theirs = (
+            {name.casefold(): state.roles.get(name, "joined text") for name in state.schema.text}
+            for state in (self, other)
+        )
+        if mine and theirs and mine.keys() != theirs.keys():
+            names = list_first(self.schema.text), list_first(other.schema.text)
+            cause = "one model reads the texts in {}, and another those in {}".format(*names)
+            raise ValueError(f"{cause}: fit both on columns of the same names")
+        for name in mine.keys() & theirs.keys():
+            if mine[name] != theirs[name]:
+                cause = f"the column {name!r} has the role {mine[name]!r} in one model, and {theirs[name]!r} in another"
+                raise ValueError(f"{cause}: give it one type, or name it in categories")
+
     def extended(self, other: Self) -> Self:
         """Return the state of this one's rows and the other's, with the other's settings."""
         self.check_same_keys(other)
-        read = [
-            {name.casefold() for name in state.schema.text} for state in (self, other)
-        ]  # as the readers match names
-        if all(read) and read[0] != read[1]:
-            mine, theirs = list_first(self.schema.text), list_first(other.schema.text)
-            cause = f"one model reads the texts in {mine}, and another those in {theirs}"
-            raise ValueError(f"{cause}: fit both on columns of the same names")
+        self._check_same_fields(other)
         columns = self.columns.merged(other.columns)
         target = self.target.merged(other.target)
         summaries = [*self.summaries, *other.summaries]
@@ -191,6 +202,7 @@ class State(Record):
             assigned=assigned,
             n_rows=n_rows,
             hashing=self.hashing or other.hashing,
+            roles=self.roles or other.roles,
             was_stored_whole=self.was_stored_whole or other.was_stored_whole,
         )
 
@@ -225,27 +237,17 @@ class State(Record):
         return self.parameters
 
     def _estimated(self, estimate: Estimate, workers: Workers) -> FittedParameters:
-        summary = with_arranged_sample(self.summary(), self.learner, self.n_rows or 0, workers)
-        if not self.learner.is_default_model():
-            return estimate(replace(summary, names=self._names(workers)), workers)
-        summary = with_imputed_labels(summary, self.learner, workers)
-        summary = in_units_of_a_row(summary, self.learner, partial(self._name_rows, workers), workers)
-        return estimated_on_known(estimate, replace(summary, names=self._names(workers)), workers)
-
-    def _name_rows(self, workers: Workers) -> Batch:
-        """Return the names as they were counted."""
-        names = self._names(workers)
-        assert names is not None
-        X = self.learner.counting.encoder.encode(to_scipy(names), self.columns, workers)
-        weights = read_only(np.array([label in self.label_names for label in self.target.labels()], np.float64))
-        return Batch(X, one_label_each(np.arange(len(weights)), len(weights)), weights, self.columns, self.target)
-
-    def _names(self, workers: Workers) -> CSR | None:
-        """Return the counts of each label's name: labels x features."""
-        if self.hashing is None or not self.label_names:
-            return None
-        texts = [self.label_names.get(label) for label in self.target.labels()]
-        return from_scipy(self.hashing.counts(in_chunks(texts), workers))
+        learner = self.learner
+        summary = with_arranged_sample(self.summary(), learner, self.n_rows or 0, workers)
+        names = NameCounts(self.hashing, learner, summary, workers)
+        if not learner.is_default_model():
+            return estimate(replace(summary, names=names.counts(self.label_names)), workers)
+        own_names = names.own_names(self.label_names)
+        summary = with_imputed_labels(summary, learner, workers)
+        summary = in_units_of_a_row(summary, learner, partial(names.batch, self.label_names), workers)
+        if own_names:
+            summary = summary.merged(summary.pseudo_rows(learner.summary_of(names.batch(own_names), workers)), 0)
+        return estimated_on_known(estimate, replace(summary, names=names.counts(self.label_names | own_names)), workers)
 
     def summary(self) -> TrainingSummary:
         """Return the sum over all training rows."""
@@ -311,5 +313,7 @@ class State(Record):
         require(all(bool(summary.sample) == needs_sample for summary in self.summaries), "sample")
         if self.hashing is not None or self.label_names:
             require(isinstance(self.hashing, Hashing) and self.hashing.n_features == self.columns.n_features, "hashing")
+        require(isinstance(self.roles, dict) and set(self.roles.values()) <= set(ROLES), "roles of the fields")
+        require(all(isinstance(name, str) for name in self.roles), "names of the fields")
         require(isinstance(self.label_names, dict), "names of the labels")
         require(all(isinstance(name, str) for name in self.label_names.values()), "names of the labels")

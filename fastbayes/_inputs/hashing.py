@@ -1,24 +1,22 @@
-"""Count the words of texts in columns chosen by their hash, as an encoder in front of any other."""
+"""Count the words of texts in columns chosen by their hash."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from fastbayes._inputs.characters import TOKENS, characters_for, spelling_for
-from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.encoders import Encoder, Rows
-from fastbayes._inputs.texts import Texts, in_chunks, joined_columns
+from fastbayes._inputs.texts import Texts
 from fastbayes._kernels.parsing.terms import Terms, TermScratch, count_terms, list_terms
 from fastbayes._kernels.parsing.words import TermRules, count_words
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.types import CSR
 from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
 from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS, MAX_SUBWORD
 from fastbayes._support.params import check_choice, check_flag, check_number
 from fastbayes._support.records import Record, record
 from fastbayes._support.threads import Workers, split
-from fastbayes._support.types import Matrix, SparseMatrix
+from fastbayes._support.types import SparseMatrix
 
 
 @record("Hashing")
@@ -117,25 +115,3 @@ class Hashing(Record):
         n_bytes = int(n_bytes)
         n_words = n_bytes // 2 if self.tokens == "words" else n_bytes
         return n_words * self.ngrams + n_bytes * bool(self.subwords) + 1
-
-
-@dataclass(frozen=True)
-class HashingEncoder(Encoder):
-    """Reads texts as counts, and leaves those to a model's own encoder."""
-
-    hashing: Hashing
-    text_columns: tuple[str, ...]  # of a dataframe, which are joined
-    inner: Encoder
-    workers: Workers
-
-    def chunks(self, X: Any) -> Iterator[Texts]:
-        return in_chunks(joined_columns(X, self.text_columns))
-
-    def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
-        return self.inner.read(self.hashing.counts(self.chunks(X), self.workers), fitted, model)
-
-    def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
-        return self.inner.plan_columns(X, found, weights, workers)
-
-    def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Rows:
-        return self.inner.encode(X, columns, workers)

@@ -8,7 +8,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
-from fastbayes._inputs.columns import as_dataframe
+from fastbayes._inputs.fields import frame_of
+from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, joined_texts, spans_by_bytes
 from fastbayes._support.csr import read_only
@@ -38,32 +39,39 @@ def in_chunks(X: Any) -> Iterator[Texts]:
         yield texts
 
 
-def text_column_names(X: Any) -> tuple[str, ...]:
-    """Return the names of a dataframe's string columns, or a series' name."""
-    frame = None if is_lazy(X) else as_dataframe(X)
-    if frame is not None and len(frame.columns) != 1:
-        return _string_columns(frame)
-    name = getattr(X, "name", None) if frame is None else frame.columns[0]
+def hashes_of(X: Any) -> Array:
+    """Return a uint64 for each whole text."""
+    parts = []
+    for texts in in_chunks(X):
+        parts.append(np.empty(len(texts.offsets) - 1, np.uint64))
+        hashing.hash_texts(*texts, parts[-1])
+    return np.concatenate(parts)
+
+
+def text_column_name(X: Any) -> tuple[str, ...]:
+    """Return the name of a series, or of a dataframe's only column, if it has one."""
+    frame = frame_of(X)
+    name = getattr(X, "name", None) if frame is None else frame.columns[0] if len(frame.columns) == 1 else None
     return (name,) if isinstance(name, str) and name else ()
 
 
 def joined_columns(X: Any, known: Sequence[str]) -> Any:
     """Join the `known` columns of a dataframe into one. A model that knows no names takes one column of texts."""
-    frame = None if is_lazy(X) else as_dataframe(X)
-    if frame is None or (len(frame.columns) == 1 and not (known and text_column_names(X))):
+    frame = frame_of(X)
+    if frame is None or (len(frame.columns) == 1 and not (known and text_column_name(X))):
         return X
     names = tuple(known) or _string_columns(frame)
-    if len(names) > 1 and not known:
+    if len(names) != 1 and not known:
         cause = f"X has the text columns {list_first(names)}, but the model was fitted on texts without a column name"
         raise ValueError(f"{cause}: give the one column that it should read")
     lacking = [name for name in names if name not in frame.columns]
     if lacking:
         cause = f"X lacks the text columns {list_first(lacking)}, which the model was fitted on"
         raise ValueError(f"{cause}: rename its columns, or give the texts as one series or list")
-    return X if len(frame.columns) == 1 else joined_texts([_strings_in(frame, name) for name in names])
+    return X if len(frame.columns) == 1 else joined_texts([strings_in(frame, name) for name in names])
 
 
-def _strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
+def strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
     try:
         return decoded(_as_arrow(frame[name].to_native())).cast(pa.large_string())
     except RowError as error:
@@ -71,21 +79,8 @@ def _strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
 
 
 def _string_columns(frame: nw.DataFrame) -> tuple[str, ...]:
-    names = []
-    for name, kind in frame.schema.items():
-        if not isinstance(name, str):
-            raise ValueError(f"X must have named columns, but has the columns {list_first(frame.columns)}")
-        first = frame[name].drop_nulls().head(1).to_list()
-        if kind in (nw.List, nw.Array) or any(isinstance(value, list | tuple | set | np.ndarray) for value in first):
-            raise ValueError(f"the column {name!r} holds lists: join each into a text, or leave the column out of X")
-        if kind in (nw.String, nw.Categorical, nw.Enum, nw.Object):
-            if all(isinstance(value, str) for value in first):  # pandas' objects may be numbers instead
-                names.append(name)
-        elif len(frame) and not first:
-            raise ValueError(f"the column {name!r} is empty, and may hold texts later: make it a string, or drop it")
-    if not names:
-        raise ValueError(f"X must have a column of texts, but has only {list_first(frame.columns)}")
-    return tuple(names)
+    firsts = ((name, frame[name].drop_nulls().head(1).to_list()) for name in frame.columns)
+    return tuple(name for name, first in firsts if any(isinstance(value, str) for value in first))
 
 
 def _contiguous(column: ArrowArray) -> ArrowArray:
@@ -108,7 +103,7 @@ def _checked(column: ArrowArray) -> Texts:
 
 
 def _one_column(X: Any) -> Any:
-    if not is_lazy(X) and (frame := as_dataframe(X)) is not None:
+    if (frame := frame_of(X)) is not None:
         if len(frame.columns) != 1:
             raise ValueError(f"X must be one column of texts, but has the columns {list_first(frame.columns)}")
         return frame[:, 0].to_native()

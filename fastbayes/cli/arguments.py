@@ -92,6 +92,13 @@ def build_parser() -> ArgumentParser:
         metavar="SHARE",
         help="report the quality on this share of the rows, with --time the newest; the saved model has all rows",
     )
+    flags.add_argument(
+        "--categories",
+        action="extend",
+        type=lambda text: text.split(","),
+        metavar="COLUMN",
+        help="a field whose cells are whole values, such as an author; may be repeated",
+    )
     flags.add_argument("--tune", action="store_true", help="texts: choose tokens, subwords and ngrams by trials")
     flags.add_argument(
         "--label-names", metavar="FILE", help="texts: learn each tag's name, from a table with the columns tag and name"
@@ -290,7 +297,7 @@ def _add_reading(flags: ArgumentParser) -> None:
     reading.add_argument("--encoding", default="utf-8-sig", help="(default: UTF-8)")
     tables = flags.add_argument_group("reading tables")
     names: Any = {"action": "extend", "type": lambda text: text.split(","), "metavar": "COLUMN"}
-    tables.add_argument("--text", **names, help="the column of texts; may be repeated, to join several")
+    tables.add_argument("--text", **names, help="a column of texts; may be repeated, for records with several fields")
     tables.add_argument("--keep", **names, help="a column that is no feature, and that predict copies; may be repeated")
     tables.add_argument("--nominal", **names, help="a feature whose numbers, amounts or times are categories")
     tables.add_argument("--tag-separator", metavar="TEXT", help="between the tags in a cell (default: |)")

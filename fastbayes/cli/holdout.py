@@ -10,8 +10,7 @@ from sklearn.base import clone
 from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.matrices import check_csr
-from fastbayes._inputs.texts import in_chunks
-from fastbayes._kernels.support import hashing
+from fastbayes._inputs.texts import hashes_of
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.sample import hash_rows
 from fastbayes._support.string_hashes import scramble_all
@@ -20,17 +19,13 @@ from fastbayes.cli.evaluation import Evaluation, figure_lines
 from fastbayes.cli.inputs import Inputs
 from fastbayes.cli.keys import checked_keys, has_keys, one_row_an_id
 from fastbayes.cli.training import column_labels, for_training
-from fastbayes.io.datasets import has_texts, joined, rows_of
+from fastbayes.io.datasets import has_texts, joined, one_text_a_row, rows_of
 
 
 def content_hashes(data: Dataset) -> Array:
     """Return a uint64 for each row. Rows with equal features get the same, whatever their labels."""
     if has_texts(data):
-        parts = []
-        for texts in in_chunks(data.X):
-            parts.append(np.empty(len(texts.offsets) - 1, np.uint64))
-            hashing.hash_texts(*texts, parts[-1])
-        return scramble_all(np.concatenate(parts))
+        return scramble_all(hashes_of(one_text_a_row(data.X)))
     if hasattr(data.X, "iloc"):
         from pandas.util import hash_pandas_object
 

@@ -17,9 +17,10 @@ from tqdm import tqdm
 from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.fields import Roles
 from fastbayes._inputs.schema import Schema
 from fastbayes._persistence.model_file import load
-from fastbayes._support.errors import RowError, naming_file
+from fastbayes._support.errors import RowError, list_first, naming_file
 from fastbayes._support.threads import Workers
 from fastbayes.cli.keys import with_keys
 from fastbayes.cli.matching import schema_of, vocabulary_of
@@ -27,10 +28,11 @@ from fastbayes.cli.totals import TotalRows
 from fastbayes.cli.weights import with_weights
 from fastbayes.io.datasets import has_texts
 from fastbayes.io.folders import data_files
-from fastbayes.io.options import ReadOptions
+from fastbayes.io.options import ReadOptions, names_in
 from fastbayes.io.reader import Reader
 from fastbayes.io.source import Places
 from fastbayes.io.streams import STANDARD_STREAM, FilePath, is_regular_file
+from fastbayes.io.tables.table import plain
 
 Result = TypeVar("Result")
 
@@ -75,7 +77,21 @@ def read_options(arguments: Namespace) -> ReadOptions:
     flags["labels"] = _labels(arguments.labels)
     if flags.get("weight"):
         flags["keep"] = list(dict.fromkeys([*(arguments.keep or ()), arguments.weight]))
-    return ReadOptions(**flags)
+    categories = getattr(arguments, "categories", None) or []
+    if both := set(categories) & set(arguments.text or ()):
+        raise ValueError(f"the column {list_first(both)} cannot be under both --text and --categories")
+    flags["text"] = list(dict.fromkeys([*(arguments.text or ()), *categories])) or None
+    return ReadOptions(**flags, keeps_fields=bool(categories) or len(flags["text"] or ()) > 1)
+
+
+def _for_fields(options: ReadOptions, roles: Roles) -> ReadOptions:
+    """Read a model's fields by their names. Other columns of `--text` are joined, if the model has only texts."""
+    texts = {plain(name) for name, role in roles.items() if role == "text"}
+    if roles and set(map(plain, names_in(options.text))) in (set(), texts, set(map(plain, roles))):
+        return replace(options, text=None, keeps_fields=True)
+    if len(texts) < len(roles):
+        raise ValueError(f"the model finds its columns {list_first(roles, 10)} by name: leave out --text")
+    return replace(options, keeps_fields=False)
 
 
 class Inputs:
@@ -98,6 +114,7 @@ class Inputs:
         """Read the files as the model's training files were."""
         vocabulary = vocabulary_of(model)._replace(n_labels=n_labels)
         options = replace(read_options(arguments), needs_labels=needs_labels, schema=schema_of(model), model=vocabulary)
+        options = _for_fields(options, model.state_.roles)
         reader = Reader(data_files(arguments.data), options, Workers(arguments.n_jobs))
         return cls(reader, quiet=arguments.quiet, columns=model.state_.columns)
 

@@ -3,12 +3,14 @@
 from argparse import Namespace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fastbayes._base.model import Model, trained_params
 from fastbayes._base.state import State
 from fastbayes._calibration.promise import PromisedParameters
+from fastbayes._inputs.fields import ROLES
 from fastbayes._persistence.model_file import load
 from fastbayes._persistence.saving import n_training_rows
 from fastbayes._scoring.explaining import own_weights, strongest
@@ -17,6 +19,7 @@ from fastbayes._support.errors import list_first, printable
 from fastbayes._support.threads import Workers
 from fastbayes.cli.inputs import SCORING_BATCH, Inputs
 from fastbayes.cli.summary import described_update
+from fastbayes.io.datasets import one_text_a_row
 from fastbayes.io.options import names_in
 from fastbayes.io.streams import is_regular_file
 from fastbayes.text.classifier import TextClassifier
@@ -59,7 +62,12 @@ def inspect(arguments: Namespace) -> None:
     if schema.zero_based is not None:
         facts["svmlight"] = f"features count from {0 if schema.zero_based else 1}"
     for name, names in (
-        ("text in", schema.text),
+        ("text in", [name for name in schema.text if state.roles.get(name, "text") == "text"]),
+        *(
+            (f"{role} in", [name for name in state.roles if state.roles[name] == role])
+            for role in ROLES
+            if role != "text"
+        ),
         ("labels in", schema.labels),
         ("ids in", names_in(schema.id)),
         ("times in", names_in(schema.time)),
@@ -71,7 +79,7 @@ def inspect(arguments: Namespace) -> None:
     if update := getattr(model, "last_update_", None):
         facts |= described_update(update)
     for name, fact in facts.items():
-        print(f"{name:11}{printable(fact)}")
+        print(f"{name:10} {printable(fact)}")
     if arguments.top and isinstance(model, TextClassifier) and not arguments.data:
         print(
             "\nthe model holds hashes and no words; --words-from FILE finds each label's strongest in a file of texts"
@@ -139,5 +147,12 @@ def _print_strongest(model: Model, arguments: Namespace) -> None:
 def _words_in_files(model: TextClassifier, arguments: Namespace) -> list[str]:
     assert model.state_.hashing is not None
     words = WordCounts(model.state_.hashing)
-    Inputs.for_model(arguments, model, needs_labels=False).run(lambda data: words.add(data.X), SCORING_BATCH)
+    roles = model.state_.roles
+
+    def texts_in(X: Any) -> Any:
+        return (
+            one_text_a_row(X.select([name for name in roles if roles[name] == "text"])) if hasattr(X, "select") else X
+        )
+
+    Inputs.for_model(arguments, model, needs_labels=False).run(lambda data: words.add(texts_in(data.X)), SCORING_BATCH)
     return words.commonest_by_column()

@@ -10,7 +10,7 @@ from fastbayes._support.arrow import is_arrow
 from fastbayes._support.errors import list_first, printable
 from fastbayes._support.types import SparseMatrix
 from fastbayes.cli.evaluation import Evaluation, Figures
-from fastbayes.io.datasets import has_texts, rows_of
+from fastbayes.io.datasets import has_texts, one_text_a_row, rows_of
 from fastbayes.io.source import Places
 
 _TEXT_SHOWN = 100  # characters
@@ -37,7 +37,7 @@ class Mistakes:
         kept = [{}] * len(rows) if shown.kept is None else shown.kept.to_pylist()
         texts = shown.X if has_texts(shown) else [None] * len(rows)
         if is_arrow(shown.X):
-            texts = shown.X.to_pylist()
+            texts = one_text_a_row(shown.X).to_pylist()
         names = self.evaluation.label_names()
         for row, probability, ids, text in zip(rows.tolist(), probabilities[order].tolist(), kept, texts, strict=True):
             true = [names[label] for label in truth.indices[truth.indptr[row] : truth.indptr[row + 1]]]

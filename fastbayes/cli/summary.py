@@ -40,7 +40,7 @@ def described(inputs: Inputs, target: Target, rows: Array, n_rows: int) -> list[
     schema = inputs.reader.schema
     facts = {}
     if schema.text:
-        facts["text"] = list_first(schema.text)
+        facts["fields" if inputs.options.keeps_fields else "text"] = list_first(schema.text)
     if schema.features:
         facts["features"] = _features(schema)
     columns = f"{list_first(schema.labels)}: " if schema.labels else ""

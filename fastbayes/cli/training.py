@@ -50,6 +50,8 @@ def new_model(arguments: Namespace, settings: list[tuple[str, str]], data: Datas
     """Build the model for rows like these, with more settings than `--set` gives."""
     one_target = getattr(data.Y, "ndim", None) == 1
     model = build_model(arguments.model, arguments.set + settings, one_target=one_target, of_texts=has_texts(data))
+    if arguments.categories:
+        model.set_params(categories=tuple(arguments.categories))
     return model.set_params(n_jobs=arguments.n_jobs or model.n_jobs)
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from fastbayes import metrics
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.texts import in_chunks
 from fastbayes._support.threads import Workers
 from fastbayes._targets.alignment import align_labels
@@ -22,7 +21,7 @@ from fastbayes.cli.keys import checked_keys, has_keys, one_row_an_id
 from fastbayes.cli.models import target_type_of
 from fastbayes.cli.tag_lines import TagLines
 from fastbayes.cli.training import column_labels, for_training, new_model
-from fastbayes.io.datasets import has_texts, joined, rows_of
+from fastbayes.io.datasets import has_texts, joined, one_text_a_row, rows_of
 from fastbayes.io.folders import DataPath
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.reader import Reader, retry_with_schema
@@ -119,7 +118,7 @@ def _sample(arguments: Namespace, reader: Reader) -> tuple[Inputs, Dataset]:
         hashes = content_hashes(data)
         rows = np.flatnonzero(~is_held_out(hashes, arguments.holdout, data.times))
         rows = rows[np.argsort(~hashes[rows], kind="stable")[:_MOST_ROWS]]
-        n_bytes = np.concatenate([np.diff(texts.offsets) for texts in in_chunks(data.X)])
+        n_bytes = np.concatenate([np.diff(texts.offsets) for texts in in_chunks(one_text_a_row(data.X))])
         return rows_of(data, rows[np.cumsum(n_bytes[rows]) <= _MOST_BYTES])
 
     with lines.judging():
@@ -155,7 +154,7 @@ def _run_trial(arguments: Namespace, settings: Assignments, inputs: Inputs, fold
         seconds += time.perf_counter() - started
         truth = align_labels(*encoded_labels(validation, target), target, {})
         n_right += len(best) * metrics.precision_at_k(truth, best)
-        n_terms += Hashing.of(model).counts(in_chunks(validation.X), Workers(model.n_jobs)).nnz
+        n_terms += model.state_.text_encoder(Workers(model.n_jobs)).counts(validation.X).nnz
     n_rows = sum(len(fold.validation.X) for fold in folds)
     return Trial(settings, n_right / n_rows, n_terms / n_rows, n_rows / seconds)
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.arrow import concatenated, is_arrow
+from fastbayes._support.arrow import concatenated, is_arrow, joined_texts
 from fastbayes._support.errors import list_first
 from fastbayes.io.source import FileBatch, Places
 
@@ -65,6 +65,14 @@ def _one_batch(batches: list[FileBatch]) -> FileBatch:
 
 def has_texts(data: Dataset) -> bool:
     return isinstance(data.X, list) or is_arrow(data.X)
+
+
+def one_text_a_row(X: Any) -> Any:
+    """Join the fields of a table of records, but for its lists."""
+    if not isinstance(X, pa.Table):
+        return X
+    strings = [column for column in X.columns if column.type == pa.large_string()]
+    return joined_texts(strings) if strings else pa.nulls(len(X), pa.large_string()).fill_null("")
 
 
 def rows_of(data: Dataset, rows: Array) -> Dataset:

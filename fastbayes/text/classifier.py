@@ -1,27 +1,28 @@
 """From texts to tags in one estimator."""
 
+from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from fastbayes._base.classifier import Classifier
-from fastbayes._base.explanations import feature_contributions
 from fastbayes._base.label_names import checked_names, with_names
 from fastbayes._base.learner import Learner
 from fastbayes._base.model import OnlyIfAdditive, require_additive
 from fastbayes._base.reading import Given
 from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
-from fastbayes._inputs.hashing import Hashing, HashingEncoder
+from fastbayes._inputs.fields import refuse_labels_as_field, roles_of
+from fastbayes._inputs.hashing import Hashing
+from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.schema import Schema
-from fastbayes._inputs.texts import text_column_names
+from fastbayes._inputs.texts import text_column_name
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.csr import from_scipy
+from fastbayes._statistics.batch import Batch
 from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
@@ -37,7 +38,8 @@ class TextClassifier(Classifier):
     """A `TextHasher` in front of a model, with all of that model's methods and fitted attributes.
 
     X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
-    Of a dataframe, the string columns are joined. Later dataframes must have those columns, and may have others.
+    In a dataframe, every column is a field, which is read by its type: as a text, a category, a binned number, a year
+    or a list of tokens. Later dataframes must have those columns, and may have others.
 
     Parameters
     ----------
@@ -48,6 +50,8 @@ class TextClassifier(Classifier):
         that are used, and 2**20 for any other.
     ngrams, subwords, tokens, fold_accents
         As in `TextHasher`, but the default `tokens` is "universal".
+    categories : names of columns, optional
+        The columns of strings or floats whose cells are whole values, such as an author or a product.
     trainable : bool, default False
         Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
         need. A model in memory always has them.
@@ -70,6 +74,7 @@ class TextClassifier(Classifier):
     subwords: int | None = None
     tokens: str = "universal"
     fold_accents: bool = False
+    categories: Collection[str] = ()
     trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -246,22 +251,14 @@ class TextClassifier(Classifier):
         -------
         contributions : list of dict
             A {word: contribution} for each text, largest first. Words in one column divide its contribution by
-            their counts. A subword's contribution goes to its word.
+            their counts. A subword's contribution goes to its word. A record's words have their field in front,
+            as in "title: dough".
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's contributions, it sums to the log-odds.
         """
         model = self.estimator_  # its hashing stays, even if another thread fits the tagger anew
         model.state_.check_explainable()
-        encoder = model.state_.text_encoder(self._workers())
-        by_word = []
-        remainders = []
-        for texts in encoder.chunks(X):
-            counts = encoder.hashing.counts([texts], encoder.workers)
-            contributions, remainder = feature_contributions(model, counts, label)
-            terms = encoder.hashing.terms(texts)
-            by_word += contributions_by_word(texts, terms, from_scipy(counts), np.asarray(contributions.data))
-            remainders.append(remainder)
-        return by_word, np.concatenate(remainders)
+        return contributions_by_word(model, X, label)
 
     @property
     def label_names_(self) -> dict[Label, str]:
@@ -335,6 +332,7 @@ class TextClassifier(Classifier):
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
         Hashing.of(self)
+        self._categories()
         super().check_params()
 
     def _default_width(self) -> int:
@@ -352,9 +350,22 @@ class TextClassifier(Classifier):
         return self._base()._learner()
 
     def _blank_state(self, X: Any, known: State | None) -> State:
-        # With the names of the text columns, later dataframes and the command line find them.
-        schema = Schema(text=known.schema.text if known else text_column_names(X))
-        return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self))
+        # With the names of the columns, later dataframes and the command line find them.
+        roles = known.roles if known else roles_of(X, self._categories())
+        schema = Schema(text=known.schema.text if known else tuple(roles) or text_column_name(X))
+        return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self), roles=roles)
+
+    def _read(self, given: Given, known: State | None) -> tuple[State, Batch | None]:
+        blank, batch = super()._read(given, known)
+        if known is None:
+            refuse_labels_as_field(given.X, given.y, blank.roles)
+        return blank, batch
+
+    def _categories(self) -> list[str]:
+        names = [self.categories] if isinstance(self.categories, str) else self.categories
+        if not (isinstance(names, Collection) and all(isinstance(name, str) for name in names)):
+            raise ValueError(f"categories must be the names of some columns, not {self.categories!r:.60}")
+        return list(names)
 
     def _encoder(self, state: State, workers: Workers) -> HashingEncoder:
         return state.text_encoder(workers)

@@ -14,7 +14,7 @@ from fastbayes._kernels.support.types import CSR
 from fastbayes._scoring.explaining import strongest
 from fastbayes._support.csr import stack, to_scipy
 from fastbayes._support.types import ArrowArray, SparseMatrix
-from fastbayes.text.explaining import term_names
+from fastbayes.text.terms import term_names
 
 _LABELS_AT_ONCE = 256
 

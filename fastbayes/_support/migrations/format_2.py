@@ -14,7 +14,7 @@ _MULTI_LABEL = "BayesianChain", "BinaryRelevance", "CircularChain", "ClassifierC
 
 NEW_ARGUMENTS: dict[str, dict[str, Any]] = {
     **{name: {"trainable": False} for name in ("InfoWeightedNB", *_MULTI_LABEL)},
-    "TextClassifier": {"fold_accents": False, "trainable": False},
+    "TextClassifier": {"categories": (), "fold_accents": False, "trainable": False},
     "TextHasher": {"fold_accents": False},
 }
 
@@ -45,6 +45,7 @@ def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object])
         case "State":
             new: dict[str, Any] = {
                 "hashing": None,
+                "roles": {},  # the columns of texts stay joined
                 "label_names": {},
                 "is_checkpoint": False,
                 "time_kind": None,

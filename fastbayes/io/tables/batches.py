@@ -23,6 +23,7 @@ class TableReader:
     def __init__(self, options: ReadOptions) -> None:
         self._features = FeatureReader(options)
         self._labels = LabelReader(options)
+        self._keeps_fields = options.keeps_fields
 
     def with_findings(self, schema: Schema) -> Schema:
         """Add what the cells so far have shown."""
@@ -41,7 +42,9 @@ class TableReader:
 
     def batch(self, cells: Cells) -> FileBatch:
         text, labels, keep, features = cells.columns()
-        if text:
+        if text and self._keeps_fields:
+            X = pa.table({column.name: column.cells if column.holds_lists else column.strings() for column in text})
+        elif text:
             X = joined_texts([column.strings() for column in text])
         else:
             X = self._features.read(features, cells.separator)

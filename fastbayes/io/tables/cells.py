@@ -37,6 +37,10 @@ class Column(NamedTuple):
     def schema_error(self, is_wrong: Array | ArrowArray, cause: str) -> SchemaChangedError:
         return SchemaChangedError(f"{self.describe(is_wrong)}: {cause}")
 
+    @property
+    def holds_lists(self) -> bool:
+        return hasattr(self.cells.type, "value_field")
+
     def strings(self) -> ArrowArray:
         try:
             return self.cells.cast(pa.large_string()).combine_chunks()

@@ -1,0 +1,208 @@
+"""A dataframe's columns as the fields of a record. The first fit gives each a role, in which it is always read."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastbayes._inputs.columns import as_dataframe
+from fastbayes._kernels.support.types import Array
+from fastbayes._support.arrow import decoded, first_unconvertible
+from fastbayes._support.dask_collections import is_lazy
+from fastbayes._support.errors import RowError, list_first
+from fastbayes._support.lookup import composed
+from fastbayes._support.times import as_timestamps
+from fastbayes._support.types import ArrowArray
+
+Roles = dict[str, str]
+"""Each field's role, by its name. A model of one text has none."""
+
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_BINS_AN_OCTAVE = 2
+_ROWS_COMPARED = 200
+_STRING = pa.large_string()
+
+
+def frame_of(X: Any) -> nw.DataFrame | None:
+    return None if is_lazy(X) else as_dataframe(X)
+
+
+def roles_of(X: Any, categories: Sequence[str]) -> Roles:
+    """Give each column a role by its type. The columns named in `categories` hold whole values, whatever their type."""
+    frame = frame_of(X)
+    columns = [] if frame is None else frame.columns
+    if lacking := [name for name in categories if name not in columns]:
+        raise ValueError(f"categories names {list_first(lacking)}, but X is no dataframe with such a column")
+    if frame is None or (len(columns) == 1 and not categories and not _holds_lists(frame, columns[0])):
+        return {}
+    if not all(isinstance(name, str) for name in columns):
+        raise ValueError(f"X must have named columns, but has the columns {list_first(columns)}")
+    return {name: "category" if name in categories else _role_of(frame, name) for name in columns}
+
+
+def check_has_fields(frame: nw.DataFrame, roles: Roles) -> None:
+    if lacking := [name for name in roles if name not in frame.columns]:
+        cause = f"X lacks the columns {list_first(lacking)}, which the model was fitted on"
+        raise ValueError(f"{cause}: it has {list_first(frame.columns, 10)}")
+
+
+def values_in(frame: nw.DataFrame, name: str, role: str) -> tuple[Array, ArrowArray]:
+    """Return the values of a field that is no text, after each one's row. They are spelled alike in every type."""
+    cells = decoded(cells_of(frame, name))
+    if cells.null_count == len(cells):
+        return np.empty(0, np.int64), pa.array([], _STRING)
+    if role == "tokens":
+        _refuse(cells, name, cells.is_valid() if not _is_list_of(cells.type, _is_string) else [], "a list of strings")
+        rows, values = np.asarray(pc.list_parent_indices(cells)), cells.flatten().cast(_STRING)
+    else:
+        _refuse(cells, name, cells.is_valid() if pa.types.is_nested(cells.type) else [], "one value")
+        # Only the distinct values are spelled.
+        codes = cells.dictionary_encode()
+        needed, spell = _SPELLINGS[role]
+        texts = _as_texts(codes.dictionary)
+        spelled = spell(texts).cast(_STRING)
+        is_unread = pc.and_(texts.is_valid(), spelled.is_null())
+        _refuse(cells, name, is_unread.take(codes.indices).fill_null(False), needed)
+        rows, values = np.arange(len(cells)), spelled.take(codes.indices)
+    is_given = np.asarray(pc.not_equal(values, "").fill_null(False))
+    return rows[is_given], values.filter(is_given)
+
+
+def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
+    series = frame[name]
+    native = series.to_native()
+    is_pandas = nw.dependencies.is_pandas_series(native)
+    try:
+        if series.dtype == nw.Object or (is_pandas and native.dtype == object):
+            cells = pa.array(series.to_list(), from_pandas=True)
+        else:
+            cells = series.to_arrow()
+    except (pa.ArrowException, UnicodeError, OverflowError):
+        values = series.to_list()
+        row = first_unconvertible(values)
+        cause = "is not of the type of the cells before it" if row else "cannot be read"
+        raise RowError("X", row, f"in the column {name!r}, {values[row]!r:.60} {cause}") from None
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells
+
+
+def refuse_labels_as_field(X: Any, y: Any, roles: Roles) -> None:
+    """Refuse a field whose first rows are those of y. The model would learn nothing else."""
+    frame = frame_of(X)
+    if frame is None or len(roles) < 2 or not (isinstance(y, list | tuple) or getattr(y, "ndim", 1) == 1):
+        return
+    if not hasattr(y, "__len__") or is_lazy(y):
+        return
+
+    def as_set(cell: Any) -> set[str]:
+        cell = cell.as_py() if isinstance(cell, pa.Scalar) else cell
+        is_one = isinstance(cell, str) or not hasattr(cell, "__iter__")
+        return {str(value) for value in ([cell] if is_one else cell) if value is not None}
+
+    first = frame.head(_ROWS_COMPARED)
+    labels = [as_set(cell) for cell, _ in zip(y, range(len(first)), strict=False)]
+    for name in roles if len({*map(frozenset, labels)}) > 1 else ():
+        if list(map(as_set, first[name].to_list())) == labels:
+            raise ValueError(f"the column {name!r} of X equals y: leave it out of X")
+
+
+def _holds_lists(frame: nw.DataFrame, name: str) -> bool:
+    first = frame[name].drop_nulls().head(1).to_list()
+    return any(isinstance(value, list | tuple | set | np.ndarray) for value in first)
+
+
+def _role_of(frame: nw.DataFrame, name: str) -> str:
+    first = frame[name].drop_nulls().head(1).to_list()
+    if frame[name].dtype == nw.String or (frame[name].dtype == nw.Object and any(isinstance(v, str) for v in first)):
+        return "text"
+    cells = cells_of(frame, name)
+    kind = cells.type
+    if len(cells) and cells.null_count == len(cells) and (pa.types.is_null(kind) or pa.types.is_floating(kind)):
+        raise ValueError(f"the column {name!r} is empty, and may hold texts later: make it a string, or drop it")
+    for role, is_of_role in _TYPES.items():
+        if is_of_role(kind):
+            return role
+    if _is_list_of(kind, pa.types.is_floating):
+        raise ValueError(f"the column {name!r} holds vectors: fit a GaussianBayes on them, and leave them out here")
+    raise ValueError(f"the column {name!r} has the type {kind}, which cannot be read: make it a string, or drop it")
+
+
+def _is_string(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
+
+
+def _is_list_of(kind: pa.DataType, is_item: Callable[[pa.DataType], bool]) -> bool:
+    return hasattr(kind, "value_field") and is_item(getattr(kind.value_type, "value_type", kind.value_type))
+
+
+def _refuse(cells: ArrowArray, name: str, is_wrong: Any, needed: str) -> None:
+    wrong = np.flatnonzero(np.asarray(is_wrong))
+    if len(wrong):
+        cause = f"in the column {name!r}, {cells[wrong[0]].as_py()!r:.60} is not {needed}, as it was in fit"
+        raise RowError("X", wrong[0], cause)
+
+
+def _as_texts(values: ArrowArray) -> ArrowArray:
+    """Every role reads texts, so that a value means the same after a trip through CSV. A blank one is missing."""
+    if pa.types.is_floating(values.type):  # Arrow would give a large whole number an exponent
+        floats = values.cast(pa.float64())
+        is_whole = pc.and_(pc.equal(floats, pc.floor(floats)), pc.less(pc.abs(floats), 2.0**63))
+        whole = pc.if_else(is_whole, floats, None).cast(pa.int64(), safe=False)
+        values = pc.coalesce(whole.cast(_STRING), values.cast(_STRING))
+    elif pa.types.is_timestamp(values.type):
+        values = as_timestamps(values)
+    texts = pc.utf8_trim_whitespace(values.cast(_STRING))
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def _where(texts: ArrowArray, pattern: str) -> ArrowArray:
+    return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+
+
+def _as_category(texts: ArrowArray) -> ArrowArray:
+    plain = pc.utf8_lower(pa.array([text and composed(text) for text in texts.to_pylist()], _STRING))
+    return pc.replace_substring_regex(plain, r"^(-?\d+)\.0*$|^(\d{4}-\d\d-\d\d)[t ]00:00:00(\.0*)?$", r"\1\2")
+
+
+def _as_integer(texts: ArrowArray) -> ArrowArray:
+    return pc.replace_substring_regex(_where(texts, r"^[-+]?\d+(\.0*)?$"), r"^\+?(-?)0*(\d+)(\.0*)?$", r"\1\2")
+
+
+def _as_boolean(texts: ArrowArray) -> ArrowArray:
+    return pc.match_substring_regex(_where(texts, r"(?i)^(true|false|[01](\.0*)?)$"), "(?i)^[t1]")
+
+
+def _as_bin(texts: ArrowArray) -> ArrowArray:
+    """Name a number's bin by its end that is nearer to zero."""
+    numbers = _where(texts, f"{_NUMBER}|(?i)^[-+]?inf$").cast(pa.float64()).to_numpy(zero_copy_only=False)
+    with np.errstate(divide="ignore", over="ignore"):
+        ends = np.sign(numbers) * 2 ** (np.floor(np.log2(np.abs(numbers)) * _BINS_AN_OCTAVE) / _BINS_AN_OCTAVE) + 0.0
+    distinct, places = np.unique(ends, return_inverse=True)
+    return pa.array([None if np.isnan(end) else f"from {end:.3g}" for end in distinct.tolist()], _STRING).take(places)
+
+
+def _as_year(texts: ArrowArray) -> ArrowArray:
+    return pc.year(as_timestamps(texts))
+
+
+_TYPES: dict[str, Callable[[pa.DataType], bool]] = {
+    "text": _is_string,
+    "category": pa.types.is_dictionary,
+    "boolean": pa.types.is_boolean,
+    "integer": pa.types.is_integer,
+    "number": lambda kind: pa.types.is_floating(kind) or pa.types.is_decimal(kind),
+    "date": lambda kind: pa.types.is_date(kind) or pa.types.is_timestamp(kind),
+    "tokens": lambda kind: _is_list_of(kind, _is_string),
+}
+ROLES = tuple(_TYPES)
+# What a cell must be, and its spelling as a feature, which is null if it cannot be read. Stored models depend on these.
+_SPELLINGS: dict[str, tuple[str, Callable[[ArrowArray], ArrowArray]]] = {
+    "category": ("a category", _as_category),
+    "boolean": ("true or false", _as_boolean),
+    "integer": ("an integer", _as_integer),
+    "number": ("a number", _as_bin),
+    "date": ("a date", _as_year),
+}

@@ -1,0 +1,217 @@
+"""Every column of a dataframe is a field, which is read in the role that the first fit gave it."""
+
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fastbayes as fb
+from fastbayes._inputs.hashing_encoder import _LENGTH_POWER, _SHORT_FIELD
+from fastbayes.cli import main
+
+N_ROWS = 240
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    side = {name: rng.integers(2, size=N_ROWS) for name in ("title", "maker", "size", "price", "sold", "day", "marks")}
+    return pd.DataFrame(
+        {
+            "title": np.array(["green tea", "red wine"])[side["title"]],
+            "body": [" ".join(f"w{word}" for word in rng.integers(300, size=12)) for _ in range(N_ROWS)],
+            "maker": np.array(["Ann Lee", "Lee Ann"])[side["maker"]],
+            "size": 38 + side["size"],
+            "price": (1 + rng.random(N_ROWS) / 10) * 100.0 ** side["price"],
+            "sold": side["sold"] == 1,
+            "day": pd.to_datetime("2030-03-01")
+            + pd.to_timedelta(365 * side["day"] + rng.integers(99, size=N_ROWS), "D"),
+            "marks": [["a b", "c"] if on else ["a", "b c"] for on in side["marks"]],
+            "tags": [[f"x{i}{j}" for i, j in enumerate(row)] for row in zip(*side.values(), strict=True)],
+        }
+    )
+
+
+def tagger():
+    return fb.TextClassifier(categories=["maker"])
+
+
+@pytest.fixture(scope="module")
+def model(table):
+    return tagger().fit(table.drop(columns="tags"), table.tags)
+
+
+def test_each_type_of_column_is_learned_from(table, model):
+    roles = ["text", "text", "category", "integer", "number", "boolean", "date", "tokens"]
+    assert model.state_.roles == dict(zip(table.columns, roles, strict=False))
+    assert model.predict_labels(table) == table.tags.tolist()
+
+
+def test_texts_are_scaled_by_their_own_lengths_in_one_vocabulary():
+    X = pd.DataFrame({"title": ["rye rye loaf", None, "tea"], "body": ["loaf of rye and wheat", "steak", ""]})
+    model = fb.TextClassifier(n_features=2**12).fit(X, list("abc"))
+    expected = 0
+    for name in X:
+        logs = np.log1p(fb.TextHasher(n_features=2**12, tokens="universal").transform(X[name]).toarray())
+        expected += logs * ((logs**2).sum(axis=1, keepdims=True) + _SHORT_FIELD) ** (_LENGTH_POWER / 2)
+    counts = model.state_.text_encoder(model._workers()).counts(X)
+    np.testing.assert_allclose(np.log1p(counts.toarray()), expected, rtol=1e-5)
+
+
+def test_to_a_textbook_model_the_fields_are_one_text(table):
+    blank, joined = fb.TextClassifier(fb.MultinomialNB(), n_features=4096), table.title + " " + table.body
+    expected = blank.fit(joined, table.maker).predict_proba(joined)
+    np.testing.assert_allclose(blank.fit(table[["title", "body"]], table.maker).predict_proba(table), expected)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        lambda table: table[table.columns[::-1]].assign(other=1j),
+        lambda table: table.convert_dtypes(),
+        lambda table: table.astype({"size": float, "maker": "category", "title": "category", "sold": int}),
+        lambda table: table.assign(maker=" " + table.maker.str.upper(), day=table.day.dt.date),
+        lambda table: pd.read_csv(io.StringIO(table.astype({"size": float}).to_csv()), dtype=str).assign(
+            marks=table.marks
+        ),
+    ],
+)
+def test_a_value_means_the_same_in_any_type(table, model, changed):
+    np.testing.assert_array_equal(model.predict_proba(changed(table)), model.predict_proba(table))
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_every_library_gives_the_same_model(table, model, convert):
+    other = tagger().fit(convert(table.drop(columns="tags")), table.tags)
+    np.testing.assert_array_equal(other.predict_proba(table), model.predict_proba(table))
+
+
+@pytest.mark.parametrize("name", ["title", "maker", "size", "price", "sold", "day", "marks"])
+def test_a_missing_cell_is_empty_whatever_its_type(table, model, name):
+    one_missing = table[:5].assign(**{name: table[name][1:5]})
+    expected = model.predict_proba(one_missing)
+    np.testing.assert_array_equal(expected[1:], model.predict_proba(table[1:5]))
+    assert (expected[0] != model.predict_proba(table[:1])).any()
+    for missing in None, np.nan:
+        np.testing.assert_array_equal(model.predict_proba(table[:1].assign(**{name: missing})), expected[:1])
+
+
+def test_a_whole_float_among_categories_is_its_integer():
+    X = pd.DataFrame({"year": [1999.0, 2e15, np.nan, 0.5]})
+    model = fb.TextClassifier(categories="year").fit(X, list("abcd"))
+    assert model.predict(pd.DataFrame({"year": ["1999", str(2 * 10**15), "0.5"]})).tolist() == list("abd")
+
+
+def test_batches_shards_and_forgetting_give_one_fit(table, model, tmp_path):
+    X, y = table.drop(columns="tags"), table.tags
+    fb.save(tagger().fit(X[:100], y[:100]), tmp_path / "model", trainable=True)
+    later = X[100:].astype({"size": float})
+    updated = fb.load(tmp_path / "model").update(later, y[100:]).update(X[:9], y[:9]).forget(X[:9], y[:9])
+    merged = fb.merge([fb.load(tmp_path / "model"), tagger().fit(X[100:], y[100:])])
+    for other in updated, pickle.loads(pickle.dumps(merged)):
+        np.testing.assert_allclose(other.predict_proba(X), model.predict_proba(X), atol=1e-3)
+    with pytest.raises(ValueError, match="'size' has the role 'integer' in one model, and 'number' in another"):
+        fb.merge([model, tagger().fit(later, y[100:])])
+
+
+def test_explanations_name_the_field_and_add_up(table, model):
+    rows = table[:6].assign(body=table.body + " tea wine")
+    for label, field in ("x01", "title: wine"), ("x11", "maker: lee ann"), ("x21", "size: 39"), ("x61", "marks: a b"):
+        by_word, remainder = model.explain(rows, label)
+        log_odds = model.decision_function(rows)[:, model.classes_.tolist().index(label)]
+        np.testing.assert_allclose([sum(words.values()) for words in by_word] + remainder, log_odds, atol=1e-4)
+        of_true_rows = [words for words, tags in zip(by_word, rows.tags, strict=True) if label in tags]
+        assert min(words[field] for words in of_true_rows) > 0
+    assert {"body: tea", "price: from 1", "price: from 90.5", "day: 2031", "sold: true"} <= set().union(*by_word)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"size": [38, 38.5]}, "row 1: in the column 'size', 38.5 is not an integer"),
+        ({"price": ["1", "$3"]}, r"row 1: in the column 'price', '\$3' is not a number"),
+        ({"sold": ["true", "maybe"]}, "row 1: in the column 'sold', 'maybe' is not true or false"),
+        ({"day": [None, "03/04/2031"]}, "row 1: in the column 'day', '03/04/2031' is not a date"),
+        ({"marks": [None, "a"]}, "row 1: in the column 'marks', 'a' is not a list of strings"),
+        ({"maker": [None, ["a"]]}, "row 1: in the column 'maker', .* is not one value"),
+        ({"maker": ["a", 3]}, "row 1: in the column 'maker', 3 is not of the type"),
+        ({"title": ["a", 3]}, "row 1: in the column 'title', 3 is not a text"),
+    ],
+)
+def test_a_cell_that_does_not_fit_its_role_is_refused(table, model, change, message):
+    with pytest.raises(ValueError, match=message):
+        model.predict(table[:2].assign(**change))
+
+
+def test_a_column_that_is_missing_or_cannot_serve_is_refused(table, model):
+    with pytest.raises(ValueError, match="X lacks the columns 'price'"):
+        model.predict(table.rename(columns={"price": "cost"}))
+    for X, y, message in [
+        (table, table.tags, "the column 'tags' of X equals y"),
+        (table[["title", "maker"]], table.maker.tolist(), "the column 'maker' of X equals y"),
+        (table[["title", "maker"]].assign(age=table.day - table.day[0]), table.tags, "'age' has the type duration"),
+        (table.title, table.tags, "categories names 'maker'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            tagger().fit(X, y)
+
+
+def test_the_commands_read_fields(table, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table.to_parquet("rows.parquet")
+    table.drop(columns=["tags", "marks"]).astype({"size": float}).to_csv("rows.csv")
+    flags = "--text title,body --categories maker,size --labels tags --holdout 0.2 --tune --trainable"
+    assert main(f"fit rows.parquet {flags} -o tagger.fbm".split()) == 0
+    model = fb.load("tagger.fbm")
+    expected = fb.TextClassifier(**model.get_params(deep=False)).fit(
+        table[["title", "body", "maker", "size"]], table.tags
+    )
+    np.testing.assert_allclose(model.predict_proba(table), expected.predict_proba(table), atol=1e-4)
+    for command in "predict tagger.fbm rows.csv --top-k 3 --explain 2 -o out.parquet", "inspect tagger.fbm":
+        assert main(command.split()) == 0
+    assert "category in 'maker', 'size'" in capsys.readouterr().out
+    out = pd.read_parquet("out.parquet")
+    assert np.stack(out.labels).tolist() == model.classes_[model.predict_top_k(table, 3)[0]].tolist()
+    assert {word.split(":")[0] for row in out.words for words in row for word in words} >= {"title", "maker", "size"}
+    for command in "evaluate tagger.fbm rows.parquet --errors 2", "update tagger.fbm rows.parquet -o tagger.fbm":
+        assert main([*command.split(), "--text", "title,body"]) == 0
+    assert main("inspect tagger.fbm --top 2 --words-from rows.csv".split()) == 0
+    assert main("predict tagger.fbm rows.csv --text body".split()) != 0
+    assert "finds its columns" in capsys.readouterr().err
+
+
+def test_the_commands_serve_a_model_from_python(table, model, tmp_path):
+    fb.save(model, tmp_path / "model")
+    table.to_parquet(tmp_path / "rows.parquet")
+    assert (
+        main(["predict", *(str(tmp_path / name) for name in ("model", "rows.parquet")), "-o", f"{tmp_path}/o.parquet"])
+        == 0
+    )
+    assert list(map(sorted, pd.read_parquet(tmp_path / "o.parquet").labels)) == table.tags.tolist()
+
+
+def test_dask_gives_the_same_model(table):
+    dd = pytest.importorskip("dask.dataframe")
+    names = ["title", "body", "maker", "size", "price", "sold", "day"]
+    parts = dd.from_pandas(table, npartitions=3)
+    model = fb.distributed.fit(tagger(), parts[names], parts.tags)
+    expected = tagger().fit(table[names], table.tags)
+    np.testing.assert_allclose(model.predict_proba(table), expected.predict_proba(table), atol=1e-3)
+    assert list(map(sorted, fb.distributed.predict(model, parts).compute().labels)) == expected.predict_labels(table)
+
+
+def test_a_tag_is_its_own_name_if_it_is_words():
+    texts = ["rye loaf", "sear steak", "green tea", "s12 oolong"] * 3
+    tags = [["bread"], ["meat"], ["hot tea"], ["s12"]] * 3
+    model = fb.TextClassifier().fit(texts, tags, classes=["red wine"])
+    named = fb.TextClassifier().fit(texts, tags, label_names={"hot tea": "hot tea", "red wine": "red wine"})
+    np.testing.assert_allclose(model.predict_proba(["hot", "wine"]), named.predict_proba(["hot", "wine"]), atol=1e-5)
+    assert model.classes_[model.predict_top_k(["hot", "wine"], 1)[0].ravel()].tolist() == ["hot tea", "red wine"]
+    assert model.label_names_ == {}
+    assert "hot tea" not in model.forget(texts[2::4], tags[2::4]).classes_
