@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbayes._base.label_names import with_names, without_names
+from fastbayes._base.replacing import Changes, ledger_of
 from fastbayes._base.state import State
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.imputing import imputed_labels
@@ -77,6 +78,36 @@ def with_starts(known: State, starts: Starts, workers: Workers) -> State:
         kept = kept.with_undercounted(starts.is_undercounted)
     marked = replace(unnamed, target=starts.target, summaries=(replace(summary, kept=kept),))
     return with_names(marked, known.label_names, workers)
+
+
+def with_backfills(state: State, starts: Starts, changes: Changes) -> tuple[State, Starts]:
+    """Take the unchecked rows as unlabelled for the late labels that corrections give to many of them.
+
+    Only the rows that get such a label are corrected. If they alone counted as checked, it would seem far too common.
+    The state's last rows are those of the later call, and their ids are not settled yet.
+    """
+    summary, ledger = state.summary(), ledger_of(state)
+    cohorts = summary.kept.cohorts
+    if cohorts is None or not changes.is_changed.any() or not state.learner.is_default_model():
+        return state, starts
+    late = summary.kept.late_labels()
+    is_unknown, labels, of_rows = cohorts.is_unknown[:, late], to_scipy(ledger.labels)[:, late], ledger.main_cohorts()
+    were_unknown = is_unknown[of_rows[changes.held_places(ledger, changes.is_changed)]]
+    corrected = labels[-len(changes.is_changed) :][changes.is_changed]
+    n_corrected, n_given = were_unknown.sum(axis=0), corrected.multiply(were_unknown).sum(axis=0)
+    remaining = changes.remaining(ledger)
+    n_checked = np.bincount(of_rows[remaining], minlength=cohorts.size) @ ~is_unknown - n_corrected
+    n_others = remaining @ labels - n_given
+    n_expected = n_corrected * (n_others + 1) / (n_checked + 1)
+    is_backfilled = np.zeros(state.target.n_labels, bool)
+    is_backfilled[late] = n_given >= np.maximum(np.maximum(2 * n_expected, n_others / 2), _FEWEST_ROWS_OF_A_BURST)
+    if not is_backfilled.any():
+        return state, starts
+    kept = replace(summary.kept, cohorts=replace(cohorts, is_unknown=cohorts.is_unknown & ~is_backfilled))
+    summary = replace(summary, kept=kept.with_undercounted(is_backfilled).tidied())
+    moved = is_backfilled[starts.target.positions_in(state.target)]
+    starts = starts._replace(is_unknown=starts.is_unknown & ~moved, is_undercounted=starts.is_undercounted | moved)
+    return replace(state, summaries=(summary,)), starts
 
 
 def _label_weights(state: State, wider: Target) -> Array:

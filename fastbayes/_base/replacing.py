@@ -15,7 +15,6 @@ from fastbayes._base.label_names import with_names
 from fastbayes._base.state import State
 from fastbayes._inputs.row_keys import Ids
 from fastbayes._kernels.support.types import Array
-from fastbayes._statistics.base import ROUNDING
 from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import hash_labelled_rows
 from fastbayes._support.threads import Workers
@@ -26,11 +25,28 @@ class Changes(NamedTuple):
 
     is_added: Array  # its id is new
     is_changed: Array  # it differs from the row that the model holds, and is not older
-    is_idle: Array  # the model stays as it is, in the row's weight too
+    is_repeated: Array  # it equals the row that the model holds, but perhaps in its weight
+
+    @property
+    def is_news(self) -> Array:
+        return self.is_added | self.is_changed
 
     @property
     def replaces_rows(self) -> bool:
         return not self.is_added.all()
+
+    def with_repeats_replaced(self) -> "Changes":
+        return Changes(self.is_added, self.is_changed | self.is_repeated, np.zeros_like(self.is_repeated))
+
+    def held_places(self, ledger: Ledger, is_wanted: Array) -> Array:
+        """Return where some rows' ids first stand in a ledger whose last rows are those of the later call."""
+        return ledger.ids.taken(len(ledger.ids) - len(is_wanted) + np.flatnonzero(is_wanted)).places_in(ledger.ids)
+
+    def remaining(self, ledger: Ledger) -> Array:
+        """Flag the rows of such a ledger that stay."""
+        is_kept = np.r_[np.ones(len(ledger.ids) - len(self.is_added), bool), self.is_news]
+        is_kept[self.held_places(ledger, self.is_changed)] = False
+        return is_kept
 
 
 def ledger_of(state: State) -> Ledger:
@@ -55,7 +71,7 @@ def changes_by(later: State, known: State) -> Changes:
     """Compare the rows of a later call, which has one for each id, with those that are held."""
     rows = ledger_of(later)
     is_added = np.ones(len(rows.ids), bool)
-    is_changed, is_idle = np.zeros((2, len(rows.ids)), bool)
+    is_changed, is_repeated = np.zeros((2, len(rows.ids)), bool)
     for held in known.ledgers:
         places = held.ids.places_in(rows.ids)
         old = np.flatnonzero(places >= 0)
@@ -64,17 +80,26 @@ def changes_by(later: State, known: State) -> Changes:
         is_same = rows.hashes[new] == held.hashes[old]
         is_added[new] = False
         is_changed[new] = ~(is_same | is_older)
-        is_idle[new] = is_older | (is_same & np.isclose(rows.weights[new], held.weights[old], ROUNDING, 0))
-    return Changes(is_added, is_changed, is_idle)
+        is_repeated[new] = is_same
+    return Changes(is_added, is_changed, is_repeated)
+
+
+def news_in(later: State, changes: Changes, workers: Workers) -> State:
+    """Return the state of a later call without the rows that only repeat held ones, or are older."""
+    if changes.is_news.all():
+        return later
+    return _recounted(later, ledger_of(later).taken(np.flatnonzero(changes.is_news)), workers)
 
 
 def without_replaced(state: State, changes: Changes, workers: Workers) -> State:
-    """Settle the ids of a state whose last rows are those of a later call."""
+    """Settle the ids of a state whose last rows are those of a later call.
+
+    A repeated row brings only its weight. It does not count as checked for the labels that started since it came.
+    """
     ledger = ledger_of(state)
-    n_held = len(ledger.ids) - len(changes.is_idle)
-    taking_over = ledger.ids.taken(n_held + np.flatnonzero(~changes.is_idle))
-    is_kept = np.r_[ledger.ids.places_in(taking_over)[:n_held] < 0, ~changes.is_idle]
-    return _recounted(state, ledger.taken(np.flatnonzero(is_kept)), workers)
+    weights = ledger.weights.copy()
+    weights[changes.held_places(ledger, changes.is_repeated)] = weights[-len(changes.is_added) :][changes.is_repeated]
+    return _with_only(state, replace(ledger, weights=weights).taken(np.flatnonzero(changes.remaining(ledger))), workers)
 
 
 def without_ids(state: State, ids: Ids, workers: Workers) -> tuple[State, Array]:
@@ -87,8 +112,15 @@ def without_ids(state: State, ids: Ids, workers: Workers) -> tuple[State, Array]
         if not ledger.weights[places < 0].any():
             raise ValueError("forget would leave the model without rows: fit a new one")
         # The last update's report may name a tag that only these rows had.
-        state = replace(_recounted(state, ledger.taken(np.flatnonzero(places < 0)), workers), last_update=None)
+        state = replace(_with_only(state, ledger.taken(np.flatnonzero(places < 0)), workers), last_update=None)
     return state, np.flatnonzero(~is_held)
+
+
+def _with_only(state: State, ledger: Ledger, workers: Workers) -> State:
+    rest = _recounted(state, ledger, workers)
+    if rest.target.n_labels < state.target.n_labels and rest.learner.params_by_label(rest.target):
+        rest.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
+    return rest
 
 
 def _recounted(state: State, ledger: Ledger, workers: Workers) -> State:
@@ -104,7 +136,4 @@ def _recounted(state: State, ledger: Ledger, workers: Workers) -> State:
     unnamed = replace(state, summaries=(rest,), parameters=None, label_names={}, n_rows=n_rows)
     state = with_names(unnamed, state.label_names, workers)
     rest = without_emptied(state.summary(), whole)
-    state = replace(state, columns=rest.columns, target=rest.target, summaries=(rest,))
-    if rest.target.n_labels < whole.target.n_labels and state.learner.params_by_label(rest.target):
-        state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now
-    return state
+    return replace(state, columns=rest.columns, target=rest.target, summaries=(rest,))

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._base.matching import matched_states
-from fastbayes._base.new_labels import Starts, starts_in, with_starts
+from fastbayes._base.new_labels import Starts, starts_in, with_backfills, with_starts
 from fastbayes._base.reading import Given
-from fastbayes._base.replacing import Changes, changes_by, ledger_of, with_one_row_an_id, without_replaced
+from fastbayes._base.replacing import Changes, changes_by, ledger_of, news_in, with_one_row_an_id, without_replaced
 from fastbayes._base.state import State
 from fastbayes._base.trial import Trial
 from fastbayes._statistics.batch import Batch
@@ -65,13 +65,13 @@ class Update:
             changes = changes_by(later, known)
             if self._trial:
                 self._trial.add(ledger_of(later).as_batch(later.columns, later.target), changes.is_added)
-        if new_labels is None and known.parameters is not None:
-            _warn_of_bursts(starts_in(later, known, "auto"))
-        is_marked = self._is_measured or new_labels not in (None, "absent_before")
-        starts = starts_in(later, known, new_labels or "absent_before") if is_marked else None
+        starts = self._starts(later, known, changes, new_labels)
         state = (with_starts(known, starts, workers) if starts else known).extended(later)
         if changes.replaces_rows:
-            state = without_replaced(state, changes, workers)
+            if starts and new_labels == "auto":
+                state, starts = with_backfills(state, starts, changes)
+            are_checked = starts and new_labels == "from_now" and starts.is_unknown.any()
+            state = without_replaced(state, changes.with_repeats_replaced() if are_checked else changes, workers)
         state.learner.check_data(state.columns, state.target)
         return self._with_report(replace(state, is_checkpoint=True), changes, starts)
 
@@ -85,18 +85,27 @@ class Update:
             advice = "" if self._trial.known.has_times else "; if rows change with time, fit it with times= (--time)"
             warnings.warn(f"min_precision={promise:g} was not kept: {seen}{advice}", stacklevel=5)
 
+    def _starts(self, later: State, known: State, changes: Changes, new_labels: str | None) -> Starts | None:
+        """Rows that are sent again as they were say nothing of a new label: an export may hold all old rows."""
+        may_warn = new_labels is None and known.parameters is not None
+        is_marked = self._is_measured or new_labels not in (None, "absent_before")
+        if not (may_warn or is_marked) or (later.has_ids and not changes.is_news.any()):
+            return None
+        news = news_in(later, changes, self._workers)
+        if may_warn:
+            _warn_of_bursts(starts_in(news, known, "auto"))
+        return starts_in(news, known, new_labels or "absent_before") if is_marked else None
+
     def _with_report(self, state: State, changes: Changes, starts: Starts | None) -> State:
         if not self._is_measured:
             return state
         trial = self._trial or Trial(state, self._workers)
-        new_labels = starts.by_label() if starts else {}
-        held = set(state.target.labels()) if new_labels else set()  # an outdated row may have brought one
         report = {
             "added": int(changes.is_added.sum()),
             "replaced": int(changes.is_changed.sum()),
-            "unchanged": int((~changes.is_added & ~changes.is_changed).sum()),
+            "unchanged": int((~changes.is_news).sum()),
             "conflicting": trial.n_conflicting,
-            "new_labels": {label: way for label, way in new_labels.items() if label in held},
+            "new_labels": starts.by_label() if starts else {},
         }
         return replace(state, last_update=report | trial.measures())
 
@@ -109,4 +118,4 @@ def _warn_of_bursts(starts: Starts) -> None:
     if starts.is_late.any():
         labels = list_first(starts.target.classes[0][starts.is_late])
         cause = f"the new labels {labels} have many rows here, and partial_fit takes all earlier rows to lack them"
-        warnings.warn(f"{cause}: use update, or say new_labels='absent_before'", stacklevel=5)
+        warnings.warn(f"{cause}: use update, or say new_labels='absent_before'", stacklevel=6)

@@ -86,3 +86,30 @@ def test_partial_fit_warns_of_a_burst_in_a_model_that_was_used(rows, before, exa
 def test_another_model_takes_examples_as_they_are(rows, examples, model):
     tagger = fb.TextClassifier(model).fit(*taken(rows, range(1000), NEW)).update(*examples)
     assert tagger.last_update_["new_labels"] == {NEW: "absent_before"}
+
+
+@pytest.fixture(scope="module")
+def keyed(rows):
+    return fb.TextClassifier().fit(*taken(rows, range(3000), NEW), ids=range(3000))
+
+
+@pytest.mark.parametrize("way", ["auto", "from_now"])
+@pytest.mark.parametrize("n_rows", [3000, 3400])
+def test_an_export_of_all_rows_may_give_a_new_tag_to_old_ones(rows, keyed, way, n_rows):
+    model = copy(keyed).update(*taken(rows, range(n_rows)), ids=range(n_rows), new_labels=way)
+    assert f1(model, rows) > f1(fb.TextClassifier().fit(*taken(rows, range(n_rows))), rows) - 0.02
+
+
+def test_rows_that_are_sent_again_stay_unchecked(rows, keyed):
+    tags = taken(rows, range(3000), NEW)[1] + rows[1][3000:3400]
+    model = copy(keyed).decay(0.5).update(rows[0][:3400], tags, ids=range(3400))
+    expected = copy(keyed).update(*taken(rows, range(3000, 3400)), ids=range(3000, 3400))
+    np.testing.assert_allclose(model.predict_proba(rows[0][4000:]), expected.predict_proba(rows[0][4000:]), atol=1e-3)
+
+
+def test_a_late_tag_that_is_given_to_the_old_rows_is_no_longer_late(rows, keyed):
+    model = copy(keyed).update(*taken(rows, range(3000, 3400)), ids=range(3000, 3400))
+    deserving = [i for i in range(3000) if NEW in rows[1][i]]
+    assert model.update(*taken(rows, deserving[:2]), ids=deserving[:2]).state_.summary().kept.has_late_labels
+    assert not model.update(*taken(rows, deserving), ids=deserving).state_.summary().kept.has_late_labels
+    assert f1(model, rows) > f1(fb.TextClassifier().fit(*taken(rows, range(3400))), rows) - 0.02
