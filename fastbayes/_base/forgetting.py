@@ -55,7 +55,7 @@ def forget_batch(
         if are_pseudo_rows
         else _kept_without(whole, batch, count, approximate, workers)
     )
-    rest = without_emptied(replace(rest, kept=kept), whole)
+    rest = without_emptied(replace(rest, kept=kept), whole.statistics, rest.statistics)
     n_forgotten = 0 if are_pseudo_rows else int(np.count_nonzero(batch.weights))
     n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
     if rest.sample and rest.sample.holds_all_rows(rest.statistics, rest.pseudo_weight):
@@ -66,11 +66,13 @@ def forget_batch(
     return state
 
 
-def without_emptied(rest: TrainingSummary, whole: TrainingSummary) -> TrainingSummary:
-    """Drop the labels and categories that have rows in `whole`, and none in `rest`."""
-    is_emptied = (rest.statistics.label_weights == 0) & (whole.statistics.label_weights > 0)
-    target, positions = _kept_labels(whole.target, ~is_emptied | (whole.target.kind == "indicator"))
-    columns, moves = _kept_categories(whole.columns, whole.statistics, rest.statistics)
+def without_emptied(
+    rest: TrainingSummary, before: SufficientStatistics, after: SufficientStatistics
+) -> TrainingSummary:
+    """Drop the labels and categories that have rows `before`, and none `after`."""
+    is_emptied = (after.label_weights == 0) & (before.label_weights > 0)
+    target, positions = _kept_labels(rest.target, ~is_emptied | (rest.target.kind == "indicator"))
+    columns, moves = _kept_categories(rest.columns, before, after)
     rest = rest.moved(columns, moves, target, positions)
     return replace(rest, kept=rest.kept.tidied())
 

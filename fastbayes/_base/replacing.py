@@ -15,8 +15,11 @@ from fastbayes._base.label_names import with_names
 from fastbayes._base.state import State
 from fastbayes._inputs.row_keys import Ids
 from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import SufficientStatistics
 from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import hash_labelled_rows
+from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import read_only
 from fastbayes._support.threads import Workers
 
 
@@ -135,5 +138,18 @@ def _recounted(state: State, ledger: Ledger, workers: Workers) -> State:
     n_rows = int(np.count_nonzero(ledger.weights))
     unnamed = replace(state, summaries=(rest,), parameters=None, label_names={}, n_rows=n_rows)
     state = with_names(unnamed, state.label_names, workers)
-    rest = without_emptied(state.summary(), whole)
+    rest = state.summary()
+    before, after = _with_weightless(whole, state, workers), _with_weightless(rest, state, workers)
+    rest = without_emptied(rest, before, after)
     return replace(state, columns=rest.columns, target=rest.target, summaries=(rest,))
+
+
+def _with_weightless(summary: TrainingSummary, state: State, workers: Workers) -> SufficientStatistics:
+    """Count the rows of weight 0 too. As in a fit, their labels and categories are the model's while they are held."""
+    assert summary.sample is not None
+    weightless = np.flatnonzero(summary.sample.weights == 0)
+    if not len(weightless):
+        return summary.statistics
+    batch = summary.sample.taken(weightless).as_batch(summary.columns, summary.target)
+    batch = batch._replace(weights=read_only(np.ones(len(weightless))))
+    return summary.statistics + state.learner.counting.count(batch, workers)

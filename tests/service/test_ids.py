@@ -128,6 +128,17 @@ def test_named_categories_come_and_go():
     assert "x" not in model.state_.columns.categories[0]
 
 
+def test_a_row_of_weight_0_keeps_its_class_and_category_until_it_goes():
+    table, y = pd.DataFrame({"colour": list("rgrgxxz")}), list("ababccd")
+    weights = [1, 1, 1, 1, 1, 0, 0]
+    model = fb.CategoricalNB().fit(table, y, weights, ids=range(7))
+    for rest in [0, 1, 2, 3, 5, 6], [0, 1, 2, 3, 5], [0, 1, 2, 3]:
+        model.forget(ids=[4] if len(rest) == 6 else [len(rest) + 1])
+        expected = fb.CategoricalNB().fit(table.iloc[rest], np.take(y, rest), np.take(weights, rest))
+        assert_same(model, expected, table[:4])
+        assert model.state_.columns.categories[0].tolist() == sorted({*table.colour[rest]})
+
+
 def test_a_forgotten_row_is_nowhere_in_the_file(tmp_path):
     rng = np.random.default_rng(0)
     X = rng.poisson(1, (200, 30)).astype(float)
