@@ -4,7 +4,7 @@ import warnings
 from dataclasses import field
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import betainc, expit
 
 from fastbayes._calibration.held_out import HeldOut
 from fastbayes._kernels.support.types import Array
@@ -61,12 +61,13 @@ def promised_parameters(
 def precision_is_below(promise: float, weights: Array, n_predicted: Array, n_right: Array) -> bool:
     """Return whether rows, with so many labels predicted and right, show that with 95 % confidence."""
     predicted = weights @ n_predicted
-    if not predicted:
+    if weights @ n_right >= promise * predicted:
         return False
     precision = weights @ n_right / predicted
     if_clustered = weights**2 @ (n_right - precision * n_predicted) ** 2 / max(precision * (1 - precision), 1e-6)
     size = predicted**2 / max(weights**2 @ n_predicted, if_clustered)
-    return bool(1 - wilson_lower_bound(1 - precision, size) < promise)
+    # The binomial's own tail: by a normal approximation, one wrong label would disprove any promise above 0.73.
+    return bool(betainc(size * (1 - precision), size * precision + 1, 1 - promise) < 0.05)
 
 
 def repeated_rows(sample: BottomKSample, workers: Workers) -> Array:

@@ -12,6 +12,7 @@ import fastbayes as fb
 from fastbayes._calibration.arranging import arranged
 from fastbayes._calibration.families import families_of
 from fastbayes._calibration.held_out import Pairs
+from fastbayes._calibration.promise import precision_is_below
 from fastbayes._kernels.calibration import copies
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import from_scipy, make_csr, read_only, to_scipy
@@ -147,6 +148,13 @@ def test_with_times_the_promise_holds_on_later_rows(base):
         with pytest.warns(UserWarning, match="min_precision=0.8 was not kept.*times="):
             model.update(X[2500:], Y[2500:])
         assert model.last_update_["precision"] == pytest.approx(without, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_right", "is_shown"), [(1, 0, False), (2, 0, True), (20, 16, False), (20, 15, True)]
+)
+def test_a_few_wrong_labels_do_not_disprove_the_promise(n_rows, n_right, is_shown):
+    assert precision_is_below(0.9, np.ones(n_rows), np.ones(n_rows), np.arange(n_rows) < n_right) == is_shown
 
 
 def test_an_update_that_keeps_the_promise_is_silent(split, recwarn):
