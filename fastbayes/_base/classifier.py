@@ -137,7 +137,8 @@ class Classifier(Predictor):
         """Make one `update` of many batches.
 
         Use it as `with model.updating() as batches:`, and call `batches.add(X, y, ids=..., times=...)` for each. The
-        model takes them in at the end of the block, unless that ends with an error.
+        model takes them in at the end of the block, unless that ends with an error. Change the model in no other way
+        inside the block.
 
         Parameters
         ----------
@@ -147,7 +148,14 @@ class Classifier(Predictor):
         with self._turn():
             known = self._state
             update = Update(known, self._counted, self._workers(), is_measured=True)
-            yield update
+            try:
+                yield update
+            finally:
+                update.is_open = False
+            if self._state is not known:
+                raise ValueError(
+                    "the model was changed inside `updating`, so its batches are not learned: add them again"
+                )
             state = update.result(new_labels)
             if known and state:
                 state.get_parameters(self._workers())

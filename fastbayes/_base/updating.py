@@ -30,11 +30,14 @@ class Update:
         self._workers = workers
         self._trial = Trial(known, workers) if known and is_measured else None
         self._is_measured = is_measured
+        self.is_open = True
 
     def add(
         self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None, ids: Any = None, times: Any = None
     ) -> Self:
         """Take a batch. The arguments are those of `fit`."""
+        if not self.is_open:
+            raise ValueError("this update has ended: add its batches inside the `with` block")
         counted = self._count(Given(X, y, sample_weight, classes, ids, times), self._later or self._known)
         if counted is None:
             return self

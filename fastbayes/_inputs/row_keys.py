@@ -81,7 +81,11 @@ class Ids(Record):
 
 def read_ids(ids: Any, n_rows: int | None) -> Ids:
     """Check ids, which are strings or integers. If `n_rows` is None, there may be any number."""
-    cells = _as_arrow(_as_column(ids, "ids", n_rows), "ids")
+    column = _as_column(ids, "ids", n_rows)
+    is_of_objects = isinstance(column, list) or getattr(column, "dtype", None) == np.dtype(object)
+    if is_of_objects and len(column) and all(type(cell) is int for cell in column) and max(map(abs, column)) >= 2**63:
+        return Ids.of(pa.array(map(str, column), pa.large_string()), are_integers=True)  # such as hashes
+    cells = _as_arrow(column, "ids")
     are_integers = pa.types.is_integer(cells.type)
     if len(cells) and not (are_integers or _holds_texts(cells)):
         raise RowError("ids", 0, f"an id must be a string or an integer, not {cells[0].as_py()!r:.60}")

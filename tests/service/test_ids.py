@@ -206,6 +206,20 @@ def test_an_update_is_estimated_before_it_is_seen():
     assert model.classes_.tolist() == ["bread", "meat", "red", "tea", "wine"]
 
 
+def test_nothing_is_lost_inside_or_after_an_update_of_many_batches():
+    model = tagger().fit(TEXTS, TAGS, ids=range(4))
+    with pytest.raises(ValueError, match="changed inside"), model.updating() as batches:
+        model.forget(ids=[0])
+    assert model.state_.n_rows == 3
+    with pytest.raises(ValueError, match="has ended"):
+        batches.add(["red wine"], [["wine"]], ids=[9])
+
+
+def test_an_id_may_be_an_integer_of_any_size():
+    model = tagger().fit(TEXTS, TAGS, ids=[-1, 2, 2**63, 2**100]).forget(ids=np.array([2**63], np.uint64))
+    assert_same(model.forget(ids=[2**100]), tagger().fit(TEXTS[:2], TAGS[:2]))
+
+
 def test_names_stay_when_rows_are_replaced():
     names = {"tea": "oolong", "wine": "merlot"}
     model = tagger().fit(TEXTS, TAGS, ids=range(4), label_names=names).decay(0.5).forget(ids=[2])
