@@ -9,10 +9,12 @@ Their share grows with the cut's recall, and falls with its size. If so many hav
 import numpy as np
 import scipy.sparse as sp
 
+from fastbayes._inputs.known_features import ColumnTable, distinct
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.sample import BottomKSample, label_hashes
-from fastbayes._support.csr import from_scipy, to_scipy
+from fastbayes._support.csr import from_scipy, take_rows, to_scipy
 from fastbayes._support.string_hashes import scramble_all
+from fastbayes._support.threads import Workers
 from fastbayes._support.types import SparseMatrix
 from fastbayes._targets.target import Target
 
@@ -27,6 +29,9 @@ _CELLS_AT_ONCE = 2**22
 def imputed_labels(sample: BottomKSample, is_undercounted: Array, target: Target) -> CSR:
     """Return the labels (rows x all labels) that the sample's rows are to get beside their own."""
     labels = to_scipy(sample.labels)
+    # Only the examples' features count. At the width of a hash, each of scipy's products would take a gigabyte.
+    used = distinct(take_rows(sample.rows, np.flatnonzero(labels @ is_undercounted)).indices)
+    X = to_scipy(ColumnTable(used).renumbered(sample.rows, Workers(1)))
     others = labels[:, ~is_undercounted].astype(np.float64)
     others = sp.diags_array(np.maximum(others.sum(axis=1), 1) ** -0.5) @ others
     undercounted = np.flatnonzero(is_undercounted)
@@ -35,7 +40,7 @@ def imputed_labels(sample: BottomKSample, is_undercounted: Array, target: Target
     step = max(_CELLS_AT_ONCE // max(labels.shape[0], 1), 1)
     for some in np.split(undercounted, np.arange(step, len(undercounted), step)):
         examples = labels[:, some].T.tocsr()
-        scores = _resemblance(to_scipy(sample.rows), examples) + _WEIGHT_OF_LABELS * _resemblance(others, examples)
+        scores = _resemblance(X, examples) + _WEIGHT_OF_LABELS * _resemblance(others, examples)
         draws = (scramble_all(sample.hashes + salts[some, None]) >> np.uint64(11)) / 2.0**53
         which, rows = np.nonzero(draws < _chances(scores, examples.toarray() > 0))
         found.append([rows, some[which]])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fastbayes as fb
+from fastbayes._statistics import imputing
 
 NEW = "t0"
 
@@ -113,3 +114,10 @@ def test_a_late_tag_that_is_given_to_the_old_rows_is_no_longer_late(rows, keyed)
     assert model.update(*taken(rows, deserving[:2]), ids=deserving[:2]).state_.summary().kept.has_late_labels
     assert not model.update(*taken(rows, deserving), ids=deserving).state_.summary().kept.has_late_labels
     assert f1(model, rows) > f1(fb.TextClassifier().fit(*taken(rows, range(3400))), rows) - 0.02
+
+
+def test_examples_are_compared_in_their_own_features_and_not_at_the_width_of_the_hash(before, examples, monkeypatch):
+    widths, resemblance = [], imputing._resemblance
+    monkeypatch.setattr(imputing, "_resemblance", lambda X, rows: widths.append(X.shape[1]) or resemblance(X, rows))
+    copy(before).update(*examples)
+    assert 0 < max(widths) < 1000
