@@ -59,7 +59,7 @@ def forget_batch(
     n_forgotten = 0 if are_pseudo_rows else int(np.count_nonzero(batch.weights))
     n_rows = state.n_rows and max(state.n_rows - n_forgotten, 1)
     if rest.sample and rest.sample.holds_all_rows(rest.statistics, rest.pseudo_weight):
-        n_rows = int(rest.sample.copies.sum())
+        n_rows = int(rest.sample.copies[rest.sample.weights > 0].sum())
     state = replace(state, columns=rest.columns, target=rest.target, summaries=(rest,), parameters=None, n_rows=n_rows)
     if rest.target.n_labels < whole.target.n_labels and not are_pseudo_rows:
         state.get_parameters(workers)  # priors or thresholds for a label that is gone are refused now

@@ -80,7 +80,8 @@ def changes_by(later: State, known: State) -> Changes:
         old = np.flatnonzero(places >= 0)
         new = places[old]
         is_older = rows.times[new] < held.times[old] if rows.times is not None and held.times is not None else False
-        is_same = rows.hashes[new] == held.hashes[old]
+        is_revived = (held.weights[old] == 0) & (rows.weights[new] > 0)  # it may be the first row of a label
+        is_same = (rows.hashes[new] == held.hashes[old]) & ~is_revived
         is_added[new] = False
         is_changed[new] = ~(is_same | is_older)
         is_repeated[new] = is_same

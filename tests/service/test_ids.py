@@ -289,3 +289,13 @@ def test_a_file_holds_the_ids_unless_it_is_plain(blank, tmp_path):
         fb.save(model, tmp_path / "model", trainable=trainable)
         assert (b"secret" in (tmp_path / "model").read_bytes()) == (trainable is None)
         assert_same(fb.load(tmp_path / "model"), model, np.eye(4))
+
+
+def test_a_new_name_leaves_the_number_of_rows_with_weight():
+    model = tagger().fit(TEXTS, TAGS, [1, 1, 1, 0], ids=range(4), label_names={"tea": "oolong"})
+    assert model.partial_fit([], [], label_names={"tea": "sencha"}).state_.n_rows == 3
+
+
+def test_a_row_that_gets_its_first_weight_may_bring_a_new_tag():
+    report = tagger().fit(TEXTS, TAGS, [1, 1, 0, 1], ids=range(4)).update(TEXTS, TAGS, ids=range(4)).last_update_
+    assert (report["replaced"], report["new_labels"]) == (1, {"tea": "absent_before"})
