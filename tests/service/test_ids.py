@@ -128,6 +128,17 @@ def test_named_categories_come_and_go():
     assert "x" not in model.state_.columns.categories[0]
 
 
+def test_a_row_of_weight_0_keeps_its_class_and_category_until_it_goes():
+    table, y = pd.DataFrame({"colour": list("rgrgxxz")}), list("ababccd")
+    weights = [1, 1, 1, 1, 1, 0, 0]
+    model = fb.CategoricalNB().fit(table, y, weights, ids=range(7))
+    for rest in [0, 1, 2, 3, 5, 6], [0, 1, 2, 3, 5], [0, 1, 2, 3]:
+        model.forget(ids=[4] if len(rest) == 6 else [len(rest) + 1])
+        expected = fb.CategoricalNB().fit(table.iloc[rest], np.take(y, rest), np.take(weights, rest))
+        assert_same(model, expected, table[:4])
+        assert model.state_.columns.categories[0].tolist() == sorted({*table.colour[rest]})
+
+
 def test_a_forgotten_row_is_nowhere_in_the_file(tmp_path):
     rng = np.random.default_rng(0)
     X = rng.poisson(1, (200, 30)).astype(float)
@@ -193,6 +204,20 @@ def test_an_update_is_estimated_before_it_is_seen():
         assert pool.submit(model.predict_proba, TEXTS).result(timeout=120).shape == (4, 3)
     assert model.state_.parameters is not None
     assert model.classes_.tolist() == ["bread", "meat", "red", "tea", "wine"]
+
+
+def test_nothing_is_lost_inside_or_after_an_update_of_many_batches():
+    model = tagger().fit(TEXTS, TAGS, ids=range(4))
+    with pytest.raises(ValueError, match="changed inside"), model.updating() as batches:
+        model.forget(ids=[0])
+    assert model.state_.n_rows == 3
+    with pytest.raises(ValueError, match="has ended"):
+        batches.add(["red wine"], [["wine"]], ids=[9])
+
+
+def test_an_id_may_be_an_integer_of_any_size():
+    model = tagger().fit(TEXTS, TAGS, ids=[-1, 2, 2**63, 2**100]).forget(ids=np.array([2**63], np.uint64))
+    assert_same(model.forget(ids=[2**100]), tagger().fit(TEXTS[:2], TAGS[:2]))
 
 
 def test_names_stay_when_rows_are_replaced():
@@ -264,3 +289,13 @@ def test_a_file_holds_the_ids_unless_it_is_plain(blank, tmp_path):
         fb.save(model, tmp_path / "model", trainable=trainable)
         assert (b"secret" in (tmp_path / "model").read_bytes()) == (trainable is None)
         assert_same(fb.load(tmp_path / "model"), model, np.eye(4))
+
+
+def test_a_new_name_leaves_the_number_of_rows_with_weight():
+    model = tagger().fit(TEXTS, TAGS, [1, 1, 1, 0], ids=range(4), label_names={"tea": "oolong"})
+    assert model.partial_fit([], [], label_names={"tea": "sencha"}).state_.n_rows == 3
+
+
+def test_a_row_that_gets_its_first_weight_may_bring_a_new_tag():
+    report = tagger().fit(TEXTS, TAGS, [1, 1, 0, 1], ids=range(4)).update(TEXTS, TAGS, ids=range(4)).last_update_
+    assert (report["replaced"], report["new_labels"]) == (1, {"tea": "absent_before"})
