@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from comparisons import (
     exact_match,
+    fields,
     large_quality,
     owners_rows,
     public_sets,

@@ -163,7 +163,8 @@ def _where(texts: ArrowArray, pattern: str) -> ArrowArray:
 
 
 def _as_category(texts: ArrowArray) -> ArrowArray:
-    plain = pc.utf8_lower(pa.array([text and composed(text) for text in texts.to_pylist()], _STRING))
+    spaced = [text and " ".join(str(composed(text)).split()) for text in texts.to_pylist()]
+    plain = pc.utf8_lower(pa.array(spaced, _STRING))
     return pc.replace_substring_regex(plain, r"^(-?\d+)\.0*$|^(\d{4}-\d\d-\d\d)[t ]00:00:00(\.0*)?$", r"\1\2")
 
 

@@ -139,6 +139,7 @@ def build_parser() -> ArgumentParser:
         "--allow", type=_name, metavar="FILE", help="use only these labels, of which the file has one a line"
     )
     flags.add_argument("--deny", type=_name, metavar="FILE", help="never use these labels")
+    flags.add_argument("--names", action="store_true", help="add each label's name, as --label-names gave it")
     flags.add_argument("--explain", type=_positive, metavar="N", help="texts: add each label's N strongest words")
 
     flags = command(

@@ -33,11 +33,19 @@ def predict(arguments: Namespace) -> None:
         if not isinstance(model, TextClassifier):
             raise ValueError("--explain gives words, but this model does not take texts")
         model.state_.check_explainable()
-    batches = inputs.ahead(_batches(model, inputs, _selection(arguments, model), arguments.explain))
+    tag_names = _names_of_tags(model) if arguments.names else None
+    batches = inputs.ahead(_batches(model, inputs, _selection(arguments, model), arguments.explain, tag_names))
     lists = filter(None, [arguments.allow, arguments.deny])
     refuse_overwriting(arguments.output, [arguments.model, *inputs.paths, *lists])
     with replacing(arguments.output) as file:
         write(file, model.outcomes_, batches)
+
+
+def _names_of_tags(model: Model) -> ArrowArray:
+    names = model.state_.label_names
+    if not names:
+        raise ValueError("--names would do nothing: the model was fitted without --label-names")
+    return pa.array([names.get(label, str(label)) for label in model.outcomes_], pa.large_string())
 
 
 def _selection(arguments: Namespace, model: Model) -> PredictOptions:
@@ -61,11 +69,14 @@ def _selection(arguments: Namespace, model: Model) -> PredictOptions:
 
 
 def _batches(
-    model: Model, inputs: Inputs, selection: PredictOptions, n_words: int | None
+    model: Model, inputs: Inputs, selection: PredictOptions, n_words: int | None, tag_names: ArrowArray | None
 ) -> Iterator[tuple[dict[str, ArrowArray], Predictions]]:
+    def named(predictions: Predictions) -> dict[str, ArrowArray]:
+        return {} if tag_names is None else {"names": predictions.as_lists(tag_names)["labels"]}
+
     names = None
     no_rows = _no_predictions(selection, n_words)
-    written = {*no_rows.as_lists(pa.array([], pa.string())), *["words"] * bool(n_words)}
+    written = {*no_rows.as_lists(pa.array([], pa.string())), *named(no_rows), *["words"] * bool(n_words)}
     remembered = inputs.options.schema.keep if inputs.options.keep is None else ()
 
     def score(data: Dataset) -> tuple[dict[str, ArrowArray], Predictions]:
@@ -81,7 +92,8 @@ def _batches(
             odd = {*names} ^ {*kept}
             advice = "score those without ids apart" if inputs.options.schema.id in odd else "say which to --keep"
             raise ValueError(f"not all files have the kept columns {list_first(odd)}: {advice}")
-        return kept, predictions_of(data.X)
+        predictions = predictions_of(data.X)
+        return kept | named(predictions), predictions
 
     def predictions_of(X: FileFeatures) -> Predictions:
         predictions = model.select(X, **selection._asdict())
@@ -97,7 +109,7 @@ def _batches(
     yield from inputs.map(score, (n_rows, n_bytes))
     if not inputs.n_rows:
         names = [*names_in(inputs.options.schema.id), *names_in(inputs.options.keep)]
-        yield dict.fromkeys(names, pa.array([], pa.string())), no_rows
+        yield dict.fromkeys(names, pa.array([], pa.string())) | named(no_rows), no_rows
 
 
 def _no_predictions(selection: PredictOptions, n_words: int | None) -> Predictions:

@@ -66,8 +66,12 @@ def write_csv(file: BinaryIO, labels: list[Label], batches: Batches) -> None:
         for column in lists.values():
             cells = _joined(column, TAG_SEPARATOR)
             columns.append(_csv_cells(cells) if column.type.value_type == _TEXT else cells)
-        if batch.words is not None:  # no word holds a comma or a bar
-            by_label = lists_of(np.asarray(batch.words.offsets), _joined(batch.words.values, ", "))
+        if batch.words is not None:
+            words = batch.words.values
+            plain = pc.replace_substring_regex(words.values, " ?[,|] ?", " ")  # a field's value may hold a separator
+            by_label = lists_of(
+                np.asarray(batch.words.offsets), _joined(lists_of(np.asarray(words.offsets), plain), ", ")
+            )
             columns.append(_csv_cells(_joined(by_label, TAG_SEPARATOR)))
         _write_lines(file, *[part for cells in columns for part in (",", cells)][1:], "\n")
 

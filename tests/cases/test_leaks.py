@@ -47,6 +47,8 @@ def pickled(model, path):
 def words_that_raise(model, tag, text):
     """Play the reader who has a dictionary: score each word alone, against the words that the model never saw."""
     words = sorted(set(text.split()))
+    if isinstance(model.estimator_, fb.BinaryRelevance):  # its calibrator may let another tag's word raise every tag
+        return {word for word, own in zip(words, model.explain(words, tag)[0], strict=True) if own[word] > 1e-6}
     column = model.classes_.tolist().index(tag)
     unknown = np.median(model.decision_function([f"unseen{i}" for i in range(9)])[:, column])
     return {

@@ -44,7 +44,7 @@ def test_columns_go_by_name(frame):
     assert tagger.predict(frame(TABLE)).tolist() == CLASSES
     with pytest.raises(ValueError, match="lacks the text columns 'body'"):
         tagger.predict(frame(TABLE[["title"]]))
-    with pytest.raises(ValueError, match="lacks the text columns 'title'"):
+    with pytest.raises(ValueError, match="lacks the columns 'title'"):
         fb.TextClassifier().fit(frame(TABLE), CLASSES).partial_fit(frame(TABLE[["body"]]), CLASSES)
     with pytest.raises(ValueError, match="'body', and another those in 'title'"):
         fb.merge([tagger, fb.TextClassifier().fit(frame(TABLE[["title"]]), CLASSES)])
@@ -54,8 +54,8 @@ def test_columns_go_by_name(frame):
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_column_of_lists_is_not_passed_over(frame):
-    with pytest.raises(ValueError, match="'words' holds lists"):
-        fb.TextClassifier().fit(frame({"body": ["a", "b"], "words": [["green", "tea"], ["rye"]]}), CLASSES)
+    X = frame({"body": ["a", "a"], "words": [["green", "tea"], ["rye"]]})
+    assert fb.TextClassifier().fit(X, CLASSES).predict(X).tolist() == CLASSES
 
 
 def test_a_lone_surrogate_parts_words():

@@ -181,8 +181,8 @@ def test_the_commands_read_fields(table, tmp_path, monkeypatch, capsys):
     assert {word.split(":")[0] for row in out.words for words in row for word in words} >= {"title", "maker", "size"}
     for command in "evaluate tagger.fbm rows.parquet --errors 2", "update tagger.fbm rows.parquet -o tagger.fbm":
         assert main([*command.split(), "--text", "title,body"]) == 0
-    assert main("inspect tagger.fbm --top 2 --words-from rows.csv".split()) == 0
-    assert main("predict tagger.fbm rows.csv --text body".split()) != 0
+    assert main(["inspect", "tagger.fbm", "--top", "2", "--words-from", "rows.csv"]) == 0
+    assert main(["predict", "tagger.fbm", "rows.csv", "--text", "body"]) != 0
     assert "finds its columns" in capsys.readouterr().err
 
 
@@ -215,3 +215,15 @@ def test_a_tag_is_its_own_name_if_it_is_words():
     assert model.classes_[model.predict_top_k(["hot", "wine"], 1)[0].ravel()].tolist() == ["hot tea", "red wine"]
     assert model.label_names_ == {}
     assert "hot tea" not in model.forget(texts[2::4], tags[2::4]).classes_
+
+
+def test_predict_shows_names_beside_tags(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = pd.DataFrame({"title": ["rye loaf", "sear steak"], "maker": ["Lee, Ann", "Bo|b"]})
+    fb.save(tagger().fit(X, [["s1"], ["s2"]], label_names={"s1": "Bread"}), "model")
+    X.to_csv("rows.csv")
+    for output in "out.parquet", "out.jsonl", "out.csv":
+        assert main(f"predict model rows.csv --top-k 1 --names --explain 9 -o {output}".split()) == 0
+    for out in pd.read_parquet("out.parquet"), pd.read_json("out.jsonl", lines=True):
+        assert list(map(list, out.names)) == [["Bread"], ["s2"]]
+    assert "maker: lee ann" in pd.read_csv("out.csv").words[0].split(", ")

@@ -1,6 +1,7 @@
 """A label's name counts as one more text with that label, exactly once."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import fastbayes as fb
+from fastbayes._inputs.schema import Schema
 
 TEXTS = ["knead the dough", "sear the steak", "rye loaf", "grill the ribs", "sticky dough", "tough steak"]
 TAGS = [["b"], ["m"], ["b"], ["m", "g"], ["b"], ["m"]]
@@ -97,19 +99,25 @@ def test_bad_names_change_nothing(names, message):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_dataframes_string_columns_are_joined_and_found_by_name(frame):
+def test_a_model_without_roles_joins_its_columns(frame):
+    """Earlier releases stored such models."""
     bodies = ["well", None, "dark", "hot", "wet", "dry"]
-    model = fb.TextClassifier(ngrams=2).fit(frame({"title": TEXTS, "n": range(6), "body": bodies}), TAGS)
     texts = [f"{title} {body or ''}" for title, body in zip(TEXTS, bodies, strict=True)]
-    expected = fb.TextClassifier(ngrams=2).fit(texts, TAGS).predict_proba(texts)
-    np.testing.assert_array_equal(model.predict_proba(frame({"body": bodies, "id": TEXTS, "title": TEXTS})), expected)
+    model = fb.TextClassifier(ngrams=2).fit(texts, TAGS)
+    model._state = replace(model.state_, schema=Schema(text=("title", "body")))
+    records = frame({"body": bodies, "id": TEXTS, "title": TEXTS})
+    np.testing.assert_array_equal(model.predict_proba(records), model.predict_proba(texts))
+    expected = fb.TextClassifier(ngrams=2).fit(texts * 2, TAGS * 2).predict_proba(texts)
+    np.testing.assert_allclose(model.update(records, TAGS).predict_proba(records), expected, atol=1e-5)
     with pytest.raises(ValueError, match="lacks the text columns 'body'"):
         model.predict(frame({"title": TEXTS, "text": bodies}))
+    with pytest.raises(ValueError, match="'joined text' in one model"):
+        fb.merge([model, fb.TextClassifier(ngrams=2).fit(frame({"title": TEXTS, "body": bodies}), TAGS)])
 
 
 def test_a_doubtful_dataframe_does_not_pass_unnoticed():
     frame = pd.DataFrame({"title": TEXTS, "body": TEXTS})
-    with pytest.raises(ValueError, match="lacks the text columns 'title'"):
+    with pytest.raises(ValueError, match="lacks the columns 'title'"):
         fb.TextClassifier().fit(frame, TAGS).predict(frame[["body"]])
     with pytest.raises(ValueError, match="the column 'body' is empty"):
         fb.TextClassifier().partial_fit(frame.assign(body=np.nan), TAGS)
