@@ -7,17 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastbayes._base.known_features import counts_in
 from fastbayes._base.learner import Learner
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.texts import in_chunks
-from fastbayes._kernels.support.types import CSR
+from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import from_scipy, one_label_each, read_only, row_numbers, to_scipy
+from fastbayes._support.csr import from_scipy, offsets_of, one_label_each, read_only, row_numbers, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 
@@ -57,11 +55,8 @@ class NameCounts:
         target = self.summary.target
         if self.hashing is None or target.kind == "multidimensional":
             return {}
-        tags = [tag for tag in target.labels() if isinstance(tag, str) and tag not in given]
-        texts = pa.array([tag.encode(errors="replace") for tag in tags], pa.large_string())
-        n_letters, n_digits = (np.asarray(pc.count_substring_regex(texts, kind)) for kind in (r"\pL", r"\d"))
-        are_words = (n_letters > n_digits) & ~np.asarray(pc.match_substring(texts, "://"))
-        names: dict[Label, str] = {tags[place]: tags[place] for place in np.flatnonzero(are_words).tolist()}
+        tags = [tag for tag in target.labels() if isinstance(tag, str) and "://" not in tag and tag not in given]
+        names: dict[Label, str] = {tags[place]: tags[place] for place in np.flatnonzero(_are_words(tags)).tolist()}
         counts = self.counts(names)
         if counts is None:
             return {}
@@ -70,3 +65,15 @@ class NameCounts:
         is_used = (np.bincount(row_numbers(counts), is_seen, counts.n_rows) > 0) | (statistics.label_weights == 0)
         labels = np.fromiter(target.labels(), object)[is_used & (np.diff(counts.indptr) > 0)]
         return {label: names[label] for label in labels.tolist()}
+
+
+def _are_words(tags: list[str]) -> Array:
+    """Flag the tags with more letters than digits. Any character outside ASCII counts as a letter."""
+    leads = []
+    for data, offsets in in_chunks(tags):
+        lower = data | 32
+        is_letter = ((lower >= ord("a")) & (lower <= ord("z"))) | (data >= 0xC0)
+        leads.append(
+            np.diff(offsets_of(is_letter.astype(np.int8) - ((data >= ord("0")) & (data <= ord("9"))))[offsets])
+        )
+    return np.concatenate(leads) > 0

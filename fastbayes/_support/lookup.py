@@ -54,9 +54,9 @@ def decomposed_among(values: Array) -> list[str]:
 
 def with_twins_composed(values: Array) -> Array:
     """Compose the twins: texts that differ only in their Unicode spelling. If there are none, return the same array."""
-    if not decomposed_among(values):
+    forms = {text: composed(text) for text in decomposed_among(values)}
+    if not forms:
         return values
-    n_spellings = Counter(map(composed, set(values.tolist())))
-    keys = all_composed(values)
-    is_twin = np.fromiter((n_spellings[key] > 1 for key in keys.tolist()), bool, len(keys))
-    return np.where(is_twin, keys, values.astype(object)) if is_twin.any() else values
+    n_spellings = Counter(forms.values()) + Counter(set(forms.values()).intersection(values.tolist()))
+    twins = {text: form for text, form in forms.items() if n_spellings[form] > 1}
+    return np.fromiter((twins.get(value, value) for value in values.tolist()), object) if twins else values

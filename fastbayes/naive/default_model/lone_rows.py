@@ -19,7 +19,9 @@ _ROUNDING = 1e-5
 def revealing_pairs(counts: Counts, information: Array, labels: Array, names: CSR | None, workers: Workers) -> Array:
     """Return the places of the counted pairs that must get no weight. The most informative ones are spared."""
     pairs = counts.pairs
-    places = to_scipy(take_rows(pairs._replace(values=np.arange(1, len(pairs.values) + 1)), labels))
+    own = take_rows(pairs, labels)
+    shifts = np.repeat(pairs.indptr[labels] - own.indptr[:-1], np.diff(own.indptr))
+    places = to_scipy(own._replace(values=shifts + np.arange(1, len(shifts) + 1)))
     if names is not None:
         places = places - places.multiply(to_scipy(take_rows(names, labels)) > 0)
     entries = places.data - 1
@@ -35,4 +37,7 @@ def labels_of_one_row(counts: Counts, odd_rows: OddRows) -> Array:
     if names is not None:
         sums = sums - to_scipy(names)
         weights = weights - (np.diff(names.indptr) > 0)
-    return np.flatnonzero(sums.power(2).sum(axis=1) >= weights**2 * (1 - _ROUNDING))
+    squares = np.zeros(len(weights))
+    is_filled = np.diff(sums.indptr) > 0
+    squares[is_filled] = np.add.reduceat(np.square(sums.data), sums.indptr[:-1][is_filled])
+    return np.flatnonzero(squares >= weights**2 * (1 - _ROUNDING))
