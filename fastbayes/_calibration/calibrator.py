@@ -1,51 +1,58 @@
 """Fit the calibrator, which maps evidence to probability (Platt scaling), on evidence that did not see its own row.
 
-    log-odds = curve(b + p t + q m + h g)
+    log-odds = curve(b + p k t + q m + h g)
 
 There are three fits: one set of coefficients for all labels; a correction for each label, held back so that a rare
 label keeps the shared fit; and a rising curve that mends the shape of the result.
 """
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from fastbayes._calibration.held_out import Pairs, draw_chances
 from fastbayes._calibration.logistic import fit_groups, fit_shared
-from fastbayes._kernels.calibration.calibrating import calibrator_terms
+from fastbayes._kernels.calibration.calibrating import LEAST_FACTOR, calibrator_terms
 from fastbayes._kernels.calibration.logistic import Examples, leave_examples_out
 from fastbayes._kernels.scoring.probability import apply_curve
 from fastbayes._kernels.support.types import Array, Calibrator
+from fastbayes._scoring.calibrated import LARGEST_DISCOUNT
 from fastbayes._scoring.selection import rounded_intercepts
-from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.base import LabelTotals, subtract
 from fastbayes._support.csr import offsets_of, read_only
 from fastbayes._support.threads import Workers
 
-# For (1, t, m, g, prior log-odds). A handful of rows leaves the shared fit near values that are usual on real data.
-_USUAL = np.array([-1.5, 4, -1, 0, 1])
-_SHARED_RIDGE = np.array([0.1, 1, 1, 1, 1])
+# For (1, t, m, g, prior log-odds, t times what g lacks of a long row's). A handful of rows leaves the shared fit near
+# values that are usual on real data.
+_USUAL = np.array([-1.5, 4, -1, 0, 1, 0])
+_SHARED_RIDGE = np.array([0.1, 1, 1, 1, 1, 1])
+_LONG_ROW_QUANTILE = 0.98  # k is not extrapolated to longer rows
 _KNOTS = np.array([-7, -4, -2.2, -1, 0, 1, 2.5, 5])
 _CURVE_RIDGE = 10.0
 _LEAST_SLOPE = 0.1  # more evidence never lowers a probability
 _USUAL_EVIDENCE = 1.0
 _USUAL_POSITIVES = 10
 _MIXES = (0.75, 0.5, 0.25, 0)
+_TILTS = (1 / 6, 1 / 12, 0)  # powers of a label's odds against
 _NATS_FOR_ALL_OF_SECOND = 4.0
 _FLATTERY = 0.005  # of the loss. A held-out row helped to choose the pairs that are refined, so a near tie is none.
 
 
 class Corrections(NamedTuple):
-    """How far each label's coefficients may leave the shared ones."""
+    """How far each label's coefficients, and each row's slope, may leave the shared ones."""
 
     ridge: Array  # for (1, t, m, g)
     fewest_draws: int  # that a label can expect among the held-out rows, to be corrected
     only_intercepts: bool  # of many labels that loses nothing, and scoring can then skip the untouched ones
+    fits_k: bool  # whether the length of a row may change the slope. A textbook model gains nothing by it.
 
 
-FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, False)
+FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, only_intercepts=False, fits_k=False)
 # A label that is seldom drawn has no negatives without evidence. Nothing then stops a correction from flattening its
 # slope and raising its intercept, until it comes first in every row that it has no part in.
-CAUTIOUS = Corrections(np.array([5, 1.5, 1.5, 1]), 20, True)
+CAUTIOUS = Corrections(np.array([5, 1.5, 1.5, 1]), 20, only_intercepts=True, fits_k=True)
 
 
 class Mix(NamedTuple):
@@ -53,27 +60,60 @@ class Mix(NamedTuple):
 
     first: float
     second: float
+    tilt: float
 
-    def of(self, first: Array, second: Array) -> Array:
-        return self.first * first + self.second * second
+    def second_by_label(self, counts: LabelTotals) -> Array:
+        """Return what the second kind is multiplied by for each label: more for a rare one, if there is a tilt."""
+        return (self.second * np.exp(-self.tilt * counts.smoothed_log_odds())).astype(np.float32)
 
 
-def best_mix(pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers) -> Mix:
-    """Return the mix whose shared calibrator has the least log loss. Each kind of evidence is scaled by its size."""
-    shared = _SharedFit(pairs, lengths, counts, workers)
-    sizes = (shared.size_of(first), shared.size_of(second))
-    best = None
-    lowest = np.inf
+def best_mix(
+    pairs: Pairs,
+    first: Array,
+    second: Array,
+    lengths: Array,
+    counts: LabelTotals,
+    workers: Workers,
+    older: LabelTotals | None,
+    *,
+    shares_slopes: bool,
+) -> Mix:
+    """Return the mix whose shared calibrator has the least log loss. Each kind of evidence is scaled by its size.
+
+    The second kind is refined. Its weights start at 0 and grow with their label's rows, so the same evidence means
+    more for a rare label. If no label will get a slope of its own, a tilt makes up for that.
+    """
+    shared = _SharedFit(pairs, lengths, older or counts, workers)
+    if shares_slopes and older is None:
+        shared.leave_rows_out_of_priors(counts)
+    first_size = shared.size_of(first)
     # A small penalty favours the first kind of evidence when there are few distinct rows, as it needs fewer.
     charge = _NATS_FOR_ALL_OF_SECOND * (pairs.row_weights**2).sum() / (pairs.row_weights.sum() or 1)
-    for share in _MIXES:
-        mix = Mix((1 - share) / sizes[0], share / sizes[1])
-        loss = shared.fit(mix.of(first, second)) * (1 + _FLATTERY * share) + charge * share
-        if best is not None and loss >= lowest:
+
+    def tried(share: float, tilt: float) -> _Trial:
+        tilted = second * np.exp(-tilt * shared.priors) if tilt else second
+        mix = Mix((1 - share) / first_size, share / shared.size_of(tilted), tilt)
+        loss = shared.fit(mix.first * first + mix.second * tilted)
+        return _Trial(loss * (1 + _FLATTERY * share) + charge * share, share, mix)
+
+    tilts = _TILTS if shares_slopes else (0,)
+    best = _first_minimum(tried(share, tilts[0]) for share in _MIXES)
+    return _first_minimum(chain([best], (tried(best.share, tilt) for tilt in tilts[1:]))).mix
+
+
+class _Trial(NamedTuple):
+    loss: float
+    share: float
+    mix: Mix
+
+
+def _first_minimum(trials: Iterator[_Trial]) -> _Trial:
+    """Return the last trial before one that is no better. The later ones are not made."""
+    best = next(trials)
+    for trial in trials:
+        if trial.loss >= best.loss:
             break
-        best = mix
-        lowest = loss
-    assert best is not None
+        best = trial
     return best
 
 
@@ -90,10 +130,14 @@ def fit_calibrator(
 
     `lengths` are those of the held-out rows. If those are the newest rows, `older` has the totals of the others.
     """
-    shared = _SharedFit(pairs, lengths, older or counts, workers)
+    long_row = int(np.quantile(lengths, _LONG_ROW_QUANTILE)) if allowed.fits_k and len(lengths) else 0
+    shared = _SharedFit(pairs, lengths, older or counts, workers, long_row)
+    if allowed.only_intercepts and older is None:
+        shared.leave_rows_out_of_priors(counts)
     n_labels = pairs.outcomes.n_columns
     n_rows = len(lengths)
     shared.fit(evidence)
+    discount = shared.fold_in_discount()
     coefficients = np.repeat(shared.coefficients[:4, None], n_labels, axis=1)
     coefficients[0] += shared.coefficients[4] * counts.smoothed_log_odds()
 
@@ -112,27 +156,45 @@ def fit_calibrator(
         coefficients[0] = rounded_intercepts(coefficients[0])
 
     curve = _fit_curve(log_odds, outcomes, weights, workers)
-    calibrator = Calibrator(coefficients.astype(np.float32), shared.inverse_scale, curve)
+    calibrator = Calibrator(
+        coefficients.astype(np.float32), shared.inverse_scale, curve, long_row=long_row, discount=discount
+    )
     log_odds += shared.certainty[pairs.labels]
     apply_curve(log_odds, calibrator)
     return calibrator, log_odds
 
 
 class _SharedFit:
-    """One set of coefficients for all labels. Each fit starts from the one before."""
+    """One set of coefficients for all labels. Each fit starts from the one before. With a `long_row`, k is fitted."""
 
-    def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers) -> None:
+    def __init__(self, pairs: Pairs, lengths: Array, counts: LabelTotals, workers: Workers, long_row: int = 0) -> None:
         self.pairs = pairs
         self.lengths = lengths
         self.workers = workers
         self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.n_columns))
         labels = pairs.labels.astype(np.intp)
-        features = np.empty((5, len(pairs.labels)))
+        shortfalls = np.maximum(np.log1p(long_row) - np.log1p(lengths), 0) / 2
+        self.shortfalls = np.repeat(shortfalls, np.diff(pairs.outcomes.indptr))
+        features = np.empty((6 if long_row else 5, len(pairs.labels)))
         features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
+        self.priors = features[4]
         weights = pairs.weights * (self.certainty == 0)[labels]
         self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
-        self.coefficients = _USUAL
+        self.coefficients = _USUAL[: len(features)]
         self.inverse_scale = 1.0
+
+    def leave_rows_out_of_priors(self, counts: LabelTotals) -> None:
+        """Count each true label without its held-out row, as its evidence was counted.
+
+        The only row of a label then has no say. It can have no evidence, and would teach that evidence says little of
+        a rare label.
+        """
+        weights = self.examples.weights
+        true = np.flatnonzero(self.examples.outcomes)
+        label_weights = counts.label_weights[self.pairs.labels[true]]
+        others = subtract(label_weights, weights[true])
+        self.priors[true] += np.log((others + 0.5) / (label_weights + 0.5))
+        weights[true] *= others > 0
 
     def size_of(self, evidence: Array) -> float:
         """Return the mean size of the evidence for true labels."""
@@ -143,9 +205,21 @@ class _SharedFit:
         """Return the loss."""
         self.inverse_scale = 1 / self.size_of(evidence)
         by_row = self.pairs.outcomes._replace(values=read_only(evidence))
-        calibrator_terms(by_row, self.lengths, self.inverse_scale, self.examples.features[1:4])
-        self.coefficients, loss = fit_shared(self.examples, _SHARED_RIDGE, _USUAL, self.workers, self.coefficients)
+        features = self.examples.features
+        calibrator_terms(by_row, self.lengths, self.inverse_scale, features[1:4])
+        np.multiply(features[1], self.shortfalls, out=features[5:])
+        ridge, usual = _SHARED_RIDGE[: len(features)], _USUAL[: len(features)]
+        self.coefficients, loss = fit_shared(self.examples, ridge, usual, self.workers, self.coefficients)
         return loss
+
+    def fold_in_discount(self) -> float:
+        """Replace the last term by the factor k of t, which leaves five. Return what k loses for each unit of g."""
+        ratio = -self.coefficients[5:].sum() / max(self.coefficients[1], _LEAST_SLOPE)
+        discount = float(np.clip(ratio, -LARGEST_DISCOUNT, LARGEST_DISCOUNT))
+        self.examples = self.examples._replace(features=self.examples.features[:5])
+        self.examples.features[1] *= np.maximum(1 - discount * self.shortfalls, LEAST_FACTOR)
+        self.coefficients = self.coefficients[:5]
+        return discount
 
 
 def _mean_size(evidence: Array, weights: Array, copies: Array) -> float:

@@ -11,6 +11,7 @@ from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers
 
+LARGEST_DISCOUNT = 1.0
 _SOFT_LIMIT = 100.0
 
 
@@ -38,7 +39,7 @@ class CalibratedScorer(Scorer):
         contributions = self.evidence.contributions(rows, columns, workers)
         evidence = self.evidence.scores_in(rows, columns, workers)
         rates = own_log_odds(scores, self.class_offsets)
-        kernels.rate_evidence(self.calibrator, columns, softened(evidence), rates)
+        kernels.rate_evidence(self.calibrator, columns, np.zeros(len(columns), np.int64), softened(evidence), rates)
         rates *= softened(evidence) / np.where(evidence == 0, 1, evidence)
         return contributions * np.repeat(rates, np.diff(rows.indptr))
 
@@ -71,6 +72,8 @@ def own_log_odds(scores: Array, class_offsets: Array | None) -> Array:
 def check_calibrator(calibrator: Calibrator, n_labels: int) -> None:
     require(isinstance(calibrator, Calibrator) and type(calibrator.inverse_scale) is float, "calibrator")
     require(type(calibrator.shortest) is int and 0 <= calibrator.shortest <= MAX_FEATURES, "shortest row")
+    require(type(calibrator.long_row) is int and 0 <= calibrator.long_row <= MAX_FEATURES, "long row")
+    require(type(calibrator.discount) is float and abs(calibrator.discount) <= LARGEST_DISCOUNT, "discount")
     require_array(calibrator.coefficients, np.float32, (4, n_labels), "calibrator")
     require_array(calibrator.curve, np.float64, (2, max(2, calibrator.curve.shape[1])), "curve")
     require((np.diff(calibrator.curve) > 0).all(), "order in the curve")

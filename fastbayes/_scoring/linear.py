@@ -105,7 +105,7 @@ class LinearScorer(Scorer):
         # Scale them to sum to what the evidence adds to the log-odds.
         evidence = self.packed.bias[columns] + np.bincount(row_numbers(rows), contributions, rows.n_rows)
         rates = own_log_odds(scores, self.class_offsets)
-        calibrating.rate_evidence(self.calibrator, columns, evidence, rates)
+        calibrating.rate_evidence(self.calibrator, columns, np.diff(rows.indptr), evidence, rates)
         return contributions * np.repeat(rates, np.diff(rows.indptr))
 
     def check(self) -> None:

@@ -36,12 +36,14 @@ def labels_of_one_row(X, Y, weights):
     return [label for label in range(Y.shape[1]) if len(np.unique(rows[Y[:, label] * weights > 0], axis=0)) == 1]
 
 
-def linked(evidence, n_features, coefficients, inverse_scale, curve, shortest):
+def linked(evidence, n_features, coefficients, inverse_scale, curve, shortest, long_row, discount):
     """The calibrated log-odds."""
     t = np.sign(evidence) * (np.sqrt(np.abs(evidence) * inverse_scale + 0.1) - np.sqrt(0.1))
     m = np.column_stack([np.delete(t, i, axis=1).max(axis=1) if t.shape[1] > 1 else 0 * t for i in range(t.shape[1])])
     b, p, q, h = coefficients.astype(float)
-    z = b + p * t + q * m + h * np.log1p(np.maximum(n_features, shortest))[:, None] / 2
+    g = np.log1p(np.maximum(n_features, shortest))[:, None] / 2
+    k = np.maximum(1 - discount * np.maximum(np.log1p(long_row) / 2 - g, 0), 0.1)
+    z = b + p * k * t + q * m + h * g
     slopes = np.diff(curve[1]) / np.diff(curve[0])
     beyond = slopes[0] * np.minimum(z - curve[0, 0], 0) + slopes[-1] * np.maximum(z - curve[0, -1], 0)
     return np.interp(z, *curve) + beyond

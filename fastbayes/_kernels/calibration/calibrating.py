@@ -11,6 +11,7 @@ from fastbayes._kernels.support.types import CSR, Array, Calibrator
 
 _KNEE = np.float32(0.1)
 _ROOT_OF_KNEE = np.sqrt(np.float32(0.1))
+LEAST_FACTOR = 0.1
 
 
 @helper
@@ -23,6 +24,14 @@ def strength(evidence: float, inverse_scale: float) -> float:
 def length_term(n_features: int) -> float:
     """Return the calibrator's g, which grows with the number of features in a row."""
     return np.float32(math.log1p(n_features) / 2)
+
+
+@helper
+def row_terms(calibrator: Calibrator, n_features: int) -> tuple[float, float]:
+    """Return the calibrator's g and k for a row."""
+    g = length_term(max(n_features, calibrator.shortest))
+    shortfall = max(length_term(calibrator.long_row) - g, np.float32(0))
+    return g, np.float32(max(1 - calibrator.discount * shortfall, LEAST_FACTOR))
 
 
 @helper
@@ -40,13 +49,13 @@ def log_odds_of(coefficients: tuple[float, float, float, float], t: float, m: fl
 
 @helper
 def apply_calibrator(calibrator: Calibrator, n_features: int, scores: Array) -> None:
-    """Replace the padded evidence in `scores` by b + p t + q m + h g."""
+    """Replace the padded evidence in `scores` by b + p k t + q m + h g."""
     inverse_scale = np.float32(calibrator.inverse_scale)
-    g = length_term(max(n_features, calibrator.shortest))
+    g, k = row_terms(calibrator, n_features)
     terms = calibrator.coefficients
     first, second = leading_strengths(scores, inverse_scale)
     for label in range(terms.shape[1]):
-        coefficients = terms[0, label], terms[1, label], terms[2, label], terms[3, label]
+        coefficients = terms[0, label], terms[1, label] * k, terms[2, label], terms[3, label]
         t = strength(np.float32(scores[label]), inverse_scale)
         scores[label] = log_odds_of(coefficients, t, second if t == first else first, g)
 
@@ -79,12 +88,11 @@ def calibrator_terms(evidence: CSR, n_features: Array, inverse_scale: float, out
 
 
 @kernel
-def rate_evidence(calibrator: Calibrator, labels: Array, evidence: Array, log_odds: Array) -> None:
+def rate_evidence(calibrator: Calibrator, labels: Array, n_features: Array, evidence: Array, log_odds: Array) -> None:
     """Replace each of `log_odds` by what its label's own evidence added to it, per unit of that evidence."""
     for i in range(len(labels)):
-        added = calibrator.coefficients[1, labels[i]] * strength(
-            np.float32(evidence[i]), np.float32(calibrator.inverse_scale)
-        )
+        slope = calibrator.coefficients[1, labels[i]] * row_terms(calibrator, n_features[i])[1]
+        added = slope * strength(np.float32(evidence[i]), np.float32(calibrator.inverse_scale))
         without = curved(uncurved(log_odds[i], calibrator) - added, calibrator)
         is_rated = (
             abs(evidence[i]) > 1e-9 and abs(log_odds[i]) < 1e20

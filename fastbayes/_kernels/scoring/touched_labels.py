@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbayes._kernels.calibration.calibrating import leading_strengths, length_term, log_odds_of, strength
+from fastbayes._kernels.calibration.calibrating import leading_strengths, log_odds_of, row_terms, strength
 from fastbayes._kernels.scoring.linear import lowest_cut, to_probabilities
 from fastbayes._kernels.scoring.probability import is_calibrated
 from fastbayes._kernels.scoring.ranking import bring_within, select_above, select_by_counting, select_top_k
@@ -103,9 +103,9 @@ def _finish(calibrator: Calibrator, n_features: int, n_untouched: int, size: int
             scores[i] = -np.inf if scores[i] == intercepts[i] else scores[i]
         return
     inverse_scale = np.float32(calibrator.inverse_scale)
-    g = length_term(max(n_features, calibrator.shortest))
+    g, k = row_terms(calibrator, n_features)
     first, second = leading_strengths(scores[:size], inverse_scale)
-    p = calibrator.coefficients[1, 0]
+    p = calibrator.coefficients[1, 0] * k
     q = calibrator.coefficients[2, 0]
     h = calibrator.coefficients[3, 0]
     for i in range(size):

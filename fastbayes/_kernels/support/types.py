@@ -41,15 +41,18 @@ class PackedWeights(NamedTuple):
 
 
 class Calibrator(NamedTuple):
-    """Calibration: a label's log-odds are curve(b + p t + q m + h g).
+    """Calibration: a label's log-odds are curve(b + p k t + q m + h g).
 
-    t is a root of its evidence, m the largest t of the other labels, and g grows with the row's length.
+    t is a root of its evidence, m the largest t of the other labels, and g grows with the row's length. k is 1 in
+    a long row, and says how much the evidence counts in a shorter one.
     """
 
     coefficients: Array  # float32 (4, labels): b, p, q, h
     inverse_scale: float  # of the evidence
     curve: Array  # (2, knots): a rising, piecewise linear map that all labels share
     shortest: int = 0  # a row with fewer features counts as having so many
+    long_row: int = 0  # k is 1 from so many features on
+    discount: float = 0.0  # below that, k falls by so much for each unit of g
 
 
 class ParsedRows(NamedTuple):

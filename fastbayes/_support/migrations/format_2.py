@@ -34,7 +34,7 @@ def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object])
         case "Estimate" | "JointEstimate" | "PromisedParameters" | "Decision":  # stored weights take every column
             return fields | {"known": None}
         case "Link":
-            return fields | {"shortest": 0}
+            return fields | {"shortest": 0, "long_row": 0, "discount": 0.0}
         case "Moments" if fields["noise"] is not None:  # only the totals had a bound on their rounding
             is_total = np.arange(len(fields["sums"])) >= len(fields["label_rows"])
             return fields | {"noise": np.outer(is_total, fields["noise"])}

@@ -46,16 +46,20 @@ def refined_scorer(
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
-    mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, older_totals(held_out, totals) or totals, workers)
-    weights = mix.of(chosen.values, refinement.weights())
+    older = older_totals(held_out, totals)
+    mix = best_mix(
+        pairs, by_counts, by_refinement, held_out.lengths, totals, workers, older, shares_slopes=sizing.shares_slopes
+    )
+    weights = refinement.weights()
+    weights *= np.repeat(mix.second_by_label(totals), np.diff(chosen.indptr))
+    weights += mix.first * chosen.values
     if sizing.least_saliency:
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
         if summary.kept.has_late_labels:  # a late label's curvatures come from a part of the rows
             saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(chosen.indptr))
         weights *= saliencies >= sizing.least_saliency
-    return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(
-        held_out, pairs, mix.of(by_counts, by_refinement)
-    )
+    evidence = mix.first * by_counts + mix.second_by_label(older or totals)[pairs.labels] * by_refinement
+    return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(held_out, pairs, evidence)
 
 
 def _curvatures(counted: Counted, refinement: Refinement, sample: BottomKSample) -> Array:
