@@ -130,7 +130,9 @@ def fit_calibrator(
 
     `lengths` are those of the held-out rows. If those are the newest rows, `older` has the totals of the others.
     """
-    long_row = int(np.quantile(lengths, _LONG_ROW_QUANTILE)) if allowed.fits_k and len(lengths) else 0
+    # What a short row means changes with time. Fitted on the newest rows, k tags the next period's worse.
+    fits_k = allowed.fits_k and older is None and len(lengths) > 0
+    long_row = int(np.quantile(lengths, _LONG_ROW_QUANTILE)) if fits_k else 0
     shared = _SharedFit(pairs, lengths, older or counts, workers, long_row)
     if allowed.only_intercepts and older is None:
         shared.leave_rows_out_of_priors(counts)
