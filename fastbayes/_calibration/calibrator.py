@@ -68,23 +68,15 @@ class Mix(NamedTuple):
 
 
 def best_mix(
-    pairs: Pairs,
-    first: Array,
-    second: Array,
-    lengths: Array,
-    counts: LabelTotals,
-    workers: Workers,
-    older: LabelTotals | None,
-    *,
-    shares_slopes: bool,
+    pairs: Pairs, first: Array, second: Array, lengths: Array, counts: LabelTotals, workers: Workers, *, may_tilt: bool
 ) -> Mix:
     """Return the mix whose shared calibrator has the least log loss. Each kind of evidence is scaled by its size.
 
     The second kind is refined. Its weights start at 0 and grow with their label's rows, so the same evidence means
-    more for a rare label. If no label will get a slope of its own, a tilt makes up for that.
+    more for a rare label. A tilt makes up for that. It needs `counts` that include the held-out rows.
     """
-    shared = _SharedFit(pairs, lengths, older or counts, workers)
-    if shares_slopes and older is None:
+    shared = _SharedFit(pairs, lengths, counts, workers)
+    if may_tilt:
         shared.leave_rows_out_of_priors(counts)
     first_size = shared.size_of(first)
     # A small penalty favours the first kind of evidence when there are few distinct rows, as it needs fewer.
@@ -96,7 +88,7 @@ def best_mix(
         loss = shared.fit(mix.first * first + mix.second * tilted)
         return _Trial(loss * (1 + _FLATTERY * share) + charge * share, share, mix)
 
-    tilts = _TILTS if shares_slopes else (0,)
+    tilts = _TILTS if may_tilt else (0,)
     best = _first_minimum(tried(share, tilts[0]) for share in _MIXES)
     return _first_minimum(chain([best], (tried(best.share, tilt) for tilt in tilts[1:]))).mix
 

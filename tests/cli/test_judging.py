@@ -53,7 +53,7 @@ def test_a_holdout_reports_a_model_of_the_other_rows_and_saves_that_of_all(run, 
     pq.write_table(table.filter(~is_held), "rows.parquet")
     run(f"{FIT} --set subwords=4 -o rest.fbm")
     expected = figures_in(run("evaluate rest.fbm held.parquet"))
-    assert "precision_at_1" in expected
+    assert {"precision_at_1", "psp_at_1", "psp_at_3", "psp_at_5"} <= set(expected)
     assert {name: reported[name] for name in expected} == expected
 
 

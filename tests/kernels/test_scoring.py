@@ -11,8 +11,9 @@ from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._scoring.selection import BlockMaxPruning, FullScan, TouchedLabels
-from fastbayes._support.csr import from_scipy, read_only, to_scipy
+from fastbayes._support.csr import from_scipy, read_only, row_numbers, to_scipy
 from fastbayes._support.threads import Workers
+from tests.reference.info_weighted import linked
 from tests.reference.naive import top_k, within_bounds
 from tests.support import seeds
 
@@ -116,7 +117,10 @@ def sparse_model(seed, n_labels, is_linked):
     intercepts = rng.integers(-16, 2, n_labels) / 2 + rng.choice([-1e30, 0, 1e30], n_labels, p=[0.1, 0.899, 0.001])
     table = pack_weights(intercepts * (not is_linked), [from_scipy(sp.csr_array(S.astype(np.float32)))], [], WORKERS)
     shared = np.repeat([[rng.uniform(0.1, 5)], [rng.normal()], [rng.normal()]], n_labels, axis=1)
-    calibrator = Calibrator(np.r_[[intercepts], shared].astype(np.float32), 0.7, np.array([[-1.0, 0, 2], [-2, 0, 1]]))
+    curve = np.array([[-1.0, 0, 2], [-2, 0, 1]])
+    calibrator = Calibrator(
+        np.r_[[intercepts], shared].astype(np.float32), 0.7, curve, seed % 3, 12, rng.uniform(-1, 1)
+    )
     return LinearScorer(table, calibrator=calibrator if is_linked else None), check_csr(X, WORKERS)
 
 
@@ -127,6 +131,20 @@ def test_scoring_only_the_touched_labels_changes_nothing(is_linked, monkeypatch,
     scorer, rows = sparse_model(seed, n_labels, is_linked)
     assert isinstance(scorer._shortcut, TouchedLabels)
     assert_selects_as_from_all_scores(scorer, perhaps_rounding(rows, seed), k, threshold)
+
+
+@given(seeds)
+def test_calibrated_scores_and_what_evidence_adds_to_them_equal_their_slow_twins(seed):
+    scorer, rows = sparse_model(seed, 33, is_linked=True)
+    evidence, lengths = LinearScorer(scorer.packed).scores(rows, WORKERS), np.diff(rows.indptr)
+    expected = linked(evidence, lengths, *scorer.calibrator)
+    np.testing.assert_allclose(scorer.scores(rows, WORKERS), expected, rtol=1e-5, atol=1e-4)
+
+    label = np.abs(scorer.calibrator.coefficients[0]).argmin()
+    evidence[:, label] = 0
+    added = (expected - linked(evidence, lengths, *scorer.calibrator))[:, label]
+    shares = scorer.contributions(rows, np.full(rows.n_rows, label), WORKERS)
+    np.testing.assert_allclose(np.bincount(row_numbers(rows), shares, rows.n_rows), added, atol=1e-3)
 
 
 @pytest.mark.parametrize("term", range(4))

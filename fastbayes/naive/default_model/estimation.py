@@ -47,18 +47,19 @@ def refined_scorer(
     by_refinement = refinement.learn_from_held_out(pairs)
 
     older = older_totals(held_out, totals)
-    mix = best_mix(
-        pairs, by_counts, by_refinement, held_out.lengths, totals, workers, older, shares_slopes=sizing.shares_slopes
-    )
+    # A label with a slope of its own needs no tilt. One that is chosen on the newest rows may not suit the next period.
+    may_tilt = sizing.shares_slopes and older is None
+    mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, older or totals, workers, may_tilt=may_tilt)
+    factors = mix.second_by_label(totals)
     weights = refinement.weights()
-    weights *= np.repeat(mix.second_by_label(totals), np.diff(chosen.indptr))
+    weights *= np.repeat(factors, np.diff(chosen.indptr))
     weights += mix.first * chosen.values
     if sizing.least_saliency:
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
         if summary.kept.has_late_labels:  # a late label's curvatures come from a part of the rows
             saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(chosen.indptr))
         weights *= saliencies >= sizing.least_saliency
-    evidence = mix.first * by_counts + mix.second_by_label(older or totals)[pairs.labels] * by_refinement
+    evidence = mix.first * by_counts + factors[pairs.labels] * by_refinement
     return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(held_out, pairs, evidence)
 
 
