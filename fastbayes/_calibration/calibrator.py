@@ -41,18 +41,17 @@ _FLATTERY = 0.005  # of the loss. A held-out row helped to choose the pairs that
 
 
 class Corrections(NamedTuple):
-    """How far each label's coefficients, and each row's slope, may leave the shared ones."""
+    """How far each label's coefficients may leave the shared ones."""
 
     ridge: Array  # for (1, t, m, g)
     fewest_draws: int  # that a label can expect among the held-out rows, to be corrected
     only_intercepts: bool  # of many labels that loses nothing, and scoring can then skip the untouched ones
-    fits_k: bool  # whether the length of a row may change the slope. A textbook model gains nothing by it.
 
 
-FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, only_intercepts=False, fits_k=False)
+FREE = Corrections(np.array([1, 0.3, 0.3, 1]), 0, False)
 # A label that is seldom drawn has no negatives without evidence. Nothing then stops a correction from flattening its
 # slope and raising its intercept, until it comes first in every row that it has no part in.
-CAUTIOUS = Corrections(np.array([5, 1.5, 1.5, 1]), 20, only_intercepts=True, fits_k=True)
+CAUTIOUS = Corrections(np.array([5, 1.5, 1.5, 1]), 20, True)
 
 
 class Mix(NamedTuple):
@@ -122,11 +121,11 @@ def fit_calibrator(
 
     `lengths` are those of the held-out rows. If those are the newest rows, `older` has the totals of the others.
     """
-    # What a short row means changes with time. Fitted on the newest rows, k tags the next period's worse.
-    fits_k = allowed.fits_k and older is None and len(lengths) > 0
-    long_row = int(np.quantile(lengths, _LONG_ROW_QUANTILE)) if fits_k else 0
+    # Both steps pay only where all labels share the slopes. Fitted on the newest rows, k tags the next period's worse.
+    is_detailed = allowed.only_intercepts and older is None and len(lengths) > 0
+    long_row = int(np.quantile(lengths, _LONG_ROW_QUANTILE)) if is_detailed else 0
     shared = _SharedFit(pairs, lengths, older or counts, workers, long_row)
-    if allowed.only_intercepts and older is None:
+    if is_detailed:
         shared.leave_rows_out_of_priors(counts)
     n_labels = pairs.outcomes.n_columns
     n_rows = len(lengths)

@@ -59,7 +59,7 @@ def test_the_discount_of_short_rows_is_found_and_scores_as_it_was_fitted(discoun
 
 
 @pytest.mark.parametrize(("allowed", "older"), [(FREE, None), (CAUTIOUS, TOTALS)])
-def test_textbook_models_and_models_with_times_have_no_discount(allowed, older):
+def test_labels_with_slopes_of_their_own_and_rows_with_times_have_no_discount(allowed, older):
     evidence, pairs = drawn(0.4)
     assert fit_calibrator(pairs, evidence.ravel(), LENGTHS, TOTALS, WORKERS, allowed, older)[0].discount == 0
 
@@ -82,7 +82,7 @@ def test_the_only_row_of_a_label_has_no_say_in_the_shared_slopes():
 
 def test_labels_that_all_have_one_row_are_still_told_apart():
     X = np.eye(2100)
-    model = fb.BinaryRelevance().fit(X, [[label] for label in range(2100)])
+    model = fb.BinaryRelevance().fit(X, [{label} for label in range(2100)])
     np.testing.assert_array_equal(model.predict_top_k(X, 1)[0].ravel(), np.arange(2100))
 
 
