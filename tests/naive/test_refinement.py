@@ -11,6 +11,7 @@ from fastbayes._calibration.held_out import Pairs
 from fastbayes._scoring.selection import TouchedLabels
 from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
+from fastbayes.naive.default_model.estimation import pruned
 from fastbayes.naive.default_model.refinement import Refinement
 from tests.reference import naive
 from tests.reference import refinement as reference
@@ -183,6 +184,14 @@ def test_with_many_labels_it_scores_only_the_touched_ones_and_misses_none(many_l
     np.testing.assert_array_equal(labels, naive.top_k(model.decision_function(queries), 7))
     np.testing.assert_array_equal(best, np.take_along_axis(every, labels, axis=1))
     np.testing.assert_array_equal(model.predict(queries).toarray(), every > model.threshold_)
+
+
+def test_pruning_keeps_each_labels_evidence_within_bounds():
+    """The labels lose a little, much, everything, a negative weight, all that is positive; the last has no weight."""
+    weights = from_scipy(sp.csr_array(np.array([[4, 1], [1, 4], [1, 1], [4, -1], [-1, 4], [0, 0]], np.float32)))
+    is_kept = np.array([1, 0, 1, 0, 0, 0, 1, 0, 1, 0], bool)
+    left = pruned(weights, is_kept, np.tile([2.0, 1.0], 5))
+    np.testing.assert_allclose(left, [4.5, 0, 1.5, 0, 0, 0, 4, 0, -1, 0])
 
 
 def test_a_label_that_the_sample_lacks_keeps_its_weights(many_labels, few_held_out):

@@ -30,7 +30,7 @@ def length_term(n_features: int) -> float:
 def row_terms(calibrator: Calibrator, n_features: int) -> tuple[float, float]:
     """Return the calibrator's g and k for a row."""
     g = length_term(max(n_features, calibrator.shortest))
-    shortfall = max(length_term(calibrator.long_row) - g, np.float32(0))
+    shortfall = max(length_term(calibrator.long_row), g) - g
     return g, np.float32(max(1 - calibrator.discount * shortfall, LEAST_FACTOR))
 
 

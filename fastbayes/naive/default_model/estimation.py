@@ -10,13 +10,15 @@ from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import read_only
+from fastbayes._support.csr import read_only, to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes.naive.default_model.counted_weights import CountedWeights
 from fastbayes.naive.default_model.grouped_weights import GroupedWeights
 from fastbayes.naive.default_model.refinement import Refinement
 
 Counted = CountedWeights | GroupedWeights
+
+_LARGEST_GROWTH = 1.5  # of the weights that are left after pruning
 
 
 def linear_scorer(weights: CSR, bias: Array | float, workers: Workers) -> LinearScorer:
@@ -58,9 +60,24 @@ def refined_scorer(
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
         if summary.kept.has_late_labels:  # a late label's curvatures come from a part of the rows
             saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(chosen.indptr))
-        weights *= saliencies >= sizing.least_saliency
+        weights = pruned(_valued(chosen, weights), saliencies >= sizing.least_saliency, _pair_counts(counted))
     evidence = mix.first * by_counts + factors[pairs.labels] * by_refinement
     return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(held_out, pairs, evidence)
+
+
+def pruned(weights: CSR, is_kept: Array, pair_counts: Array) -> Array:
+    """Return the weights with 0 for those that are not kept. A label's others grow to give its rows as much evidence.
+
+    The calibrator is fitted on the evidence of all weights. With less, its probabilities would be too low.
+    """
+    evidence = weights.values * pair_counts
+    before, after = (to_scipy(_valued(weights, each)).sum(axis=1) for each in (evidence, evidence * is_kept))
+    growth = np.divide(before, after, out=np.ones_like(before), where=after > 0).clip(1, _LARGEST_GROWTH)
+    return weights.values * is_kept * np.repeat(growth.astype(np.float32), np.diff(weights.indptr))
+
+
+def _pair_counts(counted: Counted) -> Array:
+    return counted.label_shares() * counted.counts.feature_totals[counted.weights.indices]
 
 
 def _curvatures(counted: Counted, refinement: Refinement, sample: BottomKSample) -> Array:
