@@ -186,12 +186,12 @@ def test_with_many_labels_it_scores_only_the_touched_ones_and_misses_none(many_l
     np.testing.assert_array_equal(model.predict(queries).toarray(), every > model.threshold_)
 
 
-def test_pruning_keeps_each_labels_evidence_within_bounds():
+def test_the_weights_that_pruning_leaves_grow_within_bounds():
     """The labels lose a little, much, everything, a negative weight, all that is positive; the last has no weight."""
     weights = from_scipy(sp.csr_array(np.array([[4, 1], [1, 4], [1, 1], [4, -1], [-1, 4], [0, 0]], np.float32)))
     is_kept = np.array([1, 0, 1, 0, 0, 0, 1, 0, 1, 0], bool)
     left = pruned(weights, is_kept, np.tile([2.0, 1.0], 5))
-    np.testing.assert_allclose(left, [4.5, 0, 1.5, 0, 0, 0, 4, 0, -1, 0])
+    np.testing.assert_allclose(left, [4 * (9 / 8) ** 0.5, 0, 1.5**0.5, 0, 0, 0, 4, 0, -1, 0], rtol=1e-6)
 
 
 def test_a_label_that_the_sample_lacks_keeps_its_weights(many_labels, few_held_out):

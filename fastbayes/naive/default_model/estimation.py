@@ -18,7 +18,7 @@ from fastbayes.naive.default_model.refinement import Refinement
 
 Counted = CountedWeights | GroupedWeights
 
-_LARGEST_GROWTH = 1.5  # of the weights that are left after pruning
+_LARGEST_RATIO = 1.5  # of a label's evidence before and after pruning, that is made up for
 
 
 def linear_scorer(weights: CSR, bias: Array | float, workers: Workers) -> LinearScorer:
@@ -60,19 +60,22 @@ def refined_scorer(
         saliencies = weights**2 * _curvatures(counted, refinement, sample)
         if summary.kept.has_late_labels:  # a late label's curvatures come from a part of the rows
             saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(chosen.indptr))
-        weights = pruned(_valued(chosen, weights), saliencies >= sizing.least_saliency, _pair_counts(counted))
+        is_kept = saliencies >= sizing.least_saliency
+        # With times, growth makes the next period's probabilities too high.
+        weights = weights * is_kept if older else pruned(_valued(chosen, weights), is_kept, _pair_counts(counted))
     evidence = mix.first * by_counts + factors[pairs.labels] * by_refinement
     return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(held_out, pairs, evidence)
 
 
 def pruned(weights: CSR, is_kept: Array, pair_counts: Array) -> Array:
-    """Return the weights with 0 for those that are not kept. A label's others grow to give its rows as much evidence.
+    """Return the weights with 0 for those that are not kept. A label's others grow to make up for half the loss.
 
-    The calibrator is fitted on the evidence of all weights. With less, its probabilities would be too low.
+    The calibrator is fitted on the evidence of all weights. With less, its probabilities would be too low. The loss
+    is measured on the training rows, and making up for all of it would be too much for new ones.
     """
     evidence = weights.values * pair_counts
     before, after = (to_scipy(_valued(weights, each)).sum(axis=1) for each in (evidence, evidence * is_kept))
-    growth = np.divide(before, after, out=np.ones_like(before), where=after > 0).clip(1, _LARGEST_GROWTH)
+    growth = np.divide(before, after, out=np.ones_like(before), where=after > 0).clip(1, _LARGEST_RATIO) ** 0.5
     return weights.values * is_kept * np.repeat(growth.astype(np.float32), np.diff(weights.indptr))
 
 
