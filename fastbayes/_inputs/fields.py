@@ -56,9 +56,12 @@ def values_in(frame: nw.DataFrame, name: str, role: str) -> tuple[Array, ArrowAr
         return np.empty(0, np.int64), pa.array([], _STRING)
     if role == "tokens":
         _refuse(cells, name, cells.is_valid() if not _is_list_of(cells.type, _is_string) else [], "a list of strings")
-        rows, values = np.asarray(pc.list_parent_indices(cells)), cells.flatten().cast(_STRING)
+        rows = np.repeat(np.arange(len(cells)), pc.list_value_length(cells).fill_null(0))
+        values = cells.flatten().cast(_STRING)
     else:
-        _refuse(cells, name, cells.is_valid() if pa.types.is_nested(cells.type) else [], "one value")
+        if pa.types.is_nested(cells.type):
+            row = pc.index(cells.is_valid(), True).as_py()
+            raise RowError("X", row, f"in the column {name!r}, {cells[row].as_py()!r:.60} is not one value")
         # Only the distinct values are spelled.
         codes = cells.dictionary_encode()
         needed, spell = _SPELLINGS[role]
@@ -75,6 +78,8 @@ def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
     series = frame[name]
     native = series.to_native()
     is_pandas = nw.dependencies.is_pandas_series(native)
+    if is_pandas and hasattr(native, "sparse"):
+        series = nw.from_native(native.sparse.to_dense(), series_only=True)
     try:
         if series.dtype == nw.Object or (is_pandas and native.dtype == object):
             cells = pa.array(series.to_list(), from_pandas=True)
@@ -86,6 +91,8 @@ def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
         cause = "is not of the type of the cells before it" if row else "cannot be read"
         raise RowError("X", row, f"in the column {name!r}, {values[row]!r:.60} {cause}") from None
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if isinstance(cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type, pa.BaseExtensionType):
+        raise _unreadable(name, getattr(cells.type, "value_type", cells.type))
     return pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells
 
 
@@ -109,14 +116,19 @@ def refuse_labels_as_field(X: Any, y: Any, roles: Roles) -> None:
             raise ValueError(f"the column {name!r} of X equals y: leave it out of X")
 
 
+def first_value(frame: nw.DataFrame, name: str) -> object:
+    """Return a column's first cell that is not missing, or None. Arrow cannot filter string views."""
+    is_given = ~frame[name].is_null().to_numpy()
+    row = int(is_given.argmax()) if len(is_given) else 0
+    return frame[name][row : row + 1].to_list()[0] if is_given.any() else None
+
+
 def _holds_lists(frame: nw.DataFrame, name: str) -> bool:
-    first = frame[name].drop_nulls().head(1).to_list()
-    return any(isinstance(value, list | tuple | set | np.ndarray) for value in first)
+    return isinstance(first_value(frame, name), list | tuple | set | np.ndarray)
 
 
 def _role_of(frame: nw.DataFrame, name: str) -> str:
-    first = frame[name].drop_nulls().head(1).to_list()
-    if frame[name].dtype == nw.String or (frame[name].dtype == nw.Object and any(isinstance(v, str) for v in first)):
+    if frame[name].dtype == nw.String or (frame[name].dtype == nw.Object and isinstance(first_value(frame, name), str)):
         return "text"
     cells = cells_of(frame, name)
     kind = cells.type
@@ -127,7 +139,11 @@ def _role_of(frame: nw.DataFrame, name: str) -> str:
             return role
     if _is_list_of(kind, pa.types.is_floating):
         raise ValueError(f"the column {name!r} holds vectors: fit a GaussianBayes on them, and leave them out here")
-    raise ValueError(f"the column {name!r} has the type {kind}, which cannot be read: make it a string, or drop it")
+    raise _unreadable(name, kind)
+
+
+def _unreadable(name: str, kind: object) -> ValueError:
+    return ValueError(f"the column {name!r} has the type {kind}, which cannot be read: make it a string, or drop it")
 
 
 def _is_string(kind: pa.DataType) -> bool:

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
-from fastbayes._inputs.fields import frame_of
+from fastbayes._inputs.fields import first_value, frame_of
 from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, joined_texts, spans_by_bytes
@@ -79,8 +79,7 @@ def strings_in(frame: nw.DataFrame, name: str) -> ArrowArray:
 
 
 def _string_columns(frame: nw.DataFrame) -> tuple[str, ...]:
-    firsts = ((name, frame[name].drop_nulls().head(1).to_list()) for name in frame.columns)
-    return tuple(name for name, first in firsts if any(isinstance(value, str) for value in first))
+    return tuple(name for name in frame.columns if isinstance(first_value(frame, name), str))
 
 
 def _contiguous(column: ArrowArray) -> ArrowArray:

@@ -206,6 +206,24 @@ def test_dask_gives_the_same_model(table):
     assert list(map(sorted, fb.distributed.predict(model, parts).compute().labels)) == expected.predict_labels(table)
 
 
+def test_arrays_are_read_whatever_their_layout():
+    plain = pa.table({"title": ["tea", None, "rye"], "marks": [["a"], None, ["c"]], "size": [1, 0, 2]})
+    hiding = pa.ListArray.from_arrays([0, 1, 2, 3], list("abc"), mask=pa.array([False, True, False]))
+    views = pa.table({"title": plain["title"].cast(pa.string_view()), "marks": hiding, "size": plain["size"]})
+    sparse = plain.to_pandas().astype({"size": pd.SparseDtype(int)})
+    for X, names in (views, plain.column_names), (sparse, plain.column_names), (views, ["title"]):
+        model = fb.TextClassifier().fit(X.select(names) if X is views else X, list("xyz"))
+        expected = fb.TextClassifier().fit(plain.select(names), list("xyz")).predict_proba(plain)
+        np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("cells", [pd.cut([1, 9], 2), pd.period_range("2030", periods=2, freq="M")])
+@pytest.mark.parametrize("categories", [[], ["span"]])
+def test_intervals_and_periods_are_refused_by_name(cells, categories):
+    with pytest.raises(ValueError, match=r"the column 'span' has the type .* make it a string"):
+        fb.TextClassifier(categories=categories).fit(pd.DataFrame({"title": ["tea", "rye"], "span": cells}), [0, 1])
+
+
 def test_a_tag_is_its_own_name_if_it_is_words():
     texts = ["rye loaf", "sear steak", "green tea", "s12 oolong"] * 3
     tags = [["bread"], ["meat"], ["hot tea"], ["s12"]] * 3
