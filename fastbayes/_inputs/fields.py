@@ -22,7 +22,7 @@ Roles = dict[str, str]
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _BINS_AN_OCTAVE = 2
-_ROWS_COMPARED = 200
+_ROWS_COMPARED = 200  # with y, before all the others are
 _STRING = pa.large_string()
 
 
@@ -97,22 +97,24 @@ def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
 
 
 def refuse_labels_as_field(X: Any, y: Any, roles: Roles) -> None:
-    """Refuse a field whose first rows are those of y. The model would learn nothing else."""
-    frame = frame_of(X)
-    if frame is None or len(roles) < 2 or not (isinstance(y, list | tuple) or getattr(y, "ndim", 1) == 1):
+    """Refuse a field that equals y. The model would learn nothing else."""
+    frame, target = frame_of(X), frame_of(y)
+    y = target[:, 0].to_native() if target is not None and len(target.columns) == 1 else y
+    if frame is None or len(roles) < 2 or not (isinstance(y, list | tuple) or len(getattr(y, "shape", (0,))) == 1):
         return
     if not hasattr(y, "__len__") or is_lazy(y):
         return
 
-    def as_set(cell: Any) -> set[str]:
+    def as_set(cell: Any) -> frozenset[str]:
         cell = cell.as_py() if isinstance(cell, pa.Scalar) else cell
         is_one = isinstance(cell, str) or not hasattr(cell, "__iter__")
-        return {str(value) for value in ([cell] if is_one else cell) if value is not None}
+        return frozenset(str(value) for value in ([cell] if is_one else cell) if value is not None)
 
-    first = frame.head(_ROWS_COMPARED)
-    labels = [as_set(cell) for cell, _ in zip(y, range(len(first)), strict=False)]
-    for name in roles if len({*map(frozenset, labels)}) > 1 else ():
-        if list(map(as_set, first[name].to_list())) == labels:
+    def equals_y(rows: nw.Series) -> bool:
+        return all(as_set(cell) == as_set(labels) for cell, labels in zip(rows.to_list(), y, strict=False))
+
+    for name in roles:
+        if equals_y(frame[name].head(_ROWS_COMPARED)) and equals_y(frame[name]) and len({*map(as_set, y)}) > 1:
             raise ValueError(f"the column {name!r} of X equals y: leave it out of X")
 
 

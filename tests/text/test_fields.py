@@ -224,6 +224,14 @@ def test_intervals_and_periods_are_refused_by_name(cells, categories):
         fb.TextClassifier(categories=categories).fit(pd.DataFrame({"title": ["tea", "rye"], "span": cells}), [0, 1])
 
 
+def test_all_rows_decide_whether_a_column_equals_y():
+    X = pd.DataFrame({"title": "tea", "kind": ["a"] * 250 + ["b"] * 50, "side": ["a", "b"] * 150})
+    for y in X.kind, X[["side"]]:
+        with pytest.raises(ValueError, match="equals y"):
+            fb.TextClassifier().fit(X, y)
+    fb.TextClassifier().fit(X, [*X.side[:-1], "a"])
+
+
 def test_a_tag_is_its_own_name_if_it_is_words():
     texts = ["rye loaf", "sear steak", "green tea", "s12 oolong"] * 3
     tags = [["bread"], ["meat"], ["hot tea"], ["s12"]] * 3
