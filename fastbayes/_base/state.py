@@ -16,7 +16,7 @@ from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample, w
 from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.fields import ROLES, Roles
+from fastbayes._inputs.fields import ROLES, UNDECIDED, Roles, merged_roles
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.raw import RawInput
@@ -172,7 +172,8 @@ class State(Record):
             cause = "one model reads the texts in {}, and another those in {}".format(*names)
             raise ValueError(f"{cause}: fit both on columns of the same names")
         for name in mine.keys() & theirs.keys():
-            if mine[name] != theirs[name]:
+            roles = {mine[name], theirs[name]}
+            if len(roles) > 1 and (UNDECIDED not in roles or "joined text" in roles):
                 cause = f"the column {name!r} has the role {mine[name]!r} in one model, and {theirs[name]!r} in another"
                 raise ValueError(f"{cause}: give it one type, or name it in categories")
 
@@ -202,7 +203,7 @@ class State(Record):
             assigned=assigned,
             n_rows=n_rows,
             hashing=self.hashing or other.hashing,
-            roles=self.roles or other.roles,
+            roles=merged_roles(self.roles, other.roles),
             was_stored_whole=self.was_stored_whole or other.was_stored_whole,
         )
 

@@ -19,6 +19,8 @@ from fastbayes._support.types import ArrowArray
 
 Roles = dict[str, str]
 """Each field's role, by its name. A model of one text has none."""
+UNDECIDED = "nothing yet"
+"""In place of the role of a column that has had no value, and no type that tells."""
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _BINS_AN_OCTAVE = 2
@@ -41,6 +43,19 @@ def roles_of(X: Any, categories: Sequence[str]) -> Roles:
     if not all(isinstance(name, str) for name in columns):
         raise ValueError(f"X must have named columns, but has the columns {list_first(columns)}")
     return {name: "category" if name in categories else _role_of(frame, name) for name in columns}
+
+
+def roles_in(X: Any, known: Roles) -> Roles:
+    """Return the known roles. A column that has been empty so far takes its role from X."""
+    if UNDECIDED not in known.values() or (frame := frame_of(X)) is None:
+        return known
+    return known | {name: _role_of(frame, name) for name in frame.columns if known.get(name) == UNDECIDED}
+
+
+def merged_roles(mine: Roles, theirs: Roles) -> Roles:
+    others = {name.casefold(): role for name, role in theirs.items()}
+    own = {name: others.get(name.casefold(), role) if role == UNDECIDED else role for name, role in mine.items()}
+    return own or theirs
 
 
 def check_has_fields(frame: nw.DataFrame, roles: Roles) -> None:
@@ -130,12 +145,14 @@ def _holds_lists(frame: nw.DataFrame, name: str) -> bool:
 
 
 def _role_of(frame: nw.DataFrame, name: str) -> str:
-    if frame[name].dtype == nw.String or (frame[name].dtype == nw.Object and isinstance(first_value(frame, name), str)):
+    # pandas makes floats or objects of an empty column, whatever it may hold later.
+    is_of_objects = frame[name].dtype == nw.Object or str(getattr(frame[name].to_native(), "dtype", "")) == "object"
+    if isinstance(first_value(frame, name), str) if is_of_objects else frame[name].dtype == nw.String:
         return "text"
     cells = cells_of(frame, name)
     kind = cells.type
-    if len(cells) and cells.null_count == len(cells) and (pa.types.is_null(kind) or pa.types.is_floating(kind)):
-        raise ValueError(f"the column {name!r} is empty, and may hold texts later: make it a string, or drop it")
+    if cells.null_count == len(cells) and (pa.types.is_null(kind) or pa.types.is_floating(kind)):
+        return UNDECIDED
     for role, is_of_role in _TYPES.items():
         if is_of_role(kind):
             return role
@@ -216,7 +233,7 @@ _TYPES: dict[str, Callable[[pa.DataType], bool]] = {
     "date": lambda kind: pa.types.is_date(kind) or pa.types.is_timestamp(kind),
     "tokens": lambda kind: _is_list_of(kind, _is_string),
 }
-ROLES = tuple(_TYPES)
+ROLES = (*_TYPES, UNDECIDED)
 # What a cell must be, and its spelling as a feature, which is null if it cannot be read. Stored models depend on these.
 _SPELLINGS: dict[str, tuple[str, Callable[[ArrowArray], ArrowArray]]] = {
     "category": ("a category", _as_category),

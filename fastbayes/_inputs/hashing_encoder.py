@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, LogCountEncoder, Rows
-from fastbayes._inputs.fields import Roles, check_has_fields, frame_of, values_in
+from fastbayes._inputs.fields import Roles, check_has_fields, frame_of, roles_in, values_in
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.texts import Texts, hashes_of, in_chunks, joined_columns, strings_in
 from fastbayes._kernels.support.types import Array
@@ -73,7 +73,7 @@ class HashingEncoder(Encoder):
             yield Field(None, chunks, self.hashing.counts(chunks, self.workers))
             return
         check_has_fields(frame, self.roles)
-        for name, role in sorted(self.roles.items()):
+        for name, role in sorted(roles_in(X, self.roles).items()):
             content: list[Texts] | Values
             if role == "text":
                 content = list(in_chunks(strings_in(frame, name)))

@@ -16,7 +16,7 @@ from fastbayes._base.model import OnlyIfAdditive, require_additive
 from fastbayes._base.reading import Given
 from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
-from fastbayes._inputs.fields import refuse_labels_as_field, roles_of
+from fastbayes._inputs.fields import refuse_labels_as_field, roles_in, roles_of
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.schema import Schema
@@ -351,7 +351,7 @@ class TextClassifier(Classifier):
 
     def _blank_state(self, X: Any, known: State | None) -> State:
         # With the names of the columns, later dataframes and the command line find them.
-        roles = known.roles if known else roles_of(X, self._categories())
+        roles = roles_in(X, known.roles) if known else roles_of(X, self._categories())
         schema = Schema(text=known.schema.text if known else tuple(roles) or text_column_name(X))
         return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self), roles=roles)
 

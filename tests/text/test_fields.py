@@ -232,6 +232,28 @@ def test_all_rows_decide_whether_a_column_equals_y():
     fb.TextClassifier().fit(X, [*X.side[:-1], "a"])
 
 
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_an_empty_column_takes_its_role_later(table, missing, tmp_path):
+    names = ["body", "price", "sold", "marks"]
+    X, y = table[["title", *names]], table.tags
+    first = X[:100].assign(**dict.fromkeys(names, missing))
+    whole = fb.TextClassifier().fit(pd.concat([X[:100][["title"]], X[100:]]), y)
+    early, late = fb.TextClassifier().fit(first, y[:100]), fb.TextClassifier().fit(X[100:], y[100:])
+    fb.save(early, tmp_path / "model", trainable=True)
+    assert early.explain(X[:1], "x00")[0][0].keys() >= {"body: " + X.body[0].split()[0]}
+    updated = fb.load(tmp_path / "model").update(X[100:], y[100:])
+    for other in updated, fb.merge([early, late]), fb.merge([late, early]):
+        assert other.state_.roles == whole.state_.roles
+        np.testing.assert_allclose(other.predict_proba(X), whole.predict_proba(X), atol=1e-3)
+
+
+def test_a_partition_may_lack_all_cells_of_a_column(table):
+    dd = pytest.importorskip("dask.dataframe")
+    parts = dd.from_pandas(table.assign(price=table.price[150:]), npartitions=3)
+    model = fb.distributed.fit(fb.TextClassifier(), parts[["title", "price"]], parts.tags)
+    assert model.state_.roles == {"title": "text", "price": "number"}
+
+
 def test_a_tag_is_its_own_name_if_it_is_words():
     texts = ["rye loaf", "sear steak", "green tea", "s12 oolong"] * 3
     tags = [["bread"], ["meat"], ["hot tea"], ["s12"]] * 3
