@@ -80,7 +80,7 @@ def values_in(frame: nw.DataFrame, name: str, role: str) -> tuple[Array, ArrowAr
         # Only the distinct values are spelled.
         codes = cells.dictionary_encode()
         needed, spell = _SPELLINGS[role]
-        texts = _as_texts(codes.dictionary)
+        texts = as_texts(codes.dictionary)
         spelled = spell(texts).cast(_STRING)
         is_unread = pc.and_(texts.is_valid(), spelled.is_null())
         _refuse(cells, name, is_unread.take(codes.indices).fill_null(False), needed)
@@ -180,7 +180,7 @@ def _refuse(cells: ArrowArray, name: str, is_wrong: Any, needed: str) -> None:
         raise RowError("X", wrong[0], cause)
 
 
-def _as_texts(values: ArrowArray) -> ArrowArray:
+def as_texts(values: ArrowArray) -> ArrowArray:
     """Every role reads texts, so that a value means the same after a trip through CSV. A blank one is missing."""
     if pa.types.is_floating(values.type):  # Arrow would give a large whole number an exponent
         floats = values.cast(pa.float64())
@@ -198,6 +198,9 @@ def _where(texts: ArrowArray, pattern: str) -> ArrowArray:
 
 
 def _as_category(texts: ArrowArray) -> ArrowArray:
+    moments = _where(texts, r"^\d{4}-\d\d-\d\d[T ]\d")  # each has many spellings
+    if moments.null_count < len(moments):
+        texts = pc.coalesce(as_timestamps(moments).cast(_STRING), texts)
     spaced = [text and " ".join(str(composed(text)).split()) for text in texts.to_pylist()]
     plain = pc.utf8_lower(pa.array(spaced, _STRING))
     return pc.replace_substring_regex(plain, r"^(-?\d+)\.0*$|^(\d{4}-\d\d-\d\d)[t ]00:00:00(\.0*)?$", r"\1\2")

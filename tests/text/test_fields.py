@@ -254,6 +254,19 @@ def test_a_partition_may_lack_all_cells_of_a_column(table):
     assert model.state_.roles == {"title": "text", "price": "number"}
 
 
+def test_a_file_spells_values_as_python_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    moments = pd.to_datetime(["2030-01-01 00:30", "2030-06-01 12:00", "2030-06-01 13:00"]).tz_localize("Europe/Paris")
+    X = pd.DataFrame({"code": [4006381333931, 4006381333932, 2 * 10**15], "at": moments, "price": [1.0, 9.0, np.nan]})
+    model = fb.TextClassifier(categories="at").fit(X, [["a"], ["b"], ["c"]])
+    fb.save(model, "model")
+    X.to_csv("rows.csv")
+    pl.from_pandas(X.astype({"code": float}), nan_to_null=False).write_parquet("rows.parquet")
+    for rows in "rows.csv", "rows.parquet":
+        assert main(f"predict model {rows} --top-k 3 -o out.parquet".split()) == 0
+        np.testing.assert_allclose(np.stack(pd.read_parquet("out.parquet").probabilities), model.predict_top_k(X, 3)[1])
+
+
 def test_a_tag_is_its_own_name_if_it_is_words():
     texts = ["rye loaf", "sear steak", "green tea", "s12 oolong"] * 3
     tags = [["bread"], ["meat"], ["hot tea"], ["s12"]] * 3

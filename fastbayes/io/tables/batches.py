@@ -6,12 +6,16 @@ from itertools import groupby
 from operator import itemgetter
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.fields import as_texts
 from fastbayes._inputs.schema import Schema
 from fastbayes._support.arrow import concatenated, joined_texts
+from fastbayes._support.types import ArrowArray
 from fastbayes.io.options import ReadOptions
 from fastbayes.io.source import FileBatch, Places, gathered
+from fastbayes.io.tables.cells import Column
 from fastbayes.io.tables.features import FeatureReader
 from fastbayes.io.tables.labels import LabelReader
 from fastbayes.io.tables.table import Cells
@@ -43,7 +47,7 @@ class TableReader:
     def batch(self, cells: Cells) -> FileBatch:
         text, labels, keep, features = cells.columns()
         if text and self._keeps_fields:
-            X = pa.table({column.name: column.cells if column.holds_lists else column.strings() for column in text})
+            X = pa.table({column.name: _as_field(column) for column in text})
         elif text:
             X = joined_texts([column.strings() for column in text])
         else:
@@ -57,6 +61,12 @@ class TableReader:
     def finish(self) -> None:
         """Give the errors that need all rows to have been read."""
         self._labels.finish()
+
+
+def _as_field(column: Column) -> ArrowArray:
+    if pa.types.is_floating(column.cells.type):  # spelled as from Python, where NaN is missing
+        return as_texts(pc.if_else(pc.is_nan(column.cells), None, column.cells))
+    return column.cells if column.holds_lists else column.strings()
 
 
 def _in_runs(pieces: Iterable[Cells], *, across_files: bool) -> Iterator[tuple[int, Cells]]:
