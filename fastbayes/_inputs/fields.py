@@ -34,6 +34,8 @@ def frame_of(X: Any) -> nw.DataFrame | None:
 
 def roles_of(X: Any, categories: Sequence[str]) -> Roles:
     """Give each column a role by its type. The columns named in `categories` hold whole values, whatever their type."""
+    if is_lazy(X) or nw.dependencies.is_polars_lazyframe(X):
+        return {}  # reading it says what is wrong
     frame = frame_of(X)
     columns = [] if frame is None else frame.columns
     if lacking := [name for name in categories if name not in columns]:

@@ -157,6 +157,7 @@ def test_a_column_that_is_missing_or_cannot_serve_is_refused(table, model):
         (table[["title", "maker"]], table.maker.tolist(), "the column 'maker' of X equals y"),
         (table[["title", "maker"]].assign(age=table.day - table.day[0]), table.tags, "'age' has the type duration"),
         (table.title, table.tags, "categories names 'maker'"),
+        (pl.from_pandas(table).lazy(), table.tags, "X is lazy"),
     ]:
         with pytest.raises(ValueError, match=message):
             tagger().fit(X, y)
@@ -224,6 +225,7 @@ def test_intervals_and_periods_are_refused_by_name(cells, categories):
         fb.TextClassifier(categories=categories).fit(pd.DataFrame({"title": ["tea", "rye"], "span": cells}), [0, 1])
 
 
+@pytest.mark.filterwarnings("ignore:A column-vector")
 def test_all_rows_decide_whether_a_column_equals_y():
     X = pd.DataFrame({"title": "tea", "kind": ["a"] * 250 + ["b"] * 50, "side": ["a", "b"] * 150})
     for y in X.kind, X[["side"]]:
