@@ -119,7 +119,7 @@ def test_a_doubtful_dataframe_does_not_pass_unnoticed():
     frame = pd.DataFrame({"title": TEXTS, "body": TEXTS})
     with pytest.raises(ValueError, match="lacks the columns 'title'"):
         fb.TextClassifier().fit(frame, TAGS).predict(frame[["body"]])
-    with pytest.raises(ValueError, match="the column 'body' is empty"):
-        fb.TextClassifier().partial_fit(frame.assign(body=np.nan), TAGS)
+    model = fb.TextClassifier().partial_fit(frame.assign(body=np.nan), TAGS).partial_fit(frame, TAGS)
+    assert model.state_.roles["body"] == "text"
     with pytest.raises(ValueError, match="must have named columns"):
         fb.TextClassifier().fit(frame.set_axis([0, 1], axis=1), TAGS)
