@@ -19,10 +19,12 @@ from fastbayes._support.types import ArrowArray
 
 Roles = dict[str, str]
 """Each field's role, by its name. A model of one text has none."""
+UNDECIDED = "nothing yet"
+"""In place of the role of a column that has had no value, and no type that tells."""
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _BINS_AN_OCTAVE = 2
-_ROWS_COMPARED = 200
+_ROWS_COMPARED = 200  # with y, before all the others are
 _STRING = pa.large_string()
 
 
@@ -32,6 +34,8 @@ def frame_of(X: Any) -> nw.DataFrame | None:
 
 def roles_of(X: Any, categories: Sequence[str]) -> Roles:
     """Give each column a role by its type. The columns named in `categories` hold whole values, whatever their type."""
+    if is_lazy(X) or nw.dependencies.is_polars_lazyframe(X):
+        return {}  # reading it says what is wrong
     frame = frame_of(X)
     columns = [] if frame is None else frame.columns
     if lacking := [name for name in categories if name not in columns]:
@@ -41,6 +45,19 @@ def roles_of(X: Any, categories: Sequence[str]) -> Roles:
     if not all(isinstance(name, str) for name in columns):
         raise ValueError(f"X must have named columns, but has the columns {list_first(columns)}")
     return {name: "category" if name in categories else _role_of(frame, name) for name in columns}
+
+
+def roles_in(X: Any, known: Roles) -> Roles:
+    """Return the known roles. A column that has been empty so far takes its role from X."""
+    if UNDECIDED not in known.values() or (frame := frame_of(X)) is None:
+        return known
+    return known | {name: _role_of(frame, name) for name in frame.columns if known.get(name) == UNDECIDED}
+
+
+def merged_roles(mine: Roles, theirs: Roles) -> Roles:
+    others = {name.casefold(): role for name, role in theirs.items()}
+    own = {name: others.get(name.casefold(), role) if role == UNDECIDED else role for name, role in mine.items()}
+    return own or theirs
 
 
 def check_has_fields(frame: nw.DataFrame, roles: Roles) -> None:
@@ -56,13 +73,16 @@ def values_in(frame: nw.DataFrame, name: str, role: str) -> tuple[Array, ArrowAr
         return np.empty(0, np.int64), pa.array([], _STRING)
     if role == "tokens":
         _refuse(cells, name, cells.is_valid() if not _is_list_of(cells.type, _is_string) else [], "a list of strings")
-        rows, values = np.asarray(pc.list_parent_indices(cells)), cells.flatten().cast(_STRING)
+        rows = np.repeat(np.arange(len(cells)), pc.list_value_length(cells).fill_null(0))
+        values = cells.flatten().cast(_STRING)
     else:
-        _refuse(cells, name, cells.is_valid() if pa.types.is_nested(cells.type) else [], "one value")
+        if pa.types.is_nested(cells.type):
+            row = pc.index(cells.is_valid(), True).as_py()
+            raise RowError("X", row, f"in the column {name!r}, {cells[row].as_py()!r:.60} is not one value")
         # Only the distinct values are spelled.
         codes = cells.dictionary_encode()
         needed, spell = _SPELLINGS[role]
-        texts = _as_texts(codes.dictionary)
+        texts = as_texts(codes.dictionary)
         spelled = spell(texts).cast(_STRING)
         is_unread = pc.and_(texts.is_valid(), spelled.is_null())
         _refuse(cells, name, is_unread.take(codes.indices).fill_null(False), needed)
@@ -75,6 +95,8 @@ def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
     series = frame[name]
     native = series.to_native()
     is_pandas = nw.dependencies.is_pandas_series(native)
+    if is_pandas and hasattr(native, "sparse"):
+        series = nw.from_native(native.sparse.to_dense(), series_only=True)
     try:
         if series.dtype == nw.Object or (is_pandas and native.dtype == object):
             cells = pa.array(series.to_list(), from_pandas=True)
@@ -86,48 +108,63 @@ def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
         cause = "is not of the type of the cells before it" if row else "cannot be read"
         raise RowError("X", row, f"in the column {name!r}, {values[row]!r:.60} {cause}") from None
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if isinstance(cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type, pa.BaseExtensionType):
+        raise _unreadable(name, getattr(cells.type, "value_type", cells.type))
     return pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells
 
 
 def refuse_labels_as_field(X: Any, y: Any, roles: Roles) -> None:
-    """Refuse a field whose first rows are those of y. The model would learn nothing else."""
-    frame = frame_of(X)
-    if frame is None or len(roles) < 2 or not (isinstance(y, list | tuple) or getattr(y, "ndim", 1) == 1):
+    """Refuse a field that equals y. The model would learn nothing else."""
+    frame, target = frame_of(X), frame_of(y)
+    y = target[:, 0].to_native() if target is not None and len(target.columns) == 1 else y
+    if frame is None or len(roles) < 2 or not (isinstance(y, list | tuple) or len(getattr(y, "shape", (0,))) == 1):
         return
     if not hasattr(y, "__len__") or is_lazy(y):
         return
 
-    def as_set(cell: Any) -> set[str]:
+    def as_set(cell: Any) -> frozenset[str]:
         cell = cell.as_py() if isinstance(cell, pa.Scalar) else cell
         is_one = isinstance(cell, str) or not hasattr(cell, "__iter__")
-        return {str(value) for value in ([cell] if is_one else cell) if value is not None}
+        return frozenset(str(value) for value in ([cell] if is_one else cell) if value is not None)
 
-    first = frame.head(_ROWS_COMPARED)
-    labels = [as_set(cell) for cell, _ in zip(y, range(len(first)), strict=False)]
-    for name in roles if len({*map(frozenset, labels)}) > 1 else ():
-        if list(map(as_set, first[name].to_list())) == labels:
+    def equals_y(rows: nw.Series) -> bool:
+        return all(as_set(cell) == as_set(labels) for cell, labels in zip(rows.to_list(), y, strict=False))
+
+    for name in roles:
+        if equals_y(frame[name].head(_ROWS_COMPARED)) and equals_y(frame[name]) and len({*map(as_set, y)}) > 1:
             raise ValueError(f"the column {name!r} of X equals y: leave it out of X")
 
 
+def first_value(frame: nw.DataFrame, name: str) -> object:
+    """Return a column's first cell that is not missing, or None. Arrow cannot filter string views."""
+    is_given = ~frame[name].is_null().to_numpy()
+    row = int(is_given.argmax()) if len(is_given) else 0
+    return frame[name][row : row + 1].to_list()[0] if is_given.any() else None
+
+
 def _holds_lists(frame: nw.DataFrame, name: str) -> bool:
-    first = frame[name].drop_nulls().head(1).to_list()
-    return any(isinstance(value, list | tuple | set | np.ndarray) for value in first)
+    return isinstance(first_value(frame, name), list | tuple | set | np.ndarray)
 
 
 def _role_of(frame: nw.DataFrame, name: str) -> str:
-    first = frame[name].drop_nulls().head(1).to_list()
-    if frame[name].dtype == nw.String or (frame[name].dtype == nw.Object and any(isinstance(v, str) for v in first)):
+    # pandas makes floats or objects of an empty column, whatever it may hold later.
+    is_of_objects = frame[name].dtype == nw.Object or str(getattr(frame[name].to_native(), "dtype", "")) == "object"
+    if isinstance(first_value(frame, name), str) if is_of_objects else frame[name].dtype == nw.String:
         return "text"
     cells = cells_of(frame, name)
     kind = cells.type
-    if len(cells) and cells.null_count == len(cells) and (pa.types.is_null(kind) or pa.types.is_floating(kind)):
-        raise ValueError(f"the column {name!r} is empty, and may hold texts later: make it a string, or drop it")
+    if cells.null_count == len(cells) and (pa.types.is_null(kind) or pa.types.is_floating(kind)):
+        return UNDECIDED
     for role, is_of_role in _TYPES.items():
         if is_of_role(kind):
             return role
     if _is_list_of(kind, pa.types.is_floating):
         raise ValueError(f"the column {name!r} holds vectors: fit a GaussianBayes on them, and leave them out here")
-    raise ValueError(f"the column {name!r} has the type {kind}, which cannot be read: make it a string, or drop it")
+    raise _unreadable(name, kind)
+
+
+def _unreadable(name: str, kind: object) -> ValueError:
+    return ValueError(f"the column {name!r} has the type {kind}, which cannot be read: make it a string, or drop it")
 
 
 def _is_string(kind: pa.DataType) -> bool:
@@ -145,7 +182,7 @@ def _refuse(cells: ArrowArray, name: str, is_wrong: Any, needed: str) -> None:
         raise RowError("X", wrong[0], cause)
 
 
-def _as_texts(values: ArrowArray) -> ArrowArray:
+def as_texts(values: ArrowArray) -> ArrowArray:
     """Every role reads texts, so that a value means the same after a trip through CSV. A blank one is missing."""
     if pa.types.is_floating(values.type):  # Arrow would give a large whole number an exponent
         floats = values.cast(pa.float64())
@@ -163,6 +200,9 @@ def _where(texts: ArrowArray, pattern: str) -> ArrowArray:
 
 
 def _as_category(texts: ArrowArray) -> ArrowArray:
+    moments = _where(texts, r"^\d{4}-\d\d-\d\d[T ]\d")  # each has many spellings
+    if moments.null_count < len(moments):
+        texts = pc.coalesce(as_timestamps(moments).cast(_STRING), texts)
     spaced = [text and " ".join(str(composed(text)).split()) for text in texts.to_pylist()]
     plain = pc.utf8_lower(pa.array(spaced, _STRING))
     return pc.replace_substring_regex(plain, r"^(-?\d+)\.0*$|^(\d{4}-\d\d-\d\d)[t ]00:00:00(\.0*)?$", r"\1\2")
@@ -198,7 +238,7 @@ _TYPES: dict[str, Callable[[pa.DataType], bool]] = {
     "date": lambda kind: pa.types.is_date(kind) or pa.types.is_timestamp(kind),
     "tokens": lambda kind: _is_list_of(kind, _is_string),
 }
-ROLES = tuple(_TYPES)
+ROLES = (*_TYPES, UNDECIDED)
 # What a cell must be, and its spelling as a feature, which is null if it cannot be read. Stored models depend on these.
 _SPELLINGS: dict[str, tuple[str, Callable[[ArrowArray], ArrowArray]]] = {
     "category": ("a category", _as_category),

@@ -157,6 +157,7 @@ def test_a_column_that_is_missing_or_cannot_serve_is_refused(table, model):
         (table[["title", "maker"]], table.maker.tolist(), "the column 'maker' of X equals y"),
         (table[["title", "maker"]].assign(age=table.day - table.day[0]), table.tags, "'age' has the type duration"),
         (table.title, table.tags, "categories names 'maker'"),
+        (pl.from_pandas(table).lazy(), table.tags, "X is lazy"),
     ]:
         with pytest.raises(ValueError, match=message):
             tagger().fit(X, y)
@@ -204,6 +205,68 @@ def test_dask_gives_the_same_model(table):
     expected = tagger().fit(table[names], table.tags)
     np.testing.assert_allclose(model.predict_proba(table), expected.predict_proba(table), atol=1e-3)
     assert list(map(sorted, fb.distributed.predict(model, parts).compute().labels)) == expected.predict_labels(table)
+
+
+def test_arrays_are_read_whatever_their_layout():
+    plain = pa.table({"title": ["tea", None, "rye"], "marks": [["a"], None, ["c"]], "size": [1, 0, 2]})
+    hiding = pa.ListArray.from_arrays([0, 1, 2, 3], list("abc"), mask=pa.array([False, True, False]))
+    views = pa.table({"title": plain["title"].cast(pa.string_view()), "marks": hiding, "size": plain["size"]})
+    sparse = plain.to_pandas().astype({"size": pd.SparseDtype(int)})
+    for X, names in (views, plain.column_names), (sparse, plain.column_names), (views, ["title"]):
+        model = fb.TextClassifier().fit(X.select(names) if X is views else X, list("xyz"))
+        expected = fb.TextClassifier().fit(plain.select(names), list("xyz")).predict_proba(plain)
+        np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("cells", [pd.cut([1, 9], 2), pd.period_range("2030", periods=2, freq="M")])
+@pytest.mark.parametrize("categories", [[], ["span"]])
+def test_intervals_and_periods_are_refused_by_name(cells, categories):
+    with pytest.raises(ValueError, match=r"the column 'span' has the type .* make it a string"):
+        fb.TextClassifier(categories=categories).fit(pd.DataFrame({"title": ["tea", "rye"], "span": cells}), [0, 1])
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+def test_all_rows_decide_whether_a_column_equals_y():
+    X = pd.DataFrame({"title": "tea", "kind": ["a"] * 250 + ["b"] * 50, "side": ["a", "b"] * 150})
+    for y in X.kind, X[["side"]]:
+        with pytest.raises(ValueError, match="equals y"):
+            fb.TextClassifier().fit(X, y)
+    fb.TextClassifier().fit(X, [*X.side[:-1], "a"])
+
+
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_an_empty_column_takes_its_role_later(table, missing, tmp_path):
+    names = ["body", "price", "sold", "marks"]
+    X, y = table[["title", *names]], table.tags
+    first = X[:100].assign(**dict.fromkeys(names, missing))
+    whole = fb.TextClassifier().fit(pd.concat([X[:100][["title"]], X[100:]]), y)
+    early, late = fb.TextClassifier().fit(first, y[:100]), fb.TextClassifier().fit(X[100:], y[100:])
+    fb.save(early, tmp_path / "model", trainable=True)
+    assert early.explain(X[:1], "x00")[0][0].keys() >= {"body: " + X.body[0].split()[0]}
+    updated = fb.load(tmp_path / "model").update(X[100:], y[100:])
+    for other in updated, fb.merge([early, late]), fb.merge([late, early]):
+        assert other.state_.roles == whole.state_.roles
+        np.testing.assert_allclose(other.predict_proba(X), whole.predict_proba(X), atol=1e-3)
+
+
+def test_a_partition_may_lack_all_cells_of_a_column(table):
+    dd = pytest.importorskip("dask.dataframe")
+    parts = dd.from_pandas(table.assign(price=table.price[150:]), npartitions=3)
+    model = fb.distributed.fit(fb.TextClassifier(), parts[["title", "price"]], parts.tags)
+    assert model.state_.roles == {"title": "text", "price": "number"}
+
+
+def test_a_file_spells_values_as_python_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    moments = pd.to_datetime(["2030-01-01 00:30", "2030-06-01 12:00", "2030-06-01 13:00"]).tz_localize("Europe/Paris")
+    X = pd.DataFrame({"code": [4006381333931, 4006381333932, 2 * 10**15], "at": moments, "price": [1.0, 9.0, np.nan]})
+    model = fb.TextClassifier(categories="at").fit(X, [["a"], ["b"], ["c"]])
+    fb.save(model, "model")
+    X.to_csv("rows.csv")
+    pl.from_pandas(X.astype({"code": float}), nan_to_null=False).write_parquet("rows.parquet")
+    for rows in "rows.csv", "rows.parquet":
+        assert main(f"predict model {rows} --top-k 3 -o out.parquet".split()) == 0
+        np.testing.assert_allclose(np.stack(pd.read_parquet("out.parquet").probabilities), model.predict_top_k(X, 3)[1])
 
 
 def test_a_tag_is_its_own_name_if_it_is_words():
