@@ -53,7 +53,9 @@ class NameCounts:
         A tag with rows must also have a word that some row has. Otherwise it is a code, such as "GCAT".
         """
         target = self.summary.target
-        if self.hashing is None or target.kind == "multidimensional":
+        # With times, the many tags that come and go would be too sure of their names, and break a promised precision.
+        has_times = self.summary.sample is not None and self.summary.sample.times is not None
+        if self.hashing is None or has_times or target.kind == "multidimensional":
             return {}
         tags = [tag for tag in target.labels() if isinstance(tag, str) and "://" not in tag and tag not in given]
         names: dict[Label, str] = {tags[place]: tags[place] for place in np.flatnonzero(_are_words(tags)).tolist()}

@@ -247,7 +247,9 @@ class State(Record):
         summary = with_imputed_labels(summary, learner, workers)
         summary = in_units_of_a_row(summary, learner, partial(names.batch, self.label_names), workers)
         if own_names:
-            summary = summary.merged(summary.pseudo_rows(learner.summary_of(names.batch(own_names), workers)), 0)
+            batch = names.batch(own_names)
+            summary = summary.merged(summary.pseudo_rows(learner.summary_of(batch, workers)), 0)
+            summary = replace(summary, is_own_name=batch.weights > 0)
         return estimated_on_known(estimate, replace(summary, names=names.counts(self.label_names | own_names)), workers)
 
     def summary(self) -> TrainingSummary:

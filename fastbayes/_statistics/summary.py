@@ -25,9 +25,13 @@ class OddRows(NamedTuple):
     names: CSR | None  # labels x features: the counts of each label's name
     wordless_weights: Array
     factors: Array | None = None  # that the sample's features were multiplied by
+    is_own_name: Array | None = None  # whether each label is its own name, which then goes with its last row
 
     def of_labels(self, labels: Array) -> "OddRows":
-        return OddRows(self.names and take_rows(self.names, labels), self.wordless_weights[labels], self.factors)
+        is_own_name = None if self.is_own_name is None else self.is_own_name[labels]
+        return OddRows(
+            self.names and take_rows(self.names, labels), self.wordless_weights[labels], self.factors, is_own_name
+        )
 
 
 @record("Tally", is_approximate="is_estimated", is_weighted="has_decayed")
@@ -44,6 +48,7 @@ class TrainingSummary(Record):
     is_weighted: bool = False  # whether some row has another weight than 1, from the start or by decay
     # The features of each label's name: labels x features. The state adds them for an estimate.
     names: CSR | None = field(default=None, metadata={"stored": False})
+    is_own_name: Array | None = field(default=None, metadata={"stored": False})
 
     @property
     def size(self) -> int:
@@ -65,7 +70,9 @@ class TrainingSummary(Record):
         if sample is None:
             return OddRows(self.names, np.zeros(self.target.n_labels))
         wordless_weights = (sample.weights * sample.is_wordless) @ to_scipy(sample.labels)
-        return OddRows(self.names, wordless_weights, sample.scaling.factors if sample.scaling else None)
+        return OddRows(
+            self.names, wordless_weights, sample.scaling.factors if sample.scaling else None, self.is_own_name
+        )
 
     def totals(self) -> LabelTotals:
         return self.statistics

@@ -1,6 +1,7 @@
 """Every column of a dataframe is a field, which is read in the role that the first fit gave it."""
 
 import io
+import itertools
 import pickle
 
 import numpy as np
@@ -290,3 +291,11 @@ def test_predict_shows_names_beside_tags(tmp_path, monkeypatch):
     for out in pd.read_parquet("out.parquet"), pd.read_json("out.jsonl", lines=True):
         assert list(map(list, out.names)) == [["Bread"], ["s2"]]
     assert "maker: lee ann" in pd.read_csv("out.csv").words[0].split(", ")
+
+
+def test_a_held_out_row_is_not_tagged_by_the_name_that_it_brought():
+    """Each of these tags has one row, so a later row's tag is never known."""
+    names = ["".join(letters) for letters in itertools.product("abcdefgh", repeat=3)]
+    texts, tags = [f"about {name}" for name in names], [[name] for name in names]
+    with pytest.warns(UserWarning, match="no threshold keeps"):
+        fb.TextClassifier(fb.BinaryRelevance(min_precision=0.5)).fit(texts, tags)

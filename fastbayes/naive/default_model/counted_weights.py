@@ -9,6 +9,7 @@ from fastbayes._kernels.estimating import capping, info_weights
 from fastbayes._kernels.estimating.info_weights import QUEUE_SHAPE, LeftOut, Totals
 from fastbayes._kernels.estimating.packing import count_by_feature
 from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._statistics.base import exceeds
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import OddRows
@@ -38,6 +39,7 @@ class CountedWeights:
         lone_labels = labels_of_one_row(counts, odd_rows)
         self.counts = counts = counts if odd_rows.factors is None else counts.damped(odd_rows.factors)
         self.totals = _totals_of(counts, weighting)
+        self.is_own_name = odd_rows.is_own_name
         pairs = counts.pairs
         weights, information = np.zeros((2, len(pairs.values)), np.float32)
 
@@ -84,7 +86,16 @@ class CountedWeights:
         workers.map(leave_out, split(work, setup=8 * counted.n_columns), "calibrating")
         evidence = np.empty_like(by_label)
         evidence[order] = by_label
+        if self.is_own_name is not None:
+            evidence[self._lose_their_label(sample, pairs, blocks)] = 0
         return evidence
+
+    def _lose_their_label(self, sample: BottomKSample, pairs: Pairs, blocks: Array) -> Array:
+        """Flag the pairs whose block has all rows of a tag that is its own name. Without them, it has no name."""
+        _, groups = np.unique(blocks[pairs.rows] * pairs.outcomes.n_columns + pairs.labels, return_inverse=True)
+        held_out = np.bincount(groups, pairs.outcomes.values * sample.held_out_weights[pairs.rows])[groups]
+        has_other_rows = exceeds(self.counts.label_weights[pairs.labels], held_out + 1)
+        return np.asarray(self.is_own_name)[pairs.labels] & (held_out > 0) & ~has_other_rows
 
     def _best_of_each_label(self, most: int, workers: Workers) -> Array:
         """Return a mask of each label's most informative pairs, and raise its least G to that of the last one."""
