@@ -1,6 +1,7 @@
 """A labelled batch is a free test of the model that has not learned it yet."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -26,16 +27,12 @@ class Trial:
 
     def add_unless_held(self, batch: Batch) -> None:
         """For rows without ids. Those whose features the model holds would be no fair test."""
-        known = self.known
-        sample = known.summary().sample
         is_held = np.zeros(len(batch.weights), bool)
-        if sample is not None:
-            held = sample.as_batch(known.columns, known.target)._replace(times=None)
-            features = hash_features(batch.X, batch.columns, self.workers)
-            is_held = np.isin(features, hash_features(held.X, held.columns, self.workers))
+        if self.known.summary().sample is not None:
+            is_held = np.isin(hash_features(batch.X, batch.columns, self.workers), self._held_features)
             if is_held.any():
                 labelled = hash_labelled_rows(batch._replace(times=None), self.workers)
-                self.n_conflicting += int((is_held & ~np.isin(labelled, hash_labelled_rows(held, self.workers))).sum())
+                self.n_conflicting += int((is_held & ~np.isin(labelled, self._held_with_labels)).sum())
         self.add(batch, ~is_held)
 
     def add(self, batch: Batch, is_tested: Array) -> None:
@@ -69,6 +66,20 @@ class Trial:
         promise = float(self.known.settings.arguments["min_precision"])
         weights, predicted, right, _ = self._all_counts()
         return promise if precision_is_below(promise, weights, predicted, right) else None
+
+    @cached_property
+    def _held_features(self) -> Array:
+        held = self._held()
+        return hash_features(held.X, held.columns, self.workers)
+
+    @cached_property
+    def _held_with_labels(self) -> Array:
+        return hash_labelled_rows(self._held(), self.workers)
+
+    def _held(self) -> Batch:
+        sample = self.known.summary().sample
+        assert sample is not None
+        return sample.as_batch(self.known.columns, self.known.target)._replace(times=None)
 
     def _all_counts(self) -> Array:
         return np.hstack([np.empty((4, 0)), *self.counts])

@@ -55,7 +55,7 @@ class Update:
         """Return the state of the known rows and these. None acts as "absent_before", but warns of a burst."""
         known, workers = self._known, self._workers
         if self._later is None:
-            return known and self._with_report(known, Changes(*np.zeros((3, 0), bool)), None)
+            return known and self._with_report(known, _all_added(0), None)
         later = with_one_row_an_id(self._later, workers)
         if new_labels == "from_now":
             later.check_late_labels(later.target)

@@ -24,18 +24,13 @@ def families_of(sample: BottomKSample, workers: Workers) -> Array:
     signatures = np.full((rows.n_rows, len(copies.MULTIPLIERS)), np.inf, np.float32)
     workers.map(lambda a, b: copies.min_hashes(rows, weights, a, signatures[a:b]), split(rows.indptr, 8))
     lanes = signatures.view(np.uint32).T.astype(np.uint64)
-    searches: list[tuple[float, tuple[int, ...], Array]] = []
-    searches += [(_WITH_EQUAL_LABELS[0], band, hash_rows(sample.labels, workers)) for band in _WITH_EQUAL_LABELS[1]]
-    searches += [(_WITH_ANY_LABELS[0], band, np.zeros(rows.n_rows, np.uint64)) for band in _WITH_ANY_LABELS[1]]
     equal = _neighbours(hash_rows(rows, workers), np.uint64(0))
     links = [equal]
-    for least, band, keys in searches:
-        for lane in band:
-            keys = scramble_all(keys + lanes[lane])
-        # Within a bucket, two more MinHashes bring the most similar rows next to each other.
-        later = lanes[band[0] - 1] << np.uint64(48) >> _HALF | lanes[band[0] - 2] & np.uint64(0xFFFF)
-        pairs = _neighbours(keys << _HALF | later, _HALF)
-        links.append(pairs[:, _similarities(rows, weights, pairs, workers) >= least])
+    searches = (_WITH_EQUAL_LABELS, hash_rows(sample.labels, workers)), (_WITH_ANY_LABELS, np.zeros_like(sample.hashes))
+    for (least, bands), salts in searches:
+        for band in bands:
+            pairs = _candidates(lanes, band, salts)
+            links.append(pairs[:, _similarities(rows, weights, pairs, workers) >= least])
     families = _components(np.hstack(links), rows.n_rows)
     for finer in _components(equal, rows.n_rows), np.arange(rows.n_rows):
         is_crowded = np.bincount(families)[families] > LARGEST_FAMILY
@@ -48,6 +43,15 @@ def _rarities(rows: CSR) -> Array:
     counts = np.zeros(min(rows.n_columns, copies.SLOTS), np.int32)
     copies.count_rows_by_slot(rows, counts)
     return read_only(np.maximum(np.log(np.float32(rows.n_rows / 2) / np.maximum(counts, 1).astype(np.float32)), 0))
+
+
+def _candidates(lanes: Array, band: tuple[int, ...], keys: Array) -> Array:
+    """Return pairs of rows that agree in their keys and in a band of MinHashes."""
+    for lane in band:
+        keys = scramble_all(keys + lanes[lane])
+    # Within a bucket, two more MinHashes bring the most similar rows next to each other.
+    later = lanes[band[0] - 1] << np.uint64(48) >> _HALF | lanes[band[0] - 2] & np.uint64(0xFFFF)
+    return _neighbours(keys << _HALF | later, _HALF)
 
 
 def _neighbours(keys: Array, n_free_bits: np.uint64) -> Array:

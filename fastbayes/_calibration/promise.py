@@ -72,12 +72,14 @@ def precision_is_below(promise: float, weights: Array, n_predicted: Array, n_rig
 
 def repeated_rows(sample: BottomKSample, workers: Workers) -> Array:
     """Flag the rows whose features are still learned while they are held out. The newest rows may repeat older ones."""
+    if sample.n_newest:
+        return np.zeros(len(sample.hashes), bool)
     _, which = np.unique(hash_rows(sample.rows, workers), return_inverse=True)
     families = sample.family_numbers
     is_repeated = np.bincount(which, sample.copies)[which] > np.bincount(families, sample.held_out_copies)[families]
     if sample.has_learned_kin is not None:
         is_repeated |= sample.has_learned_kin
-    return is_repeated & (not sample.n_newest)
+    return is_repeated
 
 
 def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, Array, Array]:

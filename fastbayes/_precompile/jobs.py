@@ -80,10 +80,10 @@ def _default_models() -> Iterator[Model]:
         model = BinaryRelevance().fit(X, Y)
         yield merge([model, model]).decay(0.5).forget(X[:9], Y[:9]).relabel({0: 1})
     X, Y = make_corpus(200, 50, _N_LABELS[0], words=10)
+    # With one label a feature, some feature is capped.
     BinaryRelevance(InfoWeightedNB(labels_per_feature=1)).fit(X, Y, ids=range(200), times=range(200))
     for same_X, same_Y in zip(matrices_like(X), matrices_like(Y), strict=True):
         BinaryRelevance(target_type="indicator").fit(same_X, same_Y)
-    BinaryRelevance(InfoWeightedNB(labels_per_feature=1)).fit(X, Y)  # so that some feature is capped
     texts = [" ".join(f"word{word}" for word in words) for words in X.tolil().rows]
     yield TextClassifier().fit(texts, np.arange(len(texts)) % 3)
     yield TextClassifier(subwords=5).fit(texts, list(map(set, Y.tolil().rows)))

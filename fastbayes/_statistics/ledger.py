@@ -49,12 +49,8 @@ class Ledger(BottomKSample):
         if numbers.max(initial=-1) + 1 == len(numbers):
             return self
         times = np.zeros(len(numbers)) if self.times is None else self.times
-        latest = np.full(len(numbers), -np.inf)
-        np.maximum.at(latest, numbers, times)
         self._refuse_unlike(np.lexsort((times, numbers)), numbers, times, is_exclusive, workers)
-        parts = np.flatnonzero(times == latest[numbers])
-        parts = parts[np.argsort(numbers[parts], kind="stable")]
-        bounds = np.flatnonzero(np.diff(numbers[parts], prepend=-1, append=-1))
+        parts, bounds = latest_rows(numbers, times)
         joining = sp.csr_array((np.ones(len(parts), np.float32), parts, bounds), (len(bounds) - 1, len(numbers)))
         labels = make_csr(*as_ones(from_scipy((joining @ to_scipy(self.labels)).sorted_indices())))
         weights = np.maximum.reduceat(self.weights[parts], bounds[:-1])
@@ -78,3 +74,12 @@ class Ledger(BottomKSample):
     def check(self) -> None:
         super().check()
         require(isinstance(self.ids, Ids) and len(self.ids) == len(self.hashes), "number of ids")
+
+
+def latest_rows(numbers: Array, times: Array) -> tuple[Array, Array]:
+    """Return the rows that have their id's latest time, id by id, and the offsets of each id's run of them."""
+    latest = np.full(len(numbers), -np.inf)
+    np.maximum.at(latest, numbers, times)
+    rows = np.flatnonzero(times == latest[numbers])
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    return rows, np.flatnonzero(np.diff(numbers[rows], prepend=-1, append=-1))

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from fastbayes._base.model import Model
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.row_keys import read_ids, read_times
+from fastbayes._statistics.ledger import latest_rows
 from fastbayes._support.arrow import JsonType, is_arrow
 from fastbayes._support.errors import RowError
 from fastbayes._targets.tag_lists import flattened, lists_of
@@ -64,11 +65,7 @@ def one_row_an_id(data: Dataset, kind: str) -> Dataset:
         return data
     numbers = np.asarray(pa.chunked_array(data.ids).combine_chunks().dictionary_encode().indices)
     times = np.zeros(len(numbers)) if data.times is None else data.times
-    latest = np.full(len(numbers), -np.inf)
-    np.maximum.at(latest, numbers, times)
-    lines = np.flatnonzero(times == latest[numbers])
-    lines = lines[np.argsort(numbers[lines], kind="stable")]
-    bounds = np.flatnonzero(np.diff(numbers[lines], prepend=-1, append=-1))
+    lines, bounds = latest_rows(numbers, times)
     rows = rows_of(data, lines[bounds[:-1]])
     if is_arrow(data.Y):
         offsets, tags = flattened(pa.chunked_array(data.Y).take(lines).combine_chunks())
