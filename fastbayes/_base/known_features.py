@@ -123,12 +123,13 @@ def _renumbered(
 
 
 def _inner_field(scorer: Scorer) -> str:
-    """Name the field in which the scorer of a chain or a powerset holds its base's."""
-    (name,) = (name for name, value in scorer.fields().items() if isinstance(value, Scorer))
-    return name
+    """Name the field in which the scorer of a chain, a powerset or a later stage holds its base's."""
+    return next(name for name, value in scorer.fields().items() if isinstance(value, Scorer))
 
 
 def _has_weight(scorer: Scorer) -> Array:
+    if scorer.reads_every_feature:
+        return np.ones(scorer.shape[1], bool)
     if not isinstance(scorer, LinearScorer):
         return _has_weight(getattr(scorer, _inner_field(scorer)))
     return (np.diff(scorer.packed.sparse.indptr) > 0) | (scorer.packed.dense_row >= 0)

@@ -72,6 +72,10 @@ class Learner(ABC):
         """Return whether this is a calibrated `InfoWeightedNB`, whose summary is prepared for each estimate."""
         return False
 
+    def takes_embedding(self) -> bool:
+        """Return whether records may have a column of vectors beside their other fields."""
+        return False
+
     def shows_sums(self) -> bool:
         """Return whether fitted attributes are read from the sums, so that every model file must keep those."""
         return False

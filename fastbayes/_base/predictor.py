@@ -201,7 +201,8 @@ class Predictor(Model):
     def _prepared(self, X: Any) -> tuple[State, FittedParameters, Rows, Workers]:
         """Return what scoring X needs. The state is read once, so another thread may train meanwhile."""
         state, parameters, rows, workers = self._encoded(X)
-        return state, parameters, parameters.for_scoring(rows, workers), workers
+        vectors = self._encoder(state, workers).vectors(X)
+        return state, parameters, parameters.for_scoring(rows, workers, vectors), workers
 
     def _encoded(self, X: Any) -> tuple[State, FittedParameters, Rows, Workers]:
         """As `_prepared`, but the rows still have all the entries and columns of X."""

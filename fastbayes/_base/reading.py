@@ -51,4 +51,5 @@ def read_batch(given: Given, encoder: Encoder, state: State, workers: Workers) -
         refuse_twin_columns(target)
     ids = None if ids is None else read_ids(ids, rows.n_rows)
     times, time_kind = (None, None) if times is None else read_times(times, rows.n_rows)
-    return Batch(rows, labels, weights, columns, by_position_if_unnamed(target, state.target), ids, times, time_kind)
+    target = by_position_if_unnamed(target, state.target)
+    return Batch(rows, labels, weights, columns, target, ids, times, time_kind, encoder.vectors(given.X))

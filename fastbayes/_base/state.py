@@ -16,13 +16,14 @@ from fastbayes._base.preparing import in_units_of_a_row, with_arranged_sample, w
 from fastbayes._base.settings import Settings
 from fastbayes._calibration.assigned_thresholds import AssignedThresholds
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.fields import ROLES, UNDECIDED, Roles, merged_roles
+from fastbayes._inputs.fields import UNDECIDED, Roles, embedding_widths, is_role, merged_roles
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.raw import RawInput
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
+from fastbayes._scoring.wrapping import layers_of
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import KeptRows
@@ -139,7 +140,7 @@ class State(Record):
 
     def check_has_words(self, batch: Batch | None = None) -> None:
         """Refuse a finished fit of texts that are all empty. A model that fits clones gives its batch."""
-        if self.hashing is None:
+        if self.hashing is None or embedding_widths(self.roles):
             return
         if self.summaries:
             statistics = self.summary().statistics
@@ -316,7 +317,10 @@ class State(Record):
         require(all(bool(summary.sample) == needs_sample for summary in self.summaries), "sample")
         if self.hashing is not None or self.label_names:
             require(isinstance(self.hashing, Hashing) and self.hashing.n_features == self.columns.n_features, "hashing")
-        require(isinstance(self.roles, dict) and set(self.roles.values()) <= set(ROLES), "roles of the fields")
+        require(isinstance(self.roles, dict) and all(map(is_role, self.roles.values())), "roles of the fields")
+        widths = {s.sample.vectors.shape[1] for s in self.summaries if s.sample and s.sample.vectors is not None}
+        widths |= {layer.n_dimensions for layer in layers_of(self.parameters.scorer) if hasattr(layer, "n_dimensions")}
+        require(len(widths | set(embedding_widths(self.roles).values())) < 2, "length of the vectors")
         require(all(isinstance(name, str) for name in self.roles), "names of the fields")
         require(isinstance(self.label_names, dict), "names of the labels")
         require(all(isinstance(name, str) for name in self.label_names.values()), "names of the labels")

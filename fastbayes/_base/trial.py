@@ -29,7 +29,7 @@ class Trial:
         """For rows without ids. Those whose features the model holds would be no fair test."""
         is_held = np.zeros(len(batch.weights), bool)
         if self.known.summary().sample is not None:
-            is_held = np.isin(hash_features(batch.X, batch.columns, self.workers), self._held_features)
+            is_held = np.isin(hash_features(batch, self.workers), self._held_features)
             if is_held.any():
                 labelled = hash_labelled_rows(batch._replace(times=None), self.workers)
                 self.n_conflicting += int((is_held & ~np.isin(labelled, self._held_with_labels)).sum())
@@ -46,7 +46,8 @@ class Trial:
             X = renumbered(X, {feature: _inverse(to, sizes[feature]) for feature, to in moves.items()})
         target = known.target.merged(batch.target)
         parameters = known.get_parameters(self.workers)
-        decided = parameters.decide(parameters.for_scoring(X, self.workers), self.workers)
+        vectors = None if batch.vectors is None else batch.vectors[rows]
+        decided = parameters.decide(parameters.for_scoring(X, self.workers, vectors), self.workers)
         predicted = to_scipy(with_columns_at(decided, known.target.positions_in(target), target.n_labels))
         labels = take_rows(batch.labels, rows)
         true = to_scipy(with_columns_at(labels, batch.target.positions_in(target), target.n_labels))
@@ -69,8 +70,7 @@ class Trial:
 
     @cached_property
     def _held_features(self) -> Array:
-        held = self._held()
-        return hash_features(held.X, held.columns, self.workers)
+        return hash_features(self._held(), self.workers)
 
     @cached_property
     def _held_with_labels(self) -> Array:

@@ -24,7 +24,7 @@ def families_of(sample: BottomKSample, workers: Workers) -> Array:
     signatures = np.full((rows.n_rows, len(copies.MULTIPLIERS)), np.inf, np.float32)
     workers.map(lambda a, b: copies.min_hashes(rows, weights, a, signatures[a:b]), split(rows.indptr, 8))
     lanes = signatures.view(np.uint32).T.astype(np.uint64)
-    equal = _neighbours(hash_rows(rows, workers), np.uint64(0))
+    equal = _neighbours(sample.feature_hashes(workers), np.uint64(0))
     links = [equal]
     searches = (_WITH_EQUAL_LABELS, hash_rows(sample.labels, workers)), (_WITH_ANY_LABELS, np.zeros_like(sample.hashes))
     for (least, bands), salts in searches:

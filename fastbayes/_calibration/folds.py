@@ -1,6 +1,6 @@
 """Score each fold of the sample with a model of all other rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,7 +10,9 @@ from fastbayes._calibration.arranging import newest_first
 from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, draw_pairs
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import DenseMatrix
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Scorer
+from fastbayes._statistics.base import subtract
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.outliers import farthest_first
@@ -86,6 +88,14 @@ def by_refitting(
         rest = batch._replace(X=batch.X.taken(kept), labels=take_rows(batch.labels, kept), weights=batch.weights[kept])
         scores.append(build(rest).scores_at(batch.X.taken(sampled[start:stop]), asked, workers))
     return HeldOut(sample, pairs, np.concatenate(scores))
+
+
+def refitting_folds(held_out: BottomKSample, sample: BottomKSample) -> Iterator[tuple[slice, Array]]:
+    """Yield each fold of the sample's held-out rows, and the weights of all its rows once that fold is taken off."""
+    for start, stop in _folds_of(held_out, sample.weights.sum(), _WHEN_REFITTING):
+        weights = sample.weights.copy()
+        weights[start:stop] = subtract(weights[start:stop], held_out.held_out_weights[start:stop])
+        yield slice(start, stop), read_only(weights)
 
 
 def _folds_of(sample: BottomKSample, all_rows: float, largest: float) -> list[Span]:

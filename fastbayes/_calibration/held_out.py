@@ -17,7 +17,7 @@ from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import LabelTotals, subtract, totals_of
 from fastbayes._statistics.cohorts import KnownTotals
 from fastbayes._statistics.kept_rows import KeptRows
-from fastbayes._statistics.sample import BottomKSample, hash_rows
+from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.csr import make_csr, offsets_of, row_numbers
 from fastbayes._support.threads import Workers
 
@@ -85,9 +85,11 @@ def draw_pairs(
     *,
     X: Rows | None = None,
     n_best: int = BEST_LABELS,
+    nominees: Sequence[Array] = (),
 ) -> Pairs:
     """Draw the pairs, with the best labels by each scorer. `X` is the sample as they take it, if not as its rows.
 
+    `nominees` are more labels for each row, which a later stage ranks high.
     A pair whose label is unknown in its row gets no weight. It stays, because it competes with the row's other labels.
     """
     sample = kept.sample
@@ -95,13 +97,12 @@ def draw_pairs(
     n_rows = sample.rows.n_rows
     n_labels = len(counts.label_weights)
     row_starts = np.arange(n_rows)[:, None] * n_labels
-    best = np.hstack(
-        [scorer.select(sample.rows if X is None else X, workers, k=n_best).positions for scorer in scorers]
-    )
+    rows_as_taken = sample.rows if X is None else X
+    best = np.hstack([*(scorer.select(rows_as_taken, workers, k=n_best).positions for scorer in scorers), *nominees])
 
     # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
     chances = draw_chances(counts)
-    starts = (hash_rows(sample.rows, workers) >> np.uint64(32)) / 2.0**32
+    starts = (sample.feature_hashes(workers) >> np.uint64(32)) / 2.0**32
     drawn = np.searchsorted(np.cumsum(chances), starts[:, None] + np.arange(np.ceil(chances.sum())), side="right")
 
     # A pair is one number, whose last two bits say why it was taken. After sorting, the first reason wins.

@@ -1,6 +1,6 @@
 """Ridge logistic regression by Newton's method: one model for all examples, or one for each group of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,6 +13,9 @@ _MOST_STEPS = 60
 _LONGEST_STEP = 4.0  # where the loss is flat, Newton's step is far too long
 _CLOSE_ENOUGH = 1e-3  # a step this short leaves an error of about its square
 _RANGE = 8192
+_CORRECTION_RIDGE = 1.0
+SETTLED = 25.0
+"""Log-odds beyond this are those of a label that all rows or none have, and are not corrected."""
 
 
 def fit_shared(
@@ -28,6 +31,18 @@ def fit_shared(
 
     coefficients, _, losses = _minimise(sums, (centre if start is None else start)[None], ridge, centre)
     return coefficients[0], losses[0]
+
+
+def fit_correction(terms: Array, log_odds: Array, outcomes: Array, weights: Array, workers: Workers) -> Array:
+    """Return the coefficients of the terms (terms, examples) that are added to log-odds. Few rows leave them near 0."""
+    examples = Examples(terms, log_odds, outcomes, weights * (np.abs(log_odds) < SETTLED))
+    return fit_shared(examples, np.full(len(terms), _CORRECTION_RIDGE), np.zeros(len(terms)), workers)[0]
+
+
+def corrected(log_odds: Array, terms: Iterable[Array | float], coefficients: Array) -> Array:
+    """Add the terms times their coefficients, one by one, so that a row's bits do not depend on its batch."""
+    correction = sum(coefficient * term for coefficient, term in zip(coefficients, terms, strict=True))
+    return np.where(np.abs(log_odds) < SETTLED, log_odds + correction, log_odds)
 
 
 def fit_groups(examples: Examples, group_offsets: Array, ridge: Array, workers: Workers) -> tuple[Array, Array]:

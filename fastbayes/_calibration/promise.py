@@ -10,7 +10,7 @@ from fastbayes._calibration.held_out import HeldOut
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.sample import BottomKSample, hash_rows
+from fastbayes._statistics.sample import BottomKSample
 from fastbayes._support.records import record, require
 from fastbayes._support.threads import Workers
 
@@ -74,7 +74,7 @@ def repeated_rows(sample: BottomKSample, workers: Workers) -> Array:
     """Flag the rows whose features are still learned while they are held out. The newest rows may repeat older ones."""
     if sample.n_newest:
         return np.zeros(len(sample.hashes), bool)
-    _, which = np.unique(hash_rows(sample.rows, workers), return_inverse=True)
+    _, which = np.unique(sample.feature_hashes(workers), return_inverse=True)
     families = sample.family_numbers
     is_repeated = np.bincount(which, sample.copies)[which] > np.bincount(families, sample.held_out_copies)[families]
     if sample.has_learned_kin is not None:

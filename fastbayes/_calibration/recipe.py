@@ -1,20 +1,26 @@
 """The one recipe of every model of labels: hold out rows, estimate, refine, calibrate, and set thresholds."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastbayes._calibration.calibrator import FREE, Corrections, fit_calibrator
-from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, IndependentScorer, older_totals
+from fastbayes._calibration.held_out import BEST_LABELS, HeldOut, IndependentScorer, Pairs, draw_pairs, older_totals
 from fastbayes._calibration.promise import promised_parameters, repeated_rows
 from fastbayes._calibration.thresholds import ThresholdRule, completed_thresholds, given_thresholds
+from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.calibrated import CalibratedScorer, softened
 from fastbayes._scoring.fitted_parameters import FittedParameters
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import has_many_labels
+from fastbayes._scoring.wrapping import ClassScorer
+from fastbayes._statistics.base import LabelTotals
+from fastbayes._statistics.kept_rows import KeptRows
+from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import Training
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
@@ -63,6 +69,18 @@ class Base(ABC, Generic[TrainingT]):
         """As `label_scorer`, with the scores of held-out rows. A model that refines its weights does so here."""
 
 
+class Stage(ABC):
+    """A step after the calibrator, which corrects each label's log-odds by evidence of another kind."""
+
+    def nominees(self, held_out: BottomKSample, k: int, workers: Workers) -> list[Array]:
+        """Return the labels (rows, k) that this evidence ranks high, and that therefore need held-out scores too."""
+        return []
+
+    @abstractmethod
+    def applied(self, base: Scorer, held_out: HeldOut, workers: Workers) -> tuple[Scorer, HeldOut]:
+        """Fit the correction to the held-out log-odds. Return it around `base`, and those log-odds as corrected."""
+
+
 @dataclass(frozen=True)
 class Recipe:
     """What is asked of a base model beyond the textbook's scores."""
@@ -73,6 +91,7 @@ class Recipe:
     max_features: int | None = None
     n_best: int = BEST_LABELS  # so many of each row's best labels always get a held-out score
     if_many_labels: Sizing = FOR_MANY_LABELS
+    stages: tuple[Stage, ...] = ()  # only of the default model
 
     def sizing(self, target: Target) -> Sizing:
         return sizing_for(target.n_labels, self.if_many_labels)
@@ -80,6 +99,12 @@ class Recipe:
     def holds_out(self, target: Target | None = None) -> bool:
         """Return whether some step needs held-out scores. Without a target, return whether one may."""
         return self.calibrated or self.min_precision is not None or self.threshold.measure(target) is not None
+
+    def pairs_of(self, held_out: KeptRows, totals: LabelTotals, scorers: Sequence[Scorer], workers: Workers) -> Pairs:
+        """Draw the pairs of held-out row and label that are to be scored."""
+        assert held_out.sample is not None
+        nominees = [best for stage in self.stages for best in stage.nominees(held_out.sample, self.n_best, workers)]
+        return draw_pairs(held_out, totals, scorers, workers, n_best=self.n_best, nominees=nominees)
 
     def estimate(self, base: Base, training: Training, workers: Workers) -> FittedParameters:
         """Take every step."""
@@ -106,23 +131,30 @@ class Recipe:
         corrections = base.corrections
         if not self.sizing(target).shares_slopes:
             corrections = corrections._replace(only_intercepts=False)
-        return _calibrated(scorer, held_out, training, corrections, workers)
+        scorer, held_out = calibrated(scorer, held_out, training, corrections, workers)
+        for stage in self.stages:
+            scorer, held_out = stage.applied(scorer, held_out, workers)
+        if target.is_exclusive and self.stages:
+            scorer = ClassScorer(scorer, target.class_offsets)
+        elif target.is_exclusive:
+            scorer = replace(scorer, class_offsets=target.class_offsets)  # type: ignore[type-var]
+        return IndependentScorer(scorer, held_out)
 
 
-def _calibrated(
+def calibrated(
     scorer: Scorer, held_out: HeldOut, training: Training, corrections: Corrections, workers: Workers
-) -> IndependentScorer:
+) -> tuple[Scorer, HeldOut]:
+    """Return a scorer of calibrated log-odds, and those of the held-out pairs."""
     sample, pairs, evidence = held_out
-    class_offsets = training.target.class_offsets if training.target.is_exclusive else None
     totals = training.known_totals()
     older = older_totals(sample, totals)
     lengths = sample.lengths
     if isinstance(scorer, LinearScorer):
         calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, totals, workers, corrections, older)
-        scorer = LinearScorer(scorer.packed, class_offsets, calibrator)
+        scorer = LinearScorer(scorer.packed, None, calibrator)
     else:
         calibrator, log_odds = fit_calibrator(
             pairs, softened(evidence), np.zeros_like(lengths), totals, workers, FREE, older
         )
-        scorer = CalibratedScorer(scorer, calibrator, class_offsets)
-    return IndependentScorer(scorer, HeldOut(sample, pairs, log_odds))
+        scorer = CalibratedScorer(scorer, calibrator)
+    return scorer, HeldOut(sample, pairs, log_odds)

@@ -11,9 +11,10 @@ from sklearn.utils import Tags
 
 from fastbayes._inputs.categories import read_nominal, with_plan
 from fastbayes._inputs.columns import Columns, read_numbered, read_numeric
-from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative, select_rows
+from fastbayes._inputs.dense import Features, as_csr, check_measurements, refuse_negative, select_rows, take_range
 from fastbayes._inputs.matrices import check_csr, refuse_values
 from fastbayes._inputs.raw import RawInput, read_raw
+from fastbayes._inputs.vectors import EmbeddedRows
 from fastbayes._kernels.inputs.checking import FRACTION, NEGATIVE
 from fastbayes._kernels.inputs.encoding import log_normalize, mark_presence
 from fastbayes._kernels.support.types import CSR, Array
@@ -23,13 +24,19 @@ from fastbayes._support.types import Matrix
 
 NOT_A_COUNT = "Negative values in data are not counts; for measurements use GaussianNB or MixedNB"
 
-Rows = Features | RawInput
+Rows = Features | RawInput | EmbeddedRows
 """X after it has been checked and encoded."""
 
 
 def select_any_rows(rows: Rows, which: Array) -> Rows:
     """Take some rows, whether they are encoded or left as they were for another classifier."""
-    return rows.taken(which) if isinstance(rows, RawInput) else select_rows(rows, which)
+    return rows.taken(which) if isinstance(rows, RawInput | EmbeddedRows) else select_rows(rows, which)
+
+
+def take_any_range(rows: Rows, start: int, stop: int) -> Rows:
+    if isinstance(rows, RawInput):  # it is never cut, as another classifier uses its own threads
+        return rows
+    return rows.taken(np.arange(start, stop)) if isinstance(rows, EmbeddedRows) else take_range(rows, start, stop)
 
 
 class Encoder(ABC):
@@ -50,6 +57,10 @@ class Encoder(ABC):
     @abstractmethod
     def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Rows:
         """Check the values of a matrix, and return the rows that are counted and scored."""
+
+    def vectors(self, X: Any) -> Array | None:
+        """Return the vectors that X has beside what `read` takes, if any."""
+        return None
 
     def tagged(self, tags: Tags) -> Tags:
         """Tell scikit-learn what input is accepted."""

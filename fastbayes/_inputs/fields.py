@@ -1,5 +1,6 @@
 """A dataframe's columns as the fields of a record. The first fit gives each a role, in which it is always read."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._inputs.columns import as_dataframe
+from fastbayes._inputs.vectors import width_of
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import decoded, first_unconvertible
 from fastbayes._support.dask_collections import is_lazy
@@ -23,6 +25,7 @@ UNDECIDED = "nothing yet"
 """In place of the role of a column that has had no value, and no type that tells."""
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_EMBEDDING = re.compile(r"embedding of ([1-9]\d{0,3})")
 _BINS_AN_OCTAVE = 2
 _ROWS_COMPARED = 200  # with y, before all the others are
 _STRING = pa.large_string()
@@ -44,20 +47,35 @@ def roles_of(X: Any, categories: Sequence[str]) -> Roles:
         return {}
     if not all(isinstance(name, str) for name in columns):
         raise ValueError(f"X must have named columns, but has the columns {list_first(columns)}")
-    return {name: "category" if name in categories else _role_of(frame, name) for name in columns}
+    return _checked({name: "category" if name in categories else _role_of(frame, name) for name in columns})
 
 
 def roles_in(X: Any, known: Roles) -> Roles:
     """Return the known roles. A column that has been empty so far takes its role from X."""
     if UNDECIDED not in known.values() or (frame := frame_of(X)) is None:
         return known
-    return known | {name: _role_of(frame, name) for name in frame.columns if known.get(name) == UNDECIDED}
+    return _checked(known | {name: _role_of(frame, name) for name in frame.columns if known.get(name) == UNDECIDED})
 
 
 def merged_roles(mine: Roles, theirs: Roles) -> Roles:
     others = {name.casefold(): role for name, role in theirs.items()}
     own = {name: others.get(name.casefold(), role) if role == UNDECIDED else role for name, role in mine.items()}
-    return own or theirs
+    return _checked(own or theirs)
+
+
+def is_role(role: object) -> bool:
+    return isinstance(role, str) and (role in _TYPES or role == UNDECIDED or bool(_EMBEDDING.fullmatch(role)))
+
+
+def embedding_widths(roles: Roles) -> dict[str, int]:
+    """Return the length of the vectors in the field that holds some, by its name. There is at most one."""
+    return {name: int(found[1]) for name, role in roles.items() if (found := _EMBEDDING.fullmatch(role))}
+
+
+def _checked(roles: Roles) -> Roles:
+    if len(names := embedding_widths(roles)) > 1:
+        raise ValueError(f"the columns {list_first(names)} all hold vectors: join them into one, or keep only one")
+    return roles
 
 
 def check_has_fields(frame: nw.DataFrame, roles: Roles) -> None:
@@ -69,7 +87,7 @@ def check_has_fields(frame: nw.DataFrame, roles: Roles) -> None:
 def values_in(frame: nw.DataFrame, name: str, role: str) -> tuple[Array, ArrowArray]:
     """Return the values of a field that is no text, after each one's row. They are spelled alike in every type."""
     cells = decoded(cells_of(frame, name))
-    if cells.null_count == len(cells):
+    if cells.null_count == len(cells) or role == UNDECIDED:
         return np.empty(0, np.int64), pa.array([], _STRING)
     if role == "tokens":
         _refuse(cells, name, cells.is_valid() if not _is_list_of(cells.type, _is_string) else [], "a list of strings")
@@ -155,11 +173,14 @@ def _role_of(frame: nw.DataFrame, name: str) -> str:
     kind = cells.type
     if cells.null_count == len(cells) and (pa.types.is_null(kind) or pa.types.is_floating(kind)):
         return UNDECIDED
+    if _is_list_of(kind, pa.types.is_null):  # empty lists, which may be of tokens or of numbers
+        return UNDECIDED
     for role, is_of_role in _TYPES.items():
         if is_of_role(kind):
             return role
     if _is_list_of(kind, pa.types.is_floating):
-        raise ValueError(f"the column {name!r} holds vectors: fit a GaussianBayes on them, and leave them out here")
+        width = width_of(cells, name)
+        return f"embedding of {width}" if width else UNDECIDED
     raise _unreadable(name, kind)
 
 
@@ -238,7 +259,6 @@ _TYPES: dict[str, Callable[[pa.DataType], bool]] = {
     "date": lambda kind: pa.types.is_date(kind) or pa.types.is_timestamp(kind),
     "tokens": lambda kind: _is_list_of(kind, _is_string),
 }
-ROLES = (*_TYPES, UNDECIDED)
 # What a cell must be, and its spelling as a feature, which is null if it cannot be read. Stored models depend on these.
 _SPELLINGS: dict[str, tuple[str, Callable[[ArrowArray], ArrowArray]]] = {
     "category": ("a category", _as_category),

@@ -11,9 +11,19 @@ import scipy.sparse as sp
 
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import Encoder, LogCountEncoder, Rows
-from fastbayes._inputs.fields import Roles, check_has_fields, frame_of, roles_in, values_in
+from fastbayes._inputs.fields import (
+    UNDECIDED,
+    Roles,
+    cells_of,
+    check_has_fields,
+    embedding_widths,
+    frame_of,
+    roles_in,
+    values_in,
+)
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.texts import Texts, hashes_of, in_chunks, joined_columns, strings_in
+from fastbayes._inputs.vectors import vectors_in
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.string_hashes import hash_texts, scramble_all
 from fastbayes._support.threads import Workers
@@ -60,6 +70,13 @@ class HashingEncoder(Encoder):
     def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Rows:
         return self.inner.encode(X, columns, workers)
 
+    def vectors(self, X: Any) -> Array | None:
+        frame = frame_of(X)
+        if frame is not None:
+            for name, width in embedding_widths(self.roles).items():
+                return vectors_in(cells_of(frame, name), name, width)
+        return None
+
     def counts(self, X: Any) -> SparseMatrix:
         if not self._has_fields(X):  # one chunk of texts at a time is in memory
             return self.hashing.counts(in_chunks(joined_columns(X, self.text_columns)), self.workers)
@@ -73,7 +90,8 @@ class HashingEncoder(Encoder):
             yield Field(None, chunks, self.hashing.counts(chunks, self.workers))
             return
         check_has_fields(frame, self.roles)
-        for name, role in sorted(roles_in(X, self.roles).items()):
+        roles = roles_in(X, self.roles)
+        for name, role in sorted((roles | dict.fromkeys(embedding_widths(roles), UNDECIDED)).items()):
             content: list[Texts] | Values
             if role == "text":
                 content = list(in_chunks(strings_in(frame, name)))

@@ -1,9 +1,12 @@
 """Say why: each feature's share of a row's log-odds, and each label's strongest features."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import logsumexp
 
+from fastbayes._inputs.vectors import words_of
 from fastbayes._kernels.support.types import CSR, Array, PackedWeights
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.base import CERTAIN
@@ -24,7 +27,7 @@ def one_vs_rest_log_odds(scores: Array) -> Array:
     return np.clip(scores - rest, -CERTAIN, CERTAIN)
 
 
-def explain(scorer: Scorer, rows: CSR, own: Array, workers: Workers) -> tuple[Array, Array]:
+def explain(scorer: Scorer, rows: Any, own: Array, workers: Workers) -> tuple[Array, Array]:
     """Return each stored value's contribution to its row's entry of `own`, and each row's remainder.
 
     If those entries are classes, they are all of one target.
@@ -49,7 +52,7 @@ def explain(scorer: Scorer, rows: CSR, own: Array, workers: Workers) -> tuple[Ar
         log_odds, own_scores, rivals, rival_scores = map(np.concatenate, by_block)
         contributions = scorer.contributions_given(rows, own, own_scores, workers)
         contributions -= scorer.contributions_given(rows, rivals, rival_scores, workers)
-    return contributions, log_odds - np.bincount(row_numbers(rows), contributions, rows.n_rows)
+    return contributions, log_odds - np.bincount(row_numbers(words_of(rows)), contributions, rows.n_rows)
 
 
 def own_weights(packed: PackedWeights, *, centred: bool) -> SparseMatrix:

@@ -7,10 +7,12 @@ import numpy as np
 
 from fastbayes._inputs.encoders import Rows, select_any_rows
 from fastbayes._inputs.known_features import KnownFeatures
+from fastbayes._inputs.vectors import EmbeddedRows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.explaining import explain
 from fastbayes._scoring.scorer import JointScorer, Scorer
+from fastbayes._scoring.wrapping import layers_of
 from fastbayes._support.csr import as_ones, csr_with_columns, stack, take_rows, with_rows_replaced
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers
@@ -33,16 +35,23 @@ class FittedParameters(Record):
         """The numbers of labels and of columns of X."""
         return self.scorer.shape if self.known is None else (self.scorer.shape[0], self.known.n_columns)
 
-    def for_scoring(self, rows: Rows, workers: Workers) -> Rows:
+    def for_scoring(self, rows: Rows, workers: Workers, vectors: Array | None = None) -> Rows:
         """Return encoded rows as the scorer and the other methods take them."""
-        return rows if self.known is None else self.known.scaled(cast(CSR, rows), workers)
+        if self.known is None:
+            return rows
+        words = self.known.scaled(cast(CSR, rows), workers)
+        return EmbeddedRows(words, vectors) if vectors is not None and self.takes_vectors else words
 
-    def explain(self, rows: CSR, own: Array, workers: Workers) -> tuple[Array, Array]:
+    @property
+    def takes_vectors(self) -> bool:
+        return any(hasattr(scorer, "n_dimensions") for scorer in layers_of(self.scorer))
+
+    def explain(self, rows: CSR, own: Array, workers: Workers, vectors: Array | None = None) -> tuple[Array, Array]:
         """As the function `explain`, for rows before `for_scoring`. What that drops contributes 0."""
         if self.known is None:
             return explain(self.scorer, rows, own, workers)
         contributions = np.zeros(len(rows.values))
-        of_known, remainder = explain(self.scorer, self.known.scaled(rows, workers), own, workers)
+        of_known, remainder = explain(self.scorer, self.for_scoring(rows, workers, vectors), own, workers)
         contributions[self.known.keeps(rows, workers)] = of_known
         return contributions, remainder
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, NamedTuple, Self, TypeVar, cast
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from scipy.special import logit
@@ -47,6 +47,14 @@ class Selection(NamedTuple):
     above: CSR = empty_csr(0, 0, 0)  # the probabilities above their thresholds
 
 
+class Evidence(NamedTuple):
+    """Parts of some rows' log-odds that are due to no feature."""
+
+    rows: Array
+    contributions: Array
+    nearest: Array | None = None  # the hash of the training row that gave each; None if the rows' vectors did
+
+
 class Scorer(Record, ABC, Generic[RowsT]):
     """Gives log-odds of independent labels or, if it has `class_offsets`, joint log-likelihoods of classes.
 
@@ -55,6 +63,7 @@ class Scorer(Record, ABC, Generic[RowsT]):
     """
 
     class_offsets: Array | None
+    reads_every_feature: ClassVar[bool] = False  # even those that have no weight
 
     @property
     @abstractmethod
@@ -84,6 +93,10 @@ class Scorer(Record, ABC, Generic[RowsT]):
     def contributions_given(self, rows: CSR, columns: Array, scores: Array, workers: Workers) -> Array:
         """As `contributions`, for a caller that has the scores in those columns: a calibrator need not score again."""
         return self.contributions(rows, columns, workers)
+
+    def other_evidence(self, rows: RowsT, columns: Array, workers: Workers) -> list[Evidence]:
+        """Return what else adds to each row's entry of `columns`, and can be named."""
+        return []
 
     def scores(self, rows: RowsT, workers: Workers, *, as_probabilities: bool = False) -> Array:
         """Return every score, or every probability: (rows, labels)."""

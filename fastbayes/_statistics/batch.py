@@ -23,6 +23,7 @@ class Batch(NamedTuple, Generic[RowsT]):
     ids: Ids | None = None
     times: Array | None = None
     time_kind: str | None = None
+    vectors: Array | None = None  # of records with an embedding, as in `EmbeddedRows`
 
     def totals(self) -> LabelTotals:
         return LabelTotals(*totals_of(self.labels, self.weights))

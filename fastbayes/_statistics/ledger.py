@@ -11,7 +11,7 @@ from fastbayes._inputs.row_keys import Ids
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.sample import BottomKSample, hash_rows, row_fields
-from fastbayes._support.csr import as_ones, from_scipy, make_csr, take_rows, to_scipy
+from fastbayes._support.csr import as_ones, from_scipy, make_csr, to_scipy
 from fastbayes._support.errors import RowError
 from fastbayes._support.records import record, require
 from fastbayes._support.threads import Workers
@@ -61,8 +61,12 @@ class Ledger(BottomKSample):
         first, second = order[:-1], order[1:]
         are_twins = (numbers[first] == numbers[second]) & (times[first] == times[second])
         first, second = first[are_twins], second[are_twins]
-        for what, rows in {"features": self.rows, **({"classes": self.labels} if is_exclusive else {})}.items():
-            unlike = second[hash_rows(take_rows(rows, first), workers) != hash_rows(take_rows(rows, second), workers)]
+        one, other = self.taken(first), self.taken(second)
+        differences = {"features": one.feature_hashes(workers) != other.feature_hashes(workers)}
+        if is_exclusive:
+            differences["classes"] = hash_rows(one.labels, workers) != hash_rows(other.labels, workers)
+        for what, differs in differences.items():
+            unlike = second[differs]
             if len(unlike):
                 same = "id" if self.times is None else "time and id"
                 cause = f"another row has the same {same}, {self.ids.shown(unlike.min())}, but other {what}"

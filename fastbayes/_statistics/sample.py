@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from fastbayes._inputs.categories import looked_up
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dense import DenseMatrix, Features, as_csr
+from fastbayes._inputs.vectors import has_vector, stacked_vectors
 from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.base import LabelTotals, exceeds, subtract
@@ -63,6 +64,7 @@ class BottomKSample(Record):
     cohorts: CSR | None = None  # rows x cohorts, if labels started late: the share of each row's weight in each
     has_kept_places: bool = False  # whether some rows were relabelled, but kept the place that their old hash gave
     times: Array | None = None  # they are part of the hash, so equal rows of different times are held apart
+    vectors: Array | None = field(default=None, kw_only=True)  # of records with an embedding; part of the hash too
     # Set only for an estimate, which puts the rows in the order in which they are held out.
     families: Array | None = field(default=None, metadata={"stored": False})  # a rising number for each row
     n_newest: int = field(default=0, metadata={"stored": False})  # so many first rows are held out all at once
@@ -92,6 +94,7 @@ class BottomKSample(Record):
             cohorts=self.cohorts and other.cohorts and stack([self.cohorts, other.cohorts]),
             has_kept_places=self.has_kept_places or other.has_kept_places,
             times=None if self.times is None or other.times is None else np.concatenate([self.times, other.times]),
+            vectors=stacked_vectors([self.vectors, other.vectors], [len(self.hashes), len(other.hashes)]),
         )
 
     def taken(self, places: Array) -> Self:
@@ -104,12 +107,17 @@ class BottomKSample(Record):
             copies=self.copies[places],
             cohorts=self.cohorts and take_rows(self.cohorts, places),
             times=None if self.times is None else self.times[places],
+            vectors=None if self.vectors is None else self.vectors[places],
             families=None if self.families is None else self.families[places],
             scaling=self.scaling and self.scaling.of_rows(places),
         )
 
     def as_batch(self, columns: Columns, target: Target) -> Batch:
-        return Batch(self.rows, self.labels, self.weights, columns, target, times=self.times)
+        return Batch(self.rows, self.labels, self.weights, columns, target, times=self.times, vectors=self.vectors)
+
+    def feature_hashes(self, workers: Workers) -> Array:
+        """Hash the rows without their labels and times."""
+        return _with_vectors(hash_rows(self.rows, workers), self.vectors, workers)
 
     def for_calibration(self, *, half: bool = False) -> Self:
         """Return the rows that are held out. With `half`, a sample of more rows than needed gives half that many."""
@@ -233,7 +241,10 @@ class BottomKSample(Record):
         counted = np.flatnonzero(self.weights)
         hashes, first, which = np.unique(self.hashes[counted], return_index=True, return_inverse=True)
         # The row that crosses the budget is kept. Otherwise a later, shorter row could slip into the room that is left.
-        starts = offsets_of(np.diff(self.rows.indptr)[counted[first]])[:-1]
+        sizes = np.diff(self.rows.indptr)
+        if self.vectors is not None:  # a value takes half the bytes of a non-zero
+            sizes += has_vector(self.vectors) * (self.vectors.shape[1] // 2)
+        starts = offsets_of(sizes[counted[first]])[:-1]
         size = max(SAMPLE_ROWS, int(np.count_nonzero(starts < budget)))
         is_kept = np.arange(len(hashes)) < size
         if self.times is not None and size < len(hashes):
@@ -258,6 +269,8 @@ class BottomKSample(Record):
         if self.times is not None:
             require_array(self.times, np.float64, (size,), "times")
             require(np.isfinite(self.times).all(), "times")
+        if self.vectors is not None:
+            require_array(self.vectors, np.float32, (size, max(self.vectors.shape[-1], 1)), "vectors")
         if self.cohorts is not None:
             require_csr(self.cohorts, np.float64, (size, self.cohorts.n_columns), "cohorts of the sample")
             require(np.diff(self.cohorts.indptr).all() and (self.cohorts.values >= 0).all(), "cohorts of the sample")
@@ -277,18 +290,28 @@ def row_fields(batch: Batch[Features], workers: Workers) -> dict[str, Any]:
     rows = as_csr(batch.X)
     hashes = hash_labelled_rows(batch if batch.columns.categories else batch._replace(X=rows), workers)
     arrays = {"hashes": hashes, "weights": batch.weights, "copies": np.ones(rows.n_rows), "times": batch.times}
-    return {"rows": rows, "labels": batch.labels, **arrays}
+    return {"rows": rows, "labels": batch.labels, "vectors": batch.vectors, **arrays}
 
 
 def hash_labelled_rows(batch: Batch[Features], workers: Workers) -> Array:
     """Hash each row with its labels and any time, alike in every batch and shard."""
-    hashes = hash_features(batch.X, batch.columns, workers)
+    hashes = hash_features(batch, workers)
     hashing.mix_in_labels(batch.labels, label_hashes(batch.target), hashes)
     return hashes if batch.times is None else scramble_all(hashes + scramble_all(batch.times.view(np.uint64)))
 
 
-def hash_features(X: Features, columns: Columns, workers: Workers) -> Array:
-    return hash_rows(renumbered(X, _category_hashes(columns)) if columns.categories else as_csr(X), workers)
+def hash_features(batch: Batch[Features], workers: Workers) -> Array:
+    X, columns = batch.X, batch.columns
+    rows = renumbered(X, _category_hashes(columns)) if columns.categories else as_csr(X)
+    return _with_vectors(hash_rows(rows, workers), batch.vectors, workers)
+
+
+def _with_vectors(hashes: Array, vectors: Array | None, workers: Workers) -> Array:
+    """A missing vector changes no hash, since a batch may have none at all."""
+    if vectors is not None:
+        is_given = has_vector(vectors)
+        hashes[is_given] += scramble_all(hash_rows(as_csr(DenseMatrix(vectors[is_given])), workers))
+    return hashes
 
 
 def hash_rows(rows: CSR, workers: Workers) -> Array:

@@ -66,7 +66,7 @@ class TotalCovarianceLikelihood(Likelihood[TotalScatter]):
         midpoints = scatter.moments.by_label[:, MEAN] - gaps / 2 - scorer.centre
         return replace(scorer, bias=bias - np.einsum("lf,fl->l", midpoints, scorer.weights))
 
-    def evidence_scorer(self, scatter: TotalScatter, max_features: int | None, workers: Workers) -> Scorer:
+    def evidence_scorer(self, scatter: TotalScatter, max_features: int | None, workers: Workers) -> DiscriminantScorer:
         """Score each row's projection on d, in standard deviations, so that all labels have one scale."""
         gaps, scorer = self._projections(scatter, workers)
         deviations = np.sqrt(np.maximum(np.einsum("lf,fl->l", gaps, scorer.weights), 0))

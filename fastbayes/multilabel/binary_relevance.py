@@ -1,6 +1,6 @@
 """One independent classifier for each label."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -11,12 +11,14 @@ from fastbayes._calibration.thresholds import ThresholdRule
 from fastbayes._inputs.columns import Columns
 from fastbayes._scoring.calibrated import CalibratedScorer
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._statistics.summary import Training
-from fastbayes._support.params import check_number
+from fastbayes._statistics.summary import Training, TrainingSummary
+from fastbayes._support.params import check_flag, check_number
 from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.learner import MultiLabelLearner, shared_fields
+from fastbayes.multilabel.stages.embedding import EmbeddingStage
+from fastbayes.multilabel.stages.reranking import CANDIDATES, RerankingStage
 from fastbayes.multilabel.threshold_attribute import threshold_attribute
 
 
@@ -27,6 +29,7 @@ class RelevanceLearner(MultiLabelLearner):
     threshold: Any
     min_precision: float | None
     max_features: int | None
+    rerank: bool
 
     def recipe(self) -> Recipe:
         threshold = ThresholdRule(self.threshold, "micro_f1" if self.is_calibrated else None)
@@ -34,9 +37,21 @@ class RelevanceLearner(MultiLabelLearner):
 
     def estimate(self, training: Training, workers: Workers) -> FittedParameters:
         training.totals().require_weight()
-        return self.recipe().estimate(self.base, training, workers)
+        recipe = self.recipe()
+        if isinstance(training, TrainingSummary) and training.sample is not None and training.target.n_labels:
+            if training.sample.vectors is not None and self.takes_embedding():
+                recipe = replace(recipe, stages=(EmbeddingStage(training, workers),))
+            if self.rerank:
+                recipe = replace(recipe, stages=(*recipe.stages, RerankingStage(training)), n_best=CANDIDATES)
+        return recipe.estimate(self.base, training, workers)
+
+    def takes_embedding(self) -> bool:
+        return self.is_default_model()
 
     def check(self) -> None:
+        check_flag("rerank", self.rerank)
+        if self.rerank and not self.is_default_model():
+            raise ValueError("rerank=True is for the default model: an InfoWeightedNB that is calibrated")
         if self.max_features is not None:
             check_number("max_features", self.max_features, 1, whole=True)
         if self.min_precision is not None:
@@ -77,6 +92,9 @@ class BinaryRelevance(MultiLabelClassifier):
     max_features : int, optional
         Let each label see only so many features: the ones with the most mutual information. The multinomial,
         Bernoulli and default models choose among those that occur with the label; any other is then cloned.
+    rerank : bool, default False
+        Score each row's 16 best labels again, by the votes of its nearest training rows, the labels that usually go
+        with its best ones, and the labels' names. That is slower, and every model file then holds the training rows.
     target_type : {"auto", "tags", "indicator", "single", "multidimensional"}, default "auto"
         How to read Y. "auto" goes by the first batch.
     trainable : bool, default False
@@ -101,6 +119,7 @@ class BinaryRelevance(MultiLabelClassifier):
     threshold: Any = "auto"
     min_precision: float | None = None
     max_features: int | None = None
+    rerank: bool = False
     target_type: str = "auto"
     trainable: bool = False
     n_jobs: int | None = None
@@ -119,4 +138,4 @@ class BinaryRelevance(MultiLabelClassifier):
 
     def _learner(self) -> RelevanceLearner:
         shared = shared_fields(self, self.max_features)
-        return RelevanceLearner(*shared, self.threshold, self.min_precision, self.max_features)
+        return RelevanceLearner(*shared, self.threshold, self.min_precision, self.max_features, self.rerank)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastbayes._calibration.calibrator import CAUTIOUS
-from fastbayes._calibration.held_out import HeldOut, draw_pairs
+from fastbayes._calibration.held_out import HeldOut
 from fastbayes._calibration.recipe import Recipe, sizing_for
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.encoders import LogCountEncoder
@@ -99,7 +99,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         totals = summary.known_totals()
         bias = np.zeros(summary.target.n_labels) if recipe.calibrated else totals.prior_log_odds()
         scorer = linear_scorer(counted.weights, bias, workers)
-        pairs = draw_pairs(summary.kept.for_calibration(), totals, [scorer], workers, n_best=recipe.n_best)
+        pairs = recipe.pairs_of(summary.kept.for_calibration(), totals, [scorer], workers)
         sample = summary.sample.for_calibration()
         return scorer, HeldOut(sample, pairs, counted.left_out(sample, pairs, workers) + bias[pairs.labels])
 

@@ -16,13 +16,14 @@ from fastbayes._base.model import OnlyIfAdditive, require_additive
 from fastbayes._base.reading import Given
 from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
-from fastbayes._inputs.fields import refuse_labels_as_field, roles_in, roles_of
+from fastbayes._inputs.fields import embedding_widths, refuse_labels_as_field, roles_in, roles_of
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.schema import Schema
 from fastbayes._inputs.texts import text_column_name
 from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.batch import Batch
+from fastbayes._support.errors import list_first
 from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
@@ -38,8 +39,8 @@ class TextClassifier(Classifier):
     """A `TextHasher` in front of a model, with all of that model's methods and fitted attributes.
 
     X is a list or array of strings, or a pandas, polars or Arrow column. A missing text is an empty one.
-    In a dataframe, every column is a field, which is read by its type: as a text, a category, a binned number, a year
-    or a list of tokens. Later dataframes must have those columns, and may have others.
+    In a dataframe, every column is a field, which is read by its type: as a text, a category, a binned number, a year,
+    a list of tokens or an embedding. Later dataframes must have those columns, and may have others.
 
     Parameters
     ----------
@@ -252,7 +253,7 @@ class TextClassifier(Classifier):
         contributions : list of dict
             A {word: contribution} for each text, largest first. Words in one column divide its contribution by
             their counts. A subword's contribution goes to its word. A record's words have their field in front,
-            as in "title: dough".
+            as in "title: dough". An embedding is one entry, and so is each of the nearest rows of `rerank=True`.
         remainder : array of shape (n_rows,)
             The prior and all else. With a text's contributions, it sums to the log-odds.
         """
@@ -352,6 +353,9 @@ class TextClassifier(Classifier):
     def _blank_state(self, X: Any, known: State | None) -> State:
         # With the names of the columns, later dataframes and the command line find them.
         roles = roles_in(X, known.roles) if known else roles_of(X, self._categories())
+        if (embedded := embedding_widths(roles)) and not self._learner().takes_embedding():
+            cause = f"the column {list_first(embedded)} holds vectors, which only the default model takes"
+            raise ValueError(f"{cause}: leave it out, or use BinaryRelevance with its default estimator, calibrated")
         schema = Schema(text=known.schema.text if known else tuple(roles) or text_column_name(X))
         return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self), roles=roles)
 

@@ -14,6 +14,7 @@ _MULTI_LABEL = "BayesianChain", "BinaryRelevance", "CircularChain", "ClassifierC
 
 NEW_ARGUMENTS: dict[str, dict[str, Any]] = {
     **{name: {"trainable": False} for name in ("InfoWeightedNB", *_MULTI_LABEL)},
+    "BinaryRelevance": {"rerank": False, "trainable": False},
     "TextClassifier": {"categories": (), "fold_accents": False, "trainable": False},
     "TextHasher": {"fold_accents": False},
 }
@@ -41,7 +42,7 @@ def next_fields(name: str, fields: dict[str, Any], build: Callable[..., object])
         case "Schema":
             return fields | {"id": None, "time": None}
         case "Sample":
-            return fields | {"times": None}
+            return fields | {"times": None, "vectors": None}
         case "State":
             new: dict[str, Any] = {
                 "hashing": None,

@@ -14,6 +14,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import RowsT, Scorer
 from fastbayes._scoring.selection import BlockMaxPruning
+from fastbayes._scoring.wrapping import WrappingScorer
 from fastbayes._support.csr import read_only, stack, take_rows, to_scipy, with_rows_replaced
 from fastbayes._support.graph import Graph, require_permutation
 from fastbayes._support.records import Record, record, require, require_array
@@ -52,22 +53,6 @@ class Schedule(Record):
         require_array(self.thresholds, np.float64, (len(self.thresholds),), "thresholds")
         require(type(self.max_cycles) is int and 0 < self.max_cycles <= MOST_CYCLES, "number of cycles")
         require(self.graph is None or np.array_equal(self.graph.order, self.order), "graph")
-
-
-class WrappingScorer(Scorer):
-    """Adds what other labels say to the scores of `base`, which alone reads the features."""
-
-    base: Scorer
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.base.shape
-
-    def contributions(self, rows: CSR, columns: Array, workers: Workers) -> Array:
-        return self.base.contributions(rows, columns, workers)
-
-    def scores_per_block(self) -> int:
-        return self.base.scores_per_block()
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastbayes._calibration.calibrator import best_mix
-from fastbayes._calibration.held_out import HeldOut, draw_pairs, older_totals
+from fastbayes._calibration.held_out import HeldOut, older_totals
 from fastbayes._calibration.recipe import Recipe
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
@@ -44,7 +44,7 @@ def refined_scorer(
     scorers = [linear_scorer(chosen, 0, workers)]
     if held_out.rows.n_rows < sample.rows.n_rows:
         scorers.append(linear_scorer(_valued(chosen, refinement.weights()), refinement.examples.intercepts, workers))
-    pairs = draw_pairs(first_rows, totals, scorers, workers, n_best=recipe.n_best)
+    pairs = recipe.pairs_of(first_rows, totals, scorers, workers)
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 

@@ -1,0 +1,1 @@
+"""What may follow the calibrator of the default model: an embedding's evidence, and reranking."""
