@@ -19,6 +19,7 @@ from sklearn.base import clone
 from fastbayes._base.model import Model, merge, require_additive
 from fastbayes._base.predictions import Predictions, as_arrow
 from fastbayes._base.selection import PredictOptions
+from fastbayes._inputs.vectors import SPELLED_VECTOR, as_vectors
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.dask_collections import shuffles_in
 from fastbayes._support.errors import RowError
@@ -219,7 +220,19 @@ def _count(blank: Model, number: int, X: Any, Y: Any, **keys: Any) -> Model:
             _refuse_other_rows(X, part, name)
         if blank.__sklearn_tags__().classifier_tags.multi_label and blank._learner().target_type != "single":
             Y = _with_lists_restored(Y)
-        return clone(blank).partial_fit(X, Y, **keys)
+        return clone(blank).partial_fit(_with_vectors_restored(X), Y, **keys)
+
+
+def _with_vectors_restored(X: Any) -> Any:
+    """Dask turns a column of vectors into their texts. A fitted model reads those by itself."""
+    import pandas as pd
+    import pyarrow as pa
+
+    for name in getattr(X, "columns", ()):
+        if X[name].dtype == "string" and X[name].dropna()[:1].str.match(SPELLED_VECTOR).any():
+            vectors = as_vectors(pa.table({"cells": X[name]})["cells"].combine_chunks(), name)
+            X = X.assign(**{name: pd.Series(pd.arrays.ArrowExtensionArray(vectors), X.index)})
+    return X
 
 
 def _with_lists_restored(Y: Any) -> Any:

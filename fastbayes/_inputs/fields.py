@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastbayes._inputs.columns import as_dataframe
-from fastbayes._inputs.vectors import width_of
+from fastbayes._inputs.vectors import SPELLED_VECTOR, width_of
 from fastbayes._kernels.support.types import Array
 from fastbayes._support.arrow import decoded, first_unconvertible
 from fastbayes._support.dask_collections import is_lazy
@@ -168,6 +168,9 @@ def _role_of(frame: nw.DataFrame, name: str) -> str:
     # pandas makes floats or objects of an empty column, whatever it may hold later.
     is_of_objects = frame[name].dtype == nw.Object or str(getattr(frame[name].to_native(), "dtype", "")) == "object"
     if isinstance(first_value(frame, name), str) if is_of_objects else frame[name].dtype == nw.String:
+        if re.match(SPELLED_VECTOR, str(first_value(frame, name))):
+            cause = f"the column {name!r} holds vectors that are written as texts"
+            raise ValueError(f"{cause}: make lists of floats of them, or name the column under --embedding")
         return "text"
     cells = cells_of(frame, name)
     kind = cells.type

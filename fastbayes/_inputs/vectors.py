@@ -12,6 +12,9 @@ from fastbayes._support.errors import RowError
 from fastbayes._support.limits import MAX_DEPENDENT_FEATURES
 from fastbayes._support.types import ArrowArray
 
+SPELLED_VECTOR = r"^\[\s*(-?\d+\.\d*(e[-+]\d+)?[,\s]+){7}[-+.,e\d\s]*\]$"
+"""A list of eight floats or more, as Python and NumPy print it."""
+
 _STRING = pa.large_string()
 
 

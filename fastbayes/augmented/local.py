@@ -13,7 +13,7 @@ from fastbayes._base.clones import check_classifier, fitted_clone, with_tags_of
 from fastbayes._base.learner import Learner
 from fastbayes._base.settings import base_of
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.dense import as_matrix, check_measurements, finish_checks
+from fastbayes._inputs.dense import DenseMatrix, as_matrix, check_measurements, finish_checks
 from fastbayes._inputs.encoders import Encoder, MeasurementEncoder
 from fastbayes._inputs.raw import RawInput
 from fastbayes._kernels.support.types import Array
@@ -147,6 +147,6 @@ class _NeighbourEncoder(Encoder):
         if not isinstance(encoder, MeasurementEncoder | None):
             # Checked now, a fault is named by its row in X, and not by its place among the neighbours.
             encoded = encoder.encode(rows, columns, workers)
-            if not isinstance(encoded, RawInput):
+            if isinstance(encoded, DenseMatrix):
                 finish_checks(encoded, workers)
         return RawInput(rows, workers)

@@ -99,7 +99,10 @@ def build_parser() -> ArgumentParser:
         metavar="COLUMN",
         help="a field whose cells are whole values, such as an author; may be repeated",
     )
-    flags.add_argument("--tune", action="store_true", help="texts: choose tokens, subwords and ngrams by trials")
+    flags.add_argument("--embedding", type=_name, metavar="COLUMN", help="a field that has a vector in each cell")
+    flags.add_argument(
+        "--tune", action="store_true", help="texts: choose tokens, subwords, ngrams and rerank by trials"
+    )
     flags.add_argument(
         "--label-names", metavar="FILE", help="texts: learn each tag's name, from a table with the columns tag and name"
     )

@@ -8,10 +8,12 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Self, TypeVar, cast
 
 import numpy as np
+import pyarrow as pa
 from tqdm import tqdm
 
 from fastbayes._base.model import Model
@@ -19,6 +21,7 @@ from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.fields import Roles
 from fastbayes._inputs.schema import Schema
+from fastbayes._inputs.vectors import as_vectors
 from fastbayes._persistence.model_file import load
 from fastbayes._support.errors import RowError, list_first, naming_file
 from fastbayes._support.threads import Workers
@@ -78,10 +81,13 @@ def read_options(arguments: Namespace) -> ReadOptions:
     if flags.get("weight"):
         flags["keep"] = list(dict.fromkeys([*(arguments.keep or ()), arguments.weight]))
     categories = getattr(arguments, "categories", None) or []
-    if both := set(categories) & set(arguments.text or ()):
-        raise ValueError(f"the column {list_first(both)} cannot be under both --text and --categories")
-    flags["text"] = list(dict.fromkeys([*(arguments.text or ()), *categories])) or None
-    return ReadOptions(**flags, keeps_fields=bool(categories) or len(flags["text"] or ()) > 1)
+    named = {"text": arguments.text or [], "categories": categories, "embedding": names_in(flags.get("embedding"))}
+    for one, other in combinations(named, 2):
+        if both := set(named[one]) & set(named[other]):
+            raise ValueError(f"the column {list_first(both)} cannot be under both --{one} and --{other}")
+    flags["text"] = list(dict.fromkeys(chain(*named.values()))) or None
+    keeps_fields = bool(categories or named["embedding"]) or len(flags["text"] or ()) > 1
+    return ReadOptions(**flags, keeps_fields=keeps_fields)
 
 
 def _for_fields(options: ReadOptions, roles: Roles) -> ReadOptions:
@@ -200,6 +206,9 @@ class Inputs:
         if has_texts(data) != self._takes_text:
             found, needed = ("features", "texts (--text)") if self._takes_text else ("texts", "features")
             raise ValueError(f"it holds {found}, but the model takes {needed}")
+        if name := self.options.embedding:
+            vectors = as_vectors(data.X[name].combine_chunks(), name).cast(pa.large_list(pa.float64()))
+            return replace(data, X=data.X.set_column(data.X.column_names.index(name), name, vectors))
         if self._takes_text:
             return data
         names = None if data.feature_names is None else np.array(data.feature_names, object)

@@ -10,7 +10,6 @@ import numpy as np
 from fastbayes._base.model import Model, trained_params
 from fastbayes._base.state import State
 from fastbayes._calibration.promise import PromisedParameters
-from fastbayes._inputs.fields import ROLES
 from fastbayes._persistence.model_file import load
 from fastbayes._persistence.saving import n_training_rows
 from fastbayes._scoring.explaining import own_weights, strongest
@@ -65,7 +64,7 @@ def inspect(arguments: Namespace) -> None:
         ("text in", [name for name in schema.text if state.roles.get(name, "text") == "text"]),
         *(
             (f"{role} in", [name for name in state.roles if state.roles[name] == role])
-            for role in ROLES
+            for role in dict.fromkeys(state.roles.values())
             if role != "text"
         ),
         ("labels in", schema.labels),

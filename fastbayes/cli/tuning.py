@@ -1,4 +1,4 @@
-"""`fit --tune`: choose the text settings on a sample of the rows."""
+"""`fit --tune`: choose the text settings, and whether to rerank, on a sample of the rows."""
 
 import sys
 import time
@@ -18,7 +18,7 @@ from fastbayes.cli.evaluation import encoded_labels
 from fastbayes.cli.holdout import content_hashes, is_held_out
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs
 from fastbayes.cli.keys import checked_keys, has_keys, one_row_an_id
-from fastbayes.cli.models import target_type_of
+from fastbayes.cli.models import build_model, target_type_of
 from fastbayes.cli.tag_lines import TagLines
 from fastbayes.cli.training import column_labels, for_training, new_model
 from fastbayes.io.datasets import has_texts, joined, one_text_a_row, rows_of
@@ -42,6 +42,7 @@ _MOST_BYTES = 2**25
 _N_FOLDS = 5
 _ENOUGH_VALIDATION_ROWS = 8000  # the difference of two trials' P@1 then has a standard error of half a point
 _TOLERANCE = 0.0025  # trials whose P@1 is this near the best count as tied
+_PRICE_OF_RERANKING = 0.005  # the gain in P@1 for which it is worth its time, and a file that holds the rows
 
 Assignments = list[tuple[str, str]]
 
@@ -63,7 +64,7 @@ class Trial(NamedTuple):
 
     def __str__(self) -> str:
         figures = f"{100 * self.precision:6.1f}{self.terms_per_row:13.1f}{self.rows_per_second:12,.0f}"
-        return f"{_spelled(self.settings):38}{figures}"
+        return f"{_spelled(self.settings):52}{figures}"
 
 
 def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOptions) -> Assignments:
@@ -73,20 +74,25 @@ def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOpt
     given = dict(arguments.set)
     open_trials = (tuple((name, str(value)) for name, value in trial.items() if name not in given) for trial in TRIALS)
     candidates = [list(settings) for settings in dict.fromkeys(open_trials)]
-    if len(candidates) == 1:
-        raise ValueError("--tune would do nothing: --set gives tokens, subwords and ngrams")
+    may_rerank = _may_rerank(arguments)
+    if len(candidates) == 1 and not may_rerank:
+        raise ValueError("--tune would do nothing: --set gives tokens, subwords and ngrams, and rerank is not open")
     inputs, sample = retry_with_schema(partial(_sample, arguments), files, options, Workers(arguments.n_jobs))
     folds = _folds(sample)
     n_validated = sum(len(fold.validation.X) for fold in folds)
     _say(
         arguments, f"tuning on {len(sample.X):,} rows, of which {n_validated:,} are judged, each by a model without it"
     )
-    _say(arguments, f"{'':38}{'P@1':>6}{'terms a row':>13}{'rows/s':>12}")
+    _say(arguments, f"{'':52}{'P@1':>6}{'terms a row':>13}{'rows/s':>12}")
     trials = []
     for settings in candidates:
         trials.append(_run_trial(arguments, settings, inputs, folds))
         _say(arguments, str(trials[-1]))
     best = cheapest_of_the_best(trials)
+    if may_rerank:
+        reranked = _run_trial(arguments, [*best.settings, ("rerank", "True")], inputs, folds)
+        _say(arguments, str(reranked))
+        best = reranked if reranked.precision > best.precision + _PRICE_OF_RERANKING else best
     _say(arguments, f"chosen: {_spelled(best.settings)}\n")
     return best.settings
 
@@ -94,6 +100,17 @@ def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOpt
 def cheapest_of_the_best(trials: list[Trial]) -> Trial:
     bar = max(trial.precision for trial in trials) - _TOLERANCE
     return min((trial for trial in trials if trial.precision >= bar), key=lambda trial: trial.terms_per_row)
+
+
+def _may_rerank(arguments: Namespace) -> bool:
+    """A model that reranks holds its training rows, which `--no-trainable` forbids."""
+    if "rerank" in dict(arguments.set) or arguments.trainable is False:
+        return False
+    try:
+        build_model(arguments.model, [*arguments.set, ("rerank", "True")], one_target=False, of_texts=True)
+    except ValueError:
+        return False
+    return True
 
 
 def _sample(arguments: Namespace, reader: Reader) -> tuple[Inputs, Dataset]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from fastbayes._inputs.dataset import Dataset
@@ -68,11 +69,14 @@ def has_texts(data: Dataset) -> bool:
 
 
 def one_text_a_row(X: Any) -> Any:
-    """Join the fields of a table of records, but for its lists."""
+    """Join the fields of a table of records. Lists count only if there is nothing else, and then by their start."""
     if not isinstance(X, pa.Table):
         return X
     strings = [column for column in X.columns if column.type == pa.large_string()]
-    return joined_texts(strings) if strings else pa.nulls(len(X), pa.large_string()).fill_null("")
+    if strings:
+        return joined_texts(strings)
+    starts = (pc.list_slice(column, 0, 8).cast(pa.large_list(pa.large_string())) for column in X.columns)
+    return joined_texts([pc.binary_join(start, pa.scalar(" ", pa.large_string())).combine_chunks() for start in starts])
 
 
 def rows_of(data: Dataset, rows: Array) -> Dataset:

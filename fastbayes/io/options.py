@@ -53,6 +53,7 @@ class ReadOptions:
     # The rest is not the caller's to give.
     needs_labels: bool = True
     keeps_fields: bool = False  # whether several columns of `text` stay apart, in a table
+    embedding: str | None = None  # the column of `text` that holds vectors
     weight: str | None = None  # the kept column that `--weight` names
     id: str | None = None  # these two columns are read as kept ones, and every file must have them
     time: str | None = None

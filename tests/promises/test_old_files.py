@@ -5,6 +5,7 @@ import pickle
 import pickletools
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, clone
 
@@ -132,8 +133,8 @@ def test_every_class_is_in_a_pickle():
 
 def test_every_class_and_every_record_is_in_a_file(tmp_path):
     assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
-    blank, X, y = MODELS["default"]  # for the records that no released format has
-    fb.save(clone(blank).fit(X, y, ids=np.arange(len(y))), tmp_path / "model")
+    X = pd.DataFrame({"text": ["rye", "tea"], "vector": [[0.5], [1.5]]})  # for the records that no released format has
+    fb.save(fb.TextClassifier(fb.BinaryRelevance(rerank=True)).fit(X, ["a", "b"], ids=[1, 2]), tmp_path / "model")
     stored = (tmp_path / "model").read_bytes()
     for path in FILES:  # stored again, so that they are in today's format
         fb.save(fb.load(path), tmp_path / "model", trainable=path in LEARNING)

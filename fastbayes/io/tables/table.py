@@ -19,6 +19,7 @@ from fastbayes.io.streams import ByteFile, TextFile
 from fastbayes.io.tables.cells import Column
 
 Positions = dict[str, int]  # of columns in the file, by the names that the user or the model gave
+_FLAGS = {"features": "a feature", "keep": "--keep or --weight", "text": "--text, --categories or --embedding"}
 
 
 def plain(name: str) -> str:
@@ -50,7 +51,7 @@ def describe_missing(required: dict[str, list[str]], header: list[str]) -> str |
     for role, names in sorted(required.items(), key=lambda item: item[0] != "id"):  # an id may be a text too
         missing = [name for name in names if plain(name) not in present]
         if missing:
-            what = "a feature" if role == "features" else "--keep or --weight" if role == "keep" else f"--{role}"
+            what = _FLAGS.get(role, f"--{role}")
             return f"there is no column {list_first(missing)} ({what}) among {list_first(header, 10):.300}"
     return None
 

@@ -66,13 +66,17 @@ class RowIndex(Record):
     def n_training_rows(self) -> int:
         return self.labels.n_rows
 
-    def votes(self, rows: CSR, labels: Array, own: Array | None = None) -> Votes:
-        """`own` (rows, 2) has a range of training rows for each row, which do not vote."""
+    def nearest(self, rows: CSR, own: Array | None = None) -> tuple[Array, Array]:
+        """Return each row's nearest training rows and their cosines. `own` (rows, 2) has ranges to pass over."""
         nearest = np.empty((rows.n_rows, _N_NEAREST), np.int64)
         cosines = np.empty(nearest.shape)
         own = read_only(np.zeros((rows.n_rows, 2), np.int64) if own is None else own)
         with self._memories.borrowed() as memory:
             find_nearest(self.postings, self.rarities, rows, own, memory, nearest, cosines)
+        return nearest, cosines
+
+    def votes(self, rows: CSR, labels: Array, own: Array | None = None) -> Votes:
+        nearest, cosines = self.nearest(rows, own)
         strengths = np.expm1(_SHARPNESS * cosines.clip(0, 1)) * self.weights[nearest]
         in_favour = look_up(self.labels, nearest, labels) * strengths[..., None]
         if not len(self.cohorts):

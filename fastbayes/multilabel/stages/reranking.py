@@ -138,22 +138,25 @@ class RerankingStage(Stage):
         labels = pairs.labels[places].astype(np.int64)
         offsets = sample.block_offsets
         own = np.repeat(list(pairwise(offsets)), np.diff(offsets), axis=0)
-        terms = np.empty((_N_TERMS, *places.shape))
+        by_row = np.empty((_N_TERMS, *places.shape))
 
         def measure(start: int, stop: int) -> None:
             some = np.s_[fold.start + start : fold.start + stop]
             words = row_range(sample.rows, some.start, some.stop)
             votes = index.votes(words, labels[some], own[some])
-            terms[:, some] = np.broadcast_arrays(*unaware.terms(words, labels[some], log_odds[places[some]], votes))
+            by_row[:, some] = np.broadcast_arrays(*unaware.terms(words, labels[some], log_odds[places[some]], votes))
 
         for fold, weights in refitting_folds(sample, summary.sample):
             unaware = replace(reranker, companions=_companions(index.labels, weights))
             workers.map(measure, _spans(row_range(sample.rows, fold.start, fold.stop)), "reranking")
-        terms, places = terms.reshape(_N_TERMS, -1), places.ravel()
-        outcomes, weights = pairs.outcomes.values[places], pairs.weights[places]
-        coefficients = fit_correction(terms, log_odds[places], outcomes, weights, workers)
+        # The pairs hold every true label, but only some of the others. A drawn one ranks for all that it stands for.
+        stands_for = np.maximum(pairs.weights[places] / pairs.row_weights[:, None], 1)
+        is_candidate = np.cumsum(stands_for, axis=1) - stands_for < CANDIDATES - 0.5
+        terms, chosen = by_row[:, is_candidate], places[is_candidate]
+        outcomes, weights = pairs.outcomes.values[chosen], pairs.weights[chosen]
+        coefficients = fit_correction(terms, log_odds[chosen], outcomes, weights, workers)
         log_odds = log_odds.copy()
-        log_odds[places] = corrected(log_odds[places], terms, coefficients)
+        log_odds[chosen] = corrected(log_odds[chosen], terms, coefficients)
         return replace(reranker, coefficients=coefficients), held_out._replace(scores=log_odds)
 
 
