@@ -10,12 +10,13 @@ from fastbayes._inputs.characters import TOKENS, characters_for, spelling_for
 from fastbayes._inputs.texts import Texts
 from fastbayes._kernels.parsing.terms import Terms, TermScratch, count_terms, list_terms
 from fastbayes._kernels.parsing.words import TermRules, count_words
-from fastbayes._kernels.support.types import CSR
-from fastbayes._support.csr import empty_csr, stack, to_scipy, trimmed
+from fastbayes._kernels.support.types import BLOCK, CSR, Array
+from fastbayes._support import threads
+from fastbayes._support.csr import empty_csr, filled_part, stack, to_scipy, trimmed
 from fastbayes._support.limits import MAX_FEATURES, MAX_NGRAMS, MAX_SUBWORD
 from fastbayes._support.params import check_choice, check_flag, check_number
 from fastbayes._support.records import Record, record
-from fastbayes._support.threads import Workers, split
+from fastbayes._support.threads import Span, Workers, split
 from fastbayes._support.types import SparseMatrix
 
 
@@ -48,20 +49,24 @@ class Hashing(Record):
         check_flag("fold_accents", self.fold_accents)
 
     def counts(self, chunks: Iterable[Texts], workers: Workers) -> SparseMatrix:
-        parts = [part for texts in chunks for part in self._counted_parts(texts, workers)]
+        def count(start: int, stop: int) -> CSR:
+            return trimmed(self.count_range(texts, start, stop))
+
+        parts = []
+        for texts in chunks:
+            parts += workers.map(count, self.split_texts(texts.offsets), "hashing")
         return to_scipy(stack(parts), hand_over=True)
 
-    def _counted_parts(self, texts: Texts, workers: Workers) -> list[CSR]:
-        def count(start: int, stop: int) -> CSR:
-            offsets = texts.offsets[start : stop + 1]
-            out = self.empty_counts(stop - start, offsets[-1] - offsets[0])
-            kernel, memory = self.kernel_for(np.diff(offsets).max(initial=0))
-            kernel(texts.data, offsets, *memory, out)
-            return trimmed(out)
+    def split_texts(self, offsets: Array) -> list[Span]:
+        return split(offsets, 1 + 2 * self.ngrams + 10 * bool(self.subwords), 100, setup=3 * threads.SHORTEST_CHUNK)
 
-        rules = self._rules()
-        work_a_byte = 3 + 2 * rules.ngrams + 10 * bool(rules.subwords)
-        return workers.map(count, split(texts.offsets, work_a_byte, 20), "hashing")
+    def count_range(self, texts: Texts, start: int, stop: int) -> CSR:
+        """Return the counts of some rows, as views of larger arrays."""
+        offsets = texts.offsets[start : stop + 1]
+        out = self.empty_counts(stop - start, offsets[-1] - offsets[0])
+        kernel, memory = self.kernel_for(np.diff(offsets).max(initial=0))
+        kernel(texts.data, offsets, *memory, out)
+        return filled_part(out)
 
     def empty_counts(self, n_texts: int, n_bytes: int) -> CSR:
         return empty_csr(n_texts, self._room(n_bytes), self.n_features, np.float32)
@@ -69,7 +74,7 @@ class Hashing(Record):
     def kernel_for(self, longest: int) -> tuple[Callable[..., None], tuple[object, ...]]:
         """Return the kernel that counts texts of up to so many bytes, and its settings and working memory."""
         rules = self._rules()
-        slots = np.empty((2, 3 * self._room(longest)), np.uint32)
+        slots = np.zeros((4, 3 * self._room(longest) + 2 * BLOCK), np.uint32)  # untouched memory costs nothing
         if self.tokens == "all" or self.subwords:
             return count_terms, (spelling_for(self.tokens, self.fold_accents), rules, self._scratch(longest), slots)
         characters = characters_for(self.tokens, self.fold_accents)

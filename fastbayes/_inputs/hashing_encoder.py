@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.columns import Columns, check_width
 from fastbayes._inputs.encoders import Encoder, LogCountEncoder, Rows
 from fastbayes._inputs.fields import (
     UNDECIDED,
@@ -22,16 +20,14 @@ from fastbayes._inputs.fields import (
     values_in,
 )
 from fastbayes._inputs.hashing import Hashing
-from fastbayes._inputs.texts import Texts, hashes_of, in_chunks, joined_columns, strings_in
+from fastbayes._inputs.texts import Texts, hashes_of, in_chunks, in_step, joined_columns, strings_in, text_column
 from fastbayes._inputs.vectors import vectors_in
-from fastbayes._kernels.support.types import Array
+from fastbayes._kernels.inputs.encoding import add_field, log_normalize
+from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._support.csr import empty_csr, filled_part, from_scipy, make_csr, row_range, stack, to_scipy, trimmed
 from fastbayes._support.string_hashes import hash_texts, scramble_all
 from fastbayes._support.threads import Workers
-from fastbayes._support.types import ArrowArray, Matrix, SparseMatrix
-
-# Stored models depend on these two.
-_LENGTH_POWER = -0.75
-_SHORT_FIELD = 4.0  # is added to the squared length, so that fields of a few words hardly differ
+from fastbayes._support.types import ArrowArray, SparseMatrix
 
 
 class Values(NamedTuple):
@@ -51,9 +47,20 @@ class Field(NamedTuple):
     counts: SparseMatrix
 
 
+class _Encoded(NamedTuple):
+    """Rows that the default model takes as they are."""
+
+    rows: CSR
+    shape: tuple[int, int]
+
+
 @dataclass(frozen=True)
 class HashingEncoder(Encoder):
-    """Reads X as counts, and leaves those to a model's own encoder."""
+    """Reads X as counts, and leaves those to a model's own encoder.
+
+    For the default model it takes that step itself, as it scales each field by its own length, while a range of rows
+    is in the cache.
+    """
 
     hashing: Hashing
     text_columns: tuple[str, ...]  # of a model without roles: they are joined
@@ -61,80 +68,98 @@ class HashingEncoder(Encoder):
     inner: Encoder
     workers: Workers
 
-    def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Matrix, Columns]:
-        return self.inner.read(self.counts(X), fitted, model)
+    def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
+        rows = self.features(X)
+        if not self._takes_logarithms:
+            return self.inner.read(to_scipy(rows, hand_over=True), fitted, model)
+        shape = rows.n_rows, rows.n_columns
+        return _Encoded(rows, shape), check_width(shape, None, fitted, model)
 
-    def plan_columns(self, X: Matrix, found: Columns, weights: Array, workers: Workers) -> Columns:
+    def plan_columns(self, X: Any, found: Columns, weights: Array, workers: Workers) -> Columns:
         return self.inner.plan_columns(X, found, weights, workers)
 
-    def encode(self, X: Matrix, columns: Columns, workers: Workers) -> Rows:
-        return self.inner.encode(X, columns, workers)
+    def encode(self, X: Any, columns: Columns, workers: Workers) -> Rows:
+        return X.rows if isinstance(X, _Encoded) else self.inner.encode(X, columns, workers)
 
     def vectors(self, X: Any) -> Array | None:
-        frame = frame_of(X)
-        if frame is not None:
-            for name, width in embedding_widths(self.roles).items():
+        for name, width in embedding_widths(self.roles).items():
+            if (frame := frame_of(X)) is not None:
                 return vectors_in(cells_of(frame, name), name, width)
         return None
 
-    def counts(self, X: Any) -> SparseMatrix:
-        if not self._has_fields(X):  # one chunk of texts at a time is in memory
-            return self.hashing.counts(in_chunks(joined_columns(X, self.text_columns)), self.workers)
-        return self.summed(list(self.fields(X)))
+    def features(self, X: Any) -> CSR:
+        """Return the sum of the fields' counts or, for the default model, the rows that it takes."""
+        texts, values = self._contents(X)
+        n_rows = len(next(iter(texts.values()))) if texts else len(X)
+        of_values = self._no_features(n_rows)
+        for place, content in enumerate(values.values(), 1):
+            of_values = self._added(of_values, self._counted(content, n_rows), not texts and place == len(values))
+
+        def encode(start: int, stop: int) -> CSR:
+            total = row_range(of_values, first + start, first + stop)
+            for place, field in enumerate(chunk, 1):
+                counts = self.hashing.count_range(field, start, stop)
+                total = self._alone(counts) if None in texts else self._added(total, counts, place == len(chunk))
+            return total
+
+        parts = []
+        for first, chunk in in_step(list(texts.values())) if texts else ():  # noqa: B007
+            parts += self.workers.map(
+                encode, self.hashing.split_texts(sum(field.offsets for field in chunk)), "hashing"
+            )
+        return stack(parts or [of_values])
 
     def fields(self, X: Any) -> Iterator[Field]:
-        """Yield the fields in the order of their names, so that their sum does not depend on that of the columns."""
-        frame = frame_of(X)
-        if frame is None or not self._has_fields(X):
-            chunks = list(in_chunks(joined_columns(X, self.text_columns)))
-            yield Field(None, chunks, self.hashing.counts(chunks, self.workers))
-            return
+        """Yield each field by itself."""
+        texts, values = self._contents(X)
+        for name in sorted(texts | values):
+            content = list(in_chunks(texts[name])) if name in texts else values[name]
+            if isinstance(content, Values):
+                counts = self._counted(content, len(X))
+            else:
+                counts = from_scipy(self.hashing.counts(content, self.workers))
+            yield Field(name, content, to_scipy(self._added(self._no_features(counts.n_rows), counts, False)))
+
+    def _contents(self, X: Any) -> tuple[dict[Any, ArrowArray], dict[str, Values]]:
+        """Return the texts, and the other fields. They are sorted by name, so that their sum has one order."""
+        frame = frame_of(X) if self.roles else None
+        if frame is None:  # a model of fields also takes plain texts, as records with only a text
+            return {None: text_column(joined_columns(X, self.text_columns))}, {}
         check_has_fields(frame, self.roles)
         roles = roles_in(X, self.roles)
-        for name, role in sorted((roles | dict.fromkeys(embedding_widths(roles), UNDECIDED)).items()):
-            content: list[Texts] | Values
-            if role == "text":
-                content = list(in_chunks(strings_in(frame, name)))
-                counts = self.hashing.counts(content, self.workers)
-            else:
-                content = self._hashed(name, *values_in(frame, name, role))
-                entries = np.ones(len(content.rows), np.float32), (content.rows, content.columns)
-                counts = sp.csr_array(entries, (len(frame), self.hashing.n_features))
-            yield Field(name, content, _by_own_length(counts) if self._scales_fields else counts)
+        roles = dict(sorted((roles | dict.fromkeys(embedding_widths(roles), UNDECIDED)).items()))
+        texts = {name: strings_in(frame, name) for name, role in roles.items() if role == "text"}
+        others = [name for name in roles if name not in texts]
+        return texts, {name: self._hashed(name, *values_in(frame, name, roles[name])) for name in others}
 
-    def summed(self, fields: list[Field]) -> SparseMatrix:
-        """Return the counts that the model takes."""
-        if fields[0].name is None:
-            return fields[0].counts
-        # The short rows of values are added first.
-        total = reduce(
-            add, (field.counts for field in sorted(fields, key=lambda field: isinstance(field.content, list)))
-        )
-        if self._scales_fields:  # the model takes the logarithm again
-            total = sp.csr_array((np.expm1(total.data), total.indices, total.indptr), total.shape)
-        return total
+    def _added(self, total: CSR, field: CSR, is_last: bool) -> CSR:
+        if not self._takes_logarithms:
+            return from_scipy(to_scipy(total) + to_scipy(field))
+        out = empty_csr(field.n_rows, len(total.values) + len(field.values), field.n_columns, np.float32)
+        add_field(total, field, is_last, out)
+        return filled_part(out)
+
+    def _alone(self, counts: CSR) -> CSR:
+        """Encode a plain text, to the bits that its counts would get."""
+        if not self._takes_logarithms:
+            return trimmed(counts)
+        values = np.empty(len(counts.values), np.float32)
+        log_normalize(counts, 0, counts.n_rows, values)
+        return CSR(counts.indptr, counts.indices.copy(), values, counts.n_columns)
+
+    def _counted(self, values: Values, n_rows: int) -> CSR:
+        entries = np.ones(len(values.rows), np.float32), (values.rows, values.columns)
+        return from_scipy(sp.csr_array(entries, (n_rows, self.hashing.n_features)))
+
+    def _no_features(self, n_rows: int) -> CSR:
+        return make_csr(*empty_csr(n_rows, 0, self.hashing.n_features, np.float32))
 
     @property
-    def _scales_fields(self) -> bool:
+    def _takes_logarithms(self) -> bool:
         """To a textbook model, a count is a count."""
         return isinstance(self.inner, LogCountEncoder)
-
-    def _has_fields(self, X: Any) -> bool:
-        """A model of fields also takes plain texts, as records with only a text."""
-        return bool(self.roles) and frame_of(X) is not None
 
     def _hashed(self, name: str, rows: Array, values: ArrowArray) -> Values:
         keys = scramble_all(hashes_of(values) + scramble_all(hash_texts([name.casefold()])))
         columns = (keys >> np.uint64(32)) * np.uint64(self.hashing.n_features) >> np.uint64(32)
         return Values(rows, values, keys, columns.astype(np.int32))
-
-
-def _by_own_length(counts: SparseMatrix) -> SparseMatrix:
-    """Return ln(1 + x), times a power of its length in each row, so that a long body does not drown a short title."""
-    logs = np.log1p(counts.data)
-    sizes = np.diff(counts.indptr)
-    squares = np.add.reduceat(logs * logs, counts.indptr[:-1][sizes > 0])
-    logs *= np.repeat((squares + _SHORT_FIELD) ** (_LENGTH_POWER / 2), sizes[sizes > 0])
-    scaled = sp.csr_array((logs, counts.indices, counts.indptr), counts.shape)
-    scaled.has_canonical_format = True
-    return scaled

@@ -7,7 +7,7 @@ import numpy as np
 from fastbayes._kernels.inputs import known_features as kernels
 from fastbayes._kernels.inputs.known_features import COUNTS, FULL
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._support.csr import empty_csr, entries_where, make_csr, read_only, stack
+from fastbayes._support.csr import empty_csr, entries_where, filled_part, read_only, stack
 from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers, split, split_evenly
@@ -46,7 +46,7 @@ class ColumnTable:
         def scale(start: int, stop: int) -> CSR:
             out = empty_csr(stop - start, rows.indptr[stop] - rows.indptr[start], self.size, np.float32)
             kernels.scale_by_known(rows, start, self.slots, short_row, out, measures[start:stop])
-            return make_csr(out.indptr, out.indices[: out.indptr[-1]], out.values[: out.indptr[-1]], self.size)
+            return filled_part(out)
 
         return stack(workers.map(scale, split(rows.indptr, 6))), measures
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -20,6 +21,7 @@ from fastbayes._support.limits import MAX_ROWS, MAX_TEXT, check_size
 from fastbayes._support.types import ArrowArray
 
 _BYTES_A_CHUNK = 2**28
+_BYTES_WORTH_A_CUT = 2**22
 
 
 class Texts(NamedTuple):
@@ -31,12 +33,26 @@ class Texts(NamedTuple):
 
 def in_chunks(X: Any) -> Iterator[Texts]:
     """Yield checked texts, in at least one chunk. Arrow's strings are not copied. A missing text is an empty one."""
-    column = _as_arrow(_one_column(X))
-    check_size(len(column), MAX_ROWS, "rows")
-    for start, stop in spans_by_bytes([column], _BYTES_A_CHUNK):
-        with rows_from(start):
-            texts = _checked(_contiguous(column[start:stop]))
+    for _, (texts,) in in_step([text_column(X)]):
         yield texts
+
+
+def text_column(X: Any) -> ArrowArray:
+    return _as_arrow(_one_column(X))
+
+
+def in_step(columns: list[ArrowArray]) -> Iterator[tuple[int, list[Texts]]]:
+    """As `in_chunks`, for the same rows of several columns. Each chunk comes after the number of its first row."""
+    check_size(len(columns[0]), MAX_ROWS, "rows")
+    spans = spans_by_bytes(columns, _BYTES_A_CHUNK)
+    cuts = {cut for span in spans for cut in span}
+    for column in columns:  # a range that lies in one of Arrow's own chunks is not copied
+        if column.nbytes > _BYTES_WORTH_A_CUT * column.num_chunks:
+            cuts.update(accumulate(map(len, column.chunks)))
+    for start, stop in list(pairwise(sorted(cuts))) or spans:
+        with rows_from(start):
+            texts = [_checked(_contiguous(column[start:stop])) for column in columns]
+        yield start, texts
 
 
 def hashes_of(X: Any) -> Array:

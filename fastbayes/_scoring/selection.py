@@ -175,7 +175,7 @@ def _new_shortlist(likeliest: Array, resting_cells: Array, largest_k: int) -> Sh
         scores=np.empty(room + BLOCK, np.float32),
         intercepts=np.empty(room + BLOCK, np.float32),
         keys=np.empty(MOST_COUNTED + BLOCK),
-        places=np.zeros((2, MOST_COUNTED + BLOCK), np.uint32),
+        places=np.zeros((3, MOST_COUNTED + BLOCK), np.uint32),
     )
 
 

@@ -50,6 +50,12 @@ def where_true(is_on: Array) -> CSR:
     return make_csr(indptr, columns, np.ones(len(columns), np.float32), is_on.shape[1])
 
 
+def filled_part(rows: CSR) -> CSR:
+    """View the part of `empty_csr` that a kernel filled."""
+    size = rows.indptr[-1]
+    return make_csr(rows.indptr, rows.indices[:size], rows.values[:size], rows.n_columns)
+
+
 def trimmed(rows: CSR) -> CSR:
     """Copy the filled part of `empty_csr`, so that the rest can be freed."""
     size = rows.indptr[-1]

@@ -171,7 +171,7 @@ def _run_trial(arguments: Namespace, settings: Assignments, inputs: Inputs, fold
         seconds += time.perf_counter() - started
         truth = align_labels(*encoded_labels(validation, target), target, {})
         n_right += len(best) * metrics.precision_at_k(truth, best)
-        n_terms += model.state_.text_encoder(Workers(model.n_jobs)).counts(validation.X).nnz
+        n_terms += len(model.state_.text_encoder(Workers(model.n_jobs)).features(validation.X).values)
     n_rows = sum(len(fold.validation.X) for fold in folds)
     return Trial(settings, n_right / n_rows, n_terms / n_rows, n_rows / seconds)
 

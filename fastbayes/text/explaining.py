@@ -13,7 +13,7 @@ from fastbayes._inputs.dense import Features, stored_values
 from fastbayes._inputs.fields import embedding_widths
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.scorer import Evidence
-from fastbayes._support.csr import offsets_of, row_numbers, take_rows
+from fastbayes._support.csr import offsets_of, row_numbers, take_rows, to_scipy
 from fastbayes._support.top_k import best_entries
 from fastbayes._support.types import ArrowArray, Label
 from fastbayes._targets.tag_lists import lists_of
@@ -33,13 +33,14 @@ class _Explainer:
     """Splits log-odds among the words of some rows, their vectors and their nearest training rows."""
 
     def __init__(self, model: Classifier, X: Any) -> None:
-        encoder = model.state_.text_encoder(model._workers())
-        fields = list(encoder.fields(X))
-        counts = encoder.summed(fields)
-        self.words = Words(fields, counts, encoder.hashing)
+        self.state = state = model.state_
+        self.workers = model._workers()
+        self.parameters = state.get_parameters(self.workers)
+        encoder = state.text_encoder(self.workers)
+        features, _ = encoder.read(X, state.columns, "TextClassifier")
+        self.rows = stored_values(cast(Features, encoder.encode(features, state.columns, self.workers)))
+        self.words = Words(list(encoder.fields(X)), to_scipy(self.rows), encoder.hashing)
         self.vectors = encoder.vectors(X)
-        self.state, self.parameters, rows, self.workers = model._encoded(counts)
-        self.rows = stored_values(cast(Features, rows))
         self._other_names: list[str] = []  # their numbers follow those of the words
 
     def reasons(self, which: Array, labels: Array) -> _Reasons:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import fastbayes as fb
-from fastbayes._inputs.hashing_encoder import _LENGTH_POWER, _SHORT_FIELD
+from fastbayes._support.csr import to_scipy
 from fastbayes.cli import main
 
 N_ROWS = 240
@@ -58,9 +58,9 @@ def test_texts_are_scaled_by_their_own_lengths_in_one_vocabulary():
     expected = 0
     for name in X:
         logs = np.log1p(fb.TextHasher(n_features=2**12, tokens="universal").transform(X[name]).toarray())
-        expected += logs * ((logs**2).sum(axis=1, keepdims=True) + _SHORT_FIELD) ** (_LENGTH_POWER / 2)
-    counts = model.state_.text_encoder(model._workers()).counts(X)
-    np.testing.assert_allclose(np.log1p(counts.toarray()), expected, rtol=1e-5)
+        expected += logs * ((logs**2).sum(axis=1, keepdims=True) + 4) ** (-0.75 / 2)
+    rows = to_scipy(model.state_.text_encoder(model._workers()).features(X)).toarray()
+    np.testing.assert_allclose(rows, expected / np.linalg.norm(expected, axis=1, keepdims=True), rtol=1e-5)
 
 
 def test_to_a_textbook_model_the_fields_are_one_text(table):

@@ -1,7 +1,7 @@
 """Find a text's terms under any settings: its words, runs of words, and subwords. The hash is part of the model format.
 
 A text is first spelled out as *units*: case-folded characters, each with its accents added in. Words hash as in
-`words.py`, whose single pass is nearly twice as fast but serves neither subwords nor `tokens="all"`.
+`words.py`, which is several times as fast but serves neither subwords nor `tokens="all"`.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,6 @@ from fastbayes._kernels.parsing.words import (
     STEP,
     TermRules,
     add_runs,
-    clear_slots,
     count_columns,
     decoded,
     scaled,
@@ -164,11 +163,9 @@ def count_terms(
     text: Array, offsets: Array, spelling: Spelling, rules: TermRules, scratch: TermScratch, slots: Array, out: CSR
 ) -> None:
     """As `count_words`. A text has no more subwords than bytes."""
-    cleared = 0
     for row in range(len(offsets) - 1):
         n_units = _spell(text[offsets[row] : offsets[row + 1]], spelling, rules, scratch, None)
         size = _hash_terms(_find_words(n_units, rules, scratch), rules, scratch)
-        cleared = clear_slots(slots, cleared, size)
         out.indptr[row + 1] = count_columns(scratch.hashes[:size], slots, out, out.indptr[row])
 
 

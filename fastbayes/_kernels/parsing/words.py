@@ -3,7 +3,8 @@
 A word's sum starts at 0. A letter multiplies it by `STEP` and adds its code point; an accent only adds a number of its
 own. So the order of a letter's accents does not matter, and a composed character is one step that does all its parts'.
 
-The loop is bound by branches, and not by memory: it reads a byte at a time, and branches at each word's end.
+Reading a byte at a time is bound by the branch at each word's end. So a text is first cut into *pieces* at its plain
+ASCII separators, a cache line at a time. A short piece of ASCII letters and digits is hashed in one vector step.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,8 @@ import numpy as np
 
 from fastbayes._kernels.support.hashing import scramble
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.types import CSR, Array
+from fastbayes._kernels.support.simd import count_higher, count_ones, mask_above, trailing_zeros, weigh_bytes
+from fastbayes._kernels.support.types import BLOCK, CACHE_LINE, CSR, Array
 
 SEPARATOR, LETTER, SINGLE, MARK = range(4)  # a SINGLE is a word by itself; a MARK belongs to what stands before it
 STEP = np.uint64(0xD1342543DE82EF95)
@@ -21,7 +23,12 @@ PLUS = np.uint64(ord("+"))
 SMALL_I = ord("i")
 DOT_ABOVE = 0x307
 _POWERS = STEP ** np.arange(4, dtype=np.uint64)
-_EMPTY = np.uint32(0xFFFFFFFF)
+_ONE = np.uint64(1)
+# The factors of the letters of a word that ends where the zeros begin.
+_FACTORS = np.r_[STEP ** np.arange(2 * BLOCK, dtype=np.uint64)[::-1], np.zeros(BLOCK, np.uint64)]
+_LOWER_CASE = np.uint8(0x20)  # digits have this bit already
+_EDGES_AT_ONCE = 24
+_MOST_RANKED = 512  # with more terms in a row, comparing each with all is slower than a table
 
 
 class Characters(NamedTuple):
@@ -146,6 +153,58 @@ def _find_words(text: Array, characters: Characters, rules: TermRules, hashes: A
 
 
 @helper
+def _between(text: Array, at: int, low: int, high: int) -> int:
+    """Return a bit for each byte of a cache line: whether it lies from `low` to `high`."""
+    return mask_above(text, at, np.uint8(low - 1)) & ~mask_above(text, at, np.uint8(high))
+
+
+@helper
+def _plain_letters(text: Array, at: int) -> int:
+    return _between(text, at, 0x30, 0x39) | _between(text, at, 0x41, 0x5A) | _between(text, at, 0x61, 0x7A)
+
+
+@helper
+def _cut_into_pieces(text: Array, start: int, stop: int, edges: Array) -> int:
+    """Write where each piece starts and where it ends. Return the number of pieces."""
+    size = carry = np.uint64(0)
+    for at in range(start, stop + 1, CACHE_LINE):
+        signs = _between(text, at, SHARP, SHARP) | _between(text, at, PLUS, PLUS)
+        is_inside = _plain_letters(text, at) | signs | mask_above(text, at, np.uint8(0x7F))
+        if stop - at < CACHE_LINE:
+            is_inside &= (_ONE << np.uint64(stop - at)) - _ONE
+        changes = is_inside ^ (is_inside << _ONE | carry)
+        carry = is_inside >> np.uint64(CACHE_LINE - 1)
+        n_changes = count_ones(changes)
+        for first in range(0, np.int64(n_changes), _EDGES_AT_ONCE):  # so that the loop's end is seldom mispredicted
+            for i in range(_EDGES_AT_ONCE):
+                edges[size + np.uint64(first + i)] = np.uint64(at - start) + trailing_zeros(changes)
+                changes &= changes - _ONE
+        size += n_changes
+    return np.int64(size >> _ONE)
+
+
+@helper
+def _find_words_by_pieces(
+    text: Array, start: int, stop: int, characters: Characters, rules: TermRules, edges: Array, hashes: Array
+) -> int:
+    """As `_find_words`, for a range of `text` after which a cache line can be read."""
+    n_words = 0
+    shortest = 1 if rules.all_tokens else 2
+    for piece in range(_cut_into_pieces(text, start, stop, edges)):
+        first = start + edges[np.uint64(2 * piece)]
+        length = start + edges[np.uint64(2 * piece + 1)] - first
+        if length <= 2 * BLOCK and trailing_zeros(~_plain_letters(text, first)) >= np.uint64(length):
+            total = weigh_bytes(text, first, _LOWER_CASE, _FACTORS, 2 * BLOCK - length)
+            if length > BLOCK:
+                total += weigh_bytes(text, first + BLOCK, _LOWER_CASE, _FACTORS, 3 * BLOCK - length)
+            hashes[np.uint64(n_words)] = scramble(total)
+            n_words += length >= shortest
+        else:
+            n_words += _find_words(text[first : first + length], characters, rules, hashes[n_words:])
+    return n_words
+
+
+@helper
 def add_runs(hashes: Array, n_words: int, ngrams: int) -> int:
     """Append the hashes of the runs of 2 words, then of 3, and so on. Return the number of all hashes."""
     size = n_words
@@ -164,39 +223,53 @@ def scaled(word: int, size: int) -> int:
 
 
 @helper
-def clear_slots(slots: Array, cleared: int, n_hashes: int) -> int:
-    """Clear as many more slots as these hashes need, and return how many are clear. Untouched memory costs nothing."""
-    while cleared <= 3 * n_hashes:
-        slots[0, cleared] = _EMPTY
-        slots[1, cleared] = 0
-        cleared += 1
-    return cleared
+def _place_by_rank(hashes: Array, slots: Array, width: int) -> int:
+    """A column's slot is the number of terms that are not above it. Counting them takes no branch."""
+    columns, counts, keys, n_higher = slots[0], slots[1], slots[2], slots[3]
+    size = len(hashes)
+    for i in range(size):
+        keys[i] = scaled(hashes[i], width)
+    for start in range(0, size, 2 * BLOCK):
+        count_higher(keys, size, start, n_higher)
+    for i in range(size):
+        slot = np.uint64(size - 1 - n_higher[i])
+        columns[slot] = keys[i]
+        counts[slot] += 1
+    return size
+
+
+@helper
+def _place_by_hash(hashes: Array, slots: Array, width: int) -> int:
+    """Hashes are spread evenly, so a table that keeps their order sorts them in linear time."""
+    columns, counts = slots[0], slots[1]
+    last = np.uint64(0)
+    per_column = (np.uint64(2 * len(hashes)) << np.uint64(32)) // np.uint64(width)
+    for word in hashes:
+        column = np.uint32(scaled(word, width))
+        count = np.uint32(1)
+        slot = column * per_column >> np.uint64(32)
+        while (counts[slot] != 0) & (columns[slot] != column):
+            if columns[slot] > column:
+                columns[slot], counts[slot], column, count = column, count, columns[slot], counts[slot]
+            slot += _ONE
+        columns[slot], counts[slot], last = column, counts[slot] + count, max(last, slot)
+    return np.int64(last) + 1
 
 
 @helper
 def count_columns(hashes: Array, slots: Array, out: CSR, size: int) -> int:
     """Append a row's columns, in order, with their counts. Return the new size of `out`.
 
-    Hashes are spread evenly, so a table that keeps their order sorts them in linear time.
+    `slots` has four rows: columns; counts, which are zero before and after; and two of working memory.
     """
-    columns = slots[0]
-    counts = slots[1]
-    n_slots = 2 * len(hashes)
-    last = np.uint64(0)
-    per_column = (np.uint64(n_slots) << np.uint64(32)) // np.uint64(out.n_columns)
-    for word in hashes:
-        column = np.uint32(scaled(word, out.n_columns))
-        count = np.uint32(1)
-        slot = column * per_column >> np.uint64(32)
-        while (columns[slot] != _EMPTY) & (columns[slot] != column):
-            if columns[slot] > column:
-                columns[slot], counts[slot], column, count = column, count, columns[slot], counts[slot]
-            slot += np.uint64(1)
-        columns[slot], counts[slot], last = column, counts[slot] + count, max(last, slot)
-    for slot in range(last + np.uint64(1)):
+    if len(hashes) <= _MOST_RANKED:
+        n_slots = _place_by_rank(hashes, slots, out.n_columns)
+    else:
+        n_slots = _place_by_hash(hashes, slots, out.n_columns)
+    columns, counts = slots[0], slots[1]
+    for slot in range(n_slots):
         out.indices[np.uint64(size)], out.values[np.uint64(size)] = columns[slot], counts[slot]
-        size += columns[slot] != _EMPTY
-        columns[slot] = _EMPTY
+        size += counts[slot] != 0
         counts[slot] = 0
     return size
 
@@ -208,11 +281,13 @@ def count_words(
     """Fill `out` with a row for each range of `offsets`.
 
     `out` and `hashes` have room for one more entry than there can be, in all rows and in one.
-    `slots` (2, n) has three times the room of `hashes`.
+    `slots` (4, n) is zero, and has three times the room of `hashes`, and two lines more.
     """
-    cleared = 0
     for row in range(len(offsets) - 1):
-        n_words = _find_words(text[offsets[row] : offsets[row + 1]], characters, rules, hashes)
+        start, stop = offsets[row], offsets[row + 1]
+        if stop + CACHE_LINE <= len(text):
+            n_words = _find_words_by_pieces(text, start, stop, characters, rules, slots[2], hashes)
+        else:
+            n_words = _find_words(text[start:stop], characters, rules, hashes)
         size = add_runs(hashes, n_words, rules.ngrams)
-        cleared = clear_slots(slots, cleared, size)
         out.indptr[row + 1] = count_columns(hashes[:size], slots, out, out.indptr[row])

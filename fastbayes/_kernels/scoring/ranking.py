@@ -4,7 +4,7 @@ import numpy as np
 
 from fastbayes._kernels.scoring.probability import curved, sigmoid
 from fastbayes._kernels.support.jit import helper, kernel
-from fastbayes._kernels.support.simd import count_ones, mask_above, reached_by, trailing_zeros
+from fastbayes._kernels.support.simd import count_higher, count_ones, mask_above, reached_by, trailing_zeros
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, Calibrator
 
 _ONE = np.uint64(1)
@@ -110,35 +110,41 @@ def select_by_counting(scores: Array, names: Array, keys: Array, places: Array, 
     """As `select_top_k` for float32 scores, but a label's place is the number that beat it, which takes no branch.
 
     Return False if more than MOST_COUNTED labels might be among the best, or fewer than k are above -inf. `keys`
-    (float64) and each of the two rows of `places` have room for that many labels and a line more.
+    (float64) and each of the three rows of `places` have room for that many labels and a line more.
     """
     floor = just_under(reached_by_k(scores, len(labels)))
+    line = CACHE_LINE // scores.itemsize
     size = 0
-    for start in range(0, len(scores), CACHE_LINE // scores.itemsize):
-        candidates = mask_above(scores, start, floor)
-        while candidates:
-            places[0, size] = np.uint64(start) + trailing_zeros(candidates)
-            candidates &= candidates - _ONE
-            size += 1
-        if size > MOST_COUNTED:
+    for start in range(0, len(scores), 4 * line):
+        candidates = np.uint64(0)
+        for step in range(0, 4 * line, line):
+            is_inside = np.uint64(start + step < len(scores))
+            candidates |= is_inside * mask_above(scores, min(start + step, len(scores) - line), floor) << np.uint64(
+                step
+            )
+        n_found = np.int64(count_ones(candidates))
+        if size + n_found > MOST_COUNTED:
             return False
+        for i in range(4):  # even if there are fewer, since a loop over so few would be mispredicted
+            places[0, size + i] = np.uint64(start) + trailing_zeros(candidates)
+            candidates &= candidates - _ONE
+        for i in range(4, n_found):
+            places[0, size + i] = np.uint64(start) + trailing_zeros(candidates)
+            candidates &= candidates - _ONE
+        size += n_found
     if size < len(labels):
         return False
     for i in range(size):
         # A label has at most 24 bits. They go into those that float32 leaves empty, and so break ties.
         score = min(np.float64(scores[places[0, i]]), 1e39)  # infinity has no such bits
         keys[i] = score - (abs(score) + 1e-200) * 2.0**-50 * names[places[0, i]]
-    line = CACHE_LINE // keys.itemsize
-    for i in range(line):
-        keys[size + i] = -np.inf
+    for start in range(0, size, 2 * CACHE_LINE // keys.itemsize):
+        count_higher(keys, size, start, places[1])
     for i in range(size):
-        n_better = np.uint64(0)
-        for start in range(0, size, line):
-            n_better += count_ones(mask_above(keys, start, keys[i]))
-        places[1, n_better] = places[0, i]
+        places[2, places[1, i]] = places[0, i]
     for i in range(len(labels)):
-        labels[i] = names[places[1, i]]
-        best[i] = scores[places[1, i]]
+        labels[i] = names[places[2, i]]
+        best[i] = scores[places[2, i]]
     return True
 
 

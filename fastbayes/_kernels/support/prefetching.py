@@ -25,11 +25,13 @@ def prefetch_row(rows: CSR, row: int) -> None:
 def prefetch_features(weights: CSR, features: Array, entry: int) -> None:
     """Start to load the short rows of `weights` that the coming features need, those of the next row too."""
     last = len(features) - 1
-    prefetch(weights.indptr, features[np.uint64(min(entry + 16, last))])
-    start = weights.indptr[features[np.uint64(min(entry + 6, last))]]
-    for step in (0, 16, 32):
-        prefetch(weights.values, start + step)
-        prefetch(weights.indices, start + step)
+    prefetch(weights.indptr, features[np.uint64(min(entry + 32, last))])
+    feature = features[np.uint64(min(entry + 14, last))]
+    start = weights.indptr[feature]
+    end = max(weights.indptr[feature + np.uint64(1)] - 1, start)
+    for step in (0, 16, 32):  # most rows are so short that these are all one line
+        prefetch(weights.values, min(start + step, end))
+        prefetch(weights.indices, min(start + step, end))
 
 
 @helper

@@ -74,6 +74,10 @@ def _repeat(builder: ir.IRBuilder, scalar: ir.Value, vector: ir.VectorType) -> i
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
 
+def _is_above(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    return (builder.icmp_unsigned if isinstance(a.type.element, ir.IntType) else builder.fcmp_ordered)(">", a, b)
+
+
 def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
@@ -127,10 +131,34 @@ def prefetch(builder: ir.IRBuilder, array: _Buffer, position: ir.Value) -> None:
 
 @intrinsic(lambda scores, start, bound: types.uint64(scores, types.int64, scores.dtype))
 def mask_above(builder: ir.IRBuilder, scores: _Buffer, start: ir.Value, bound: ir.Value) -> ir.Value:
-    """Bit i says whether `scores[start + i] > bound`, over one cache line of scores."""
+    """Bit i says whether `scores[start + i] > bound`, over one cache line of floats or unsigned integers."""
     line = _load(builder, scores.data, start, scores.line)
-    above = builder.fcmp_ordered(">", line, _repeat(builder, bound, scores.line))
-    return builder.zext(builder.bitcast(above, ir.IntType(scores.line.count)), _INT64)
+    above = _is_above(builder, line, _repeat(builder, bound, scores.line))
+    bits = builder.bitcast(above, ir.IntType(scores.line.count))
+    return bits if bits.type == _INT64 else builder.zext(bits, _INT64)
+
+
+@intrinsic(lambda keys, size, start, out: types.void(keys, types.int64, types.int64, out))
+def count_higher(builder: ir.IRBuilder, keys: _Buffer, size: ir.Value, start: ir.Value, out: _Buffer) -> None:
+    """For two cache lines of keys from `start` on, write how many of the first `size` keys are above each."""
+    line = _load(builder, keys.data, start, ir.VectorType(keys.line.element, 2 * keys.line.count))
+    counts = cgutils.alloca_once_value(builder, ir.VectorType(out.line.element, line.type.count)(None))
+    with cgutils.for_range(builder, size) as loop:
+        other = _repeat(builder, builder.load(builder.gep(keys.data, [loop.index])), line.type)
+        so_far = builder.load(counts)
+        builder.store(builder.add(so_far, builder.zext(_is_above(builder, other, line), so_far.type)), counts)
+    _store(builder, builder.load(counts), out.data, start)
+
+
+@intrinsic(lambda text, at, bits, factors, start: types.uint64(text, types.int64, types.uint8, factors, types.int64))
+def weigh_bytes(
+    builder: ir.IRBuilder, text: _Buffer, at: ir.Value, bits: ir.Value, factors: _Buffer, start: ir.Value
+) -> ir.Value:
+    """The sum of `(text[at + i] | bits) * factors[start + i]` over BLOCK bytes, in 64 bits."""
+    narrow, wide = (ir.VectorType(kind, BLOCK) for kind in (text.line.element, _INT64))
+    letters = builder.zext(builder.or_(_load(builder, text.data, at, narrow), _repeat(builder, bits, narrow)), wide)
+    products = builder.mul(letters, _load(builder, factors.data, start, wide))
+    return _call(builder, f"llvm.vector.reduce.add.v{BLOCK}i64", _INT64, products)
 
 
 @intrinsic(lambda scores, start: scores.dtype(scores, types.int64))

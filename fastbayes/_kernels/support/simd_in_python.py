@@ -39,7 +39,16 @@ def prefetch(array: Array, position: int) -> None:
 
 def mask_above(scores: Array, start: int, bound: float) -> int:
     positions = np.flatnonzero(_line(scores, start) > scores.dtype.type(bound))
-    return np.uint64(np.sum(1 << positions))
+    return np.uint64(sum(1 << position for position in positions.tolist()))
+
+
+def count_higher(keys: Array, size: int, start: int, out: Array) -> None:
+    line = keys[start : start + 2 * CACHE_LINE // keys.itemsize]
+    out[start : start + len(line)] = (keys[:size, None] > line).sum(axis=0)
+
+
+def weigh_bytes(text: Array, at: int, bits: int, factors: Array, start: int) -> int:
+    return np.sum((text[at : at + BLOCK] | bits) * factors[start : start + BLOCK], dtype=np.uint64)
 
 
 def largest_in_line(scores: Array, start: int) -> float:
