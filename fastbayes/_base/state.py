@@ -30,6 +30,7 @@ from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.ledger import Ledger
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
+from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.params import first_difference
 from fastbayes._support.records import Record, record, require, require_array
@@ -242,16 +243,18 @@ class State(Record):
         learner = self.learner
         summary = with_arranged_sample(self.summary(), learner, self.n_rows or 0, workers)
         names = NameCounts(self.hashing, learner, summary, workers)
+        named = names.given(self.label_names)
         if not learner.is_default_model():
-            return estimate(replace(summary, names=names.counts(self.label_names)), workers)
-        own_names = names.own_names(self.label_names)
+            return estimate(replace(summary, names=named), workers)
+        own = names.own(self.label_names)
         summary = with_imputed_labels(summary, learner, workers)
-        summary = in_units_of_a_row(summary, learner, partial(names.batch, self.label_names), workers)
-        if own_names:
-            batch = names.batch(own_names)
-            summary = summary.merged(summary.pseudo_rows(learner.summary_of(batch, workers)), 0)
-            summary = replace(summary, is_own_name=batch.weights > 0)
-        return estimated_on_known(estimate, replace(summary, names=names.counts(self.label_names | own_names)), workers)
+        summary = in_units_of_a_row(summary, learner, partial(names.given_batch, self.label_names), workers)
+        if own is not None:
+            is_own_name = np.diff(own.indptr) > 0
+            summary = summary.merged(summary.pseudo_rows(learner.summary_of(names.batch(own, is_own_name), workers)), 0)
+            summary = replace(summary, is_own_name=is_own_name)
+            named = own if named is None else from_scipy(to_scipy(named) + to_scipy(own))
+        return estimated_on_known(estimate, replace(summary, names=named), workers)
 
     def summary(self) -> TrainingSummary:
         """Return the sum over all training rows."""

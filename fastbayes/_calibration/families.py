@@ -1,5 +1,7 @@
 """A family is a row with its copies and near copies. They are held out together, or the score would be no test."""
 
+from itertools import pairwise
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
@@ -9,11 +11,13 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.sample import LARGEST_FAMILY, BottomKSample, hash_rows
 from fastbayes._support.csr import read_only
 from fastbayes._support.string_hashes import scramble_all
-from fastbayes._support.threads import Workers, split, split_evenly
+from fastbayes._support.threads import Workers, split
 
 # The least similarity of near copies, and the bands of MinHashes by which they are looked for.
 _WITH_EQUAL_LABELS = 0.5, ((0,), (2,), (4,), (6,))
 _WITH_ANY_LABELS = 0.8, ((1, 2, 3), (5, 6, 7))
+_ROWS_A_THREAD = 2000
+_FILTER_SIZE = 2**20  # flags that rule out most of the rows that are alone in their bucket
 _HALF = np.uint64(32)
 
 
@@ -24,13 +28,24 @@ def families_of(sample: BottomKSample, workers: Workers) -> Array:
     signatures = np.full((rows.n_rows, len(copies.MULTIPLIERS)), np.inf, np.float32)
     workers.map(lambda a, b: copies.min_hashes(rows, weights, a, signatures[a:b]), split(rows.indptr, 8))
     lanes = signatures.view(np.uint32).T.astype(np.uint64)
-    equal = _neighbours(sample.feature_hashes(workers), np.uint64(0))
-    links = [equal]
-    searches = (_WITH_EQUAL_LABELS, hash_rows(sample.labels, workers)), (_WITH_ANY_LABELS, np.zeros_like(sample.hashes))
-    for (least, bands), salts in searches:
-        for band in bands:
-            pairs = _candidates(lanes, band, salts)
-            links.append(pairs[:, _similarities(rows, weights, pairs, workers) >= least])
+    searches = [
+        (least, band, salts)
+        for (least, bands), salts in (
+            (_WITH_EQUAL_LABELS, hash_rows(sample.labels, workers)),
+            (_WITH_ANY_LABELS, np.zeros_like(sample.hashes)),
+        )
+        for band in bands
+    ]
+
+    def search(number: int, _: int) -> Array:
+        if number == 0:
+            return _neighbours(sample.feature_hashes(Workers(1)), np.uint64(0))
+        least, band, salts = searches[number - 1]
+        pairs = _candidates(lanes, band, salts)
+        return pairs[:, _similarities(rows, weights, pairs) >= least]
+
+    links = workers.at_most(1 + rows.n_rows // _ROWS_A_THREAD).map(search, list(pairwise(range(len(searches) + 2))))
+    equal = links[0]
     families = _components(np.hstack(links), rows.n_rows)
     for finer in _components(equal, rows.n_rows), np.arange(rows.n_rows):
         is_crowded = np.bincount(families)[families] > LARGEST_FAMILY
@@ -56,16 +71,19 @@ def _candidates(lanes: Array, band: tuple[int, ...], keys: Array) -> Array:
 
 def _neighbours(keys: Array, n_free_bits: np.uint64) -> Array:
     """Return the pairs of rows (2, pairs) that are next to each other by key, and differ at most in its last bits."""
-    order = np.argsort(keys, kind="stable")
+    buckets = np.sort(keys >> n_free_bits)  # which is many times faster than finding the order
+    is_shared = np.zeros(_FILTER_SIZE, bool)
+    is_shared[buckets[1:][buckets[:-1] == buckets[1:]] % np.uint64(_FILTER_SIZE)] = True
+    some = np.flatnonzero(is_shared[(keys >> n_free_bits) % np.uint64(_FILTER_SIZE)])
+    order = some[np.argsort(keys[some], kind="stable")]
     buckets = keys[order] >> n_free_bits
     places = np.flatnonzero(buckets[:-1] == buckets[1:])
     return np.array([order[places], order[places + 1]])
 
 
-def _similarities(rows: CSR, weights: Array, pairs: Array, workers: Workers) -> Array:
+def _similarities(rows: CSR, weights: Array, pairs: Array) -> Array:
     out = np.empty(pairs.shape[1])
-    spans = split_evenly(len(out), 100 + 10 * len(rows.values) / max(rows.n_rows, 1))
-    workers.map(lambda a, b: copies.similarities(rows, weights, pairs[0, a:b], pairs[1, a:b], out[a:b]), spans)
+    copies.similarities(rows, weights, pairs[0], pairs[1], out)
     return out
 
 

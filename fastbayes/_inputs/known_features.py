@@ -7,7 +7,7 @@ import numpy as np
 from fastbayes._kernels.inputs import known_features as kernels
 from fastbayes._kernels.inputs.known_features import COUNTS, FULL
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._support.csr import empty_csr, entries_where, filled_part, read_only, stack
+from fastbayes._support.csr import empty_csr, entries_where, filled_part, make_csr, read_only, stack
 from fastbayes._support.limits import MAX_FEATURES
 from fastbayes._support.records import Record, record, require, require_array
 from fastbayes._support.threads import Workers, split, split_evenly
@@ -36,8 +36,11 @@ class ColumnTable:
 
     def renumbered(self, rows: CSR, workers: Workers) -> CSR:
         """Replace columns by their positions, and drop those that have none."""
+        if rows.n_columns == self.size:
+            return rows
         positions = self.positions(rows.indices, workers)
-        return entries_where(CSR(rows.indptr, positions, rows.values, self.size), positions >= 0)
+        renumbered = make_csr(rows.indptr, positions, rows.values, self.size)
+        return renumbered if positions.min(initial=0) >= 0 else entries_where(renumbered, positions >= 0)
 
     def scaled(self, rows: CSR, short_row: float, workers: Workers) -> tuple[CSR, Array]:
         """Renumber and scale encoded rows. Return also what each was divided by, and how many features it counts."""
@@ -51,8 +54,11 @@ class ColumnTable:
         return stack(workers.map(scale, split(rows.indptr, 6))), measures
 
 
-def distinct(columns: Array) -> Array:
+def distinct(columns: Array, workers: Workers | None = None) -> Array:
     """As `np.unique`, which is many times slower."""
+    if workers is not None:
+        spans = split_evenly(len(columns), 8, setup=2**23)
+        columns = np.concatenate(workers.map(lambda start, stop: distinct(columns[start:stop]), spans))
     columns = np.sort(columns)
     return columns[np.r_[True, columns[1:] != columns[:-1]][: len(columns)]]
 

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import mmap
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,7 +12,7 @@ from fastbayes._kernels.estimating import packing
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.records import require, require_array, require_csr
-from fastbayes._support.threads import Workers, split
+from fastbayes._support.threads import Workers, split, split_evenly
 
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
 # then faster than scattering its weights.
@@ -38,9 +39,7 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
         factors[:, k] = of_feature
         label_factors[k] = of_label
 
-    lengths = np.zeros(n_features, np.int32)
-    for part in weights:
-        packing.count_by_feature(part, lengths)
+    lengths = sum(column_lengths(part, workers) for part in weights)
     is_dense = lengths > _DENSE_FILL * n_labels
     dense_row = np.full(n_features, -1, np.int32)
     dense_row[is_dense] = rank + np.arange(is_dense.sum())
@@ -61,6 +60,19 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
     # Each chunk searches every label for its first feature, so a chunk must be large enough to pay for that.
     workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "packing weights")
     return packed
+
+
+def column_lengths(rows: CSR, workers: Workers) -> Any:
+    """Return each column's number of values other than zero."""
+
+    def count(start: int, stop: int) -> Array:
+        lengths = np.zeros(rows.n_columns, np.int32)
+        packing.count_by_feature(rows.indices[start:stop], rows.values[start:stop], lengths)
+        return lengths
+
+    share = len(rows.values) / workers.threads
+    first, *others = workers.map(count, split_evenly(len(rows.values), 1, setup=max(share + 1, 2 * rows.n_columns)))
+    return sum(others, first)
 
 
 def check_packed_weights(packed: PackedWeights) -> None:

@@ -32,7 +32,7 @@ from fastbayes._support.csr import (
     with_columns_at,
 )
 from fastbayes._support.records import record, require, require_array, require_csr
-from fastbayes._support.threads import Workers, split
+from fastbayes._support.threads import Workers, split, split_evenly
 
 _PAIRS_IN_CACHE = 50_000
 _MOST_TOTALS = 2**20
@@ -81,9 +81,14 @@ class Counts(SufficientStatistics):
         width = batch.X.n_columns
         if width <= _MOST_TOTALS:
             return cls.of(batch, workers)
-        used = distinct(batch.X.indices)
+        used = distinct(batch.X.indices, workers)
         counts = cls.of(batch._replace(X=ColumnTable(used).renumbered(batch.X, workers)), workers)
-        pairs = make_csr(counts.pairs.indptr, used[counts.pairs.indices], counts.pairs.values, width)
+        indices = np.empty_like(counts.pairs.indices)
+        workers.map(
+            lambda a, b: np.take(used, counts.pairs.indices[a:b], out=indices[a:b], mode="clip"),
+            split_evenly(len(indices), 2),
+        )
+        pairs = make_csr(counts.pairs.indptr, indices, counts.pairs.values, width)
         return replace(counts, pairs=pairs)._with_totals(used, counts.feature_totals)
 
     @classmethod
@@ -150,14 +155,6 @@ class Counts(SufficientStatistics):
             self.n_stored * total_factor,
             self.is_presence,
         )._with_totals(self.features, self.feature_totals * total_factor)
-
-    def damped(self, factors: Array) -> Self:
-        """Multiply each feature by its factor. The mean stored value stays."""
-        if (factors == 1).all():
-            return self
-        pairs = self._pairs_with(self.pairs.values * factors[self.pairs.indices])
-        n_stored = self.n_stored_with(factors)
-        return replace(self, pairs=pairs, feature_totals=self.feature_totals * factors, n_stored=n_stored)
 
     def n_stored_with(self, factors: Array) -> float:
         """Return the number of stored values, each counted by its feature's factor."""

@@ -6,7 +6,7 @@ few by hash and, if rows have times, the newest.
 
 import math
 from dataclasses import field, replace
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -340,6 +340,10 @@ def label_hashes(target: Target) -> Array:
     """Tags and classes are hashed by name, since their positions differ from shard to shard."""
     if target.kind == "indicator":
         return np.arange(target.n_labels, dtype=np.uint64)
-    dimensions = np.repeat(np.arange(len(target.classes)), np.diff(target.class_offsets)).tolist()
-    labels = (label if isinstance(label, str) else int(cast(int, label)) for label in target.labels())
-    return hash_texts(map("{}:{}".format, dimensions, labels))
+    return hash_texts(
+        [
+            f"{dimension}:{label if isinstance(label, str) else int(label)}"
+            for dimension, classes in enumerate(target.classes)
+            for label in classes.tolist()
+        ]
+    )

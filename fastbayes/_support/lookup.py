@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from itertools import filterfalse
 from typing import TypeVar, cast
 
 import numpy as np
@@ -47,9 +48,7 @@ def all_composed(values: Array) -> Array:
 def decomposed_among(values: Array) -> list[str]:
     """Return the texts that are not in the form NFC."""
     texts = [value for value in values.tolist() if isinstance(value, str)] if values.dtype.kind in "UO" else []
-    if unicodedata.is_normalized("NFC", "\n".join(texts)):
-        return []
-    return [text for text in texts if not unicodedata.is_normalized("NFC", text)]
+    return [text for text in filterfalse(str.isascii, texts) if not unicodedata.is_normalized("NFC", text)]
 
 
 def with_twins_composed(values: Array) -> Array:

@@ -177,7 +177,7 @@ def _arrow_tags(Y: Any, extra: Any) -> tuple[Array, Array, Array]:
     indptr, tags = flattened(Y)
     tags = tags.dictionary_encode()
     which = np.asarray(tags.indices)
-    distinct = np.fromiter(tags.dictionary.to_pylist(), object)
+    distinct = np.asarray(tags.dictionary).astype(object)
     # Tags are numbered as they first occur, which places a wrong one in its row.
     classes, codes = _factorized(distinct, np.r_[0, np.maximum.accumulate(which) + 1][indptr], extra)
     return indptr, classes, codes[which]
@@ -264,10 +264,12 @@ def _spellings(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
         distinct = list(dict.fromkeys(everything.tolist()))
     except TypeError:
         distinct = everything.tolist()  # one is unhashable, and the check below names it
-    _check_classes(distinct, refuse)
-    classes = np.fromiter(
-        sorted(value.item() if isinstance(value, np.generic) else value for value in distinct), object
-    )
+    if set(map(type, distinct)) == {str}:  # the usual tags need no Python for each
+        _check_classes(list(filter(_LIST_AS_TEXT.fullmatch, distinct)), refuse)
+    else:
+        _check_classes(distinct, refuse)
+        distinct = [value.item() if isinstance(value, np.generic) else value for value in distinct]
+    classes = np.fromiter(sorted(distinct), object, len(distinct))
     return classes, find(values, classes)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import is_
 from typing import Any, Self
 
@@ -114,7 +114,7 @@ class Target(Record):
 
     def labels(self) -> list[Label]:
         """Return the class or label of each column."""
-        return [label for classes in self.classes for label in classes.tolist()]
+        return list(chain.from_iterable(classes.tolist() for classes in self.classes))
 
     def labels_in(self, rows: CSR) -> list[list[Label]]:
         """Return a list of classes or labels for each row of columns."""
@@ -167,7 +167,7 @@ def refuse_other_order(name: str, values: Any, classes: Array) -> None:
 
 
 def _union(known: Array, new: Array) -> Array:
-    if not len(known) or not len(new):
+    if not len(known) or not len(new) or np.array_equal(known, new):
         return known if len(known) else new
     if isinstance(known[0], str) != isinstance(new[0], str):
         raise ValueError(f"the labels mix text and numbers: {list_first(known, 2)} and {list_first(new, 2)}")

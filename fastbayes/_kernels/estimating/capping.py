@@ -48,9 +48,25 @@ def raise_bars(information: CSR, start: int, stop: int, heap_of: Array, heaps: A
 
 
 @kernel
-def mark_kept(information: CSR, start: int, stop: int, bars: Array, is_kept: Array) -> None:
-    """For labels `start` to `stop`, mark the pairs that have information and reach their feature's bar."""
+def count_kept(information: CSR, start: int, stop: int, bars: Array, sizes: Array) -> None:
+    """For labels `start` to `stop`, count the pairs that reach their feature's bar. The others lose their G."""
     for label in range(start, stop):
-        for j in range(np.uint64(information.indptr[label]), np.uint64(information.indptr[label + 1])):
-            key = _key(information.values[j], label)
-            is_kept[j] = (key > NO_KEY) & (key >= bars[information.indices[j]])
+        features, values = row_of(information, label)
+        size = 0
+        for j in range(len(features)):
+            key = _key(values[j], label)
+            is_kept = (key > NO_KEY) & (key >= bars[features[j]])
+            values[j] *= is_kept
+            size += is_kept
+        sizes[label] = size
+
+
+@kernel
+def copy_kept(pairs: CSR, information: Array, start: int, stop: int, out: CSR) -> None:
+    """Copy the pairs of labels `start` to `stop` that have information. `out.indptr` has counted them."""
+    size = np.uint64(out.indptr[start])
+    j = np.uint64(pairs.indptr[start])
+    while size < np.uint64(out.indptr[stop]):
+        out.indices[size], out.values[size] = pairs.indices[j], pairs.values[j]
+        size += np.uint64(information[j] > 0)
+        j += np.uint64(1)

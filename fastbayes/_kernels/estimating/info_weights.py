@@ -1,13 +1,13 @@
 """The weights of `InfoWeightedNB`, from all rows and with a few left out.
 
-Most pairs are ruled out by a cheap bound. The others wait in a queue, so that their logarithms run in vector loops.
+Pairs wait in a queue, so that their logarithms run in vector loops.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastbayes._kernels.support.csr import row_of
+from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.elementary import exp, log
 from fastbayes._kernels.support.jit import helper, kernel, reordering_helper
 from fastbayes._kernels.support.prefetching import prefetch_row
@@ -21,9 +21,10 @@ _TINY = 1e-300
 
 
 class Totals(NamedTuple):
-    """The margins of the counts and the model's constants. All counts here are multiplied by `scale` already."""
+    """The margins of the counts and the model's constants. These counts are multiplied by `scales` already."""
 
     features: Array
+    scales: Array  # what each feature's counted pairs are multiplied by: `scale`, and less for a damped one
     labels: Array
     overall: float
     pseudo_base: float  # a feature's pseudo-count is this + `pseudo_share` * its total
@@ -56,6 +57,14 @@ def _sum_of(values: Array) -> float:
     return total
 
 
+@reordering_helper
+def _sum_of_squares(values: Array) -> float:
+    total = 0.0
+    for j in range(len(values)):
+        total += values[j] * values[j]
+    return total
+
+
 @helper
 def _enqueue(
     queue: Array,
@@ -75,8 +84,8 @@ def _enqueue(
 
 
 @helper
-def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Array | None) -> None:
-    """Add factor * weight to `out` at each queued pair's place. If it has a weight, write its G to `information`."""
+def _empty(queue: Array, size: int, totals: Totals, out: Array) -> None:
+    """Add factor * weight to `out` at each queued pair's place."""
     insides = queue[_INSIDE]
     features = queue[_FEATURE]
     labels = queue[_LABEL]
@@ -101,44 +110,65 @@ def _empty(queue: Array, size: int, totals: Totals, out: Array, information: Arr
     for i in range(size):
         factors[i] *= log_odds[i] * exp(powers[i])
     for i in range(size):
-        place = np.uint64(np.int64(queue[_PLACE, i]))
-        out[place] += factors[i]
-        if information is not None:
-            information[place] = informations[i] if factors[i] != 0 else 0.0
+        out[np.uint64(np.int64(queue[_PLACE, i]))] += factors[i]
 
 
 @kernel
-def measure_pairs(pairs: CSR, totals: Totals, start: int, stop: int, out: Array) -> None:
-    """Write G for each counted pair of labels `start` to `stop`."""
+def sum_labels(pairs: CSR, factors: Array, names: CSR, start: int, stop: int, sums: Array, squares: Array) -> None:
+    """Write each label's counts times their features' factors, summed; and its counts less its name's, squared."""
+    for label in range(start, stop):
+        features, counts = row_of(pairs, label)
+        total = 0.0
+        for j in range(len(features)):
+            total += counts[j] * factors[features[j]]
+        sums[label] = total
+        words, values = row_of(names, label)
+        total = 0.0
+        first = 0
+        for i in range(len(words)):
+            place = first_at_least(features, words[i])
+            if first <= place < len(features) and features[place] == words[i]:
+                total += _sum_of_squares(counts[first:place]) + (counts[place] - values[i]) ** 2
+                first = place + 1
+        squares[label] = total + _sum_of_squares(counts[first:])
+
+
+@kernel
+def measure_pairs(pairs: CSR, totals: Totals, start: int, stop: int, queue: Array, out: Array) -> None:
+    """Write G for each counted pair of labels `start` to `stop`, or 0 if it is too low for a weight."""
+    insides, features, shares, leasts = queue[_INSIDE], queue[_FEATURE], queue[_LABEL], queue[_LEAST]
+    label = start
+    for first in range(pairs.indptr[start], pairs.indptr[stop], _QUEUED):
+        size = min(_QUEUED, pairs.indptr[stop] - first)
+        for i in range(size):
+            while pairs.indptr[label + 1] <= first + i:
+                label += 1
+            feature = pairs.indices[np.uint64(first + i)]
+            insides[i] = pairs.values[np.uint64(first + i)] * totals.scales[feature]
+            features[i] = totals.features[feature]
+            shares[i] = totals.labels[label]
+            leasts[i] = totals.least_information[label]
+        measured = out[first : first + size]
+        for i in range(size):
+            information = _information(insides[i], features[i], features[i] * shares[i] / totals.overall)
+            is_enough = (information >= leasts[i]) & (information > _ROUNDING * features[i]) & (insides[i] > 0)
+            measured[i] = information if is_enough else 0.0
+
+
+@kernel
+def weigh_pairs(pairs: CSR, totals: Totals, start: int, stop: int, queue: Array, weights: Array) -> None:
+    """Add the weight, times `scale`, of each pair of labels `start` to `stop`. All have enough information."""
+    size = 0
     for label in range(start, stop):
         for j in range(pairs.indptr[label], pairs.indptr[label + 1]):
             feature = totals.features[pairs.indices[j]]
-            out[j] = _information(
-                pairs.values[j] * totals.scale, feature, feature * totals.labels[label] / totals.overall
-            )
-
-
-@kernel
-def weigh_pairs(
-    pairs: CSR, totals: Totals, start: int, stop: int, queue: Array, weights: Array, information: Array
-) -> None:
-    """Write the weight times `scale`, and G, of each pair of labels `start` to `stop` that has one. Both start at 0."""
-    for label in range(start, stop):
-        features, counts = row_of(pairs, label)
-        first = pairs.indptr[label]
-        total = totals.labels[label]
-        least = totals.least_information[label]
-        size = 0
-        share = total / totals.overall
-        for j in range(len(features)):
-            inside = counts[j] * totals.scale
-            feature = totals.features[features[j]]
-            sums = inside, feature, total, totals.overall
-            _enqueue(queue, np.uint64(size), sums, feature, least, totals.scale, first + j)
-            size += _may_inform(inside, feature, share, least)
-            if size == _QUEUED or j == len(features) - 1:
-                _empty(queue, size, totals, weights, information)
+            sums = pairs.values[j] * totals.scales[pairs.indices[j]], feature, totals.labels[label], totals.overall
+            _enqueue(queue, np.uint64(size), sums, feature, 0.0, totals.scale, j)
+            size += 1
+            if size == _QUEUED:
+                _empty(queue, size, totals, weights)
                 size = 0
+    _empty(queue, size, totals, weights)
 
 
 class LeftOut(NamedTuple):
@@ -191,6 +221,7 @@ def _add_true_rows(left_out: LeftOut, asked: CSR, first: int, last: int, sign: f
 @kernel
 def leave_blocks_out(
     pairs: CSR,
+    is_withheld: Array,
     totals: Totals,
     bars: Array,
     left_out: LeftOut,
@@ -205,7 +236,7 @@ def leave_blocks_out(
 
     `asked` (labels x rows) is 1 where the row has the label, else 0, and lists all rows that have it. `counts`, one a
     feature, is zero before and after. `passed` has room for the longest row. A pair has no weight where its G is below
-    its feature's entry of `bars`.
+    its feature's entry of `bars`, or where it `is_withheld`.
     """
     rows = left_out.rows
     for label in range(*span):
@@ -217,7 +248,9 @@ def leave_blocks_out(
             continue
         counted, label_counts = row_of(pairs, label)
         for j in range(len(counted)):
-            counts[counted[j]] = label_counts[j] * totals.scale
+            counts[counted[j]] = (
+                label_counts[j] * totals.scales[counted[j]] * (not is_withheld[pairs.indptr[label] + j])
+            )
         block_start = block_stop = first
         total = 0.0
         for pair in range(first, last):
@@ -247,9 +280,9 @@ def leave_blocks_out(
                 _enqueue(queue, np.uint64(size), sums, counted_feature, bar, values[j] * totals.scale, pair)
                 size += _may_inform(sums[0], sums[1], share, bar)
                 if size == _QUEUED:
-                    _empty(queue, size, totals, out, None)
+                    _empty(queue, size, totals, out)
                     size = 0
-        _empty(queue, size, totals, out, None)
+        _empty(queue, size, totals, out)
         _add_true_rows(left_out, asked, block_start, block_stop, 1.0, counts)
         for feature_index in counted:
             counts[feature_index] = 0.0

@@ -8,10 +8,10 @@ from fastbayes._kernels.support.types import CSR, Array, PackedWeights
 
 
 @kernel
-def count_by_feature(weights: CSR, counts: Array) -> None:
+def count_by_feature(features: Array, values: Array, counts: Array) -> None:
     """Add to each feature's entry of `counts` its number of values other than zero."""
-    for j in range(len(weights.indices)):
-        counts[weights.indices[j]] += weights.values[j] != 0
+    for j in range(len(features)):
+        counts[features[j]] += values[j] != 0
 
 
 @helper

@@ -42,18 +42,17 @@ class RefinementState(NamedTuple):
     squares: Array  # for each weight, FIRST_SQUARES plus the sum of its squared gradients
     log_odds: Array  # float32 (labels,): the intercepts, between rows
     signs: Array  # float32 (labels,): ones, between rows
-    visited: Array  # uint32: the label of each weight that a row added
+    visited: Array  # the label of each weight that a row added
     errors: Array  # float32: the log-odds that each of those labels is wrong
     entries: Array  # uint32: the weights that take a step
     values: Array  # float32: what each of these was multiplied by
 
 
 @kernel
-def scale_rows(rows: CSR, start: int, stop: int, positions: Array, scales: Array, out: CSR) -> None:
-    """Copy rows `start` to `stop`, with each feature at its entry of `positions` and times its entry of `scales`."""
+def scale_rows(rows: CSR, start: int, stop: int, scales: Array, out: Array) -> None:
+    """Write the values of rows `start` to `stop`, each times its feature's entry of `scales`."""
     for j in range(np.uint64(rows.indptr[start]), np.uint64(rows.indptr[stop])):
-        out.indices[j] = positions[rows.indices[j]]
-        out.values[j] = rows.values[j] * scales[out.indices[j]]
+        out[j] = rows.values[j] * scales[rows.indices[j]]
 
 
 @helper

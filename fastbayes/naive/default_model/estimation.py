@@ -1,17 +1,19 @@
 """Estimate the default model: refine its counted weights, mix the two kinds, and prune."""
 
+from functools import partial
+
 import numpy as np
 
 from fastbayes._calibration.calibrator import best_mix
 from fastbayes._calibration.held_out import HeldOut, older_totals
 from fastbayes._calibration.recipe import Recipe
+from fastbayes._kernels.estimating.mixing import Pruning, mix_weights
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.packed_weights import pack_weights
-from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import read_only, to_scipy
-from fastbayes._support.threads import Workers
+from fastbayes._support.csr import read_only
+from fastbayes._support.threads import Workers, split
 from fastbayes.naive.default_model.counted_weights import CountedWeights
 from fastbayes.naive.default_model.grouped_weights import GroupedWeights
 from fastbayes.naive.default_model.refinement import Refinement
@@ -54,45 +56,28 @@ def refined_scorer(
     mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, older or totals, workers, may_tilt=may_tilt)
     factors = mix.second_by_label(totals)
     weights = refinement.weights()
-    weights *= np.repeat(factors, np.diff(chosen.indptr))
-    weights += mix.first * chosen.values
-    if sizing.least_saliency:
-        saliencies = weights**2 * _curvatures(counted, refinement, sample)
-        if summary.kept.has_late_labels:  # a late label's curvatures come from a part of the rows
-            saliencies *= np.repeat(totals.total_weight / totals.known_weights(), np.diff(chosen.indptr))
-        is_kept = saliencies >= sizing.least_saliency
-        # With times, growth makes the next period's probabilities too high.
-        weights = weights * is_kept if older else pruned(_valued(chosen, weights), is_kept, _pair_counts(counted))
+    # With times, growth would make the next period's probabilities too high.
+    pruning = _pruning(summary, counted, refinement, sizing.least_saliency, 1.0 if older else _LARGEST_RATIO)
+    mixing = partial(mix_weights, counted.kept, chosen.values, mix.first, factors, pruning)
+    workers.map(lambda start, stop: mixing(start, stop, weights), split(chosen.indptr, 5, 20))
     evidence = mix.first * by_counts + factors[pairs.labels] * by_refinement
     return linear_scorer(_valued(chosen, weights), 0, workers), HeldOut(held_out, pairs, evidence)
 
 
-def pruned(weights: CSR, is_kept: Array, pair_counts: Array) -> Array:
-    """Return the weights with 0 for those that are not kept. A label's others grow to make up for half the loss.
-
-    The calibrator is fitted on the evidence of all weights. With less, its probabilities would be too low. The loss
-    is measured on the training rows, and making up for all of it would be too much for new ones.
-    """
-    evidence = weights.values * pair_counts
-    before, after = (to_scipy(_valued(weights, each)).sum(axis=1) for each in (evidence, evidence * is_kept))
-    growth = np.divide(before, after, out=np.ones_like(before), where=after > 0).clip(1, _LARGEST_RATIO) ** 0.5
-    return weights.values * is_kept * np.repeat(growth.astype(np.float32), np.diff(weights.indptr))
-
-
-def _pair_counts(counted: Counted) -> Array:
-    return counted.label_shares() * counted.counts.feature_totals[counted.weights.indices]
-
-
-def _curvatures(counted: Counted, refinement: Refinement, sample: BottomKSample) -> Array:
-    """Return what dropping each weight would cost, per unit of its square and per time that scoring adds it."""
-    counts = counted.counts
-    if sample.holds_all_rows(counts):
-        return refinement.curvatures()
+def _pruning(
+    summary: TrainingSummary, counted: Counted, refinement: Refinement, least_saliency: float, largest_ratio: float
+) -> Pruning:
+    counts, sample, totals = counted.counts, summary.sample, summary.known_totals()
+    assert sample is not None
+    factors = sample.scaling.factors if sample.scaling else read_only(np.ones(counts.shape[1]))
     # The pass has not seen the rows outside the sample. For those, assume that a weight matters whenever its label is
     # true.
-    share_unseen = 1 - sample.weights.sum() / counts.total_weight
-    mean_square = counts.total_weight / (counts.n_stored or 1)
-    return refinement.curvatures() + share_unseen * mean_square * counted.label_shares()
+    share_unseen = 0 if sample.holds_all_rows(counts) else 1 - sample.weights.sum() / counts.total_weight
+    mean_square = counts.total_weight / (counts.n_stored_with(factors) or 1)
+    unseen = share_unseen * mean_square / np.where(counts.feature_totals > 0, counts.feature_totals, 1)
+    # A late label's curvatures come from a part of the rows.
+    least = least_saliency * np.broadcast_to(totals.known_weights(), counts.shape[:1]) / totals.total_weight
+    return Pruning(refinement.curvatures(), unseen, least, factors, largest_ratio)
 
 
 def _valued(pairs: CSR, values: Array) -> CSR:

@@ -20,20 +20,19 @@ class GroupedWeights:
 
     def __init__(self, counts: Counts, kept: KeptRows, weigh: Callable[[Counts, Array], CountedWeights]) -> None:
         self.counts = counts
-        self.kept = kept
+        self._rows = kept
         self._weigh = weigh
         self._first: CountedWeights | None = None
-        parts = [(labels, part.weights, part.label_shares()) for labels, part in self._groups()]
-        order = np.argsort(np.concatenate([labels for labels, _, _ in parts]))
-        self.weights = take_rows(stack([weights for _, weights, _ in parts]), order)
-        self._shares = take_rows(stack([weights._replace(values=shares) for _, weights, shares in parts]), order).values
-
-    def label_shares(self) -> Array:
-        return self._shares
+        labels, weights, kept_pairs = zip(
+            *((own, part.weights, part.kept) for own, part in self._groups()), strict=True
+        )
+        order = np.argsort(np.concatenate(labels))
+        self.weights = take_rows(stack(list(weights)), order)
+        self.kept = take_rows(stack(list(kept_pairs)), order)
 
     def left_out(self, sample: BottomKSample, pairs: Pairs, workers: Workers) -> Array:
         evidence = np.empty(len(pairs.labels))
-        lines, is_unknown = replace(self.kept, sample=sample).unknown_labels()
+        lines, is_unknown = replace(self._rows, sample=sample).unknown_labels()
         for labels, part in self._groups():
             positions = np.full(self.counts.shape[0], -1)
             positions[labels] = np.arange(len(labels))
@@ -46,7 +45,7 @@ class GroupedWeights:
 
     def _groups(self) -> Iterator[tuple[Array, CountedWeights]]:
         """Weigh each group. Each takes memory for all features, so only the first, which is the oldest, is kept."""
-        for number, (labels, counts) in enumerate(self.kept.label_groups(self.counts)):
+        for number, (labels, counts) in enumerate(self._rows.label_groups(self.counts)):
             assert isinstance(counts, Counts)
             self._first = self._first or self._weigh(counts, labels)
             yield labels, self._weigh(counts, labels) if number else self._first

@@ -29,15 +29,12 @@ def revealing_pairs(counts: Counts, information: Array, labels: Array, names: CS
     return np.delete(entries, best)
 
 
-def labels_of_one_row(counts: Counts, odd_rows: OddRows) -> Array:
-    """Rows have length 1, so their weighted sum is as long as their weight only if they are all equal."""
-    sums = to_scipy(counts.pairs)
-    names = odd_rows.names
+def labels_of_one_row(counts: Counts, squares: Array, odd_rows: OddRows) -> Array:
+    """Rows have length 1, so their weighted sum is as long as their weight only if they are all equal.
+
+    `squares` has the squared length of each label's sum, without its name.
+    """
     weights = counts.label_weights - odd_rows.wordless_weights
-    if names is not None:
-        sums = sums - to_scipy(names)
-        weights = weights - (np.diff(names.indptr) > 0)
-    squares = np.zeros(len(weights))
-    is_filled = np.diff(sums.indptr) > 0
-    squares[is_filled] = np.add.reduceat(np.square(sums.data), sums.indptr[:-1][is_filled])
+    if odd_rows.names is not None:
+        weights = weights - (np.diff(odd_rows.names.indptr) > 0)
     return np.flatnonzero(squares >= weights**2 * (1 - _ROUNDING))

@@ -11,9 +11,9 @@ import numpy as np
 
 from fastbayes._calibration.held_out import Pairs
 from fastbayes._kernels.estimating import refining
-from fastbayes._kernels.estimating.packing import count_by_feature
 from fastbayes._kernels.estimating.refining import FIRST_SQUARES, RefinementRows, RefinementState
 from fastbayes._kernels.support.types import BLOCK, CSR, Array
+from fastbayes._scoring.packed_weights import column_lengths
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
@@ -37,15 +37,9 @@ class Refinement:
         assert sample is not None
         self.pairs = pairs
         self.workers = workers
-        # Hashed features are mostly unused. Those without a pair all go to one last, empty place.
-        features, positions = _numbered(pairs)
-        self.places = positions[pairs.indices]
-        frequencies = np.zeros(pairs.n_columns, np.int32)
-        count_by_feature(sample.rows, frequencies)
-        self.frequencies = frequencies[features]
+        self.frequencies = column_lengths(sample.rows, workers)
         is_learned = self.frequencies >= fewest_rows
-        self.scales = np.zeros(len(features) + 1, np.float32)
-        self.scales[:-1] = _relative_idf(self.frequencies, frequencies, sample.rows.n_rows) * is_learned
+        self.scales = (_relative_idf(self.frequencies, sample.rows.n_rows) * is_learned).astype(np.float32)
 
         row_weights = sample.copy_weights * sample.bounded_copies
         row_weights /= row_weights.mean() if len(row_weights) else 1
@@ -55,7 +49,7 @@ class Refinement:
         block_stops[offsets[:-1]] = offsets[1:]
         lines, is_unknown = kept.unknown_labels()
         self.examples = RefinementRows(
-            rows=self._scaled(sample.rows, positions),
+            rows=self._scaled(sample.rows),
             labels=sample.labels,
             weights=read_only(row_weights.astype(np.float32)),
             asked=_to_fill(make_csr(*empty_csr(0, 0, pairs.n_rows))),
@@ -64,7 +58,7 @@ class Refinement:
             cohorts=lines,
             is_unknown=is_unknown,
         )
-        work = offsets_of(self.frequencies[self.places])[pairs.indptr]
+        work = offsets_of(self._work_by_label())
         self.weights_a_value = work[-1] / max(len(sample.rows.values), 1)
         n_parts = int(np.clip(self.weights_a_value // _FEWEST_WEIGHTS_A_THREAD, 1, workers.threads))
         cuts = np.searchsorted(work, np.arange(1, n_parts) * (work[-1] / n_parts))
@@ -86,26 +80,27 @@ class Refinement:
         asked = _to_fill(pairs.outcomes)
         examples = self.examples._replace(asked=asked)
         stops = (asked.n_rows * _AVERAGED_AT).astype(int).tolist()
-        weights = [learner.weights.values for learner, _ in self.parts]
-        sums = [np.zeros_like(of_part) for of_part in weights]
-        for start, stop in self.workers.counted(pairwise([0, *stops]), "holding out", "chunk", len(stops)):
-            for rows in self._chunks(start, stop):
-                self._learn(examples, *rows)
-            for total, of_part in zip(sums, weights, strict=True):
-                total += of_part
-        for total, of_part in zip(sums, weights, strict=True):
-            np.divide(total, len(stops), out=of_part)
+
+        def learn(learner: RefinementState, _: Array) -> None:
+            total = np.zeros_like(learner.weights.values)
+            for start, stop in pairwise([0, *stops]):
+                for rows in self._chunks(start, stop):
+                    refining.learn_rows(examples, *rows, learner)
+                total += learner.weights.values
+            np.divide(total, len(stops), out=learner.weights.values)
+
+        self._for_each_part(learn, "holding out")
         return asked.values
 
     def weights(self) -> Array:
         """Return each pair's weight, for rows that are not scaled."""
-        return self._by_pair(lambda learner: learner.weights.values * _for_each_weight(self.scales, learner))
+        return self._by_pair(lambda learner: learner.weights.values, 0, self.scales)
 
     def curvatures(self) -> Array:
         """Return each pair's squared gradients, summed, over the rows of its feature: how much the weight matters."""
-        divisors = self.scales**2 * np.append(np.maximum(self.frequencies, 1), 1).astype(np.float32)
+        divisors = self.scales**2 * np.maximum(self.frequencies, 1).astype(np.float32)
         divisors[divisors == 0] = 1
-        return self._by_pair(lambda learner: (learner.squares - FIRST_SQUARES) / _for_each_weight(divisors, learner))
+        return self._by_pair(lambda learner: learner.squares, FIRST_SQUARES, 1 / divisors)
 
     def _chunks(self, start: int, stop: int) -> list[Span]:
         """Cut rows into ranges that are short enough to let Ctrl-C through."""
@@ -117,21 +112,26 @@ class Refinement:
     def _learn(self, examples: RefinementRows, start: int, stop: int) -> None:
         self._for_each_part(lambda learner, _: refining.learn_rows(examples, start, stop, learner))
 
-    def _scaled(self, rows: CSR, positions: Array) -> CSR:
-        out = empty_csr(0, len(rows.values), len(self.scales), np.float32)
-        self.workers.map(
-            lambda start, stop: refining.scale_rows(rows, start, stop, positions, self.scales, out),
-            split(rows.indptr, 3),
-        )
-        return make_csr(rows.indptr, *out[1:])
+    def _scaled(self, rows: CSR) -> CSR:
+        values = np.empty(len(rows.values), np.float32)
+        self.workers.map(lambda a, b: refining.scale_rows(rows, a, b, self.scales, values), split(rows.indptr, 3))
+        return rows._replace(values=read_only(values))
+
+    def _work_by_label(self) -> Array:
+        """Return how many times a pass adds each label's weights."""
+
+        def count(start: int, stop: int) -> Array:
+            some = row_range(self.pairs, start, stop)
+            return np.diff(offsets_of(self.frequencies[some.indices])[some.indptr])
+
+        return np.concatenate(self.workers.map(count, split(self.pairs.indptr, 5)))
 
     def _part(self, first: int, last: int) -> tuple[RefinementState, Array]:
         """Return the learner of a range of labels, and the place in `pairs` of each of its weights."""
-        numbered = CSR(self.pairs.indptr, self.places, self.places, len(self.scales))
-        some = row_range(numbered, first, last)
-        by_feature = to_scipy(some._replace(values=np.arange(*self.pairs.indptr[[first, last]]))).tocsc()
+        places = np.arange(*self.pairs.indptr[[first, last]], dtype=np.uint32)
+        by_feature = to_scipy(row_range(self.pairs, first, last)._replace(values=places)).tocsc()
         size = by_feature.nnz
-        labels = (by_feature.indices + first).astype(np.uint32)
+        labels = by_feature.indices.astype(np.min_scalar_type(max(self.pairs.n_rows, 2**16 - 1))) + first
         longest_row = int(np.diff(self.examples.rows.indptr).max(initial=0))
         room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * BLOCK
         learner = RefinementState(
@@ -141,54 +141,35 @@ class Refinement:
             squares=np.full(size, FIRST_SQUARES),
             log_odds=self.examples.intercepts.copy(),
             signs=np.ones(self.pairs.n_rows, np.float32),
-            visited=np.empty(room, np.uint32),
+            visited=np.empty(room, labels.dtype),
             errors=np.zeros(room, np.float32),
             entries=np.empty(room, np.uint32),
             values=np.empty(room, np.float32),
         )
         return learner, by_feature.data
 
-    def _by_pair(self, of_learner: Callable[[RefinementState], Array]) -> Array:
-        """Return, in the order of `pairs`, a value for each weight of each learner."""
-        values = np.empty(len(self.places), np.float32)
+    def _by_pair(self, of_learner: Callable[[RefinementState], Array], less: float, factors: Array) -> Array:
+        """Return, in the order of `pairs`, a value of each weight, less a constant and times its feature's factor."""
+        out = np.empty(len(self.pairs.indices), np.float32)
 
-        def put(learner: RefinementState, entries: Array) -> None:
-            values[entries] = of_learner(learner)
+        def put(learner: RefinementState, places: Array) -> None:
+            out[places] = (of_learner(learner) - less) * np.repeat(factors, np.diff(learner.weights.indptr))
 
         self._for_each_part(put)
-        return values
+        return out
 
-    def _for_each_part(self, task: Callable[[RefinementState, Array], None]) -> None:
-        self.workers.map(lambda part, _: task(*self.parts[part]), list(pairwise(range(len(self.parts) + 1))))
-
-
-def _for_each_weight(of_features: Array, learner: RefinementState) -> Array:
-    return np.repeat(of_features, np.diff(learner.weights.indptr))
+    def _for_each_part(self, task: Callable[[RefinementState, Array], None], title: str = "") -> None:
+        self.workers.map(lambda part, _: task(*self.parts[part]), list(pairwise(range(len(self.parts) + 1))), title)
 
 
 def _to_fill(rows: CSR) -> CSR:
     return rows._replace(values=np.zeros(len(rows.values)))
 
 
-def _numbered(pairs: CSR) -> tuple[Array, Array]:
-    """Return the features that have a pair, and every feature's position among them; for the others, their number."""
-    has_pair = np.zeros(pairs.n_columns, bool)
-    has_pair[pairs.indices] = True
-    features = np.flatnonzero(has_pair)
-    positions = np.full(pairs.n_columns, len(features), np.uint32)
-    positions[features] = np.arange(len(features))
-    return features, positions
-
-
-def _relative_idf(frequencies: Array, all_frequencies: Array, n_rows: int) -> Array:
-    """Return the idf of some features, over its mean among all stored values. A rare word then learns faster."""
-
-    def idf(rows_with_feature: Array) -> Array:
-        return 1 + np.log((n_rows + 1) / (rows_with_feature + 1.0))
-
-    seen = all_frequencies[all_frequencies > 0]
-    mean = np.average(idf(seen), weights=seen) if len(seen) else 1.0
-    return idf(frequencies) / mean
+def _relative_idf(frequencies: Array, n_rows: int) -> Array:
+    """Return each feature's idf, over its mean among all stored values. A rare word then learns faster."""
+    idf = 1 + np.log((n_rows + 1) / (frequencies + 1.0))
+    return idf / (np.average(idf, weights=frequencies) if frequencies.any() else 1.0)
 
 
 def _intercepts(totals: LabelTotals) -> Array:
