@@ -116,7 +116,7 @@ def main() -> None:
         large_quality.record_hash_widths(folder)
     text_quality.record_settings(folder)
     unknown_words.record_unknown_words(folder)
-    fields.record_fields(folder)
+    fields.record_fields(peers, folder)
     service_quality.record_service(folder)
     owners_rows.record_owners_rows(folder)
     if not arguments.no_peers:

@@ -39,7 +39,8 @@ def available(peers: list[str]) -> list[str]:
 
 
 def tf_idf(X: Any, queries: Any) -> tuple[Any, Any]:
-    weighting = TfidfTransformer(sublinear_tf=True).fit(X)
+    """Counts get their logarithms. Other values, such as those of fields, have had them."""
+    weighting = TfidfTransformer(sublinear_tf=bool((X.data % 1 == 0).all())).fit(X)
     return weighting.transform(X), weighting.transform(queries)
 
 

@@ -22,7 +22,7 @@ from fastbayes._scoring.calibrated import LARGEST_DISCOUNT
 from fastbayes._scoring.selection import rounded_intercepts
 from fastbayes._statistics.base import LabelTotals, subtract
 from fastbayes._support.csr import offsets_of, read_only
-from fastbayes._support.threads import Workers
+from fastbayes._support.threads import Workers, split
 
 # For (1, t, m, g, prior log-odds, t times what g lacks of a long row's). A handful of rows leaves the shared fit near
 # values that are usual on real data.
@@ -173,6 +173,7 @@ class _SharedFit:
         self.priors = features[4]
         weights = pairs.weights * (self.certainty == 0)[labels]
         self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
+        self.true = np.flatnonzero(pairs.outcomes.values > 0)
         self.coefficients = _USUAL[: len(features)]
         self.inverse_scale = 1.0
 
@@ -183,7 +184,7 @@ class _SharedFit:
         a rare label.
         """
         weights = self.examples.weights
-        true = np.flatnonzero(self.examples.outcomes)
+        true = self.true
         label_weights = counts.label_weights[self.pairs.labels[true]]
         others = subtract(label_weights, weights[true])
         self.priors[true] += np.log((others + 0.5) / (label_weights + 0.5))
@@ -191,15 +192,17 @@ class _SharedFit:
 
     def size_of(self, evidence: Array) -> float:
         """Return the mean size of the evidence for true labels."""
-        true = np.flatnonzero(self.examples.outcomes)
-        return _mean_size(evidence[true], self.examples.weights[true], self.pairs.copies[true])
+        return _mean_size(evidence[self.true], self.examples.weights[self.true], self.pairs.copies[self.true])
 
     def fit(self, evidence: Array) -> float:
         """Return the loss."""
         self.inverse_scale = 1 / self.size_of(evidence)
         by_row = self.pairs.outcomes._replace(values=read_only(evidence))
         features = self.examples.features
-        calibrator_terms(by_row, self.lengths, self.inverse_scale, features[1:4])
+        self.workers.map(
+            lambda start, stop: calibrator_terms(by_row, self.lengths, start, stop, self.inverse_scale, features[1:4]),
+            split(by_row.indptr, 10),
+        )
         np.multiply(features[1], self.shortfalls, out=features[5:])
         ridge, usual = _SHARED_RIDGE[: len(features)], _USUAL[: len(features)]
         self.coefficients, loss = fit_shared(self.examples, ridge, usual, self.workers, self.coefficients)

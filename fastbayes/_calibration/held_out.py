@@ -18,12 +18,13 @@ from fastbayes._statistics.base import LabelTotals, subtract, totals_of
 from fastbayes._statistics.cohorts import KnownTotals
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample
-from fastbayes._support.csr import make_csr, offsets_of, row_numbers
-from fastbayes._support.threads import Workers
+from fastbayes._support.csr import make_csr, offsets_of, read_only, row_numbers, row_range, stack
+from fastbayes._support.threads import Workers, split_evenly
 
 BEST_LABELS = 10
 _DRAWS_BY_FREQUENCY = 5
 _EVEN_DRAWS = 5
+_TRUE, _BEST, _DRAWN = range(3)
 
 
 @dataclass(frozen=True)
@@ -94,29 +95,23 @@ def draw_pairs(
     """
     sample = kept.sample
     assert sample is not None
-    n_rows = sample.rows.n_rows
-    n_labels = len(counts.label_weights)
-    row_starts = np.arange(n_rows)[:, None] * n_labels
     rows_as_taken = sample.rows if X is None else X
     best = np.hstack([*(scorer.select(rows_as_taken, workers, k=n_best).positions for scorer in scorers), *nominees])
-
     # The labels lie along a line, each as long as its chance. A row takes those at u, u + 1, ..., with u from its hash.
     chances = draw_chances(counts)
+    ends, steps = np.cumsum(chances), np.arange(np.ceil(chances.sum()))
     starts = (sample.feature_hashes(workers) >> np.uint64(32)) / 2.0**32
-    drawn = np.searchsorted(np.cumsum(chances), starts[:, None] + np.arange(np.ceil(chances.sum())), side="right")
 
-    # A pair is one number, whose last two bits say why it was taken. After sorting, the first reason wins.
-    true = row_numbers(sample.labels) * n_labels + sample.labels.indices
-    keys = np.sort(
-        np.concatenate([true * 4, (row_starts + best).ravel() * 4 + 1, (row_starts + drawn)[drawn < n_labels] * 4 + 2])
-    )
-    keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
-    (rows, labels) = np.divmod(keys >> 2, max(n_labels, 1))
-    reasons = keys & 3
-    outcomes = make_csr(offsets_of(np.bincount(rows, minlength=n_rows)), labels, (reasons == 0) * 1.0, n_labels)
+    def take(start: int, stop: int) -> CSR:
+        drawn = np.searchsorted(ends, starts[start:stop, None] + steps, side="right")
+        return _with_reasons(row_range(sample.labels, start, stop), best[start:stop], drawn)
+
+    reasons = stack(workers.map(take, split_evenly(len(best), 50 * (best.shape[1] + len(steps)), setup=2_000_000)))
+    outcomes = reasons._replace(values=read_only((reasons.values == _TRUE) * 1.0))
+    rows, labels = row_numbers(reasons), reasons.indices
     copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies
-    weights = row_weights[rows] / np.where(reasons == 2, chances[labels], 1)
+    weights = row_weights[rows] / np.where(reasons.values == _DRAWN, chances[labels], 1)
     if kept.has_late_labels:
         lines, is_unknown = kept.unknown_labels()
         weights[is_unknown[lines[rows], labels]] = 0
@@ -124,6 +119,22 @@ def draw_pairs(
     return Pairs(
         outcomes, weights, row_weights, (copies / np.bincount(families, sample.held_out_copies)[families])[rows]
     )
+
+
+def _with_reasons(true: CSR, best: Array, drawn: Array) -> CSR:
+    """Return each row's labels of all three kinds. A label's value is the first reason for which it was taken."""
+    # A pair is one number, whose last two bits hold the reason, so that one sort does all.
+    n_labels = true.n_columns
+    row_starts = np.arange(true.n_rows)[:, None] * n_labels
+    by_reason = {
+        _TRUE: row_numbers(true) * n_labels + true.indices,
+        _BEST: (row_starts + best).ravel(),
+        _DRAWN: (row_starts + drawn)[drawn < n_labels],
+    }
+    keys = np.sort(np.concatenate([pairs * 4 + reason for reason, pairs in by_reason.items()]))
+    keys = keys[np.diff(keys >> 2, prepend=-1) > 0]
+    rows, labels = np.divmod(keys >> 2, max(n_labels, 1))
+    return make_csr(offsets_of(np.bincount(rows, minlength=true.n_rows)), labels, keys & 3, n_labels)
 
 
 def older_totals(held_out: BottomKSample, totals: LabelTotals) -> LabelTotals | None:

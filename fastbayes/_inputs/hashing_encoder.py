@@ -104,9 +104,8 @@ class HashingEncoder(Encoder):
 
         parts = []
         for first, chunk in in_step(list(texts.values())) if texts else ():  # noqa: B007
-            parts += self.workers.map(
-                encode, self.hashing.split_texts(sum(field.offsets for field in chunk)), "hashing"
-            )
+            spans = self.hashing.split_texts(np.sum([field.offsets for field in chunk], axis=0))
+            parts += self.workers.map(encode, spans, "hashing")
         return stack(parts or [of_values])
 
     def fields(self, X: Any) -> Iterator[Field]:

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import mmap
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -39,7 +38,7 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
         factors[:, k] = of_feature
         label_factors[k] = of_label
 
-    lengths = sum(column_lengths(part, workers) for part in weights)
+    lengths = np.sum([column_lengths(part, workers) for part in weights], axis=0)
     is_dense = lengths > _DENSE_FILL * n_labels
     dense_row = np.full(n_features, -1, np.int32)
     dense_row[is_dense] = rank + np.arange(is_dense.sum())
@@ -62,7 +61,7 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
     return packed
 
 
-def column_lengths(rows: CSR, workers: Workers) -> Any:
+def column_lengths(rows: CSR, workers: Workers) -> Array:
     """Return each column's number of values other than zero."""
 
     def count(start: int, stop: int) -> Array:

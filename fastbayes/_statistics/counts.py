@@ -83,11 +83,12 @@ class Counts(SufficientStatistics):
             return cls.of(batch, workers)
         used = distinct(batch.X.indices, workers)
         counts = cls.of(batch._replace(X=ColumnTable(used).renumbered(batch.X, workers)), workers)
-        indices = np.empty_like(counts.pairs.indices)
-        workers.map(
-            lambda a, b: np.take(used, counts.pairs.indices[a:b], out=indices[a:b], mode="clip"),
-            split_evenly(len(indices), 2),
-        )
+        indices = to_scipy(counts.pairs, hand_over=True).indices
+
+        def restore(start: int, stop: int) -> None:  # in place, as fresh memory would cost more than the work
+            indices[start:stop] = used[indices[start:stop]]
+
+        workers.map(restore, split_evenly(len(indices), 2))
         pairs = make_csr(counts.pairs.indptr, indices, counts.pairs.values, width)
         return replace(counts, pairs=pairs)._with_totals(used, counts.feature_totals)
 

@@ -261,7 +261,7 @@ def _spellings(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
             _check_classes(classes.tolist(), refuse)
         return classes, codes[: len(values)]
     try:
-        distinct = list(dict.fromkeys(everything.tolist()))
+        distinct: list[Any] = list(dict.fromkeys(everything.tolist()))
     except TypeError:
         distinct = everything.tolist()  # one is unhashable, and the check below names it
     if set(map(type, distinct)) == {str}:  # the usual tags need no Python for each

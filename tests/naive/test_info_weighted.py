@@ -82,7 +82,7 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
     W, G = reference_table(X, Y, weights, base)
     counts = state.summary().statistics.pairs
     is_withheld = np.zeros(W.shape, bool)  # of the labels that have one row
-    is_withheld[counts.indices[weighed.withheld], row_numbers(counts)[weighed.withheld]] = True
+    is_withheld[counts.indices, row_numbers(counts)] = weighed.is_withheld
     W[is_withheld] = 0
     bars = [sorted(g[w != 0])[-cap] if cap and (w != 0).sum() > cap else 0 for w, g in zip(W, G, strict=True)]
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import fastbayes as fb
 from fastbayes._calibration.held_out import Pairs
+from fastbayes._kernels.estimating.mixing import Pruning, mix_weights
 from fastbayes._scoring.selection import TouchedLabels
 from fastbayes._support.csr import from_scipy, to_scipy
 from fastbayes._support.threads import Workers
-from fastbayes.naive.default_model.estimation import pruned
 from fastbayes.naive.default_model.refinement import Refinement
 from tests.reference import naive
 from tests.reference import refinement as reference
@@ -189,8 +189,11 @@ def test_with_many_labels_it_scores_only_the_touched_ones_and_misses_none(many_l
 def test_the_weights_that_pruning_leaves_grow_within_bounds():
     """The labels lose a little, much, everything, a negative weight, all that is positive; the last has no weight."""
     weights = from_scipy(sp.csr_array(np.array([[4, 1], [1, 4], [1, 1], [4, -1], [-1, 4], [0, 0]], np.float32)))
-    is_kept = np.array([1, 0, 1, 0, 0, 0, 1, 0, 1, 0], bool)
-    left = pruned(weights, is_kept, np.tile([2.0, 1.0], 5))
+    curvatures = np.array([1, 0, 1, 0, 0, 0, 1, 0, 1, 0], np.float32)
+    pruning = Pruning(curvatures, np.zeros(2), np.full(6, 0.5), np.array([1, 0.5]), 1.5)
+    left = weights.values / 4  # half of each weight is refined, and half counted
+    counts = weights._replace(values=np.full(10, 2.0))
+    mix_weights(counts, weights.values, 0.5, np.full(6, 2, np.float32), pruning, 0, 6, left)
     np.testing.assert_allclose(left, [4 * (9 / 8) ** 0.5, 0, 1.5**0.5, 0, 0, 0, 4, 0, -1, 0], rtol=1e-6)
 
 

@@ -89,7 +89,7 @@ def test_a_block_is_scored_as_by_a_model_without_it(small_chunks, seed):
     U, labels = (to_scipy(part).toarray() for part in (sample.rows, sample.labels))
     outcomes = from_scipy(sp.csr_array(np.ones(labels.shape)))._replace(values=read_only(labels.ravel() * 1.0))
     counted = base._likelihood().counted_weights(summary.statistics, None, ONE)
-    counted.withheld = counted.withheld[:0]
+    counted.is_withheld[:] = False
     evidence = counted.left_out(sample, Pairs(outcomes, 0, 0, 0), ONE).reshape(labels.shape)
     encoded = np.log1p(X) / np.maximum(np.linalg.norm(np.log1p(X), axis=1, keepdims=True), 1e-9)
     for family in np.unique(sample.families):

@@ -72,9 +72,12 @@ def calibrate_scores(calibrator: Calibrator, padded: Array, scores: Array) -> No
 
 
 @kernel
-def calibrator_terms(evidence: CSR, n_features: Array, inverse_scale: float, out: Array) -> None:
+def calibrator_terms(
+    evidence: CSR, n_features: Array, first_row: int, last_row: int, inverse_scale: float, out: Array
+) -> None:
     """Write rows of t, m and g for each (row, label) pair of `evidence`; m goes by the pairs that are listed."""
-    for row in range(len(n_features)):
+    for row in range(first_row, last_row):
+        g = length_term(n_features[row])
         start = evidence.indptr[row]
         stop = evidence.indptr[row + 1]
         first = -np.inf
@@ -84,7 +87,7 @@ def calibrator_terms(evidence: CSR, n_features: Array, inverse_scale: float, out
             first, second = max(first, t), max(second, min(first, t))
         for pair in range(start, stop):
             out[1, pair] = second if out[0, pair] == first else first
-            out[2, pair] = length_term(n_features[row])
+            out[2, pair] = g
 
 
 @kernel

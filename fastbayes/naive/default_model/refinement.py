@@ -133,7 +133,7 @@ class Refinement:
         size = by_feature.nnz
         labels = by_feature.indices.astype(np.min_scalar_type(max(self.pairs.n_rows, 2**16 - 1))) + first
         longest_row = int(np.diff(self.examples.rows.indptr).max(initial=0))
-        room = min(size, longest_row * int(np.diff(by_feature.indptr).max())) + 2 * BLOCK
+        room = min(size, longest_row * int(np.diff(by_feature.indptr).max(initial=0))) + 2 * BLOCK
         learner = RefinementState(
             first,
             last,
@@ -148,7 +148,9 @@ class Refinement:
         )
         return learner, by_feature.data
 
-    def _by_pair(self, of_learner: Callable[[RefinementState], Array], less: float, factors: Array) -> Array:
+    def _by_pair(
+        self, of_learner: Callable[[RefinementState], Array], less: float | np.float32, factors: Array
+    ) -> Array:
         """Return, in the order of `pairs`, a value of each weight, less a constant and times its feature's factor."""
         out = np.empty(len(self.pairs.indices), np.float32)
 
