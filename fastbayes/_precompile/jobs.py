@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from sklearn.utils.validation import check_is_fitted
 
 from fastbayes._base.model import Model, merge
@@ -86,4 +87,6 @@ def _default_models() -> Iterator[Model]:
         BinaryRelevance(target_type="indicator").fit(same_X, same_Y)
     texts = [" ".join(f"word{word}" for word in words) for words in X.tolil().rows]
     yield TextClassifier().fit(texts, np.arange(len(texts)) % 3)
+    records = pa.table({"title": texts, "body": texts, "vector": list(X[:, :4].toarray() + 0.5)})
+    yield TextClassifier(BinaryRelevance(rerank=True)).fit(records, list(map(set, Y.tolil().rows)))
     yield TextClassifier(subwords=5).fit(texts, list(map(set, Y.tolil().rows)))

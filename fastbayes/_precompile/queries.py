@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
+from fastbayes._inputs.fields import Roles, embedding_widths
 from fastbayes._support.types import FeatureTable, Matrix, SparseMatrix
 from fastbayes.text.classifier import TextClassifier
 
@@ -17,6 +18,8 @@ _MOST_DENSE_COLUMNS = 2**22
 def queries_for(model: Model) -> Iterator[FeatureTable | list[str]]:
     if isinstance(model, TextClassifier):
         yield from (["two words"], ["two words", ""])
+        if roles := model.state_.roles:
+            yield _records_of(roles)
         return
     columns = model.state_.columns
     inner = _first_clone(model)
@@ -31,6 +34,13 @@ def queries_for(model: Model) -> Iterator[FeatureTable | list[str]]:
         yield from matrices_like(ones)
         if takes_nan:
             yield from (X for X in matrices_like(ones * np.nan) if X.dtype.kind == "f")
+
+
+def _records_of(roles: Roles) -> FeatureTable:
+    import pandas as pd
+
+    cells = {name: {"date": "2030-01-01", "tokens": ["a"]}.get(role, "1") for name, role in roles.items()}
+    return pd.DataFrame([cells | {name: [1.0] * width for name, width in embedding_widths(roles).items()}] * 2)
 
 
 def matrices_like(X: SparseMatrix) -> Iterator[Matrix]:

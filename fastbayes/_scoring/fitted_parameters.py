@@ -66,6 +66,8 @@ class FittedParameters(Record):
         if scorer.class_offsets is None:
             assert thresholds is not None
             decided = scorer.select(rows, workers, thresholds=thresholds).above
+        elif with_probabilities and self._takes_most_probable and len(scorer.class_offsets) == 2:
+            decided = unpadded_top_k(*scorer.select(rows, workers, k=1)[:2], scorer.shape[0])
         elif with_probabilities or not self._takes_most_probable:
             decided = stack(scorer.map_blocks(lambda _, block: self._classes_in(block), rows, workers))
         else:

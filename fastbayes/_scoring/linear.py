@@ -14,7 +14,7 @@ from fastbayes._scoring.packed_weights import check_packed_weights
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._scoring.selection import NO_CALIBRATOR, FullScan, TouchedLabels, scratch_for, selection_for
 from fastbayes._support import threads
-from fastbayes._support.csr import csr_with_columns, read_only, row_numbers, stack, with_ordered_indices
+from fastbayes._support.csr import csr_with_columns, read_only, row_numbers, row_range, stack, with_ordered_indices
 from fastbayes._support.records import record
 from fastbayes._support.threads import Span, Workers, split, split_tapering
 from fastbayes._support.top_k import best_entries, padded_top_k
@@ -34,6 +34,8 @@ class LinearScorer(Scorer):
         return self.packed.sparse.n_columns, len(self.packed.dense_row)
 
     def _best(self, rows: CSR, k: int, workers: Workers) -> tuple[Array, Array]:
+        if self._as_labels is not None:
+            return self._normalized(*self._as_labels._best(rows, k, workers), rows, workers)
         if self.class_offsets is not None:
             return super()._best(rows, k, workers)
         selection = self.selection(k)
@@ -48,6 +50,8 @@ class LinearScorer(Scorer):
         return labels, probabilities
 
     def _best_among(self, rows: CSR, k: int, allowed: Allowed, workers: Workers) -> tuple[Array, Array]:
+        if self._as_labels is not None:
+            return self._normalized(*self._as_labels._best_among(rows, k, allowed, workers), rows, workers)
         if self.class_offsets is not None:
             return super()._best_among(rows, k, allowed, workers)
         if isinstance(allowed, CSR):
@@ -60,10 +64,9 @@ class LinearScorer(Scorer):
         return padded_top_k(csr_with_columns(labels, self.shape[0], probabilities), k)
 
     def best_classes(self, rows: CSR, workers: Workers) -> Array:
-        if self.calibrator is None or self.class_offsets is None or len(self.class_offsets) > 2:
+        if self._as_labels is None:
             return super().best_classes(rows, workers)
-        best, _ = LinearScorer(self.packed, calibrator=self.calibrator)._best(rows, 1, workers)
-        return best  # normalising keeps the order
+        return self._as_labels._best(rows, 1, workers)[0]
 
     def _above(self, rows: CSR, thresholds: Array, workers: Workers) -> CSR:
         if self.class_offsets is not None:
@@ -135,6 +138,23 @@ class LinearScorer(Scorer):
     @cached_property
     def _shortcut(self) -> FullScan:
         return selection_for(self.packed, self.calibrator)
+
+    @cached_property
+    def _as_labels(self) -> "LinearScorer | None":
+        """The calibrated classes of one target, each against the rest. Normalising keeps their order."""
+        if self.calibrator is None or self.class_offsets is None or len(self.class_offsets) > 2:
+            return None
+        return LinearScorer(self.packed, calibrator=self.calibrator)
+
+    def _normalized(self, best: Array, probabilities: Array, rows: CSR, workers: Workers) -> tuple[Array, Array]:
+        assert self._as_labels is not None
+        selection = self._as_labels.selection(1)
+
+        def divide(start: int, stop: int) -> None:
+            probabilities[start:stop] /= selection.class_totals(row_range(rows, start, stop))[:, None]
+
+        workers.map(divide, self._as_labels.split_for_top_k(rows, 1, workers), "normalising")
+        return best, np.minimum(probabilities, 1, out=probabilities)
 
     def _restricted(self, is_allowed: Array) -> "LinearScorer":
         """Return a scorer in which the other labels' intercepts are -inf, so that the kernels never select them.

@@ -1,11 +1,11 @@
 """Three ways to select labels by their linear scores. All give the same bits; a model gets the fastest that fits."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from fastbayes._kernels.scoring import block_max, linear, touched_labels
+from fastbayes._kernels.scoring import block_max, classes, linear, touched_labels
 from fastbayes._kernels.scoring.accumulating import Scratch
 from fastbayes._kernels.scoring.ranking import MOST_COUNTED
 from fastbayes._kernels.scoring.touched_labels import INTERCEPT, Shortlist
@@ -70,6 +70,16 @@ class FullScan:
             stop,
             thresholds,
         )
+
+    def class_totals(self, rows: CSR) -> Array:
+        """Return the sum of each row's calibrated probabilities."""
+        totals = np.empty(rows.n_rows)
+        scratch, ones = (
+            scratch_for(self.model[0], rows, 0, rows.n_rows),
+            np.ones(self.model[0].sparse.n_columns, np.float32),
+        )
+        classes.sum_all_classes(*self.model, rows, scratch, ones, np.empty(classes.WORK_SIZE), totals)
+        return totals
 
 
 class BlockMaxPruning(FullScan):
@@ -159,6 +169,22 @@ class TouchedLabels(FullScan):
             some = take_rows(row_range(rows, start, stop), skipped)
             found = with_rows_replaced(found, skipped, super().above(some, 0, len(skipped), thresholds, bounds))
         return with_ordered_indices(found)
+
+    def class_totals(self, rows: CSR) -> Array:
+        totals = np.empty(rows.n_rows)
+        with self.shortlists.borrowed() as shortlist:
+            terms = np.empty((2, len(self._groups[0]) + 2 * len(shortlist.scores)), np.float32)
+            work = np.empty(classes.WORK_SIZE)
+            classes.sum_touched_classes(*self.model, rows, shortlist, self._groups, terms, work, totals)
+        if len(skipped := np.flatnonzero(totals < 0)):
+            totals[skipped] = super().class_totals(take_rows(rows, skipped))
+        return totals
+
+    @cached_property
+    def _groups(self) -> tuple[Array, Array]:
+        """The distinct intercepts, and how many labels have each."""
+        intercepts, sizes = np.unique(self.model[1].coefficients[0], return_counts=True)
+        return intercepts, sizes.astype(np.float32)
 
 
 def _new_shortlist(likeliest: Array, resting_cells: Array, largest_k: int) -> Shortlist:

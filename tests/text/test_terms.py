@@ -13,6 +13,7 @@ from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.texts import in_chunks
 from fastbayes._kernels.parsing.words import MARK, SINGLE
 from tests.reference import terms as reference
+from tests.support import seeds
 from tests.text.test_hasher import rows_of
 
 LETTERS = "abiAI1 .-'\n\0++#éÉßİжЖςΣ\u0301\u0323\u0307漢がカ한글कीहै≠𐐀"
@@ -152,3 +153,15 @@ def test_subwords_are_credited_to_their_word():
 def test_a_long_run_of_dots_is_read_alike_by_both_kernels(letter):
     text = letter + "\u0307" * 1_000_000
     assert rows_of([text], tokens="universal") == rows_of([text], tokens="all")
+
+
+@pytest.mark.parametrize("tokens", ["words", "universal"])
+@given(seeds)
+def test_long_texts_and_words_of_every_length_count_as_in_the_reference(tokens, seed):
+    """Pieces are cut a cache line at a time, hashed in steps of 16 bytes, and counted in one of two ways."""
+    rng = np.random.default_rng(seed)
+    letters, chances = [*"aZz09A@[`{/:", *"é+#漢"], np.r_[np.full(6, 30), np.ones(10)] / 190
+    words = ["".join(rng.choice(letters, length, p=chances)) for length in rng.integers(40, size=60)]
+    texts = [" ".join(rng.choice(words, size)) for size in (0, 1, 3, 17, 33, 200, 700, 2)]
+    expected = [reference.counts_of(text, 2**27, 1, None, tokens) for text in texts]
+    assert rows_of(texts, n_features=2**27, tokens=tokens) == expected

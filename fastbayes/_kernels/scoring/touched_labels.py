@@ -115,7 +115,7 @@ def _finish(calibrator: Calibrator, n_features: int, n_untouched: int, size: int
 
 
 @helper
-def _score_shortlist(
+def score_shortlist(
     packed: PackedWeights, calibrator: Calibrator, rows: CSR, row: int, n_untouched: int, shortlist: Shortlist
 ) -> int:
     """List and score the likeliest untouched labels, at least two, and all touched ones. Return their number, padded.
@@ -144,7 +144,7 @@ def touched_top_k(
     """As `score_top_k`, for k up to a quarter of the labels. Return how many rows were skipped: their labels are -1."""
     n_skipped = 0
     for i in range(len(labels)):
-        n_listed = _score_shortlist(packed, calibrator, rows, start + i, max(labels.shape[1], 2), shortlist)
+        n_listed = score_shortlist(packed, calibrator, rows, start + i, max(labels.shape[1], 2), shortlist)
         scores = shortlist.scores[:n_listed]
         if not n_listed:
             labels[i, 0] = -1
@@ -174,7 +174,7 @@ def touched_above(
         first = size = out.indptr[i]
         if first + len(thresholds) + bounds[0] > len(out.indices):
             return i
-        n_listed = _score_shortlist(packed, calibrator, rows, start + i, n_untouched, shortlist)
+        n_listed = score_shortlist(packed, calibrator, rows, start + i, n_untouched, shortlist)
         scores = shortlist.scores[:n_listed]
         if n_listed and scores[n_untouched - 1] < cut:  # then so is every label that is not listed
             size = select_above(scores, shortlist.labels, 0, calibrator, thresholds, cut, out, size)
