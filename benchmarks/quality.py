@@ -112,6 +112,7 @@ def main() -> None:
     if not public_sets.has_large_sets():
         print(public_sets.NO_LARGE_SETS)
     large_quality.record_beside_peers(peers, folder)
+    large_quality.record_budgets(folder)
     if public_sets.has_large_sets():
         large_quality.record_hash_widths(folder)
     text_quality.record_settings(folder)

@@ -4,6 +4,7 @@ Each task runs on one thread, since Dask gives a worker as many tasks at once as
 """
 
 import pickle
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +17,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 from sklearn.base import clone
 
-from fastbayes._base.model import Model, merge, require_additive
+from fastbayes._base.cluster import estimated_on_cluster
+from fastbayes._base.model import Model, is_trainable, merge, require_additive
 from fastbayes._base.predictions import Predictions, as_arrow
 from fastbayes._base.selection import PredictOptions
 from fastbayes._inputs.vectors import SPELLED_VECTOR, as_vectors
@@ -51,7 +53,8 @@ _SPELLINGS_OF_NUMBERS = {
 def fit(estimator: Any, X: Any, Y: Any, *, ids: Any = None, times: Any = None) -> Any:
     """Return a fitted copy of `estimator`: the one that `fit` on all rows would give.
 
-    Partitions are counted on the workers and merged there in a tree. The tables are estimated once, in this process.
+    Partitions are counted on the workers and merged there in a tree. With a client, the weights are estimated and
+    refined on the workers too. Under `sample_budget=None` the rows then stay there, unless the model is trainable.
 
     Parameters
     ----------
@@ -73,11 +76,17 @@ def fit(estimator: Any, X: Any, Y: Any, *, ids: Any = None, times: Any = None) -
     ]
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(parts[i : i + _MERGED_AT_ONCE]) for i in range(0, len(parts), _MERGED_AT_ONCE)]
-    model = parts[0].compute().set_params(n_jobs=estimator.n_jobs, verbose=estimator.verbose)
-    if not model.__sklearn_is_fitted__():
+    model = clone(estimator)
+    if _is_on_cluster():
+        state, messages = dask.delayed(estimated_on_cluster)(parts[0], model.n_jobs, is_trainable(model)).compute()
+        for message in messages:
+            warnings.warn(message, stacklevel=2)
+    else:
+        state = parts[0].compute()._state
+    if state is None:
         raise ValueError(f"{type(estimator).__name__} cannot be fitted on 0 rows")
     # The shards came here as checkpoints, but the result is that of a fit.
-    model._state = replace(model.state_, was_stored_whole=False, is_checkpoint=False)
+    model._state = replace(state, was_stored_whole=False, is_checkpoint=False)
     model.state_.check_has_words()
     model.state_.get_parameters(model._workers())
     return model
@@ -127,6 +136,11 @@ def _dask() -> ModuleType:
     except ImportError as error:
         raise ImportError("this needs Dask: pip install 'dask[array,dataframe,distributed]'") from error
     return dask
+
+
+def _is_on_cluster() -> bool:
+    """A client's scheduler is a method of the client."""
+    return hasattr(getattr(_dask().base.get_scheduler(), "__self__", None), "scatter")
 
 
 def _check_model(model: object) -> Model:

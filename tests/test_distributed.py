@@ -8,7 +8,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
+from sklearn.base import clone
 
 import fastbayes as fb
 from fastbayes.multilabel.binary_relevance import RelevanceLearner
@@ -240,6 +241,38 @@ def test_rows_stay_together_on_a_cluster(tmp_path):
         assert_separate_shuffles_are_refused()
 
 
+def assert_refines_on_workers_that_may_die(client, folder):
+    """Each worker leaves a mark when it refines. One that does not hold the summary dies there, once."""
+
+    def watch():
+        from fastbayes._base import cluster
+
+        def advanced(*arguments, original=cluster._advanced):
+            Path(folder, f"refined-{os.getpid()}").touch()
+            is_in_charge = any("estimated_on" in str(task.key) for task in get_worker().state.long_running)
+            if not is_in_charge and not Path(folder, "died-refining").exists():
+                Path(folder, "died-refining").touch()
+                os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+            return original(*arguments)
+
+        cluster._advanced = advanced
+
+    counts, tags = fb.datasets.make_corpus(11_000, 300, 2100, words=20)
+    blank = fb.BinaryRelevance(fb.InfoWeightedNB(sample_budget=None))
+    expected = clone(blank).fit(counts, tags).predict_top_k(counts[:200])[1]
+    client.run(watch)
+    for trainable in False, True:
+        model = fb.distributed.fit(blank.set_params(trainable=trainable), blocks(counts, 3000), blocks(tags, 3000))
+        np.testing.assert_allclose(model.predict_top_k(counts[:200])[1], expected, atol=1e-4)
+        assert bool(model.state_.summaries) == trainable
+        client.wait_for_workers(2, timeout=60)
+    assert (folder / "died-refining").exists()
+    assert len(list(folder.glob("refined-*"))) >= 2
+    with pytest.warns(UserWarning, match="no threshold keeps"):
+        model = fb.distributed.fit(fb.BinaryRelevance(min_precision=1.0), blocks(X), blocks(Y))
+    assert model.partial_fit(X, Y).state_.n_rows == 1200
+
+
 @pytest.mark.subprocess
 def test_worker_processes_of_which_one_is_killed(tmp_path):
     def dying_once(texts, mark):
@@ -262,6 +295,7 @@ def test_worker_processes_of_which_one_is_killed(tmp_path):
         lazy = fb.distributed.predict(model, frame.body, k=5)
         tagged = lazy.compute()
         client.wait_for_workers(2, timeout=60)  # the dead one's replacement
+        assert_refines_on_workers_that_may_die(client, tmp_path)
     assert (tmp_path / "died").exists()
     assert sum("unpacked" in str(key) for key in lazy.optimize().dask) == 1
     assert tagged.labels.tolist() == expected.classes_[positions].tolist()

@@ -48,6 +48,21 @@ def _row(name: str, precisions: Any, error: float) -> dict[str, Any]:
     return {"cells": [name, *cells], "precisions": precisions.round(2).tolist(), "calibration_error": round(error, 4)}
 
 
+def record_budgets(folder: Path) -> None:
+    def rows() -> Iterator[dict[str, Any]]:
+        for name, data in large_sets():
+            bases = [fb.InfoWeightedNB(sample_budget=data.X.nnz // parts) for parts in (1, 2, 10)]
+            models = (
+                fb.BinaryRelevance(base).fit(data.X, data.Y) for base in [*bases, fb.InfoWeightedNB(refine=False)]
+            )
+            ranked = (model.predict_top_k(data.X_test, 1)[0] for model in models)
+            yield {"cells": [name, *(f"{100 * fb.metrics.precision_at_k(data.Y_test, best):.1f}" for best in ranked)]}
+
+    record(
+        "budgets", ["P@1, by `sample_budget`", "All non-zeros", "A half", "A tenth", "`refine=False`"], rows(), folder
+    )
+
+
 def record_hash_widths(folder: Path) -> None:
     train, test = read_large("tibsid", "train"), read_large("tibsid", "test")
     frequencies, powers, results = Counter(tag for tags in train.Y for tag in tags), (20, 22, 24, 27), []

@@ -123,7 +123,7 @@ class CandidateRescorer(WrappingScorer):
         def score(start: int, stop: int) -> Result:
             some = take_any_range(rows, start, stop)
             labels, probabilities, _ = self.base.select(some, Workers(1), k=self.n_candidates + more)
-            return task(some, labels, logit(probabilities))
+            return task(some, labels, np.log(probabilities / (1 - probabilities)))  # SciPy's logit is slower
 
         return workers.map(score, self.split_for_top_k(rows, more, workers), "scoring")
 

@@ -1,7 +1,7 @@
-"""The training rows that a model keeps: those with the smallest content hash, so that samples merge.
+"""The training rows that a model keeps: those whose content hash over their weight is smallest, so that samples merge.
 
-A budget says how many non-zeros they may have. Whatever it is, the rows that calibration needs are kept: the first
-few by hash and, if rows have times, the newest.
+That is priority sampling (Duffield, Lund and Thorup 2007). A budget says how many non-zeros they may have. Whatever it
+is, the rows that calibration needs are kept: the first few by hash and, if rows have times, the newest.
 """
 
 import math
@@ -37,6 +37,7 @@ from fastbayes._support.top_k import best_entries
 from fastbayes._targets.target import Target
 
 SAMPLE_ROWS = 10_000
+NO_BUDGET = 2**62
 LARGEST_FAMILY = 100
 
 
@@ -127,7 +128,7 @@ class BottomKSample(Record):
         )
 
     def n_for_calibration(self, *, half: bool = False) -> int:
-        return len(self.hashes) if len(self.hashes) <= SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
+        return len(self.hashes) if len(self.hashes) < SAMPLE_ROWS else SAMPLE_ROWS // (1 + half)
 
     @property
     def family_numbers(self) -> Array:
@@ -237,21 +238,29 @@ class BottomKSample(Record):
         """
         return self.copies if self.holds_all_rows(totals) else self.bounded_copies
 
+    def chances(self) -> Array:
+        """Return the chance that each row had to be drawn, if some were not. The newest rows count as drawn too."""
+        is_drawn = np.ones(len(self.hashes), bool)
+        is_drawn[_always_kept(self.hashes, self.times)] = False
+        highest = _priorities(self.hashes, self.copy_weights)[is_drawn].max(initial=0)
+        by_hash_alone = (np.sort(self.hashes)[:SAMPLE_ROWS].max(initial=0) + 1.0) / 2.0**64
+        return np.clip(highest * self.copy_weights, by_hash_alone, 1)
+
     def _smallest(self, budget: float) -> Self:
         counted = np.flatnonzero(self.weights)
         hashes, first, which = np.unique(self.hashes[counted], return_index=True, return_inverse=True)
-        # The row that crosses the budget is kept. Otherwise a later, shorter row could slip into the room that is left.
+        weights, copies = (np.bincount(which, each[counted]).astype(np.float64) for each in (self.weights, self.copies))
         sizes = np.diff(self.rows.indptr)
         if self.vectors is not None:  # a value takes half the bytes of a non-zero
             sizes += has_vector(self.vectors) * (self.vectors.shape[1] // 2)
-        starts = offsets_of(sizes[counted[first]])[:-1]
-        size = max(SAMPLE_ROWS, int(np.count_nonzero(starts < budget)))
-        is_kept = np.arange(len(hashes)) < size
-        if self.times is not None and size < len(hashes):
-            is_kept[np.argsort(-self.times[counted[first]], kind="stable")[:SAMPLE_ROWS]] = True
-        weights, copies = (
-            np.bincount(which, each[counted]).astype(np.float64)[is_kept] for each in (self.weights, self.copies)
-        )
+        sizes = sizes[counted[first]]
+        is_kept = np.ones(len(hashes), bool)
+        if sizes.sum() >= budget:
+            # The row that crosses the budget is kept. Otherwise a later, shorter row could slip into the room left.
+            order = np.argsort(_priorities(hashes, weights / copies), kind="stable")
+            is_kept[order] = offsets_of(sizes[order])[:-1] < budget
+            is_kept[_always_kept(hashes, None if self.times is None else self.times[counted[first]])] = True
+        weights, copies = weights[is_kept], copies[is_kept]
         groups = compacted_positions(is_kept)[which]
         cohorts = self.cohorts and _mean_rows(self.cohorts, counted, groups, self.weights[counted], weights)
         return replace(self.taken(counted[first[is_kept]]), weights=weights, copies=copies, cohorts=cohorts)
@@ -274,6 +283,15 @@ class BottomKSample(Record):
         if self.cohorts is not None:
             require_csr(self.cohorts, np.float64, (size, self.cohorts.n_columns), "cohorts of the sample")
             require(np.diff(self.cohorts.indptr).all() and (self.cohorts.values >= 0).all(), "cohorts of the sample")
+
+
+def _priorities(hashes: Array, weights: Array) -> Array:
+    return hashes / 2.0**64 / weights
+
+
+def _always_kept(hashes: Array, times: Array | None) -> Array:
+    first = np.argsort(hashes, kind="stable")[:SAMPLE_ROWS]
+    return first if times is None else np.r_[first, np.lexsort((hashes, -times))[:SAMPLE_ROWS]]
 
 
 def _mean_rows(rows: CSR, members: Array, groups: Array, weights: Array, group_weights: Array) -> CSR:

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Memory = TypeVar("Memory")
+Shared = TypeVar("Shared")
+Step = TypeVar("Step")
 Span = tuple[int, int]
 
 # Work is counted in steps of about a nanosecond. The shortest chunk pays for starting a thread; the longest still lets
@@ -127,6 +129,11 @@ class Workers:
         n_jobs = self.n_jobs or -1
         return n_jobs if n_jobs > 0 else max(1, available_cores() + 1 + n_jobs)
 
+    @property
+    def n_shares(self) -> int:
+        """How many states `advanced` can work on at once."""
+        return self.threads
+
     def at_most(self, threads: int) -> "Workers":
         return Workers(min(self.threads, threads), self.verbose, keeps_bars=self.keeps_bars)
 
@@ -150,6 +157,23 @@ class Workers:
             while ready := coming.result():
                 coming = pool.submit(list, islice(items, 1))
                 yield ready.pop()
+
+    def advanced(
+        self,
+        advance: Callable[[Shared, Memory, Step], None],
+        shared: Shared,
+        states: list[Memory],
+        steps: Sequence[Step],
+        title: str,
+    ) -> list[Memory]:
+        """Call `advance(shared, state, step)` for each step in turn, and return the states, which it changes.
+
+        No state depends on another, so a subclass may send them to other processes, and return their copies.
+        """
+        each = list(pairwise(range(len(states) + 1)))
+        for step in self.counted(steps, title, "chunk"):
+            self.map(lambda number, _: advance(shared, states[number], step), each)  # noqa: B023
+        return states
 
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""

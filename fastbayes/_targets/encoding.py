@@ -265,7 +265,7 @@ def _spellings(values: Array, indptr: Array, extra: Any) -> tuple[Array, Array]:
     except TypeError:
         distinct = everything.tolist()  # one is unhashable, and the check below names it
     if set(map(type, distinct)) == {str}:  # the usual tags need no Python for each
-        _check_classes(list(filter(_LIST_AS_TEXT.fullmatch, distinct)), refuse)
+        _check_classes([tag for tag in distinct if _LIST_AS_TEXT.fullmatch(tag)], refuse)
     else:
         _check_classes(distinct, refuse)
         distinct = [value.item() if isinstance(value, np.generic) else value for value in distinct]

@@ -15,6 +15,7 @@ from fastbayes._scoring.linear import LinearScorer
 from fastbayes._scoring.scorer import Scorer
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.priors import Priors
+from fastbayes._statistics.sample import NO_BUDGET
 from fastbayes._statistics.summary import OddRows, TrainingSummary
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.params import check_choice, check_number
@@ -38,7 +39,7 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
     min_information: float
     labels_per_feature: int | str | None
     refine: bool | str
-    budget: int
+    budget: int | None
     odd_rows: OddRows | None = None
 
     is_calibrated_by_default = True
@@ -58,14 +59,17 @@ class InfoWeightedLikelihood(Likelihood[Counts]):
         elif self.labels_per_feature is not None:
             check_number("labels_per_feature", self.labels_per_feature, 1, whole=True)
         check_choice("refine", self.refine, ("auto", True, False))
-        check_number("sample_budget", self.budget, 0, whole=True)
+        if self.budget is not None:
+            check_number("sample_budget", self.budget, 0, whole=True)
 
     def check_without_calibration(self) -> None:
         if self.refine and self.refine != "auto":
             raise ValueError("refine=True needs calibration, whose held-out rows mix the weights: leave calibrate on")
 
     def sample_budget(self) -> int:
-        return int(self.budget) if self.refine else 0
+        if not self.refine:
+            return 0
+        return NO_BUDGET if self.budget is None else int(self.budget)
 
     def counting_params(self) -> dict[str, object]:
         return {"refine": bool(self.refine), "sample_budget": self.sample_budget()}
@@ -147,9 +151,9 @@ class InfoWeightedNB(NaiveBayes):
     refine : "auto" or bool, default "auto"
         Learn the second weight. "auto" does so if the model is calibrated, as it is by default, and has 100 distinct
         rows. False only counts, and keeps 10,000 training rows.
-    sample_budget : int, default 2 ** 26
+    sample_budget : int or None, default 2 ** 26
         How many non-zeros of training rows are kept for refining, at 8 bytes each. At least 10,000 rows are kept.
-        Rows past the budget are still counted.
+        Rows past the budget are still counted, and refine each label through their mean. None keeps all rows.
     trainable : bool, default False
         Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
         need. A model in memory always has them.
@@ -171,7 +175,7 @@ class InfoWeightedNB(NaiveBayes):
     min_information: float = 3.84
     labels_per_feature: int | str | None = "auto"
     refine: bool | str = "auto"
-    sample_budget: int = 2**26
+    sample_budget: int | None = 2**26
     trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False

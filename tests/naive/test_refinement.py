@@ -242,7 +242,7 @@ def test_degenerate_rows_give_finite_probabilities(kind, n_labels, few_held_out)
     "argument",
     [
         *({"labels_per_feature": value} for value in (0, 2.5, "all", True)),
-        *({"sample_budget": value} for value in (-1, 1.5, None, "big")),
+        *({"sample_budget": value} for value in (-1, 1.5, "big")),
         *({"refine": value} for value in ("yes", None, 2)),
     ],
     ids=str,
@@ -265,16 +265,16 @@ def test_the_pass_shows_progress_and_an_interrupt_leaves_the_model(echoes, few_h
     X, Y = echoes
     model = fb.BinaryRelevance(verbose=True).fit(X, Y)
     assert "refining" in capsys.readouterr().err
-    before, learn, chunks = model.predict_proba(X), Refinement._learn, []
+    before, chunks = model.predict_proba(X), []
 
     def interrupted(*arguments):
-        chunks.append(learn(*arguments))
+        chunks.append(arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Refinement, "_learn", interrupted)
+    monkeypatch.setattr("fastbayes._kernels.estimating.refining.learn_rows", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X[:1000], Y[:1000])
-    assert len(chunks) == 1
+    assert len({chunk[1:3] for chunk in chunks}) == 1
     assert "fastbayes" not in [thread.name for thread in threading.enumerate()]
     np.testing.assert_array_equal(model.predict_proba(X), before)
 

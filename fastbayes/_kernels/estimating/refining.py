@@ -158,3 +158,19 @@ def learn_rows(examples: RefinementRows, start: int, stop: int, learner: Refinem
         for label in true_labels:
             log_odds[label] = examples.intercepts[label]
             signs[label] = 1
+
+
+@kernel
+def learn_means(means: Array, row_weights: Array, intercepts: Array, errors: Array, learner: RefinementState) -> None:
+    """Take a step for each label, on a row of its own that has it. `means` has that row's value for each weight."""
+    weights = learner.weights
+    for label in range(len(errors)):
+        errors[label] = intercepts[label]
+    for entry in range(len(means)):
+        errors[weights.indices[entry]] += means[entry] * weights.values[entry]
+    for label in range(len(errors)):
+        errors[label] = sigmoid(-errors[label]) * row_weights[label]
+    for entry in range(len(means)):
+        gradient = errors[weights.indices[entry]] * means[entry]
+        learner.squares[entry] += gradient * gradient
+        weights.values[entry] += RATE * gradient / math.sqrt(learner.squares[entry])

@@ -5,7 +5,7 @@ import numpy as np
 from fastbayes._kernels.scoring.probability import curved, sigmoid
 from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.simd import count_higher, count_ones, mask_above, reached_by, trailing_zeros
-from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, Calibrator
+from fastbayes._kernels.support.types import CACHE_LINE, CSR, LANE_LINES, Array, Calibrator
 
 _ONE = np.uint64(1)
 MOST_COUNTED = 96
@@ -44,9 +44,9 @@ def _insert(labels: Array, best: Array, place: int, label: int, score: float) ->
 
 @helper
 def reached_by_k(scores: Array, k: int) -> float:
-    """Return a value that k scores reach. One search finds fewer than a line of them, so more are sought in parts."""
+    """Return a value that k scores reach. One search serves only a few lines of them, so more are sought in parts."""
     line = CACHE_LINE // scores.itemsize
-    n_parts = 1 + (k - 1) // (line * 5 // 8)
+    n_parts = 1 + (k - 1) // (LANE_LINES * line * 5 // 8)
     size = len(scores) // (line * n_parts) * line
     floor = np.inf
     if size == 0:

@@ -11,7 +11,7 @@ from numba.core.base import BaseContext
 from numba.core.typing import Signature
 
 from fastbayes._kernels.support import simd_in_python
-from fastbayes._kernels.support.types import BLOCK, CACHE_LINE
+from fastbayes._kernels.support.types import BLOCK, CACHE_LINE, LANE_LINES
 
 TILE_LINES = 7
 """The cache lines that AVX2's or NEON's registers hold, with one to spare."""
@@ -209,19 +209,45 @@ def copy_scaled(
 def reached_by(builder: ir.IRBuilder, scores: _Buffer, k: ir.Value) -> ir.Value:
     """A value that at least k of the scores reach, or -inf; found without a branch that could be mispredicted.
 
-    It is the k-th highest of the maxima at each position within a cache line. `scores` fills whole lines.
+    The scores, which fill whole lines, are dealt to the lanes of a few lines. The value is the k-th highest of the
+    lanes' maxima, of which there are `LANE_LINES` lines, or half as many for a small k. k must not be above that.
     """
     vector = scores.line
-    lowest = vector([-math.inf] * vector.count)
+    result = cgutils.alloca_once(builder, vector.element)
 
-    maxima = cgutils.alloca_once_value(builder, lowest)
-    with cgutils.for_range_slice(builder, _INT64(0), scores.size, _INT64(vector.count)) as (start, _):
-        builder.store(_larger(builder, _load(builder, scores.data, start, vector), builder.load(maxima)), maxima)
-    with cgutils.for_range(builder, k, start=_INT64(1)):
-        line = builder.load(maxima)
-        is_lower = builder.fcmp_ordered("<", line, _repeat(builder, _largest(builder, line), vector))
-        builder.store(builder.select(is_lower, line, lowest), maxima)
-    return _largest(builder, builder.load(maxima))
+    def search(n_lines: int) -> None:
+        maxima = cgutils.alloca_once(builder, vector, n_lines)
+        lines = [builder.gep(maxima, [_INT64(number)]) for number in range(n_lines)]
+        turns = [cgutils.alloca_once_value(builder, vector([-math.inf] * vector.count)) for _ in lines]
+        with cgutils.for_range_slice(builder, _INT64(0), scores.size, _INT64(vector.count)) as (start, _):
+            first, *others = map(builder.load, turns)
+            others.append(_larger(builder, _load(builder, scores.data, start, vector), first))
+            for line, turn in zip(others, turns, strict=True):
+                builder.store(line, turn)
+        found = list(map(builder.load, turns))
+        for line, place in zip(found, lines, strict=True):
+            builder.store(line, place)
+
+        counts = ir.VectorType(_INT32, vector.count)
+        n_higher = [cgutils.alloca_once_value(builder, counts(None)) for _ in lines]
+        lanes = builder.bitcast(maxima, vector.element.as_pointer())
+        with cgutils.for_range(builder, _INT64(n_lines * vector.count)) as loop:
+            other = _repeat(builder, builder.load(builder.gep(lanes, [loop.index])), vector)
+            for line, count in zip(found, n_higher, strict=True):
+                is_higher = builder.zext(_is_above(builder, other, line), counts)
+                builder.store(builder.add(builder.load(count), is_higher), count)
+        negated = vector([-math.inf] * vector.count)
+        for line, count in zip(found, n_higher, strict=True):
+            is_among = _is_above(builder, _repeat(builder, builder.trunc(k, _INT32), counts), builder.load(count))
+            negated = builder.select(is_among, _larger(builder, builder.fneg(line), negated), negated)
+        builder.store(builder.fneg(_largest(builder, negated)), result)
+
+    with builder.if_else(builder.icmp_signed("<=", k, _INT64(vector.count // 2))) as (is_small, is_large):
+        with is_small:
+            search(LANE_LINES // 2)
+        with is_large:
+            search(LANE_LINES)
+    return builder.load(result)
 
 
 @intrinsic(

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from fastbayes._kernels.support.types import BLOCK, CACHE_LINE, Array
+from fastbayes._kernels.support.types import BLOCK, CACHE_LINE, LANE_LINES, Array
 
 
 def _line(array: Array, start: int) -> Array:
@@ -69,8 +69,9 @@ def copy_scaled(source: Array, start: int, factor: float, out: Array, place: int
 
 
 def reached_by(scores: Array, k: int) -> float:
-    maxima = np.unique(scores.reshape(-1, CACHE_LINE // scores.itemsize).max(axis=0))
-    return maxima[-k] if k <= len(maxima) else scores.dtype.type(-np.inf)
+    n_lanes = LANE_LINES * CACHE_LINE // scores.itemsize
+    padded = np.pad(scores, (0, -len(scores) % n_lanes), constant_values=-np.inf)
+    return np.sort(padded.reshape(-1, n_lanes).max(axis=0, initial=-np.inf))[-k]
 
 
 def add_rows(out: Array, matrix: Array, offsets: Array, scales: Array, start: int, lines: int) -> None:

@@ -12,6 +12,9 @@ CACHE_LINE = 64
 BLOCK = CACHE_LINE // 4
 """The labels in a block: one cache line of float32 scores."""
 
+LANE_LINES = 4
+"""The lines of running maxima from which a floor for the best scores is read."""
+
 
 class CSR(NamedTuple):
     """A checked CSR matrix: in each row, indices rise strictly and lie below `n_columns`."""

@@ -17,6 +17,7 @@ from fastbayes._support.threads import Workers, split
 from fastbayes.naive.default_model.counted_weights import CountedWeights
 from fastbayes.naive.default_model.grouped_weights import GroupedWeights
 from fastbayes.naive.default_model.refinement import Refinement
+from fastbayes.naive.default_model.unsampled import unsampled_rows
 
 Counted = CountedWeights | GroupedWeights
 
@@ -39,12 +40,13 @@ def refined_scorer(
     held_out = first_rows.sample
     assert sample is not None
     assert held_out is not None
-    refinement = Refinement(chosen, summary.kept, totals, workers, sizing.fewest_rows_of_a_feature)
+    unsampled = unsampled_rows(summary, counted.kept, workers)
+    refinement = Refinement(chosen, summary.kept, totals, workers, sizing.fewest_rows_of_a_feature, unsampled)
     refinement.learn_from_rest(held_out.rows.n_rows)
 
     # Calibration must see the labels that either kind of weight ranks high.
     scorers = [linear_scorer(chosen, 0, workers)]
-    if held_out.rows.n_rows < sample.rows.n_rows:
+    if held_out.rows.n_rows < sample.rows.n_rows or unsampled:
         scorers.append(linear_scorer(_valued(chosen, refinement.weights()), refinement.examples.intercepts, workers))
     pairs = recipe.pairs_of(first_rows, totals, scorers, workers)
     by_counts = counted.left_out(held_out, pairs, workers)

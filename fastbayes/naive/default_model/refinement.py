@@ -6,6 +6,7 @@ nor on the number of threads.
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
 from fastbayes._support.threads import Span, Workers, split
+from fastbayes.naive.default_model.unsampled import Unsampled
 
 _PASSES = 2  # over the rows that are not held out. If they have near copies, one pass shows each often enough.
 _AVERAGED_AT = np.arange(2, 9) / 8  # of the pass over those that are
@@ -28,20 +30,48 @@ _STEPS_A_WEIGHT = 3
 _STEPS_A_CHUNK = 50_000_000
 
 
+class _Task(NamedTuple):
+    """All that one range of labels needs, beside the rows."""
+
+    learner: RefinementState
+    unsampled: Unsampled | None
+
+
+def _learn(examples: RefinementRows, task: _Task, rows: Span | None) -> None:
+    """Learn from a range of rows or, for None, from the mean rows."""
+    if rows is not None:
+        refining.learn_rows(examples, *rows, task.learner)
+    elif task.unsampled is not None:
+        means, label_weights = task.unsampled
+        # A mean of many rows says less than they would one by one.
+        refining.learn_means(
+            means, np.sqrt(label_weights), examples.intercepts, np.empty(len(label_weights)), task.learner
+        )
+
+
 class Refinement:
     """A weight for each of some pairs (labels x features), which starts at zero."""
 
-    def __init__(self, pairs: CSR, kept: KeptRows, totals: LabelTotals, workers: Workers, fewest_rows: int) -> None:
-        """Only the features that so many of the sample's rows have are learned."""
+    def __init__(
+        self,
+        pairs: CSR,
+        kept: KeptRows,
+        totals: LabelTotals,
+        workers: Workers,
+        fewest_rows: int,
+        unsampled: Unsampled | None = None,
+    ) -> None:
+        """Only the features that `fewest_rows` of the sample have are learned."""
         sample = kept.sample
         assert sample is not None
         self.pairs = pairs
         self.workers = workers
+        self.unsampled = unsampled
         self.frequencies = column_lengths(sample.rows, workers)
         is_learned = self.frequencies >= fewest_rows
         self.scales = (_relative_idf(self.frequencies, sample.rows.n_rows) * is_learned).astype(np.float32)
 
-        row_weights = sample.copy_weights * sample.bounded_copies
+        row_weights = sample.copy_weights * sample.bounded_copies / (sample.chances() if unsampled else 1)
         row_weights /= row_weights.mean() if len(row_weights) else 1
         offsets = sample.block_offsets
         self.n_passes = 1 if np.diff(sample.family_numbers).min(initial=1) == 0 else _PASSES
@@ -60,16 +90,17 @@ class Refinement:
         )
         work = offsets_of(self._work_by_label())
         self.weights_a_value = work[-1] / max(len(sample.rows.values), 1)
-        n_parts = int(np.clip(self.weights_a_value // _FEWEST_WEIGHTS_A_THREAD, 1, workers.threads))
+        n_parts = int(np.clip(self.weights_a_value // _FEWEST_WEIGHTS_A_THREAD, 1, workers.n_shares))
         cuts = np.searchsorted(work, np.arange(1, n_parts) * (work[-1] / n_parts))
         self.parts = workers.map(self._part, list(pairwise([0, *cuts.tolist(), pairs.n_rows])))
 
     def learn_from_rest(self, n_held_out: int) -> None:
         """Learn from the sample's rows after the first few."""
         chunks = self._chunks(n_held_out, self.examples.rows.n_rows)
-        if chunks:
-            for rows in self.workers.counted(chunks * self.n_passes, "refining", "chunk"):
-                self._learn(self.examples, *rows)
+        tasks = [_Task(learner, self._mean_rows(learner, places)) for learner, places in self.parts]
+        steps = [None, *chunks] * self.n_passes
+        learned = self.workers.advanced(_learn, self.examples, tasks, steps, "refining")
+        self.parts = [(task.learner, places) for task, (_, places) in zip(learned, self.parts, strict=True)]
 
     def learn_from_held_out(self, pairs: Pairs) -> Array:
         """Learn from the sample's first rows. Return each pair's evidence as it was before its block's steps.
@@ -109,8 +140,12 @@ class Refinement:
         spans = split(offsets - offsets[0], steps_a_value, 50, setup=_STEPS_A_CHUNK)
         return [(start + first, start + last) for first, last in spans if first < last]
 
-    def _learn(self, examples: RefinementRows, start: int, stop: int) -> None:
-        self._for_each_part(lambda learner, _: refining.learn_rows(examples, start, stop, learner))
+    def _mean_rows(self, learner: RefinementState, places: Array) -> Unsampled | None:
+        """Return the means in the order of a learner's weights, scaled as its rows are."""
+        if self.unsampled is None:
+            return None
+        scales = np.repeat(self.scales, np.diff(learner.weights.indptr))
+        return self.unsampled._replace(means=(self.unsampled.means[places] * scales).astype(np.float32))
 
     def _scaled(self, rows: CSR) -> CSR:
         values = np.empty(len(rows.values), np.float32)
