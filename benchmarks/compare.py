@@ -14,6 +14,7 @@ from comparisons.results import FOLDER, record
 
 GROUPS = ["real_sets", "real_kernels", "default_model", "textbook", "one_target", "augmented", "chains", "information"]
 GROUPS += ["reading", "memory", "text", "embeddings", "service", "streaming", "scaling", "starting", "machine"]
+GROUPS += ["release_2", "large_fit"]
 
 
 def main() -> None:

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 import fastbayes as fb
+from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.matrices import check_csr, check_weights
+from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.counts import Counts
 from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
+from fastbayes._targets.target import Target
 
 from .measure import Row, agree, race, same_shape
 from .public_sets import NO_LARGE_SETS, Split, has_large_sets, large_sets
@@ -22,38 +25,48 @@ def run() -> Iterator[Row]:
     if not has_large_sets():
         print(NO_LARGE_SETS)
     for name, data in large_sets():
-        for comparison in _counting, _threads, _chains, _information:
+        for comparison in _counting, _threads, _chains, _classes, _information:
             yield from (row._replace(work=f"{name}: {row.work}") for row in comparison(data))
 
 
 def counting_job(data: Split, workers: Workers) -> Callable[[], Counts]:
     """Return the counting of a `fit`: the product and its margins, from checked rows."""
     rows, labels = check_csr(data.X, workers), check_csr(data.Y, workers)
-    return partial(Counts.of, rows, labels, check_weights(None, rows.n_rows), workers)
+    target = Target("indicator", (np.arange(labels.n_columns),))
+    batch = Batch(rows, labels, check_weights(None, rows.n_rows), Columns(rows.n_columns), target)
+    return partial(Counts.of, batch, workers)
 
 
 def _counting(data: Split) -> Iterator[Row]:
     def same_product(ours: Counts, theirs: Any) -> None:
         assert (to_scipy(ours.pairs) != theirs).nnz == 0
 
-    yield race(
-        "counting", "SciPy's `Y.T @ X`", counting_job(data, Workers()), lambda: data.Y.T @ data.X, same_product, 7
-    )
+    ours = counting_job(data, Workers())
+    yield race("counting", "SciPy's `(Y.T @ X).tocsr()`", ours, lambda: (data.Y.T @ data.X).tocsr(), same_product, 5)
 
 
 def _threads(data: Split) -> Iterator[Row]:
     def fit(n_jobs: int) -> Any:
         return fb.BinaryRelevance(n_jobs=n_jobs).fit(data.X, data.Y).threshold_
 
-    yield race("default fit, 2 threads", "1 thread", partial(fit, 2), partial(fit, 1), partial(agree, tolerance=0), 1.6)
+    yield race("default fit, 2 threads", "1 thread", partial(fit, 2), partial(fit, 1), partial(agree, tolerance=0), 1.7)
 
 
 def _chains(data: Split) -> Iterator[Row]:
     for name, base in ("default", None), ("MultinomialNB", fb.MultinomialNB()):
         models = (kind(base).fit(data.X, data.Y) for kind in (fb.CircularChain, fb.BinaryRelevance))
         ours, theirs = (partial(model.predict, data.X_test) for model in models)
-        row = race(f"CircularChain.predict, {name}", "BinaryRelevance", ours, theirs, same_shape, 0.5)
+        row = race(f"CircularChain.predict, {name}", "BinaryRelevance", ours, theirs, same_shape, 0.6)
         yield row._replace(result=f"{row.ratio:.2f} x")
+
+
+def _classes(data: Split) -> Iterator[Row]:
+    """Each row's class is its last tag."""
+    tagged = np.flatnonzero(np.diff(data.Y.indptr))
+    classes = data.Y.indices[data.Y.indptr[tagged + 1] - 1]
+    models = fb.BinaryRelevance().fit(data.X[tagged], classes), fb.BinaryRelevance().fit(data.X, data.Y)
+    ours, theirs = (lambda model=model: model.predict_top_k(data.X_test)[0] for model in models)
+    yield _as_long(race("top-5 of one class a row", "of all tags", ours, theirs, same_shape), 3)
 
 
 def _information(data: Split) -> Iterator[Row]:

@@ -21,7 +21,7 @@ def run() -> Iterator[Row]:
         yield from rows
         fits += [row.ratio for row in rows if row.bar and "top-5" not in row.bar]
         top_5s += [row.ratio for row in rows if "top-5" in row.bar]
-    for work, against, ratios, aim in ("fit", "PECOS", fits, 10), ("top-5", "PECOS, beam 2", top_5s, 8):
+    for work, against, ratios, aim in ("fit", "PECOS", fits, 16), ("top-5", "PECOS, beam 2", top_5s, 14):
         if len(ratios) == len(THE_THREE):
             mean = statistics.geometric_mean(ratios)
             yield Row(f"**Geometric mean: {work}**", against, "", "", f"**{mean:.1f} x**", f"{aim} x", mean >= aim)

@@ -7,20 +7,21 @@ import numba
 import numpy as np
 
 from fastbayes._kernels.support.cache import KernelCache
+from fastbayes._kernels.support.pipeline import HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime, slices cost no reference counting. No fastmath: tests for NaN hold, and a vectorised loop
 # rounds as its scalar remainder does, so results do not depend on where a batch is cut.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
-_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "pipeline_class": HelperCompiler}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL."""
     if numba.config.DISABLE_JIT:  # machine code overflows and divides by zero without a warning
         return np.errstate(all="ignore")(function)
-    return _compiled(function, _OPTIONS)
+    return _compiled(function, _OPTIONS | {"pipeline_class": KernelCompiler})
 
 
 def helper(function: Function) -> Function:
