@@ -56,7 +56,7 @@ def _chains(data: Split) -> Iterator[Row]:
     for name, base in ("default", None), ("MultinomialNB", fb.MultinomialNB()):
         models = (kind(base).fit(data.X, data.Y) for kind in (fb.CircularChain, fb.BinaryRelevance))
         ours, theirs = (partial(model.predict, data.X_test) for model in models)
-        row = race(f"CircularChain.predict, {name}", "BinaryRelevance", ours, theirs, same_shape, 0.6)
+        row = race(f"CircularChain.predict, {name}", "BinaryRelevance", ours, theirs, same_shape, 0.5 if base else 0.6)
         yield row._replace(result=f"{row.ratio:.2f} x")
 
 
