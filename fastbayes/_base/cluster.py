@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 from fastbayes._base.model import Model
@@ -45,9 +47,10 @@ class ClusterWorkers(Workers):
                 common, *own = self.client.scatter(
                     [_Parcel(part) for part in (shared, *states)], direct=True, hash=False
                 )
-                futures = [
-                    self.client.submit(_advanced, advance, common, state, _Parcel(steps), pure=False) for state in own
-                ]
+                # Left to itself, Dask would run every task on the worker that holds the shared data.
+                submit = partial(self.client.submit, _advanced, advance, common, pure=False, allow_other_workers=True)
+                places = zip(own, cycle(self.client.nthreads()))
+                futures = [submit(state, _Parcel(steps), workers=[address]) for state, address in places]
                 return [deepcopy(parcel.content) for parcel in self.client.gather(futures, direct=True)]
             except (CancelledError, KilledWorker, OSError):
                 continue

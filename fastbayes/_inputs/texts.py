@@ -12,7 +12,7 @@ import pyarrow as pa
 from fastbayes._inputs.fields import first_value, frame_of
 from fastbayes._kernels.support import hashing
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, joined_texts, spans_by_bytes
+from fastbayes._support.arrow import decoded, first_unconvertible, is_arrow, joined_texts, size_of, spans_by_bytes
 from fastbayes._support.csr import read_only
 from fastbayes._support.csr_checks import check_indptr
 from fastbayes._support.dask_collections import is_lazy
@@ -47,7 +47,7 @@ def in_step(columns: list[ArrowArray]) -> Iterator[tuple[int, list[Texts]]]:
     spans = spans_by_bytes(columns, _BYTES_A_CHUNK)
     cuts = {cut for span in spans for cut in span}
     for column in columns:  # a range that lies in one of Arrow's own chunks is not copied
-        if column.nbytes > _BYTES_WORTH_A_CUT * column.num_chunks:
+        if size_of(column) > _BYTES_WORTH_A_CUT * column.num_chunks:
             cuts.update(accumulate(map(len, column.chunks)))
     for start, stop in list(pairwise(sorted(cuts))) or spans:
         with rows_from(start):

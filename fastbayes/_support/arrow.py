@@ -112,7 +112,7 @@ def joined_texts(columns: list[ArrowArray]) -> ArrowArray:
 
 def spans_by_bytes(columns: list[ArrowArray], most: int) -> list[tuple[int, int]]:
     """Cut the rows of chunked columns into at least one range, each of about `most` bytes once it is decoded."""
-    if sum(map(_size_of, columns)) <= most and not any(pa.types.is_dictionary(c.type) for c in columns):
+    if sum(map(size_of, columns)) <= most and not any(pa.types.is_dictionary(c.type) for c in columns):
         return [(0, len(columns[0]))]
     ends = np.cumsum(sum(map(_bytes_in_rows, columns)))
     cuts = np.searchsorted(ends, np.arange(most, ends[-1] if len(ends) else 0, most)) + 1
@@ -132,7 +132,7 @@ def _plain_type(kind: pa.DataType, *, spelled: bool) -> pa.DataType:
     return pa.large_string() if kind == pa.string_view() else kind
 
 
-def _size_of(column: ArrowArray) -> int:
+def size_of(column: ArrowArray) -> int:
     try:
         return column.nbytes
     except TypeError:  # before version 24, Arrow cannot measure a part of the string views that polars writes
@@ -145,6 +145,6 @@ def _bytes_in_rows(column: ArrowArray) -> Array:
             return of_chunk(chunk.dictionary)[np.asarray(chunk.indices.fill_null(0))]
         if chunk.type in (pa.string(), pa.large_string()):
             return np.asarray(pc.binary_length(chunk).fill_null(0), np.int64)
-        return np.full(len(chunk), _size_of(chunk) // max(len(chunk), 1))
+        return np.full(len(chunk), size_of(chunk) // max(len(chunk), 1))
 
     return np.concatenate([np.zeros(0, np.int64), *map(of_chunk, column.chunks)])

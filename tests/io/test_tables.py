@@ -218,7 +218,12 @@ def test_batches_keep_the_kind_that_the_first_rows_show(write, request):
 @pytest.mark.parametrize(
     ("name", "text", "options", "message"),
     [
-        ("a.csv", "id,text,tags\n1,a,b\n", NAMES, r"line 1: there is no column 'body' \(--text\) among 'id', 'text'"),
+        (
+            "a.csv",
+            "id,text,tags\n1,a,b\n",
+            NAMES,
+            r"line 1: there is no column 'body' \(--text, .*\) among 'id', 'text'",
+        ),
         ("a.csv", "id:body:tags\n1:a:b\n", NAMES, "among 'id:body:tags'; for another separator give --separator"),
         ("a.csv", "id,body,body,tags\n1,a,a,b\n", NAMES, "more than one column is named 'body'"),
         ("a.csv", as_csv() + "4,one, two,a\n", NAMES, "line 6: '4,one, two,a' has 4 cells, and the header 3"),
