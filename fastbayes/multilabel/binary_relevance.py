@@ -17,6 +17,7 @@ from fastbayes._support.threads import Workers
 from fastbayes._targets.target import Target
 from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.learner import MultiLabelLearner, shared_fields
+from fastbayes.multilabel.stages.embedding import EmbeddingStage
 from fastbayes.multilabel.stages.reranking import CANDIDATES, RerankingStage
 from fastbayes.multilabel.threshold_attribute import threshold_attribute
 
@@ -39,8 +40,6 @@ class RelevanceLearner(MultiLabelLearner):
         recipe = self.recipe()
         if isinstance(training, TrainingSummary) and training.sample is not None and training.target.n_labels:
             if training.sample.vectors is not None and self.takes_embedding():
-                from fastbayes.multilabel.stages.embedding import EmbeddingStage  # it loads the Gaussian models
-
                 recipe = replace(recipe, stages=(EmbeddingStage(training, workers),))
             if self.rerank:
                 recipe = replace(recipe, stages=(*recipe.stages, RerankingStage(training)), n_best=CANDIDATES)

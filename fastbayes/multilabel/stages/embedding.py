@@ -5,6 +5,7 @@ The evidence is that of `GaussianBayes(covariance="total")`, estimated from the 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,10 +26,11 @@ from fastbayes._statistics.total_scatter import TotalScatter
 from fastbayes._support.csr import read_only, row_range, take_rows
 from fastbayes._support.records import record, require, require_array
 from fastbayes._support.threads import Span, Workers
-from fastbayes.augmented.scorers.discriminants import DiscriminantScorer
-from fastbayes.augmented.total_covariance import TotalCovarianceLikelihood
 
-_LIKELIHOOD = TotalCovarianceLikelihood(shrinkage=0.3)
+if TYPE_CHECKING:  # a model without an embedding starts faster if it does not load the Gaussian models
+    from fastbayes.augmented.scorers.discriminants import DiscriminantScorer
+
+_SHRINKAGE = 0.3
 _FEWEST_VECTORS = 3
 
 
@@ -89,6 +91,8 @@ class EmbeddingScorer(WrappingScorer):
         return self.coefficients[1:3] + self.coefficients[3] / 2
 
     def check(self) -> None:
+        from fastbayes.augmented.scorers.discriminants import DiscriminantScorer
+
         require(isinstance(self.base, Scorer) and self.base.class_offsets is self.class_offsets is None, "first stage")
         require(isinstance(getattr(self.of_vectors, "evidence", None), DiscriminantScorer), "discriminants")
         require(self.of_vectors.shape[0] == self.shape[0] and self.n_dimensions > 0, "number of discriminants")
@@ -133,11 +137,14 @@ class EmbeddingStage(Stage):
         return self.summary.sample
 
     @cached_property
-    def _discriminants(self) -> DiscriminantScorer:
+    def _discriminants(self) -> "DiscriminantScorer":
         return self._fitted(self._sample.weights)
 
-    def _fitted(self, weights: Array) -> DiscriminantScorer:
+    def _fitted(self, weights: Array) -> "DiscriminantScorer":
         """Estimate from the sample's rows at these weights."""
+        from fastbayes.augmented.scorers.discriminants import DiscriminantScorer
+        from fastbayes.augmented.total_covariance import TotalCovarianceLikelihood
+
         vectors, labels = self._sample.vectors, self._sample.labels
         assert vectors is not None
         rows = np.flatnonzero(weights * has_vector(vectors))
@@ -145,4 +152,5 @@ class EmbeddingStage(Stage):
             shape = vectors.shape[1], labels.n_columns
             return DiscriminantScorer(np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[1]))
         some = DenseMatrix(vectors[rows]), take_rows(labels, rows), read_only(weights[rows])
-        return _LIKELIHOOD.evidence_scorer(TotalScatter.of(*some, self.workers), None, self.workers)
+        likelihood = TotalCovarianceLikelihood(shrinkage=_SHRINKAGE)
+        return likelihood.evidence_scorer(TotalScatter.of(*some, self.workers), None, self.workers)
