@@ -23,7 +23,6 @@ from fastbayes._inputs.raw import RawInput
 from fastbayes._inputs.schema import Schema
 from fastbayes._kernels.support.types import Array
 from fastbayes._scoring.fitted_parameters import FittedParameters
-from fastbayes._scoring.wrapping import layers_of
 from fastbayes._statistics.base import LabelTotals, SufficientStatistics
 from fastbayes._statistics.batch import Batch
 from fastbayes._statistics.kept_rows import KeptRows
@@ -322,7 +321,7 @@ class State(Record):
             require(isinstance(self.hashing, Hashing) and self.hashing.n_features == self.columns.n_features, "hashing")
         require(isinstance(self.roles, dict) and all(map(is_role, self.roles.values())), "roles of the fields")
         widths = {s.sample.vectors.shape[1] for s in self.summaries if s.sample and s.sample.vectors is not None}
-        widths |= {layer.n_dimensions for layer in layers_of(self.parameters.scorer) if hasattr(layer, "n_dimensions")}
+        widths |= self.parameters.vector_widths
         require(len(widths | set(embedding_widths(self.roles).values())) < 2, "length of the vectors")
         require(all(isinstance(name, str) for name in self.roles), "names of the fields")
         require(isinstance(self.label_names, dict), "names of the labels")

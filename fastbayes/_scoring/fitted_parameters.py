@@ -40,11 +40,12 @@ class FittedParameters(Record):
         if self.known is None:
             return rows
         words = self.known.scaled(cast(CSR, rows), workers)
-        return EmbeddedRows(words, vectors) if vectors is not None and self.takes_vectors else words
+        return EmbeddedRows(words, vectors) if vectors is not None and self.vector_widths else words
 
     @property
-    def takes_vectors(self) -> bool:
-        return any(hasattr(scorer, "n_dimensions") for scorer in layers_of(self.scorer))
+    def vector_widths(self) -> set[int]:
+        """The lengths of the vectors that the scorer weighs. It is empty for a model without an embedding."""
+        return {layer.n_dimensions for layer in layers_of(self.scorer) if hasattr(layer, "n_dimensions")}
 
     def explain(self, rows: CSR, own: Array, workers: Workers, vectors: Array | None = None) -> tuple[Array, Array]:
         """As the function `explain`, for rows before `for_scoring`. What that drops contributes 0."""

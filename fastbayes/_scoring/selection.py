@@ -74,10 +74,8 @@ class FullScan:
     def class_totals(self, rows: CSR) -> Array:
         """Return the sum of each row's calibrated probabilities."""
         totals = np.empty(rows.n_rows)
-        scratch, ones = (
-            scratch_for(self.model[0], rows, 0, rows.n_rows),
-            np.ones(self.model[0].sparse.n_columns, np.float32),
-        )
+        scratch = scratch_for(self.model[0], rows, 0, rows.n_rows)
+        ones = np.ones(self.model[0].sparse.n_columns, np.float32)
         classes.sum_all_classes(*self.model, rows, scratch, ones, np.empty(classes.WORK_SIZE), totals)
         return totals
 
