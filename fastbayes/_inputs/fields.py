@@ -35,14 +35,29 @@ def frame_of(X: Any) -> nw.DataFrame | None:
     return None if is_lazy(X) else as_dataframe(X)
 
 
+def without_columns(X: Any, names: Sequence[str]) -> Any:
+    if not names:
+        return X
+    others = _frame_with(X, names, "ignore").drop(names)
+    if not others.columns:
+        raise ValueError("ignore names every column of X, so there is nothing to learn from")
+    return others.to_native()
+
+
+def _frame_with(X: Any, names: Sequence[str], argument: str) -> nw.DataFrame:
+    frame = frame_of(X)
+    lacking = [name for name in names if frame is None or name not in frame.columns]
+    if frame is None or lacking:
+        raise ValueError(f"{argument} names {list_first(lacking)}, but X is no dataframe with such a column")
+    return frame
+
+
 def roles_of(X: Any, categories: Sequence[str]) -> Roles:
     """Give each column a role by its type. The columns named in `categories` hold whole values, whatever their type."""
     if is_lazy(X) or nw.dependencies.is_polars_lazyframe(X):
         return {}  # reading it says what is wrong
-    frame = frame_of(X)
+    frame = _frame_with(X, categories, "categories") if categories else frame_of(X)
     columns = [] if frame is None else frame.columns
-    if lacking := [name for name in categories if name not in columns]:
-        raise ValueError(f"categories names {list_first(lacking)}, but X is no dataframe with such a column")
     if frame is None or (len(columns) == 1 and not categories and not _holds_lists(frame, columns[0])):
         return {}
     if not all(isinstance(name, str) for name in columns):
@@ -131,11 +146,11 @@ def cells_of(frame: nw.DataFrame, name: str) -> ArrowArray:
     return pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells
 
 
-def refuse_labels_as_field(X: Any, y: Any, roles: Roles) -> None:
+def refuse_labels_as_field(X: Any, y: Any, names: Sequence[str]) -> None:
     """Refuse a field that equals y. The model would learn nothing else."""
     frame, target = frame_of(X), frame_of(y)
     y = target[:, 0].to_native() if target is not None and len(target.columns) == 1 else y
-    if frame is None or len(roles) < 2 or not (isinstance(y, list | tuple) or len(getattr(y, "shape", (0,))) == 1):
+    if frame is None or len(names) < 2 or not (isinstance(y, list | tuple) or len(getattr(y, "shape", (0,))) == 1):
         return
     if not hasattr(y, "__len__") or is_lazy(y):
         return
@@ -148,7 +163,7 @@ def refuse_labels_as_field(X: Any, y: Any, roles: Roles) -> None:
     def equals_y(rows: nw.Series) -> bool:
         return all(as_set(cell) == as_set(labels) for cell, labels in zip(rows.to_list(), y, strict=False))
 
-    for name in roles:
+    for name in names:
         if equals_y(frame[name].head(_ROWS_COMPARED)) and equals_y(frame[name]) and len({*map(as_set, y)}) > 1:
             raise ValueError(f"the column {name!r} of X equals y: leave it out of X")
 

@@ -22,23 +22,26 @@ from fastbayes._support.types import SparseMatrix
 
 @record("Hashing")
 class Hashing(Record):
-    """The rules that give each term its column. They are the arguments of `TextHasher`."""
+    """The rules that give each term its column. They are arguments of `TextHasher` or `TextClassifier`."""
 
     n_features: int
     ngrams: int
     subwords: int | None
     tokens: str
     fold_accents: bool
+    own_names: bool = True  # whether the words of a tag are counted too, as its name
 
     @classmethod
     def of(cls, estimator: Any) -> Self:
         """Return the rules that an estimator's arguments ask for, having checked them."""
-        given = cls(*(getattr(estimator, field.name) for field in fields(cls)))
+        names = (field.name for field in fields(cls))
+        given = cls(**{name: getattr(estimator, name) for name in names if hasattr(estimator, name)})
         if given.n_features is None and hasattr(estimator, "_default_width"):
             given = replace(given, n_features=estimator._default_width())
         given.check()
         subwords = None if given.subwords is None else int(given.subwords)
-        return cls(int(given.n_features), int(given.ngrams), subwords, given.tokens, bool(given.fold_accents))
+        flags = bool(given.fold_accents), bool(given.own_names)
+        return cls(int(given.n_features), int(given.ngrams), subwords, given.tokens, *flags)
 
     def check(self) -> None:
         check_number("n_features", self.n_features, 1, MAX_FEATURES, whole=True)
@@ -47,6 +50,7 @@ class Hashing(Record):
             check_number("subwords", self.subwords, 3, MAX_SUBWORD, whole=True)
         check_choice("tokens", self.tokens, TOKENS)
         check_flag("fold_accents", self.fold_accents)
+        check_flag("own_names", self.own_names)
 
     def counts(self, chunks: Iterable[Texts], workers: Workers) -> SparseMatrix:
         def count(start: int, stop: int) -> CSR:

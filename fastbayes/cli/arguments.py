@@ -101,7 +101,7 @@ def build_parser() -> ArgumentParser:
     )
     flags.add_argument("--embedding", type=_name, metavar="COLUMN", help="a field that has a vector in each cell")
     flags.add_argument(
-        "--tune", action="store_true", help="texts: choose tokens, subwords, ngrams and rerank by trials"
+        "--tune", action="store_true", help="texts: choose the tokens, the fields, own names and rerank by trials"
     )
     flags.add_argument(
         "--label-names", metavar="FILE", help="texts: learn each tag's name, from a table with the columns tag and name"

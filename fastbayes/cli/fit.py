@@ -43,7 +43,7 @@ def fit(arguments: Namespace) -> None:
         return inputs, holdout, *_trained(arguments, settings, inputs, holdout)
 
     def tune_and_train() -> tuple[Inputs, Holdout | None, Model, Dataset | None]:
-        settings = tuned_settings(arguments, files, options) if arguments.tune else []
+        settings = tuned_settings(arguments, files, options, names) if arguments.tune else []
         return retry_with_schema(partial(attempt, settings), files, options, Workers(arguments.n_jobs))
 
     refuse_overwriting(arguments.output, [file.path for file in files] + [arguments.label_names] * (names is not None))
@@ -67,12 +67,13 @@ def fit(arguments: Namespace) -> None:
         # Rows to be scored have no weights or times, and need no ids.
         unasked = {arguments.weight, arguments.id, arguments.time} - set(arguments.keep or ())
         keep = tuple(name for name in schema.keep if name not in unasked)
-        schema = replace(schema, keep=keep, id=arguments.id, time=arguments.time)
+        text = tuple(name for name in schema.text if name in (model.state_.schema.text or schema.text))
+        schema = replace(schema, text=text, keep=keep, id=arguments.id, time=arguments.time)
         n_rows = n_ids(model) if arguments.id else inputs.n_rows
         state = model.state_.with_schema(inputs.columns.names if inputs.columns else None, schema)
         n_saved_rows = write_trained(arguments, model, replace(state, last_update=None), trainable=arguments.trainable)
     if not arguments.quiet:
-        print(*map(printable, described(inputs, target, rows, n_rows)), sep="\n", file=sys.stderr)
+        print(*map(printable, described(inputs, target, rows, n_rows, text)), sep="\n", file=sys.stderr)
     for line in measures:
         print(line, file=sys.stderr)
     if n_saved_rows and not arguments.quiet:

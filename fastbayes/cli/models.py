@@ -13,19 +13,19 @@ from fastbayes.multilabel.base import MultiLabelClassifier
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
 from fastbayes.text.classifier import TextClassifier
 
-_HASHING = "n_features", "ngrams", "subwords", "tokens", "fold_accents"
+_OF_TEXTS = "n_features", "ngrams", "subwords", "tokens", "fold_accents", "ignore", "join_fields", "own_names"
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool, of_texts: bool) -> Model:
     """For texts, the model is put behind a hasher."""
     is_for_texts = isinstance(_named(name), TextClassifier)
-    hashing = {key: _value(text) for key, text in settings if key in _HASHING}
-    if (hashing or is_for_texts) and not of_texts:
-        raise ValueError(f"{next(iter(hashing), name)} is for texts, whose column --text names")
-    others = [setting for setting in settings if setting[0] not in hashing]
+    of_tagger = {key: _value(text) for key, text in settings if key in _OF_TEXTS}
+    if (of_tagger or is_for_texts) and not of_texts:
+        raise ValueError(f"{next(iter(of_tagger), name)} is for texts, whose column --text names")
+    others = [setting for setting in settings if setting[0] not in of_tagger]
     model = _classifier(BinaryRelevance() if is_for_texts else _named(name), others, one_target=one_target)
-    model = TextClassifier(model, n_jobs=model.n_jobs, **hashing) if of_texts else model
+    model = TextClassifier(model, n_jobs=model.n_jobs, **of_tagger) if of_texts else model
     model.check_params()
     return model
 

@@ -36,11 +36,12 @@ def label_weights(model: Model, held: Dataset | None) -> tuple[Target, Array]:
     return target, np.bincount(rows.indices, minlength=target.n_labels)
 
 
-def described(inputs: Inputs, target: Target, rows: Array, n_rows: int) -> list[str]:
+def described(inputs: Inputs, target: Target, rows: Array, n_rows: int, text: tuple[str, ...]) -> list[str]:
+    """`text` has the columns of texts and fields that the model does not ignore."""
     schema = inputs.reader.schema
     facts = {}
-    if schema.text:
-        facts["fields" if inputs.options.keeps_fields else "text"] = list_first(schema.text)
+    if text:
+        facts["fields" if inputs.options.keeps_fields else "text"] = list_first(text)
     if schema.features:
         facts["features"] = _features(schema)
     columns = f"{list_first(schema.labels)}: " if schema.labels else ""
@@ -56,7 +57,8 @@ def described(inputs: Inputs, target: Target, rows: Array, n_rows: int) -> list[
     weights = names_in(inputs.options.weight)
     roles = {"ids": names_in(inputs.options.id), "times": names_in(inputs.options.time), "weights": weights}
     kept = [name for name in schema.keep if not any(name in names for names in roles.values())]
-    for name, others in (roles | {"kept": kept, "left out": list(inputs.reader.left_out)}).items():
+    left_out = [*(name for name in schema.text if name not in text), *inputs.reader.left_out]
+    for name, others in (roles | {"kept": kept, "left out": left_out}).items():
         if others:
             facts[name] = list_first(others)
     return [f"{name:11}{fact}" for name, fact in facts.items()]

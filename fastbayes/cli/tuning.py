@@ -1,8 +1,10 @@
-"""`fit --tune`: choose the text settings, and whether to rerank, on a sample of the rows."""
+"""`fit --tune`: choose the tokens, the fields, own names and reranking on a sample of the rows."""
 
 import sys
 import time
 from argparse import Namespace
+from ast import literal_eval
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -10,14 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fastbayes import metrics
+from fastbayes._base.model import require_additive
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.texts import in_chunks
+from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
 from fastbayes._targets.alignment import align_labels
 from fastbayes.cli.evaluation import encoded_labels
 from fastbayes.cli.holdout import content_hashes, is_held_out
 from fastbayes.cli.inputs import TRAINING_BATCH, Inputs
 from fastbayes.cli.keys import checked_keys, has_keys, one_row_an_id
+from fastbayes.cli.label_files import for_labels_of
 from fastbayes.cli.models import build_model, target_type_of
 from fastbayes.cli.tag_lines import TagLines
 from fastbayes.cli.training import column_labels, for_training, new_model
@@ -42,7 +47,7 @@ _MOST_BYTES = 2**25
 _N_FOLDS = 5
 _ENOUGH_VALIDATION_ROWS = 8000  # the difference of two trials' P@1 then has a standard error of half a point
 _TOLERANCE = 0.0025  # trials whose P@1 is this near the best count as tied
-_PRICE_OF_RERANKING = 0.005  # the gain in P@1 for which it is worth its time, and a file that holds the rows
+_LEAST_GAIN = 0.005  # for which a default is given up: a smaller one may be chance, and reranking has its costs
 
 Assignments = list[tuple[str, str]]
 
@@ -63,38 +68,62 @@ class Trial(NamedTuple):
     rows_per_second: float
 
     def __str__(self) -> str:
-        figures = f"{100 * self.precision:6.1f}{self.terms_per_row:13.1f}{self.rows_per_second:12,.0f}"
-        return f"{_spelled(self.settings):52}{figures}"
+        return f"{100 * self.precision:6.1f}{self.terms_per_row:13.1f}{self.rows_per_second:12,.0f}"
 
 
-def tuned_settings(arguments: Namespace, files: list[DataPath], options: ReadOptions) -> Assignments:
-    """Try each setting that `--set` leaves open, and return the cheapest of those that are level with the best."""
+def tuned_settings(
+    arguments: Namespace, files: list[DataPath], options: ReadOptions, names: dict[str, str] | None
+) -> Assignments:
+    """Take the cheapest tokens that are level with the best. Then try each other change, and keep it if it gains."""
     if not all(is_regular_file(file.path) for file in files):
         raise ValueError("--tune reads the data twice, which a pipe does not allow: give files")
     given = dict(arguments.set)
     open_trials = (tuple((name, str(value)) for name, value in trial.items() if name not in given) for trial in TRIALS)
     candidates = [list(settings) for settings in dict.fromkeys(open_trials)]
-    may_rerank = _may_rerank(arguments)
-    if len(candidates) == 1 and not may_rerank:
-        raise ValueError("--tune would do nothing: --set gives tokens, subwords and ngrams, and rerank is not open")
     inputs, sample = retry_with_schema(partial(_sample, arguments), files, options, Workers(arguments.n_jobs))
+    changes = [(name, value) for name, value in _changes(arguments, sample) if name not in given]
+    if len(candidates) == 1 and not changes:
+        raise ValueError("--tune would do nothing: --set gives every setting that it could choose")
     folds = _folds(sample)
     n_validated = sum(len(fold.validation.X) for fold in folds)
     _say(
         arguments, f"tuning on {len(sample.X):,} rows, of which {n_validated:,} are judged, each by a model without it"
     )
     _say(arguments, f"{'':52}{'P@1':>6}{'terms a row':>13}{'rows/s':>12}")
-    trials = []
-    for settings in candidates:
-        trials.append(_run_trial(arguments, settings, inputs, folds))
-        _say(arguments, str(trials[-1]))
-    best = cheapest_of_the_best(trials)
-    if may_rerank:
-        reranked = _run_trial(arguments, [*best.settings, ("rerank", "True")], inputs, folds)
-        _say(arguments, str(reranked))
-        best = reranked if reranked.precision > best.precision + _PRICE_OF_RERANKING else best
-    _say(arguments, f"chosen: {_spelled(best.settings)}\n")
+
+    def tried(settings: Assignments, title: str) -> Trial:
+        trial = _run_trial(arguments, settings, names, inputs, folds)
+        _say(arguments, f"{printable(title):52}{trial}")
+        return trial
+
+    best = cheapest_of_the_best([tried(settings, _spelled(settings) or "as given") for settings in candidates])
+    for name, value in changes:
+        trial = tried(_changed(best.settings, name, value), f"and {name}={value}")
+        best = trial if trial.precision > best.precision + _LEAST_GAIN else best
+    _say(arguments, f"chosen: {printable(_spelled(best.settings)) or 'as given'}\n")
     return best.settings
+
+
+def _changes(arguments: Namespace, sample: Dataset) -> Iterator[tuple[str, str]]:
+    """Yield the other changes that these rows and this model allow, the dearest last."""
+    model = new_model(arguments, [], sample)
+    _, roles = model._fields_of(sample.X)
+    others = [name for name, role in roles.items() if role != "text"]
+    if len(roles) > 1 and not others:
+        yield "join_fields", "True"
+    for name in others[len(others) == len(roles) :]:  # one field must be left
+        yield "ignore", repr([name])
+    if model._learner().is_default_model() and sample.times is None:
+        yield "own_names", "False"
+    if _may_rerank(arguments):
+        yield "rerank", "True"
+
+
+def _changed(settings: Assignments, name: str, value: str) -> Assignments:
+    """Only `ignore` is changed more than once. Its lists add up."""
+    earlier = dict(settings).get(name)
+    value = repr(literal_eval(earlier) + literal_eval(value)) if earlier else value
+    return list((dict(settings) | {name: value}).items())
 
 
 def cheapest_of_the_best(trials: list[Trial]) -> Trial:
@@ -104,7 +133,7 @@ def cheapest_of_the_best(trials: list[Trial]) -> Trial:
 
 def _may_rerank(arguments: Namespace) -> bool:
     """A model that reranks holds its training rows, which `--no-trainable` forbids."""
-    if "rerank" in dict(arguments.set) or arguments.trainable is False:
+    if arguments.trainable is False:
         return False
     try:
         build_model(arguments.model, [*arguments.set, ("rerank", "True")], one_target=False, of_texts=True)
@@ -156,12 +185,19 @@ def _folds(sample: Dataset) -> list[Fold]:
     return [Fold(rows_of(sample, training), rows_of(sample, validation)) for training, validation in sides]
 
 
-def _run_trial(arguments: Namespace, settings: Assignments, inputs: Inputs, folds: list[Fold]) -> Trial:
+def _run_trial(
+    arguments: Namespace, settings: Assignments, names: dict[str, str] | None, inputs: Inputs, folds: list[Fold]
+) -> Trial:
     n_right = n_terms = seconds = 0.0
     for training, validation in folds:
         model = new_model(arguments, settings, training)
         data = for_training(training, target_type_of(model), inputs)
-        model.fit(data.X, data.Y, data.weights, classes=column_labels(data), times=data.times)
+        if names is not None:
+            require_additive(model, "label_names")
+        learn = model.fit if names is None else model.partial_fit  # which leaves the estimate until it has the names
+        learn(data.X, data.Y, sample_weight=data.weights, classes=column_labels(data), times=data.times)
+        if names is not None:
+            model.partial_fit([], [], label_names=for_labels_of(model.state_.target, names, arguments.label_names))
         target = model.state_.target
         if target.kind == "multidimensional":
             raise ValueError("--tune judges by each row's best label, which a multi-dimensional target does not have")

@@ -16,7 +16,15 @@ from fastbayes._base.model import OnlyIfAdditive, require_additive
 from fastbayes._base.reading import Given
 from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
-from fastbayes._inputs.fields import embedding_widths, refuse_labels_as_field, roles_in, roles_of
+from fastbayes._inputs.fields import (
+    UNDECIDED,
+    Roles,
+    embedding_widths,
+    refuse_labels_as_field,
+    roles_in,
+    roles_of,
+    without_columns,
+)
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.hashing_encoder import HashingEncoder
 from fastbayes._inputs.schema import Schema
@@ -25,6 +33,7 @@ from fastbayes._kernels.support.types import Array
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.errors import list_first
 from fastbayes._support.limits import MAX_FEATURES
+from fastbayes._support.params import check_flag
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import Label
 from fastbayes.multilabel.binary_relevance import BinaryRelevance
@@ -53,6 +62,12 @@ class TextClassifier(Classifier):
         As in `TextHasher`, but the default `tokens` is "universal".
     categories : names of columns, optional
         The columns of strings or floats whose cells are whole values, such as an author or a product.
+    ignore : names of columns, optional
+        The columns that are not read, such as an id.
+    join_fields : bool, default False
+        Whether the columns, which must then all be texts, are read as one text.
+    own_names : bool, default True
+        Whether the default model takes a tag that is words as its own name.
     trainable : bool, default False
         Whether model files and pickles hold the counts and the training rows, which `partial_fit`, `forget` and `merge`
         need. A model in memory always has them.
@@ -76,6 +91,9 @@ class TextClassifier(Classifier):
     tokens: str = "universal"
     fold_accents: bool = False
     categories: Collection[str] = ()
+    ignore: Collection[str] = ()
+    join_fields: bool = False
+    own_names: bool = True
     trainable: bool = False
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -333,7 +351,9 @@ class TextClassifier(Classifier):
     def check_params(self) -> None:
         """Raise `ValueError` for arguments that are wrong whatever the data. Training does so too."""
         Hashing.of(self)
-        self._categories()
+        self._columns_in("categories")
+        self._columns_in("ignore")
+        check_flag("join_fields", self.join_fields)
         super().check_params()
 
     def _default_width(self) -> int:
@@ -352,23 +372,32 @@ class TextClassifier(Classifier):
 
     def _blank_state(self, X: Any, known: State | None) -> State:
         # With the names of the columns, later dataframes and the command line find them.
-        roles = roles_in(X, known.roles) if known else roles_of(X, self._categories())
+        names, roles = (known.schema.text, roles_in(X, known.roles)) if known else self._fields_of(X)
         if (embedded := embedding_widths(roles)) and not self._learner().takes_embedding():
             cause = f"the column {list_first(embedded)} holds vectors, which only the default model takes"
             raise ValueError(f"{cause}: leave it out, or use BinaryRelevance with its default estimator, calibrated")
-        schema = Schema(text=known.schema.text if known else tuple(roles) or text_column_name(X))
-        return State(Settings.of(self._base()), schema=schema, hashing=Hashing.of(self), roles=roles)
+        return State(Settings.of(self._base()), schema=Schema(text=names), hashing=Hashing.of(self), roles=roles)
+
+    def _fields_of(self, X: Any) -> tuple[tuple[str, ...], Roles]:
+        """Return the names of the columns to read, and their roles. Texts that are joined have none."""
+        ignored = self._columns_in("ignore")
+        X = without_columns(X, ignored)
+        roles = roles_of(X, [name for name in self._columns_in("categories") if name not in ignored])
+        if self.join_fields and (others := [name for name in roles if roles[name] not in ("text", UNDECIDED)]):
+            raise ValueError(f"join_fields=True is for texts, which the column {list_first(others)} does not hold")
+        return tuple(roles) or text_column_name(X), {} if self.join_fields else roles
 
     def _read(self, given: Given, known: State | None) -> tuple[State, Batch | None]:
         blank, batch = super()._read(given, known)
         if known is None:
-            refuse_labels_as_field(given.X, given.y, blank.roles)
+            refuse_labels_as_field(given.X, given.y, blank.schema.text)
         return blank, batch
 
-    def _categories(self) -> list[str]:
-        names = [self.categories] if isinstance(self.categories, str) else self.categories
+    def _columns_in(self, argument: str) -> list[str]:
+        value = getattr(self, argument)
+        names = [value] if isinstance(value, str) else value
         if not (isinstance(names, Collection) and all(isinstance(name, str) for name in names)):
-            raise ValueError(f"categories must be the names of some columns, not {self.categories!r:.60}")
+            raise ValueError(f"{argument} must be the names of some columns, not {value!r:.60}")
         return list(names)
 
     def _encoder(self, state: State, workers: Workers) -> HashingEncoder:

@@ -90,7 +90,7 @@ def test_tuning_finds_subwords_on_rows_that_do_not_report(run, rows, capfd, monk
     err = messages(capfd, f"{FIT} --tune --holdout 0.2 --set ngrams=1 -o a.fbm")
     model = fb.load("a.fbm")
     assert (model.ngrams, model.subwords in (4, 5)) == (1, True)
-    assert err.count("subwords=") == 4 + 1 + 1  # the trials, the best of them with rerank, and the choice
+    assert err.count("subwords=") == 4 + 1  # the trials and the choice
     assert not any(is_held_out(content_hashes(data), 0.2).any() for data in seen)
     assert not set(seen[0].X.to_pylist()) & set(seen[1].X.to_pylist())
 
@@ -101,8 +101,8 @@ def test_tuning_takes_a_sample_of_a_large_file(run, rows, capfd, monkeypatch):
     monkeypatch.setattr(tuning, "TRAINING_BATCH", (70, 2**20))
     in_batches = messages(capfd, f"{FIT} --tune -o a.fbm").splitlines()
     assert "tuning on 100 rows, of which 100 are judged, each by a model without it" in whole
-    trials = [[line[:57] for line in lines if line.startswith("tokens=")] for lines in (whole, in_batches)]
-    assert len(trials[0]) == 6 + 1
+    trials = [[line[:57] for line in lines if line.startswith(("tokens=", "and "))] for lines in (whole, in_batches)]
+    assert len(trials[0]) == 6 + 2
     assert trials[0] == trials[1]
 
 

@@ -299,3 +299,36 @@ def test_a_held_out_row_is_not_tagged_by_the_name_that_it_brought():
     texts, tags = [f"about {name}" for name in names], [[name] for name in names]
     with pytest.warns(UserWarning, match="no threshold keeps"):
         fb.TextClassifier(fb.BinaryRelevance(min_precision=0.5)).fit(texts, tags)
+
+
+def test_ignored_columns_are_as_if_absent(table):
+    X = table[["title", "body", "maker", "size"]]
+    for ignored in ["maker"], ["body", "maker", "size"]:
+        others = X.drop(columns=ignored)
+        model = fb.TextClassifier(categories=["maker"], ignore=ignored).fit(X[:100], table.tags[:100])
+        model.partial_fit(X[100:], table.tags[100:])
+        expected = fb.TextClassifier().fit(others, table.tags).predict_proba(others)
+        np.testing.assert_allclose(model.predict_proba(others), expected, atol=1e-5)
+    with pytest.raises(ValueError, match="ignore names 'colour', but X is no dataframe with such a column"):
+        fb.TextClassifier(ignore=["colour"]).fit(X, table.tags)
+    with pytest.raises(ValueError, match="ignore names every column"):
+        fb.TextClassifier(ignore=list(X)).fit(X, table.tags)
+
+
+def test_joined_fields_are_one_text(table):
+    X = table[["title", "body"]]
+    texts = (table.title + " " + table.body).tolist()
+    model = fb.TextClassifier(join_fields=True).fit(X, table.tags)
+    expected = fb.TextClassifier().fit(texts, table.tags).predict_proba(texts)
+    np.testing.assert_array_equal(model.predict_proba(table), expected)
+    with pytest.raises(ValueError, match="the column 'size' does not hold"):
+        fb.TextClassifier(join_fields=True).fit(table[["title", "size"]], table.tags)
+
+
+def test_without_own_names_a_tagger_is_its_model_on_the_counts(table):
+    tags = [[title.split()[0], f"x{size}"] for title, size in zip(table.title, table["size"], strict=True)]
+    counts = fb.TextHasher(n_features=2**27, tokens="universal").transform(table.title)
+    expected = fb.BinaryRelevance().fit(counts, tags).predict_proba(counts)
+    model = fb.TextClassifier(own_names=False).fit(table.title, tags)
+    np.testing.assert_array_equal(model.predict_proba(table.title), expected)
+    assert not np.array_equal(fb.TextClassifier().fit(table.title, tags).predict_proba(table.title), expected)

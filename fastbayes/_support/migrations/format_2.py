@@ -10,12 +10,13 @@ import numpy as np
 _WEIGHTS = {"alpha": 1.0, "power": 1 / 3, "min_information": 3.84}
 _REFINEMENT = {"labels_per_feature": "auto", "refine": "auto", "sample_budget": 2**26}
 _RELEVANCE = {"calibrate": "auto", "threshold": "auto", "min_precision": None, "max_features": None}
+_NEW_RULES = {"fold_accents": False, "own_names": True}
 _MULTI_LABEL = "BayesianChain", "BinaryRelevance", "CircularChain", "ClassifierChain", "LabelPowerset"
 
 NEW_ARGUMENTS: dict[str, dict[str, Any]] = {
     **{name: {"trainable": False} for name in ("InfoWeightedNB", *_MULTI_LABEL)},
     "BinaryRelevance": {"rerank": False, "trainable": False},
-    "TextClassifier": {"categories": (), "fold_accents": False, "trainable": False},
+    "TextClassifier": _NEW_RULES | {"categories": (), "ignore": (), "join_fields": False, "trainable": False},
     "TextHasher": {"fold_accents": False},
 }
 
@@ -95,4 +96,4 @@ def _with_hashing(
     state: Any, ngrams: int, subwords: int | None, tokens: str, label_names: Any, build: Callable[..., object]
 ) -> object:
     rules = {"n_features": state.columns.n_features, "ngrams": ngrams, "subwords": subwords, "tokens": tokens}
-    return replace(state, hashing=build("Hashing", rules | {"fold_accents": False}), label_names=dict(label_names))
+    return replace(state, hashing=build("Hashing", rules | _NEW_RULES), label_names=dict(label_names))
