@@ -15,6 +15,7 @@ from fastbayes._base.state import State
 from fastbayes._base.trial import Trial
 from fastbayes._statistics.batch import Batch
 from fastbayes._support.errors import list_first
+from fastbayes._support.params import first_difference
 from fastbayes._support.threads import Workers
 
 Count = Callable[[Given, State | None], tuple[State, Batch] | None]
@@ -76,6 +77,8 @@ class Update:
             are_checked = starts and new_labels == "from_now" and starts.is_unknown.any()
             state = without_replaced(state, changes.with_repeats_replaced() if are_checked else changes, workers)
         state.learner.check_data(state.columns, state.target)
+        if not changes.is_news.any() and _has_same_estimate(state, known):
+            state = replace(state, parameters=known.parameters)
         return self._with_report(replace(state, is_checkpoint=True), changes, starts)
 
     def warn(self) -> None:
@@ -111,6 +114,16 @@ class Update:
             "new_labels": starts.by_label() if starts else {},
         }
         return replace(state, last_update=report | trial.measures())
+
+
+def _has_same_estimate(state: State, known: State) -> bool:
+    """Rows that were all held already can still bring other weights, labels or settings."""
+    return (
+        known.has_ids
+        and state.target.n_labels == known.target.n_labels
+        and not first_difference(state.settings.params(), known.settings.params())
+        and np.array_equal(ledger_of(state).weights, ledger_of(known).weights)
+    )
 
 
 def _all_added(n_rows: int) -> Changes:

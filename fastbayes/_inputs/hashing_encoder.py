@@ -24,7 +24,16 @@ from fastbayes._inputs.texts import Texts, hashes_of, in_chunks, in_step, joined
 from fastbayes._inputs.vectors import vectors_in
 from fastbayes._kernels.inputs.encoding import add_field, log_normalize
 from fastbayes._kernels.support.types import CSR, Array
-from fastbayes._support.csr import empty_csr, filled_part, from_scipy, make_csr, row_range, stack, to_scipy, trimmed
+from fastbayes._support.csr import (
+    blank_rows,
+    empty_csr,
+    filled_part,
+    from_scipy,
+    row_range,
+    stack,
+    to_scipy,
+    trimmed,
+)
 from fastbayes._support.string_hashes import hash_texts, scramble_all
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import ArrowArray, SparseMatrix
@@ -151,7 +160,7 @@ class HashingEncoder(Encoder):
         return from_scipy(sp.csr_array(entries, (n_rows, self.hashing.n_features)))
 
     def _no_features(self, n_rows: int) -> CSR:
-        return make_csr(*empty_csr(n_rows, 0, self.hashing.n_features, np.float32))
+        return blank_rows(n_rows, self.hashing.n_features, np.float32)
 
     @property
     def _takes_logarithms(self) -> bool:

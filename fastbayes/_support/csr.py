@@ -28,6 +28,11 @@ def empty_csr(n_rows: int, capacity: int, n_columns: int, dtype: DTypeLike = np.
     return CSR(np.zeros(n_rows + 1, np.int64), np.empty(capacity, np.uint32), np.empty(capacity, dtype), n_columns)
 
 
+def blank_rows(n_rows: int, n_columns: int, dtype: DTypeLike = np.float64) -> CSR:
+    """Return rows without entries."""
+    return make_csr(*empty_csr(n_rows, 0, n_columns, dtype))
+
+
 def one_label_each(labels: Array, n_labels: int) -> CSR:
     """Return the 0/1 rows that have the given label each."""
     return make_csr(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), n_labels)

@@ -299,3 +299,16 @@ def test_a_new_name_leaves_the_number_of_rows_with_weight():
 def test_a_row_that_gets_its_first_weight_may_bring_a_new_tag():
     report = tagger().fit(TEXTS, TAGS, [1, 1, 0, 1], ids=range(4)).update(TEXTS, TAGS, ids=range(4)).last_update_
     assert (report["replaced"], report["new_labels"]) == (1, {"tea": "absent_before"})
+
+
+def test_a_batch_that_brings_nothing_new_keeps_the_estimate():
+    texts, tags = ["green tea", "red wine", "black tea"] * 5, [["tea"], ["wine"], ["tea", "strong"]] * 5
+    model = fb.TextClassifier(fb.BinaryRelevance()).fit(texts, tags, ids=range(15))
+    fitted = model.state_.parameters
+    assert model.update(texts[:4], tags[:4], ids=range(4)).state_.parameters is fitted
+    weights = [9, 1, 1, 1] + [1] * 11
+    model.update(texts[:4], tags[:4], weights[:4], ids=range(4))
+    expected = fb.TextClassifier().fit(texts, tags, weights, ids=range(15)).predict_proba(texts)
+    np.testing.assert_allclose(model.predict_proba(texts), expected, atol=1e-6)
+    model.set_params(estimator__threshold=0.123).update(texts[:4], tags[:4], weights[:4], ids=range(4))
+    np.testing.assert_array_equal(model.threshold_, 0.123)

@@ -19,7 +19,7 @@ from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Evidence, Scorer
 from fastbayes._scoring.wrapping import CandidateRescorer
 from fastbayes._statistics.summary import TrainingSummary
-from fastbayes._support.csr import empty_csr, from_scipy, make_csr, read_only, row_range, to_scipy
+from fastbayes._support.csr import blank_rows, from_scipy, read_only, row_range, to_scipy
 from fastbayes._support.records import record, require, require_array, require_csr
 from fastbayes._support.threads import Span, Workers
 from fastbayes._support.top_k import best_entries
@@ -128,7 +128,7 @@ class RerankingStage(Stage):
         sample, pairs, log_odds = held_out
         assert summary.sample is not None
         index = RowIndex.of(summary.kept, workers)
-        names = summary.names or make_csr(*empty_csr(base.shape[0], 0, base.shape[1]))
+        names = summary.names or blank_rows(base.shape[0], base.shape[1])
         names = names._replace(values=index.rarities[names.indices])
         companions = _companions(index.labels, summary.sample.weights)
         priors = summary.known_totals().smoothed_log_odds()

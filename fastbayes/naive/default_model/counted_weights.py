@@ -13,7 +13,7 @@ from fastbayes._statistics.base import exceeds
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.sample import BottomKSample
 from fastbayes._statistics.summary import OddRows
-from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only
+from fastbayes._support.csr import blank_rows, empty_csr, make_csr, offsets_of, read_only
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
 from fastbayes.naive.default_model.lone_rows import labels_of_one_row, revealing_pairs
@@ -40,7 +40,7 @@ class CountedWeights:
         self.is_own_name = odd_rows.is_own_name
         pairs = counts.pairs
         factors = read_only(np.ones(pairs.n_columns) if odd_rows.factors is None else odd_rows.factors)
-        names = odd_rows.names or make_csr(*empty_csr(pairs.n_rows, 0, pairs.n_columns, np.float32))
+        names = odd_rows.names or blank_rows(pairs.n_rows, pairs.n_columns, np.float32)
         sums, squares = np.empty((2, pairs.n_rows))
         spans = split(pairs.indptr, 5, 20)
         workers.map(lambda a, b: info_weights.sum_labels(pairs, factors, names, a, b, sums, squares), spans)

@@ -17,7 +17,7 @@ from fastbayes._kernels.support.types import BLOCK, CSR, Array
 from fastbayes._scoring.packed_weights import column_lengths
 from fastbayes._statistics.base import LabelTotals
 from fastbayes._statistics.kept_rows import KeptRows
-from fastbayes._support.csr import empty_csr, make_csr, offsets_of, read_only, row_range, to_scipy
+from fastbayes._support.csr import blank_rows, offsets_of, read_only, row_range, to_scipy
 from fastbayes._support.threads import Span, Workers, split
 from fastbayes.naive.default_model.unsampled import Unsampled
 
@@ -82,7 +82,7 @@ class Refinement:
             rows=self._scaled(sample.rows),
             labels=sample.labels,
             weights=read_only(row_weights.astype(np.float32)),
-            asked=_to_fill(make_csr(*empty_csr(0, 0, pairs.n_rows))),
+            asked=_to_fill(blank_rows(0, pairs.n_rows)),
             block_stops=read_only(block_stops),
             intercepts=_intercepts(totals),
             cohorts=lines,
