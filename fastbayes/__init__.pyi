@@ -4,6 +4,7 @@ from . import datasets as datasets
 from . import decision as decision
 from . import distributed as distributed
 from . import metrics as metrics
+from . import model_selection as model_selection
 from . import plot as plot
 from ._base.model import merge as merge
 from ._inputs.dataset import Dataset as Dataset

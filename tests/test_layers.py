@@ -25,7 +25,7 @@ LAYERS = [
     {"augmented"},
     {"multilabel", "decision"},
     {"text"},
-    {"io", "distributed", "plot", "datasets"},
+    {"io", "distributed", "plot", "datasets", "model_selection"},
     {"_persistence"},
     {"_precompile"},
     {"cli"},

@@ -10,6 +10,7 @@ MAX_PAIR_CELLS = 2**27  # (categories + features)^2 x classes
 MAX_DEPENDENT_FEATURES = 4096
 MAX_SEARCHED_FEATURES = 500
 MAX_COHORTS = 1000  # updates that brought labels from then on
+MAX_FOLDS = 100  # a splitter counts each label in each fold
 MAX_LINE = 2**26  # characters in a line of a data file
 MAX_TEXT = 2**28  # bytes in one text
 MAX_NGRAMS = 8  # words in a run

@@ -20,7 +20,7 @@ from fastbayes._targets.encoding import encode_labels
 from fastbayes._targets.target import Target
 from fastbayes.cli.matching import labels_as
 from fastbayes.decision.rules import DecisionParameters
-from fastbayes.metrics.ranking import propensities_of
+from fastbayes.metrics.ranking import propensities_in
 
 _RANKS = 1, 3, 5
 _PER_LABEL = "label", "precision", "recall", "f1", "support"
@@ -128,8 +128,7 @@ def _ranking_figures(truth: SparseMatrix, best: Array, totals: LabelTotals | Non
     figures = {f"recall_at_{k}": metrics.recall_at_k(truth, best, k) for k in _RANKS}
     figures |= {f"ndcg_at_{k}": metrics.ndcg_at_k(truth, best, k) for k in _RANKS}
     if totals is not None:
-        label_rows = np.pad(totals.label_weights, (0, truth.shape[1] - len(totals.label_weights)))
-        propensities = propensities_of(label_rows, totals.total_weight)
+        propensities = propensities_in(totals, truth.shape[1])
         for k in _RANKS:
             figures[f"psp_at_{k}"] = metrics.propensity_scored_precision_at_k(truth, best, propensities, k)
     return figures

@@ -13,7 +13,9 @@ import numpy as np
 
 from fastbayes import metrics
 from fastbayes._base.model import require_additive
+from fastbayes._base.settings import Settings
 from fastbayes._inputs.dataset import Dataset
+from fastbayes._inputs.fields import roles_of
 from fastbayes._inputs.texts import in_chunks
 from fastbayes._support.errors import printable
 from fastbayes._support.threads import Workers
@@ -106,14 +108,13 @@ def tuned_settings(
 
 def _changes(arguments: Namespace, sample: Dataset) -> Iterator[tuple[str, str]]:
     """Yield the other changes that these rows and this model allow, the dearest last."""
-    model = new_model(arguments, [], sample)
-    _, roles = model._fields_of(sample.X)
+    roles = roles_of(sample.X, arguments.categories or [])
     others = [name for name, role in roles.items() if role != "text"]
     if len(roles) > 1 and not others:
         yield "join_fields", "True"
     for name in others[len(others) == len(roles) :]:  # one field must be left
         yield "ignore", repr([name])
-    if model._learner().is_default_model() and sample.times is None:
+    if Settings.of(new_model(arguments, [], sample).estimator).learner.is_default_model() and sample.times is None:
         yield "own_names", "False"
     if _may_rerank(arguments):
         yield "rerank", "True"

@@ -10,6 +10,7 @@ from fastbayes.metrics.ranking import (
     ranking_loss,
     recall_at_k,
 )
+from fastbayes.metrics.scoring import top_k_scorer
 from fastbayes.metrics.sets import Report, report
 
 __all__ = [
@@ -26,5 +27,6 @@ __all__ = [
     "recall_at_k",
     "report",
     "threshold_curve",
+    "top_k_scorer",
     "total_risk",
 ]

@@ -11,6 +11,7 @@ import numpy as np
 from fastbayes._inputs.columns import names_in, order_by_name
 from fastbayes._inputs.masks import masked_as_missing, refuse_masked
 from fastbayes._kernels.support.types import Array
+from fastbayes._statistics.base import LabelTotals
 from fastbayes._support.csr import row_numbers
 from fastbayes._support.errors import RowError
 from fastbayes._support.params import check_number
@@ -105,10 +106,16 @@ def label_propensities(Y_train: Any, *, a: float = 0.55, b: float = 1.5, labels:
     """
     truth = truth_matrix(Y_train, labels, "Y_train")
     n_labels = truth.shape[1] if labels is None else len(labels)
-    return propensities_of(np.bincount(truth.indices, minlength=n_labels)[:n_labels], truth.shape[0], a, b)
+    return _propensities(np.bincount(truth.indices, minlength=n_labels)[:n_labels], truth.shape[0], a, b)
 
 
-def propensities_of(label_rows: Array, n_rows: float, a: float = 0.55, b: float = 1.5) -> Array:
+def propensities_in(totals: LabelTotals, n_labels: int) -> Array:
+    """Return the propensities of a model's labels, followed by those of labels that it never saw."""
+    label_rows = np.pad(totals.label_weights, (0, n_labels - len(totals.label_weights)))
+    return _propensities(label_rows, totals.total_weight)
+
+
+def _propensities(label_rows: Array, n_rows: float, a: float = 0.55, b: float = 1.5) -> Array:
     return 1 / (1 + max(np.log(n_rows) - 1, 0) * ((b + 1) / (label_rows + b)) ** a)
 
 
