@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from comparisons.results import FOLDER, record
+from comparisons.results import RUNS, record
 
 GROUPS = ["real_sets", "real_kernels", "default_model", "textbook", "one_target", "augmented", "chains", "information"]
 GROUPS += ["reading", "memory", "text", "embeddings", "service", "streaming", "scaling", "starting", "machine"]
@@ -21,7 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} (default: all)")
     parser.add_argument("--threads", type=int, default=2, help="for fastbayes and its peers (default: %(default)s)")
-    parser.add_argument("--results", type=Path, default=FOLDER, help="the folder for the JSON (default: %(default)s)")
+    parser.add_argument("--results", type=Path, default=RUNS, help="the folder for the JSON (default: %(default)s)")
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")

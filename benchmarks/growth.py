@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from comparisons.measure import PeakMemory, duration, in_new_process, timed
-from comparisons.results import FOLDER, record
+from comparisons.results import RUNS, record
 
 import fastbayes as fb
 from fastbayes.cli import main
@@ -152,7 +152,7 @@ def rows(names: list[str]) -> Iterator[dict[str, Any]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="names of functions here (default: all)")
-    parser.add_argument("--results", type=Path, default=FOLDER, help="the folder for the JSON")
+    parser.add_argument("--results", type=Path, default=RUNS, help="the folder for the JSON")
     arguments = parser.parse_args()
     record(
         "growth",

@@ -1,15 +1,18 @@
-"""Write the JSON in `benchmarks/results` into the README and the docs, and draw the README's chart from it.
+"""Copy the tables of a run to `benchmarks/results`, write them into the README and the docs, and draw the chart.
 
 Results stand between `<!-- results: NAME -->` and `<!-- end -->`. NAME is a table or a phrase of `views.py`, or else a
 JSON file, which is shown whole. Several names give one table of all their rows. A phrase stands inside a sentence, and
 must not start a line, where Markdown would take its marker for a block of HTML.
 """
 
+import argparse
 import re
+import shutil
+import sys
 from pathlib import Path
 
-from comparisons.results import markdown_header, markdown_row
-from views import PHRASES, TABLES, results_of, whole_table
+from comparisons.results import PUBLISHED, RUNS, markdown_header, markdown_row
+from views import FOLDERS, PHRASES, TABLES, results_of, whole_table
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,7 +49,23 @@ def draw_chart() -> None:
     figure.savefig(ROOT / "docs" / "speed.svg", metadata={"Date": None, "Creator": None})
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--results", type=Path, default=RUNS, help="the folder of the run (default: %(default)s)")
+    run = parser.parse_args().results
+    FOLDERS.insert(0, run)
+    try:
+        pages = {path: with_results(path.read_text("utf-8")) for path in PAGES}
+    except (LookupError, ValueError) as error:
+        sys.exit(f"Nothing was published, as a table in {run} is not whole: {error}")
+    tables = [] if run.resolve() == PUBLISHED else list(run.glob("*.json"))
+    for table in tables:
+        shutil.copy(table, PUBLISHED)
+    for path, page in pages.items():
+        path.write_text(page, "utf-8")
+    if run / "real_sets.json" in tables:
+        draw_chart()
+
+
 if __name__ == "__main__":
-    for path in PAGES:
-        path.write_text(with_results(path.read_text("utf-8")), "utf-8")
-    draw_chart()
+    main()

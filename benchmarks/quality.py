@@ -25,7 +25,7 @@ from comparisons import (
 from comparisons.dependent_features import record_beside_weka
 from comparisons.linear_peers import available, run_peer, tf_idf
 from comparisons.public_sets import THE_EIGHT, Split
-from comparisons.results import FOLDER, record
+from comparisons.results import RUNS, record
 from sklearn.metrics import precision_recall_curve
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
@@ -104,7 +104,7 @@ def small_sets(models: list[Callable[[Split], Figures]]) -> Iterator[dict[str, A
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes a few minutes")
-    parser.add_argument("--results", type=Path, default=FOLDER, help="the folder for the JSON (default: %(default)s)")
+    parser.add_argument("--results", type=Path, default=RUNS, help="the folder for the JSON (default: %(default)s)")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Label .* is present in all training examples")
     peers, folder = [] if arguments.no_peers else available(["PECOS", "Omikuji"]), arguments.results

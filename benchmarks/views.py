@@ -6,10 +6,12 @@ of those times, and the ratios of the others. Views choose, arrange and subtract
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from comparisons.results import FOLDER
+from comparisons.results import PUBLISHED
 
+FOLDERS = [PUBLISHED]  # a table comes from the first that has it
 _SHOWN_ABOVE = "[see above](#generated-corpus)"  # in place of a time that the first table of that section has
 
 
@@ -30,7 +32,8 @@ class Comparison(NamedTuple):
 
 
 def results_of(name: str) -> dict[str, Any]:
-    return json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
+    paths = [folder / f"{name}.json" for folder in FOLDERS]
+    return json.loads(next(filter(Path.exists, paths), paths[-1]).read_text("utf-8"))
 
 
 def whole_table(name: str) -> Table:

@@ -3,9 +3,11 @@
 import statistics
 from collections.abc import Iterator
 
+from peers.running import best_labels
+
 import fastbayes as fb
 
-from .linear_peers import available, best_labels, run_peer
+from .linear_peers import available, run_peer
 from .measure import Row, median_time, ratio_row
 from .public_sets import Split, generated
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 IS_INSTALLED = importlib.util.find_spec("fasttext") is not None
-NOT_INSTALLED = "fastText is skipped: pip install fasttext"
+NOT_INSTALLED = "fastText is skipped, as it is not installed: run benchmarks/install_peers.py"
 
 _PREFIX = "__label__"
 # Each thread initialises a tenth of its table, rounded down. With fewer, the rest is left as it was, and may give NaN.
@@ -44,15 +44,19 @@ class FastText:
         started = time.perf_counter()
         self.model = fasttext.train_supervised(str(path), thread=_THREADS, verbose=0, **settings)
         self.training_time = time.perf_counter() - started
-        self._tag_named = {name: tag for tag, name in names.items()}
+        self.tag_named = {name: tag for tag, name in names.items()}
 
     def top_k(self, texts: list[str], k: int) -> tuple[list[list[Any]], Any]:
         names, probabilities = self.model.predict(prepared(texts), k=k)
-        return [[self._tag_named[name] for name in row] for row in names], probabilities
+        return [[self.tag_named[name] for name in row] for row in names], probabilities
 
     def precision_at_1(self, texts: list[str], tags: list[list[Any]]) -> float:
         best, _ = self.top_k(texts, 1)
         return 100 * np.mean([bool(row) and row[0] in true for row, true in zip(best, tags, strict=True)])
+
+
+def first_settings(n_labels: int) -> dict[str, Any]:
+    return _START | {"loss": "softmax" if n_labels <= _MOST_SOFTMAX_LABELS else "hs"}
 
 
 def prepared(texts: list[str]) -> list[str]:
@@ -79,8 +83,7 @@ def tune(texts: list[str], tags: list[list[Any]], folder: Path, seconds: float) 
         except RuntimeError:  # it diverged
             return 0.0
 
-    n_labels = len({tag for row in tags for tag in row})
-    best = _START | {"loss": "softmax" if n_labels <= _MOST_SOFTMAX_LABELS else "hs"}
+    best = first_settings(len({tag for row in tags for tag in row}))
     precisions = [precision(best)]
     for change in _CHANGES:
         precisions.append(precision(best | change))

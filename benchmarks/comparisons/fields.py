@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from peers.running import best_labels
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import fastbayes as fb
@@ -15,7 +16,7 @@ from fastbayes._support.csr import to_scipy
 from fastbayes._support.threads import Workers
 from fastbayes.cli.label_files import read_label_names
 
-from .linear_peers import best_labels, run_peer
+from .linear_peers import run_peer
 from .measure import median_time
 from .public_sets import COOKING, FOLDER, N_COOKING_TRAIN, THE_THREE, Split
 from .results import record

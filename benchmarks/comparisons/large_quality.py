@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from peers.running import best_labels
 
 import fastbayes as fb
 
-from .linear_peers import best_labels, run_peer
+from .linear_peers import run_peer
 from .public_sets import Split, large_sets, read_large
 from .results import record
 from .unknown_words import share_of_random_rows_tagged

@@ -14,9 +14,13 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import fastbayes as fb
 
-FOLDER = Path(os.environ.get("FASTBAYES_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+_BUILT = Path(__file__).resolve().parents[1] / "data"  # by build_sets.py
+_OF_THE_TESTS = _BUILT.parents[2] / "shared" / "data"
+FOLDER = Path(os.environ.get("FASTBAYES_DATA", _OF_THE_TESTS if _OF_THE_TESTS.is_dir() else _BUILT))
 THE_THREE, GENERATED = ["tibsid", "tate", "gutenberg"], "generated corpus"
-NO_LARGE_SETS = f"The large real sets are not in {FOLDER}, so a generated corpus stands in: see docs/performance.md"
+NO_LARGE_SETS = (
+    f"The large real sets are not in {FOLDER}, so a generated corpus stands in: run benchmarks/build_sets.py"
+)
 THE_EIGHT = ["bibtex", "delicious", "enron", "medical", "tmc2007-500", "slashdot", "ohsumed", "goemotions"]
 COOKING, N_COOKING_TRAIN = FOLDER / "cooking" / "cooking.stackexchange.txt", 12_404
 NO_COOKING = f"texts are skipped: they need {COOKING}"

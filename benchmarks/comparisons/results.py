@@ -1,11 +1,12 @@
-"""Print a table of results, and keep it as JSON. `publish.py` makes the docs' tables and the chart from those files."""
+"""Print a table of results, and keep it as JSON. Only `publish.py` brings those files into the docs."""
 
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).resolve().parents[1] / "results"
+RUNS = Path(__file__).resolve().parents[1] / "runs"  # git ignores it
+PUBLISHED = RUNS.with_name("results")
 
 
 def markdown_row(cells: Iterable[str]) -> str:
