@@ -1,0 +1,1 @@
+"""Readers that convert the files of public repositories to the benchmarks' large sets."""
