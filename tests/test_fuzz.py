@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 import fastbayes as fb
 from fastbayes._persistence.archive import Archive, write_archive
-from tests.promises.models import FOLDER, MODELS, outputs_of
+from tests.promises.models import FOLDER, keys_of, outputs_of, recipe_of
 from tests.support import output_of, start_python
 
 ROUNDS = int(os.environ.get("FASTBAYES_FUZZ_ROUNDS", "1"))
@@ -127,7 +127,7 @@ def wrong_array(array, rng):
     "source", sorted(FOLDER.glob("format-*/*.fbm")), ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
 def test_model_files_with_a_right_checksum(source, tmp_path):
-    (_, X, y), rng, n_refused = MODELS[source.stem], random.Random(source.stem), 0
+    (_, X, y), rng, n_refused = recipe_of(source), random.Random(source.stem), 0
     archive = Archive(source, mapped=False)
     for _ in range(25 * ROUNDS):
         header, arrays = json.loads(json.dumps(archive.header)), arrays_in(archive)
@@ -144,10 +144,21 @@ def test_model_files_with_a_right_checksum(source, tmp_path):
         except ValueError:
             n_refused += 1
             continue
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            outputs_of(model, X)
-            outputs_of(model.partial_fit(X[:9], y[:9]), X)
+        with warnings.catch_warnings(action="ignore"):
+            use(model, X, y, keys_of(source.stem, np.s_[:9]))
     assert n_refused
+
+
+def use(model, X, y, keys):
+    with suppress(ValueError):
+        if isinstance(model, fb.TextClassifier):
+            model.predict_top_k(X[:8], 2)
+            model.explain(X[:8], model.classes_[0])
+    with suppress(ValueError):
+        outputs_of(model, X)
+        outputs_of(model.partial_fit(X[:9], y[:9], **keys), X)
+        if "ids" in keys:
+            outputs_of(model.update(X[:9], y[9:18], **keys).forget(ids=keys["ids"][:2]), X)
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,63 @@ MODELS |= {
     "known-gaussians": (fb.GaussianBayes(priors=[0.2, 0.3, 0.5]), COUNTS, CLASSES),
 }
 
+RECORDS = pd.DataFrame(
+    {
+        "title": TEXTS,
+        "body": TEXTS[::-1],
+        "maker": np.array(["Ann Lee", "Bo", None])[COUNTS[:, 0]],
+        "size": COUNTS[:, 3],
+        "price": 1.5**_ROW,
+        "is_sold": FLAGS[:, 0],
+        "day": pd.to_datetime(_ROW * 100, unit="D"),
+        "marks": [["a b", "c"][: row % 3] for row in _ROW],
+    }
+)
+WITH_VECTORS = RECORDS[["title"]].assign(vector=(COUNTS + _ROW[:, None] % [5, 7, 11, 13] / 9).tolist())
+WORD_TAGS = [[["rye", "crème", "dough"][label] for label in np.flatnonzero(row)] for row in FLAGS]
+
+# Formats 1 and 2 have none of these.
+MODELS |= {
+    "records": (fb.TextClassifier(categories=("maker",), fold_accents=True), RECORDS, WORD_TAGS),
+    "joined": (
+        fb.TextClassifier(ignore=("size",), join_fields=True, own_names=False),
+        RECORDS.iloc[:, [0, 1, 3]],
+        TAGS,
+    ),
+    "vectors": (fb.TextClassifier(), WITH_VECTORS, TAGS),
+    "rerank": (fb.BinaryRelevance(rerank=True), ROWS, ROWS_TAGS),
+    "rerank-classes": (fb.TextClassifier(fb.BinaryRelevance(rerank=True)), WITH_VECTORS, CLASSES),
+    "dates": (fb.MixedNB(), TABLE.assign(day=RECORDS.day), CLASSES),
+    "weighted": (fb.BinaryRelevance(fb.InfoWeightedNB(sample_budget=1500)), ROWS, ROWS_TAGS),
+    "examples": (fb.BinaryRelevance(), ROWS, ROWS_TAGS),
+    "ids": (fb.TextClassifier(fb.BinaryRelevance(rerank=True), categories=("maker",)), RECORDS, WORD_TAGS),
+    "times": (fb.BinaryRelevance(), ROWS, ROWS_TAGS),
+}
+
+# The ids and times of the models that have some.
+KEYS = {
+    "ids": {"ids": np.char.add("row ", _ROW.astype(str)), "times": RECORDS.day.to_numpy()},
+    "times": {"times": np.arange(600) // 20},
+}
+
+
+def keys_of(name, rows):
+    return {argument: values[rows] for argument, values in KEYS.get(name, {}).items()}
+
+
+def _with_a_correction(model, X, y):
+    model.fit(X[:40], [["wrong"], *y[1:40]], **keys_of("ids", np.s_[:40]))
+    rows = [0, *range(40, 48)]
+    return model.update(X.iloc[rows], [y[row] for row in rows], **keys_of("ids", rows))
+
+
+def _with_examples(model, X, y):
+    rows = [row for row in range(600, 2000) if "tag 1" in MANY_ROWS_TAGS[row]][:30]
+    model.fit(X, y).update(MANY_ROWS[rows], [["new"]] * 30)
+    assert model.last_update_["new_labels"] == {"new": "unlabelled_before"}
+    return model
+
+
 # How the models are made that a plain `fit` does not give.
 HISTORIES = {
     "label-names": lambda model, X, y: model.fit(X, y, label_names=NAMES),
@@ -138,6 +195,10 @@ HISTORIES = {
     "assigned-thresholds": _with_thresholds,
     "schema": _by_the_command,
     "known-gaussians": _known,
+    "weighted": lambda model, X, y: model.fit(X, y, 1 + np.arange(600) % 3),
+    "examples": _with_examples,
+    "ids": _with_a_correction,
+    "times": lambda model, X, y: model.fit(X, y, **KEYS["times"]),
 }
 
 # `save` does not take these, so they are only pickled.
@@ -148,6 +209,14 @@ TRANSFORMERS = {
 
 # These are also pickled right after `partial_fit`, when they hold sums but no estimate yet.
 STREAMED = ["default", "info-weighted", "circular", "relevance-mixed", "text"]
+
+# From format 3 on, these are also stored as `fit` leaves them: without their rows, unless they rerank.
+PLAIN = ["default", "records", "vectors", "rerank"]
+
+
+def recipe_of(path):
+    """Return the unfitted model and the rows of a stored one."""
+    return (MODELS | TRANSFORMERS)[path.stem.removeprefix("streamed-").removeprefix("plain-")]
 
 
 def trained(name):
@@ -165,6 +234,12 @@ def outputs_of(model, X):
     return (predicted[:, :48] if predicted.ndim == 2 else predicted).tolist(), probabilities[:, :48].tolist()
 
 
+def default_estimators():
+    """Return what `estimator=None` stands for in each class."""
+    inner = {name: getattr(getattr(fb, name), "default_estimator", None) for name in fb.__all__}
+    return {name: [kind.__name__, kind().get_params()] for name, kind in inner.items() if kind}
+
+
 def unpickled(path):
     return pickle.loads(gzip.decompress(path.read_bytes()))
 
@@ -174,16 +249,27 @@ def _keep_pickle(model, X, path):
     path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
 
 
+def _keep_file(model, X, path, trainable):
+    fb.save(model, path, trainable=trainable)
+    path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
+
+
 if __name__ == "__main__":
     folder = FOLDER / f"format-{FORMAT_VERSION}"
     (folder / "pickles").mkdir(parents=True, exist_ok=True)
+    if not (path := folder / "defaults.json").exists():
+        path.write_text(json.dumps(default_estimators(), indent=1) + "\n")
     for name, (_, X, _) in MODELS.items():
         if not (path := folder / f"{name}.fbm").exists():
             model = trained(name)
-            fb.save(model, path, trainable=hasattr(model, "partial_fit") and name != "known-gaussians")
-            path.with_suffix(".json").write_text(json.dumps(outputs_of(model, X)) + "\n")
+            _keep_file(model, X, path, hasattr(model, "partial_fit") and name != "known-gaussians")
+        if name in PLAIN and not (path := folder / f"plain-{name}.fbm").exists():
+            _keep_file(trained(name), X, path, None)
     for name, (blank, X, y) in (MODELS | TRANSFORMERS).items():
         if name != "many-rows" and not (path := folder / "pickles" / f"{name}.gz").exists():
+            # A model that was loaded with its rows is pickled with them.
+            _keep_pickle(fb.load(folder / f"{name}.fbm") if name in MODELS else trained(name), X, path)
+        if name in PLAIN and not (path := folder / "pickles" / f"plain-{name}.gz").exists():
             _keep_pickle(trained(name), X, path)
         if name in STREAMED and not (path := folder / "pickles" / f"streamed-{name}.gz").exists():
             _keep_pickle(clone(blank).partial_fit(X[:40], y[:40]).partial_fit(X[40:], y[40:]), X, path)

@@ -1,6 +1,7 @@
 """A later change of a default does not change a stored model."""
 
 import inspect
+import json
 import pickle
 
 import numpy as np
@@ -11,9 +12,11 @@ import fastbayes as fb
 from fastbayes._persistence.model_file import estimator_classes
 from fastbayes._support.migrations import steps
 from fastbayes._support.migrations.format_2 import DEFAULT_ESTIMATORS
-from tests.promises.models import FOLDER, MODELS, outputs_of, unpickled
+from tests.promises.models import FOLDER, MODELS, default_estimators, outputs_of, unpickled
 
 STORED = sorted([*FOLDER.glob("format-*/*.fbm"), *FOLDER.glob("format-*/pickles/*.gz")])
+TODAYS = FOLDER / f"format-{steps.FORMAT_VERSION}"
+MIGRATED = [path for path in STORED if not path.is_relative_to(TODAYS)]
 
 
 def opened(path):
@@ -42,7 +45,7 @@ def updated_outputs(path):
 
 @pytest.mark.parametrize(
     "path",
-    [path for path in STORED if path.stem in ("default", "info-weighted", "circular", "text", "local")],
+    [path for path in MIGRATED if path.stem in ("default", "info-weighted", "circular", "text", "local")],
     ids=name_of,
 )
 def test_it_learns_as_before_when_defaults_have_changed(path, monkeypatch):
@@ -63,6 +66,11 @@ def test_it_keeps_its_estimator_when_the_default_one_has_changed(monkeypatch):
     expected = updated_outputs(path)
     monkeypatch.setattr(fb.BinaryRelevance, "default_estimator", fb.MultinomialNB)
     assert updated_outputs(path) == expected
+
+
+def test_a_released_format_keeps_its_defaults():
+    """To change one, start the migration from that format, and freeze the old default in it."""
+    assert not TODAYS.exists() or json.loads((TODAYS / "defaults.json").read_text()) == default_estimators()
 
 
 def test_every_default_estimator_is_frozen():

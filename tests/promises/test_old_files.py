@@ -5,7 +5,6 @@ import pickle
 import pickletools
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, clone
 
@@ -15,10 +14,11 @@ from fastbayes._support.stored_names import STORED_CLASSES
 from tests.promises.models import (
     FOLDER,
     HISTORIES,
-    MODELS,
     TRANSFORMERS,
     arithmetic_corpus,
+    keys_of,
     outputs_of,
+    recipe_of,
     trained,
     unpickled,
 )
@@ -26,15 +26,15 @@ from tests.promises.models import (
 FILES = sorted(FOLDER.glob("format-*/*.fbm"))
 PICKLES = sorted(FOLDER.glob("format-*/pickles/*.gz"))
 # These were pickled before they were used, so they hold sums and no weights.
-UNESTIMATED = [path for path in PICKLES if path.stem.startswith(("streamed-", "decayed", "late-tag", "relabelled"))]
+UNESTIMATED = [path for path in PICKLES if path.stem.startswith("streamed-")]
+UNESTIMATED += [
+    path for path in FOLDER.glob("format-2/pickles/*.gz") if path.stem.startswith(("decayed", "late-tag", "relabelled"))
+]
+PLAIN = [path for path in FILES + PICKLES if path.stem.startswith("plain-")]
 
 
 def name_of(path):
     return str(path.relative_to(FOLDER))
-
-
-def recipe_of(path):
-    return (MODELS | TRANSFORMERS)[path.stem.removeprefix("streamed-")]
 
 
 def opened(path):
@@ -42,6 +42,7 @@ def opened(path):
 
 
 LEARNING = [path for path in FILES + PICKLES if path.stem != "known-gaussians" and hasattr(opened(path), "forget")]
+LEARNING = [path for path in LEARNING if path not in PLAIN]
 ADDITIVE = [path for path in LEARNING if path.stem not in ("many-rows", *HISTORIES)]
 
 
@@ -89,10 +90,16 @@ def test_it_is_updated_merged_and_made_to_forget_as_a_new_model_is(path):
 def test_it_keeps_its_history_as_it_goes_on_learning(path):
     blank, X, y = recipe_of(path)
     first_y = [sorted({*y[0]} - {"tag 2"})] if "late" in path.stem else y[:1]
+    keys = keys_of(path.stem, np.s_[:6])
+    # The textbook model has no sample, and the weighted one lacks some rows.
+    forgetting = {
+        "approximate": path.stem == "late-tag-textbook",
+        "sample_weight": [1] if path.stem == "weighted" else None,
+    }
     steps = [
-        lambda model: model.partial_fit(X[:6], y[:6]),
-        lambda model: fb.merge([clone(blank).fit(X[:6], y[:6]), model]),
-        lambda model: model.forget(X[:1], first_y, approximate=path.stem == "late-tag-textbook"),  # it has no sample
+        lambda model: model.partial_fit(X[:6], y[:6], **keys),
+        lambda model: fb.merge([clone(blank).fit(X[:6], y[:6], **keys), model]),
+        lambda model: model.forget(ids=keys["ids"]) if "ids" in keys else model.forget(X[:1], first_y, **forgetting),
     ]
     for step in steps:
         model, expected = step(opened(path)), step(trained(path.stem))
@@ -111,6 +118,13 @@ def test_a_model_of_more_rows_than_its_sample_goes_on_learning(path):
     assert np.abs(updated.predict_proba(X[queries]) - whole.predict_proba(X[queries])).mean() < 0.005
     assert updated._state.summary().statistics.total_weight == 12_000
     assert updated.forget(X[:2000], tags[:2000])._state.summary().statistics.total_weight == 10_000
+
+
+@pytest.mark.parametrize("path", PLAIN, ids=name_of)
+def test_a_plain_model_asks_for_its_counts(path):
+    _, X, y = recipe_of(path)
+    with pytest.raises(ValueError, match="trainable=True"):
+        opened(path).partial_fit(X[:6], y[:6])
 
 
 class OwnArguments(fb.InfoWeightedNB):
@@ -132,13 +146,12 @@ def test_every_class_is_in_a_pickle():
 
 
 def test_every_class_and_every_record_is_in_a_file(tmp_path):
-    assert {type(MODELS[path.stem][0]).__name__ for path in FILES} == set(estimator_classes())
-    X = pd.DataFrame({"text": ["rye", "tea"], "vector": [[0.5], [1.5]]})  # for the records that no released format has
-    fb.save(fb.TextClassifier(fb.BinaryRelevance(rerank=True)).fit(X, ["a", "b"], ids=[1, 2]), tmp_path / "model")
-    stored = (tmp_path / "model").read_bytes()
+    assert {type(recipe_of(path)[0]).__name__ for path in FILES} == set(estimator_classes())
+    stored = b""
     for path in FILES:  # stored again, so that they are in today's format
-        fb.save(fb.load(path), tmp_path / "model", trainable=path in LEARNING)
+        fb.save(fb.load(path), tmp_path / "model", trainable=path in LEARNING or None)
         stored += (tmp_path / "model").read_bytes()
+        (tmp_path / "model").unlink()
     assert {name for name in STORED_CLASSES if f'"record": "{name}"'.encode() not in stored} == set()
 
 

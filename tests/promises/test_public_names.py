@@ -1,6 +1,7 @@
 """The public names, signatures and flags are those of `public_names.txt`, so that none changes unnoticed."""
 
 import inspect
+import re
 
 from sklearn.base import BaseEstimator
 
@@ -12,7 +13,7 @@ from tests.promises.models import FOLDER
 def signature_of(function):
     parameters = inspect.signature(function).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return str(inspect.Signature(bare))
+    return re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(bare)))
 
 
 def is_ours(kind, name):
