@@ -10,6 +10,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import fastbayes as fb
 from fastbayes._calibration.calibrator import fit_calibrator
+from fastbayes._calibration.families import families_of
 from fastbayes._calibration.held_out import draw_pairs
 from fastbayes._calibration.tuning import tuned_thresholds
 from fastbayes._inputs.matrices import check_csr, check_weights
@@ -208,3 +209,50 @@ def test_count_words(benchmark: Any, ngrams: int) -> None:
     rows = np.random.default_rng(0).zipf(1.2, (10_000, 20)).tolist()
     texts = pa.array(" ".join(map("w{}".format, row)) for row in rows)
     assert benchmark(fb.TextHasher(ngrams=ngrams, n_jobs=1).transform, texts).sum() == 10_000 * (1 + 19 * ngrams)
+
+
+@pytest.fixture(scope="module")
+def records() -> Any:
+    rng = np.random.default_rng(0)
+    X, Y = fb.datasets.make_corpus(10_000, 20_000, 4000, words=20)
+    words = [[f"w{word}" for word in row] for row in np.split(X.indices, X.indptr[1:-1])]
+    fields = {"title": [" ".join(row[:5]) for row in words], "body": [" ".join(row[5:]) for row in words]}
+    return pa.table(fields | {"maker": rng.integers(100, size=10_000)}), Y
+
+
+def test_add_field(benchmark: Any, records: Any) -> None:
+    encoder = fb.TextClassifier().fit(*records).state_.text_encoder(ONE)
+    assert benchmark(encoder.features, records[0]).n_rows == 10_000
+
+
+@pytest.mark.parametrize("kernel", ["find_positions", "scale_by_known"])
+def test_known_features(benchmark: Any, records: Any, kernel: str) -> None:
+    state = fb.TextClassifier().fit(*records).state_
+    known, rows = state.parameters.known, state.text_encoder(ONE).features(records[0])
+    calls = {"find_positions": known.table.renumbered, "scale_by_known": known.scaled}
+    assert benchmark(calls[kernel], rows, ONE).n_columns == len(known.columns)
+
+
+def test_min_hashes_and_similarities(benchmark: Any, corpus: Any) -> None:
+    sample = fb.BinaryRelevance().partial_fit(*corpus).state_.summary().sample
+    assert len(benchmark(families_of, sample, ONE)) == sample.rows.n_rows
+
+
+def test_find_nearest(benchmark: Any, records: Any) -> None:
+    model = fb.TextClassifier(fb.BinaryRelevance(rerank=True), n_jobs=1).fit(*records)
+    assert benchmark(model.predict_top_k, records[0][:2000], 5)[0].shape == (2000, 5)
+
+
+def test_sum_classes(benchmark: Any, corpus: Any) -> None:
+    X, Y = corpus
+    model = fb.BinaryRelevance(n_jobs=1).fit(X, Y.indices[Y.indptr[1:] - 1])
+    assert benchmark(model.predict_top_k, X[:2000], 5)[1].sum(axis=1).max() <= 1 + 1e-6
+
+
+def test_learn_means(benchmark: Any, corpus: Any) -> None:
+    X, Y = corpus
+    assert benchmark(fb.BinaryRelevance(fb.InfoWeightedNB(sample_budget=X.nnz // 10), n_jobs=1).fit, X, Y)
+
+
+def test_deal_rows(benchmark: Any, corpus: Any) -> None:
+    assert len(benchmark(lambda: list(fb.model_selection.StratifiedLabelKFold().split(*corpus)))) == 5

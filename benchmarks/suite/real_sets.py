@@ -23,6 +23,9 @@ class LargeSets:
     def time_fit(self, name: str) -> None:
         fb.BinaryRelevance().fit(self.data.X, self.data.Y)
 
+    def time_counting(self, name: str) -> None:
+        fb.BinaryRelevance(fb.MultinomialNB()).partial_fit(self.data.X, self.data.Y)
+
     def time_top_5(self, name: str) -> None:
         self.model.predict_top_k(self.data.X_test, 5)
 
