@@ -1,6 +1,7 @@
 """Build the large public sets from their makers' repositories, each at a pinned commit. Needs git and the bench extra.
 
-To measure on the sets, set FASTBAYES_DATA to the output folder. tate-records takes the names of its tags from tate.
+The benchmarks read the default output folder, or the one that FASTBAYES_DATA names.
+tate-records takes the names of its tags from tate.
 """
 
 import argparse

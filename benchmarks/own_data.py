@@ -33,7 +33,7 @@ from fastbayes.io.streams import STANDARD_STREAM
 
 _N_JUDGED = 50  # of each row's best labels, for micro-F1 and the calibration error
 _UNFAIR = {
-    "tune": "it would see the test rows: run `fastbayes fit --tune` on other rows, and give its choice to --set",
+    "tune": "it would see the test rows. Run `fastbayes fit --tune` on other rows, and give its choice to --set",
     "holdout": "give --test-share",
     "weight": "the peers take no weights",
 }

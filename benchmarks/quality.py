@@ -33,6 +33,8 @@ from sklearn.svm import LinearSVC
 
 import fastbayes as fb
 
+GROUPS = ["records", "fields", "large_sets", "settings", "service", "fasttext", "small_sets", "dependent"]
+
 Figures = tuple[float, ...]
 
 
@@ -101,40 +103,52 @@ def small_sets(models: list[Callable[[Split], Figures]]) -> Iterator[dict[str, A
     yield _row("mean of the nine, 500 training rows", mean([run(thinned(data)) for data in sets.values()]))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes a few minutes")
-    parser.add_argument("--results", type=Path, default=RUNS, help="the folder for the JSON (default: %(default)s)")
-    arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", "Label .* is present in all training examples")
-    peers, folder = [] if arguments.no_peers else available(["PECOS", "Omikuji"]), arguments.results
-
-    if not public_sets.has_large_sets():
-        print(public_sets.NO_LARGE_SETS)
-    large_quality.record_beside_peers(peers, folder)
-    large_quality.record_budgets(folder)
-    if public_sets.has_large_sets():
-        large_quality.record_hash_widths(folder)
-    text_quality.record_settings(folder)
-    unknown_words.record_unknown_words(folder)
-    fields.record_fields(peers, folder)
-    service_quality.record_service(folder)
-    owners_rows.record_owners_rows(folder)
-    if not arguments.no_peers:
-        text_quality.record_beside_fasttext(folder)
+def record_small_sets(peers: list[str], folder: Path) -> None:
     if not all((public_sets.FOLDER / name).is_dir() for name in THE_EIGHT):
         print(f"The small sets are skipped, as they are not in {public_sets.FOLDER}")
         return
-
-    models: dict[str, Callable[[Split], Figures]] = {}
-    if not arguments.no_peers:
-        models |= {"scikit-learn NB": naive_bayes, "LinearSVC": linear_svc}
-    if "PECOS" in peers:
-        models["PECOS"] = pecos
+    models = {"scikit-learn NB": naive_bayes, "LinearSVC": linear_svc, "PECOS": pecos}
+    models = {name: model for name, model in models.items() if name in peers}
     models["fastbayes (calibration error)"] = lambda data: ours(data, fb.BinaryRelevance())
     record("small_sets", ["P@1 / micro-F1", *models], small_sets(list(models.values())), folder)
-    for record_table in exact_match.record_models, exact_match.record_beside_rivas, record_beside_weka:
-        record_table(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} (default: all)")
+    parser.add_argument("--no-peers", action="store_true", help="run only fastbayes, which takes a few minutes")
+    parser.add_argument("--results", type=Path, default=RUNS, help="the folder for the JSON (default: %(default)s)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    warnings.filterwarnings("ignore", "Label .* is present in all training examples")
+    peers, folder = [] if arguments.no_peers else available(["PECOS", "Omikuji"]), arguments.results
+    is_run = set(arguments.groups or GROUPS).__contains__
+
+    if not public_sets.has_large_sets():
+        print(public_sets.NO_LARGE_SETS)
+    if is_run("records"):
+        fields.record_beside_peers(peers, folder)
+    if is_run("fields"):
+        fields.record_fields(folder)
+    if is_run("large_sets"):
+        large_quality.record_beside_peers(peers, folder)
+    if is_run("settings"):
+        large_quality.record_budgets(folder)
+        if public_sets.has_large_sets():
+            large_quality.record_hash_widths(folder)
+        text_quality.record_settings(folder)
+        unknown_words.record_unknown_words(folder)
+    if is_run("service"):
+        service_quality.record_service(folder)
+        owners_rows.record_owners_rows(folder)
+    if is_run("fasttext") and not arguments.no_peers:
+        text_quality.record_beside_fasttext(folder)
+    if is_run("small_sets"):
+        record_small_sets([] if arguments.no_peers else ["scikit-learn NB", "LinearSVC", *peers], folder)
+    if is_run("dependent") and all((public_sets.FOLDER / name).is_dir() for name in THE_EIGHT):
+        for record_table in exact_match.record_models, exact_match.record_beside_rivas, record_beside_weka:
+            record_table(folder)
 
 
 if __name__ == "__main__":

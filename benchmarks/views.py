@@ -233,7 +233,7 @@ def hash_widths() -> Table:
 def text_settings() -> Table:
     """The tuned P@1 itself stands in `beside_fasttext`."""
     rows = [[name, chosen, *_gains(base, others)] for name, chosen, base, *others in whole_table("text_settings").rows]
-    columns = ["Gain in P@1", "`--tune` chose", "Tuned", "Best trial on the test rows", "Defaults with label names"]
+    columns = ["Gain in P@1", "`--tune` chose", "Tuned", "Best tokens on the test rows", "Defaults with label names"]
     return Table(columns, rows, n_left=2)
 
 

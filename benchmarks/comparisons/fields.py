@@ -21,6 +21,7 @@ from .measure import median_time
 from .public_sets import COOKING, FOLDER, N_COOKING_TRAIN, THE_THREE, Split
 from .results import record
 
+_MEASURES = "P@1 / P@5 / PSP@5"
 # The columns of texts, those of categories, and the set whose `labels.tsv` names the tags.
 _SETS = {
     "tibsid": (["title", "body"], [], "tibsid"),
@@ -124,9 +125,11 @@ def _beside_peers(peers: list[str]) -> Iterator[dict[str, Any]]:
         yield {"cells": [name, *cells, records.cell(), records.cell(rerank=True), speed]}
 
 
-def record_fields(peers: list[str], folder: Path) -> None:
-    measures = "P@1 / P@5 / PSP@5"
-    record("fields", [measures, "Joined text", "Fields", "and names", "and `rerank=True`"], _by_input(), folder)
-    record("words_and_vector", ["Cooking's fields", measures, "Top-5, rows a second"], _with_embedding(), folder)
-    columns = [measures, *peers, "fastbayes", "`rerank=True`", "Its top-5 against PECOS's"]
+def record_fields(folder: Path) -> None:
+    record("fields", [_MEASURES, "Joined text", "Fields", "and names", "and `rerank=True`"], _by_input(), folder)
+    record("words_and_vector", ["Cooking's fields", _MEASURES, "Top-5, rows a second"], _with_embedding(), folder)
+
+
+def record_beside_peers(peers: list[str], folder: Path) -> None:
+    columns = [_MEASURES, *peers, "fastbayes", "`rerank=True`", "Its top-5 against PECOS's"]
     record("records", columns, _beside_peers(peers), folder)

@@ -16,7 +16,7 @@ import fastbayes as fb
 
 _BUILT = Path(__file__).resolve().parents[1] / "data"  # by build_sets.py
 _OF_THE_TESTS = _BUILT.parents[2] / "shared" / "data"
-FOLDER = Path(os.environ.get("FASTBAYES_DATA", _OF_THE_TESTS if _OF_THE_TESTS.is_dir() else _BUILT))
+FOLDER = Path(os.environ.get("FASTBAYES_DATA", next(filter(Path.is_dir, [_BUILT, _OF_THE_TESTS]), _BUILT)))
 THE_THREE, GENERATED = ["tibsid", "tate", "gutenberg"], "generated corpus"
 NO_LARGE_SETS = (
     f"The large real sets are not in {FOLDER}, so a generated corpus stands in: run benchmarks/build_sets.py"

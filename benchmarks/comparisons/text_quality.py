@@ -20,6 +20,7 @@ from .public_sets import COOKING, FOLDER, N_COOKING_TRAIN, THE_THREE, read_large
 from .results import record
 
 SETS = ["makupalat", "stackoverflow", "cooking", "goemotions", *THE_THREE]
+_DEFAULTS = TRIALS[0] | {"own_names": True, "rerank": False}
 _N_STACKOVERFLOW_TRAIN = 24_000
 _FASTTEXT_TUNING_SECONDS = 120
 
@@ -69,16 +70,13 @@ def available_sets(names: list[str] = SETS) -> Iterator[tuple[str, Texts, Texts]
 def _rows() -> Iterator[dict[str, Any]]:
     for name, training, test in available_sets():
         tuned = _tuned(training)
-        chosen = {setting: getattr(tuned, setting) for setting in TRIALS[0]}
-        trials = [
-            _precision(tuned if trial == chosen else fb.TextClassifier(**trial).fit(*training), test)
-            for trial in TRIALS
-        ]
+        chosen = {name: getattr(tuned.estimator if name == "rerank" else tuned, name) for name in _DEFAULTS}
+        trials = [_precision(fb.TextClassifier(**trial).fit(*training), test) for trial in TRIALS]
         with_names = ""
         if (FOLDER / name / "labels.tsv").exists():
             names = read_label_names(str(FOLDER / name / "labels.tsv"), "utf-8")
             with_names = f"{_precision(fb.TextClassifier().fit(*training, label_names=names), test):.1f}"
-        spelled = ", ".join(f"`{key}={value}`" for key, value in chosen.items() if value != TRIALS[0][key])
+        spelled = ", ".join(f"`{key}={value}`" for key, value in chosen.items() if value != _DEFAULTS[key])
         figures = (f"{figure:.1f}" for figure in (trials[0], _precision(tuned, test), max(trials)))
         yield {
             "cells": [name, spelled or "the defaults", *figures, with_names],
@@ -87,7 +85,7 @@ def _rows() -> Iterator[dict[str, Any]]:
 
 
 def record_settings(folder: Path) -> None:
-    columns = ["P@1", "`--tune` chose", "Defaults", "Tuned", "Best trial on the test rows", "Defaults and label names"]
+    columns = ["P@1", "`--tune` chose", "Defaults", "Tuned", "Best tokens on the test rows", "Defaults and label names"]
     record("text_settings", columns, _rows(), folder, n_left=2)
 
 

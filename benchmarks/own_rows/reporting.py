@@ -28,7 +28,7 @@ class Figures(NamedTuple):
         quality = [*(f"{100 * share:.1f}" for share in self[:4]), f"{self.calibration_error:.3f}"]
         speed = [duration(self.fit_seconds), f"{float(f'{self.rows_per_second:.3g}'):,.0f}"]
         memory = "" if self.peak_bytes is None else f"{self.peak_bytes / 1e9:.2f} GB"
-        return [*quality, *speed, memory, f"{self.file_bytes / 1e6:,.2f} MB"]
+        return [*quality, *speed, memory, f"{float(f'{self.file_bytes / 1e6:.3g}'):,g} MB"]
 
 
 def figures_of(result: PeerResult, truth: Any, Y_train: Any) -> Figures:
