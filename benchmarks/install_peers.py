@@ -12,7 +12,7 @@ from peers.running import PECOS_ENVIRONMENT, PECOS_PYTHON
 
 _INSTALL = "-m", "pip", "install", "--quiet"
 _STEPS = {
-    "matplotlib": [[sys.executable, *_INSTALL, "matplotlib>=3.8"]],
+    "matplotlib": [[sys.executable, *_INSTALL, "matplotlib>=3.8.4"]],
     "fastText": [[sys.executable, *_INSTALL, "fasttext==0.9.3"]],
     "Omikuji": [[sys.executable, *_INSTALL, "omikuji==0.5.2"]],
     "napkinXC": [[sys.executable, *_INSTALL, "napkinxc==0.7.2"]],
