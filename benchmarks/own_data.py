@@ -8,10 +8,12 @@ import argparse
 import importlib.util
 import json
 import pickle
+import signal
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +68,21 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--test-share", type=float, default=0.2, metavar="SHARE", help="of the rows (default: %(default)s)")
     add("--time-limit", type=float, default=600, metavar="SECONDS", help="for each peer (default: %(default)s)")
-    add("--peers", nargs="*", choices=PEERS, default=PEERS, metavar="PEER", help=f"(default: {' '.join(PEERS)})")
+    add(
+        "--peers",
+        nargs="*",
+        type=_peer,
+        choices=PEERS,
+        default=PEERS,
+        metavar="PEER",
+        help=f"(default: {' '.join(PEERS)})",
+    )
     add("--results", type=Path, default=RUNS / "own_data", metavar="FOLDER", help="(default: %(default)s)")
     return parser
+
+
+def _peer(name: str) -> str:
+    return {peer.lower(): peer for peer in PEERS}.get(name.lower(), name)
 
 
 def _compare(own: argparse.Namespace, flags: list[str], scratch: Path) -> int:
@@ -90,7 +104,7 @@ def _compare(own: argparse.Namespace, flags: list[str], scratch: Path) -> int:
 
     n_train, n_test, n_labels = job.Y_train.shape[0], job.truth.shape[0], job.Y.shape[1]
     show(f"Training: {n_train:,} rows, with {n_labels:,} labels, {job.Y_train.nnz / n_train:.2f} a row.")
-    chosen = "the newest" if arguments.time else "chosen by hash"
+    chosen = "the newest" if job.is_by_time else "chosen by hash"
     show(f"Test: {n_test:,} rows, {chosen}, of which {job.share_repeated:.1%} repeat a training row.")
     show("", *reporting.header())
     results: dict[str, Figures] = {}
@@ -142,8 +156,16 @@ def _compile(model: Any, job: Job) -> None:
     clone(model).fit(**job.fit_arguments).predict_with_top_k(job.queries, _N_JUDGED)
 
 
+def _without_ignored(model: Any) -> Any:
+    """The rows were read without the columns that the model ignores."""
+    if not isinstance(model, fb.TextClassifier):
+        return model
+    return copy(model).set_params(ignore=(), categories=[name for name in model.categories if name not in model.ignore])
+
+
 def _our_models(model: Any) -> dict[str, Any]:
     """Return the model as it was asked for and, if it can have one, with a second stage."""
+    model = _without_ignored(model)
     models = {"fastbayes": clone(model)}
     name = "estimator__rerank" if isinstance(model, fb.TextClassifier) else "rerank"
     if model.get_params().get(name) is False and model.state_.learner.is_default_model():
@@ -164,4 +186,5 @@ def _write(folder: Path, lines: list[str], results: dict[str, Figures]) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(cli.TERMINATED))  # so that the copies of the rows are removed
     sys.exit(main())

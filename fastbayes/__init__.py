@@ -8,7 +8,7 @@ import lazy_loader
 
 from fastbayes._support.migrations.old_modules import install_old_modules
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # `__init__.pyi` lists the public names. Each is imported on first use, so that a job loads only what it needs.
 _import_public, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

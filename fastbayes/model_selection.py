@@ -86,7 +86,7 @@ class StratifiedLabelKFold(BaseCrossValidator):
 def _numbered(groups: Any) -> Array:
     import pandas as pd
 
-    numbers = pd.factorize(np.asarray(groups, object).ravel())[0]
+    numbers = pd.factorize(pd.Series(list(groups), dtype=object))[0]
     if len(numbers) != len(groups) or numbers.min(initial=0) < 0:
         raise ValueError("groups must hold one value for each row, and none may be missing")
     return numbers

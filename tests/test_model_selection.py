@@ -80,7 +80,7 @@ def test_every_form_of_y_gives_the_same_folds_and_the_seed_changes_them(corpus):
 
 def test_groups_stay_together_also_when_they_are_routed(rows):
     table, tags = rows
-    groups = [f"group {row // 4}" for row in range(len(tags))]
+    groups = [("group", row // 4) for row in range(len(tags))]
     folds = folds_of(StratifiedLabelKFold(3), table, tags, groups)
     assert all(np.unique(np.array(test) // 4, return_counts=True)[1].min() == 4 for test in folds)
     with config_context(enable_metadata_routing=True):
@@ -158,6 +158,18 @@ def test_propensities_are_those_of_the_training_rows(corpus):
     best, propensities = model.predict_top_k(X[300:], 5)[0], fb.metrics.label_propensities(Y[:300])
     expected = propensity_scored_precision_at_k(Y[300:], best, propensities)
     assert top_k_scorer(propensity_scored_precision_at_k, 5)(model, X[300:], Y[300:]) == pytest.approx(expected)
+
+
+def test_propensities_follow_neither_the_scale_of_the_weights_nor_the_names(rows):
+    table, tags = rows
+    scorer = top_k_scorer(propensity_scored_precision_at_k, 5)
+    for weight, names in (1, None), (0.001, None), (100, {"tag001": "one", "new": "other"}):
+        model = fb.TextClassifier().fit(table[:300], tags[:300], np.full(300, weight), label_names=names)
+        labels = [*model.classes_, *sorted({tag for row in tags for tag in row} - {*model.classes_})]
+        propensities = fb.metrics.label_propensities(tags[:300], labels=labels)
+        best = model.predict_top_k(table[300:], 5)[0]
+        expected = propensity_scored_precision_at_k(tags[300:], best, propensities, labels=labels)
+        assert scorer(model, table[300:], tags[300:]) == pytest.approx(expected)
 
 
 def test_the_scorer_refuses(corpus):

@@ -64,6 +64,14 @@ def test_with_times_the_newest_rows_are_the_test_rows(module, run, table):
     assert job.share_repeated > 0.3
 
 
+def test_the_peers_get_the_names_and_not_the_ignored_columns(module, run, table, tmp_path):
+    table.assign(tags=table.tags.str.replace("t", "about")).to_csv(tmp_path / "rows.csv", index=False)
+    job = job_of(module, run, f"{FLAGS} --categories number --set ignore=number")
+    assert job.X.shape[0] == job.Y_train.shape[0] + 6
+    for model in module("own_data")._our_models(fb.load("all.fbm")).values():
+        assert list(model.fit(**job.fit_arguments).state_.roles) == ["title", "body"]
+
+
 def test_a_table_of_numbers_and_words_gives_the_peers_both(module, run, tmp_path):
     rows = np.arange(200)
     sizes = np.where(rows % 9, rows * 1e6, np.nan)

@@ -38,6 +38,7 @@ class Job(NamedTuple):
     learnable: Any  # where those stand among all labels
     Y_train: Any
     truth: Any
+    is_by_time: bool
     share_repeated: float  # of the test rows, whose features a training row has too
 
 
@@ -60,18 +61,40 @@ def split_rows(arguments: Namespace, model: Any, share: float) -> Job:
 
     training, queries = (for_training(rows_of(data, side), target.kind, inputs) for side in (train, test))
     ours = {"X": training.X, "y": training.Y, "classes": column_labels(training), "times": training.times}
-    words_train, Y_peers = words[train], Y[train]
-    if names := getattr(model, "label_names_", None):  # as for our model, each name is one more row
+    if names := getattr(model, "label_names_", None):
         ours["label_names"] = names
-        words_train = sp.vstack([words_train, _words(list(names.values()), model)], "csr")
-        named = [target.column_of(label) for label in names]
-        Y_peers = sp.vstack([Y_peers, sp.eye_array(target.n_labels, format="csr")[named]], "csr")
-    X, X_test = _weighted((words_train, words[test]), (measurements[train], measurements[test]))
+    of_names, named = _rows_of_names(model, words[train], Y[train])
+    Y_peers = sp.vstack([Y[train], sp.eye_array(target.n_labels, format="csr")[named]], "csr")
+    sparse_sides = sp.vstack([words[train], of_names], "csr"), words[test]
+    X, X_test = _weighted(sparse_sides, (measurements[train], measurements[test]))
     learnable = np.unique(Y_peers.indices)
-    repeated = float(np.isin(hashes[test], hashes[train]).mean())
     return Job(
-        ours, queries.X, target.labels(), X, Y_peers[:, learnable], X_test, learnable, Y[train], Y[test], repeated
+        fit_arguments=ours,
+        queries=queries.X,
+        labels=target.labels(),
+        X=X,
+        Y=Y_peers[:, learnable],
+        X_test=X_test,
+        learnable=learnable,
+        Y_train=Y[train],
+        truth=Y[test],
+        is_by_time=data.times is not None and np.ptp(data.times) > 0,
+        share_repeated=float(np.isin(hashes[test], hashes[train]).mean()),
     )
+
+
+def _rows_of_names(model: Any, words: Any, Y: Any) -> tuple[Any, Any]:
+    """Return a row for each name that our model learns from, and its label. A tag may be its own name."""
+    state = model.state_
+    if state.hashing is None:
+        return words[:0], np.empty(0, int)
+    labels = state.target.labels()
+    is_given = np.array([label in state.label_names for label in labels])
+    rows = _words([state.label_names.get(label, label if isinstance(label, str) else "") for label in labels], model)
+    shares_a_word = np.diff(rows[:, np.unique(words.indices)].indptr) > 0
+    takes_own = model.own_names and state.learner.is_default_model() and not state.has_times
+    named = np.flatnonzero(is_given | (takes_own & shares_a_word & (Y.sum(axis=0) > 0)))
+    return rows[named], named
 
 
 def _words(X: Any, model: Any) -> Any:

@@ -176,7 +176,8 @@ class State(Record):
             roles = {mine[name], theirs[name]}
             if len(roles) > 1 and (UNDECIDED not in roles or "joined text" in roles):
                 cause = f"the column {name!r} has the role {mine[name]!r} in one model, and {theirs[name]!r} in another"
-                raise ValueError(f"{cause}: give it one type, or name it in categories")
+                advice = "give it one type, or name it in categories"
+                raise ValueError(f"{cause}: {'fit both with join_fields=True' if 'joined text' in roles else advice}")
 
     def extended(self, other: Self) -> Self:
         """Return the state of this one's rows and the other's, with the other's settings."""
@@ -284,6 +285,15 @@ class State(Record):
         if self.summaries:
             return self.summary().statistics
         return None if self.label_rows is None else LabelTotals(self.label_rows[:-1], float(self.label_rows[-1]))
+
+    def rows_by_label(self) -> LabelTotals | None:
+        """As `label_totals`, without the labels' names, and with the weights scaled to a mean of 1."""
+        totals = self.label_totals()
+        if totals is None or not self.n_rows:
+            return totals
+        is_named = np.array([label in self.label_names for label in self.target.labels()], bool)
+        scale = self.n_rows / max(totals.total_weight - len(self.label_names), 1e-12 * totals.total_weight)
+        return LabelTotals(np.maximum(totals.label_weights - is_named, 0) * scale, float(self.n_rows))
 
     def check(self) -> None:
         require(isinstance(self.settings, Settings), "settings")

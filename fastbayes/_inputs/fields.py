@@ -36,7 +36,7 @@ def frame_of(X: Any) -> nw.DataFrame | None:
 
 
 def without_columns(X: Any, names: Sequence[str]) -> Any:
-    if not names:
+    if not names or _is_lazy(X):
         return X
     others = _frame_with(X, names, "ignore").drop(names)
     if not others.columns:
@@ -44,18 +44,24 @@ def without_columns(X: Any, names: Sequence[str]) -> Any:
     return others.to_native()
 
 
+def _is_lazy(X: Any) -> bool:
+    """Reading such an X says what is wrong."""
+    return is_lazy(X) or nw.dependencies.is_polars_lazyframe(X)
+
+
 def _frame_with(X: Any, names: Sequence[str], argument: str) -> nw.DataFrame:
     frame = frame_of(X)
     lacking = [name for name in names if frame is None or name not in frame.columns]
     if frame is None or lacking:
-        raise ValueError(f"{argument} names {list_first(lacking)}, but X is no dataframe with such a column")
+        found = "is no dataframe" if frame is None else f"has only the columns {list_first(frame.columns, 10)}"
+        raise ValueError(f"{argument} names {list_first(lacking)}, but X {found}")
     return frame
 
 
 def roles_of(X: Any, categories: Sequence[str]) -> Roles:
     """Give each column a role by its type. The columns named in `categories` hold whole values, whatever their type."""
-    if is_lazy(X) or nw.dependencies.is_polars_lazyframe(X):
-        return {}  # reading it says what is wrong
+    if _is_lazy(X):
+        return {}
     frame = _frame_with(X, categories, "categories") if categories else frame_of(X)
     columns = [] if frame is None else frame.columns
     if frame is None or (len(columns) == 1 and not categories and not _holds_lists(frame, columns[0])):
@@ -80,6 +86,11 @@ def merged_roles(mine: Roles, theirs: Roles) -> Roles:
 
 def is_role(role: object) -> bool:
     return isinstance(role, str) and (role in _TYPES or role == UNDECIDED or bool(_EMBEDDING.fullmatch(role)))
+
+
+def fields_beside_texts(roles: Roles) -> list[str]:
+    """Return the fields that a plain text cannot stand for."""
+    return [name for name, role in roles.items() if role not in ("text", UNDECIDED)]
 
 
 def embedding_widths(roles: Roles) -> dict[str, int]:

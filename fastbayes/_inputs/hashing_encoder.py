@@ -15,6 +15,7 @@ from fastbayes._inputs.fields import (
     cells_of,
     check_has_fields,
     embedding_widths,
+    fields_beside_texts,
     frame_of,
     roles_in,
     values_in,
@@ -34,6 +35,7 @@ from fastbayes._support.csr import (
     to_scipy,
     trimmed,
 )
+from fastbayes._support.errors import list_first
 from fastbayes._support.string_hashes import hash_texts, scramble_all
 from fastbayes._support.threads import Workers
 from fastbayes._support.types import ArrowArray, SparseMatrix
@@ -79,6 +81,9 @@ class HashingEncoder(Encoder):
 
     def read(self, X: Any, fitted: Columns | None, model: str) -> tuple[Any, Columns]:
         rows = self.features(X)
+        if rows.n_rows and (others := fields_beside_texts(self.roles)) and frame_of(X) is None:
+            cause = f"the model was fitted on records, and plain texts lack its fields {list_first(others)}"
+            raise ValueError(f"{cause}: give a dataframe with the columns {list_first(self.roles, 10)}")
         if not self._takes_logarithms:
             return self.inner.read(to_scipy(rows, hand_over=True), fitted, model)
         shape = rows.n_rows, rows.n_columns
@@ -131,7 +136,7 @@ class HashingEncoder(Encoder):
     def _contents(self, X: Any) -> tuple[dict[Any, ArrowArray], dict[str, Values]]:
         """Return the texts, and the other fields. They are sorted by name, so that their sum has one order."""
         frame = frame_of(X) if self.roles else None
-        if frame is None:  # a model of fields also takes plain texts, as records with only a text
+        if frame is None:  # a model of text fields also takes plain texts, as records with only a text
             return {None: text_column(joined_columns(X, self.text_columns))}, {}
         check_has_fields(frame, self.roles)
         roles = roles_in(X, self.roles)

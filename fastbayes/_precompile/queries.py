@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
-from fastbayes._inputs.fields import Roles, embedding_widths
+from fastbayes._inputs.fields import Roles, embedding_widths, fields_beside_texts
 from fastbayes._support.types import FeatureTable, Matrix, SparseMatrix
 from fastbayes.text.classifier import TextClassifier
 
@@ -17,8 +17,9 @@ _MOST_DENSE_COLUMNS = 2**22
 
 def queries_for(model: Model) -> Iterator[FeatureTable | list[str]]:
     if isinstance(model, TextClassifier):
-        yield from (["two words"], ["two words", ""])
-        if roles := model.state_.roles:
+        if not fields_beside_texts(roles := model.state_.roles):
+            yield from (["two words"], ["two words", ""])
+        if roles:
             yield _records_of(roles)
         return
     columns = model.state_.columns

@@ -93,7 +93,7 @@ class Evaluation:
         if self.rule is not None:
             figures["rejected"] = 1 - predicted.nnz / truth.shape[0]
             figures["total_risk"] = float(np.concatenate(self.costs).sum() / max(sum(map(len, self.costs)), 1))
-        totals = self.model.state_.label_totals()
+        totals = self.model.state_.rows_by_label()
         if is_ranked:
             figures |= _ranking_figures(truth, best, totals)
         figures["unseen_labels"] = np.count_nonzero(truth.indices >= target.n_labels) / max(truth.nnz, 1)

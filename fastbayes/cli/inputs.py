@@ -19,7 +19,6 @@ from tqdm import tqdm
 from fastbayes._base.model import Model
 from fastbayes._inputs.columns import Columns
 from fastbayes._inputs.dataset import Dataset
-from fastbayes._inputs.fields import Roles
 from fastbayes._inputs.schema import Schema
 from fastbayes._inputs.vectors import as_vectors
 from fastbayes._persistence.model_file import load
@@ -90,14 +89,16 @@ def read_options(arguments: Namespace) -> ReadOptions:
     return ReadOptions(**flags, keeps_fields=keeps_fields)
 
 
-def _for_fields(options: ReadOptions, roles: Roles) -> ReadOptions:
-    """Read a model's fields by their names. Other columns of `--text` are joined, if the model has only texts."""
+def _for_fields(options: ReadOptions, model: Model) -> ReadOptions:
+    """Read a model's fields by their names. If all are texts, `--text` may name as many others, or any to be joined."""
+    roles, ignored = model.state_.roles, set(map(plain, names_in(getattr(model, "ignore", None))))
+    given = [name for name in names_in(options.text) if plain(name) not in ignored]
     texts = {plain(name) for name, role in roles.items() if role == "text"}
-    if roles and set(map(plain, names_in(options.text))) in (set(), texts, set(map(plain, roles))):
+    if roles and set(map(plain, given)) in (set(), texts, set(map(plain, roles))):
         return replace(options, text=None, keeps_fields=True)
     if len(texts) < len(roles):
         raise ValueError(f"the model finds its columns {list_first(roles, 10)} by name: leave out --text")
-    return replace(options, keeps_fields=False)
+    return replace(options, text=given or None, keeps_fields=len(given) == len(roles) > 0)
 
 
 class Inputs:
@@ -120,7 +121,7 @@ class Inputs:
         """Read the files as the model's training files were."""
         vocabulary = vocabulary_of(model)._replace(n_labels=n_labels)
         options = replace(read_options(arguments), needs_labels=needs_labels, schema=schema_of(model), model=vocabulary)
-        options = _for_fields(options, model.state_.roles)
+        options = _for_fields(options, model)
         reader = Reader(data_files(arguments.data), options, Workers(arguments.n_jobs))
         return cls(reader, quiet=arguments.quiet, columns=model.state_.columns)
 
@@ -206,6 +207,8 @@ class Inputs:
         if has_texts(data) != self._takes_text:
             found, needed = ("features", "texts (--text)") if self._takes_text else ("texts", "features")
             raise ValueError(f"it holds {found}, but the model takes {needed}")
+        if self.options.model and self.options.keeps_fields and self.options.text:  # they stand for the model's fields
+            return replace(data, X=data.X.rename_columns(self.options.schema.text))
         if name := self.options.embedding:
             vectors = as_vectors(data.X[name].combine_chunks(), name).cast(pa.large_list(pa.float64()))
             return replace(data, X=data.X.set_column(data.X.column_names.index(name), name, vectors))

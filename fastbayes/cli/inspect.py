@@ -61,12 +61,16 @@ def inspect(arguments: Namespace) -> None:
     if schema.zero_based is not None:
         facts["svmlight"] = f"features count from {0 if schema.zero_based else 1}"
     for name, names in (
-        ("text in", [name for name in schema.text if state.roles.get(name, "text") == "text"]),
+        (
+            "joined text" if len(schema.text) > 1 and not state.roles else "text in",
+            [name for name in schema.text if state.roles.get(name, "text") == "text"],
+        ),
         *(
             (f"{role} in", [name for name in state.roles if state.roles[name] == role])
             for role in dict.fromkeys(state.roles.values())
             if role != "text"
         ),
+        ("ignores", names_in(getattr(model, "ignore", None))),
         ("labels in", schema.labels),
         ("ids in", names_in(schema.id)),
         ("times in", names_in(schema.time)),

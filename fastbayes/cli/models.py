@@ -21,6 +21,8 @@ def build_model(name: str, settings: list[tuple[str, str]], *, one_target: bool,
     """For texts, the model is put behind a hasher."""
     is_for_texts = isinstance(_named(name), TextClassifier)
     of_tagger = {key: _value(text) for key, text in settings if key in _OF_TEXTS}
+    if isinstance(of_tagger.get("ignore"), str):
+        of_tagger["ignore"] = of_tagger["ignore"].split(",")
     if (of_tagger or is_for_texts) and not of_texts:
         raise ValueError(f"{next(iter(of_tagger), name)} is for texts, whose column --text names")
     others = [setting for setting in settings if setting[0] not in of_tagger]
@@ -58,7 +60,8 @@ def _full_name(model: Model, key: str) -> str:
             return prefix + key
         if not hasattr(inner, "estimator"):
             names = sorted({name.rpartition("__")[2] for name in model.get_params()})
-            raise ValueError(f"--set {key}: the model has no such argument; it has {', '.join(names)}")
+            known = f"it has {', '.join(names)}; and for texts {', '.join(_OF_TEXTS)}"
+            raise ValueError(f"--set {key}: the model has no such argument; {known}")
         if inner.estimator is None and hasattr(inner, "default_estimator"):
             inner.estimator = inner.default_estimator()  # the default one, made explicit so that it can be set
         inner = inner.estimator or BaseEstimator()

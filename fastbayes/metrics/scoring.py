@@ -51,7 +51,7 @@ class _TopKScorer:
         refuse_all_unseen(truth, state.target)
         if self.metric is not propensity_scored_precision_at_k:
             return self.metric(truth, positions, k=self.k)
-        if (totals := state.label_totals()) is None:
+        if (totals := state.rows_by_label()) is None:
             raise ValueError(f"propensities need each label's training rows, which this {type(model).__name__} lacks")
         return self.metric(truth, positions, propensities_in(totals, truth.shape[1]), k=self.k)
 

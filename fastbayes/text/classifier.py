@@ -17,9 +17,10 @@ from fastbayes._base.reading import Given
 from fastbayes._base.settings import Settings, base_of
 from fastbayes._base.state import State
 from fastbayes._inputs.fields import (
-    UNDECIDED,
     Roles,
     embedding_widths,
+    fields_beside_texts,
+    frame_of,
     refuse_labels_as_field,
     roles_in,
     roles_of,
@@ -383,7 +384,7 @@ class TextClassifier(Classifier):
         ignored = self._columns_in("ignore")
         X = without_columns(X, ignored)
         roles = roles_of(X, [name for name in self._columns_in("categories") if name not in ignored])
-        if self.join_fields and (others := [name for name in roles if roles[name] not in ("text", UNDECIDED)]):
+        if self.join_fields and (others := fields_beside_texts(roles)):
             raise ValueError(f"join_fields=True is for texts, which the column {list_first(others)} does not hold")
         return tuple(roles) or text_column_name(X), {} if self.join_fields else roles
 
@@ -391,7 +392,17 @@ class TextClassifier(Classifier):
         blank, batch = super()._read(given, known)
         if known is None:
             refuse_labels_as_field(given.X, given.y, blank.schema.text)
+        elif batch is not None:
+            self._check_reads_as(known, given.X)
         return blank, batch
+
+    def _check_reads_as(self, known: State, X: Any) -> None:
+        """The first batch fixed the fields, so arguments that were changed since would have no effect."""
+        if set(self._columns_in("ignore")) & set(known.schema.text) or (self.join_fields and known.roles):
+            raise ValueError("ignore and join_fields cannot change between batches: fit the model anew")
+        if known.roles and known.has_ids and frame_of(X) is None:  # a row that is sent again would lose its fields
+            cause = "the model holds records by id, which plain texts cannot replace"
+            raise ValueError(f"{cause}: give a dataframe with the columns {list_first(known.roles, 10)}")
 
     def _columns_in(self, argument: str) -> list[str]:
         value = getattr(self, argument)

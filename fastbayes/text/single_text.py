@@ -8,6 +8,7 @@ import numpy as np
 
 from fastbayes._base.classifier import Classifier
 from fastbayes._inputs.encoders import LogCountEncoder
+from fastbayes._inputs.fields import fields_beside_texts
 from fastbayes._inputs.hashing import Hashing
 from fastbayes._inputs.known_features import KnownFeatures
 from fastbayes._kernels.inputs.encoding import log_normalize
@@ -103,7 +104,7 @@ class SingleTextTagger:
 
 
 def single_text_tagger(model: Classifier) -> SingleTextTagger | None:
-    """Return None unless a `TextClassifier` holds the default model, on tags."""
+    """Return None unless a `TextClassifier` holds the default model, on tags and texts."""
     state = model.state_
     if "_single_text" not in vars(state):
         parameters = state.get_parameters(model._workers())
@@ -111,7 +112,7 @@ def single_text_tagger(model: Classifier) -> SingleTextTagger | None:
         tagger = None
         has_tags = not state.target.is_exclusive and state.target.n_labels > 0
         is_default = isinstance(state.learner.counting.encoder, LogCountEncoder)
-        if has_tags and is_default and isinstance(scorer, LinearScorer):
+        if has_tags and is_default and isinstance(scorer, LinearScorer) and not fields_beside_texts(state.roles):
             assert state.hashing is not None
             assert parameters.thresholds is not None
             (labels,) = state.target.classes

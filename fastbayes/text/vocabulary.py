@@ -49,7 +49,10 @@ class WordCounts:
 
 def strongest_overall(tagger: Classifier, weights: SparseMatrix, words: list[str], k: int) -> CSR:
     """Return each label's k strongest words: labels x words. Each word is scored as a text of its own."""
-    _, _, encoded, _ = tagger._prepared(words)
+    state, workers = tagger.state_, tagger._workers()
+    encoder = replace(state.text_encoder(workers), roles={})
+    encoded = encoder.encode(encoder.read(words, state.columns, "TextClassifier")[0], state.columns, workers)
+    encoded = state.get_parameters(workers).for_scoring(encoded, workers)
     rows = stored_values(cast(Features, encoded))
     by_feature = to_scipy(rows).T.tocsr()
     starts = range(0, weights.shape[0], _LABELS_AT_ONCE)

@@ -3,6 +3,7 @@
 import io
 import itertools
 import pickle
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -309,7 +310,7 @@ def test_ignored_columns_are_as_if_absent(table):
         model.partial_fit(X[100:], table.tags[100:])
         expected = fb.TextClassifier().fit(others, table.tags).predict_proba(others)
         np.testing.assert_allclose(model.predict_proba(others), expected, atol=1e-5)
-    with pytest.raises(ValueError, match="ignore names 'colour', but X is no dataframe with such a column"):
+    with pytest.raises(ValueError, match="ignore names 'colour', but X has only the columns 'title'"):
         fb.TextClassifier(ignore=["colour"]).fit(X, table.tags)
     with pytest.raises(ValueError, match="ignore names every column"):
         fb.TextClassifier(ignore=list(X)).fit(X, table.tags)
@@ -332,3 +333,33 @@ def test_without_own_names_a_tagger_is_its_model_on_the_counts(table):
     model = fb.TextClassifier(own_names=False).fit(table.title, tags)
     np.testing.assert_array_equal(model.predict_proba(table.title), expected)
     assert not np.array_equal(fb.TextClassifier().fit(table.title, tags).predict_proba(table.title), expected)
+
+
+def test_plain_texts_do_not_stand_for_other_fields_or_for_held_records(table, model):
+    for call in model.predict_top_k, model.predict_labels, lambda X: copy(model).partial_fit(X, [["a"]]):
+        with pytest.raises(ValueError, match="plain texts lack its fields 'maker'"):
+            call(["green tea"])
+    by_id = fb.TextClassifier().fit(table[["title", "body"]], table.tags, ids=table.index)
+    assert "x00" in by_id.predict_labels(["green tea"])[0]
+    with pytest.raises(ValueError, match="plain texts cannot replace"):
+        by_id.update(["green tea"], [["a"]], ids=[0])
+
+
+@pytest.mark.parametrize("change", [{"ignore": ["body"]}, {"join_fields": True}])
+def test_the_fields_cannot_change_between_batches(table, change):
+    X = table[["title", "body"]]
+    with pytest.raises(ValueError, match="cannot change between batches"):
+        fb.TextClassifier().fit(X, table.tags).set_params(**change).partial_fit(X, table.tags)
+
+
+@pytest.mark.parametrize("setting", ["ngrams=1", "ignore=body", "ignore=body,maker", "join_fields=True"])
+def test_rows_that_are_sent_again_under_text_are_unchanged(table, run, setting):
+    table.reset_index().to_parquet("rows.parquet")
+    run(f"fit rows.parquet --id index --text title,body,maker --labels tags --set {setting} -o a.fbm")
+    run("update a.fbm rows.parquet --text title,body,maker -o b.fbm")
+    assert fb.load("b.fbm").last_update_["unchanged"] == N_ROWS
+    names = fb.load("a.fbm").state_.schema.text
+    table.reset_index().rename(columns={name: f"new_{name}" for name in names}).to_parquet("renamed.parquet")
+    run(f"update a.fbm renamed.parquet --text {','.join(f'new_{name}' for name in names)} -o b.fbm")
+    assert fb.load("b.fbm").last_update_["unchanged"] == N_ROWS
+    assert ("joined text" in run("inspect a.fbm --top 0")) == ("join" in setting)
