@@ -98,6 +98,8 @@ def test_leave_one_out_equals_a_refit_without_the_row(small_chunks, seed, cap):
 def test_each_feature_keeps_its_most_informative_labels(small_chunks, seed, cap):
     X, Y, weights = random_problem(seed, max_labels=20)
     assume(X.any())
+    # The G of two opposite labels is equal too, but is rounded differently.
+    assume(not ((Y[:, :, None] != Y[:, None]).all(axis=0) & Y.any(axis=0) & ~Y.all(axis=0)).any())
     Y, base = np.tile(Y, 2), counting(labels_per_feature=cap)  # every G is tied
     model = fb.BinaryRelevance(base, calibrate=False, target_type="indicator").fit(X, Y, weights)
     kept = (
