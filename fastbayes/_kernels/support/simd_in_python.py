@@ -29,6 +29,8 @@ def fused_multiply_add(a: float, b: float, c: float) -> float:
 
 
 def multiply_add(a: float, b: float, c: float) -> float:
+    if type(a) is type(b) is type(c) is np.float32:  # converting would take most of the tests' time
+        return a * b + c
     precision = np.float32 if isinstance(c, np.float32) else np.float64
     return precision(a) * precision(b) + c
 
