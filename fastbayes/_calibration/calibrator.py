@@ -153,7 +153,7 @@ def fit_calibrator(
         coefficients.astype(np.float32), shared.inverse_scale, curve, long_row=long_row, discount=discount
     )
     log_odds += shared.certainty[pairs.labels]
-    apply_curve(log_odds, calibrator)
+    workers.in_slices(lambda some: apply_curve(log_odds[some], calibrator), len(log_odds))
     return calibrator, log_odds
 
 
@@ -165,14 +165,20 @@ class _SharedFit:
         self.lengths = lengths
         self.workers = workers
         self.certainty = counts.with_constant_labels(np.zeros(pairs.outcomes.n_columns))
-        labels = pairs.labels.astype(np.intp)
         shortfalls = np.maximum(np.log1p(long_row) - np.log1p(lengths), 0) / 2
         self.shortfalls = np.repeat(shortfalls, np.diff(pairs.outcomes.indptr))
-        features = np.empty((6 if long_row else 5, len(pairs.labels)))
-        features[0], features[4] = 1, counts.smoothed_log_odds()[labels]
+        size = len(pairs.labels)
+        features, weights = np.empty((6 if long_row else 5, size)), np.empty(size)
+        priors, is_uncertain = counts.smoothed_log_odds(), self.certainty == 0
+
+        def fill(some: slice) -> None:
+            labels = pairs.labels[some].astype(np.intp)
+            features[0, some], features[4, some] = 1, priors[labels]
+            weights[some] = pairs.weights[some] * is_uncertain[labels]
+
+        workers.in_slices(fill, size)
         self.priors = features[4]
-        weights = pairs.weights * (self.certainty == 0)[labels]
-        self.examples = Examples(features, np.zeros(len(labels)), pairs.outcomes.values, weights)
+        self.examples = Examples(features, np.zeros(size), pairs.outcomes.values, weights)
         self.true = np.flatnonzero(pairs.outcomes.values > 0)
         self.coefficients = _USUAL[: len(features)]
         self.inverse_scale = 1.0
@@ -199,11 +205,13 @@ class _SharedFit:
         self.inverse_scale = 1 / self.size_of(evidence)
         by_row = self.pairs.outcomes._replace(values=read_only(evidence))
         features = self.examples.features
-        self.workers.map(
-            lambda start, stop: calibrator_terms(by_row, self.lengths, start, stop, self.inverse_scale, features[1:4]),
-            split(by_row.indptr, 10),
-        )
-        np.multiply(features[1], self.shortfalls, out=features[5:])
+
+        def fill(start: int, stop: int) -> None:
+            calibrator_terms(by_row, self.lengths, start, stop, self.inverse_scale, features[1:4])
+            some = slice(by_row.indptr[start], by_row.indptr[stop])
+            np.multiply(features[1, some], self.shortfalls[some], out=features[5:, some])
+
+        self.workers.map(fill, split(by_row.indptr, 10))
         ridge, usual = _SHARED_RIDGE[: len(features)], _USUAL[: len(features)]
         self.coefficients, loss = fit_shared(self.examples, ridge, usual, self.workers, self.coefficients)
         return loss
@@ -247,7 +255,14 @@ def _fit_corrections(
     # Judged on the examples that it was fitted to, a rare label's correction would look better than it is.
     log_odds = examples.offsets.copy()
     one_copy = by_label._replace(weights=weights / np.maximum(pairs.copies[order], 1))
-    leave_examples_out(one_copy, group_offsets, corrections, np.linalg.inv(hessians), order, log_odds)
+
+    def leave_out(start: int, stop: int) -> None:
+        inverses = np.linalg.inv(hessians[start:stop])
+        leave_examples_out(
+            one_copy, group_offsets[start : stop + 1], corrections[start:stop], inverses, order, log_odds
+        )
+
+    workers.map(leave_out, split(group_offsets, 20))
     corrections[:, 0] -= (corrections[:, 1:] * centres.T).sum(axis=1)
     return corrected, corrections.T, log_odds
 
@@ -259,9 +274,14 @@ def _fit_curve(log_odds: Array, outcomes: Array, weights: Array, workers: Worker
 
     def features(values: Array) -> Array:
         # The slopes are measured from where most examples lie, so that a change of one hardly affects the others.
-        terms = np.ones((len(_KNOTS), len(values)))
-        np.clip(values, low, high, out=terms[1:])
-        terms[1:] -= np.clip(_KNOTS[2], low, high)
+        terms = np.empty((len(_KNOTS), len(values)))
+
+        def fill(some: slice) -> None:
+            terms[0, some] = 1
+            np.clip(values[some], low, high, out=terms[1:, some])
+            terms[1:, some] -= np.clip(_KNOTS[2], low, high)
+
+        workers.in_slices(fill, len(values))
         return terms
 
     examples = Examples(features(log_odds), log_odds, outcomes, weights)

@@ -11,7 +11,7 @@ from fastbayes._kernels.estimating import packing
 from fastbayes._kernels.support.types import CACHE_LINE, CSR, Array, PackedWeights
 from fastbayes._support.csr import offsets_of
 from fastbayes._support.records import require, require_array, require_csr
-from fastbayes._support.threads import Workers, split, split_evenly
+from fastbayes._support.threads import Workers, split_evenly
 
 # A feature's row is stored whole when more than this share of it is filled: adding it with vector instructions is
 # then faster than scattering its weights.
@@ -57,7 +57,7 @@ def pack_weights(bias: Array, weights: list[CSR], terms: list[Term], workers: Wo
         packing.fill_packed_weights(tuple(weights), label_factors, start, stop, cursor, packed)
 
     # Each chunk searches every label for its first feature, so a chunk must be large enough to pay for that.
-    workers.map(fill, split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "packing weights")
+    workers.map(fill, workers.split(offsets_of(lengths), 5, 1, setup=200 * n_labels), "packing weights")
     return packed
 
 

@@ -36,6 +36,7 @@ Span = tuple[int, int]
 SHORTEST_CHUNK = 400_000
 _LONGEST_CHUNK = 50_000_000
 _CHUNKS = 64
+_SLICE = 2**15
 
 
 def available_cores() -> int:
@@ -174,6 +175,14 @@ class Workers:
         for step in self.counted(steps, title, "chunk"):
             self.map(lambda number, _: advance(shared, states[number], step), each)  # noqa: B023
         return states
+
+    def split(self, offsets: Array, per_entry: float, per_item: float = 0, *, setup: float) -> list[Span]:
+        """As `split`, but each thread gets a range even if `setup` is not outweighed. So nothing may be summed."""
+        return split(offsets, per_entry, per_item, setup=min(setup, int(offsets[-1]) * per_entry // self.threads))
+
+    def in_slices(self, task: Callable[[slice], object], size: int) -> None:
+        """Run a few NumPy operations on slices of long arrays. The slices are long, as each operation takes the GIL."""
+        self.map(lambda start, stop: task(slice(start, stop)), split_evenly(size, SHORTEST_CHUNK / _SLICE))
 
     def map(self, task: Callable[[int, int], Result], spans: Sequence[Span], title: str = "") -> list[Result]:
         """Return `task(start, stop)` for each span, in order. A title gives the job a progress bar when verbose."""

@@ -173,5 +173,5 @@ def _lowest_kept_keys(information: CSR, crowded: Array, lengths: Array, most: in
             capping.raise_bars(information, int(crowded[start]), int(crowded[stop - 1]) + 1, heap_of, heaps, bars)
 
     # Each chunk searches every label for its features, so a chunk must be large enough to pay for that.
-    workers.map(select, split(offsets_of(lengths), 20, setup=400 * information.n_rows), "capping")
+    workers.map(select, workers.split(offsets_of(lengths), 20, setup=400 * information.n_rows), "capping")
     return bars[crowded]

@@ -8,8 +8,8 @@ import numpy as np
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.summary import OddRows
-from fastbayes._support.csr import take_rows, to_scipy
-from fastbayes._support.threads import Workers
+from fastbayes._support.csr import offsets_of, take_rows, to_scipy
+from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
 
 _MOST_FEATURES = 3  # beside those of the label's name
@@ -19,14 +19,19 @@ _ROUNDING = 1e-5
 def revealing_pairs(counts: Counts, information: Array, labels: Array, names: CSR | None, workers: Workers) -> Array:
     """Return the places of the counted pairs that must get no weight. The most informative ones are spared."""
     pairs = counts.pairs
-    own = take_rows(pairs, labels)
-    shifts = np.repeat(pairs.indptr[labels] - own.indptr[:-1], np.diff(own.indptr))
-    places = to_scipy(own._replace(values=shifts + np.arange(1, len(shifts) + 1)))
-    if names is not None:
-        places = places - places.multiply(to_scipy(take_rows(names, labels)) > 0)
-    entries = places.data - 1
-    _, best = best_entries(places.indptr.astype(np.int64), information[entries].astype(float), _MOST_FEATURES, workers)
-    return np.delete(entries, best)
+
+    def of_range(start: int, stop: int) -> Array:
+        some = labels[start:stop]
+        sizes = pairs.indptr[some + 1] - pairs.indptr[some]
+        indptr = offsets_of(sizes)
+        places = np.repeat(pairs.indptr[some] - indptr[:-1], sizes) + np.arange(indptr[-1])
+        if names is not None:
+            own = to_scipy(CSR(indptr, pairs.indices[places], places + 1, pairs.n_columns))
+            unnamed = own - own.multiply(to_scipy(take_rows(names, some)) > 0)
+            indptr, places = unnamed.indptr.astype(np.int64), unnamed.data - 1
+        return np.delete(places, best_entries(indptr, information[places].astype(float), _MOST_FEATURES, Workers(1))[1])
+
+    return np.concatenate(workers.map(of_range, split(offsets_of(np.diff(pairs.indptr)[labels]), 20)))
 
 
 def labels_of_one_row(counts: Counts, squares: Array, odd_rows: OddRows) -> Array:
