@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# numba leaves millions of objects, which the collector would otherwise walk again and again.
+gc.set_threshold(100_000, 10, 100)
 
 QUICK = [Path(__file__).parent / name for name in ("core", "kernels", "promises", "test_layers.py")]
 
