@@ -14,7 +14,7 @@ from .measure import Row, agree, race
 
 def run() -> Iterator[Row]:
     counts, Y = fb.datasets.make_corpus(50_000, 500, 20, tags=1)
-    matrices = {f"0/1, {share:.0%} filled": _binary(share) for share in (0.01, 0.05)}
+    matrices = {f"0/1, {share:.0%} filled": binary_features(share) for share in (0.01, 0.05)}
     for name, X in (matrices | {"word counts, 12% filled": counts}).items():
         yield race(
             f"Mutual information, 50,000 x 500 x 20 classes; {name}",
@@ -26,5 +26,5 @@ def run() -> Iterator[Row]:
         )
 
 
-def _binary(share: float) -> sp.csr_array:
+def binary_features(share: float) -> sp.csr_array:
     return sp.csr_array(np.random.default_rng(0).random((50_000, 500)) < share, dtype=np.float64)

@@ -1,16 +1,19 @@
 """How near the hot kernels come to what one core of this machine can do."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 import fastbayes as fb
 from fastbayes._inputs.matrices import check_csr
 from fastbayes._support.threads import Workers
 
+from .information import binary_features
 from .measure import Row, median_time
 from .public_sets import Split, large_sets
 from .real_kernels import counting_job
@@ -31,7 +34,11 @@ def run() -> Iterator[Row]:
     rng, large = np.random.default_rng(0), np.ones(2**26, np.int64)
     reading: Rate = large.max, large.nbytes
     for name, data in large_sets():
-        yield from _on_a_large_set(name, data)
+        yield from _on_a_large_set(name, data, reading)
+
+    binary, classes = binary_features(0.05), rng.integers(20, size=50_000)
+    informing: Rate = lambda: fb.mutual_information(binary, classes, n_jobs=1), _bytes_of(binary) + classes.nbytes
+    yield _share("Mutual information, generated, 5% filled", informing, reading, "bytes")
 
     for size in (50_000, 50_000, 4000), (300_000, 200_000, 100_000):
         X, Y = fb.datasets.make_corpus(*size)
@@ -54,18 +61,33 @@ def run() -> Iterator[Row]:
     yield _share("TextHasher", (lambda: fb.TextHasher(n_jobs=1).transform(texts), texts.nbytes), reading, "bytes")
 
 
-def _on_a_large_set(name: str, data: Split) -> Iterator[Row]:
+def _on_a_large_set(name: str, data: Split, reading: Rate) -> Iterator[Row]:
     (X, Y, X_test, _) = data
+
+    def shares(work: str, job: Callable[[], Any], adds: float, scattering: Rate, n_bytes: float) -> Iterator[Row]:
+        yield _share(f"{name}: {work}", (job, adds), scattering, "adds")
+        yield _share(f"{name}: {work}", (job, n_bytes), reading, "bytes")
+
     into_features = _scattering(X.shape[1], np.float64)
     adds = float(Y.sum(axis=1) @ np.diff(X.indptr))
-    yield _share(f"{name}: counting", (counting_job(data, ONE), adds), into_features, "adds")
-    information: Rate = lambda: fb.mutual_information(X, Y, n_jobs=1), adds
-    yield _share(f"{name}: mutual information", information, into_features, "adds")
+    counting, information = counting_job(data, ONE), partial(fb.mutual_information, X, Y, n_jobs=1)
+    yield from shares("counting", counting, adds, into_features, _bytes_of(X, Y, counting().pairs))
+    yield from shares("mutual information", information, adds, into_features, _bytes_of(X, Y, information()))
+
     into_labels = _scattering(Y.shape[1], np.float32)
     yield _share(f"{name}: top-5, default", _scoring(fb.BinaryRelevance().fit(X, Y), X_test), into_labels, "adds")
-    chain = fb.CircularChain(fb.MultinomialNB(), n_jobs=1).fit(X, Y)
-    chaining: Rate = lambda: chain.predict(X_test), _sparse_weights(chain._prepared(X_test)[1].scorer.base, X_test)
-    yield _share(f"{name}: CircularChain.predict, MultinomialNB", chaining, into_labels, "adds")
+    for kind, base in ("default", None), ("MultinomialNB", fb.MultinomialNB()):
+        chain = fb.CircularChain(base, n_jobs=1).fit(X, Y)
+        _, parameters, rows, _ = chain._prepared(X_test)
+        adds, weights = _sparse_weights(parameters.scorer.base, rows), parameters.scorer.base.packed.sparse
+        n_bytes = _bytes_of(X_test) + adds * (weights.indices.itemsize + weights.values.itemsize)
+        yield from shares(f"CircularChain.predict, {kind}", partial(chain.predict, X_test), adds, into_labels, n_bytes)
+
+
+def _bytes_of(*matrices: Any) -> int:
+    """Return the size of sparse matrices, which are SciPy's or ours."""
+    values = [matrix.data if sp.issparse(matrix) else matrix.values for matrix in matrices]
+    return sum(part.nbytes for part in values) + sum(each.indices.nbytes + each.indptr.nbytes for each in matrices)
 
 
 def _scattering(size: int, dtype: type) -> Rate:
