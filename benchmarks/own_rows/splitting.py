@@ -92,7 +92,7 @@ def _rows_of_names(model: Any, words: Any, Y: Any) -> tuple[Any, Any]:
     is_given = np.array([label in state.label_names for label in labels])
     rows = _words([state.label_names.get(label, label if isinstance(label, str) else "") for label in labels], model)
     shares_a_word = np.diff(rows[:, np.unique(words.indices)].indptr) > 0
-    takes_own = model.own_names and state.learner.is_default_model() and not state.has_times
+    takes_own = model.own_names and state.learner.is_default_model()
     named = np.flatnonzero(is_given | (takes_own & shares_a_word & (Y.sum(axis=0) > 0)))
     return rows[named], named
 

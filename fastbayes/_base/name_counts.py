@@ -51,9 +51,7 @@ class NameCounts:
         A tag with rows must also have a word that some row has. Otherwise it is a code, such as "GCAT".
         """
         target = self.summary.target
-        # With times, the many tags that come and go would be too sure of their names, and break a promised precision.
-        has_times = self.summary.sample is not None and self.summary.sample.times is not None
-        if self.hashing is None or not self.hashing.own_names or has_times or target.kind == "multidimensional":
+        if self.hashing is None or not self.hashing.own_names or target.kind == "multidimensional":
             return None
         tags = [
             tag if isinstance(tag, str) and "://" not in tag and tag not in given else "" for tag in target.labels()

@@ -14,10 +14,11 @@ import numpy as np
 from fastbayes._inputs.encoders import Rows
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._scoring.scorer import Scorer
-from fastbayes._statistics.base import LabelTotals, subtract, totals_of
+from fastbayes._statistics.base import LabelTotals, exceeds, subtract, totals_of
 from fastbayes._statistics.cohorts import KnownTotals
 from fastbayes._statistics.kept_rows import KeptRows
 from fastbayes._statistics.sample import BottomKSample
+from fastbayes._statistics.summary import Training, TrainingSummary
 from fastbayes._support.csr import make_csr, offsets_of, read_only, row_numbers, row_range, stack
 from fastbayes._support.threads import Workers, split_evenly
 
@@ -111,7 +112,12 @@ def draw_pairs(
     rows, labels = row_numbers(reasons), reasons.indices
     copies = sample.counted_copies(counts)
     row_weights = sample.copy_weights * copies
-    weights = row_weights[rows] / np.where(reasons.values == _DRAWN, chances[labels], 1)
+    weights = np.empty(len(rows))
+
+    def weigh(some: slice) -> None:
+        weights[some] = row_weights[rows[some]] / np.where(reasons.values[some] == _DRAWN, chances[labels[some]], 1)
+
+    workers.in_slices(weigh, len(rows))
     if kept.has_late_labels:
         lines, is_unknown = kept.unknown_labels()
         weights[is_unknown[lines[rows], labels]] = 0
@@ -137,11 +143,15 @@ def _with_reasons(true: CSR, best: Array, drawn: Array) -> CSR:
     return make_csr(offsets_of(np.bincount(rows, minlength=true.n_rows)), labels, keys & 3, n_labels)
 
 
-def older_totals(held_out: BottomKSample, totals: LabelTotals) -> LabelTotals | None:
+def older_totals(held_out: BottomKSample, training: Training) -> LabelTotals | None:
     """Return the totals without the held-out rows, if those are the newest."""
     if not held_out.n_newest:
         return None
+    totals = training.known_totals()
     own, weight = totals_of(held_out.labels, held_out.weights)
     label_weights = subtract(totals.label_weights, own)
+    if isinstance(training, TrainingSummary) and training.is_own_name is not None:
+        # A tag that first came in the newest rows had no name before them either.
+        label_weights[training.is_own_name & (own > 0) & ~exceeds(totals.label_weights, own + 1)] = 0
     known = np.maximum(totals.known_weights() - weight, np.maximum(label_weights, 1e-12 * totals.total_weight))
     return KnownTotals(label_weights, totals.total_weight - weight, known)

@@ -96,7 +96,9 @@ def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, A
     right = weights * pairs.outcomes.values[order]
     hits = np.cumsum(right)[ends]
     precisions = hits / np.cumsum(weights)[ends]
-    sizes = _effective_sizes(pairs.rows[order], weights, right)[ends]
+    # A row's labels tend to be right or wrong together. From one period to the next, so do a label's rows.
+    clusterings = (pairs.rows, pairs.labels) if held_out.sample.n_newest else (pairs.rows,)
+    sizes = np.min([_effective_sizes(clusters[order], weights, right)[ends] for clusters in clusterings], axis=0)
     recalls = hits / (hits.max(initial=0) or 1)
     return falling[ends], falling[ends + 1], precisions, recalls, wilson_lower_bound(precisions, sizes)
 
@@ -112,24 +114,24 @@ def _is_surest_of_family(held_out: HeldOut) -> Array:
     return is_surest
 
 
-def _effective_sizes(rows: Array, weights: Array, right: Array) -> Array:
+def _effective_sizes(clusters: Array, weights: Array, right: Array) -> Array:
     """Return, for the first n pairs, how many independent ones would tell as much of the precision.
 
-    A row's labels tend to be right or wrong together, so the variance is that of a ratio in a cluster sample. The
-    size is never taken to be above Kish's, which heeds only the weights.
+    The variance is that of a ratio in a cluster sample. The size is never taken to be above Kish's, which heeds only
+    the weights.
     """
-    by_row = np.argsort(rows, kind="stable")
-    first_of_row = np.searchsorted(rows[by_row], rows[by_row])
+    order = np.argsort(clusters, kind="stable")
+    first_of_cluster = np.searchsorted(clusters[order], clusters[order])
 
-    def earlier_in_row(values: Array) -> Array:
-        before = np.cumsum(values[by_row]) - values[by_row]
+    def earlier_in_cluster(values: Array) -> Array:
+        before = np.cumsum(values[order]) - values[order]
         sums = np.empty(len(values))
-        sums[by_row] = before - before[first_of_row]
+        sums[order] = before - before[first_of_cluster]
         return sums
 
     def summed_products(one: Array, other: Array) -> Array:
-        """Return the sum over the rows of the product of a row's two totals so far."""
-        return np.cumsum(one * earlier_in_row(other) + other * earlier_in_row(one) + one * other)
+        """Return the sum over the clusters of the product of a cluster's two totals so far."""
+        return np.cumsum(one * earlier_in_cluster(other) + other * earlier_in_cluster(one) + one * other)
 
     applied = np.cumsum(weights)
     p = np.cumsum(right) / applied

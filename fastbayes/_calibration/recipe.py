@@ -147,7 +147,7 @@ def calibrated(
     """Return a scorer of calibrated log-odds, and those of the held-out pairs."""
     sample, pairs, evidence = held_out
     totals = training.known_totals()
-    older = older_totals(sample, totals)
+    older = older_totals(sample, training)
     lengths = sample.lengths
     if isinstance(scorer, LinearScorer):
         calibrator, log_odds = fit_calibrator(pairs, evidence, lengths, totals, workers, corrections, older)

@@ -18,6 +18,7 @@ from fastbayes._support.types import ArrowArray
 _INTEGER = r"^(0|-?[1-9]\d*)$"
 _NUMBER = r"^[-+]?\d+(\.\d+)?([eE][-+]?\d+)?$"
 _ZONED = r":\d\d(\.\d+)?(Z| UTC| ?[-+]\d\d(:?\d\d)?)$"
+_NO_TIME = "the time is missing: give the row one, or leave it out"
 _MIXED_ZONES = "some times have a time zone and others have none, so their order is not known"
 
 
@@ -103,7 +104,7 @@ def read_times(times: Any, n_rows: int) -> tuple[Array, str]:
     column = _as_column(times, "times", n_rows)
     series = pd.Series(pd.arrays.ArrowExtensionArray(decoded(column)) if is_arrow(column) else column)
     series = series.astype(series.cat.categories.dtype) if series.dtype == "category" and not series.hasnans else series
-    _refuse(series.isna(), "times", "the time is missing: give the row one, or leave it out")
+    _refuse(series.isna(), "times", _NO_TIME)
     if kind_of_time(series) == "timestamps":
         if series.dtype == object:
             _refuse_some(np.array([getattr(time, "tzinfo", None) is None for time in series]), _MIXED_ZONES)
@@ -111,7 +112,7 @@ def read_times(times: Any, n_rows: int) -> tuple[Array, str]:
     cells = _as_arrow(column, "times")
     if _holds_texts(cells):
         cells = pc.utf8_trim_whitespace(cells)
-        _refuse(pc.equal(cells, ""), "times", "the time is missing: give the row one, or leave it out")
+        _refuse(pc.equal(cells, ""), "times", _NO_TIME)
         if not pc.all(pc.match_substring_regex(cells, _NUMBER), min_count=0).as_py():
             return read_times(_as_iso_times(cells), n_rows)
     elif len(cells) and not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):

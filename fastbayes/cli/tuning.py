@@ -114,7 +114,7 @@ def _changes(arguments: Namespace, sample: Dataset) -> Iterator[tuple[str, str]]
         yield "join_fields", "True"
     for name in others[len(others) == len(roles) :]:  # one field must be left
         yield "ignore", repr([name])
-    if Settings.of(new_model(arguments, [], sample).estimator).learner.is_default_model() and sample.times is None:
+    if Settings.of(new_model(arguments, [], sample).estimator).learner.is_default_model():
         yield "own_names", "False"
     if _may_rerank(arguments):
         yield "rerank", "True"

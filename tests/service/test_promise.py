@@ -30,7 +30,7 @@ def test_the_threshold_is_the_lowest_that_wilson_allows(seed):
     is_true = rng.random(150) < probabilities
     outcomes = one_label_each(np.zeros(150, int), 1)._replace(values=is_true * 1.0)
     held_out = HeldOut(
-        SimpleNamespace(family_numbers=np.arange(outcomes.n_rows)), Pairs(outcomes, *np.ones((3, 150))), scores
+        SimpleNamespace(family_numbers=np.arange(150), n_newest=0), Pairs(outcomes, *np.ones((3, 150))), scores
     )
     found = promised_parameters(SimpleNamespace(shape=(1, 1)), held_out, promise, np.zeros(150, bool))
 
@@ -53,6 +53,20 @@ def test_a_rows_labels_count_as_a_cluster(seed):
         p, size = hits.sum() / applied.sum(), applied.sum() ** 2 / (weights[:n] ** 2).sum()
         variance = ((hits - p * applied) ** 2).sum() / applied.sum() ** 2
         assert found == pytest.approx(min(size, p * (1 - p) / variance) if variance > 1e-20 else size)
+
+
+@pytest.mark.filterwarnings("ignore:no threshold keeps")
+@pytest.mark.parametrize("has_times", [False, True])
+@pytest.mark.parametrize("one_label_errs", [False, True])
+def test_with_times_a_labels_rows_count_as_a_cluster(has_times, one_label_errs):
+    """Each of ten labels is given to 100 rows, and a tenth of those are wrong."""
+    rows = np.arange(1000)
+    is_right = rows >= 100 if one_label_errs else rows % 10 > 0
+    outcomes = one_label_each(rows // 100, 10)._replace(values=is_right * 1.0)
+    sample = SimpleNamespace(family_numbers=rows, n_newest=1000 * has_times)
+    held_out = HeldOut(sample, Pairs(outcomes, *np.ones((3, 1000))), np.zeros(1000))
+    found = promised_parameters(SimpleNamespace(shape=(10, 1)), held_out, 0.8, np.zeros(1000, bool))
+    assert found.is_kept != (has_times and one_label_errs)
 
 
 @pytest.mark.parametrize("base", [None, fb.MultinomialNB(), LogisticRegression()], ids=str)

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pytest
 
 import fastbayes as fb
+from fastbayes._calibration import recipe
+from fastbayes._calibration.held_out import older_totals
 from fastbayes._inputs.row_keys import read_times
 from tests.service.test_ids import TAGS, TEXTS, assert_same, tagger
 
@@ -95,3 +97,20 @@ def test_shards_with_times_merge_exactly_past_the_budget(corpus, monkeypatch):
     held = whole.state_.summary().sample.times
     assert len(held) <= 240
     assert np.sort(held)[-120:].tolist() == np.sort(times)[-120:].tolist()
+
+
+def test_a_tag_is_its_own_name_but_only_from_its_first_row_on(monkeypatch):
+    """One old row has the tag "rye" and one new row "spelt". Neither has the tag's word, which other rows have."""
+    texts = [f"{word} item{row}" for row, word in enumerate(["dough", "steak", "tea"] * 100)]
+    tags = [["baking"], ["meat"], ["drinks"]] * 100
+    texts[:3], tags[0], tags[-1] = ["crust", "rye steak", "spelt tea"], ["rye"], ["spelt"]
+    found = []
+    monkeypatch.setattr(recipe, "older_totals", lambda *given: found.append(older_totals(*given)) or found[-1])
+
+    def evidence_for_rye(own_names):
+        model = fb.TextClassifier(own_names=own_names).fit(texts, tags, times=range(300))
+        with_word, without = model.predict_proba(["rye", "unheard"])[:, model.classes_.tolist().index("rye")]
+        return with_word / without
+
+    assert evidence_for_rye(True) > 2 * evidence_for_rye(False)
+    assert found[0].label_weights[-2:].tolist() == [2, 0]  # a row and a name; nothing

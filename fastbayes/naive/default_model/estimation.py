@@ -52,7 +52,7 @@ def refined_scorer(
     by_counts = counted.left_out(held_out, pairs, workers)
     by_refinement = refinement.learn_from_held_out(pairs)
 
-    older = older_totals(held_out, totals)
+    older = older_totals(held_out, summary)
     # A label with a slope of its own needs no tilt. One that is chosen on the newest rows may not suit the next period.
     may_tilt = sizing.shares_slopes and older is None
     mix = best_mix(pairs, by_counts, by_refinement, held_out.lengths, older or totals, workers, may_tilt=may_tilt)
