@@ -96,9 +96,10 @@ def _cuts(held_out: HeldOut, is_repeated: Array) -> tuple[Array, Array, Array, A
     right = weights * pairs.outcomes.values[order]
     hits = np.cumsum(right)[ends]
     precisions = hits / np.cumsum(weights)[ends]
-    # A row's labels tend to be right or wrong together. From one period to the next, so do a label's rows.
-    clusterings = (pairs.rows, pairs.labels) if held_out.sample.n_newest else (pairs.rows,)
-    sizes = np.min([_effective_sizes(clusters[order], weights, right)[ends] for clusters in clusterings], axis=0)
+    sizes = _effective_sizes(pairs.rows[order], weights, right)[ends]  # a row's labels tend to be right together
+    if held_out.sample.n_newest:  # and from one period to the next, a label's rows turn better or worse together
+        by_label = _effective_sizes(pairs.labels[order], weights, right, expected=weights * falling[:-1])
+        sizes = np.minimum(sizes, by_label[ends])
     recalls = hits / (hits.max(initial=0) or 1)
     return falling[ends], falling[ends + 1], precisions, recalls, wilson_lower_bound(precisions, sizes)
 
@@ -114,11 +115,11 @@ def _is_surest_of_family(held_out: HeldOut) -> Array:
     return is_surest
 
 
-def _effective_sizes(clusters: Array, weights: Array, right: Array) -> Array:
+def _effective_sizes(clusters: Array, weights: Array, right: Array, expected: Array | float = 0.0) -> Array:
     """Return, for the first n pairs, how many independent ones would tell as much of the precision.
 
-    The variance is that of a ratio in a cluster sample. The size is never taken to be above Kish's, which heeds only
-    the weights.
+    The variance is that of a ratio in a cluster sample. What was `expected` of `right` does not add to it. The size is
+    never taken to be above Kish's, which heeds only the weights.
     """
     order = np.argsort(clusters, kind="stable")
     first_of_cluster = np.searchsorted(clusters[order], clusters[order])
@@ -135,10 +136,12 @@ def _effective_sizes(clusters: Array, weights: Array, right: Array) -> Array:
 
     applied = np.cumsum(weights)
     p = np.cumsum(right) / applied
+    surprises = right - expected
+    mean = np.cumsum(surprises) / applied
     squares = (
-        summed_products(right, right)
-        - 2 * p * summed_products(right, weights)
-        + p**2 * summed_products(weights, weights)
+        summed_products(surprises, surprises)
+        - 2 * mean * summed_products(surprises, weights)
+        + mean**2 * summed_products(weights, weights)
     )
     if_independent = np.cumsum(weights**2)
     if_clustered = squares / np.maximum(p * (1 - p), 1e-6)

@@ -69,6 +69,15 @@ def test_with_times_a_labels_rows_count_as_a_cluster(has_times, one_label_errs):
     assert found.is_kept != (has_times and one_label_errs)
 
 
+def test_with_times_a_label_that_is_steadily_harder_costs_no_recall():
+    rng = np.random.default_rng(0)
+    cues = rng.integers(3, size=12_000)
+    X = np.c_[np.eye(3)[cues], rng.poisson(0.03, (12_000, 200))]
+    Y = (X[:, :3] * rng.random((12_000, 1)) > [0.01, 0.1, 0.18]).astype(int)
+    model = fb.BinaryRelevance(min_precision=0.87).fit(X[:10_000], Y[:10_000], times=np.arange(10_000))
+    assert fb.metrics.report(Y[10_000:], model.predict(X[10_000:])).micro_recall > 0.95
+
+
 @pytest.mark.parametrize("base", [None, fb.MultinomialNB(), LogisticRegression()], ids=str)
 def test_it_holds_on_new_rows(split, base):
     X, Y, queries, truth = split
