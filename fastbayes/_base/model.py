@@ -18,8 +18,9 @@ from fastbayes._base.learner import Learner
 from fastbayes._base.matching import matched_states, with_matched_categories
 from fastbayes._base.replacing import with_one_row_an_id
 from fastbayes._base.state import State
+from fastbayes._inputs.fields import fields_beside_texts
 from fastbayes._kernels.support.types import Array
-from fastbayes._support.errors import RowError
+from fastbayes._support.errors import RowError, list_first
 from fastbayes._support.migrations.steps import FORMAT_VERSION, migrated_attributes
 from fastbayes._support.params import check_flag, first_difference, params_of
 from fastbayes._support.stored_names import built
@@ -209,6 +210,7 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
         difference = model is not models[0] and first_difference(trained_params(models[0]), trained_params(model))
         if difference:
             raise ValueError(f"models with different settings cannot be merged: {difference}")
+    _refuse_plain_texts_beside_records(states)
     states = with_matched_categories(matched_states(states, models[0]._workers()), models[0]._workers())
     try:
         state = reduce(State.extended, states)
@@ -221,3 +223,12 @@ def merge(models: Iterable[AnyModel]) -> AnyModel:
     if hasattr(model, "trainable"):
         model.set_params(trainable=any(map(_is_made_trainable, models)))
     return model
+
+
+def _refuse_plain_texts_beside_records(states: list[State]) -> None:
+    """Plain texts cannot stand for fields that are no texts, and under an id they would replace a whole record."""
+    has_plain_texts = not all(state.schema.text for state in states)
+    for state in states:
+        if has_plain_texts and state.roles and (state.has_ids or fields_beside_texts(state.roles)):
+            cause = f"one model was fitted on the columns {list_first(state.roles, 10)}, and another on plain texts"
+            raise ValueError(f"{cause}: fit both on those columns")

@@ -163,7 +163,7 @@ class State(Record):
             )
 
     def _check_same_fields(self, other: Self) -> None:
-        """Names are matched as the readers match them. A model of plain texts goes with any."""
+        """Names are matched as the readers match them. Plain texts have none to compare."""
         mine, theirs = (
             {name.casefold(): state.roles.get(name, "joined text") for name in state.schema.text}
             for state in (self, other)

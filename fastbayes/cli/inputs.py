@@ -93,6 +93,8 @@ def _for_fields(options: ReadOptions, model: Model) -> ReadOptions:
     """Read a model's fields by their names. If all are texts, `--text` may name as many others, or any to be joined."""
     roles, ignored = model.state_.roles, set(map(plain, names_in(getattr(model, "ignore", None))))
     given = [name for name in names_in(options.text) if plain(name) not in ignored]
+    if options.text and not given:
+        raise ValueError(f"the model ignores the column {list_first(names_in(options.text))}: leave out --text")
     texts = {plain(name) for name, role in roles.items() if role == "text"}
     if roles and set(map(plain, given)) in (set(), texts, set(map(plain, roles))):
         return replace(options, text=None, keeps_fields=True)

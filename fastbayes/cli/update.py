@@ -4,7 +4,7 @@ import sys
 import time
 import warnings
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fastbayes._base import model as models
 from fastbayes._base.model import Model, require_additive
+from fastbayes._base.state import State
 from fastbayes._inputs.dataset import Dataset
 from fastbayes._inputs.row_keys import read_ids
 from fastbayes._persistence.saving import n_training_rows, stored_state
@@ -24,6 +25,8 @@ from fastbayes.cli.label_files import read_changes
 from fastbayes.cli.summary import described_update
 from fastbayes.cli.tag_lines import TagLines
 from fastbayes.cli.training import column_labels, for_training, one_update, report, rewriting, write_trained
+from fastbayes.io.options import names_in
+from fastbayes.io.tables.table import plain
 
 
 def _in_turn(command: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
@@ -53,6 +56,8 @@ def update(arguments: Namespace) -> None:
         arguments.time = _key_column(arguments, "time", state.schema.time, is_held=state.has_times)
     n_labels = state.target.n_labels if state.target.kind == "indicator" else None
     inputs = Inputs.of_ids(arguments, model) if by_ids else Inputs.for_model(arguments, model, n_labels=n_labels)
+    if state.has_ids and not by_ids:
+        _refuse_fewer_columns(names_in(inputs.options.text), state)
     refuse_overwriting(arguments.output, inputs.paths)
     change = _forget_ids if by_ids else _forget_rows if arguments.forget else _learn
     done = change(arguments, model, inputs)
@@ -67,6 +72,14 @@ def update(arguments: Namespace) -> None:
         for name, fact in () if arguments.quiet else facts.items():
             print(f"{name:11}{printable(fact)}", file=sys.stderr)
     report(arguments, model, done, started)
+
+
+def _refuse_fewer_columns(given: Sequence[str], state: State) -> None:
+    """A row that is sent again would lose the others. Texts that the model joins may come joined, under a new name."""
+    held = state.schema.text
+    if 0 < len(given) < len(held) and (state.roles or set(map(plain, given)) <= set(map(plain, held))):
+        cause = f"the model holds the columns {list_first(held, 10)} of each id, and --text names fewer"
+        raise ValueError(f"{cause}: leave out --text, or name a column for each")
 
 
 def _key_column(arguments: Namespace, flag: str, remembered: str | None, *, is_held: bool) -> str | None:

@@ -400,9 +400,10 @@ class TextClassifier(Classifier):
         """The first batch fixed the fields, so arguments that were changed since would have no effect."""
         if set(self._columns_in("ignore")) & set(known.schema.text) or (self.join_fields and known.roles):
             raise ValueError("ignore and join_fields cannot change between batches: fit the model anew")
-        if known.roles and known.has_ids and frame_of(X) is None:  # a row that is sent again would lose its fields
-            cause = "the model holds records by id, which plain texts cannot replace"
-            raise ValueError(f"{cause}: give a dataframe with the columns {list_first(known.roles, 10)}")
+        is_one_of_joined = set() < set(text_column_name(X)) < set(known.schema.text)
+        if known.has_ids and frame_of(X) is None and (known.roles or is_one_of_joined):
+            cause = "the model holds records by id, which plain texts cannot replace"  # they would lose their fields
+            raise ValueError(f"{cause}: give a dataframe with the columns {list_first(known.schema.text, 10)}")
 
     def _columns_in(self, argument: str) -> list[str]:
         value = getattr(self, argument)
@@ -418,6 +419,7 @@ class TextClassifier(Classifier):
         assert state.hashing is not None
         estimator = None if self.estimator is None else state.settings.estimator()
         model = clone(self).set_params(estimator=estimator, **state.hashing.fields() | {"n_features": self.n_features})
+        model.join_fields = self.join_fields and not state.roles  # plain texts may have been merged with records
         if Hashing.of(model).n_features != state.hashing.n_features:
             model.n_features = state.hashing.n_features
         model._state = state

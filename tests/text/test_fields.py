@@ -363,3 +363,37 @@ def test_rows_that_are_sent_again_under_text_are_unchanged(table, run, setting):
     run(f"update a.fbm renamed.parquet --text {','.join(f'new_{name}' for name in names)} -o b.fbm")
     assert fb.load("b.fbm").last_update_["unchanged"] == N_ROWS
     assert ("joined text" in run("inspect a.fbm --top 0")) == ("join" in setting)
+
+
+@pytest.mark.parametrize("join_fields", [False, True])
+def test_one_column_does_not_replace_held_rows_of_two(table, run, join_fields):
+    table = table.assign(both=table.title + " " + table.body)
+    table.reset_index().to_parquet("rows.parquet")
+    run(f"fit rows.parquet --id index --text title,body --labels tags --set join_fields={join_fields} -o a.fbm")
+    assert "--text names fewer" in run("update a.fbm rows.parquet --text body -o b.fbm", fails=True)
+    with pytest.raises(ValueError, match="plain texts cannot replace"):
+        fb.load("a.fbm").update(table.body, table.tags, ids=table.index)
+    run("update a.fbm rows.parquet --text both -o b.fbm", fails=not join_fields)
+    if join_fields:
+        assert fb.load("b.fbm").last_update_["unchanged"] == N_ROWS
+
+
+def test_an_ignored_column_is_not_taken_for_the_others(table, run):
+    table.to_parquet("rows.parquet")
+    run("fit rows.parquet --text title,body --labels tags --set ignore=title -o a.fbm")
+    assert "ignores the column 'title'" in run("predict a.fbm rows.parquet --text title", fails=True)
+
+
+@pytest.mark.parametrize(("columns", "ids"), [(["title", "body"], range(N_ROWS)), (["title", "size"], None)])
+def test_plain_texts_merge_only_with_records_that_they_could_update(table, columns, ids):
+    models = [fb.TextClassifier().fit(X, table.tags, ids=ids) for X in (table[columns], list(table.body))]
+    for pair in models, models[::-1]:
+        with pytest.raises(ValueError, match="and another on plain texts"):
+            fb.merge(pair)
+
+
+def test_plain_texts_that_were_merged_with_fields_take_more_records(table):
+    X = table[["title", "body"]]
+    plain = fb.TextClassifier(join_fields=True).fit(list(table.body), table.tags)
+    merged = fb.merge([plain, fb.TextClassifier().fit(X, table.tags)])
+    assert merged.partial_fit(X, table.tags).state_.n_rows == 3 * N_ROWS
