@@ -1,3 +1,6 @@
+from functools import lru_cache
+
+import numba
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -6,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 from fastbayes._inputs.matrices import check_csr
+from fastbayes._kernels.scoring import probability
 from fastbayes._kernels.support.types import Calibrator
 from fastbayes._scoring.bounds import Bounds
 from fastbayes._scoring.linear import LinearScorer
@@ -21,6 +25,13 @@ pytestmark = pytest.mark.usefixtures("small_chunks")
 WORKERS = Workers(2)
 # Around each width at which the kernel changes its tiles.
 label_counts = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 40, 56, 57, 80, 96, 112, 113, 257, 513, 700])
+
+
+@pytest.fixture(autouse=True)
+def _remembered_exp(monkeypatch):
+    """In plain Python, summing the same series again for each tied score would take most of the time."""
+    if numba.config.DISABLE_JIT:
+        monkeypatch.setattr(probability, "exp", lru_cache(2**18, typed=True)(probability.exp))
 
 
 def linear_model(seed, n_labels, dtype, is_exclusive=False):
