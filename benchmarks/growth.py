@@ -96,7 +96,7 @@ def one_row_at_a_time(n_tags: int, call: Callable[[Any, Any, list[str]], object]
     X = fb.TextHasher(n_features=2**16).transform(texts_of(np.arange(n_tags)))
     tags, row = [[f"tag{number}"] for number in range(n_tags)], X[:1]
     model = fb.BinaryRelevance(threshold=0.5).fit(X, tags)
-    model.predict_top_k(row)  # the first call prepares the tables
+    model.predict_top_k(row), model.predict_labels(row)  # the first calls prepare the tables
     return lambda: [call(model, row, some) for some in tags[:100]]
 
 

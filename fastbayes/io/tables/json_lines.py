@@ -50,6 +50,8 @@ class JsonLines(Table):
         in_use = {self.header[position] for position in self.positions}
         spellings = {plain(key): key for key in in_use}
         known = set(self.header)
+        by_role = {role: set(positions.values()) for role, positions in self.roles._asdict().items()}
+        roles = {position: [role for role in by_role if position in by_role[role]] for position in self.positions}
         for rows in self._blocks:
             for key in _keys(rows):
                 if key not in in_use and plain(key) in spellings:
@@ -57,12 +59,10 @@ class JsonLines(Table):
                     raise self.file.error(f"the key {key!r} is {spellings[plain(key)]!r} in other rows", line)
                 if key not in known:
                     self.left_out[key] = None
-            cells = {str(position): self._column(position, rows) for position in self.positions}
+            cells = {str(position): self._column(self.header[position], roles[position], rows) for position in roles}
             yield CellBlock(pa.table(cells), np.fromiter(rows, np.int64))
 
-    def _column(self, position: int, rows: Objects) -> ArrowArray:
-        key = self.header[position]
-        roles = [role for role, positions in self.roles._asdict().items() if position in positions.values()]
+    def _column(self, key: str, roles: list[str], rows: Objects) -> ArrowArray:
         values = [row.get(key) for row in rows.values()]
         kinds = set(map(type, values)) - {type(None)}
         if roles == ["keep"] and (dict in kinds or (len(kinds) > 1 and kinds != {int, float})):
