@@ -101,13 +101,19 @@ def row_range(rows: CSR, start: int, stop: int) -> CSR:
     )
 
 
+def places_in_rows(rows: CSR, which: Array) -> tuple[Array, Array]:
+    """Return the offsets that some rows would have by themselves, and where their entries are among all."""
+    starts = rows.indptr[:-1][which]
+    lengths = rows.indptr[1:][which] - starts
+    indptr = offsets_of(lengths)
+    return indptr, np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+
+
 def take_rows(rows: CSR, which: Array) -> CSR:
     if len(rows.indices) < _INT32_ENTRIES:
         return from_scipy(to_scipy(rows)[which])
-    lengths = np.diff(rows.indptr)[which]  # SciPy would first widen all the indices
-    indptr = offsets_of(lengths)
-    entries = np.repeat(rows.indptr[:-1][which] - indptr[:-1], lengths) + np.arange(indptr[-1])
-    return make_csr(indptr, rows.indices[entries], rows.values[entries], rows.n_columns)
+    indptr, places = places_in_rows(rows, which)  # SciPy would first widen all the indices
+    return make_csr(indptr, rows.indices[places], rows.values[places], rows.n_columns)
 
 
 def with_rows_replaced(rows: CSR, which: Array, others: CSR) -> CSR:

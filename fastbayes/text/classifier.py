@@ -400,10 +400,11 @@ class TextClassifier(Classifier):
         """The first batch fixed the fields, so arguments that were changed since would have no effect."""
         if set(self._columns_in("ignore")) & set(known.schema.text) or (self.join_fields and known.roles):
             raise ValueError("ignore and join_fields cannot change between batches: fit the model anew")
-        is_one_of_joined = set() < set(text_column_name(X)) < set(known.schema.text)
+        columns = known.schema.text
+        is_one_of_joined = len(columns) > 1 and any(name in columns for name in text_column_name(X))
         if known.has_ids and frame_of(X) is None and (known.roles or is_one_of_joined):
             cause = "the model holds records by id, which plain texts cannot replace"  # they would lose their fields
-            raise ValueError(f"{cause}: give a dataframe with the columns {list_first(known.schema.text, 10)}")
+            raise ValueError(f"{cause}: give a dataframe with the columns {list_first(columns, 10)}")
 
     def _columns_in(self, argument: str) -> list[str]:
         value = getattr(self, argument)

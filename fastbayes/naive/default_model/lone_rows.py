@@ -8,7 +8,7 @@ import numpy as np
 from fastbayes._kernels.support.types import CSR, Array
 from fastbayes._statistics.counts import Counts
 from fastbayes._statistics.summary import OddRows
-from fastbayes._support.csr import offsets_of, take_rows, to_scipy
+from fastbayes._support.csr import offsets_of, places_in_rows, take_rows, to_scipy
 from fastbayes._support.threads import Workers, split
 from fastbayes._support.top_k import best_entries
 
@@ -22,9 +22,7 @@ def revealing_pairs(counts: Counts, information: Array, labels: Array, names: CS
 
     def of_range(start: int, stop: int) -> Array:
         some = labels[start:stop]
-        sizes = pairs.indptr[some + 1] - pairs.indptr[some]
-        indptr = offsets_of(sizes)
-        places = np.repeat(pairs.indptr[some] - indptr[:-1], sizes) + np.arange(indptr[-1])
+        indptr, places = places_in_rows(pairs, some)
         if names is not None:
             own = to_scipy(CSR(indptr, pairs.indices[places], places + 1, pairs.n_columns))
             unnamed = own - own.multiply(to_scipy(take_rows(names, some)) > 0)
