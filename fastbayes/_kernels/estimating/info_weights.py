@@ -9,8 +9,9 @@ import numpy as np
 
 from fastbayes._kernels.support.csr import first_at_least, row_of
 from fastbayes._kernels.support.elementary import exp, log
-from fastbayes._kernels.support.jit import helper, kernel, reordering_helper
+from fastbayes._kernels.support.jit import helper, kernel
 from fastbayes._kernels.support.prefetching import prefetch_row
+from fastbayes._kernels.support.sums import sum_of, sum_of_squares
 from fastbayes._kernels.support.types import CSR, Array
 
 _QUEUED = 256
@@ -47,22 +48,6 @@ def _information(inside: float, feature: float, expected: float) -> float:
 def _may_inform(inside: float, feature: float, share: float, least: float) -> bool:
     """Return False if G cannot reach its minimum. This is a cheap test, because G is at most chi-square."""
     return (inside - feature * share) ** 2 >= least * feature * share * (1 - share)
-
-
-@reordering_helper
-def _sum_of(values: Array) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        total += values[j]
-    return total
-
-
-@reordering_helper
-def _sum_of_squares(values: Array) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        total += values[j] * values[j]
-    return total
 
 
 @helper
@@ -128,9 +113,9 @@ def sum_labels(pairs: CSR, factors: Array, names: CSR, start: int, stop: int, su
         for i in range(len(words)):
             place = first_at_least(features, words[i])
             if first <= place < len(features) and features[place] == words[i]:
-                total += _sum_of_squares(counts[first:place]) + (counts[place] - values[i]) ** 2
+                total += sum_of_squares(counts[first:place]) + (counts[place] - values[i]) ** 2
                 first = place + 1
-        squares[label] = total + _sum_of_squares(counts[first:])
+        squares[label] = total + sum_of_squares(counts[first:])
 
 
 @kernel
@@ -204,7 +189,7 @@ def _add_row(rows: CSR, row: int, weight: float, sums: Array) -> float:
     features, values = row_of(rows, row)
     for j in range(len(features)):
         sums[features[j]] += weight * values[j]
-    return weight * _sum_of(values)
+    return weight * sum_of(values)
 
 
 @helper

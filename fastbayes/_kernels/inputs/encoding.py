@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from fastbayes._kernels.support.csr import row_of
-from fastbayes._kernels.support.jit import helper, kernel, reordering_helper
+from fastbayes._kernels.support.jit import helper, kernel
+from fastbayes._kernels.support.sums import sum_of_squares
 from fastbayes._kernels.support.types import CSR, Array
 
 _SMALL_LOGS = np.log1p(np.arange(64.0))
@@ -53,14 +54,6 @@ def log_normalize(rows: CSR, start: int, stop: int, out: Array) -> None:
         _scale_to_length_1(logs, squares)
 
 
-@reordering_helper
-def _sum_of_squares(values: Array) -> float:
-    squares = 0.0
-    for j in range(len(values)):
-        squares += np.float64(values[j]) ** 2
-    return squares
-
-
 @helper
 def _field_factor(counts: Array) -> float:
     """Return a field's length to the power -3/4, so that a long body does not drown a short title."""
@@ -98,5 +91,5 @@ def add_field(total: CSR, field: CSR, is_last: bool, out: CSR) -> None:
             out.indices[size], out.values[size] = columns[rest], sums[rest]
             size += _ONE
         if is_last:
-            _scale_to_length_1(out.values[first:size], _sum_of_squares(out.values[first:size]))
+            _scale_to_length_1(out.values[first:size], sum_of_squares(out.values[first:size]))
         out.indptr[row + 1] = size
