@@ -57,4 +57,6 @@ def vocabulary_of(model: Model) -> Vocabulary:
         name: [value for value in columns.categories.get(position, ()) if isinstance(value, str)]
         for position, name in enumerate(getattr(model, "feature_names_in_", ()))
     }
-    return Vocabulary(takes_text, None if takes_text else columns.n_features, state.target.labels(), categories)
+    number_fields = tuple(name for name, role in state.roles.items() if role == "number")
+    n_features = None if takes_text else columns.n_features
+    return Vocabulary(takes_text, n_features, state.target.labels(), categories, number_fields)

@@ -29,6 +29,7 @@ class Vocabulary(NamedTuple):
     n_features: int | None
     labels: list[Label]
     categories: dict[str, list[str]]  # by feature
+    number_fields: tuple[str, ...]  # of a model of records
     n_labels: int | None = None  # if files without names for them may have no others
 
 

@@ -189,6 +189,29 @@ def test_the_commands_read_fields(table, tmp_path, monkeypatch, capsys):
     assert "finds its columns" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("decimal", "grouping"), [(",", ""), (",", "."), (".", ",")])
+def test_a_number_field_is_read_as_a_spreadsheet_writes_it(run, decimal, grouping):
+    prices = np.tile([2.5, 1250.0, 4000.25, np.nan], 50)
+    rows = pd.DataFrame({"title": "lamp", "price": prices, "kind": np.tile(["low", "mid", "high", "none"], 50)})
+    fb.save(fb.TextClassifier().fit(rows[["title", "price"]], rows.kind), "model.fbm")
+    marks = str.maketrans({".": decimal, ",": grouping})
+    cells = [cell.translate(marks) for cell in ("2.5", "1,250", "4,000.25", "")]
+    rows[:4].assign(price=cells).to_csv("rows.csv", sep=";", index=False)
+    rows[:4].to_parquet("rows.parquet")
+    assert run("predict model.fbm rows.csv --top-k 4") == run("predict model.fbm rows.parquet --top-k 4")
+
+
+def test_a_number_field_in_doubt_is_refused(run, write):
+    rows = pd.DataFrame({"title": "lamp", "price": [1.25, 1250.0] * 20, "kind": ["low", "high"] * 20})
+    fb.save(fb.TextClassifier().fit(rows[["title", "price"]], rows.kind), "model.fbm")
+    doubtful = write("title;price\nlamp;1,250\n", "doubtful.csv")
+    assert "--decimal" in run("predict model.fbm", doubtful, fails=True)
+    assert "low" in run("predict model.fbm --decimal ,", doubtful)
+    assert "high" in run("predict model.fbm --decimal .", doubtful)
+    stray = write("title;price\nlamp;1,5\nlamp;ask\n", "stray.csv")
+    assert "line 3: in the features, in the column 'price', 'ask' is not" in run("predict model.fbm", stray, fails=True)
+
+
 def test_the_commands_serve_a_model_from_python(table, model, tmp_path):
     fb.save(model, tmp_path / "model")
     table.to_parquet(tmp_path / "rows.parquet")

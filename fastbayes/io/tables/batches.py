@@ -28,6 +28,7 @@ class TableReader:
         self._features = FeatureReader(options)
         self._labels = LabelReader(options)
         self._keeps_fields = options.keeps_fields
+        self._number_fields = options.model.number_fields if options.model else ()
 
     def with_findings(self, schema: Schema) -> Schema:
         """Add what the cells so far have shown."""
@@ -47,7 +48,7 @@ class TableReader:
     def batch(self, cells: Cells) -> FileBatch:
         text, labels, keep, features = cells.columns()
         if text and self._keeps_fields:
-            X = pa.table({column.name: _as_field(column) for column in text})
+            X = self._fields(text, cells.separator)
         elif text:
             X = joined_texts([column.strings() for column in text])
         else:
@@ -57,6 +58,13 @@ class TableReader:
         names = None if self._features.vector_width else [column.name for column in text or features]
         data = Dataset(X, Y, names, label_names, cells.lines, kept)
         return FileBatch(data, cells.places, cells.table.nbytes)
+
+    def _fields(self, columns: list[Column], separator: str | None) -> pa.Table:
+        fields = {column.name: _as_field(column) for column in columns}
+        numbers = [column for column in columns if column.name in self._number_fields]
+        if numbers and separator is not None:
+            fields |= self._features.with_decimal_points(numbers, separator)
+        return pa.table(fields)
 
     def finish(self) -> None:
         """Give the errors that need all rows to have been read."""

@@ -89,6 +89,12 @@ class FeatureReader:
             X[:, position] = cells.to_numpy(zero_copy_only=False)
         return X
 
+    def with_decimal_points(self, columns: list[Column], separator: str) -> dict[str, ArrowArray]:
+        """Respell the numbers in some fields of a record. Any other cell stays, for the model to refuse."""
+        has_comma = self._decimals.rows_with_comma(columns, separator, len(columns[0].cells))
+        numbers = (parsed_numbers(stripped(column.strings()), has_comma).cast(pa.large_string()) for column in columns)
+        return {column.name: pc.coalesce(own, column.strings()) for column, own in zip(columns, numbers, strict=True)}
+
     def _vectors(self, column: Column, features: list[Column]) -> Array:
         """Return a row for each cell. Each must have as many numbers as the first, or as the model takes."""
         others = [other.name for other in features if other is not column]
