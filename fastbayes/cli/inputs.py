@@ -95,6 +95,8 @@ def _for_fields(options: ReadOptions, model: Model) -> ReadOptions:
     given = [name for name in names_in(options.text) if plain(name) not in ignored]
     if options.text and not given:
         raise ValueError(f"the model ignores the column {list_first(names_in(options.text))}: leave out --text")
+    if ignored and len(given) > len(read := model.state_.schema.text):  # one may be an ignored column, renamed
+        raise ValueError(f"the model reads only {list_first(read, 10)}, and ignores the rest: --text names more")
     texts = {plain(name) for name, role in roles.items() if role == "text"}
     if roles and set(map(plain, given)) in (set(), texts, set(map(plain, roles))):
         return replace(options, text=None, keeps_fields=True)

@@ -405,6 +405,9 @@ def test_an_ignored_column_is_not_taken_for_the_others(table, run):
     table.to_parquet("rows.parquet")
     run("fit rows.parquet --text title,body --labels tags --set ignore=title -o a.fbm")
     assert "ignores the column 'title'" in run("predict a.fbm rows.parquet --text title", fails=True)
+    table.rename(columns={"title": "subject", "body": "content"}).to_parquet("renamed.parquet")
+    assert "reads only 'body'" in run("predict a.fbm renamed.parquet --text subject,content", fails=True)
+    assert run("predict a.fbm renamed.parquet --text content") == run("predict a.fbm rows.parquet")
 
 
 @pytest.mark.parametrize(("columns", "ids"), [(["title", "body"], range(N_ROWS)), (["title", "size"], None)])
